@@ -1,0 +1,149 @@
+package v1beta1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// CcRuntime installs Kata Containers or another confidential runtime on a set
+// of nodes, and offers it to pods as RuntimeClasses.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Cluster,shortName=ccr
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Installed",type=integer,JSONPath=`.status.installationStatus.completed.completedNodesCount`
+// +kubebuilder:printcolumn:name="Nodes",type=integer,JSONPath=`.status.totalNodesCount`
+// +kubebuilder:printcolumn:name="Method",type=string,JSONPath=`.status.installMethod`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Classes",type=string,priority=1,JSONPath=`.status.runtimeClass`
+type CcRuntime struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// What to install, where, and how fast.
+	Spec CcRuntimeSpec `json:"spec"`
+
+	// What the nodes have, what is happening, and what to do next.
+	// +optional
+	Status CcRuntimeStatus `json:"status,omitzero"`
+}
+
+// CcRuntimeList is a list of CcRuntimes.
+//
+// +kubebuilder:object:root=true
+type CcRuntimeList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []CcRuntime `json:"items"`
+}
+
+// RuntimeName is a family of runtimes.
+// +kubebuilder:validation:Enum=kata;enclave-cc
+type RuntimeName string
+
+// The runtime families.
+const (
+	RuntimeKata      RuntimeName = "kata"
+	RuntimeEnclaveCC RuntimeName = "enclave-cc"
+)
+
+// InstallMethod is how a runtime reaches the nodes.
+// +kubebuilder:validation:Enum=Auto;MachineConfig;DaemonSet
+type InstallMethod string
+
+// The install methods.
+const (
+	MethodAuto          InstallMethod = "Auto"
+	MethodMachineConfig InstallMethod = "MachineConfig"
+	MethodDaemonSet     InstallMethod = "DaemonSet"
+)
+
+// CcRuntimeSpec is the desired state of a CcRuntime.
+type CcRuntimeSpec struct {
+	// The family of the runtime: kata (the default) or enclave-cc.
+	// +optional
+	RuntimeName RuntimeName `json:"runtimeName,omitempty"`
+
+	// The nodes to install on. Without it, the nodes labelled
+	// node-role.kubernetes.io/worker or node.kubernetes.io/worker are selected;
+	// where no node has either label, every Linux node without a control-plane
+	// taint. An empty selector selects every node.
+	// +optional
+	// +nullable
+	CcNodeSelector *metav1.LabelSelector `json:"ccNodeSelector,omitempty"`
+
+	// Taints that do not keep the DaemonSet method off a selected node. A
+	// MachineConfig reaches its pool whatever the taints.
+	// +optional
+	// +kubebuilder:validation:MaxItems=256
+	CcTolerations []corev1.Toleration `json:"ccTolerations,omitempty"`
+
+	// The payload, and the runtime classes to make from it.
+	Config InstallConfig `json:"config"`
+
+	// How the runtime reaches the nodes. MachineConfig reboots each node once
+	// per change. DaemonSet restarts only the container runtime. Auto, the
+	// default, is MachineConfig where the cluster serves that API.
+	// +optional
+	InstallMethod InstallMethod `json:"installMethod,omitempty"`
+
+	// Stops the operator from changing anything, and pauses the pool that it
+	// made, if any. The status stays current, and deletion still works.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+
+	// The pace of installs, upgrades and removals.
+	// +optional
+	Rollout Rollout `json:"rollout,omitzero"`
+
+	// Keys of taints to lift from a node once its runtime is verified. Have new
+	// nodes register with such a taint to keep pods off them until then.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=317
+	// +kubebuilder:validation:items:Pattern=`^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$`
+	StartupTaints []string `json:"startupTaints,omitempty"`
+
+	// The image that holds the node installer. The default is the operator's own.
+	// +optional
+	InstallerImage ImageReference `json:"installerImage,omitempty"`
+
+	// Settings for the MachineConfig method.
+	// +optional
+	OpenShift OpenShift `json:"openshift,omitzero"`
+
+	// SELinux settings for the installed files.
+	// +optional
+	SELinux SELinux `json:"selinux,omitzero"`
+
+	// Settings for nodes that run CRI-O.
+	// +optional
+	CRIO CRIO `json:"crio,omitzero"`
+}
+
+// ImageReference names a container image, by tag or by digest.
+// +kubebuilder:validation:MaxLength=512
+// +kubebuilder:validation:Pattern=`^([A-Za-z0-9][A-Za-z0-9._:/-]*(@sha256:[a-f0-9]{64})?)?$`
+type ImageReference string
+
+// Rollout sets the pace of changes.
+type Rollout struct {
+	// How many nodes may change at once: a number, or a percentage of the
+	// selected nodes, rounded down to at least 1. The default is 1 for the
+	// DaemonSet method, the worker pool's value for a pool that the operator
+	// makes, and all nodes for a custom payload. Other pools keep their own.
+	// +optional
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 : self.matches('^([1-9][0-9]?|100)%$')",message="must be a number of at least 1, or a percentage from 1% to 100%"
+	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+
+	// Writes the MachineConfig without first checking the nodes and pulling the
+	// images. A mistyped image then reboots the pool for nothing.
+	// +optional
+	SkipPreflight bool `json:"skipPreflight,omitempty"`
+}

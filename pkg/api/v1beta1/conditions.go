@@ -1,0 +1,50 @@
+package v1beta1
+
+// Condition types.
+const (
+	ConditionReady           = "Ready"
+	ConditionReconciling     = "Reconciling"
+	ConditionStalled         = "Stalled"
+	ConditionUpdateAvailable = "UpdateAvailable"
+)
+
+// Reasons for work that ends by itself.
+const (
+	ReasonInstalled       = "Installed"
+	ReasonPreflight       = "Preflight"
+	ReasonRendering       = "Rendering"
+	ReasonWaiting         = "Waiting"
+	ReasonInstalling      = "Installing"
+	ReasonRebooting       = "Rebooting"
+	ReasonVerifying       = "Verifying"
+	ReasonRemoving        = "Removing"
+	ReasonTakingOver      = "TakingOver"
+	ReasonAPIError        = "APIError"
+	ReasonOperatorUpdated = "OperatorUpdated"
+)
+
+// Reasons that need a person. A node's own failure shows under the reason that
+// its installer gave.
+const (
+	ReasonInvalidSpec             = "InvalidSpec"
+	ReasonNoMatchingNodes         = "NoMatchingNodes"
+	ReasonConflict                = "Conflict"
+	ReasonSuspended               = "Suspended"
+	ReasonMethodUnavailable       = "MethodUnavailable"
+	ReasonMethodChangeRefused     = "MethodChangeRefused"
+	ReasonArchivedOperatorPresent = "ArchivedOperatorPresent"
+	ReasonCRDOutdated             = "CRDOutdated"
+	ReasonPoolNotFound            = "PoolNotFound"
+	ReasonPoolPaused              = "PoolPaused"
+	ReasonPoolDegraded            = "PoolDegraded"
+	ReasonPlacementBlocked        = "PlacementBlocked"
+	ReasonConfigOverridden        = "ConfigOverridden"
+	ReasonNodeDegraded            = "NodeDegraded"
+	ReasonNodeOffline             = "NodeOffline"
+	ReasonUnsupportedPlatform     = "UnsupportedPlatform"
+	ReasonUntoleratedTaint        = "UntoleratedTaint"
+	ReasonImagePullFailed         = "ImagePullFailed"
+	ReasonPodFailed               = "PodFailed"
+	ReasonPreflightFailed         = "PreflightFailed"
+	ReasonPodsInUse               = "PodsInUse"
+)

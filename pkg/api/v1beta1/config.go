@@ -1,0 +1,214 @@
+package v1beta1
+
+import corev1 "k8s.io/api/core/v1"
+
+// InstallType is where the runtime's files come from.
+// +kubebuilder:validation:Enum=bundle;osnative
+type InstallType string
+
+// The install types.
+const (
+	InstallBundle   InstallType = "bundle"
+	InstallOSNative InstallType = "osnative"
+)
+
+// InstallConfig describes the payload and the classes to make from it.
+type InstallConfig struct {
+	// Where the files come from: bundle (the default) takes them from
+	// payloadImage; osnative uses the RHCOS sandboxed-containers extension.
+	// +optional
+	InstallType InstallType `json:"installType,omitempty"`
+
+	// The image that holds the runtime, such as a release of kata-deploy. Give a
+	// digest, so that every node gets the same files and mirrors apply.
+	// +kubebuilder:validation:XValidation:rule="self != ''",message="must name an image, such as quay.io/kata-containers/kata-deploy:3.23.0"
+	PayloadImage ImageReference `json:"payloadImage"`
+
+	// A pull secret in the operator's namespace, for the node pods' images.
+	// +optional
+	ImagePullSecret *corev1.LocalObjectReference `json:"imagePullSecret,omitempty"`
+
+	// The spelling of imagePullSecret before v0.13 of the archived operator.
+	// imagePullSecret wins where both are set.
+	// +optional
+	LegacyImagePullSecret *corev1.LocalObjectReference `json:"ImagePullSecret,omitempty"`
+
+	// When the node pods pull their images. The default is IfNotPresent, and
+	// Always for a custom payload.
+	// +optional
+	// +kubebuilder:validation:Enum=Always;IfNotPresent;Never;""
+	ImagePullPolicy corev1.PullPolicy `json:"imagePullPolicy,omitempty"`
+
+	// Has no effect, and draws a warning: extensions come with the OS image.
+	// +optional
+	OSNativeRepo string `json:"osNativeRepo,omitempty"`
+
+	// An image whose files under /opt/kata replace those of the payload.
+	// +optional
+	RuntimeImage ImageReference `json:"runtimeImage,omitempty"`
+
+	// An image whose file /kernel replaces the guest kernel of every class.
+	// +optional
+	GuestKernelImage ImageReference `json:"guestKernelImage,omitempty"`
+
+	// An image whose file /initrd replaces the guest root filesystem of every class.
+	// +optional
+	GuestInitrdImage ImageReference `json:"guestInitrdImage,omitempty"`
+
+	// Volumes for a custom payload's pods.
+	// +optional
+	InstallerVolumes []corev1.Volume `json:"installerVolumes,omitempty"`
+
+	// Where a custom payload's pods mount installerVolumes.
+	// +optional
+	InstallerVolumeMounts []corev1.VolumeMount `json:"installerVolumeMounts,omitempty"`
+
+	// The command that installs a custom payload. If it is empty or is
+	// kata-deploy's stock script, the operator's own installer does the work.
+	// +optional
+	InstallCmd []string `json:"installCmd,omitempty"`
+
+	// The command that uninstalls a custom payload.
+	// +optional
+	UninstallCmd []string `json:"uninstallCmd,omitempty"`
+
+	// The command that runs on a node once uninstallCmd is done there, usually to
+	// restart the container runtime.
+	// +optional
+	CleanupCmd []string `json:"cleanupCmd,omitempty"`
+
+	// The runtime classes to offer. The default is kata-qemu alone.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=40
+	RuntimeClasses []RuntimeClass `json:"runtimeClasses,omitempty"`
+
+	// The form of runtimeClasses before v0.8 of the archived operator: names
+	// only. It is read where runtimeClasses is empty.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=40
+	RuntimeClassNames []ClassName `json:"runtimeClassNames,omitempty"`
+
+	// The class that is also offered under the name "kata".
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	DefaultRuntimeClassName string `json:"defaultRuntimeClassName,omitempty"`
+
+	// Turns on Kata's debug logs and console. This changes TEE measurements.
+	// +optional
+	Debug bool `json:"debug,omitempty"`
+
+	// Variables for a custom payload and its hooks. The operator's own installer
+	// reads kata-deploy's well-known ones, such as AGENT_HTTPS_PROXY, and warns
+	// of the others.
+	// +optional
+	// +kubebuilder:validation:MaxItems=256
+	EnvironmentVariables []corev1.EnvVar `json:"environmentVariables,omitempty"`
+
+	// The one label that a node carries once it is installed. A custom payload
+	// sets it itself. The default is katacontainers.io/kata-runtime=true, or
+	// confidentialcontainers.org/enclave-cc=true for enclave-cc.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=1
+	InstallDoneLabel map[string]string `json:"installDoneLabel,omitempty"`
+
+	// The one label that a custom payload sets once it is uninstalled. The
+	// default is the key of installDoneLabel with the value "cleanup".
+	// +optional
+	// +kubebuilder:validation:MaxProperties=1
+	UninstallDoneLabel map[string]string `json:"uninstallDoneLabel,omitempty"`
+
+	// A hook that runs on each node before the install.
+	// +optional
+	PreInstall Hook `json:"preInstall,omitzero"`
+
+	// A hook that runs on each node after the uninstall.
+	// +optional
+	PostUninstall Hook `json:"postUninstall,omitzero"`
+}
+
+// Hook is a privileged pod that prepares or tidies a node and then labels it.
+type Hook struct {
+	// The hook's image; without one the hook does not run. The operator's own
+	// installer does the work of the stock reqs-payload image.
+	// +optional
+	Image ImageReference `json:"image,omitempty"`
+
+	// The hook's command. The default is the reqs-payload script.
+	// +optional
+	Cmd []string `json:"cmd,omitempty"`
+
+	// Variables for this hook. They win over config.environmentVariables.
+	// +optional
+	// +kubebuilder:validation:MaxItems=256
+	EnvironmentVariables []corev1.EnvVar `json:"environmentVariables,omitempty"`
+
+	// Volumes for the hook's pods.
+	// +optional
+	Volumes []corev1.Volume `json:"volumes,omitempty"`
+
+	// Where the hook's pods mount the volumes.
+	// +optional
+	VolumeMounts []corev1.VolumeMount `json:"volumeMounts,omitempty"`
+}
+
+// ClassName names a RuntimeClass and its handler.
+// +kubebuilder:validation:MaxLength=63
+// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+type ClassName string
+
+// PullTypeGuest has the guest pull the container images.
+const PullTypeGuest = "guest-pull"
+
+// RuntimeClass is one runtime handler and the RuntimeClass that selects it.
+type RuntimeClass struct {
+	// The name of the class and of its handler: kata-<shim>, such as kata-qemu
+	// or kata-qemu-tdx.
+	Name ClassName `json:"name"`
+
+	// The containerd snapshotter for this class. "nydus" is set up from the
+	// payload; any other must already be on the node. CRI-O has no snapshotters.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9._-]*$`
+	Snapshotter string `json:"snapshotter,omitempty"`
+
+	// "guest-pull" has CRI-O leave image pulls to the guest.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9._-]*$`
+	PullType string `json:"pulltype,omitempty"`
+
+	// The resources that each pod's VM costs beyond its containers. Each entry
+	// replaces that of Kata's own figures for the shim.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=16
+	Overhead corev1.ResourceList `json:"overhead,omitempty"`
+
+	// Further labels that a node needs to run pods of this class.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=32
+	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
+
+	// Tolerations that pods of this class are given.
+	// +optional
+	// +kubebuilder:validation:MaxItems=32
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+
+	// Hypervisor settings that a pod may set by annotation, beyond those that the
+	// payload allows: default_memory allows
+	// io.katacontainers.config.hypervisor.default_memory.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MaxLength=128
+	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9_.]+$`
+	AllowedAnnotations []string `json:"allowedAnnotations,omitempty"`
+
+	// TOML that overrides the class's Kata configuration.
+	// +optional
+	// +kubebuilder:validation:MaxLength=16384
+	KataConfig string `json:"kataConfig,omitempty"`
+}

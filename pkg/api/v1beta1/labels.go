@@ -1,0 +1,38 @@
+package v1beta1
+
+const domain = "ccruntime.confidentialcontainers.org"
+
+// Finalizer holds a CcRuntime until its nodes are clean.
+const Finalizer = domain + "/cleanup"
+
+// Annotations that an admin sets on a CcRuntime.
+const (
+	// AnnotationRetry tries failed nodes again each time its value changes.
+	AnnotationRetry = domain + "/retry"
+	// AnnotationUpdate accepts the update that the UpdateAvailable condition names.
+	AnnotationUpdate = domain + "/update"
+	// AnnotationAbandon lists nodes, separated by commas, to stop waiting for; "*" is all.
+	AnnotationAbandon = domain + "/abandon-nodes"
+	// AnnotationAdopt, when "true", takes over what the archived operator installed.
+	AnnotationAdopt = domain + "/adopt"
+)
+
+// Labels and annotations that the operator writes.
+const (
+	// LabelOwner marks a node or object as one CcRuntime's.
+	LabelOwner = domain + "/owner"
+	// LabelTask admits a node to one installer DaemonSet, and marks that DaemonSet's pods.
+	LabelTask = domain + "/task"
+	// LabelPrefixClass, followed by a class name, is "true" on nodes verified for the class.
+	LabelPrefixClass = "class." + domain + "/"
+	// LabelPrefixFeature, followed by a feature, is "true" or "false", and absent if unknown.
+	LabelPrefixFeature = "feature." + domain + "/"
+	// LabelPrefixStage, followed by an owner, holds a custom payload's stage on a node.
+	LabelPrefixStage = "stage." + domain + "/"
+	// AnnotationReport holds a node's last installer result.
+	AnnotationReport = domain + "/report"
+	// AnnotationPaused marks a pool that the operator paused, and so may resume.
+	AnnotationPaused = domain + "/paused"
+	// AnnotationDigest holds the hash of the content that the operator gave an object.
+	AnnotationDigest = domain + "/digest"
+)

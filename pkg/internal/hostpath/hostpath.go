@@ -1,0 +1,33 @@
+// Package hostpath names the places that we use on a node, as the host sees them.
+package hostpath
+
+// Where the installer writes.
+const (
+	Kata     = "/opt/kata"
+	StateDir = "/var/lib/ccruntime"
+)
+
+// Files that a MachineConfig owns. Without one, the installer writes the last two.
+const (
+	// NodeSpec exists exactly on nodes that have our MachineConfig.
+	NodeSpec     = "/etc/ccruntime/nodespec.json"
+	FileContexts = "/etc/ccruntime/file_contexts"
+	CRIODropIn   = "/etc/crio/crio.conf.d/50-ccruntime.conf"
+)
+
+// Files that the boot script and the installer share.
+const (
+	// InstalledRevision holds the installed spec's revision and a newline. It is
+	// absent while the files are incomplete.
+	InstalledRevision = StateDir + "/revision"
+	// Installer is the copy of ccruntime-node that apply leaves, labelled bin_t.
+	Installer = StateDir + "/bin/ccruntime-node"
+	// BootError holds the cause of the boot script's last failure, for verify to pass on.
+	BootError = StateDir + "/boot-error"
+)
+
+// Where the programs are in our image.
+const (
+	ImageManager   = "/usr/bin/ccruntime"
+	ImageInstaller = "/usr/bin/ccruntime-node"
+)

@@ -1,0 +1,103 @@
+// Package nodespec defines the versioned document that says what a node should
+// have. Both carriers deliver it, and ccruntime-node applies it.
+//
+// A change to its bytes reboots OpenShift nodes, so a new field must be left
+// out at its zero value.
+package nodespec
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+)
+
+// Version is the format that this release writes, and the newest that it reads.
+const Version = 1
+
+// Spec is everything a node should have, whatever its architecture and runtime.
+// Lists whose order has no meaning are sorted.
+type Spec struct {
+	Version int `json:"version"`
+	// PayloadImage is empty with OSNative.
+	PayloadImage string `json:"payloadImage,omitempty"`
+	// OSNative takes Kata from the RHCOS extension.
+	OSNative bool `json:"osNative,omitempty"`
+	// InstallerImage is set only where the CcRuntime names one, so that a new
+	// operator changes no revision.
+	InstallerImage   string  `json:"installerImage,omitempty"`
+	RuntimeImage     string  `json:"runtimeImage,omitempty"`
+	GuestKernelImage string  `json:"guestKernelImage,omitempty"`
+	GuestInitrdImage string  `json:"guestInitrdImage,omitempty"`
+	Classes          []Class `json:"classes"`
+	Debug            bool    `json:"debug,omitempty"`
+	// SkipNydus leaves the snapshotter named nydus to the admin.
+	SkipNydus bool `json:"skipNydus,omitempty"`
+	// FileContexts come after the built-in rules.
+	FileContexts    []FileContext `json:"fileContexts,omitempty"`
+	KernelArguments []string      `json:"kernelArguments,omitempty"`
+	Workloads       []Workload    `json:"workloads,omitempty"`
+	SubIDs          []SubIDRange  `json:"subIDs,omitempty"`
+}
+
+// Class is one runtime handler.
+type Class struct {
+	// Name is the handler's name, kata-<shim>.
+	Name string `json:"name"`
+	// Snapshotter concerns containerd, and GuestPull CRI-O.
+	Snapshotter string `json:"snapshotter,omitempty"`
+	GuestPull   bool   `json:"guestPull,omitempty"`
+	// ForceGuestPull has Kata pull in the guest with no help from the runtime.
+	ForceGuestPull bool   `json:"forceGuestPull,omitempty"`
+	HTTPSProxy     string `json:"httpsProxy,omitempty"`
+	NoProxy        string `json:"noProxy,omitempty"`
+	// AllowedAnnotations are short names, added to the payload's enable_annotations.
+	AllowedAnnotations []string `json:"allowedAnnotations,omitempty"`
+	KataConfig         string   `json:"kataConfig,omitempty"`
+}
+
+// Shim is the name of the class's Kata shim.
+func (c Class) Shim() string { return strings.TrimPrefix(c.Name, "kata-") }
+
+// FileContext gives an SELinux type to a plain path and all below it.
+type FileContext struct {
+	Path string `json:"path"`
+	Type string `json:"type"`
+}
+
+// Workload is a CRI-O workload.
+type Workload struct {
+	Name                 string   `json:"name"`
+	ActivationAnnotation string   `json:"activationAnnotation"`
+	AllowedAnnotations   []string `json:"allowedAnnotations"`
+}
+
+// SubIDRange is a line of /etc/subuid and /etc/subgid.
+type SubIDRange struct {
+	User  string `json:"user"`
+	Start int64  `json:"start"`
+	Count int64  `json:"count"`
+}
+
+// Encode returns the spec's canonical bytes.
+func (s Spec) Encode() []byte {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(s); err != nil {
+		panic(fmt.Sprintf("a node spec holds only strings, numbers and lists: %v", err))
+	}
+	return out.Bytes()
+}
+
+// Revision is the hash that names the spec.
+func (s Spec) Revision() string { return RevisionOf(s.Encode()) }
+
+// RevisionOf is the revision of an encoded spec: the first 16 hex digits of its SHA-256.
+func RevisionOf(encoded []byte) string {
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:8])
+}

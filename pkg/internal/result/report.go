@@ -1,0 +1,34 @@
+package result
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// Report is what the controller keeps in a node's annotation, so that a result
+// outlives its pod. The result's version is the report's.
+type Report struct {
+	Result
+	// Task names the DaemonSet whose pod gave the result.
+	Task string `json:"task"`
+	// DoneLabel is the key of the done label that the controller set.
+	DoneLabel string `json:"doneLabel,omitempty"`
+}
+
+// Encode returns the annotation's value.
+func (r Report) Encode() string {
+	data, err := json.Marshal(r)
+	if err != nil {
+		panic(fmt.Sprintf("a report holds only strings, numbers and lists: %v", err))
+	}
+	return string(data)
+}
+
+// DecodeReport reads the annotation. It returns false if there is no readable report.
+func DecodeReport(annotation string) (Report, bool) {
+	var r Report
+	if annotation == "" || json.Unmarshal([]byte(annotation), &r) != nil || r.Version < 1 || r.Version > Version {
+		return Report{}, false
+	}
+	return r, true
+}

@@ -1,0 +1,145 @@
+// Package result defines what ccruntime-node reports: on stdout, and as its
+// pod's termination message.
+package result
+
+// Version is the format that this release writes, and the newest that it reads.
+const Version = 1
+
+// Action is a ccruntime-node command.
+type Action string
+
+// The actions.
+const (
+	Preflight Action = "preflight"
+	Apply     Action = "apply"
+	Verify    Action = "verify"
+	Remove    Action = "remove"
+)
+
+// Reason says why an action failed or a class is unavailable.
+type Reason string
+
+// Reasons for a failed action.
+const (
+	// UnsupportedHost, NoUsableClass and ForeignInstall come before any write,
+	// and concern that node alone, so they do not stop a rollout.
+	UnsupportedHost Reason = "UnsupportedHost"
+	NoUsableClass   Reason = "NoUsableClass"
+	ForeignInstall  Reason = "ForeignInstall"
+
+	BadSpec          Reason = "BadSpec"
+	BadPayload       Reason = "BadPayload"
+	BadRuntimeConfig Reason = "BadRuntimeConfig"
+	NoSpace          Reason = "NoSpace"
+	HostError        Reason = "HostError"
+	Locked           Reason = "Locked"
+	RolledBack       Reason = "RolledBack"
+	RestartRequired  Reason = "RestartRequired"
+	NotInstalled     Reason = "NotInstalled"
+	HandlerMissing   Reason = "HandlerMissing"
+)
+
+// Reasons for an unavailable class, beside HandlerMissing.
+const (
+	NotInPayload  Reason = "NotInPayload"
+	NoKVM         Reason = "NoKVM"
+	NoTEE         Reason = "NoTEE"
+	NoSnapshotter Reason = "NoSnapshotter"
+)
+
+// Support is the answer to whether a node has a feature. Absent means Unknown.
+type Support string
+
+// The answers.
+const (
+	Supported   Support = "supported"
+	Unsupported Support = "unsupported"
+	Unknown     Support = "unknown"
+)
+
+// Feature is something that a pod may need of a node.
+type Feature string
+
+// The features. The first two are per handler; for a node they are its default handler's.
+const (
+	UserNamespaces    Feature = "user-namespaces"
+	RecursiveReadOnly Feature = "recursive-read-only-mounts"
+	Seccomp           Feature = "seccomp"
+	SELinux           Feature = "selinux"
+	AppArmor          Feature = "apparmor"
+	Sysctls           Feature = "sysctls"
+	KVM               Feature = "kvm"
+	TDX               Feature = "tdx"
+	SEV               Feature = "sev"
+	SNP               Feature = "sev-snp"
+	SGX               Feature = "sgx"
+	SE                Feature = "ibm-se"
+)
+
+// AllFeatures lists the features in the order in which they are shown.
+var AllFeatures = []Feature{UserNamespaces, RecursiveReadOnly, Seccomp, SELinux, AppArmor, Sysctls, KVM, TDX, SEV, SNP, SGX, SE}
+
+// Features holds a node's or a handler's answers.
+type Features map[Feature]Support
+
+// Of returns the answer for one feature.
+func (f Features) Of(feature Feature) Support {
+	if answer := f[feature]; answer == Supported || answer == Unsupported {
+		return answer
+	}
+	return Unknown
+}
+
+// Result is the outcome of one action on one node.
+type Result struct {
+	Version int    `json:"version"`
+	Action  Action `json:"action"`
+	OK      bool   `json:"ok"`
+	// Reason and Message are set unless OK. Message gives the cause and the next step.
+	Reason  Reason `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
+	// Revision is that of the spec given or, for verify, installed.
+	Revision string `json:"revision,omitempty"`
+	BootID   string `json:"bootID,omitempty"`
+	// Runtime reads like containerd://2.2.1; Distro like k3s.
+	Runtime   string `json:"runtime,omitempty"`
+	Distro    string `json:"distro,omitempty"`
+	Changed   bool   `json:"changed,omitempty"`
+	Restarted bool   `json:"restarted,omitempty"`
+	DryRun    bool   `json:"dryRun,omitempty"`
+	// Classes of a failed action are those that the runtime still offers, as after a rollback.
+	Classes  []Class  `json:"classes,omitempty"`
+	Features Features `json:"features,omitempty"`
+	// UnsafeSysctls are those that the kubelet allows; nil if that is unknown.
+	UnsafeSysctls *[]string `json:"unsafeSysctls,omitempty"`
+	// Workloads are all of CRI-O's, the host's own included.
+	Workloads []Workload `json:"workloads,omitempty"`
+	// RuntimeAnnotations are those that CRI-O's default handler allows every pod.
+	RuntimeAnnotations []string `json:"runtimeAnnotations,omitempty"`
+	Warnings           []string `json:"warnings,omitempty"`
+	// Changes lists the host paths that were, or in a dry run would be, changed.
+	Changes []string `json:"changes,omitempty"`
+	// Truncated is set where lists were dropped to fit a termination message:
+	// an absent list is then unknown, not empty.
+	Truncated bool `json:"truncated,omitempty"`
+}
+
+// Class is the state of one handler.
+type Class struct {
+	Name string `json:"name"`
+	// Ready means that the running runtime offers the handler and the hardware
+	// is there. From preflight or --no-restart it means that nothing stands in the way.
+	Ready    bool     `json:"ready"`
+	Reason   Reason   `json:"reason,omitempty"`
+	Message  string   `json:"message,omitempty"`
+	Features Features `json:"features,omitempty"`
+	// Annotations is the effective enable_annotations.
+	Annotations []string `json:"annotations,omitempty"`
+}
+
+// Workload is a CRI-O workload as the node has it.
+type Workload struct {
+	Name                 string   `json:"name"`
+	ActivationAnnotation string   `json:"activationAnnotation"`
+	AllowedAnnotations   []string `json:"allowedAnnotations,omitempty"`
+}
