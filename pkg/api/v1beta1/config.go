@@ -184,7 +184,6 @@ type RuntimeClass struct {
 	// The resources that each pod's VM costs beyond its containers. Each entry
 	// replaces that of Kata's own figures for the shim.
 	// +optional
-	// +kubebuilder:validation:MaxProperties=16
 	Overhead corev1.ResourceList `json:"overhead,omitempty"`
 
 	// Further labels that a node needs to run pods of this class.

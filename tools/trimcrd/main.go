@@ -1,0 +1,89 @@
+// Command trimcrd shortens the descriptions that a CRD inherits from Kubernetes'
+// own types to their first sentence. Untrimmed, the CRD exceeds the 256 KiB
+// that client-side `kubectl apply` can record.
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/yaml"
+)
+
+const applyLimit = 256 << 10
+
+// inherited are the fields whose types are Kubernetes' own.
+var inherited = []string{
+	"installerVolumes", "installerVolumeMounts", "volumes", "volumeMounts",
+	"environmentVariables", "ccTolerations", "tolerations",
+}
+
+func main() {
+	if len(os.Args) != 2 {
+		fmt.Fprintln(os.Stderr, "usage: trimcrd FILE")
+		os.Exit(2)
+	}
+	if err := trimFile(os.Args[1]); err != nil {
+		fmt.Fprintln(os.Stderr, "trimcrd:", err)
+		os.Exit(1)
+	}
+}
+
+func trimFile(path string) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	var crd apiextensionsv1.CustomResourceDefinition
+	if err := yaml.UnmarshalStrict(data, &crd); err != nil {
+		return err
+	}
+	for _, version := range crd.Spec.Versions {
+		trimChildren(version.Schema.OpenAPIV3Schema, false)
+	}
+	compact, err := json.Marshal(crd)
+	if err != nil {
+		return err
+	}
+	if len(compact) > applyLimit {
+		return fmt.Errorf("%s is %d bytes as JSON; kubectl apply takes %d", path, len(compact), applyLimit)
+	}
+	if data, err = yaml.JSONToYAML(compact); err != nil {
+		return err
+	}
+	// The type always writes an empty status, last.
+	manifest, _, _ := strings.Cut(string(data), "\nstatus:\n")
+	return os.WriteFile(path, []byte(manifest+"\n"), 0o644)
+}
+
+func trimChildren(schema *apiextensionsv1.JSONSchemaProps, trim bool) {
+	if schema.Items != nil && schema.Items.Schema != nil {
+		trimChildren(schema.Items.Schema, trim)
+	}
+	for name, child := range schema.Properties {
+		if trim {
+			child.Description = firstSentence(child.Description)
+		}
+		trimChildren(&child, trim || slices.Contains(inherited, name))
+		schema.Properties[name] = child
+	}
+}
+
+func firstSentence(text string) string {
+	text = strings.Join(strings.Fields(text), " ")
+	text, _, _ = strings.Cut(text, " More info:")
+	for end := 0; ; {
+		next := strings.Index(text[end:], ". ")
+		if next < 0 {
+			return text
+		}
+		end += next + 1
+		if !strings.HasSuffix(text[:end], "e.g.") && !strings.HasSuffix(text[:end], "i.e.") {
+			return text[:end]
+		}
+	}
+}
