@@ -1,0 +1,110 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: ccruntime-manager
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: ccruntime-manager
+rules:
+  - apiGroups: [confidentialcontainers.org]
+    resources: [ccruntimes]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [confidentialcontainers.org]
+    resources: [ccruntimes/status]
+    verbs: [patch, update]
+  - apiGroups: [confidentialcontainers.org]
+    resources: [ccruntimes/finalizers]
+    verbs: [update]
+  # Labels, startup taints and the installer's last result.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list, watch, patch]
+  # Pods that still use a class hold up its removal. Events say why a drain fails.
+  - apiGroups: [""]
+    resources: [pods, events]
+    verbs: [list, watch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineconfigs, machineconfigpools]
+    verbs: [get, list, watch, create, update, patch, delete]
+  # A custom payload's account is bound only while such a CcRuntime exists.
+  # Kubernetes cannot limit "create" to one name.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings]
+    verbs: [create]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings]
+    resourceNames: [ccruntime-payload]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: [ccruntime-payload]
+    verbs: [bind]
+  # To notice a CRD that is older than the manager.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [ccruntimes.confidentialcontainers.org]
+    verbs: [get]
+  # To check who asks for the metrics.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: ccruntime-manager
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: ccruntime-manager
+subjects:
+  - kind: ServiceAccount
+    name: ccruntime-manager
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: ccruntime-manager
+rules:
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [delete]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [list, watch]
+  # Leader election.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch, create, update, patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: ccruntime-manager
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: ccruntime-manager
+subjects:
+  - kind: ServiceAccount
+    name: ccruntime-manager

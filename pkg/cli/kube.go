@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/go-logr/logr"
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/version"
+)
+
+// managerLabels are those that deploy/manager gives the manager's pods.
+var managerLabels = client.MatchingLabels{"app.kubernetes.io/name": "ccruntime", "app.kubernetes.io/component": "manager"}
+
+// kubeFlags are kubectl's flags for reaching a cluster.
+type kubeFlags struct {
+	rules     *clientcmd.ClientConfigLoadingRules
+	overrides clientcmd.ConfigOverrides
+}
+
+// addKubeFlags gives a command --kubeconfig, --context, --namespace and the rest.
+func addKubeFlags(cmd *cobra.Command) *kubeFlags {
+	k := &kubeFlags{rules: clientcmd.NewDefaultClientConfigLoadingRules()}
+	cmd.Flags().StringVar(&k.rules.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file")
+	flags := clientcmd.RecommendedConfigOverrideFlags("")
+	flags.ClusterOverrideFlags.APIServer.ShortName = "s"
+	flags.ContextOverrideFlags.Namespace.Description = "The operator's namespace (default: where its manager runs)"
+	// A flag with no name is not bound. Kubernetes dropped passwords in 1.19.
+	flags.AuthOverrideFlags.Username, flags.AuthOverrideFlags.Password = clientcmd.FlagInfo{}, clientcmd.FlagInfo{}
+	clientcmd.BindOverrideFlags(&k.overrides, cmd.Flags(), flags)
+	return k
+}
+
+// restConfig loads the kubeconfig that the flags and KUBECONFIG name.
+func (k *kubeFlags) restConfig() (*rest.Config, error) {
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(k.rules, &k.overrides).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured: log in with oc, set KUBECONFIG, or give --kubeconfig")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	config.UserAgent = "ccruntime/" + version.String()
+	config.QPS = -1 // The API server's own fairness paces us.
+	return config, nil
+}
+
+// client returns an uncached client that knows CcRuntimes and MachineConfigs.
+func (k *kubeFlags) client() (client.WithWatch, error) {
+	config, err := k.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1beta1.AddToScheme(scheme), mcfgv1.Install(scheme)); err != nil {
+		return nil, err
+	}
+	// Left without a logger, controller-runtime prints a stack trace after 30 s.
+	ctrllog.SetLogger(logr.Discard())
+	return client.NewWithWatch(config, client.Options{Scheme: scheme})
+}
+
+// operator is what the CLI knows of the installed operator.
+type operator struct{ namespace, installerImage string }
+
+// operator finds the manager's pod. The kubeconfig's namespace is not used,
+// because it is the user's project and seldom the operator's. Where no pod can
+// be seen, the answer is the one that a manager started from this shell has.
+func (k *kubeFlags) operator(ctx context.Context, c client.Reader) operator {
+	found := operator{namespace: k.overrides.Context.Namespace, installerImage: os.Getenv(names.InstallerImageEnv)}
+	if found.namespace == "" {
+		found.namespace = os.Getenv("CCRUNTIME_NAMESPACE")
+	}
+	var pods corev1.PodList
+	if err := c.List(ctx, &pods, managerLabels, client.InNamespace(found.namespace)); err == nil && len(pods.Items) > 0 {
+		newest := slices.MaxFunc(pods.Items, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+		found.namespace = newest.Namespace
+		for _, variable := range newest.Spec.Containers[0].Env {
+			if variable.Name == names.InstallerImageEnv {
+				found.installerImage = variable.Value
+			}
+		}
+	}
+	if found.namespace == "" {
+		found.namespace = names.DefaultNamespace
+	}
+	if found.installerImage == "" {
+		found.installerImage = names.DefaultImage
+	}
+	return found
+}
