@@ -1,0 +1,18 @@
+#!/bin/bash
+# Runs a command in a new network namespace that has loopback, a bridge br0 at
+# 10.77.0.1/24 and no way out. Download and build first, as in:
+#   go test -tags e2e -exec "$PWD/test/lab/netns.sh" ./test/e2e/vm
+set -euo pipefail
+# shellcheck source=test/lab/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+[ $# -gt 0 ] || die "usage: netns.sh COMMAND [ARGUMENT...]"
+need_root
+need_packages iproute2
+# shellcheck disable=SC2016 # for the inner shell
+CCRUNTIME_LAB_NETNS=1 exec unshare --net sh -ec '
+	ip link set lo up
+	ip link add br0 type bridge
+	ip address add 10.77.0.1/24 dev br0
+	ip link set br0 up
+	exec "$@"' sh "$@"
