@@ -1,0 +1,65 @@
+// Package containerd works out the edits that give a host's containerd our
+// runtime handlers, or take them away. It changes no configuration itself.
+//
+// It keeps no state: what it adds to another's file is marked there, so removal
+// restores the original bytes and keeps the edits that were made since.
+package containerd
+
+import "fmt"
+
+// Handler is a runtime handler.
+type Handler struct {
+	Name string
+	// Binary is the shim, and Config Kata's configuration file.
+	Binary, Config string
+	// Snapshotter is empty for the host's default.
+	Snapshotter string
+}
+
+// Proxy is a snapshotter that we run as a service.
+type Proxy struct{ Name, Socket, Root string }
+
+// Want is all that containerd should have from us.
+type Want struct {
+	Handlers []Handler
+	Proxy    *Proxy
+	Debug    bool
+	// Adopt takes away the entries of kata-deploy and reqs-payload instead of refusing them.
+	Adopt bool
+	// Owned is that of the last plan. It finds our tables after a tool has dropped our comments.
+	Owned []string
+}
+
+// Edit replaces or deletes a file. Path is the host's, with no symbolic link in it.
+type Edit struct {
+	Path    string
+	Content []byte
+	Delete  bool
+}
+
+// Plan is a validated change.
+type Plan struct {
+	// Edits are in an order that leaves containerd able to start after each.
+	Edits    []Edit
+	Warnings []string
+	// Unavailable gives the cause and the fix for each handler that was left out.
+	Unavailable map[string]string
+	// Owned names the tables that are ours once the edits are made.
+	Owned []string
+}
+
+// ConfigError is a configuration that cannot be read or safely changed.
+type ConfigError struct{ Path, Problem string }
+
+func (e *ConfigError) Error() string { return e.Path + ": " + e.Problem }
+
+// ForeignError is an entry of another installer's that stands in the way of ours.
+type ForeignError struct{ Path, Entry string }
+
+func (e *ForeignError) Error() string {
+	return fmt.Sprintf("%s has %s, which another installer, such as kata-deploy, put there: uninstall that first, or take it over with --adopt", e.Path, e.Entry)
+}
+
+// ShimLink is where containerd looks for a handler's shim. It needs the link
+// beside runtime_path: 1.6 to start a pod, and 2.x to find it after a restart.
+func ShimLink(handler string) string { return "/usr/local/bin/containerd-shim-" + handler + "-v2" }

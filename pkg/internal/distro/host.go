@@ -1,0 +1,147 @@
+// Package distro finds the container runtime that a node's kubelet uses, from
+// the node's root directory alone.
+package distro
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+)
+
+// Runtime is a kind of container runtime, spelt as in a Node's status.
+type Runtime string
+
+// The runtimes that we configure.
+const (
+	Containerd Runtime = "containerd"
+	CRIO       Runtime = "cri-o"
+)
+
+// Init is a host's service manager.
+type Init string
+
+// The service managers.
+const (
+	Systemd Init = "systemd"
+	OpenRC  Init = "openrc"
+	NoInit  Init = "none"
+)
+
+// Layout says how a runtime's configuration comes about.
+type Layout int
+
+// The layouts.
+const (
+	// PlainFile means that the runtime reads Config as the admin wrote it.
+	PlainFile Layout = iota
+	// DropInDirectory means that Config is a directory of files.
+	DropInDirectory
+	// GoTemplate means that each start renders Config from a Go template beside it.
+	GoTemplate
+	// MergedSnippets means that the distribution merges the directory Source into Config.
+	MergedSnippets
+	// VariableTemplate means that each start copies Source to Config, filling in ${variables}.
+	VariableTemplate
+)
+
+// Host describes a node's runtime. Its paths are as the host sees them.
+type Host struct {
+	// Name is that of the distribution, or else of the runtime.
+	Name    string
+	Runtime Runtime
+	Version Version
+	Socket  string
+	// Binary is empty if the root has none.
+	Binary string
+	Layout Layout
+	Config string
+	Source string
+	Init   Init
+	// Service restarts the runtime. It has no suffix.
+	Service string
+	// WatchesConfig is set where the runtime is restarted for us after any change.
+	WatchesConfig bool
+	KubeletRoot   string
+	// KubeletArgs is nil if the kubelet's flags are unknown.
+	KubeletArgs []string
+}
+
+// Unit is the service's systemd unit.
+func (h Host) Unit() string { return h.Service + ".service" }
+
+// RuntimeVersion reads like a Node's containerRuntimeVersion.
+func (h Host) RuntimeVersion() string {
+	if !h.Version.Known() {
+		return string(h.Runtime) + "://unknown"
+	}
+	return string(h.Runtime) + "://" + h.Version.Text
+}
+
+// RestartHint tells an admin how to restart the runtime.
+func (h Host) RestartHint() string {
+	switch h.Init {
+	case Systemd:
+		return "run `systemctl restart " + h.Service + "` on the node"
+	case OpenRC:
+		return "run `rc-service " + h.Service + " restart` on the node"
+	default:
+		return "restart " + h.Name + " yourself; if the node is a container, as with k3d, run `docker restart` on it"
+	}
+}
+
+// Version is a runtime's release. The zero value is unknown.
+type Version struct {
+	Major, Minor, Patch int
+	// Text keeps any suffix, as in 2.0.4-k3s2.
+	Text string
+}
+
+// Known reports whether the release was found.
+func (v Version) Known() bool { return v.Text != "" }
+
+// AtLeast is false for an unknown version.
+func (v Version) AtLeast(major, minor int) bool {
+	return v.Major > major || v.Major == major && v.Minor >= minor
+}
+
+// Before is false for an unknown version.
+func (v Version) Before(major, minor int) bool { return v.Known() && !v.AtLeast(major, minor) }
+
+var (
+	versionPattern = regexp.MustCompile(`^v?((\d{1,4})\.(\d{1,4})(?:\.(\d{1,4}))?(?:[-+~.]\S*)?)$`)
+	runtimePattern = regexp.MustCompile(`^([a-z-]+)://(\S+)$`)
+)
+
+func parseVersion(text string) Version {
+	match := versionPattern.FindStringSubmatch(text)
+	if match == nil {
+		return Version{}
+	}
+	number := func(digits string) int {
+		n, _ := strconv.Atoi(digits) // Only an absent patch fails, and that is 0.
+		return n
+	}
+	return Version{Major: number(match[2]), Minor: number(match[3]), Patch: number(match[4]), Text: match[1]}
+}
+
+// ErrBadOverride marks a --runtime value that cannot be read.
+var ErrBadOverride = errors.New("--runtime must read like containerd://1.7.27 or cri-o://1.29.1")
+
+// ParseRuntime reads a Node's containerRuntimeVersion. Detect, not this, refuses other runtimes than ours.
+func ParseRuntime(text string) (Runtime, Version, error) {
+	if match := runtimePattern.FindStringSubmatch(text); match != nil {
+		if version := parseVersion(match[2]); version.Known() {
+			return Runtime(match[1]), version, nil
+		}
+	}
+	return "", Version{}, fmt.Errorf("%w, not %q", ErrBadOverride, text)
+}
+
+// UnsupportedError names a host that we cannot serve.
+type UnsupportedError struct {
+	// Name is the system or runtime found, and Advice the cause and the next step.
+	Name, Advice string
+}
+
+func (e *UnsupportedError) Error() string { return e.Name + " is not supported: " + e.Advice }
