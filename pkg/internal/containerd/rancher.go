@@ -1,0 +1,139 @@
+package containerd
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"text/template/parse"
+)
+
+// rancherStem begins the names of k3s's and RKE2's template and drop-in directory.
+func rancherStem(version schema) string {
+	if version >= 3 {
+		return "config-v3.toml"
+	}
+	return "config.toml"
+}
+
+// cleanTemplates also prepares the rendered file, on which the same edits predict the next rendering.
+func (p *planner) cleanTemplates() error {
+	p.templates = map[schema]*file{}
+	for _, version := range []schema{2, 3} {
+		f, err := p.open(path.Join(path.Dir(p.config), rancherStem(version)+".tmpl"))
+		if err != nil {
+			return err
+		}
+		p.templates[version] = f
+	}
+	rendered, err := p.open(p.config)
+	if err != nil {
+		return err
+	}
+	rendered.generated = true
+
+	inUse, version := p.templateInUse()
+	if !rendered.present {
+		rendered.write(assumedBase(version))
+	}
+	for _, f := range p.templates {
+		p.cleanFile(f)
+	}
+	p.hadTemplate = inUse.text != inUse.original
+	// After a template is added or deleted, and until the next start, the rendered file is of another schema.
+	if (version == 3) != declaresSchema3.MatchString(rendered.text) && (inUse.existed || p.host.Version.Known()) {
+		rendered.write(assumedBase(version))
+	}
+	return nil
+}
+
+// templateInUse is the one that k3s reads or, if there is none, would read. The
+// version 3 file hides the other, so it is never made beside it.
+func (p *planner) templateInUse() (*file, schema) {
+	version := p.defaultSchema()
+	switch {
+	case p.templates[3].existed && !p.host.Version.Before(2, 0):
+		version = 3
+	case p.templates[2].existed:
+		version = 2
+	case !p.host.Version.Known():
+		if rendered, err := p.open(p.config); err == nil && declaresSchema3.MatchString(rendered.original) {
+			version = 3
+		}
+	}
+	return p.templates[version], version
+}
+
+// assumedBase is what every release's built-in template defines, of the things that concern us.
+func assumedBase(version schema) string {
+	settings := []setting{{version.imagesTable().with(disableAnnotations), true}, version.runcSetting()}
+	return fmt.Sprintf("version = %d\n%s\n", version, strings.Join(tableLines(settings), "\n"))
+}
+
+func (p *planner) addToRancher(handlers []Handler) error {
+	template, version := p.templateInUse()
+	rendered := p.baseline[0]
+	dir := path.Join(path.Dir(p.config), rancherStem(version)+".d")
+	imported := !p.replacesSections() && p.baseline.covers(path.Join(dir, dropInName))
+	if imported && !p.hadTemplate {
+		if settings := p.settingsFor(handlers); len(settings) > 0 {
+			return p.writeDropIn(dir, settings)
+		}
+		return nil
+	}
+
+	// A table of the base template cannot be declared again, so only an import can change it.
+	inBase := func(s setting) bool { return rendered.declares(s.key.parent()) && !template.declares(s.key.parent()) }
+	// A template that begins by trimming would pull its first line into the comment on ours.
+	canImport := imported || !p.replacesSections() && len(rendered.imports) == 0 && !strings.HasPrefix(strings.TrimSpace(template.text), "{{-")
+	if !canImport {
+		handlers = p.withoutBaseSettings(handlers, inBase)
+	}
+	settings := p.settingsFor(handlers)
+	if len(settings) == 0 {
+		return nil
+	}
+	if !template.present {
+		template.write(skeleton(baseCall))
+	}
+	direct := slices.DeleteFunc(slices.Clone(settings), inBase)
+	overrides := slices.DeleteFunc(settings, func(s setting) bool { return !inBase(s) })
+	p.setIn(template, direct)
+	rendered.set(direct)
+	if len(overrides) == 0 {
+		return nil
+	}
+	if !imported {
+		// containerd reads this key in any case. With a capital it is no duplicate of
+		// the one that a newer base brings, which then wins and covers our file too.
+		line := "Imports = [" + quote(path.Join(dir, dropInPattern)) + "]"
+		template.prepend(line)
+		rendered.prepend(line)
+	}
+	return p.writeDropIn(dir, overrides)
+}
+
+// withoutBaseSettings gives up what only a change to the base template's tables could provide.
+func (p *planner) withoutBaseSettings(handlers []Handler, inBase func(setting) bool) []Handler {
+	if p.want.Debug && inBase(debugLevel) {
+		p.want.Debug = false
+		p.warn("containerd's log level stays as it is, because %s's template sets [debug]", p.host.Name)
+	}
+	return slices.DeleteFunc(handlers, func(h Handler) bool {
+		blocked := slices.ContainsFunc(p.hostSettings([]Handler{h}), inBase)
+		if blocked {
+			p.leaveOut(h, fmt.Sprintf("%s's template sets %s = true and imports no drop-in: upgrade to a release with containerd 2 (1.31.6 or newer)", p.host.Name, disableAnnotations))
+		}
+		return blocked
+	})
+}
+
+// checkTemplate refuses what k3s could not render: it would exit, and take a server's API with it.
+func checkTemplate(f *file) error {
+	tree := parse.New(path.Base(f.path))
+	tree.Mode = parse.SkipFuncCheck
+	if _, err := tree.Parse(f.text, "", "", map[string]*parse.Tree{}); err != nil {
+		return &ConfigError{f.path, fmt.Sprintf("is not a valid Go template (%v): repair it", err)}
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package containerd
+
+import (
+	"slices"
+	"strings"
+)
+
+func content(line string) string { return strings.TrimRight(line, "\r\n") }
+
+func isMarked(line string) bool { return strings.HasSuffix(content(line), lineMark) }
+
+func (d *document) isOurs(s statement) bool { return isMarked(d.slice(s.lines)) }
+
+// strip undoes our changes. owned names entries of ours that may have lost their marks.
+func (d *document) strip(owned []string) {
+	d.dropImports(isOurImport)
+	statements := d.statements()
+	for _, s := range statements {
+		if name := entryOf(s.key); s.header && name != "" && name != runcEntry && d.isOurs(s) {
+			owned = append(slices.Clip(owned), name)
+		}
+	}
+	// Whatever was added to a handler of ours goes with it: left behind, it would join another table.
+	d.drop(func(s statement) bool { return !d.isOurs(s) && slices.Contains(owned, entryOf(s.key)) })
+	d.releaseShared()
+	d.dropMarkedLines()
+}
+
+// releaseShared unmarks the lines of ours that the admin has since built on.
+func (d *document) releaseShared() {
+	statements := d.statements()
+	var theirs []statement
+	for _, s := range statements {
+		if !d.isOurs(s) {
+			theirs = append(theirs, s)
+		}
+	}
+	// On containerd 1.x any runtime in the file hides the built-in runc.
+	needsRunc := slices.ContainsFunc(theirs, func(s statement) bool { return strings.HasPrefix(entryOf(s.key), runtimeEntry) })
+	for _, s := range slices.Backward(statements) {
+		shared := s.header && slices.ContainsFunc(theirs, func(other statement) bool { return slices.Equal(other.table, s.table) })
+		if d.isOurs(s) && (shared || s.isImports() && len(s.items) > 0 || needsRunc && entryOf(s.key) == runcEntry) {
+			end := s.lines.start + len(content(d.slice(s.lines)))
+			d.replace(span{end - len(lineMark), end}, "")
+		}
+	}
+}
+
+func (d *document) dropMarkedLines() {
+	body := strings.TrimPrefix(d.text, byteOrderMark)
+	var kept []string
+	unended, addedEnd := -1, ""
+	for line := range strings.Lines(body) {
+		switch {
+		case content(line) == lineEndNote:
+			unended, addedEnd = len(kept), line[len(lineEndNote):]
+		case strings.HasPrefix(line, notePrefix):
+		case isMarked(line):
+			// Without our line after them, lines set aside stay so: the admin has put another in its place.
+			for i := len(kept) - 1; i >= 0 && strings.HasPrefix(kept[i], setAside); i-- {
+				kept[i] = kept[i][len(setAside):]
+			}
+		default:
+			kept = append(kept, line)
+		}
+	}
+	text := strings.Join(kept, "")
+	if unended == len(kept) {
+		text = strings.TrimSuffix(text, addedEnd)
+	}
+	d.text = d.text[:len(d.text)-len(body)] + text
+}
