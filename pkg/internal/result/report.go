@@ -9,6 +9,8 @@ import (
 // outlives its pod. The result's version is the report's.
 type Report struct {
 	Result
+	// Owner is the value of the node's owner label.
+	Owner string `json:"owner"`
 	// Task names the DaemonSet whose pod gave the result.
 	Task string `json:"task"`
 	// DoneLabel is the key of the done label that the controller set.
