@@ -1,9 +1,8 @@
-// Command generate writes what is derived from deploy/. Run it from the
-// repository's root. With no flags it writes the files that are committed.
+// Command generate rewrites the committed files that are derived from deploy/.
+// Run it from the repository's root.
 package main
 
 import (
-	"flag"
 	"fmt"
 	"os"
 
@@ -11,15 +10,20 @@ import (
 )
 
 func main() {
-	image := flag.String("image", manifests.DefaultImage, "the operator's image")
-	out := flag.String("out", ".", "the directory to write below")
-	flag.Parse()
-	data, err := manifests.Install(".", *image)
-	if err == nil {
-		err = manifests.Files{"deploy/install.yaml": data}.Write(*out)
-	}
-	if err != nil {
+	if err := generate(); err != nil {
 		fmt.Fprintln(os.Stderr, "generate:", err)
 		os.Exit(1)
 	}
+}
+
+func generate() error {
+	files, err := manifests.Generate(".", manifests.Placeholder)
+	if err != nil {
+		return err
+	}
+	// An object that has left deploy/ must leave the bundle too.
+	if err := os.RemoveAll(manifests.BundleDir); err != nil {
+		return err
+	}
+	return files.Write(".")
 }

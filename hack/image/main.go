@@ -1,8 +1,9 @@
 // Command image builds the project's images with no container engine, and
-// saves or pushes them. It prints the image's name by digest.
+// saves or pushes them. It prints each image's name by digest.
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -11,92 +12,125 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/spf13/cobra"
 
+	"github.com/ccruntime/ccruntime/hack/manifests"
 	"github.com/ccruntime/ccruntime/hack/oci"
 )
 
+// options are the flags that both commands take.
+type options struct {
+	tag, out, version, licence string
+	push, insecure             bool
+}
+
 func main() {
-	var to destination
-	root := &cobra.Command{Use: "image", Short: "Build an image, and save or push it", SilenceUsage: true}
+	var o options
+	root := &cobra.Command{Use: "image", Short: "Build images, and save or push them", SilenceUsage: true}
 	flags := root.PersistentFlags()
-	flags.StringVar(&to.tag, "tag", "localhost/ccruntime:latest", "the image's name")
-	flags.StringVar(&to.file, "out", "", "write an OCI archive to this file")
-	flags.BoolVar(&to.push, "push", false, "push to the registry that --tag names")
-	flags.BoolVar(&to.insecure, "insecure", false, "allow plain HTTP")
-	root.AddCommand(operatorCommand(&to))
+	flags.StringVar(&o.tag, "tag", manifests.DefaultImage, "the name of the operator's image")
+	flags.StringVar(&o.version, "version", "dev", "the release, for the image's label")
+	flags.StringVar(&o.licence, "licence", "", "a licence file to include")
+	flags.BoolVar(&o.push, "push", false, "push to the registry that --tag names")
+	flags.BoolVar(&o.insecure, "insecure", false, "allow plain HTTP")
+	root.AddCommand(operatorCommand(&o), olmCommand(&o))
 	if root.Execute() != nil {
 		os.Exit(1)
 	}
 }
 
-func operatorCommand(to *destination) *cobra.Command {
-	var version, licence string
+func operatorCommand(o *options) *cobra.Command {
+	var install string
 	cmd := &cobra.Command{
 		Use:   "operator BIN_DIR...",
-		Short: "The manager and the node installer; one directory for each architecture",
+		Short: "The manager and the node installer; one directory of programs for each architecture",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, dirs []string) error {
-			var extra []oci.File
-			if licence != "" {
-				extra = append(extra, oci.File{Source: licence, Path: "/licenses/LICENSE"})
+			if o.out == "" && !o.push {
+				return errors.New("give --out FILE or --push")
 			}
-			var images []v1.Image
-			for _, dir := range dirs {
-				image, err := oci.Operator(dir, version, extra...)
-				if err != nil {
-					return err
-				}
-				images = append(images, image)
+			pinned, _, err := o.operator(cmd.Context(), dirs, o.out)
+			if err != nil || install == "" {
+				return err
 			}
-			return to.deliver(cmd, images...)
+			if !o.push {
+				pinned = o.tag // An engine that loads the archive may not keep the digest.
+			}
+			stream, err := manifests.Install(".", pinned)
+			if err != nil {
+				return err
+			}
+			return manifests.Files{install: stream}.Write("")
 		},
 	}
-	cmd.Flags().StringVar(&version, "version", "dev", "the release, for the image's label")
-	cmd.Flags().StringVar(&licence, "licence", "", "a licence file to include")
+	cmd.Flags().StringVar(&o.out, "out", "", "write an OCI archive to this file")
+	cmd.Flags().StringVar(&install, "install-yaml", "", "write the manifests that install this image to this file")
 	return cmd
 }
 
-type destination struct {
-	tag, file      string
-	push, insecure bool
+// operator delivers the operator's image, and returns its name by digest and its architectures.
+func (o *options) operator(ctx context.Context, dirs []string, file string) (pinned string, arches []string, err error) {
+	var extra []oci.File
+	if o.licence != "" {
+		extra = append(extra, oci.File{Source: o.licence, Path: "/licenses/LICENSE"})
+	}
+	var images []v1.Image
+	for _, dir := range dirs {
+		image, err := oci.Operator(dir, o.version, extra...)
+		if err != nil {
+			return "", nil, err
+		}
+		config, err := image.ConfigFile()
+		if err != nil {
+			return "", nil, err
+		}
+		images, arches = append(images, image), append(arches, config.Architecture)
+	}
+	pinned, err = o.deliver(ctx, o.tag, file, images...)
+	return pinned, arches, err
 }
 
-func (d *destination) nameOptions() []name.Option {
-	if d.insecure {
-		return []name.Option{name.Insecure}
+// nameOptions are strict, so that a short name never means a default registry.
+func (o *options) nameOptions() []name.Option {
+	if o.insecure {
+		return []name.Option{name.StrictValidation, name.Insecure}
 	}
-	return nil
+	return []name.Option{name.StrictValidation}
 }
 
-// deliver saves or pushes one image, or an index of several.
-func (d *destination) deliver(cmd *cobra.Command, images ...v1.Image) error {
-	if d.file == "" && !d.push {
-		return errors.New("give --out FILE or --push")
-	}
-	// Strictly, so that a short name is never sent to a default registry.
-	tag, err := name.NewTag(d.tag, append(d.nameOptions(), name.StrictValidation)...)
+func (o *options) parseTag(text string) (name.Tag, error) {
+	tag, err := name.NewTag(text, o.nameOptions()...)
 	if err != nil {
-		return fmt.Errorf("%q must have the form REGISTRY/REPOSITORY:TAG: %w", d.tag, err)
+		return tag, fmt.Errorf("%q must have the form REGISTRY/REPOSITORY:TAG: %w", text, err)
+	}
+	return tag, nil
+}
+
+// deliver saves and pushes one image, or an index of several, and returns its name by digest.
+func (o *options) deliver(ctx context.Context, text, file string, images ...v1.Image) (string, error) {
+	tag, err := o.parseTag(text)
+	if err != nil {
+		return "", err
 	}
 	var artifact oci.Artifact = images[0]
 	if len(images) > 1 {
 		if artifact, err = oci.Index(images); err != nil {
-			return err
+			return "", err
 		}
 	}
-	if d.file != "" {
-		if err := oci.Save(artifact, d.tag, d.file); err != nil {
-			return err
+	if file != "" {
+		if err := oci.Save(artifact, text, file); err != nil {
+			return "", err
 		}
 	}
-	if d.push {
-		if _, err := oci.Push(cmd.Context(), artifact, tag); err != nil {
-			return err
+	if o.push {
+		if _, err := oci.Push(ctx, artifact, tag); err != nil {
+			return "", err
 		}
 	}
 	digest, err := artifact.Digest()
 	if err != nil {
-		return err
+		return "", err
 	}
-	_, err = fmt.Fprintln(cmd.OutOrStdout(), tag.Context().Digest(digest.String()))
-	return err
+	pinned := tag.Context().Digest(digest.String()).String()
+	_, err = fmt.Println(pinned)
+	return pinned, err
 }

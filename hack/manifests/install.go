@@ -19,7 +19,10 @@ import (
 // DefaultImage is the image that deploy/ names, and that `make image` builds.
 const DefaultImage = defaultRepository + ":latest"
 
-const defaultRepository = "localhost/ccruntime"
+const (
+	defaultRepository = "localhost/ccruntime"
+	header            = "# Generated from deploy/ by hack/generate. Do not edit.\n"
+)
 
 // Files are generated files, by their path from the repository's root.
 type Files map[string][]byte
@@ -42,7 +45,7 @@ func Install(root, image string) ([]byte, error) {
 		return nil, err
 	}
 	stream, err := objects.AsYaml()
-	return append([]byte("# Generated from deploy/ by hack/generate. Do not edit.\n"), stream...), err
+	return append([]byte(header), stream...), err
 }
 
 // build sets the image as a user would: in a kustomization above deploy/.

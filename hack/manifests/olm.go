@@ -1,0 +1,80 @@
+package manifests
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// The bundle's package and its one channel.
+const (
+	packageName = "ccruntime"
+	channel     = "alpha"
+)
+
+// Where the generated files go.
+const (
+	BundleDir  = "bundle"
+	CatalogDir = "bundle/catalog"
+)
+
+const sampleCatalogImage = defaultRepository + "-catalog:latest"
+
+// Release names one build of the operator and the images that carry it.
+type Release struct {
+	// Version is semantic. If it is empty, the one in deploy/olm/base/csv.yaml applies.
+	Version string
+	// Arches are those that Image has.
+	Arches                           []string
+	Image, BundleImage, CatalogImage string
+}
+
+// Placeholder is the release that the committed files describe.
+var Placeholder = Release{
+	Arches:       []string{"amd64", "arm64", "ppc64le", "s390x"},
+	Image:        DefaultImage,
+	BundleImage:  defaultRepository + "-bundle:latest",
+	CatalogImage: sampleCatalogImage,
+}
+
+// Generate returns deploy/install.yaml and everything in bundle/.
+func Generate(root string, release Release) (Files, error) {
+	install, err := Install(root, release.Image)
+	if err != nil {
+		return nil, err
+	}
+	parts, err := split(root, release.Image)
+	if err != nil {
+		return nil, err
+	}
+	csv, err := newCSV(root, parts, release)
+	if err != nil {
+		return nil, fmt.Errorf("deploy/olm/base/csv.yaml: %w", err)
+	}
+	files, err := bundle(csv, parts)
+	if err != nil {
+		return nil, err
+	}
+	files["deploy/install.yaml"] = install
+	if files[CatalogDir+"/"+packageName+"/catalog.yaml"], err = catalog(csv, release); err != nil {
+		return nil, err
+	}
+	files[BundleDir+"/subscribe.yaml"], err = subscription(root, release.CatalogImage)
+	return files, err
+}
+
+// subscription joins all that a cluster needs to install from the catalog.
+func subscription(root, catalogImage string) ([]byte, error) {
+	var documents [][]byte
+	for _, name := range []string{"namespace.yaml", "olm/catalogsource.yaml", "olm/operatorgroup.yaml", "olm/subscription.yaml"} {
+		document, err := os.ReadFile(filepath.Join(root, "deploy", name))
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, document)
+	}
+	stream := string(bytes.Join(documents, []byte("---\n")))
+	return []byte(header + strings.ReplaceAll(stream, sampleCatalogImage, catalogImage)), nil
+}
