@@ -1,0 +1,18 @@
+#!/bin/bash
+# Runs the VM until it reboots or powers off. DIR keeps its disk and console.log
+# from one boot to the next. The guest's ssh is at 127.0.0.1:PORT, and the guest
+# reaches whatever this network namespace reaches.
+set -euo pipefail
+[ $# -ge 4 ] || { echo "usage: boot.sh DISK_DIR DIR PORT kvm|tcg [KERNEL_ARGUMENT...]" >&2 && exit 2; }
+disk=$1 dir=$2 port=$3 accelerator=$4
+shift 4
+
+[ -e "$dir/disk.qcow2" ] || qemu-img create -q -f qcow2 -b "$disk/disk.raw" -F raw "$dir/disk.qcow2"
+# NVMe is built into the kernel, so it needs no initrd. Emulating a plain CPU is the fastest.
+exec qemu-system-x86_64 -accel "$accelerator" -cpu qemu64,+rdrand -smp 1 -m 1536 \
+	-nodefaults -no-reboot -display none \
+	-chardev "file,id=console,path=$dir/console.log,append=on" -serial chardev:console \
+	-kernel "$disk/vmlinuz" \
+	-append "root=/dev/nvme0n1 rootwait rw console=ttyS0 panic=-1 security=selinux enforcing=1 mitigations=off quiet cryptomgr.notests no_timer_check $*" \
+	-drive "file=$dir/disk.qcow2,if=none,id=disk,cache=unsafe" -device nvme,drive=disk,serial=lab \
+	-nic "user,model=virtio-net-pci,ipv6=off,hostfwd=tcp:127.0.0.1:$port-:22"
