@@ -49,6 +49,7 @@ type Options struct {
 
 // ControlPlane is a running API server that serves the CcRuntime CRD.
 type ControlPlane struct {
+	Options
 	// Config, Client and Kubeconfig, a path, are the cluster admin's.
 	Config     *rest.Config
 	Client     client.WithWatch
@@ -69,8 +70,8 @@ func Start(ctx context.Context, o Options) (*ControlPlane, error) {
 	// Another process may take a port between our choice and the server's bind.
 	const attempts = 3
 	for attempt := 1; ; attempt++ {
-		c := &ControlPlane{assets: assets}
-		err := c.start(ctx, o)
+		c := &ControlPlane{Options: o, assets: assets}
+		err := c.start(ctx)
 		if err == nil {
 			return c, nil
 		}
@@ -83,7 +84,7 @@ func Start(ctx context.Context, o Options) (*ControlPlane, error) {
 
 func isPortTaken(err error) bool { return strings.Contains(err.Error(), "address already in use") }
 
-func (c *ControlPlane) start(ctx context.Context, o Options) (err error) {
+func (c *ControlPlane) start(ctx context.Context) (err error) {
 	if c.Dir, err = os.MkdirTemp("", "ccruntime-controlplane-"); err != nil {
 		return err
 	}
@@ -96,7 +97,7 @@ func (c *ControlPlane) start(ctx context.Context, o Options) (err error) {
 	if err := c.StartAPIServer(ctx); err != nil {
 		return err
 	}
-	if err := c.installCRDs(o); err != nil {
+	if err := c.installCRDs(); err != nil {
 		return err
 	}
 	c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: Scheme})
@@ -202,13 +203,13 @@ func (c *ControlPlane) StartAPIServer(ctx context.Context) error {
 // KillAPIServer ends the API server as a crash would.
 func (c *ControlPlane) KillAPIServer() { c.apiserver.Kill() }
 
-func (c *ControlPlane) installCRDs(o Options) error {
+func (c *ControlPlane) installCRDs() error {
 	root, err := Root()
 	if err != nil {
 		return err
 	}
 	paths := []string{filepath.Join(root, "deploy", "crd", "confidentialcontainers.org_ccruntimes.yaml")}
-	if o.OpenShift {
+	if c.OpenShift {
 		module, err := output(root, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/openshift/api")
 		if err != nil {
 			return err

@@ -1,0 +1,59 @@
+package kubelet
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/ccruntime/ccruntime/test/standin/sim"
+)
+
+func (m *Machine) writeFiles(files map[string][]byte) error {
+	m.with(func() { m.carried = files[NodeSpecPath] })
+	return m.Host.WriteFiles(files)
+}
+
+// runBootUnit plays the MachineConfig's unit, and then starts the runtime.
+// After a failure its timer tries again, and restarts the runtime once it succeeds.
+func (m *Machine) runBootUnit(ctx context.Context) error {
+	installed, err := m.installCarried(ctx)
+	if err != nil {
+		return err
+	}
+	if !installed {
+		cancel := m.fleet.world.Go(m.retryBootUnit)
+		m.with(func() { m.endBootRetries = cancel })
+	}
+	return m.RestartRuntime(ctx)
+}
+
+func (m *Machine) retryBootUnit(ctx context.Context) {
+	for sim.Sleep(ctx, firstBackOff) == nil {
+		if installed, err := m.installCarried(ctx); err != nil {
+			m.fleet.world.Check(err)
+		} else if installed {
+			m.fleet.world.Check(m.RestartRuntime(ctx))
+			return
+		}
+	}
+}
+
+func (m *Machine) installCarried(ctx context.Context) (installed bool, err error) {
+	call := Call{Action: Apply, NoRestart: true}
+	m.with(func() { call.Spec = m.carried })
+	spec := parseSpec(call.Spec)
+	if spec.revision == "" || spec.revision == m.Host.Revision() {
+		return true, nil
+	}
+	if _, err := m.begin(ctx, BootInstall); err != nil {
+		return false, err
+	}
+	if call.Image, err = m.pull(spec.PayloadImage, corev1.PullIfNotPresent); err != nil {
+		return false, m.Host.SetBootError(fmt.Sprintf("cannot pull %s: %v", spec.PayloadImage, err))
+	}
+	if result, code := m.Host.RunInstaller(ctx, call); code != 0 {
+		return false, m.Host.SetBootError(string(result))
+	}
+	return true, m.Host.SetBootError("")
+}

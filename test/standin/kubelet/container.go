@@ -1,0 +1,144 @@
+package kubelet
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/ccruntime/ccruntime/test/standin/sim"
+)
+
+// container is one run of a pod's container.
+type container struct {
+	*corev1.Container
+	machine *Machine
+	pod     *corev1.Pod
+	imageID string
+	// files holds the data of the pod's ConfigMap volumes.
+	files map[string]map[string]string
+}
+
+func (c container) argv() []string { return slices.Concat(c.Command, c.Args) }
+
+// step is empty for a container that does nothing to the host, such as copy, idle or a user's.
+func (c container) step() Step {
+	argv := c.argv()
+	if len(argv) < 2 {
+		return ""
+	}
+	if path.Base(argv[0]) == "ccruntime-node" {
+		return among(Step(argv[1]), Preflight, Apply, Verify, Remove)
+	}
+	return among(Step(strings.TrimSuffix(path.Base(argv[len(argv)-1]), ".sh")), PreInstall, Install, Cleanup, Reset, PostUninstall)
+}
+
+func among(step Step, steps ...Step) Step {
+	if slices.Contains(steps, step) {
+		return step
+	}
+	return ""
+}
+
+// run returns the termination message and the exit code.
+func (c container) run(ctx context.Context) (string, int32) {
+	step := c.step()
+	if step == "" {
+		return "", 0
+	}
+	crash, err := c.machine.begin(ctx, step)
+	if err = errors.Join(err, sim.Sleep(ctx, c.machine.fleet.options.WorkTime)); err != nil {
+		return "", 137
+	}
+	if crash != "" {
+		return c.fromLogs(crash), 2
+	}
+	if among(step, Preflight, Apply, Verify, Remove) != "" {
+		return c.runInstaller(ctx)
+	}
+	if err := c.runPayload(ctx, step); err != nil {
+		return c.fromLogs(err.Error()), 1
+	}
+	return "", 0
+}
+
+func (c container) fromLogs(output string) string {
+	if c.TerminationMessagePolicy == corev1.TerminationMessageFallbackToLogsOnError {
+		return output
+	}
+	return ""
+}
+
+func (c container) runInstaller(ctx context.Context) (string, int32) {
+	m := c.machine
+	call, err := c.parseCall()
+	if err != nil {
+		m.fleet.world.Violate(BadPod, "container %s of %s: %v", c.Name, c.pod.GenerateName, err)
+		return c.fromLogs(err.Error()), 2
+	}
+	m.with(func() {
+		if m.carried != nil && (call.Action == Apply || call.Action == Remove) {
+			m.fleet.world.Violate(TwoCarriers, "%s on %s", call.Action, m.Name)
+		}
+	})
+	output, code := m.Host.RunInstaller(ctx, call)
+	m.noteHandlers(ctx)
+
+	var result Result
+	if json.Unmarshal(output, &result) == nil && call.Action != Preflight {
+		for _, class := range result.Classes {
+			if class.Ready {
+				m.show(class.Name)
+			}
+		}
+	}
+	return string(output), code
+}
+
+// parseCall follows the command's paths through the pod's mounts.
+func (c container) parseCall() (Call, error) {
+	call := Call{Action: c.step(), Image: c.imageID}
+	flags := flag.NewFlagSet("ccruntime-node", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	root, spec, resultFile := flags.String("root", "/", ""), flags.String("spec", "", ""), flags.String("result-file", "", "")
+	flags.String("payload", "", "")
+	flags.String("overrides", "", "")
+	flags.StringVar(&call.Retry, "retry", "", "")
+	flags.BoolVar(&call.Adopt, "adopt", false, "")
+	if err := flags.Parse(c.argv()[2:]); err != nil {
+		return call, err
+	}
+	if context := c.SecurityContext; context == nil || context.Privileged == nil || !*context.Privileged {
+		return call, errors.New("it is not privileged")
+	}
+	if *resultFile != c.TerminationMessagePath {
+		return call, fmt.Errorf("its result goes to %q, not to the termination message", *resultFile)
+	}
+	if host := c.volumeAt(*root).HostPath; host == nil || host.Path != "/" {
+		return call, fmt.Errorf("the host's root is not at %s", *root)
+	}
+	if call.Action == Preflight || call.Action == Apply {
+		if call.Spec = []byte(c.files[c.volumeAt(path.Dir(*spec)).Name][path.Base(*spec)]); len(parseSpec(call.Spec).Classes) == 0 {
+			return call, fmt.Errorf("there is no node spec at %q", *spec)
+		}
+	}
+	return call, nil
+}
+
+func (c container) volumeAt(dir string) corev1.Volume {
+	for _, mount := range c.VolumeMounts {
+		for _, volume := range c.pod.Spec.Volumes {
+			if volume.Name == mount.Name && path.Clean(mount.MountPath) == dir {
+				return volume
+			}
+		}
+	}
+	return corev1.Volume{}
+}

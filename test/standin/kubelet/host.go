@@ -1,0 +1,116 @@
+package kubelet
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+)
+
+// NodeSpecPath is on exactly those nodes that have the product's MachineConfig.
+const NodeSpecPath = "/etc/ccruntime/nodespec.json"
+
+// Step is something that happens on a machine.
+type Step string
+
+// The installer's commands, in pods.
+const (
+	Preflight Step = "preflight"
+	Apply     Step = "apply"
+	Verify    Step = "verify"
+	Remove    Step = "remove"
+)
+
+// Boot is a start of the machine after its first, and BootInstall the boot unit's work.
+const (
+	Boot        Step = "boot"
+	BootInstall Step = "boot-install"
+)
+
+// A custom payload's commands.
+const (
+	PreInstall    Step = "pre-install"
+	Install       Step = "install"
+	Cleanup       Step = "cleanup"
+	Reset         Step = "reset"
+	PostUninstall Step = "post-uninstall"
+)
+
+// Host is a machine's disk and container runtime.
+type Host interface {
+	// WriteFiles replaces the files that the MCO owns.
+	WriteFiles(files map[string][]byte) error
+	// PowerOn starts a boot. The runtime stays down until RestartRuntime.
+	PowerOn(node Node, bootID string) error
+	RestartRuntime() error
+	Halt()
+	// Handlers lists what the running runtime offers beyond its default.
+	Handlers() []string
+	// Revision is that of the installed node spec, if any.
+	Revision() string
+	// SetBootError leaves the boot script's last failure for verify. Empty removes it.
+	SetBootError(cause string) error
+	// RunInstaller runs ccruntime-node, and returns its result and exit code.
+	RunInstaller(ctx context.Context, call Call) (result []byte, exitCode int32)
+}
+
+// Call is one run of ccruntime-node.
+type Call struct {
+	Action Step
+	Spec   []byte
+	// Image is the payload's, by digest.
+	Image string
+	// Retry, Adopt and NoRestart are the flags of those names.
+	Retry            string
+	Adopt, NoRestart bool
+}
+
+// Result is the part of the installer's result that a Model gives.
+type Result struct {
+	Version   int               `json:"version"`
+	Action    Step              `json:"action"`
+	OK        bool              `json:"ok"`
+	Reason    string            `json:"reason,omitempty"`
+	Message   string            `json:"message,omitempty"`
+	Revision  string            `json:"revision,omitempty"`
+	BootID    string            `json:"bootID,omitempty"`
+	Runtime   string            `json:"runtime,omitempty"`
+	Changed   bool              `json:"changed,omitempty"`
+	Restarted bool              `json:"restarted,omitempty"`
+	Classes   []ClassResult     `json:"classes,omitempty"`
+	Features  map[string]string `json:"features,omitempty"`
+}
+
+// ClassResult is the state of one handler.
+type ClassResult struct {
+	Name        string   `json:"name"`
+	Ready       bool     `json:"ready"`
+	Reason      string   `json:"reason,omitempty"`
+	Message     string   `json:"message,omitempty"`
+	Annotations []string `json:"annotations,omitempty"`
+}
+
+// nodeSpec is what the stand-in reads of a node spec. It is zero for none.
+type nodeSpec struct {
+	PayloadImage string `json:"payloadImage"`
+	Classes      []struct {
+		Name string `json:"name"`
+	} `json:"classes"`
+	revision string
+}
+
+func parseSpec(encoded []byte) nodeSpec {
+	var spec nodeSpec
+	if json.Unmarshal(encoded, &spec) == nil {
+		spec.revision = fmt.Sprintf("%.8x", sha256.Sum256(encoded))
+	}
+	return spec
+}
+
+func (s nodeSpec) classNames() []string {
+	var names []string
+	for _, class := range s.Classes {
+		names = append(names, class.Name)
+	}
+	return names
+}

@@ -1,0 +1,262 @@
+package kubelet
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Model is a Host that keeps in memory what the installer would do, for tests
+// with many nodes or with faults.
+type Model struct {
+	// NoKVM and TEEs, such as "tdx" and "sev-snp", describe the hardware.
+	NoKVM bool
+	TEEs  []string
+
+	mu                sync.Mutex
+	node              Node
+	bootID, bootError string
+	// carried is the MachineConfig's spec.
+	carried, installed nodeSpec
+	image              string
+	// configured is what the runtime will offer after a restart, on a node with no MachineConfig.
+	configured, offered []string
+	restarts            int
+	faults              map[Step]Result
+	rejection           string
+	rolledBack          string
+}
+
+// Fail makes an action fail before it changes anything, until Heal.
+func (m *Model) Fail(action Step, reason, message string) {
+	m.with(func() {
+		if m.faults == nil {
+			m.faults = map[Step]Result{}
+		}
+		m.faults[action] = Result{Reason: reason, Message: message}
+	})
+}
+
+// RejectChanges keeps the runtime from starting with any new configuration, until Heal.
+func (m *Model) RejectChanges(runtimeError string) { m.with(func() { m.rejection = runtimeError }) }
+
+// Heal ends the faults. A rollback stays on record, as on a real host.
+func (m *Model) Heal() { m.with(func() { m.faults, m.rejection = nil, "" }) }
+
+// WipeRuntimeConfig does what a configuration manager might. It shows at the next restart.
+func (m *Model) WipeRuntimeConfig() { m.with(func() { m.configured = nil }) }
+
+// Restarts counts the installer's restarts of the runtime.
+func (m *Model) Restarts() (count int) {
+	m.with(func() { count = m.restarts })
+	return count
+}
+
+// Image is the payload, by digest, that the installed files came from.
+func (m *Model) Image() (image string) {
+	m.with(func() { image = m.image })
+	return image
+}
+
+func (m *Model) with(work func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	work()
+}
+
+// WriteFiles implements Host.
+func (m *Model) WriteFiles(files map[string][]byte) error {
+	m.with(func() { m.carried = parseSpec(files[NodeSpecPath]) })
+	return nil
+}
+
+// PowerOn implements Host.
+func (m *Model) PowerOn(node Node, bootID string) error {
+	m.with(func() { m.node, m.bootID = node, bootID })
+	return nil
+}
+
+// RestartRuntime implements Host.
+func (m *Model) RestartRuntime() error {
+	m.with(m.loadHandlers)
+	return nil
+}
+
+// loadHandlers drops a handler whose files are missing, as CRI-O does.
+func (m *Model) loadHandlers() {
+	named := m.configured
+	if m.carried.revision != "" {
+		named = m.carried.classNames()
+	}
+	m.offered = slices.DeleteFunc(slices.Clone(named), func(class string) bool {
+		return !slices.Contains(m.installed.classNames(), class) || !m.inPayload(class)
+	})
+}
+
+// Halt implements Host.
+func (m *Model) Halt() { m.with(func() { m.offered = nil }) }
+
+// Handlers implements Host.
+func (m *Model) Handlers() (handlers []string) {
+	m.with(func() { handlers = m.offered })
+	return handlers
+}
+
+// Revision implements Host.
+func (m *Model) Revision() (revision string) {
+	m.with(func() { revision = m.installed.revision })
+	return revision
+}
+
+// SetBootError implements Host.
+func (m *Model) SetBootError(cause string) error {
+	m.with(func() { m.bootError = cause })
+	return nil
+}
+
+// RunInstaller implements Host.
+func (m *Model) RunInstaller(_ context.Context, call Call) ([]byte, int32) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	spec := parseSpec(call.Spec)
+	result, failed := m.faults[call.Action]
+	if !failed {
+		result = m.act(call, spec)
+	}
+	result.Version, result.Action, result.OK = 1, call.Action, result.Reason == ""
+	result.Revision = cmp.Or(spec.revision, m.installed.revision)
+	result.BootID, result.Runtime, result.Features = m.bootID, m.node.Runtime, m.features()
+	if !result.OK && result.Classes == nil {
+		result.Classes = m.offeredClasses()
+	}
+	encoded, err := json.Marshal(result)
+	if err != nil || !result.OK {
+		return encoded, 1
+	}
+	return encoded, 0
+}
+
+func (m *Model) act(call Call, spec nodeSpec) Result {
+	switch call.Action {
+	case Preflight:
+		return m.preflight(spec)
+	case Apply:
+		return m.apply(call, spec)
+	case Verify:
+		return m.verify()
+	default:
+		return m.remove()
+	}
+}
+
+func (m *Model) preflight(spec nodeSpec) Result {
+	result := Result{Classes: m.judge(spec)}
+	if !slices.ContainsFunc(result.Classes, func(class ClassResult) bool { return class.Ready }) {
+		result.Reason, result.Message = "NoUsableClass", "no class can run here: "+result.Classes[0].Message
+	}
+	return result
+}
+
+func (m *Model) apply(call Call, spec nodeSpec) Result {
+	result := m.preflight(spec)
+	if call.NoRestart {
+		m.installed, m.image = spec, call.Image
+		return Result{Classes: result.Classes, Changed: true}
+	}
+	restart := !slices.Equal(m.configured, spec.classNames())
+	result.Changed = restart || m.installed.revision != spec.revision
+	if result.Reason != "" || !result.Changed {
+		return result
+	}
+	if attempt := spec.revision + call.Retry; attempt == m.rolledBack {
+		return Result{Reason: "RolledBack", Message: "this spec was rolled back before: " + m.rejection}
+	} else if m.rejection != "" {
+		m.restarts, m.rolledBack = m.restarts+2, attempt
+		return Result{Reason: "RolledBack", Message: "the runtime did not come back: " + m.rejection, Restarted: true}
+	}
+	m.installed, m.image, m.configured, m.rolledBack = spec, call.Image, spec.classNames(), ""
+	if result.Restarted = restart; restart {
+		m.restarts++
+		m.loadHandlers()
+	}
+	return result
+}
+
+func (m *Model) verify() Result {
+	if m.installed.revision == "" || m.carried.revision != "" && m.carried.revision != m.installed.revision {
+		return Result{Reason: "NotInstalled", Message: "the node spec is not installed: " + m.bootError}
+	}
+	result := m.preflight(m.installed)
+	for i, class := range result.Classes {
+		if class.Ready && !slices.Contains(m.offered, class.Name) {
+			result.Reason, result.Message = "HandlerMissing", "the runtime does not offer "+class.Name
+			result.Classes[i] = ClassResult{Name: class.Name, Reason: result.Reason, Message: result.Message}
+		}
+	}
+	return result
+}
+
+func (m *Model) remove() Result {
+	result := Result{Changed: m.installed.revision != "", Restarted: len(m.configured) > 0}
+	m.installed, m.image, m.configured, m.rolledBack, m.bootError = nodeSpec{}, "", nil, "", ""
+	if result.Restarted {
+		m.restarts++
+		m.loadHandlers()
+	}
+	return result
+}
+
+func (m *Model) offeredClasses() []ClassResult {
+	return slices.DeleteFunc(m.judge(m.installed), func(class ClassResult) bool { return !slices.Contains(m.offered, class.Name) })
+}
+
+func (m *Model) judge(spec nodeSpec) []ClassResult {
+	var classes []ClassResult
+	for _, name := range spec.classNames() {
+		class := ClassResult{Name: name}
+		switch tee, _ := needs(name); {
+		case !m.inPayload(name):
+			class.Reason, class.Message = "NotInPayload", "the payload has no "+name+" for "+m.node.Arch
+		case m.NoKVM && name != "kata-remote":
+			class.Reason, class.Message = "NoKVM", "the host has no /dev/kvm"
+		case tee != "" && !slices.Contains(m.TEEs, tee):
+			class.Reason, class.Message = "NoTEE", "the host has no "+tee
+		default:
+			class.Ready, class.Annotations = true, []string{"enable_iommu", "virtio_fs_extra_args", "kernel_params"}
+		}
+		classes = append(classes, class)
+	}
+	return classes
+}
+
+// needs returns a confidential class's TEE, and the one architecture that has it.
+func needs(class string) (tee, arch string) {
+	switch class[strings.LastIndex(class, "-")+1:] {
+	case "tdx":
+		return "tdx", "amd64"
+	case "snp":
+		return "sev-snp", "amd64"
+	case "sev":
+		return "sev", "amd64"
+	case "se":
+		return "ibm-se", "s390x"
+	}
+	return "", ""
+}
+
+func (m *Model) inPayload(class string) bool {
+	_, arch := needs(class)
+	return arch == "" || arch == m.node.Arch
+}
+
+func (m *Model) features() map[string]string {
+	answer := map[bool]string{true: "supported", false: "unsupported"}
+	features := map[string]string{"kvm": answer[!m.NoKVM], "seccomp": answer[true], "selinux": answer[true], "apparmor": answer[false]}
+	for _, tee := range []string{"tdx", "sev", "sev-snp", "sgx", "ibm-se"} {
+		features[tee] = answer[slices.Contains(m.TEEs, tee)]
+	}
+	return features
+}

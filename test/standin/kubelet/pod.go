@@ -1,0 +1,201 @@
+package kubelet
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ccruntime/ccruntime/test/standin/sim"
+)
+
+const (
+	firstBackOff    = 300 * time.Millisecond
+	longestBackOff  = 1200 * time.Millisecond
+	maxMessageBytes = 4096
+)
+
+// podWorker takes one pod from creation, or from a boot, to deletion.
+type podWorker struct {
+	machine *Machine
+	pod     *corev1.Pod
+	// terminate starts a graceful deletion; kill is a loss of power.
+	terminate, kill context.CancelFunc
+	ended           chan struct{}
+}
+
+func startPodWorker(machine *Machine, pod *corev1.Pod) *podWorker {
+	deleted, terminate := context.WithCancel(context.Background())
+	w := &podWorker{machine: machine, pod: pod, terminate: terminate, ended: make(chan struct{})}
+	world := machine.fleet.world
+	w.kill = world.Go(func(powered context.Context) {
+		defer close(w.ended)
+		alive, cancel := context.WithCancel(powered)
+		defer context.AfterFunc(deleted, cancel)()
+		defer cancel()
+		if pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded {
+			world.Check(w.run(alive))
+		}
+		if <-alive.Done(); powered.Err() == nil {
+			world.Check(w.finish(powered))
+		}
+	})
+	return w
+}
+
+func (w *podWorker) run(ctx context.Context) error {
+	spec, status := &w.pod.Spec, &w.pod.Status
+	status.Phase = corev1.PodPending
+	status.InitContainerStatuses = restart(spec.InitContainers, status.InitContainerStatuses)
+	status.ContainerStatuses = restart(spec.Containers, status.ContainerStatuses)
+	if err := w.publish(ctx); err != nil {
+		return err
+	}
+	files, err := w.mountConfigMaps(ctx)
+	if err != nil {
+		return err
+	}
+	for i := range spec.InitContainers {
+		if err := w.runUntilSuccess(ctx, &spec.InitContainers[i], &status.InitContainerStatuses[i], files); err != nil {
+			return err
+		}
+	}
+	for i := range spec.Containers {
+		if err := w.runUntilSuccess(ctx, &spec.Containers[i], &status.ContainerStatuses[i], files); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// restart returns the statuses of a new sandbox. What ran before a reboot moves to lastState.
+func restart(containers []corev1.Container, before []corev1.ContainerStatus) []corev1.ContainerStatus {
+	statuses := make([]corev1.ContainerStatus, len(containers))
+	copy(statuses, before)
+	for i, container := range containers {
+		statuses[i].Name, statuses[i].Image = container.Name, container.Image
+		wait(&statuses[i], "PodInitializing", "")
+	}
+	return statuses
+}
+
+func wait(status *corev1.ContainerStatus, reason, message string) {
+	if status.State.Terminated != nil {
+		status.LastTerminationState = status.State
+	}
+	status.Ready, status.State = false, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}}
+}
+
+// mountConfigMaps waits, as the kubelet does, for those that are missing. It returns their data by volume.
+func (w *podWorker) mountConfigMaps(ctx context.Context) (map[string]map[string]string, error) {
+	files := map[string]map[string]string{}
+	for _, volume := range w.pod.Spec.Volumes {
+		if volume.ConfigMap == nil {
+			continue
+		}
+		configMap, key := &corev1.ConfigMap{}, client.ObjectKey{Namespace: w.pod.Namespace, Name: volume.ConfigMap.Name}
+		for w.machine.fleet.world.Client.Get(ctx, key, configMap) != nil {
+			if err := sim.Sleep(ctx, firstBackOff); err != nil {
+				return nil, err
+			}
+		}
+		files[volume.Name] = configMap.Data
+	}
+	return files, nil
+}
+
+// runUntilSuccess returns once an init container has exited with 0, or another has done its work and idles.
+func (w *podWorker) runUntilSuccess(ctx context.Context, spec *corev1.Container, status *corev1.ContainerStatus, files map[string]map[string]string) error {
+	for backOff := firstBackOff; ; backOff = min(2*backOff, longestBackOff) {
+		imageID, err := w.machine.pull(spec.Image, spec.ImagePullPolicy)
+		reason, message := "ImagePullBackOff", fmt.Sprintf("Back-off pulling image %q: ErrImagePull: %v", spec.Image, err)
+		if err != nil {
+			wait(status, "ErrImagePull", err.Error())
+		} else if ok, err := w.runOnce(ctx, container{spec, w.machine, w.pod, imageID, files}, status); ok || err != nil {
+			return err
+		} else {
+			reason, message = "CrashLoopBackOff", "back-off restarting failed container="+spec.Name
+		}
+		if err := w.publish(ctx); err != nil {
+			return err
+		}
+		wait(status, reason, message)
+		if err := w.publish(ctx); err != nil {
+			return err
+		}
+		if err := sim.Sleep(ctx, backOff); err != nil {
+			return err
+		}
+	}
+}
+
+func (w *podWorker) runOnce(ctx context.Context, c container, status *corev1.ContainerStatus) (ok bool, err error) {
+	if status.ContainerID != "" {
+		status.RestartCount++
+	}
+	started := metav1.Now()
+	status.ContainerID, status.ImageID = fmt.Sprintf("stand-in://%s-%s-%d", w.pod.UID, c.Name, status.RestartCount), c.imageID
+	status.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: started}}
+	isInit := !slices.ContainsFunc(w.pod.Spec.Containers, func(other corev1.Container) bool { return other.Name == c.Name })
+	if !isInit {
+		w.pod.Status.Phase, status.Ready = corev1.PodRunning, true
+	}
+	// The kubelet seldom catches a container that exits at once.
+	if !isInit || c.step() != "" {
+		if err := w.publish(ctx); err != nil {
+			return false, err
+		}
+	}
+	message, code := c.run(ctx)
+	if ctx.Err() != nil || code == 0 && !isInit {
+		return true, ctx.Err()
+	}
+	reason := map[bool]string{true: "Completed", false: "Error"}[code == 0]
+	status.Ready, status.State = code == 0, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
+		ExitCode: code, Reason: reason, Message: message[max(0, len(message)-maxMessageBytes):],
+		StartedAt: started, FinishedAt: metav1.Now(), ContainerID: status.ContainerID,
+	}}
+	if code == 0 && c.step() != "" {
+		return true, w.publish(ctx)
+	}
+	return code == 0, nil
+}
+
+func (w *podWorker) publish(ctx context.Context) error {
+	status := &w.pod.Status
+	ready := corev1.ConditionTrue
+	if slices.ContainsFunc(status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return !c.Ready }) {
+		ready = corev1.ConditionFalse
+	}
+	status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionTrue}, {Type: corev1.PodReady, Status: ready}}
+	encoded, err := json.Marshal(status)
+	if err != nil {
+		return err
+	}
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":%s}`, encoded))
+	return sim.Persist(ctx, func() error { return w.machine.fleet.world.Client.Status().Patch(ctx, w.reference(), patch) })
+}
+
+func (w *podWorker) reference() *corev1.Pod {
+	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: w.pod.Namespace, Name: w.pod.Name}}
+}
+
+// finish runs the preStop hooks of running containers, and completes the deletion.
+func (w *podWorker) finish(ctx context.Context) error {
+	for i, status := range w.pod.Status.ContainerStatuses {
+		hook := w.pod.Spec.Containers[i].DeepCopy()
+		if status.State.Running != nil && hook.Lifecycle != nil && hook.Lifecycle.PreStop != nil && hook.Lifecycle.PreStop.Exec != nil {
+			hook.Command, hook.Args = hook.Lifecycle.PreStop.Exec.Command, nil
+			container{Container: hook, machine: w.machine, pod: w.pod}.run(ctx)
+		}
+	}
+	return sim.Persist(ctx, func() error {
+		return w.machine.fleet.world.Client.Delete(ctx, w.reference(), client.GracePeriodSeconds(0))
+	})
+}

@@ -1,0 +1,167 @@
+// Package mco stands in for OpenShift's Machine Config Operator: its render
+// controller, its node controller and the daemon on each node. It follows the
+// real pool rules and annotations, with the real delays made short.
+package mco
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"sync"
+	"time"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/ccruntime/ccruntime/test/standin/sim"
+)
+
+// The MCO's labels and annotations.
+const (
+	RoleLabel     = "machineconfiguration.openshift.io/role"
+	CurrentConfig = "machineconfiguration.openshift.io/currentConfig"
+	DesiredConfig = "machineconfiguration.openshift.io/desiredConfig"
+	State         = "machineconfiguration.openshift.io/state"
+	Reason        = "machineconfiguration.openshift.io/reason"
+	// NodeRole, followed by a role, is the node label that pools usually select on.
+	NodeRole = "node-role.kubernetes.io/"
+)
+
+// The values of State.
+const (
+	Done     = "Done"
+	Working  = "Working"
+	Degraded = "Degraded"
+)
+
+// The pools that every cluster has.
+const (
+	Master = "master"
+	Worker = "worker"
+)
+
+// What the real MCO lets a client get away with, to the cluster's harm.
+const (
+	TwoCustomPools   sim.Rule = "a node is in two custom pools"
+	PoolDeletedEarly sim.Rule = "a pool was deleted under a node"
+	ConfigRejected   sim.Rule = "a pool cannot be rendered"
+)
+
+// Machines are the nodes' hardware. Files maps host paths to all that the MCO owns there.
+type Machines interface {
+	// Provision gives a new node its first configuration.
+	Provision(ctx context.Context, node string, files map[string][]byte) error
+	// Reboot returns once the node is back with the new files.
+	Reboot(ctx context.Context, node string, files map[string][]byte) error
+}
+
+// Options sets the pace.
+type Options struct {
+	// RenderDelay and NodeDelay are how long the two controllers wait after an
+	// event: 5 s each in the real MCO, and by default 150 ms and 50 ms here.
+	RenderDelay, NodeDelay time.Duration
+}
+
+// MCO is the running stand-in.
+type MCO struct {
+	world           *sim.World
+	machines        Machines
+	options         Options
+	renders, rounds sim.Queue
+
+	mu           sync.Mutex
+	daemons      map[string]*daemon
+	reboots      map[string]int
+	drainFaults  map[string]string
+	renderErrors map[string]string
+	renderHeld   bool
+}
+
+const everything = "cluster"
+
+// Start makes the master and worker pools, and manages nodes until the world stops.
+func Start(ctx context.Context, world *sim.World, machines Machines, o Options) (*MCO, error) {
+	o.RenderDelay = cmp.Or(o.RenderDelay, 150*time.Millisecond)
+	o.NodeDelay = cmp.Or(o.NodeDelay, 50*time.Millisecond)
+	m := &MCO{
+		world: world, machines: machines, options: o,
+		daemons: map[string]*daemon{}, reboots: map[string]int{},
+		drainFaults: map[string]string{}, renderErrors: map[string]string{},
+	}
+	m.renders = world.NewQueue(1, func(ctx context.Context, _ string) error { return m.renderPools(ctx) })
+	m.rounds = world.NewQueue(1, func(ctx context.Context, _ string) error { return m.syncPools(ctx) })
+	for _, role := range []string{Master, Worker} {
+		base := NewConfig("00-"+role, role, map[string]string{"/etc/kubernetes/role": role})
+		if err := errors.Join(world.Client.Create(ctx, base), world.Client.Create(ctx, NewPool(role))); err != nil {
+			return nil, err
+		}
+	}
+	return m, errors.Join(
+		sim.Watch(world, &mcfgv1.MachineConfig{}, func(_, _ *mcfgv1.MachineConfig) { m.scheduleRender() }),
+		sim.Watch(world, &mcfgv1.MachineConfigPool{}, m.poolChanged),
+		sim.Watch(world, &corev1.Node{}, m.nodeChanged),
+	)
+}
+
+func (m *MCO) scheduleRender() { m.renders.AddAfter(everything, m.options.RenderDelay) }
+func (m *MCO) scheduleRound()  { m.rounds.AddAfter(everything, m.options.NodeDelay) }
+
+func (m *MCO) poolChanged(before, after *mcfgv1.MachineConfigPool) {
+	if before != nil && (after == nil || after.UID != before.UID) {
+		m.world.Go(func(ctx context.Context) { m.world.Check(m.collectRendered(ctx, before)) })
+	}
+	if before == nil || after == nil || before.Generation != after.Generation || before.UID != after.UID {
+		m.scheduleRender()
+	}
+	m.scheduleRound()
+}
+
+func (m *MCO) nodeChanged(before, after *corev1.Node) {
+	if before != nil && (after == nil || after.UID != before.UID) {
+		m.mu.Lock()
+		if d := m.daemons[before.Name]; d != nil && d.uid == before.UID {
+			d.stop()
+			delete(m.daemons, before.Name)
+		}
+		m.mu.Unlock()
+	}
+	// A round would miss a second role that is soon taken back.
+	if after != nil && (before == nil || !maps.Equal(before.Labels, after.Labels)) {
+		var pools mcfgv1.MachineConfigPoolList
+		m.world.Check(m.world.Cache.List(context.Background(), &pools))
+		m.poolOf(after, pools.Items)
+	}
+	m.scheduleRound()
+}
+
+// Reboots counts the reboots that the MCO has begun, by node.
+func (m *MCO) Reboots() map[string]int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return maps.Clone(m.reboots)
+}
+
+// FailDrain makes a node's drains fail with a message. An empty one lets them pass again.
+func (m *MCO) FailDrain(node, message string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.drainFaults[node] = message
+	if d := m.daemons[node]; d != nil {
+		d.poke()
+	}
+}
+
+// HoldRendering stretches the render delay until the returned function is called.
+func (m *MCO) HoldRendering() (release func()) {
+	hold := func(held bool) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.renderHeld = held
+	}
+	hold(true)
+	return func() {
+		hold(false)
+		m.scheduleRender()
+	}
+}
