@@ -1,0 +1,16 @@
+# k3s, RKE2, k0s, MicroK8s or plain containerd. Where there is no MachineConfig
+# API, a DaemonSet detects each node's distribution, and no node reboots.
+apiVersion: confidentialcontainers.org/v1beta1
+kind: CcRuntime
+metadata:
+  name: kata
+spec:
+  config:
+    payloadImage: quay.io/kata-containers/kata-deploy:3.23.0
+    runtimeClasses:
+      - name: kata-qemu
+      # Pulls images in the guest, as a confidential class does, with no TEE.
+      - name: kata-qemu-coco-dev
+        snapshotter: nydus
+        pulltype: guest-pull
+    defaultRuntimeClassName: kata-qemu

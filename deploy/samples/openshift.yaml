@@ -1,0 +1,11 @@
+# Kata on every worker. Each reboots once.
+apiVersion: confidentialcontainers.org/v1beta1
+kind: CcRuntime
+metadata:
+  name: kata
+spec:
+  config:
+    payloadImage: quay.io/kata-containers/kata-deploy:3.23.0
+    runtimeClasses:
+      - name: kata-qemu
+    defaultRuntimeClassName: kata-qemu

@@ -1,0 +1,20 @@
+# AMD SEV-SNP on the workers that have it, two nodes at a time. The label is
+# Node Feature Discovery's; one that you set yourself does as well.
+apiVersion: confidentialcontainers.org/v1beta1
+kind: CcRuntime
+metadata:
+  name: sev-snp
+spec:
+  ccNodeSelector:
+    matchLabels:
+      amd.feature.node.kubernetes.io/snp: "true"
+  rollout:
+    maxUnavailable: 2
+  config:
+    payloadImage: quay.io/kata-containers/kata-deploy:3.23.0
+    runtimeClasses:
+      - name: kata-qemu-snp
+        pulltype: guest-pull
+  openshift:
+    # The firmware must enable SEV-SNP and the IOMMU.
+    kernelArguments: [kvm_amd.sev=1, kvm_amd.sev_es=1, kvm_amd.sev_snp=1]

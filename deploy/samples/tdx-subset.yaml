@@ -1,0 +1,19 @@
+# Intel TDX on the workers that have it, in a pool of their own. The label is
+# Node Feature Discovery's; one that you set yourself does as well.
+apiVersion: confidentialcontainers.org/v1beta1
+kind: CcRuntime
+metadata:
+  name: tdx
+spec:
+  ccNodeSelector:
+    matchLabels:
+      intel.feature.node.kubernetes.io/tdx: "true"
+  config:
+    # Older releases leave QEMU with TDX to the host.
+    payloadImage: quay.io/kata-containers/kata-deploy:3.27.0
+    runtimeClasses:
+      - name: kata-qemu-tdx
+        pulltype: guest-pull
+  openshift:
+    # The firmware must enable TDX, and the kernel must support it in KVM.
+    kernelArguments: [kvm_intel.tdx=1, nohibernate]

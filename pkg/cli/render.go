@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/names"
+	"github.com/ccruntime/ccruntime/pkg/render"
+)
+
+var _ = register(newRenderCommand)
+
+type renderCommand struct {
+	file, format, outputDir string
+	strict                  bool
+	options                 render.Options
+}
+
+func newRenderCommand() *cobra.Command {
+	var r renderCommand
+	cmd := &cobra.Command{
+		Use:   "render -f FILE",
+		Short: "Turn a CcRuntime into files that install it with no operator",
+		Long: `Turn a CcRuntime into files that install it on OpenShift with no operator.
+It needs no cluster, and refuses what the API server or the operator would.
+
+Formats:
+  manifests       MachineConfig, pool if needed, and RuntimeClasses, for oc apply
+  butane          the source of the MachineConfig
+  ignition        its files and units
+  nodespec        the input of ccruntime-node
+  hypershift      a ConfigMap for a NodePool's spec.config
+  runtimeclasses  the RuntimeClasses alone, for a hosted cluster
+  images          the images that nodes pull
+
+Applying a MachineConfig drains and reboots each node of its pool.`,
+		Example: `  # Install on a running cluster
+  ccruntime render -f ccruntime.yaml --installer-image "$IMG" | oc apply -f -
+
+  # Read what the nodes will get
+  ccruntime render -f ccruntime.yaml -o butane
+
+  # Write manifests for a single node, with their Butane and the list of images
+  ccruntime render -f ccruntime.yaml --role master --output-dir kata`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd) },
+	}
+	addFileFlag(cmd, &r.file, "the CcRuntime, as YAML or JSON; - is stdin")
+	flags := cmd.Flags()
+	flags.StringVarP(&r.format, "output", "o", string(render.Manifests), "the format: "+strings.Join(renderFormats(), ", "))
+	flags.StringVar(&r.outputDir, "output-dir", "", "write one file an object into this directory; manifests come with their Butane and images.txt")
+	flags.StringVar(&r.options.OpenShiftVersion, "openshift-version", "", "use the Butane and Ignition versions of this OpenShift, 4.12 to 4.22 (default: those that suit all)")
+	flags.StringVar(&r.options.Role, "role", "", "install on this existing pool, such as master (default: from the CcRuntime)")
+	flags.StringVar(&r.options.InstallerImage, "installer-image", "", "the image that holds ccruntime-node, unless the CcRuntime names one (default "+names.DefaultImage+")")
+	flags.BoolVar(&r.strict, "strict", false, "fail on any warning")
+	cobra.CheckErr(errors.Join(
+		cmd.MarkFlagDirname("output-dir"),
+		cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(renderFormats(), cobra.ShellCompDirectiveNoFileComp)),
+		cmd.RegisterFlagCompletionFunc("role", cobra.FixedCompletions([]string{names.Worker, names.Master}, cobra.ShellCompDirectiveNoFileComp)),
+	))
+	return cmd
+}
+
+func renderFormats() []string {
+	var formats []string
+	for _, format := range render.Formats() {
+		formats = append(formats, string(format))
+	}
+	return formats
+}
+
+func (r *renderCommand) run(cmd *cobra.Command) error {
+	if !slices.Contains(renderFormats(), r.format) {
+		return usageError{fmt.Errorf("unknown output format %q: use %s", r.format, strings.Join(renderFormats(), ", "))}
+	}
+	if err := r.options.Validate(); err != nil {
+		return usageError{err}
+	}
+	cr, err := loadCcRuntime(cmd, r.file)
+	if err != nil {
+		return err
+	}
+	formats := []render.Format{render.Format(r.format)}
+	wholeExport := r.outputDir != "" && formats[0] == render.Manifests
+	if wholeExport {
+		// oc reads no file of these kinds from a directory.
+		formats = append(formats, render.Butane, render.Images)
+	}
+	result, err := render.Render(cr, r.options, formats...)
+	if err != nil {
+		return fmt.Errorf("%s: %w", inputName(r.file), err)
+	}
+	if wholeExport {
+		result.Warnings = append(result.Warnings, leftoverManifests(r.outputDir, result.Files)...)
+	}
+	for _, warning := range result.Warnings {
+		cmd.PrintErrln("warning:", warning)
+	}
+	if r.strict && len(result.Warnings) > 0 {
+		return errors.New("nothing was rendered, because --strict makes warnings errors")
+	}
+	if r.outputDir != "" {
+		return writeRendered(cmd, r.outputDir, result.Files)
+	}
+	_, err = cmd.OutOrStdout().Write(result.Bytes())
+	return err
+}
+
+// leftoverManifests finds earlier output that applying the directory would apply too.
+// It may be another CcRuntime's, so it is not ours to delete.
+func leftoverManifests(dir string, files []render.File) []render.Finding {
+	// A directory that cannot be read fails when it is written.
+	entries, _ := os.ReadDir(dir)
+	var leftovers []render.Finding
+	for _, entry := range entries {
+		name := entry.Name()
+		ours := strings.HasPrefix(name, render.FilePrefix) && strings.HasSuffix(name, ".yaml")
+		if ours && !slices.ContainsFunc(files, func(f render.File) bool { return f.Name == name }) {
+			leftovers = append(leftovers, render.Finding{
+				Field:   filepath.Join(dir, name),
+				Message: "is not part of this output, but would be applied with it: delete it unless you still want it",
+			})
+		}
+	}
+	return leftovers
+}
+
+// writeRendered writes every file before it replaces any, so that a full disk leaves the last export whole.
+func writeRendered(cmd *cobra.Command, dir string, files []render.File) (err error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return fmt.Errorf("--output-dir: %w", err)
+	}
+	staging, err := os.MkdirTemp(dir, ".render-")
+	if err != nil {
+		return fmt.Errorf("--output-dir: %w", err)
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(staging)) }()
+	for _, file := range files {
+		if err := os.WriteFile(filepath.Join(staging, file.Name), file.Data, 0o644); err != nil {
+			return err
+		}
+	}
+	for _, file := range files {
+		path := filepath.Join(dir, file.Name)
+		if err := os.Rename(filepath.Join(staging, file.Name), path); err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintln(cmd.OutOrStdout(), path); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/yaml"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/machineconfig"
+	"github.com/ccruntime/ccruntime/pkg/internal/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/runtimeclass"
+)
+
+// FilePrefix starts the name of each YAML file, so that they can share a directory
+// with others. After it the names sort in the order of applying.
+const FilePrefix = "ccruntime-"
+
+// manifest is an object with no status, and with a spec that leaves out what we do
+// not set. OpenShift's own types would write, and so claim, every field.
+type manifest[Spec any] struct {
+	metav1.TypeMeta `json:",inline"`
+	Metadata        metav1.ObjectMeta `json:"metadata"`
+	Spec            Spec              `json:"spec"`
+}
+
+type machineConfigSpec struct {
+	Config          runtime.RawExtension `json:"config"`
+	Extensions      []string             `json:"extensions,omitempty"`
+	KernelArguments []string             `json:"kernelArguments,omitempty"`
+}
+
+type poolSpec struct {
+	MachineConfigSelector *metav1.LabelSelector `json:"machineConfigSelector"`
+	NodeSelector          *metav1.LabelSelector `json:"nodeSelector"`
+	MaxUnavailable        *intstr.IntOrString   `json:"maxUnavailable,omitempty"`
+	Paused                bool                  `json:"paused,omitempty"`
+}
+
+func (j *job) files(format Format) ([]File, error) {
+	switch format {
+	case Butane:
+		data, err := machineconfig.Butane(j.resolved.Spec, j.optionsFor(j.placement.role))
+		return []File{{FilePrefix + "machineconfig-" + j.placement.role + ".bu", data}}, err
+	case Ignition:
+		return j.ignition()
+	case NodeSpec:
+		return []File{{"nodespec.json", j.resolved.Spec.Encode()}}, nil
+	case HyperShift:
+		return j.hyperShift()
+	case RuntimeClasses:
+		return j.runtimeClasses()
+	case Images:
+		return j.images(), nil
+	default:
+		return j.manifests()
+	}
+}
+
+func (j *job) optionsFor(role string) machineconfig.Options {
+	options := machineconfig.Options(j.options)
+	options.Role = role
+	return options
+}
+
+func yamlFiles(kind, name string, object any) ([]File, error) {
+	data, err := yaml.Marshal(object)
+	if err != nil {
+		return nil, fmt.Errorf("writing %s %s: %w", kind, name, err)
+	}
+	return []File{{FilePrefix + kind + "-" + name + ".yaml", data}}, nil
+}
+
+func (j *job) manifests() ([]File, error) {
+	config, err := j.machineConfig(j.placement.role)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := j.pool()
+	if err != nil {
+		return nil, err
+	}
+	classes, err := j.runtimeClasses()
+	return slices.Concat(config, pool, classes), err
+}
+
+func (j *job) machineConfig(role string) ([]File, error) {
+	config, err := machineconfig.Build(j.resolved.Spec, j.optionsFor(role))
+	if err != nil {
+		return nil, err
+	}
+	spec := machineConfigSpec{config.Spec.Config, config.Spec.Extensions, config.Spec.KernelArguments}
+	return yamlFiles("machineconfig", role, manifest[machineConfigSpec]{config.TypeMeta, config.ObjectMeta, spec})
+}
+
+func (j *job) pool() ([]File, error) {
+	if !j.placement.ownPool {
+		return nil, nil
+	}
+	pool := machineconfig.Pool(j.placement.role, j.cr.Spec.CcNodeSelector)
+	spec := poolSpec{pool.Spec.MachineConfigSelector, pool.Spec.NodeSelector, j.cr.Spec.Rollout.MaxUnavailable, j.cr.Spec.Suspend}
+	return yamlFiles("pool", pool.Name, manifest[poolSpec]{pool.TypeMeta, pool.ObjectMeta, spec})
+}
+
+func (j *job) runtimeClasses() ([]File, error) {
+	var files []File
+	for _, class := range runtimeclass.Build(j.resolved, func(string) map[string]string { return j.placement.classNodes }) {
+		file, err := yamlFiles("runtimeclass", class.Name, class)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file...)
+	}
+	return files, nil
+}
+
+func (j *job) hyperShift() ([]File, error) {
+	config, err := j.machineConfig(names.Worker)
+	if err != nil {
+		return nil, err
+	}
+	name := names.Pool(j.cr.Name)
+	return yamlFiles("configmap", name, corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Data:       map[string]string{"config": string(config[0].Data)},
+	})
+}
+
+func (j *job) ignition() ([]File, error) {
+	config, err := machineconfig.Build(j.resolved.Spec, j.optionsFor(names.Worker))
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	if err := json.Indent(&out, config.Spec.Config.Raw, "", "  "); err != nil {
+		return nil, fmt.Errorf("writing the Ignition config: %w", err)
+	}
+	return []File{{"ccruntime.ign", append(out.Bytes(), '\n')}}, nil
+}
+
+func (j *job) images() []File {
+	var lines []string
+	for _, image := range machineconfig.Images(j.resolved.Spec, machineconfig.Options(j.options)) {
+		lines = append(lines, image.Reference+"\n")
+	}
+	slices.Sort(lines)
+	return []File{{"images.txt", []byte(strings.Join(slices.Compact(lines), ""))}}
+}
