@@ -1,0 +1,175 @@
+package mirror
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"golang.org/x/sync/errgroup"
+)
+
+// blobs holds a way to read each manifest, configuration and layer, by file name.
+// The library's own writer would start to download layers that it already has.
+type blobs map[string]func() (io.ReadCloser, error)
+
+func blobDir(store layout.Path) string { return filepath.Join(string(store), "blobs", "sha256") }
+
+func (b blobs) addSmall(digest v1.Hash, read func() ([]byte, error)) {
+	b[digest.Hex] = func() (io.ReadCloser, error) {
+		data, err := read()
+		return io.NopCloser(bytes.NewReader(data)), err
+	}
+}
+
+// add adds content, and all that it refers to.
+func (b blobs) add(content artifact) error {
+	digest, err := content.Digest()
+	if err != nil {
+		return err
+	}
+	b.addSmall(digest, content.RawManifest)
+	if image, ok := content.(v1.Image); ok {
+		return b.addParts(image)
+	}
+	index := content.(v1.ImageIndex)
+	manifest, err := index.IndexManifest()
+	if err != nil {
+		return err
+	}
+	for _, entry := range manifest.Manifests {
+		nested, err := child(index, entry)
+		if err == nil {
+			err = b.add(nested)
+		}
+		if err != nil {
+			return fmt.Errorf("manifest %s: %w", entry.Digest, err)
+		}
+	}
+	return nil
+}
+
+func (b blobs) addParts(image v1.Image) error {
+	manifest, err := image.Manifest()
+	if err != nil {
+		return err
+	}
+	b.addSmall(manifest.Config.Digest, image.RawConfigFile)
+	for _, entry := range manifest.Layers {
+		b[entry.Digest.Hex] = func() (io.ReadCloser, error) {
+			layer, err := image.LayerByDigest(entry.Digest)
+			if err != nil {
+				return nil, err
+			}
+			return layer.Compressed()
+		}
+	}
+	return nil
+}
+
+const parallelDownloads = 4
+
+func saveBlobs(store layout.Path, content artifact) error {
+	all := blobs{}
+	if err := all.add(content); err != nil {
+		return err
+	}
+	var downloads errgroup.Group
+	downloads.SetLimit(parallelDownloads)
+	for name, open := range all {
+		file := filepath.Join(blobDir(store), name)
+		if _, err := os.Stat(file); err == nil {
+			continue
+		}
+		downloads.Go(func() error {
+			data, err := open()
+			if err != nil {
+				return err
+			}
+			defer data.Close()
+			return writeWhole(file, data)
+		})
+	}
+	return downloads.Wait()
+}
+
+// writeWhole writes a file durably or not at all: the disk may be pulled out next.
+func writeWhole(file string, content io.Reader) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		return err
+	}
+	out, err := os.Create(file + ".new")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(out.Name())
+	_, err = io.Copy(out, content)
+	if err := errors.Join(err, out.Sync(), out.Close()); err != nil {
+		return err
+	}
+	return os.Rename(out.Name(), file)
+}
+
+func hasBlobs(store layout.Path, content artifact) error {
+	all := blobs{}
+	if err := all.add(content); err != nil {
+		return err
+	}
+	for name := range all {
+		if _, err := os.Stat(filepath.Join(blobDir(store), name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropUnused deletes what only an earlier set needed.
+func dropUnused(store layout.Path, set *Set) error {
+	used := blobs{}
+	for _, image := range set.Images {
+		if err := used.add(image.content); err != nil {
+			return err
+		}
+	}
+	entries, err := os.ReadDir(blobDir(store))
+	for _, entry := range entries {
+		if used[entry.Name()] == nil {
+			err = errors.Join(err, os.Remove(filepath.Join(blobDir(store), entry.Name())))
+		}
+	}
+	return err
+}
+
+// damagedBlobs lists the files that an interrupted download or a bad copy left.
+func damagedBlobs(store layout.Path) ([]string, error) {
+	dir := blobDir(store)
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var damaged []string
+	for _, entry := range entries {
+		// File managers leave such files on removable disks.
+		if strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		blob, err := os.Open(filepath.Join(dir, entry.Name()))
+		if err != nil {
+			return nil, err
+		}
+		digest, _, err := v1.SHA256(blob)
+		if err := errors.Join(err, blob.Close()); err != nil {
+			return nil, err
+		}
+		if digest.Hex != entry.Name() {
+			damaged = append(damaged, blob.Name())
+		}
+	}
+	return damaged, nil
+}
