@@ -16,6 +16,22 @@ import (
 // plan has no edits if containerd would see no difference.
 func Configure(ctx context.Context, root string, host distro.Host, want Want) (Plan, error) {
 	p := newPlanner(root, host, want)
+	plan, err := p.configure(ctx)
+	if err != nil && p.schema == 1 && host.Version.AtLeast(2, 0) {
+		// Some 2.x releases ignore the CRI section of a version 1 file. Only the dump tells which.
+		p = newPlanner(root, host, want)
+		p.ignoresSchema1 = true
+		if second, err := p.configure(ctx); err == nil && p.dumpAgrees(second) {
+			return second, nil
+		}
+	}
+	return plan, err
+}
+
+// dumpAgrees is true of a plan that containerd confirmed, now or when it was made.
+func (p *planner) dumpAgrees(plan Plan) bool { return p.confirmed || len(plan.Edits) == 0 }
+
+func (p *planner) configure(ctx context.Context) (Plan, error) {
 	if err := p.clean(); err != nil {
 		return Plan{}, err
 	}
@@ -63,6 +79,10 @@ type planner struct {
 	schema   schema
 	// added is what must be in force after the edits.
 	added []setting
+	// ignoresSchema1 has a version 1 file extended by a version 3 drop-in.
+	ignoresSchema1 bool
+	// confirmed is set once the host's containerd has accepted the edits.
+	confirmed bool
 }
 
 func newPlanner(root string, host distro.Host, want Want) *planner {
@@ -119,7 +139,7 @@ func (p *planner) survey() (err error) {
 	}
 	p.current = p.baseline.merged(p.replacesSections())
 	switch {
-	case !p.baseline[0].present:
+	case !p.baseline[0].present, p.ignoresSchema1:
 		p.schema = p.defaultSchema()
 	case p.host.Layout == distro.MergedSnippets:
 		p.schema, err = p.baseline[:1].schema(p.host.Version)
@@ -252,6 +272,9 @@ func (p *planner) settingsFor(handlers []Handler) []setting {
 	}
 	for _, h := range handlers {
 		settings = append(settings, p.schema.handlerSettings(h)...)
+		if h.Snapshotter != "" && (p.schema >= 3 || p.schema == 2 && p.host.Version.AtLeast(2, 0)) {
+			settings = append(settings, h.pullSetting())
+		}
 	}
 	return settings
 }

@@ -121,11 +121,13 @@ func (v schema) handlerSettings(h Handler) []setting {
 	if h.Snapshotter != "" {
 		settings = append(settings, setting{table.with("snapshotter"), h.Snapshotter})
 	}
-	settings = append(settings, setting{table.with("options", "ConfigPath"), h.Config})
-	if h.Snapshotter != "" && v >= 3 {
-		settings = append(settings, setting{v.imagesTable().with("runtime_platforms", h.Name, "snapshotter"), h.Snapshotter})
-	}
-	return settings
+	return append(settings, setting{table.with("options", "ConfigPath"), h.Config})
+}
+
+// pullSetting has containerd 2 pull with the handler's snapshotter. It has only
+// this spelling, because 2.2 does not derive it from a version 2 file.
+func (h Handler) pullSetting() setting {
+	return setting{schema(3).imagesTable().with("runtime_platforms", h.Name, "snapshotter"), h.Snapshotter}
 }
 
 func (p Proxy) settings() []setting {

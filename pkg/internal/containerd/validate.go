@@ -34,6 +34,7 @@ func (p *planner) validate(ctx context.Context) error {
 		return nil
 	}
 	err := p.compareDumps(ctx)
+	p.confirmed = err == nil
 	if _, refused := errors.AsType[*ConfigError](err); err != nil && !refused && ctx.Err() == nil {
 		p.warn("the new configuration was checked without `containerd config dump`, which could not be run: %v", err)
 		return nil
@@ -130,9 +131,6 @@ func (p *planner) dump(ctx context.Context, files chain) (values, error) {
 	}
 	defer os.RemoveAll(local)
 	for _, s := range files {
-		if s.content == "" && s.name == p.config && !s.existed {
-			continue
-		}
 		name := filepath.Join(local, s.name)
 		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 			return nil, err
