@@ -5,6 +5,6 @@ metadata:
   namespace: confidential-containers-system
 spec:
   name: ccruntime
-  channel: alpha
+  channel: candidate
   source: ccruntime
   sourceNamespace: confidential-containers-system

@@ -11,7 +11,7 @@ import (
 // The bundle's package and its one channel.
 const (
 	packageName = "ccruntime"
-	channel     = "alpha"
+	channel     = "candidate"
 )
 
 // Where the generated files go.
