@@ -143,3 +143,11 @@ type Workload struct {
 	ActivationAnnotation string   `json:"activationAnnotation"`
 	AllowedAnnotations   []string `json:"allowedAnnotations,omitempty"`
 }
+
+// SupportIf turns a certain answer into a Support.
+func SupportIf(supported bool) Support {
+	if supported {
+		return Supported
+	}
+	return Unsupported
+}

@@ -1,0 +1,76 @@
+package result
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// MaxSize is where the kubelet cuts a termination message.
+const MaxSize = 4096
+
+// Encode returns the whole result as one line.
+func (r Result) Encode() []byte {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(r); err != nil {
+		panic(fmt.Sprintf("a result holds only strings, numbers and lists: %v", err))
+	}
+	return out.Bytes()
+}
+
+// EncodeShort returns the result within MaxSize. It gives up detail, the least
+// useful first, and never which classes are ready.
+func (r Result) EncodeShort() []byte {
+	r.Classes, r.Warnings = slices.Clone(r.Classes), slices.Clone(r.Warnings)
+	for _, shrink := range shrinkers {
+		if data := r.Encode(); len(data) <= MaxSize {
+			return data
+		}
+		shrink(&r)
+	}
+	return r.Encode()
+}
+
+var shrinkers = []func(*Result){
+	// Nothing in the cluster reads the changes, so their loss is no truncation.
+	func(r *Result) { r.Changes = nil },
+	func(r *Result) {
+		r.Message = shorten(r.Message, 1024)
+		for i := range r.Warnings {
+			r.Warnings[i] = shorten(r.Warnings[i], 300)
+		}
+		r.eachClass(func(c *Class) { c.Message = shorten(c.Message, 200) })
+	},
+	func(r *Result) { r.Truncated, r.Warnings = true, r.Warnings[:min(len(r.Warnings), 2)] },
+	func(r *Result) { r.eachClass(func(c *Class) { c.Annotations = nil }) },
+	func(r *Result) { r.Workloads, r.RuntimeAnnotations, r.UnsafeSysctls = nil, nil, nil },
+	func(r *Result) { r.eachClass(func(c *Class) { c.Features = nil }) },
+	func(r *Result) {
+		r.Warnings = nil
+		r.eachClass(func(c *Class) { c.Message = "" })
+	},
+	func(r *Result) {
+		r.Message, r.Runtime, r.BootID = shorten(r.Message, 256), shorten(r.Runtime, 64), shorten(r.BootID, 64)
+	},
+	// A class that is not listed is not ready.
+	func(r *Result) { r.Classes = slices.DeleteFunc(r.Classes, func(c Class) bool { return !c.Ready }) },
+	func(r *Result) { r.Features, r.Message = nil, shorten(r.Message, 64) },
+}
+
+func (r *Result) eachClass(change func(*Class)) {
+	for i := range r.Classes {
+		change(&r.Classes[i])
+	}
+}
+
+// shorten cuts out the middle, as a message ends with what to do.
+func shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit*2/3]+"…"+text[len(text)-limit/3:], "")
+}

@@ -1,0 +1,59 @@
+package nodecli
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/installer"
+	"github.com/ccruntime/ccruntime/pkg/internal/payload"
+)
+
+func newFinishCommand() *cobra.Command {
+	var options installer.Options
+	cmd := &cobra.Command{
+		Use: installer.FinishCommand, Short: "Finish or roll back a pending change", Hidden: true, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			options.Log = cmd.ErrOrStderr()
+			return failed(installer.Finish(cmd.Context(), options))
+		},
+	}
+	cmd.Flags().StringVar(&options.Root, "root", "/", "the host's root `DIR`")
+	return cmd
+}
+
+func newCopyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "copy DEST", Short: "Copy this program, for images that have no cp", Hidden: true, Args: cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			target := args[0]
+			if info, err := os.Stat(target); err == nil && info.IsDir() {
+				target = filepath.Join(target, filepath.Base(hostpath.ImageInstaller))
+			}
+			return failed(payload.CopyFile(self(), target))
+		},
+	}
+}
+
+func newExportCommand() *cobra.Command {
+	var from string
+	kinds := []string{string(payload.Runtime), string(payload.Kernel), string(payload.Initrd)}
+	cmd := &cobra.Command{
+		Use: "export runtime|kernel|initrd DIR", Short: "Copy an override image's files to DIR/<kind>", Hidden: true, ValidArgs: kinds,
+		Args: cobra.MatchAll(cobra.ExactArgs(2), func(cmd *cobra.Command, args []string) error { return cobra.OnlyValidArgs(cmd, args[:1]) }),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return failed(payload.Export(payload.Kind(args[0]), from, args[1]))
+		},
+	}
+	cmd.Flags().StringVar(&from, "from", "/", "the image's root `DIR`")
+	return cmd
+}
+
+func newIdleCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "idle", Short: "Wait to be stopped", Hidden: true, Args: cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) { <-cmd.Context().Done() },
+	}
+}
