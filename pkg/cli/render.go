@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -82,6 +83,9 @@ func (r *renderCommand) run(cmd *cobra.Command) error {
 	if err := r.options.Validate(); err != nil {
 		return usageError{err}
 	}
+	// A run this short spends a third of its time collecting garbage, unless the collector waits.
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(64 << 20))
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	cr, err := loadCcRuntime(cmd, r.file)
 	if err != nil {
 		return err

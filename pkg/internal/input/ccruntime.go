@@ -120,11 +120,7 @@ func readMetadata(fields map[string]any) (metav1.ObjectMeta, field.ErrorList) {
 	var errs field.ErrorList
 	for _, unknownPath := range unknown {
 		key := strings.TrimPrefix(unknownPath, "metadata.")
-		advice := "remove it"
-		if nearest, isSlip := spelling.Nearest(key, metadataFields); isSlip {
-			advice = fmt.Sprintf("did you mean %q?", nearest)
-		}
-		errs = append(errs, unknownField(path.Child(shorten(key)), advice))
+		errs = append(errs, unknownField(path.Child(shorten(key)), respell(key, metadataFields)))
 	}
 	// The API server drops the namespace of a cluster-scoped object, and writes the other itself.
 	metadata.Namespace, metadata.ManagedFields = "", nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/apiserver/pkg/cel/environment"
 	"sigs.k8s.io/yaml"
 
 	"github.com/ccruntime/ccruntime/deploy/crd"
@@ -36,8 +38,11 @@ type schema struct {
 
 // crdSchema is made on first use, so that the manager never pays for it.
 var crdSchema = sync.OnceValues(func() (*schema, error) {
+	// CEL builds its shared environment on first use, which takes as long as the rest of this.
+	go environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion())
+
 	var definition apiextensionsv1.CustomResourceDefinition
-	if err := yaml.Unmarshal([]byte(crd.YAML), &definition); err != nil {
+	if err := yaml.Unmarshal(withoutDescriptions(crd.YAML), &definition); err != nil {
 		return nil, fmt.Errorf("reading the built-in CRD: %w", err)
 	}
 	var props apiextensions.JSONSchemaProps
@@ -54,6 +59,26 @@ var crdSchema = sync.OnceValues(func() (*schema, error) {
 	}
 	return &schema{structure, openAPI, cel.NewValidator(structure, true, celconfig.PerCallLimit)}, nil
 })
+
+// withoutDescriptions drops most of the CRD's text, which only costs time to parse.
+// It relies on controller-gen's layout, and a test holds it to that.
+func withoutDescriptions(definition string) []byte {
+	var out []byte
+	skipBelow := math.MaxInt
+	for line := range strings.Lines(definition) {
+		text := strings.TrimLeft(line, " ")
+		indent := len(line) - len(text)
+		switch {
+		case indent > skipBelow || text == "\n":
+		case strings.HasPrefix(text, "description: "):
+			skipBelow = indent
+		default:
+			skipBelow = math.MaxInt
+			out = append(out, line...)
+		}
+	}
+	return out
+}
 
 // validate takes the API server's steps, in its order. It changes the object as they do.
 func (s *schema) validate(object map[string]any) field.ErrorList {

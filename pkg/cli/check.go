@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/input"
+	"github.com/ccruntime/ccruntime/pkg/internal/podcheck"
+)
+
+var _ = register(newCheckCommand)
+
+type checkCommand struct {
+	file, format string
+	kube         *kubeFlags
+}
+
+func newCheckCommand() *cobra.Command {
+	var c checkCommand
+	cmd := &cobra.Command{
+		Use:   "check -f POD",
+		Short: "Say on which nodes a pod gets what it asks of the runtime",
+		Long: `Say on which nodes a pod gets what it asks of the runtime, and why not elsewhere:
+its class, hostUsers, security profiles, sysctls, and Kata or CRI-O annotations.
+
+The answer for each node is yes, no, or unknown where nothing has said. The file
+may hold Pods and workloads with a pod template. The exit code is 1 unless each
+has a node whose answer is yes. Nothing in the cluster is changed.`,
+		Example: `  # Check a manifest before applying it
+  ccruntime check -f job.yaml
+
+  # Find out why a running workload lacks something
+  oc get deployment web -o yaml | ccruntime check -f -`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
+	}
+	addFileFlag(cmd, &c.file, "the pod or workload, as YAML or JSON; - is stdin")
+	cmd.Flags().StringVarP(&c.format, "output", "o", "text", "the format: text, json")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp)))
+	c.kube = addKubeFlags(cmd)
+	return cmd
+}
+
+func (c *checkCommand) run(cmd *cobra.Command) error {
+	if c.format != "text" && c.format != "json" {
+		return usageError{fmt.Errorf("unknown output format %q: use text or json", c.format)}
+	}
+	data, err := readInput(cmd, c.file)
+	if err != nil {
+		return err
+	}
+	pods, err := input.Pods(data)
+	if err != nil {
+		return fmt.Errorf("%s: %w", inputName(c.file), err)
+	}
+	client, err := c.kube.client()
+	if err != nil {
+		return err
+	}
+	var nodes corev1.NodeList
+	if err := client.List(cmd.Context(), &nodes); err != nil {
+		return fmt.Errorf("listing nodes: %w", err)
+	}
+	var classes nodev1.RuntimeClassList
+	if err := client.List(cmd.Context(), &classes); err != nil {
+		return fmt.Errorf("listing RuntimeClasses: %w", err)
+	}
+
+	var verdicts []podcheck.Verdict
+	var failures []error
+	for _, pod := range pods {
+		verdict := podcheck.Check(pod, nodes.Items, classes.Items)
+		verdicts = append(verdicts, verdict)
+		switch verdict.Fits {
+		case podcheck.No:
+			failures = append(failures, fmt.Errorf("no node fits %s", verdict.Name))
+		case podcheck.Unknown:
+			failures = append(failures, fmt.Errorf("no node is known to fit %s", verdict.Name))
+		}
+	}
+	return errors.Join(append(failures, c.print(cmd.OutOrStdout(), verdicts))...)
+}
+
+func (c *checkCommand) print(out io.Writer, verdicts []podcheck.Verdict) error {
+	if c.format == "json" {
+		encoder := json.NewEncoder(out)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(struct {
+			Pods []podcheck.Verdict `json:"pods"`
+		}{verdicts})
+	}
+	var texts []string
+	for _, verdict := range verdicts {
+		texts = append(texts, verdict.Text())
+	}
+	_, err := io.WriteString(out, strings.Join(texts, "\n"))
+	return err
+}
