@@ -1,0 +1,113 @@
+//go:build linux
+
+// Command k3s stands in for a k3s agent around a real containerd and kubelet. It
+// has k3s's paths, renders its template at each start, and exits when either child does.
+package main
+
+import (
+	"bytes"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"text/template"
+	"time"
+
+	"github.com/coreos/go-systemd/v22/daemon"
+	"go.yaml.in/yaml/v3"
+)
+
+// base is like that of k3s 1.33, which imports no drop-in.
+//
+//go:embed base.toml.tmpl
+var base string
+
+const socket = "/run/k3s/containerd/containerd.sock"
+
+type settings struct {
+	DataDir string `yaml:"data-dir"`
+	Socket  string `yaml:"-"`
+}
+
+func main() {
+	runtime.LockOSThread() // The children die with the thread that started them.
+	log.Fatal(run())
+}
+
+func run() error {
+	s := settings{DataDir: "/var/lib/rancher/k3s", Socket: socket}
+	data, err := os.ReadFile("/etc/rancher/k3s/config.yaml")
+	if err != nil {
+		return err
+	}
+	if err := yaml.Unmarshal(data, &s); err != nil {
+		return err
+	}
+	config := filepath.Join(s.DataDir, "agent/etc/containerd/config.toml")
+	if err := render(config, s); err != nil {
+		return err
+	}
+	bin := filepath.Join(s.DataDir, "data/current/bin")
+	if err := os.Setenv("PATH", bin+":"+os.Getenv("PATH")); err != nil {
+		return err
+	}
+
+	// As in k3s, the process list shows no kubelet.
+	exits := make(chan error, 2)
+	start(exits, filepath.Join(bin, "containerd"), "containerd", "--config", config)
+	for !listening() {
+		select {
+		case err := <-exits:
+			return err
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+	start(exits, "/usr/bin/kubelet", "embedded", "--config=/etc/kubernetes/kubelet.yaml",
+		"--kubeconfig=/etc/kubernetes/kubeconfig", "--container-runtime-endpoint=unix://"+socket)
+	if _, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil {
+		return err
+	}
+	return <-exits
+}
+
+func render(config string, s settings) error {
+	text, err := os.ReadFile(filepath.Join(filepath.Dir(config), "config-v3.toml.tmpl"))
+	if errors.Is(err, fs.ErrNotExist) {
+		text = []byte(`{{ template "base" . }}`)
+	} else if err != nil {
+		return err
+	}
+	templates := template.New("user")
+	template.Must(templates.New("base").Parse(base))
+	if _, err := templates.Parse(string(text)); err != nil {
+		return err
+	}
+	var rendered bytes.Buffer
+	if err := errors.Join(templates.Execute(&rendered, s), os.MkdirAll(filepath.Dir(config), 0o700)); err != nil {
+		return err
+	}
+	return os.WriteFile(config, rendered.Bytes(), 0o600)
+}
+
+func start(exits chan<- error, program string, args ...string) {
+	cmd := &exec.Cmd{Path: program, Args: args, Stdout: os.Stdout, Stderr: os.Stderr}
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if err := cmd.Start(); err != nil {
+		exits <- err
+		return
+	}
+	go func() { exits <- fmt.Errorf("%s exited: %w", args[0], cmd.Wait()) }()
+}
+
+func listening() bool {
+	conn, err := net.Dial("unix", socket)
+	return err == nil && conn.Close() == nil
+}

@@ -1,0 +1,58 @@
+#!/bin/bash
+# Downloads and builds what the node tests need, and prints a directory that links to it all.
+set -euo pipefail
+# shellcheck source=test/lab/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+KUBERNETES=1.34
+top=$(cd "$LAB_DIR/../.." && pwd)
+export CGO_ENABLED=0
+
+digest() { find "$@" -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum; }
+
+build_kubernetes() {
+	command -v micromamba >/dev/null || die "needs micromamba, to install Kubernetes from conda-forge"
+	micromamba create --yes --quiet --prefix "$1/env" --channel conda-forge \
+		"kubernetes-server=$KUBERNETES" "kubernetes-node=$KUBERNETES" "kubernetes-client=$KUBERNETES" etcd
+}
+
+build_programs() {
+	go -C "$top/test/standin/shim" build -buildvcs=false -tags no_btrfs,no_devmapper,no_zfs -ldflags='-s -w' -o "$1/" tool . ./nydus
+	go -C "$top" build -buildvcs=false -ldflags='-s -w' -o "$1/" ./test/lab/nodes/k3s
+}
+
+build_root() {
+	local root=$1 unit
+	cp -a "$base/." "$root"
+	install_in "$root" busybox-static containernetworking-plugins
+	mkdir -p "$root/opt/cni"
+	ln -s /usr/lib/cni "$root/opt/cni/bin"
+	cp "$kubernetes/env/bin/kubelet" "$root/usr/bin/"
+	cp -r --no-preserve=ownership "$LAB_DIR/nodes/files/." "$root"
+	# These would change the kernel, which the nodes share with this machine, or files on a timer.
+	for unit in systemd-{sysctl,modules-load,binfmt,pstore,random-seed,logind}.service systemd-journald-audit.socket \
+		{console-getty,getty@,getty-static,e2scrub_reap}.service timers.target sys-kernel-{debug,tracing,config}.mount \
+		sys-fs-fuse-connections.mount dev-hugepages.mount proc-sys-fs-binfmt_misc.{mount,automount}; do
+		ln -sf /dev/null "$root/etc/systemd/system/$unit"
+	done
+	sed -i /modprobe/d "$root/lib/systemd/system/containerd.service"
+	in_root "$root" systemctl enable kubelet.service containerd.service
+}
+
+link_all() {
+	ln -s "$kubernetes/env/bin" "$1/kubernetes"
+	ln -s "$programs" "$1/programs"
+	ln -s "$root" "$1/root"
+}
+
+need_root
+base=$("$LAB_DIR/base.sh")
+answer=$(mktemp)
+trap 'rm -f "$answer"' EXIT
+cached nodes-kubernetes build_kubernetes "$KUBERNETES" >"$answer"
+kubernetes=$(<"$answer")
+cached nodes-root build_root "$base" "$kubernetes" "$(cd "$LAB_DIR/nodes" && digest files)" >"$answer"
+root=$(<"$answer")
+cached nodes-programs build_programs "$(cd "$top" && digest test/standin/shim test/lab/nodes/k3s)" >"$answer"
+programs=$(<"$answer")
+cached nodes link_all "$kubernetes" "$programs" "$root"
