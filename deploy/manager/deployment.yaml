@@ -3,6 +3,7 @@ kind: Deployment
 metadata:
   name: ccruntime-manager
   labels:
+    app.kubernetes.io/name: ccruntime
     app.kubernetes.io/component: manager
 spec:
   replicas: 1

@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/go-logr/logr"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -23,7 +22,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/version"
 )
 
-// managerLabels are those that deploy/manager gives the manager's pods.
+// managerLabels are those that deploy/manager gives the manager's Deployment and pods.
 var managerLabels = client.MatchingLabels{"app.kubernetes.io/name": "ccruntime", "app.kubernetes.io/component": "manager"}
 
 // kubeFlags are kubectl's flags for reaching a cluster.
@@ -77,19 +76,18 @@ func (k *kubeFlags) client() (client.WithWatch, error) {
 // operator is what the CLI knows of the installed operator.
 type operator struct{ namespace, installerImage string }
 
-// operator finds the manager's pod. The kubeconfig's namespace is not used,
-// because it is the user's project and seldom the operator's. Where no pod can
+// operator finds the manager's Deployment. The kubeconfig's namespace is not used,
+// because it is the user's project and seldom the operator's. Where none can
 // be seen, the answer is the one that a manager started from this shell has.
 func (k *kubeFlags) operator(ctx context.Context, c client.Reader) operator {
 	found := operator{namespace: k.overrides.Context.Namespace, installerImage: os.Getenv(names.InstallerImageEnv)}
 	if found.namespace == "" {
 		found.namespace = os.Getenv("CCRUNTIME_NAMESPACE")
 	}
-	var pods corev1.PodList
-	if err := c.List(ctx, &pods, managerLabels, client.InNamespace(found.namespace)); err == nil && len(pods.Items) > 0 {
-		newest := slices.MaxFunc(pods.Items, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
-		found.namespace = newest.Namespace
-		for _, variable := range newest.Spec.Containers[0].Env {
+	var managers appsv1.DeploymentList
+	if err := c.List(ctx, &managers, managerLabels, client.InNamespace(found.namespace)); err == nil && len(managers.Items) > 0 {
+		found.namespace = managers.Items[0].Namespace
+		for _, variable := range managers.Items[0].Spec.Template.Spec.Containers[0].Env {
 			if variable.Name == names.InstallerImageEnv {
 				found.installerImage = variable.Value
 			}

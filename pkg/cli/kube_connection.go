@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/observe"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
+)
+
+// connection sees a cluster as the controller does, and only reads.
+type connection struct {
+	observe.Observer
+	client client.WithWatch
+}
+
+func (k *kubeFlags) connect(ctx context.Context) (*connection, error) {
+	c, err := k.client()
+	if err != nil {
+		return nil, err
+	}
+	served, err := observe.ServesMachineConfigs(c.RESTMapper())
+	if err != nil {
+		return nil, fmt.Errorf("reaching the cluster: %w", err)
+	}
+	found := k.operator(ctx, c)
+	operator := snapshot.Operator{Namespace: found.namespace, InstallerImage: found.installerImage, MachineConfigAPI: served}
+	return &connection{observe.Observer{Operator: operator, Reader: c, Live: c}, c}, nil
+}
+
+// next runs the planner. It reads all the cluster's pods only if the plan turns on them.
+func (c *connection) next(ctx context.Context, cr *v1beta1.CcRuntime, cluster *snapshot.Cluster) (rollout.Plan, error) {
+	plan := rollout.Next(cr, cluster)
+	if !plan.NeedsClassPods || cluster.ClassPods != nil {
+		return plan, nil
+	}
+	var err error
+	if cluster.ClassPods, err = observe.ClassPods(ctx, c.client); err != nil {
+		return plan, err
+	}
+	return rollout.Next(cr, cluster), nil
+}

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"os"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/yaml"
+
+	"github.com/ccruntime/ccruntime/hack/oci"
+	"github.com/ccruntime/ccruntime/pkg/internal/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/names"
+)
+
+func shippedManager(t *testing.T) *appsv1.Deployment {
+	t.Helper()
+	data, err := os.ReadFile("../../deploy/manager/deployment.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var deployment appsv1.Deployment
+	if err := yaml.UnmarshalStrict(data, &deployment); err != nil {
+		t.Fatal(err)
+	}
+	return &deployment
+}
+
+func TestWhatIsShippedUsesTheProgramsNames(t *testing.T) {
+	pod := shippedManager(t).Spec.Template.Spec
+	for _, pair := range [][2]string{
+		{pod.ServiceAccountName, names.ManagerAccount},
+		{pod.Containers[0].Image, names.DefaultImage},
+		{pod.Containers[0].Command[0], hostpath.ImageManager},
+		{oci.ManagerPath, hostpath.ImageManager},
+		{oci.InstallerPath, hostpath.ImageInstaller},
+	} {
+		if pair[0] != pair[1] {
+			t.Errorf("%s is shipped, but the programs expect %s", pair[0], pair[1])
+		}
+	}
+}
+
+func TestTheOperatorIsFoundByItsDeployment(t *testing.T) {
+	t.Setenv("CCRUNTIME_NAMESPACE", "")
+	t.Setenv(names.InstallerImageEnv, "")
+	manager := shippedManager(t)
+	manager.Namespace, manager.Spec.Template.Spec.Containers[0].Env[0].Value = "sandboxes", "new"
+	c := fake.NewClientBuilder().WithObjects(manager).Build()
+	var k kubeFlags
+	if got := k.operator(t.Context(), c); got != (operator{"sandboxes", "new"}) {
+		t.Errorf("got %+v", got)
+	}
+	k.overrides.Context.Namespace = "elsewhere"
+	if got := k.operator(t.Context(), c); got != (operator{"elsewhere", names.DefaultImage}) {
+		t.Errorf("with --namespace, got %+v", got)
+	}
+}

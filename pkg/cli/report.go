@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/report"
+	"github.com/ccruntime/ccruntime/pkg/internal/version"
+	"github.com/ccruntime/ccruntime/pkg/internal/view"
+)
+
+var _ = register(newReportCommand)
+
+type reportCommand struct {
+	kube     *kubeFlags
+	file     string
+	nodeLogs uint16
+}
+
+func newReportCommand() *cobra.Command {
+	var r reportCommand
+	cmd := &cobra.Command{
+		Use:   "report",
+		Short: "Write a support bundle, with secrets redacted",
+		Long: `Write a .tar.gz with the status, the CcRuntimes, nodes, pools and RuntimeClasses, and
+the operator's objects, events and logs, then print its path.
+
+Secrets and rendered MachineConfigs are never read. Proxy passwords, tokens, keys and
+the values of unknown environment variables are redacted. Names and addresses stay.
+
+If something cannot be read, the bundle is written without it and the exit code is 1.`,
+		Example: `  ccruntime report
+  ccruntime report --output-file case-1234.tar.gz --node-logs 100`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd) },
+	}
+	r.kube = addKubeFlags(cmd)
+	cmd.Flags().StringVar(&r.file, "output-file", "", "A new file to write, or - for stdout (default ccruntime-report-TIME.tar.gz)")
+	cmd.Flags().Uint16Var(&r.nodeLogs, "node-logs", 20, "The number of node pods whose logs are taken, failing ones first")
+	return cmd
+}
+
+func (r *reportCommand) run(cmd *cobra.Command) error {
+	now := time.Now()
+	name := "ccruntime-report-" + now.UTC().Format("20060102-150405")
+	if r.file == "" {
+		r.file = name + ".tar.gz"
+	}
+	if r.file == "-" && isTerminal(cmd.OutOrStdout()) {
+		return usageError{errors.New("the bundle is binary: redirect stdout, or name a file with --output-file")}
+	}
+	bundle, err := r.gather(cmd.Context())
+	if err != nil {
+		return err
+	}
+	var packed bytes.Buffer
+	if err := errors.Join(cmd.Context().Err(), bundle.Write(&packed, name, now)); err != nil {
+		return err
+	}
+	if err := r.save(cmd, packed.Bytes()); err != nil {
+		return err
+	}
+	if len(bundle.Gaps) > 0 {
+		return fmt.Errorf("the bundle is written, but its missing.txt lists %d parts that could not be read, such as %s", len(bundle.Gaps), report.Credentials(bundle.Gaps[0]))
+	}
+	return nil
+}
+
+func (r *reportCommand) gather(ctx context.Context) (*report.Bundle, error) {
+	cluster, err := r.kube.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	config, err := r.kube.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	clients, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	bundle := report.New()
+	server, err := clients.ServerVersion()
+	bundle.AddText("versions.txt", fmt.Sprintf("CLI: %s\nOperator's image: %s\nKubernetes: %v\n", version.String(), cluster.InstallerImage, server), err)
+	statuses, err := cluster.statuses(ctx, "")
+	bundle.AddText("status.txt", statuses.Text(view.Style{All: true}), err)
+	bundle.Gather(ctx, report.Source{
+		Client: cluster.client, Pods: clients.CoreV1(),
+		Namespace: cluster.Namespace, Manager: managerLabels, NodeLogs: int(r.nodeLogs),
+	})
+	return bundle, nil
+}
+
+func (r *reportCommand) save(cmd *cobra.Command, packed []byte) error {
+	if r.file == "-" {
+		_, err := cmd.OutOrStdout().Write(packed)
+		return err
+	}
+	file, err := os.OpenFile(r.file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s exists: delete it, or give another --output-file", r.file)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(packed)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, os.Remove(r.file))
+	}
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), r.file)
+	return err
+}

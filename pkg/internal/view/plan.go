@@ -1,0 +1,132 @@
+package view
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
+)
+
+// Action is what the admin is about to do to a CcRuntime.
+type Action string
+
+// The actions.
+const (
+	Create Action = "create"
+	Update Action = "update"
+	Keep   Action = "keep"
+	Delete Action = "delete"
+)
+
+// Plan is the answer of `plan`: what follows from an action if nothing fails.
+type Plan struct {
+	Name   string                `json:"name"`
+	Action Action                `json:"action"`
+	Method v1beta1.InstallMethod `json:"method,omitempty"`
+	// Custom is true where a payload's own commands do the work, so that restarts are up to it.
+	Custom bool `json:"customPayload,omitempty"`
+	// Reboots and Restarts name the nodes that reboot, or may restart their runtime.
+	Reboots  []string       `json:"reboots"`
+	Restarts []string       `json:"restarts"`
+	Nodes    []PlannedNode  `json:"nodes"`
+	Objects  []ObjectChange `json:"objects"`
+	Files    []FileChange   `json:"files"`
+	Blocked  []Block        `json:"blocked"`
+	Warnings []string       `json:"warnings,omitempty"`
+}
+
+// PlannedNode is a selected node, or one that the runtime leaves.
+type PlannedNode struct {
+	Name       string             `json:"name"`
+	Pool       string             `json:"pool,omitempty"`
+	Disruption rollout.Disruption `json:"disruption,omitempty"`
+	Leaving    bool               `json:"leaving,omitempty"`
+}
+
+// ObjectChange is a cluster object that is created, updated or deleted.
+type ObjectChange struct {
+	Verb string `json:"verb"`
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+}
+
+// Block is something that needs a person. Without a node it stops the whole CcRuntime.
+type Block struct {
+	Node    string `json:"node,omitempty"`
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// Propose returns the CcRuntime as the cluster would hold it once the file is
+// applied or, with remove, deleted. live is nil if the cluster has none.
+func Propose(file, live *v1beta1.CcRuntime, remove bool, now metav1.Time) (*v1beta1.CcRuntime, Action) {
+	if live == nil {
+		// A file saved from another cluster brings neither its age nor its status.
+		meta := metav1.ObjectMeta{Name: file.Name, Annotations: file.Annotations, CreationTimestamp: now, Generation: 1}
+		return &v1beta1.CcRuntime{ObjectMeta: meta, Spec: file.Spec}, Create
+	}
+	next := live.DeepCopy()
+	if remove || live.DeletionTimestamp != nil {
+		next.DeletionTimestamp = &now
+		return next, Delete
+	}
+	next.Spec, next.Annotations = file.Spec, map[string]string{}
+	maps.Copy(next.Annotations, live.Annotations)
+	maps.Copy(next.Annotations, file.Annotations)
+	if !equality.Semantic.DeepEqual(next.Spec, live.Spec) {
+		next.Generation++
+	} else if maps.Equal(next.Annotations, live.Annotations) {
+		return next, Keep
+	}
+	return next, Update
+}
+
+// NewPlan describes the planner's plan for a proposed CcRuntime.
+func NewPlan(cr *v1beta1.CcRuntime, action Action, plan rollout.Plan, cluster *snapshot.Cluster) (Plan, error) {
+	p := Plan{
+		Name: cr.Name, Action: action, Method: plan.Method, Custom: plan.Resolved.Custom, Warnings: slices.Clone(plan.Warnings),
+		Reboots: []string{}, Restarts: []string{}, Nodes: []PlannedNode{}, Objects: []ObjectChange{}, Blocked: []Block{},
+	}
+	if plan.Problem != nil {
+		p.Blocked = append(p.Blocked, Block{Reason: plan.Problem.Reason, Message: plan.Problem.Message})
+	}
+	if plan.Update != nil {
+		p.Warnings = append(p.Warnings, plan.Update.Message)
+	}
+	if plan.Frozen && plan.Waiting != nil {
+		p.Warnings = append(p.Warnings, "the nodes cannot be planned yet: "+plan.Waiting.Message)
+	}
+	for _, node := range plan.Nodes {
+		p.addNode(node)
+	}
+	for _, step := range slices.Concat(plan.Outlook, payloadSteps(plan)) {
+		p.Objects = append(p.Objects, ObjectChange{Verb: step.Verb(), Kind: step.Kind(), Name: step.Object().GetName()})
+	}
+	var err error
+	p.Files, err = fileChanges(cr, plan, cluster)
+	return p, err
+}
+
+func (p *Plan) addNode(node rollout.Node) {
+	p.Nodes = append(p.Nodes, PlannedNode{Name: node.Name, Pool: node.Pool, Disruption: node.Disruption, Leaving: node.Leaving})
+	switch node.Disruption {
+	case rollout.Reboot:
+		p.Reboots = append(p.Reboots, node.Name)
+	case rollout.Restart:
+		p.Restarts = append(p.Restarts, node.Name)
+	}
+	if needsAttention(node.Phase) {
+		p.Blocked = append(p.Blocked, Block{Node: node.Name, Reason: node.Reason, Message: node.Message})
+	}
+}
+
+// payloadSteps are a custom payload's DaemonSets: they are what its author
+// specified, whereas our own installer's are only a vehicle.
+func payloadSteps(plan rollout.Plan) []rollout.Step {
+	return slices.DeleteFunc(slices.Clone(plan.Steps), func(step rollout.Step) bool { return !plan.Resolved.Custom || step.Kind() != "DaemonSet" })
+}

@@ -1,0 +1,158 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+)
+
+// urgency lists the phases with what needs a person first.
+var urgency = []rollout.Phase{rollout.Failed, rollout.Blocked, rollout.Offline, rollout.Removing, rollout.InProgress, rollout.Installed}
+
+var phaseColours = map[rollout.Phase]colour{
+	rollout.Failed: red, rollout.Blocked: red, rollout.Offline: yellow,
+	rollout.Removing: cyan, rollout.InProgress: cyan, rollout.Installed: green,
+}
+
+// Text prints each CcRuntime: a summary, the nodes, and then what to do.
+func (all Statuses) Text(style Style) string {
+	p := &page{Style: style}
+	if len(all.CcRuntimes) == 0 {
+		p.line(plain, "The cluster has no CcRuntime.")
+	}
+	for i, s := range all.CcRuntimes {
+		if i > 0 {
+			p.WriteString("\n")
+		}
+		nodes := slices.SortedStableFunc(slices.Values(s.Nodes), func(a, b NodeStatus) int {
+			return cmp.Compare(slices.Index(urgency, a.Phase), slices.Index(urgency, b.Phase))
+		})
+		p.summary(s)
+		p.nodeRows(nodes)
+		p.nodeDetails(nodes)
+		p.list("Warnings", yellow, s.Warnings)
+	}
+	return p.String()
+}
+
+func (p *page) summary(s Status) {
+	var rows [][]cell
+	add := func(label, text string, c colour) {
+		if text != "" {
+			rows = append(rows, []cell{{label + ":", bold}, {text, c}})
+		}
+	}
+	name, verdict, tone := s.Name, string(s.Ready), cyan
+	if s.Deleting {
+		name += " (being deleted)"
+	}
+	switch {
+	case !s.Observed:
+		verdict, tone = verdict+" (the manager has not acted on this spec; if that lasts, check that its pod runs)", yellow
+	case s.Ready == metav1.ConditionTrue:
+		tone = green
+	case s.Stalled:
+		tone = red
+	}
+	if s.Reason != "" {
+		verdict += " (" + s.Reason + ")"
+	}
+	var phases, pools, classes []string
+	for _, phase := range rollout.Phases {
+		if s.Phases[phase] > 0 {
+			phases = append(phases, fmt.Sprintf("%d %s", s.Phases[phase], phase))
+		}
+	}
+	for _, pool := range s.Pools {
+		pools = append(pools, fmt.Sprintf("%s %d/%d", pool.Name, pool.Installed, pool.Nodes))
+	}
+	for _, class := range s.Classes {
+		classes = append(classes, fmt.Sprintf("%s on %d", class.Name, class.Ready))
+	}
+	add("CcRuntime", name, plain)
+	add("Ready", verdict, tone)
+	add("Message", s.Message, plain)
+	add("Update", s.Update, yellow)
+	add("Method", string(s.Method), plain)
+	add("Payload", s.Payload, plain)
+	add("Nodes", strings.Join(phases, ", "), plain)
+	add("Pools", strings.Join(pools, ", "), plain)
+	add("Classes", strings.Join(classes, ", "), plain)
+	p.table("", rows)
+}
+
+// nodeRows gives each node a row or, in a large cluster, each set of like nodes.
+func (p *page) nodeRows(nodes []NodeStatus) {
+	if len(nodes) == 0 {
+		return
+	}
+	type row struct {
+		node, pool            string
+		phase                 rollout.Phase
+		handlers, tee, reason string
+	}
+	folded := p.limit(len(nodes), maxRows) < len(nodes)
+	var alike groups[row]
+	for _, n := range nodes {
+		r := row{n.Name, cmp.Or(n.Pool, "-"), n.Phase, cmp.Or(strings.Join(n.Handlers, ","), "-"), teeText(n), cmp.Or(n.Reason, "-")}
+		if folded {
+			r.node = ""
+		}
+		alike.add(r, n.Name)
+	}
+	rows := [][]cell{cells("NODE", "POOL", "PHASE", "HANDLERS", "TEE", "REASON")}
+	shown := p.limit(len(alike.all), maxRows)
+	for _, g := range alike.all[:shown] {
+		line := cells(p.names(g.nodes, 1), g.key.pool, string(g.key.phase), g.key.handlers, g.key.tee, g.key.reason)
+		line[2].colour = phaseColours[g.key.phase]
+		rows = append(rows, line)
+	}
+	p.WriteString("\n")
+	p.table("", rows)
+	if folded {
+		p.line(plain, "Like nodes share a row; --all lists all %d.", len(nodes))
+	}
+}
+
+func teeText(n NodeStatus) string {
+	if n.TEE == nil {
+		return "unknown"
+	}
+	names := make([]string, len(n.TEE))
+	for i, tee := range n.TEE {
+		names[i] = string(tee)
+	}
+	return cmp.Or(strings.Join(names, ","), "none")
+}
+
+func (p *page) nodeDetails(nodes []NodeStatus) {
+	var problems, progress, unavailable, warnings groups[string]
+	for _, n := range nodes {
+		switch {
+		case n.Message == "":
+		case needsAttention(n.Phase):
+			problems.add(n.Message, n.Name)
+		default:
+			progress.add(n.Message, n.Name)
+		}
+		for _, class := range n.Unavailable {
+			unavailable.add(class.Name+": "+cmp.Or(class.Message, string(class.Reason)), n.Name)
+		}
+		for _, warning := range n.Warnings {
+			warnings.add(warning, n.Name)
+		}
+	}
+	p.notices("Problems", problems)
+	p.notices("In progress", progress)
+	p.notices("Unavailable classes", unavailable)
+	p.notices("Warnings from nodes", warnings)
+}
+
+func needsAttention(phase rollout.Phase) bool {
+	return phase == rollout.Failed || phase == rollout.Blocked || phase == rollout.Offline
+}

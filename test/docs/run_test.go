@@ -1,0 +1,177 @@
+package docs
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ccruntime/ccruntime/test/cluster"
+	"github.com/ccruntime/ccruntime/test/controlplane"
+	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+)
+
+const patience = 5 * time.Minute
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// desk is a reader's directory: a copy of the checkout's manifests, with the programs on the PATH.
+type desk struct {
+	dir string
+	env []string
+}
+
+func newDesk(t *testing.T, kubeconfig string) desk {
+	t.Helper()
+	dir := t.TempDir()
+	bin, kubectl := filepath.Join(dir, "bin"), filepath.Join(must(controlplane.Assets()), "kubectl")
+	check(t, errors.Join(
+		os.CopyFS(filepath.Join(dir, "deploy"), os.DirFS(filepath.Join(root, "deploy"))),
+		// As `make image-push` leaves it, but for the image's name.
+		os.Mkdir(filepath.Join(dir, "dist"), 0o700), os.Symlink("../deploy/install.yaml", filepath.Join(dir, "dist/install.yaml")),
+		os.Mkdir(bin, 0o700), os.Symlink(must(controlplane.CLI()), filepath.Join(bin, "ccruntime")),
+		os.Symlink(kubectl, filepath.Join(bin, "kubectl")), os.Symlink(kubectl, filepath.Join(bin, "oc")),
+	))
+	return desk{dir, []string{"HOME=" + dir, "PATH=" + bin + ":" + os.Getenv("PATH"), "KUBECONFIG=" + kubeconfig}}
+}
+
+// run returns all that a command printed, as a terminal would show it.
+func (d desk) run(t *testing.T, stdin, program string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.WaitDelay = d.dir, d.env, strings.NewReader(stdin), time.Second
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
+
+// supply stands the OpenShift sample in for a file that the reader is meant to have written.
+func (d desk) supply(t *testing.T, words []string) (stdin string) {
+	t.Helper()
+	sample := must(os.ReadFile(filepath.Join(root, "deploy/samples/openshift.yaml")))
+	if at := slices.Index(words, "-f"); at >= 0 && at+1 < len(words) && words[at+1] != "-" {
+		file := filepath.Join(d.dir, words[at+1])
+		if _, err := os.Stat(file); err != nil {
+			check(t, errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, sample, 0o600)))
+		}
+	}
+	return string(sample)
+}
+
+func TestEveryRenderCommandRuns(t *testing.T) {
+	ran := 0
+	for _, p := range pages(t) {
+		for _, b := range p.blocks {
+			for _, c := range b.commands() {
+				// One that is shown with an error needs the reader's faulty file.
+				if b.marked || showsError(c) {
+					continue
+				}
+				for _, words := range calls(c.line) {
+					if len(words) < 2 || words[0] != "ccruntime" || words[1] != "render" {
+						continue
+					}
+					ran++
+					d := newDesk(t, os.DevNull)
+					if out, err := d.run(t, d.supply(t, words), must(controlplane.CLI()), words[1:]...); err != nil {
+						t.Errorf("%s: %s: %v\n%s", b.where, c.line, err, out)
+					}
+				}
+			}
+		}
+	}
+	if ran == 0 {
+		t.Error("the manual renders nothing")
+	}
+}
+
+func showsError(c command) bool {
+	return slices.ContainsFunc(c.output, func(line string) bool { return strings.HasPrefix(line, "error:") })
+}
+
+func TestMarkedBlocksRunAndPrintWhatIsShown(t *testing.T) {
+	ran := 0
+	for _, p := range pages(t) {
+		marked := slices.DeleteFunc(p.blocks, func(b block) bool { return !b.marked })
+		if ran += len(marked); len(marked) == 0 {
+			continue
+		}
+		t.Run(filepath.Base(p.path), func(t *testing.T) {
+			t.Parallel()
+			d := newDesk(t, startCluster(t, filepath.Base(p.path) != "kubernetes.md"))
+			for _, b := range marked {
+				for _, c := range b.commands() {
+					script := strings.ReplaceAll(c.script, "go run ./cmd/ccruntime ", "ccruntime ")
+					out, err := d.run(t, "", "bash", "-o", "pipefail", "-c", script)
+					if (err != nil) != showsError(c) {
+						t.Fatalf("%s: %s: %v\n%s", b.where, c.line, err, out)
+					}
+					if len(c.output) > 0 && !matches(c.output, out) {
+						t.Errorf("%s: %s really prints:\n%s", b.where, c.line, out)
+					}
+				}
+			}
+		})
+	}
+	if ran == 0 {
+		t.Error("no block is marked to run")
+	}
+}
+
+// startCluster starts the manual's cluster: a master and three workers, two with TDX. It returns its kubeconfig.
+func startCluster(t *testing.T, openShift bool) string {
+	t.Helper()
+	ctx := t.Context()
+	plane, err := controlplane.Start(ctx, controlplane.Options{OpenShift: openShift})
+	check(t, err)
+	t.Cleanup(plane.Stop)
+	c, err := cluster.Simulate(ctx, plane, cluster.Options{})
+	check(t, err)
+	t.Cleanup(c.StopStandIns)
+	nodes := append(cluster.Workers(3), cluster.Master("master-0"))
+	for i := range 2 {
+		nodes[i].Host = &kubelet.Model{TEEs: []string{"tdx"}}
+		nodes[i].Labels["intel.feature.node.kubernetes.io/tdx"] = "true"
+	}
+	check(t, errors.Join(c.Join(ctx, nodes...), c.AwaitMCO(ctx)))
+	// Client-side, so that a page can apply the same again.
+	_, err = c.Kubectl(ctx, "", "apply", "-f", filepath.Join(root, "deploy/install.yaml"))
+	check(t, err)
+	manager, err := c.StartManager(ctx, controlplane.ManagerOptions{})
+	check(t, err)
+	t.Cleanup(manager.Kill)
+	return c.Kubeconfig
+}
+
+// matches compares output with what is shown. "..." stands for any lines, or for any part of one.
+func matches(shown []string, got string) bool {
+	var pattern strings.Builder
+	for line := range strings.Lines(strings.TrimSpace(strings.Join(shown, "\n")) + "\n") {
+		if strings.TrimSpace(line) == "..." {
+			pattern.WriteString(`(?:.*\n)*`)
+		} else {
+			pattern.WriteString(strings.ReplaceAll(regexp.QuoteMeta(line), `\.\.\.`, ".*"))
+		}
+	}
+	return regexp.MustCompile(`\A` + pattern.String() + `\z`).MatchString(strings.TrimSpace(got) + "\n")
+}
+
+func TestOnlyDotsStandForOtherOutput(t *testing.T) {
+	shown := []string{"a", "...", "b: ...;"}
+	for got, want := range map[string]bool{"a\nx\ny\nb: 1;\n": true, "a\nb: ;": true, "a\nb: 1;\nc\n": false, "z\nb: 1;\n": false} {
+		if matches(shown, got) != want {
+			t.Errorf("%q: want %v", got, want)
+		}
+	}
+}
