@@ -1,6 +1,7 @@
-// Command trimcrd shortens the descriptions that a CRD inherits from Kubernetes'
-// own types to their first sentence. Untrimmed, the CRD exceeds the 256 KiB
-// that client-side `kubectl apply` can record.
+// Command trimcrd cuts down what a CRD inherits from Kubernetes' own types.
+// Descriptions keep their first sentence, or the CRD would exceed the 256 KiB
+// that client-side `kubectl apply` can record. Quantities keep short exponents,
+// because parsing one such as 1e-999999999 would hang the manager.
 package main
 
 import (
@@ -14,7 +15,12 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-const applyLimit = 256 << 10
+const (
+	applyLimit = 256 << 10
+
+	anyExponent   = `[eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))`
+	shortExponent = `[eE](\+|-)?[0-9]{1,2}`
+)
 
 // inherited are the fields whose types are Kubernetes' own.
 var inherited = []string{
@@ -61,6 +67,10 @@ func trimFile(path string) error {
 }
 
 func trimChildren(schema *apiextensionsv1.JSONSchemaProps, trim bool) {
+	schema.Pattern = strings.Replace(schema.Pattern, anyExponent, shortExponent, 1)
+	if schema.AdditionalProperties != nil && schema.AdditionalProperties.Schema != nil {
+		trimChildren(schema.AdditionalProperties.Schema, trim)
+	}
 	if schema.Items != nil && schema.Items.Schema != nil {
 		trimChildren(schema.Items.Schema, trim)
 	}

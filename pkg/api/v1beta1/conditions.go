@@ -33,7 +33,6 @@ const (
 	ReasonMethodUnavailable       = "MethodUnavailable"
 	ReasonMethodChangeRefused     = "MethodChangeRefused"
 	ReasonArchivedOperatorPresent = "ArchivedOperatorPresent"
-	ReasonCRDOutdated             = "CRDOutdated"
 	ReasonPoolNotFound            = "PoolNotFound"
 	ReasonPoolPaused              = "PoolPaused"
 	ReasonPoolDegraded            = "PoolDegraded"

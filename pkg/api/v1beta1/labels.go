@@ -33,6 +33,8 @@ const (
 	AnnotationReport = domain + "/report"
 	// AnnotationPaused marks a pool that the operator paused, and so may resume.
 	AnnotationPaused = domain + "/paused"
+	// AnnotationInstallerImage names the installer that a MachineConfig runs.
+	AnnotationInstallerImage = domain + "/installer-image"
 	// AnnotationDigest holds the hash of the content that the operator gave an object.
 	AnnotationDigest = domain + "/digest"
 )

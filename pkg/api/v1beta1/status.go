@@ -30,11 +30,11 @@ type CcRuntimeStatus struct {
 
 	// The selected nodes, by how far their install has come.
 	// +optional
-	InstallationStatus InstallationStatus `json:"installationStatus,omitzero"`
+	InstallationStatus InstallationStatus `json:"installationStatus"`
 
 	// The nodes that the runtime is being removed from.
 	// +optional
-	UnInstallationStatus UninstallationStatus `json:"unInstallationStatus,omitzero"`
+	UnInstallationStatus UninstallationStatus `json:"unInstallationStatus"`
 
 	// Always empty. Upgrades show in installationStatus.
 	// +optional

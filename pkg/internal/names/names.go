@@ -4,6 +4,8 @@ package names
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
+	"fmt"
 	"strings"
 )
 
@@ -40,7 +42,8 @@ const (
 // AliasClass is the RuntimeClass that stands for the default one.
 const AliasClass = "kata"
 
-const maxOwnerLength = 32
+// maxOwnerLength keeps the longest DaemonSet name within a label value.
+const maxOwnerLength = 30
 
 // Owner is a CcRuntime's name in a form that fits labels and longer names.
 func Owner(ccRuntime string) string {
@@ -67,4 +70,13 @@ func MachineConfig(role string) string {
 func Hash(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:6])
+}
+
+// Digest is the Hash of an API value's JSON.
+func Digest[T any](value T) string {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(fmt.Sprintf("API types always encode: %v", err))
+	}
+	return Hash(data)
 }

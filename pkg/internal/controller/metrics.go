@@ -1,0 +1,62 @@
+package controller
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+)
+
+const nameLabel = "ccruntime"
+
+type metrics struct {
+	nodes, conditions *prometheus.GaugeVec
+	durations         *prometheus.HistogramVec
+}
+
+func newMetrics(registry prometheus.Registerer) *metrics {
+	factory := promauto.With(registry)
+	return &metrics{
+		nodes: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "ccruntime_nodes", Help: "Nodes of a CcRuntime, by phase.",
+		}, []string{nameLabel, "phase"}),
+		conditions: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "ccruntime_condition", Help: "1 for each condition that a CcRuntime has.",
+		}, []string{nameLabel, "type", "status", "reason"}),
+		durations: factory.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "ccruntime_rollout_duration_seconds", Help: "Time from a CcRuntime's ceasing to be Ready until it is Ready.",
+			Buckets: prometheus.ExponentialBuckets(15, 2, 14),
+		}, []string{nameLabel}),
+	}
+}
+
+func (m *metrics) record(name string, plan rollout.Plan, conditions []metav1.Condition) {
+	m.conditions.DeletePartialMatch(prometheus.Labels{nameLabel: name})
+	for _, condition := range conditions {
+		m.conditions.WithLabelValues(name, condition.Type, string(condition.Status), condition.Reason).Set(1)
+	}
+	if plan.Frozen {
+		return
+	}
+	counts := map[rollout.Phase]float64{}
+	for _, n := range plan.Nodes {
+		counts[n.Phase]++
+	}
+	for _, phase := range rollout.Phases {
+		m.nodes.WithLabelValues(name, string(phase)).Set(counts[phase])
+	}
+}
+
+func (m *metrics) rolledOut(name string, took time.Duration) {
+	m.durations.WithLabelValues(name).Observe(took.Seconds())
+}
+
+func (m *metrics) forget(name string) {
+	labels := prometheus.Labels{nameLabel: name}
+	m.nodes.DeletePartialMatch(labels)
+	m.conditions.DeletePartialMatch(labels)
+	m.durations.DeletePartialMatch(labels)
+}
