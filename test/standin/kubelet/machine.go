@@ -97,6 +97,9 @@ func (m *Machine) PowerOff(ctx context.Context) error {
 
 // PowerOn boots the node. Its pods' init containers run again.
 func (m *Machine) PowerOn(ctx context.Context) error {
+	if m.isUp() {
+		return nil
+	}
 	if _, err := m.begin(ctx, Boot); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -65,17 +66,17 @@ type Options struct {
 
 // MCO is the running stand-in.
 type MCO struct {
-	world           *sim.World
-	machines        Machines
-	options         Options
-	renders, rounds sim.Queue
+	world                   *sim.World
+	machines                Machines
+	options                 Options
+	renders, rounds         sim.Queue
+	rendersHeld, roundsHeld atomic.Bool
 
 	mu           sync.Mutex
 	daemons      map[string]*daemon
 	reboots      map[string]int
 	drainFaults  map[string]string
 	renderErrors map[string]string
-	renderHeld   bool
 }
 
 const everything = "cluster"
@@ -152,16 +153,16 @@ func (m *MCO) FailDrain(node, message string) {
 	}
 }
 
-// HoldRendering stretches the render delay until the returned function is called.
-func (m *MCO) HoldRendering() (release func()) {
-	hold := func(held bool) {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.renderHeld = held
-	}
-	hold(true)
+// HoldRendering stretches the render controller's delay until the returned function is called.
+func (m *MCO) HoldRendering() (release func()) { return m.hold(&m.rendersHeld) }
+
+// HoldNodes does the same to the node controller.
+func (m *MCO) HoldNodes() (release func()) { return m.hold(&m.roundsHeld) }
+
+func (m *MCO) hold(held *atomic.Bool) (release func()) {
+	held.Store(true)
 	return func() {
-		hold(false)
+		held.Store(false)
 		m.scheduleRender()
 	}
 }

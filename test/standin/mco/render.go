@@ -48,10 +48,7 @@ func render(pool *mcfgv1.MachineConfigPool, all []mcfgv1.MachineConfig) (*mcfgv1
 }
 
 func (m *MCO) renderPools(ctx context.Context) error {
-	m.mu.Lock()
-	held := m.renderHeld
-	m.mu.Unlock()
-	if held {
+	if m.rendersHeld.Load() {
 		return nil
 	}
 	var pools mcfgv1.MachineConfigPoolList
@@ -79,6 +76,9 @@ func (m *MCO) renderPool(ctx context.Context, pool *mcfgv1.MachineConfigPool, co
 	if !slices.ContainsFunc(configs, func(config mcfgv1.MachineConfig) bool { return config.Name == rendered.Name }) {
 		if err := m.world.Client.Create(ctx, rendered); client.IgnoreAlreadyExists(err) != nil {
 			return err
+		}
+		for _, d := range m.daemonsUsing(rendered.Name) {
+			d.poke()
 		}
 	}
 	if equality.Semantic.DeepEqual(pool.Spec.Configuration, target) {

@@ -1,0 +1,150 @@
+package integration
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/test/controlplane"
+	"github.com/ccruntime/ccruntime/test/standin/mco"
+	"github.com/ccruntime/ccruntime/test/standin/sim"
+)
+
+const badStatus sim.Rule = "a status breaks the conventions"
+
+// history sees every version of every CcRuntime.
+type history struct {
+	mu      sync.Mutex
+	entries []string
+	// stalls holds the reason and message of each Stalled condition.
+	stalls []string
+}
+
+func watchHistory(world *sim.World) (*history, error) {
+	h := &history{}
+	return h, sim.Watch(world, &v1beta1.CcRuntime{}, func(_, cr *v1beta1.CcRuntime) {
+		if cr == nil || len(cr.Status.Conditions) == 0 {
+			return
+		}
+		if err := errors.Join(checkConditions(cr), checkCounts(cr)); err != nil {
+			world.Violate(badStatus, "%v, in %s", err, summary(cr))
+		}
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.entries = append(h.entries, time.Now().Format("15:04:05.000 ")+summary(cr))
+		if stalled := meta.FindStatusCondition(cr.Status.Conditions, v1beta1.ConditionStalled); stalled != nil {
+			h.stalls = append(h.stalls, stalled.Reason+": "+stalled.Message)
+		}
+	})
+}
+
+// checkConditions holds a status to what kstatus and Flux expect.
+func checkConditions(cr *v1beta1.CcRuntime) error {
+	var err error
+	var states []string
+	for _, condition := range cr.Status.Conditions {
+		holds := condition.Status == metav1.ConditionTrue
+		if holds && condition.Type != v1beta1.ConditionUpdateAvailable {
+			states = append(states, condition.Type)
+		}
+		err = errors.Join(err,
+			unless(holds || condition.Type == v1beta1.ConditionReady, "%s is present but not True", condition.Type),
+			unless(condition.Message != "", "%s has no message", condition.Type),
+			unless(condition.ObservedGeneration == cr.Status.ObservedGeneration, "%s is of another generation", condition.Type))
+	}
+	return errors.Join(err,
+		unless(len(states) == 1, "exactly one of Ready, Reconciling and Stalled must be True, not %v", states),
+		unless(meta.FindStatusCondition(cr.Status.Conditions, v1beta1.ConditionReady) != nil, "Ready is absent"),
+		unless(cr.Status.ObservedGeneration >= 1 && cr.Status.ObservedGeneration <= cr.Generation, "observedGeneration is %d", cr.Status.ObservedGeneration))
+}
+
+func checkCounts(cr *v1beta1.CcRuntime) error {
+	nodes, total := cr.Status.InstallationStatus, cr.Status.TotalNodesCount
+	completed, failed := nodes.Completed.CompletedNodesCount, nodes.Failed.FailedNodesCount
+	sum := completed + failed + nodes.InProgress.InProgressNodesCount
+	ready := meta.IsStatusConditionTrue(cr.Status.Conditions, v1beta1.ConditionReady)
+	return errors.Join(
+		unless(sum == total || cr.DeletionTimestamp != nil, "the counts add up to %d of %d nodes", sum, total),
+		unless(!ready || completed == total && total > 0, "Ready with %d of %d nodes", completed, total),
+		unless(len(nodes.Completed.CompletedNodesList) == completed && len(nodes.Failed.FailedNodesList) == failed, "a list differs from its count"))
+}
+
+func summary(cr *v1beta1.CcRuntime) string {
+	text := fmt.Sprintf("%s generation %d/%d, %d/%d nodes", cr.Name, cr.Status.ObservedGeneration, cr.Generation,
+		cr.Status.InstallationStatus.Completed.CompletedNodesCount, cr.Status.TotalNodesCount)
+	for _, condition := range cr.Status.Conditions {
+		if condition.Type == v1beta1.ConditionReady {
+			text += fmt.Sprintf(" [%s: %s]", condition.Reason, condition.Message)
+		} else {
+			text += " " + condition.Type
+		}
+	}
+	return text
+}
+
+// expectNeverStalled is for runs in which no person had to act.
+func (s *scene) expectNeverStalled() {
+	s.Helper()
+	s.history.mu.Lock()
+	defer s.history.mu.Unlock()
+	s.expectSet("stalls", slices.Compact(s.history.stalls))
+}
+
+func tail(text string, count int) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	return strings.Join(lines[max(0, len(lines)-count):], "\n")
+}
+
+// describe is the evidence that a failed test leaves.
+func (s *scene) describe(ctx context.Context, requests []controlplane.Request) string {
+	var out, writes strings.Builder
+	s.history.mu.Lock()
+	fmt.Fprintf(&out, "\nSTATUS\n%s\n", tail(strings.Join(s.history.entries, "\n"), 15))
+	s.history.mu.Unlock()
+	for _, write := range controlplane.Writes(requests) {
+		if write.ObjectRef.Resource != "events" && write.ObjectRef.Subresource != "status" {
+			fmt.Fprintf(&writes, "%s %s %s/%s %d\n", write.Time.Format("15:04:05.000"), write.Verb, write.ObjectRef.Resource, write.ObjectRef.Name, write.Response.Code)
+		}
+	}
+	fmt.Fprintf(&out, "WRITES\n%s\nNODES\n", tail(writes.String(), 30))
+
+	var nodes corev1.NodeList
+	var pods corev1.PodList
+	var pools mcfgv1.MachineConfigPoolList
+	err := errors.Join(s.Client.List(ctx, &nodes), s.Client.List(ctx, &pods))
+	if s.MCO != nil {
+		err = errors.Join(err, s.Client.List(ctx, &pools))
+	}
+	for _, node := range nodes.Items {
+		maps.DeleteFunc(node.Labels, func(key, _ string) bool {
+			return strings.HasPrefix(key, v1beta1.LabelPrefixFeature) || strings.HasPrefix(key, "kubernetes.io/")
+		})
+		machine := s.machine(node.Name)
+		fmt.Fprintf(&out, "%s %s %s revision=%s %v %v\n", node.Name, node.Annotations[mco.State], node.Annotations[mco.CurrentConfig],
+			machine.Host.Revision(), slices.Compact(machine.Journal()), node.Labels)
+	}
+	for _, pod := range pods.Items {
+		fmt.Fprintf(&out, "pod %s on %s: %s\n", pod.Name, pod.Spec.NodeName, pod.Status.Phase)
+	}
+	for _, pool := range pools.Items {
+		fmt.Fprintf(&out, "pool %s: %s, paused=%t\n", pool.Name, pool.Spec.Configuration.Name, pool.Spec.Paused)
+	}
+	if s.manager != nil {
+		fmt.Fprintf(&out, "MANAGER\n%s\n", tail(s.manager.Log(), 8))
+	}
+	if err != nil {
+		out.WriteString(err.Error())
+	}
+	return out.String()
+}

@@ -1,0 +1,118 @@
+//go:build samples
+
+package integration
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/test/cluster"
+	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+)
+
+// samples lists the archived operator's own manifests that match a pattern.
+func samples(t *testing.T, pattern string) []string {
+	t.Helper()
+	dir := os.Getenv("CCRUNTIME_SAMPLES")
+	paths, err := filepath.Glob(filepath.Join(dir, pattern))
+	if dir == "" || err != nil || len(paths) == 0 {
+		t.Fatalf("CCRUNTIME_SAMPLES=%q must be the absolute path of a directory that has %s (%v)", dir, pattern, err)
+	}
+	return paths
+}
+
+// applySample applies a file as it is, and returns its content.
+func (s *scene) applySample(path string) *v1beta1.CcRuntime {
+	s.Helper()
+	s.kubectl("", "apply", "--validate=strict", "-f", path)
+	s.startManager()
+	content, err := os.ReadFile(path)
+	s.must(err)
+	cr := &v1beta1.CcRuntime{}
+	s.must(yaml.UnmarshalStrict(content, cr))
+	return cr
+}
+
+func (s *scene) removeSample(cr *v1beta1.CcRuntime) {
+	s.Helper()
+	s.delete(cr, cr.Name)
+	s.awaitGone(cr.Name)
+	s.awaitNoTrace()
+}
+
+const legacyWorker = "node.kubernetes.io/worker="
+
+func TestEverySampleInstallsUnchanged(t *testing.T) {
+	t.Parallel()
+	for _, path := range samples(t, "*.yaml") {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			nodes := func() []kubelet.Node {
+				worker := withTEE(node("worker-0", "worker", legacyWorker), "tdx", "sev", "sev-snp", "ibm-se")
+				if strings.Contains(path, "s390x") {
+					worker.Arch = "s390x"
+				}
+				return []kubelet.Node{worker}
+			}
+			onBothCarriers(t, nodes, func(s *scene) {
+				cr := s.applySample(path)
+				s.awaitReasonOf(cr.Name, v1beta1.ConditionReady, v1beta1.ReasonInstalled)
+				if cr.Spec.RuntimeName == v1beta1.RuntimeKata {
+					for _, class := range cr.Spec.Config.RuntimeClasses {
+						s.awaitSchedulable(string(class.Name), "worker-0")
+					}
+					s.expectSet("nodes that ran a hook's image", s.begun(kubelet.PreInstall, 1))
+				}
+				s.removeSample(cr)
+			})
+		})
+	}
+}
+
+func TestTheOldSampleOnOpenShiftWorkersSaysWhatToLabel(t *testing.T) {
+	s := onOpenShift(t, append(cluster.Workers(2), cluster.Master("master-0"))...)
+	cr := s.applySample(samples(t, "v0.9.0-*default.yaml")[0])
+	message := s.awaitReasonOf(cr.Name, v1beta1.ConditionStalled, v1beta1.ReasonNoMatchingNodes, "node.kubernetes.io/worker", "node-role.kubernetes.io/worker")
+	s.expectNoReboots()
+	s.follow(message, "label", "worker-0 worker-1")
+	s.awaitSchedulable(qemu, "worker-0", "worker-1")
+	s.awaitSchedulable("kata", "worker-0", "worker-1")
+	s.awaitReasonOf(cr.Name, v1beta1.ConditionReady, v1beta1.ReasonInstalled)
+	s.expectReboots("worker-0", "worker-1")
+}
+
+func TestTheEnclaveSampleYieldsTheDaemonSetsThatItsPayloadExpects(t *testing.T) {
+	s := onKubernetes(t, node("worker-0", legacyWorker))
+	cr := s.applySample(samples(t, "*enclave-cc*.yaml")[0])
+	config := cr.Spec.Config
+	expectStage := func(stage string, image v1beta1.ImageReference, command []string, mounts []corev1.VolumeMount, own []corev1.EnvVar) {
+		pod := s.stagePod(stage)
+		container := pod.Containers[0]
+		s.expect(container.Image == string(image) && cmp.Equal(container.Command, command), "%s runs %v from %s", stage, container.Command, container.Image)
+		s.expect(cmp.Equal(container.VolumeMounts, mounts) && len(pod.Volumes) == len(mounts), "%s mounts %v", stage, container.VolumeMounts)
+		s.expect(pod.HostPID && *container.SecurityContext.Privileged && *container.SecurityContext.RunAsUser == 0, "%s is not privileged root", stage)
+		s.expectEnvironment(container, environment(corev1.Container{Env: append(own, config.EnvironmentVariables...)}))
+	}
+	expectHook := func(stage string, hook v1beta1.Hook) {
+		script := "/opt/confidential-containers-pre-install-artifacts/scripts/" + stage + ".sh"
+		expectStage(stage, hook.Image, []string{"/bin/sh", "-c", script}, hook.VolumeMounts, hook.EnvironmentVariables)
+	}
+	s.awaitReasonOf(cr.Name, v1beta1.ConditionReady, v1beta1.ReasonInstalled)
+	expectHook("pre-install", config.PreInstall)
+	expectStage("install", config.PayloadImage, config.InstallCmd, config.InstallerVolumeMounts, nil)
+
+	endCleanup, endHook := s.holdAll(kubelet.Cleanup), s.holdAll(kubelet.PostUninstall)
+	s.delete(cr, cr.Name)
+	expectStage("uninstall", config.PayloadImage, config.UninstallCmd, config.InstallerVolumeMounts, nil)
+	endCleanup()
+	expectHook("post-uninstall", config.PostUninstall)
+	endHook()
+	s.awaitGone(cr.Name)
+	s.expectJournal("worker-0", kubelet.PreInstall, kubelet.Install, kubelet.Cleanup, kubelet.Reset, kubelet.PostUninstall)
+}
