@@ -60,6 +60,28 @@ func Simulate(ctx context.Context, plane *controlplane.ControlPlane, o Options) 
 	return c, nil
 }
 
+// Launch starts a control plane of its own, applies deploy/, and returns once
+// the nodes are at rest. It starts no manager.
+func Launch(ctx context.Context, kind controlplane.Options, o Options, nodes ...kubelet.Node) (c *Cluster, stop func(), err error) {
+	plane, err := controlplane.Start(ctx, kind)
+	if err != nil {
+		return nil, nil, err
+	}
+	if c, err = Simulate(ctx, plane, o); err != nil {
+		plane.Stop()
+		return nil, nil, err
+	}
+	stop = func() {
+		c.StopStandIns()
+		plane.Stop()
+	}
+	if err := errors.Join(plane.Deploy(ctx), c.Join(ctx, nodes...), c.AwaitMCO(ctx)); err != nil {
+		stop()
+		return nil, nil, err
+	}
+	return c, stop, nil
+}
+
 // StopStandIns leaves the control plane running.
 func (c *Cluster) StopStandIns() {
 	c.World.Stop()

@@ -55,7 +55,7 @@ func (c container) run(ctx context.Context) (string, int32) {
 	}
 	crash, err := c.machine.begin(ctx, step)
 	if err = errors.Join(err, sim.Sleep(ctx, c.machine.fleet.options.WorkTime)); err != nil {
-		return "", 137
+		return "", killedCode
 	}
 	if crash != "" {
 		return c.fromLogs(crash), 2
