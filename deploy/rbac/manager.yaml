@@ -21,7 +21,7 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch, patch]
-  # Pods that still use a class hold up its removal. Events say why a drain fails.
+  # Pods that still use a class hold up its removal. Events tell of refused node pods and lost handlers.
   - apiGroups: [""]
     resources: [pods, events]
     verbs: [list, watch]

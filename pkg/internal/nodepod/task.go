@@ -134,6 +134,10 @@ func (t Task) podSpec(configMap, payload string) corev1.PodSpec {
 	if t.readsSpec() {
 		t.addPayload(&pod, &installer, configMap, payload)
 	}
+	if t.Retry != "" && (t.Action == result.Apply || t.Action == result.Remove) {
+		// Hashed, because the kubelet would expand $(...) in the admin's text.
+		installer.Command = append(installer.Command, "--retry", names.Hash([]byte(t.Retry)))
+	}
 	pod.InitContainers = append(pod.InitContainers, installer)
 	return pod
 }
@@ -172,10 +176,6 @@ func (t Task) addPayload(pod *corev1.PodSpec, installer *corev1.Container, confi
 	}
 	if t.Adopt {
 		installer.Command = append(installer.Command, "--adopt")
-	}
-	if t.Retry != "" && t.Action == result.Apply {
-		// Hashed, because the kubelet would expand $(...) in the admin's text.
-		installer.Command = append(installer.Command, "--retry", names.Hash([]byte(t.Retry)))
 	}
 }
 
