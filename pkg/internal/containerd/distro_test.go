@@ -90,6 +90,12 @@ func TestK3sThatDoesNotImportGetsATemplate(t *testing.T) {
 	}
 }
 
+func TestAFrozenTemplateIsExtendedInItsOwnSchema(t *testing.T) {
+	n := newNode(t, "2.1.4-k3s1", files{k3sDir + "config.toml.tmpl": k3sBase3, k3sDir + "config.toml": k3sBase3})
+	n.configure(full)
+	n.expect(k3sDir+"config.toml.tmpl", map[string]any{cri3 + qemuKey: qemuV2, images3 + ".disable_snapshot_annotations": false})
+}
+
 func TestOurTemplateOutlivesAK3sUpgradeThatBringsTheImport(t *testing.T) {
 	n := newNode(t, "2.1.4-k3s1", files{k3sDir + "config.toml": k3sBase3})
 	n.configure(full)

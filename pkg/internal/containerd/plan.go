@@ -112,6 +112,14 @@ func (p *planner) clean() (err error) {
 	if err != nil {
 		return err
 	}
+	for _, entry := range p.want.Owned { // The admin may no longer import a file that we edited.
+		name, _, _ := strings.Cut(entry, "#")
+		f, err := p.open(name)
+		if err != nil {
+			return err
+		}
+		p.cleanFile(f)
+	}
 	p.baseline, err = p.load(p.config, p.cleanFile)
 	return err
 }

@@ -79,6 +79,14 @@ func TestOnContainerd1HandlersAreAppendedToTheFileThatLastHasTheCRISection(t *te
 	})
 }
 
+func TestAFileThatIsNoLongerImportedIsCleanedToo(t *testing.T) {
+	n := newNode(t, "1.7.27", files{configFile: "version = 2\nimports = ['a.toml']\n", "/etc/containerd/a.toml": adminConfig})
+	n.configure(qemu)
+	n.write(configFile, "version = 2\n")
+	n.remove()
+	n.expectFiles(files{configFile: "version = 2\n", "/etc/containerd/a.toml": adminConfig})
+}
+
 func TestImportsAreExtended(t *testing.T) {
 	const ours = "/etc/containerd/conf.d/*-ccruntime.toml"
 	for imports, want := range map[string][]any{

@@ -33,6 +33,13 @@ func (p *planner) cleanTemplates() error {
 	rendered.generated = true
 
 	inUse, version := p.templateInUse()
+	// A copy of a rendered file may be of either schema, whatever its name.
+	if own, ok := inUse.find(func(s statement) bool { return slices.Equal(s.key, key{"version"}) }); ok {
+		version = 2
+		if own.value == "3" {
+			version = 3
+		}
+	}
 	if !rendered.present {
 		rendered.write(assumedBase(version))
 	}
@@ -122,7 +129,7 @@ func (p *planner) withoutBaseSettings(handlers []Handler, inBase func(setting) b
 	return slices.DeleteFunc(handlers, func(h Handler) bool {
 		blocked := slices.ContainsFunc(p.hostSettings([]Handler{h}), inBase)
 		if blocked {
-			p.leaveOut(h, fmt.Sprintf("%s's template sets %s = true and imports no drop-in: upgrade to a release with containerd 2 (1.31.6 or newer)", p.host.Name, disableAnnotations))
+			p.leaveOut(h, fmt.Sprintf("%s's template sets %s = true and does not import our drop-in: use a release with containerd 2 (1.31.6 or newer) and leave `imports` out of a custom template", p.host.Name, disableAnnotations))
 		}
 		return blocked
 	})

@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -98,13 +99,13 @@ func (c *Cluster) startControlPlane() {
 	config := &rest.Config{Host: "https://" + address, BearerToken: token, QPS: -1, TLSClientConfig: rest.TLSClientConfig{CAData: certificate}}
 	c.Client, err = client.New(config, client.Options{Scheme: controlplane.Scheme})
 	c.must(err)
-	c.Await("the API server", func() error {
-		_, err := c.TryKubectl("", "get", "--raw=/readyz")
-		return err
-	})
+	health, err := discovery.NewDiscoveryClientForConfig(config)
+	c.must(err)
+	c.Await("the API server", func() error { return health.RESTClient().Get().AbsPath("/readyz").Do(c.t.Context()).Error() })
 	common := []string{"--kubeconfig=" + c.path("kubeconfig"), "--leader-elect=false", "--secure-port=0"}
 	c.serve("kube-scheduler", common...)
 	c.serve("kube-controller-manager", append(common, "--root-ca-file="+c.path("tls.crt"), "--service-account-private-key-file="+c.path("signer.key"),
+		"--controllers=daemonset,deployment,replicaset,garbagecollector,podgc,nodelifecycle,serviceaccount,serviceaccount-token,root-ca-cert-publisher",
 		"--node-monitor-period=2s", "--node-monitor-grace-period=40s")...)
 }
 
@@ -181,7 +182,7 @@ func (c *Cluster) Diagnose(w io.Writer) {
 		}
 	}
 	for _, n := range c.Nodes {
-		journal, _ := n.TryShell("journalctl --no-pager --output=short-precise --lines=40") // A node that is off has none.
+		journal, _ := n.TryShell(`journalctl --output=short-precise | grep -vE ': I[0-9]{4} |level=info|Deactivated' | tail -n 40`) // A node that is off has none.
 		fmt.Fprintf(w, "$ journalctl # on %s\n%s\n", n.Name, journal)
 	}
 }

@@ -4,6 +4,7 @@ package nodes
 
 import (
 	"bytes"
+	"debug/elf"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -53,7 +54,7 @@ func (c *Cluster) busybox() v1.Image {
 func (c *Cluster) KubectlImage(entries []payload.Entry) v1.Image {
 	// Left uncompressed, kubectl costs no time to push or pull.
 	var layers []v1.Layer
-	for _, files := range [][]payload.Entry{{payload.Program("bin/kubectl", c.Program("kubernetes/kubectl"))}, entries} {
+	for _, files := range [][]payload.Entry{c.kubectl(), entries} {
 		var archive bytes.Buffer
 		c.must(payload.WriteTar(&archive, files))
 		layers = append(layers, static.NewLayer(archive.Bytes(), types.OCIUncompressedLayer))
@@ -61,6 +62,23 @@ func (c *Cluster) KubectlImage(entries []payload.Entry) v1.Image {
 	image, err := mutate.AppendLayers(c.busybox(), layers...)
 	c.must(err)
 	return image
+}
+
+// kubectl comes with this machine's loader: conda-forge's build needs no library, but names one.
+func (c *Cluster) kubectl() []payload.Entry {
+	program := c.Program("kubernetes/kubectl")
+	entries := []payload.Entry{payload.Program("bin/kubectl", program)}
+	file, err := elf.NewFile(bytes.NewReader(program))
+	c.must(err)
+	if section := file.Section(".interp"); section != nil {
+		name, err := section.Data()
+		c.must(err)
+		loader := string(bytes.TrimRight(name, "\x00"))
+		content, err := os.ReadFile(loader)
+		c.must(err)
+		entries = append(entries, payload.Program(loader[1:], content))
+	}
+	return entries
 }
 
 var operatorImage = sync.OnceValues(func() (v1.Image, error) {

@@ -1,0 +1,203 @@
+//go:build e2e
+
+package nodes_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/test/lab/nodes"
+	"github.com/ccruntime/ccruntime/test/standin/payload"
+)
+
+const startupTaints = "startupTaints: [lab/kata-pending]"
+
+// faults has things go wrong. Waves go by name, so first is always changed first.
+type faults struct {
+	*lab
+	first, second, late *nodes.Node
+	image               string
+	ordinary            []workload
+}
+
+func TestFaults(t *testing.T) {
+	f := &faults{lab: newLab(t)}
+	f.run(f.start, f.rollBack, f.retry, f.repair, f.rebootWithNoRegistry, f.joinWithTaints, f.removeWithANodeOffline)
+}
+
+func (f *faults) start() {
+	f.first, f.second = f.AddNode("a-first", nodes.Containerd1), f.AddNode("b-second", nodes.Containerd2)
+	f.first.Put(payload.Program("/usr/local/sbin/sabotage", []byte(sabotage)),
+		payload.File("/etc/systemd/system/containerd.service.d/20-sabotage.conf", "[Service]\nExecStartPre=/usr/local/sbin/sabotage\n"))
+	// The manager lands on the node that is neither rebooted nor switched off.
+	f.boot(f.first)
+	f.DeployOperator()
+	f.boot(f.second)
+	f.image = f.pushKata(payload.Tarballs, "1.0.0")
+	f.apply(ccRuntime(f.image, startupTaints, qemuClass))
+	f.ordinary = f.startPods("ordinary", "", f.first)
+	f.awaitCondition(v1beta1.ConditionReady)
+}
+
+// sabotage makes containerd itself fail on a configuration that has kata-clh,
+// in a way that no dump foretells. It first waits for the test to kill the installer.
+const sabotage = `#!/bin/sh
+socket=/run/containerd/containerd.sock.ttrpc
+rm -rf $socket
+grep -q kata-clh /etc/containerd/config.toml && [ ! -e /run/mended ] || exit 0
+touch /run/stopped
+until [ -e /run/killed ]; do sleep 0.1; done
+mkdir -p $socket/in-the-way
+`
+
+// killInstaller ends every process of the installer's pod, its sandbox too.
+const killInstaller = `pids=$(grep -l %s /proc/[0-9]*/cgroup | cut -d/ -f3); [ -n "$pids" ]; kill -KILL $pids; touch /run/killed`
+
+func (f *faults) rollBack() {
+	files, untouched := f.first.Files(stateDir), f.second.Files()
+	secondStarts := f.second.RuntimeStarts()
+	f.apply(ccRuntime(f.image, startupTaints, qemuClass, clhClass))
+	f.Await("containerd to be stopped", func() error {
+		_, err := f.first.TryShell("test -e /run/stopped")
+		return err
+	})
+	stopped := time.Now()
+	pod, err := f.installerPod(f.first)
+	f.must(err)
+	f.first.Shell(fmt.Sprintf(killInstaller, pod.UID))
+
+	// A pod that starts proves more than a Ready condition, which may be stale.
+	f.ordinary = append(f.ordinary, f.startPods("after-rollback", "", f.first)...)
+	f.Await("the node to be Ready", f.first.CheckReady)
+	if took := time.Since(stopped); took > time.Minute {
+		f.t.Errorf("the node took %s to recover", took)
+	}
+
+	f.expectStarts(nil, func() {
+		cr := f.awaitCondition(v1beta1.ConditionStalled, "RolledBack", f.first.Name, "failed to get listener")
+		if failed := cr.Status.InstallationStatus.Failed.FailedNodesList; len(failed) != 1 || failed[0].Name != f.first.Name {
+			f.t.Errorf("the failed nodes are %+v", failed)
+		}
+		f.awaitInstallerRuns(f.first, 2)
+	})
+	if f.second.RuntimeStarts() != secondStarts || f.offers(f.first, "kata-clh") || !f.offers(f.first, "kata-qemu") {
+		f.t.Errorf("the wave went on, or the labels are wrong: %v", f.labels(f.first))
+	}
+	f.expectFiles(f.first, files, stateDir)
+	f.expectFiles(f.second, untouched)
+	f.expectUndisturbed(f.ordinary...)
+}
+
+// awaitInstallerRuns waits for the kubelet to have run a failing installer so many more times.
+func (f *faults) awaitInstallerRuns(n *nodes.Node, more int32) {
+	target := int32(-1)
+	f.Await("the installer to run again", func() error {
+		pod, err := f.installerPod(n)
+		if err != nil {
+			return err
+		}
+		statuses := pod.Status.InitContainerStatuses
+		runs := statuses[len(statuses)-1].RestartCount
+		if target < 0 {
+			target = runs + more
+		}
+		if runs < target {
+			return fmt.Errorf("it has been restarted %d times", runs)
+		}
+		return nil
+	})
+}
+
+func (f *faults) retry() {
+	f.first.Shell("touch /run/mended")
+	f.expectStarts(f.onceEach(), func() {
+		f.Kubectl("", "annotate", resource, v1beta1.AnnotationRetry+"=1")
+		f.awaitCondition(v1beta1.ConditionReady)
+	})
+}
+
+// repair has a configuration manager put the admin's file back, and restart containerd.
+func (f *faults) repair() {
+	f.expectStarts(map[*nodes.Node]int{f.second: 2}, func() {
+		f.second.WriteFile(configFile, string(f.Program("root"+configFile)))
+		f.second.Shell("systemctl restart containerd")
+		f.Await("the handler to be back", func() error { return mentions(f.second.Shell("containerd config dump"), "kata-qemu") })
+		repaired := f.startPods("repaired", "kata-qemu", f.second)
+		f.awaitCondition(v1beta1.ConditionReady)
+		f.deletePods(repaired...)
+	})
+}
+
+func (f *faults) rebootWithNoRegistry() {
+	files := f.second.Files()
+	before, err := f.installerPod(f.second)
+	f.must(err)
+	f.Registry.Stop()
+	defer f.Registry.Restart()
+	// The one start is the boot's own.
+	f.expectStarts(map[*nodes.Node]int{f.second: 1}, func() {
+		f.second.PowerOff()
+		f.boot(f.second)
+		f.Await("the installer to run again", func() error {
+			pod, err := f.installerPod(f.second)
+			if err != nil {
+				return err
+			}
+			if idle := pod.Status.ContainerStatuses; len(idle) == 0 || idle[0].State.Running == nil || idle[0].ContainerID == before.Status.ContainerStatuses[0].ContainerID {
+				return fmt.Errorf("its status is %+v", pod.Status)
+			}
+			return nil
+		})
+		f.deletePods(f.startPods("rebooted", "kata-qemu", f.second)...)
+	})
+	f.expectFiles(f.second, files)
+	f.awaitCondition(v1beta1.ConditionReady)
+}
+
+func (f *faults) joinWithTaints() {
+	f.late = f.AddNode("c-late", nodes.K3s)
+	const config = "/etc/kubernetes/kubelet.yaml"
+	f.late.WriteFile(config, f.late.ReadFile(config)+"registerWithTaints: [{key: lab/kata-pending, effect: NoSchedule}, {key: lab/other, effect: PreferNoSchedule}]\n")
+	f.boot(f.late)
+	f.Await("the startup taint to go", func() error {
+		node, err := f.late.Object()
+		f.must(err)
+		has := func(key string) bool {
+			return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == key })
+		}
+		if has("lab/kata-pending") {
+			return errors.New("it is there")
+		}
+		if !has("lab/other") || node.Labels[v1beta1.LabelPrefixClass+"kata-qemu"] != "true" || f.late.RuntimeStarts() != 2 {
+			f.t.Fatalf("the taint went before the install, or not alone: %v %v", node.Spec.Taints, node.Labels)
+		}
+		return nil
+	})
+}
+
+func (f *faults) removeWithANodeOffline() {
+	f.second.PowerOff()
+	f.Kubectl("", "delete", resource, "--wait=false")
+	f.Await("the other nodes to be clean", func() error {
+		cr, err := f.ccRuntime()
+		f.must(err)
+		for _, n := range []*nodes.Node{f.first, f.late} {
+			if _, err := n.TryShell("test ! -e /opt/kata"); err != nil || f.labels(n)[v1beta1.LabelOwner] != "" {
+				return fmt.Errorf("%s is not clean: %+v", n.Name, cr.Status.Conditions)
+			}
+		}
+		return mentions(fmt.Sprint(cr.Status.Conditions), v1beta1.ReasonNodeOffline, f.second.Name, v1beta1.AnnotationAbandon)
+	})
+	f.Kubectl("", "annotate", resource, v1beta1.AnnotationAbandon+"="+f.second.Name)
+	f.awaitGone()
+	if config := f.first.ReadFile(configFile); strings.Contains(config, "kata") {
+		f.t.Errorf("the first node's configuration is:\n%s", config)
+	}
+}
