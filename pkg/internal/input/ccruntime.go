@@ -53,7 +53,7 @@ func load(data []byte, furtherErrors func(*v1beta1.CcRuntime) []resolve.Finding)
 	if !isOversized(errs) {
 		err := convert(object.Fields["spec"], &cr.Spec)
 		if err != nil && len(errs) == 0 {
-			errs = append(errs, field.TypeInvalid(field.NewPath("spec"), field.OmitValueType{}, err.Error()))
+			errs = append(errs, field.TypeInvalid(field.NewPath("spec"), field.OmitValueType{}, strings.TrimPrefix(err.Error(), "json: ")))
 		}
 		// A value of the wrong type is skipped; any other failure leaves the rest unread.
 		if err == nil || strings.Contains(err.Error(), "cannot unmarshal") {
@@ -89,7 +89,7 @@ func onlyCcRuntime(data []byte) (Object, error) {
 	}
 	switch len(found) {
 	case 0:
-		return Object{}, fmt.Errorf("found no CcRuntime, but %s: give a file with kind %s and apiVersion %s", Describe(objects), v1beta1.Kind, v1beta1.GroupVersion)
+		return Object{}, fmt.Errorf("found no CcRuntime; the input holds %s: give a file with kind %s and apiVersion %s", Describe(objects), v1beta1.Kind, v1beta1.GroupVersion)
 	case 1:
 		return found[0], nil
 	}

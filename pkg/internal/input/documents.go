@@ -70,6 +70,10 @@ func jsonDocuments(values []json.RawMessage) ([]document, error) {
 		if depthOf(docs[i].value) > MaxDepth {
 			return nil, errTooDeep
 		}
+		// kubectl decodes a file and encodes it again, which makes 2.0 an integer.
+		if err := convert(docs[i].value, &docs[i].value); err != nil {
+			return nil, fmt.Errorf("not valid JSON: %w", err)
+		}
 		for _, duplicate := range duplicates {
 			docs[i].duplicates = append(docs[i].duplicates, resolve.Finding{Field: fieldOf(duplicate), Message: "duplicate key: keep one"})
 		}
@@ -182,7 +186,15 @@ func parseYAML(text []byte, root *yaml.Node) error {
 	return err
 }
 
-var strangeIndent = regexp.MustCompile(`(?m)^ *[\t\x{A0}]`)
+// syntaxHints name what copying from a web page or a chat leaves behind, which the parser does not.
+var syntaxHints = []struct{ pattern, hint string }{
+	{"(?m)^```", "remove the ``` lines of Markdown"},
+	{`\x{A0}`, "replace the no-break spaces with plain ones"},
+	{`[\x{201C}\x{201D}\x{2018}\x{2019}]`, "replace the curly quotes with straight ones"},
+	{`(?m)^ *\t`, "indent with spaces, not tabs"},
+	{`(?m)^\s*/[/*]`, "remove the // and /* comments"},
+	{`\{\{`, "fill in the {{ template }} first"},
+}
 
 func syntaxError(c chunk, err error) error {
 	if strings.Contains(err.Error(), "exceeded max depth") {
@@ -193,8 +205,10 @@ func syntaxError(c chunk, err error) error {
 		err = located
 	}
 	message := shorten(strings.TrimPrefix(err.Error(), "yaml: "))
-	if strangeIndent.Match(c.text) {
-		message += "; indent with plain spaces, not tabs or no-break spaces"
+	for _, h := range syntaxHints {
+		if regexp.MustCompile(h.pattern).Match(c.text) {
+			message += "; " + h.hint
+		}
 	}
 	return errors.New("not valid YAML or JSON: " + message)
 }

@@ -55,7 +55,7 @@ func shorten(text string) string {
 // finding rewords one of the API server's errors for a person who has the file open.
 func finding(err *field.Error) resolve.Finding {
 	detail := strings.TrimPrefix(err.Detail, err.Field+" in body ")
-	message := strings.Replace(err.ErrorBody(), err.Detail, detail, 1)
+	message := strings.Replace(err.ErrorBody(), err.Detail, inWords(detail), 1)
 	switch {
 	case err.Type == field.ErrorTypeRequired && detail == "":
 		message = "is required: add it"
@@ -68,6 +68,25 @@ func finding(err *field.Error) resolve.Finding {
 		message = fmt.Sprintf("must be of type %s, not %v%s", wanted, err.BadValue, quotingHint(wanted, err.BadValue))
 	}
 	return resolve.Finding{Field: err.Field, Message: message}
+}
+
+// patternWords says what the CRD's patterns mean, by a part that only one of them has.
+var patternWords = []struct{ part, words string }{
+	{"[KMGTPE]i", "must be a quantity, such as 250m or 320Mi"},
+	{"_t$", "must be an SELinux type, such as bin_t"},
+	{"@sha256:", "must be an image, such as quay.io/name:tag or quay.io/name@sha256:<64 hex digits>"},
+	{"'^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'", "must be lower-case letters, digits and inner hyphens"},
+	{"/)?[A-Za-z0-9]", "must be a key such as example.com/name"},
+	{":=/@+-]", "must be one kernel argument, with no space or quote"},
+}
+
+func inWords(detail string) string {
+	for _, pattern := range patternWords {
+		if strings.HasPrefix(detail, "should match ") && strings.Contains(detail, pattern.part) {
+			return pattern.words
+		}
+	}
+	return resolve.WithoutRegexp(detail)
 }
 
 func quotingHint(wanted string, found any) string {

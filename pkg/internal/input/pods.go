@@ -54,7 +54,7 @@ func Pods(data []byte) ([]Pod, error) {
 		pods = append(pods, pod)
 	}
 	if len(pods) == 0 {
-		return nil, fmt.Errorf("found no pod, but %s: give a Pod, or a workload with a pod template, such as a Deployment or a Job", Describe(objects))
+		return nil, fmt.Errorf("found no pod; the input holds %s: give a Pod, or a workload with a pod template, such as a Deployment or a Job", Describe(objects))
 	}
 	return pods, newError(findings)
 }

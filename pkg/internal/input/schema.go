@@ -45,20 +45,25 @@ var crdSchema = sync.OnceValues(func() (*schema, error) {
 	if err := yaml.Unmarshal(withoutDescriptions(crd.YAML), &definition); err != nil {
 		return nil, fmt.Errorf("reading the built-in CRD: %w", err)
 	}
-	var props apiextensions.JSONSchemaProps
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(definition.Spec.Versions[0].Schema.OpenAPIV3Schema, &props, nil); err != nil {
+	structure, props, err := structureOf(&definition)
+	if err != nil {
 		return nil, fmt.Errorf("converting the built-in CRD: %w", err)
 	}
-	structure, err := structural.NewStructural(&props)
-	if err != nil {
-		return nil, fmt.Errorf("the built-in CRD is not structural: %w", err)
-	}
-	openAPI, _, err := validation.NewSchemaValidator(&props)
+	openAPI, _, err := validation.NewSchemaValidator(props)
 	if err != nil {
 		return nil, fmt.Errorf("compiling the built-in CRD: %w", err)
 	}
 	return &schema{structure, openAPI, cel.NewValidator(structure, true, celconfig.PerCallLimit)}, nil
 })
+
+func structureOf(definition *apiextensionsv1.CustomResourceDefinition) (*structural.Structural, *apiextensions.JSONSchemaProps, error) {
+	props := &apiextensions.JSONSchemaProps{}
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(definition.Spec.Versions[0].Schema.OpenAPIV3Schema, props, nil); err != nil {
+		return nil, nil, err
+	}
+	structure, err := structural.NewStructural(props)
+	return structure, props, err
+}
 
 // withoutDescriptions drops most of the CRD's text, which only costs time to parse.
 // It relies on controller-gen's layout, and a test holds it to that.
@@ -165,17 +170,13 @@ func unknownField(path *field.Path, advice string) *field.Error {
 }
 
 func (s *schema) advice(key string, siblings []string) string {
-	nearest, isSlip := spelling.Nearest(key, siblings)
-	if !strings.EqualFold(nearest, key) {
+	if nearest, _ := spelling.Nearest(key, siblings); !strings.EqualFold(nearest, key) {
 		spec := s.structure.Properties["spec"]
 		if home := homeOf(key, &spec, "spec", 2); home != "" {
 			return "it belongs in " + home
 		}
 	}
-	if isSlip {
-		return fmt.Sprintf("did you mean %q?", nearest)
-	}
-	return "remove it; the fields here are " + strings.Join(siblings, ", ")
+	return respell(key, siblings)
 }
 
 // homeOf finds the object, at most depth levels down, that has a field.

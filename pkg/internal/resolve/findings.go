@@ -31,18 +31,18 @@ func (f *Findings) warn(path *field.Path, format string, args ...any) {
 // refuseEach passes on what one of Kubernetes' validators says of a value.
 func (f *Findings) refuseEach(path *field.Path, value string, problems []string) {
 	for _, problem := range problems {
-		f.refuse(path, "%q is not valid: %s", value, withoutRegexp(problem))
+		f.refuse(path, "%q is not valid: %s", value, WithoutRegexp(problem))
 	}
 }
 
 func (f *Findings) refuseAll(errs field.ErrorList) {
 	for _, err := range errs {
-		f.Errors = append(f.Errors, Finding{err.Field, withoutRegexp(err.ErrorBody())})
+		f.Errors = append(f.Errors, Finding{err.Field, WithoutRegexp(err.ErrorBody())})
 	}
 }
 
-// withoutRegexp keeps the words of a validator's message, which say the same.
-func withoutRegexp(message string) string {
+// WithoutRegexp keeps the words of a validator's message, which say the same.
+func WithoutRegexp(message string) string {
 	words, _, _ := strings.Cut(message, " (e.g. ")
 	return words
 }

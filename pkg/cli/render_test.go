@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const tdxSample = "../../deploy/samples/tdx-subset.yaml"
+
+func TestRenderKeepsWarningsOutOfItsOutput(t *testing.T) {
+	got := invoke(t, "", "ccruntime", "render", "-f", tdxSample)
+	if got.code != 0 || !strings.HasPrefix(got.stdout, "apiVersion: machineconfiguration") || strings.Count(got.stderr, "warning: ") != 2 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestStrictRenderWritesNothingUntilTheWarningsAreGone(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "out")
+	if got := invoke(t, "", "ccruntime", "render", "-f", tdxSample, "--strict", "--output-dir", dir); got.code != 1 || !strings.Contains(got.stderr, "is a tag") {
+		t.Errorf("got %+v", got)
+	}
+	if _, err := os.Stat(dir); !os.IsNotExist(err) {
+		t.Errorf("the directory was made: %v", err)
+	}
+	image := "r.example/a@sha256:" + strings.Repeat("0", 64)
+	pinned := "{apiVersion: confidentialcontainers.org/v1beta1, kind: CcRuntime, metadata: {name: a}, spec: {config: {payloadImage: " + image + "}}}"
+	if got := invoke(t, pinned, "ccruntime", "render", "-f", "-", "--strict", "--installer-image", image); got.code != 0 || got.stderr != "" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAnOutputDirectoryHoldsOneObjectAFileInTheOrderOfApplying(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "new", "out")
+	got := invoke(t, "", "ccruntime", "render", "-f", tdxSample, "--output-dir", dir)
+	entries, err := os.ReadDir(dir)
+	if got.code != 0 || err != nil {
+		t.Fatalf("got %+v, %v", got, err)
+	}
+	var files, manifests []string
+	for _, entry := range entries {
+		files = append(files, entry.Name())
+		data, err := os.ReadFile(filepath.Join(dir, entry.Name()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if filepath.Ext(entry.Name()) == ".yaml" {
+			manifests = append(manifests, string(data))
+		}
+	}
+	want := []string{
+		"ccruntime-machineconfig-ccruntime-tdx.bu", "ccruntime-machineconfig-ccruntime-tdx.yaml",
+		"ccruntime-pool-ccruntime-tdx.yaml", "ccruntime-runtimeclass-kata-qemu-tdx.yaml", "images.txt",
+	}
+	if !slices.Equal(files, want) || strings.Count(got.stdout, dir) != len(want) {
+		t.Errorf("wrote %v, and printed %s", files, got.stdout)
+	}
+	if stream := invoke(t, "", "ccruntime", "render", "-f", tdxSample).stdout; strings.Join(manifests, "---\n") != stream {
+		t.Error("the files differ from what is printed")
+	}
+
+	again := invoke(t, "", "ccruntime", "render", "-f", tdxSample, "--output-dir", dir, "--role", "master")
+	pool := filepath.Join(dir, want[2])
+	if _, err := os.Stat(pool); err != nil || !strings.Contains(again.stderr, pool+": is not part of this output") {
+		t.Errorf("the earlier pool must stay, with a warning: %v, %+v", err, again)
+	}
+}
