@@ -1,0 +1,109 @@
+package rollout
+
+import (
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
+)
+
+const (
+	installing = "InProgress/Installing"
+	waiting    = "InProgress/Waiting"
+	classLabel = v1beta1.LabelPrefixClass + "kata-qemu"
+)
+
+func (w *world) takeOffline(node string) {
+	w.node(node).Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown, LastTransitionTime: metav1.NewTime(w.Now)}}
+}
+
+func TestANodeThatGoesDownUnderTheInstallerStopsTheWave(t *testing.T) {
+	w := newWorld(t, readyNode("a"), readyNode("b"))
+	w.expect(installing, waiting)
+	w.run("a", corev1.ContainerState{Running: &corev1.ContainerStateRunning{}})
+	w.takeOffline("a")
+	w.expect(installing, waiting)
+	w.Now = w.Now.Add(w.plan.Recheck)
+	w.expect("Failed/NodeOffline", waiting)
+
+	w.cr.Annotations = map[string]string{v1beta1.AnnotationAbandon: "x, a"}
+	w.expect(installing)
+}
+
+func TestANodeThatGoesDownBeforeItsPodStartsHoldsNoWave(t *testing.T) {
+	w := newWorld(t, readyNode("a"), readyNode("b"))
+	w.expect(installing, waiting)
+	w.takeOffline("a")
+	w.expect("Offline/NodeOffline", installing)
+}
+
+func TestAResultFromAnEarlierBootProvesNothing(t *testing.T) {
+	w := newWorld(t, readyNode("a"))
+	w.settle()
+	w.succeed("a", "boot-0")
+	w.expect(installing)
+	w.succeed("a", "boot-1")
+	w.expect("Installed")
+}
+
+func TestAKubeletThatNeverListsTheHandlerFailsTheNodeInTime(t *testing.T) {
+	w := newWorld(t, readyNode("a"), readyNode("b"))
+	w.node("a").Status.RuntimeHandlers = []corev1.NodeRuntimeHandler{{Name: "runc"}}
+	w.settle()
+	w.succeed("a", "boot-1")
+	w.expect("InProgress/Verifying", waiting)
+	w.Now = w.Now.Add(w.plan.Recheck)
+	w.expect("Failed/HandlerMissing", waiting)
+	if len(w.Pods) > 0 || w.node("a").Labels[classLabel] != "" {
+		t.Fatalf("want the pod deleted and no class label; have %d pods and %v", len(w.Pods), w.node("a").Labels)
+	}
+
+	w.succeed("a", "boot-1")
+	if w.expect("Failed/HandlerMissing", waiting); len(w.Pods) == 0 {
+		t.Fatal("the second repair did not wait")
+	}
+	w.node("a").Status.RuntimeHandlers = []corev1.NodeRuntimeHandler{{Name: "kata-qemu"}}
+	w.expect("Installed", installing)
+}
+
+func TestAFailedSandboxRevealsALostHandler(t *testing.T) {
+	w := newWorld(t, readyNode("a"))
+	w.settle()
+	w.succeed("a", "boot-1")
+	w.SandboxFailures = map[string][]snapshot.SandboxFailure{"a": {{Handler: "kata-qemu", At: w.Now.Add(-time.Second)}, {Handler: "other", At: w.Now.Add(time.Second)}}}
+	w.expect("Installed")
+
+	w.SandboxFailures["a"][0].At = w.Now.Add(time.Second)
+	w.expect("Failed/HandlerMissing")
+	w.Now = w.Now.Add(time.Minute)
+	w.succeed("a", "boot-1")
+	w.expect("Installed")
+}
+
+func TestARefusedPodIsReported(t *testing.T) {
+	w := newWorld(t, readyNode("a"))
+	w.settle()
+	w.PodRefusals = map[string]string{w.DaemonSets[0].Name: "unable to validate against any security context constraint"}
+	w.expect("Failed/PodFailed")
+}
+
+func TestANodeThatNeverReturnsFromItsRebootIsOfflineInTime(t *testing.T) {
+	w := newWorld(t, readyNode("a", "worker")).withPools()
+	w.cr.Spec.Rollout.SkipPreflight = true
+	w.expect("InProgress/Rendering")
+	content, err := snapshot.Summarise(w.MachineConfigs[0].Spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.Rendered = map[string]snapshot.Content{"old": {}, "new": content}
+	find(w.Pools, "worker").Spec.Configuration.Name = "new"
+	w.node("a").Annotations = map[string]string{snapshot.MCOCurrentConfig: "old", snapshot.MCODesiredConfig: "new", snapshot.MCOState: "Working"}
+	w.takeOffline("a")
+	w.expect("InProgress/Rebooting")
+	w.Now = w.Now.Add(w.plan.Recheck)
+	w.expect("Offline/NodeOffline")
+}
