@@ -128,7 +128,7 @@ func (c *ControlPlane) startEtcd(ctx context.Context) (err error) {
 	c.etcdURL = "http://" + address
 	c.etcd, err = startProcess(c.path("etcd.log"), nil, filepath.Join(c.assets, "etcd"),
 		"--data-dir", c.etcdData, "--listen-client-urls", c.etcdURL, "--advertise-client-urls", c.etcdURL,
-		"--listen-peer-urls", "http://"+peer, "--heartbeat-interval=50", "--election-timeout=250")
+		"--listen-peer-urls", "http://"+peer, "--election-timeout=500")
 	if err != nil {
 		return err
 	}

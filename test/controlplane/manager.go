@@ -29,7 +29,7 @@ func (c *ControlPlane) Deploy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = c.Kubectl(ctx, "", "apply", "--server-side", "--force-conflicts", "-k", filepath.Join(root, "deploy"))
+	_, err = c.Kubectl(ctx, "", "apply", "--validate=false", "--server-side", "--force-conflicts", "-k", filepath.Join(root, "deploy"))
 	return err
 }
 

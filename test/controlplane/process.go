@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	startTimeout = 3 * time.Minute
+	startTimeout = 5 * time.Minute
 	pollInterval = 50 * time.Millisecond
 	logTailBytes = 8 << 10
 )

@@ -15,7 +15,10 @@ import (
 	"github.com/ccruntime/ccruntime/test/controlplane"
 )
 
-var patience = flag.Duration("patience", 2*time.Minute, "how long a test waits for each thing to happen")
+var (
+	patience = flag.Duration("patience", 2*time.Minute, "how long a test waits for each thing to happen")
+	servers  = flag.Int("servers", 8, "how many API servers to run; two thirds are OpenShift's")
+)
 
 // planes lends API servers to one test at a time. A nil entry is one yet to be started.
 type planes struct {
@@ -31,16 +34,16 @@ func newPlanes(size int, options controlplane.Options) planes {
 	return p
 }
 
-var (
-	openShiftPlanes = newPlanes(5, controlplane.Options{OpenShift: true})
-	plainPlanes     = newPlanes(3, controlplane.Options{})
-)
+var openShiftPlanes, plainPlanes planes
 
 func TestMain(m *testing.M) {
 	// Tests mostly wait, so the number of API servers limits them, not that of cores.
 	if err := flag.Set("test.parallel", "1000"); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 	}
+	flag.Parse()
+	openShiftPlanes = newPlanes(max(1, *servers*2/3), controlplane.Options{OpenShift: true})
+	plainPlanes = newPlanes(max(1, *servers-cap(openShiftPlanes.idle)), controlplane.Options{})
 	m.Run()
 	for _, p := range []planes{openShiftPlanes, plainPlanes} {
 		for len(p.idle) > 0 {
