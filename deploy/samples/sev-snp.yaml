@@ -1,5 +1,6 @@
-# AMD SEV-SNP on the workers that have it, two nodes at a time. The label is
-# Node Feature Discovery's; one that you set yourself does as well.
+# AMD SEV-SNP on the workers that have it, two nodes at a time.
+# Node Feature Discovery sets this label only once the kernel has the feature on.
+# Where the kernel arguments below are still to do that, label the nodes yourself.
 apiVersion: confidentialcontainers.org/v1beta1
 kind: CcRuntime
 metadata:

@@ -149,6 +149,12 @@ func (j *job) checkHyperShift() {
 	if role := cmp.Or(j.options.Role, j.cr.Spec.OpenShift.Pool, names.Worker); role != names.Worker {
 		j.refuse("spec.openshift.pool", "a NodePool has only the role worker, not %s: remove this field and --role", role)
 	}
+	if j.cr.Spec.Suspend {
+		j.refuse("spec.suspend", "cannot hold back a NodePool: remove it, and set the NodePool's spec.pausedUntil if you want to wait")
+	}
+	if j.cr.Spec.Rollout.MaxUnavailable != nil {
+		j.warn("spec.rollout.maxUnavailable", "does not pace a NodePool: set that in its spec.management")
+	}
 	if narrowsWorkers(j.cr.Spec.CcNodeSelector) {
 		j.warn(selectorPath, "does not choose the nodes of a NodePool, which all get the runtime: put its labels in the NodePool's spec.nodeLabels, for the RuntimeClasses to select")
 	}

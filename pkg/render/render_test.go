@@ -139,6 +139,8 @@ func TestWhatExportedFilesCannotDoIsSaid(t *testing.T) {
 		{spec: subset, config: "runtimeClasses: [" + tdx + "," + snp + "]", want: "nothing keeps kata-qemu-snp, kata-qemu-tdx off"},
 		{spec: subset, config: "runtimeClasses: [" + tdx + "]"},
 		{spec: "openshift: {kernelArguments: [a]}", format: render.Ignition, want: "warning spec.openshift.kernelArguments"},
+		{spec: "rollout: {maxUnavailable: 3}", format: render.HyperShift, want: "spec.management"},
+		{spec: "suspend: yes", format: render.HyperShift, want: "error spec.suspend"},
 		{spec: subset, format: render.HyperShift, want: "spec.nodeLabels"},
 		{spec: "installMethod: DaemonSet, startupTaints: [a]", format: render.NodeSpec},
 
