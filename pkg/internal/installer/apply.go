@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/labeller"
 	"github.com/ccruntime/ccruntime/pkg/internal/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/selinux"
@@ -127,16 +128,16 @@ func (s *session) refuseIfRolledBack(key string) error {
 // planLabels leaves alone any rule that the admin already has for one of our patterns.
 func (d *draft) planLabels() {
 	d.next.Labels, d.next.Registered = selinux.Rules(d.spec), nil
-	if !selinux.CanRegister(d.host) {
-		if selinux.Active(d.host) {
+	if !labeller.CanRegister(d.host) {
+		if labeller.Active(d.host) {
 			d.warn("the host has no semanage, so Kata's files are labelled directly and a restorecon would undo that: install semanage")
 		}
 		return
 	}
-	local := selinux.Local(d.host)
+	local := labeller.Local(d.host)
 	for _, rule := range d.next.Labels {
 		switch {
-		case !selinux.Covers(local, rule.Pattern) || selinux.Covers(d.previous.Registered, rule.Pattern):
+		case !labeller.Covers(local, rule.Pattern) || labeller.Covers(d.previous.Registered, rule.Pattern):
 			d.next.Registered = append(d.next.Registered, rule)
 		case !slices.Contains(local, rule):
 			d.warn("the host's own SELinux rule for %s is kept, though its type is not %s", rule.Pattern, rule.Type)
@@ -158,7 +159,7 @@ func (d *draft) planDrops() {
 }
 
 func (d *draft) changesNothing() bool {
-	local := selinux.Local(d.host)
+	local := labeller.Local(d.host)
 	rulesLost := slices.ContainsFunc(d.next.Registered, func(r selinux.Rule) bool { return !slices.Contains(local, r) })
 	return len(d.tx.changes()) == 0 && d.tx.Service == nil && !rulesLost && reflect.DeepEqual(d.previous, d.next)
 }

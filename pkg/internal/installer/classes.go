@@ -181,7 +181,7 @@ func (d *draft) configureClasses(ctx context.Context, source *payload.Payload) (
 			d.exclude(class.Name, result.NotInPayload, fmt.Sprintf("it needs %s, which neither the payload nor the host has: provide that, or change the path in the class's kataConfig", strings.Join(absent, " and ")))
 			continue
 		}
-		d.setClass(result.Class{Name: class.Name, Ready: true, Annotations: config.Annotations})
+		d.setClass(result.Class{Name: class.Name, Ready: true, Annotations: config.Annotations, Features: config.Features})
 		configs = append(configs, config)
 	}
 	return configs, d.requireUsable()

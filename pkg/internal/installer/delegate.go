@@ -8,8 +8,8 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/host"
 	"github.com/ccruntime/ccruntime/pkg/internal/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/labeller"
 	"github.com/ccruntime/ccruntime/pkg/internal/result"
-	"github.com/ccruntime/ccruntime/pkg/internal/selinux"
 	"github.com/ccruntime/ccruntime/pkg/internal/service"
 )
 
@@ -115,7 +115,7 @@ func (s *session) keepInstaller() error {
 			return err
 		}
 	}
-	return selinux.Label(s.host, hostpath.Installer, selinux.ProgramType)
+	return labeller.Label(s.host, hostpath.Installer, labeller.ProgramType)
 }
 
 func (s *session) hasInstaller(self *os.File) bool {

@@ -79,21 +79,15 @@ func (s *session) prepareNydus(ctx context.Context, tx *transaction) error {
 	})
 }
 
-// activate restarts the runtime, unless it has started since the edits, and checks it.
-func (s *session) activate(ctx context.Context, tx *transaction) error {
-	return s.withManager(ctx, tx, func(manager service.Manager) error {
-		if tx.Restart {
-			if err := s.restartAndCheck(ctx, manager, tx); err != nil {
-				return err
-			}
-		}
-		if tx.Nydus && tx.Next.orEmpty().Nydus == nil {
-			return manager.Stop(ctx, nydusService)
-		}
+// stopNydus ends a snapshotter that a committed transaction has made idle.
+func (s *session) stopNydus(ctx context.Context, tx *transaction) error {
+	if !tx.Nydus || tx.Next.orEmpty().Nydus != nil || s.NoRestart {
 		return nil
-	})
+	}
+	return s.withManager(ctx, tx, func(manager service.Manager) error { return manager.Stop(ctx, nydusService) })
 }
 
+// restartAndCheck restarts the runtime, unless it has started since the edits, and asks for the handlers.
 func (s *session) restartAndCheck(ctx context.Context, manager service.Manager, tx *transaction) error {
 	name, since := tx.Service.Name, time.Now()
 	patience, cancel := context.WithTimeout(ctx, s.timeouts.restart)
@@ -116,7 +110,8 @@ func (s *session) restartAndCheck(ctx context.Context, manager service.Manager, 
 	if absent := notOffered(status, tx.Next); len(absent) > 0 {
 		return refuse(result.RolledBack, "%s restarted, but does not offer %s: see its log, and whether it reads the files that were changed", name, strings.Join(absent, ", "))
 	}
-	return startDependents(ctx, manager, tx)
+	s.startDependents(ctx, manager, tx)
+	return nil
 }
 
 // restart leaves a distribution that watches the configuration some time to restart the runtime itself.
@@ -152,13 +147,13 @@ func (s *session) awaitRestart(ctx context.Context, tx *transaction, old string,
 	return status, err
 }
 
-func startDependents(ctx context.Context, manager service.Manager, tx *transaction) error {
+// startDependents only logs a failure, which no rollback would mend.
+func (s *session) startDependents(ctx context.Context, manager service.Manager, tx *transaction) {
 	for _, name := range tx.Service.Dependents {
 		if err := manager.Start(ctx, name); err != nil {
-			return err
+			s.say("%v", err)
 		}
 	}
-	return nil
 }
 
 // recoverServices has the services run on the restored files.
@@ -178,7 +173,8 @@ func (s *session) recoverServices(ctx context.Context, tx *transaction, disturbe
 		} else if err != nil {
 			return err
 		}
-		return errors.Join(nydusErr, startDependents(ctx, manager, tx))
+		s.startDependents(ctx, manager, tx)
+		return nydusErr
 	})
 }
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/cri"
+	"github.com/ccruntime/ccruntime/pkg/internal/labeller"
 	"github.com/ccruntime/ccruntime/pkg/internal/result"
-	"github.com/ccruntime/ccruntime/pkg/internal/selinux"
 )
 
 const retryAdvice = "The change was rolled back, and is not tried again until it differs or a retry is asked for"
@@ -79,7 +79,7 @@ func (s *session) undo(ctx context.Context, tx *transaction, disturbed bool) err
 		return movesErr
 	}
 	previous := s.record.Install.orEmpty()
-	if err := selinux.Register(ctx, s.host, tx.Next.orEmpty().Registered, previous.Registered); err != nil {
+	if err := labeller.Register(ctx, s.host, tx.Next.orEmpty().Registered, previous.Registered); err != nil {
 		return err
 	}
 	return s.relabel(ctx, previous)
@@ -97,5 +97,5 @@ func (s *session) undoMoves(moves []move) error {
 			return err
 		}
 	}
-	return s.syncParents((&transaction{Moves: moves}).changes())
+	return s.syncParents(pathsOf(moves))
 }

@@ -10,22 +10,25 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/internal/cri"
 	"github.com/ccruntime/ccruntime/pkg/internal/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/labeller"
 	"github.com/ccruntime/ccruntime/pkg/internal/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/selinux"
+	"github.com/ccruntime/ccruntime/pkg/internal/service"
 )
 
-func (tx *transaction) changes() []string {
-	var names []string
-	for _, m := range tx.Moves {
-		names = append(names, m.Path)
-	}
-	for _, e := range tx.Edits {
-		names = append(names, e.Path)
-	}
-	for _, f := range tx.Drop {
-		names = append(names, f.Path)
+func (m move) hostPath() string { return m.Path }
+func (e edit) hostPath() string { return e.Path }
+func (f file) hostPath() string { return f.Path }
+
+func pathsOf[T interface{ hostPath() string }](items []T) (names []string) {
+	for _, item := range items {
+		names = append(names, item.hostPath())
 	}
 	return names
+}
+
+func (tx *transaction) changes() []string {
+	return slices.Concat(pathsOf(tx.Moves), pathsOf(tx.Edits), pathsOf(tx.Drop))
 }
 
 func (tx *transaction) editsRuntime() bool {
@@ -123,8 +126,8 @@ func (s *session) advance(ctx context.Context, tx *transaction) error {
 			return err
 		}
 	}
-	if tx.Service != nil {
-		if err := s.activate(ctx, tx); err != nil {
+	if tx.Restart {
+		if err := s.withManager(ctx, tx, func(m service.Manager) error { return s.restartAndCheck(ctx, m, tx) }); err != nil {
 			return err
 		}
 	}
@@ -142,7 +145,7 @@ func (s *session) configureHost(ctx context.Context, tx *transaction) error {
 		return err
 	}
 	next := tx.Next.orEmpty()
-	if err := selinux.Register(ctx, s.host, s.record.Install.orEmpty().Registered, next.Registered); err != nil {
+	if err := labeller.Register(ctx, s.host, s.record.Install.orEmpty().Registered, next.Registered); err != nil {
 		return err
 	}
 	if err := s.swap(tx.Moves, next.Labels); err != nil {
@@ -178,10 +181,10 @@ func (s *session) swap(moves []move, labels []selinux.Rule) error {
 	if err := errors.Join(s.host.Sync(stagingDir), s.host.Sync(replacedDir)); err != nil {
 		return err
 	}
-	typeOf := selinux.Matcher(labels)
+	typeOf := labeller.Matcher(labels)
 	for _, m := range left {
 		// A pod that starts during an upgrade needs the type at once. relabel reports any error.
-		_ = selinux.Label(s.host, m.Staged, typeOf(m.Path))
+		_ = labeller.Label(s.host, m.Staged, typeOf(m.Path))
 		if err := s.host.MkdirAll(path.Dir(m.Path)); err != nil {
 			return err
 		}
@@ -189,7 +192,7 @@ func (s *session) swap(moves []move, labels []selinux.Rule) error {
 			return err
 		}
 	}
-	return s.syncParents((&transaction{Moves: moves}).changes())
+	return s.syncParents(pathsOf(moves))
 }
 
 func (s *session) backUp(m move) error {
@@ -220,17 +223,17 @@ func (s *session) syncParents(names []string) error {
 
 // relabel gives an install's files their SELinux types.
 func (s *session) relabel(ctx context.Context, in *install) error {
-	if done, err := selinux.Restore(ctx, s.host); done || !selinux.Active(s.host) {
+	if done, err := labeller.Restore(ctx, s.host); done || !labeller.Active(s.host) {
 		return err
 	}
-	typeOf, labelled := selinux.Matcher(in.Labels), map[string]bool{}
+	typeOf, labelled := labeller.Matcher(in.Labels), map[string]bool{}
 	for _, f := range in.Files {
 		for name := f.Path; name != path.Dir(hostpath.Kata) && name != "/" && !labelled[name]; name = path.Dir(name) {
 			labelled[name] = true
 			if !s.host.Exists(name) {
 				continue
 			}
-			if err := selinux.Label(s.host, name, typeOf(name)); err != nil {
+			if err := labeller.Label(s.host, name, typeOf(name)); err != nil {
 				return fmt.Errorf("giving the SELinux type %s: %w", typeOf(name), err)
 			}
 		}
@@ -241,6 +244,9 @@ func (s *session) relabel(ctx context.Context, in *install) error {
 // sweep deletes what a committed transaction has left unused.
 func (s *session) sweep(ctx context.Context) error {
 	tx := s.record.Pending
+	if err := s.stopNydus(ctx, tx); err != nil {
+		return err
+	}
 	for _, f := range tx.Drop {
 		var err error
 		if f.Replaced {
@@ -252,7 +258,7 @@ func (s *session) sweep(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := s.syncParents((&transaction{Drop: tx.Drop}).changes()); err != nil {
+	if err := s.syncParents(pathsOf(tx.Drop)); err != nil {
 		return err
 	}
 	s.addDirs(tx.Dirs)
@@ -261,7 +267,7 @@ func (s *session) sweep(ctx context.Context) error {
 	}
 	// Others' files get back the types that the policy now has for them.
 	if tx.Next == nil {
-		if _, err := selinux.Restore(ctx, s.host); err != nil {
+		if _, err := labeller.Restore(ctx, s.host); err != nil {
 			return err
 		}
 	}

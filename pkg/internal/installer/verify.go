@@ -34,7 +34,7 @@ func (s *session) verify(ctx context.Context) error {
 		}
 	}
 	if changed := slices.DeleteFunc(slices.Clone(installed.Files), func(f file) bool { return s.conditionOf(f) != edited }); len(changed) > 0 {
-		s.warn("%s was changed since it was installed; the next apply restores it", some((&transaction{Drop: changed}).changes()))
+		s.warn("%s was changed since it was installed; the next apply restores it", some(pathsOf(changed)))
 	}
 	err := s.report(ctx)
 	if wanted := s.managedRevision(); wanted != "" && wanted != installed.Revision {
@@ -136,7 +136,7 @@ func (s *session) survey(ctx context.Context, status *cri.Status) error {
 		if lack != nil {
 			s.result.Classes[i] = result.Class{Name: class.Name, Reason: lack.Reason, Message: lack.Message}
 		} else {
-			s.result.Classes[i].Features = status.Handlers[class.Name]
+			s.result.Classes[i].Features = class.Features.With(status.Handlers[class.Name])
 		}
 	}
 	return s.verdict(lost, absent, stale)

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/result"
 )
 
 // document is the part of a Kata configuration that we read or write.
@@ -28,6 +30,7 @@ type runtime struct {
 	EnableDebug    bool   `toml:"enable_debug,omitempty"`
 	ForceGuestPull bool   `toml:"experimental_force_guest_pull,omitempty"`
 	KubeletRoot    string `toml:"kubelet_root_dir,omitempty"`
+	NoSeccomp      *bool  `toml:"disable_guest_seccomp,omitempty"`
 }
 
 // hypervisor has nil for a key that is absent, since a drop-in may set one to "".
@@ -42,6 +45,7 @@ type hypervisor struct {
 	VirtioFSDaemon    *string  `toml:"virtio_fs_daemon,omitempty"`
 	SharedFS          *string  `toml:"shared_fs,omitempty"`
 	KernelParams      *string  `toml:"kernel_params,omitempty"`
+	NoSELinux         *bool    `toml:"disable_guest_selinux,omitempty"`
 	EnableDebug       bool     `toml:"enable_debug,omitempty"`
 	EnableAnnotations []string `toml:"enable_annotations,omitempty"`
 	Flash             []string `toml:"pflashes,omitempty"`
@@ -51,6 +55,9 @@ type hypervisor struct {
 	Extensions        []struct {
 		Path string `toml:"path"`
 	} `toml:"guest_extension_images,omitempty"`
+
+	// noSeccomp is merged in from the runtime table.
+	noSeccomp *bool
 }
 
 func hypervisorName(config []byte) (string, error) {
@@ -79,6 +86,7 @@ func merge(name string, files ...[]byte) (hypervisor, error) {
 		}
 		next := parsed.Hypervisor[name]
 		h = hypervisor{
+			NoSELinux: cmp.Or(next.NoSELinux, h.NoSELinux), noSeccomp: cmp.Or(cmp.Or(parsed.Runtime, &runtime{}).NoSeccomp, h.noSeccomp),
 			Path: cmp.Or(next.Path, h.Path), Kernel: cmp.Or(next.Kernel, h.Kernel),
 			Image: cmp.Or(next.Image, h.Image), Initrd: cmp.Or(next.Initrd, h.Initrd),
 			Firmware: cmp.Or(next.Firmware, h.Firmware), FirmwareVolume: cmp.Or(next.FirmwareVolume, h.FirmwareVolume),
@@ -119,6 +127,16 @@ func (h hypervisor) paths() (required, optional []string) {
 		optional = append(optional, text(h.VirtioFSDaemon))
 	}
 	return absolute(required), absolute(optional)
+}
+
+func (h hypervisor) features() result.Features {
+	var features result.Features
+	for feature, disabled := range map[result.Feature]*bool{result.Seccomp: h.noSeccomp, result.SELinux: h.NoSELinux} {
+		if disabled != nil {
+			features = features.With(result.Features{feature: result.SupportIf(!*disabled)})
+		}
+	}
+	return features
 }
 
 func absolute(names []string) (kept []string) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/internal/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/nodespec"
+	"github.com/ccruntime/ccruntime/pkg/internal/result"
 )
 
 // Input is what a class's configuration is made from.
@@ -40,6 +41,8 @@ type Config struct {
 	Required, Optional []string
 	// Annotations is the effective enable_annotations.
 	Annotations []string
+	// Features says whether the guest honours a pod's seccomp and SELinux settings, where the files say.
+	Features result.Features
 }
 
 const (
@@ -74,7 +77,7 @@ func Build(in Input) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	config := Config{Files: map[string][]byte{b.shim.Config(): b.main}, Annotations: effective.EnableAnnotations}
+	config := Config{Files: map[string][]byte{b.shim.Config(): b.main}, Annotations: effective.EnableAnnotations, Features: effective.features()}
 	for name, content := range b.dropIns {
 		config.Files[path.Join(path.Dir(b.shim.Config()), "config.d", name)] = content
 	}

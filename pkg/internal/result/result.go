@@ -2,6 +2,11 @@
 // pod's termination message.
 package result
 
+import (
+	"cmp"
+	"maps"
+)
+
 // Version is the format that this release writes, and the newest that it reads.
 const Version = 1
 
@@ -142,6 +147,18 @@ type Workload struct {
 	Name                 string   `json:"name"`
 	ActivationAnnotation string   `json:"activationAnnotation"`
 	AllowedAnnotations   []string `json:"allowedAnnotations,omitempty"`
+}
+
+// With returns these answers together with more, which win. It changes neither.
+func (f Features) With(more Features) Features {
+	if len(more) == 0 {
+		return f
+	}
+	all := maps.Clone(more)
+	for feature, answer := range f {
+		all[feature] = cmp.Or(all[feature], answer)
+	}
+	return all
 }
 
 // SupportIf turns a certain answer into a Support.
