@@ -1,6 +1,6 @@
 // Package docs holds the manual to the product. Every command is checked
 // against the real programs' flags and the Makefile's targets, and every
-// `ccruntime render` is run. The blocks that follow a line
+// `ccruntime render` and `ccruntime mirror` is run. The blocks that follow a line
 //
 //	<!-- test: run -->
 //

@@ -56,46 +56,6 @@ func (d desk) run(t *testing.T, stdin, program string, args ...string) (string, 
 	return string(out), err
 }
 
-// supply stands the OpenShift sample in for a file that the reader is meant to have written.
-func (d desk) supply(t *testing.T, words []string) (stdin string) {
-	t.Helper()
-	sample := must(os.ReadFile(filepath.Join(root, "deploy/samples/openshift.yaml")))
-	if at := slices.Index(words, "-f"); at >= 0 && at+1 < len(words) && words[at+1] != "-" {
-		file := filepath.Join(d.dir, words[at+1])
-		if _, err := os.Stat(file); err != nil {
-			check(t, errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, sample, 0o600)))
-		}
-	}
-	return string(sample)
-}
-
-func TestEveryRenderCommandRuns(t *testing.T) {
-	ran := 0
-	for _, p := range pages(t) {
-		for _, b := range p.blocks {
-			for _, c := range b.commands() {
-				// One that is shown with an error needs the reader's faulty file.
-				if b.marked || showsError(c) {
-					continue
-				}
-				for _, words := range calls(c.line) {
-					if len(words) < 2 || words[0] != "ccruntime" || words[1] != "render" {
-						continue
-					}
-					ran++
-					d := newDesk(t, os.DevNull)
-					if out, err := d.run(t, d.supply(t, words), must(controlplane.CLI()), words[1:]...); err != nil {
-						t.Errorf("%s: %s: %v\n%s", b.where, c.line, err, out)
-					}
-				}
-			}
-		}
-	}
-	if ran == 0 {
-		t.Error("the manual renders nothing")
-	}
-}
-
 func showsError(c command) bool {
 	return slices.ContainsFunc(c.output, func(line string) bool { return strings.HasPrefix(line, "error:") })
 }

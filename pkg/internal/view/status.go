@@ -76,11 +76,29 @@ func NewStatus(cr *v1beta1.CcRuntime, plan rollout.Plan) Status {
 	if have.Placement != nil {
 		s.Pools = have.Placement.Pools
 	}
+	if plan.Frozen {
+		plan.Nodes = lastKnown(have.InstallationStatus)
+	}
 	for _, node := range plan.Nodes {
 		s.Phases[node.Phase]++
 		s.Nodes = append(s.Nodes, newNodeStatus(node))
 	}
 	return s
+}
+
+// lastKnown gives the nodes as the manager last saw them, for when a bad spec
+// or a conflict keeps the planner from looking.
+func lastKnown(status v1beta1.InstallationStatus) (nodes []rollout.Node) {
+	for _, name := range status.Completed.CompletedNodesList {
+		nodes = append(nodes, rollout.Node{Name: name, Phase: rollout.Installed})
+	}
+	for _, name := range status.InProgress.BinariesInstallNodesList {
+		nodes = append(nodes, rollout.Node{Name: name, Phase: rollout.InProgress})
+	}
+	for _, failed := range status.Failed.FailedNodesList {
+		nodes = append(nodes, rollout.Node{Name: failed.Name, Phase: rollout.Failed, Notice: rollout.Notice{Message: failed.Error}})
+	}
+	return nodes
 }
 
 func newNodeStatus(node rollout.Node) NodeStatus {

@@ -118,6 +118,13 @@ func TestAnOldVerdictIsNotShownForANewSpec(t *testing.T) {
 	mustContain(t, statusOf(cr).Text(Style{}), "Unknown (the manager has not acted on this spec")
 }
 
+func TestABadSpecDoesNotHideTheInstalledNodes(t *testing.T) {
+	cr := stalled()
+	cr.Status.InstallationStatus.Completed.CompletedNodesList = []string{"a"}
+	cr.Status.InstallationStatus.Failed.FailedNodesList = []v1beta1.FailedNode{{Name: "c", Error: "free 2 GiB"}}
+	mustContain(t, Statuses{[]Status{NewStatus(cr, rollout.Plan{Frozen: true})}}.Text(Style{}), "1 Installed, 1 Failed", "c: free 2 GiB")
+}
+
 func TestANodeCannotWriteToTheTerminal(t *testing.T) {
 	if text := statusOf(stalled(), failed("a", "x\x1b[2J\ry")).Text(Style{}); strings.ContainsAny(text, "\x1b\r") {
 		t.Errorf("%q", text)
