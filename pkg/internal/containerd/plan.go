@@ -15,6 +15,9 @@ import (
 // Configure plans the change from what the host has to what is wanted. The
 // plan has no edits if containerd would see no difference.
 func Configure(ctx context.Context, root string, host distro.Host, want Want) (Plan, error) {
+	if want.Proxy != nil && !usesProxy(root, host, want) {
+		want.Proxy = nil // Another's snapshotter of that name is then not in our way.
+	}
 	p := newPlanner(root, host, want)
 	plan, err := p.configure(ctx)
 	if err != nil && p.schema == 1 && host.Version.AtLeast(2, 0) {
@@ -31,17 +34,24 @@ func Configure(ctx context.Context, root string, host distro.Host, want Want) (P
 // dumpAgrees is true of a plan that containerd confirmed, now or when it was made.
 func (p *planner) dumpAgrees(plan Plan) bool { return p.confirmed || len(plan.Edits) == 0 }
 
+// usesProxy reports whether a handler that needs our snapshotter can be served.
+func usesProxy(root string, host distro.Host, want Want) bool {
+	want.Adopt = true
+	trial := newPlanner(root, host, want)
+	return trial.edit() != nil || slices.ContainsFunc(trial.added, func(s setting) bool { return entryOf(s.key) == proxyEntry+want.Proxy.Name })
+}
+
+func (p *planner) edit() error {
+	for _, step := range []func() error{p.clean, p.settleForeign, p.survey, p.add} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (p *planner) configure(ctx context.Context) (Plan, error) {
-	if err := p.clean(); err != nil {
-		return Plan{}, err
-	}
-	if err := p.settleForeign(); err != nil {
-		return Plan{}, err
-	}
-	if err := p.survey(); err != nil {
-		return Plan{}, err
-	}
-	if err := p.add(); err != nil {
+	if err := p.edit(); err != nil {
 		return Plan{}, err
 	}
 	p.forgetCosmetic()

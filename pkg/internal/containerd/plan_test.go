@@ -259,6 +259,11 @@ func TestGuestPull(t *testing.T) {
 		expectMention(t, plan.Unavailable["kata-qemu-tdx"], "1.6.20", "1.7 or newer")
 		n.expect(configFile, map[string]any{cri2 + qemuKey: qemuV2, "proxy_plugins.nydus.type": nil, cri2 + ".containerd.discard_unpacked_layers": true})
 	})
+	t.Run("another's snapshotter stays where ours would not replace it", func(t *testing.T) {
+		n := newNode(t, "1.6.20", files{configFile: adminConfig + "[proxy_plugins.nydus]\naddress = '/theirs'\n"})
+		n.configure(full)
+		n.expect(configFile, map[string]any{cri2 + qemuKey: qemuV2, "proxy_plugins.nydus.address": "/theirs"})
+	})
 	t.Run("a snapshotter that nobody provides", func(t *testing.T) {
 		plan := newNode(t, "2.2.1", nil).configure(Want{Handlers: full.Handlers})
 		expectMention(t, strings.Join(plan.Warnings, "\n"), "[proxy_plugins.nydus]", "kata-qemu-tdx")
