@@ -239,7 +239,7 @@ func (s *scene) follow(message, verb, node string) {
 	if command == nil {
 		s.Fatalf("no `oc %s` command in %q", verb, message)
 	}
-	words := regexp.MustCompile(`<\w+>|\bNODE\b|\bNAME\b`).ReplaceAllString(command[1]+command[2], node)
+	words := regexp.MustCompile(`NODE(\[,NODE\])?`).ReplaceAllString(command[1]+command[2], node)
 	s.kubectl("", strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(words))...)
 }
 

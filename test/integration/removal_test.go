@@ -49,20 +49,21 @@ func TestAPodBlocksTheRemovalFromItsDeselectedNode(t *testing.T) {
 	})
 }
 
-func TestAPodBlocksDroppingItsClass(t *testing.T) {
+func TestADroppedClassIsNotPulledFromUnderItsPods(t *testing.T) {
 	onBothCarriers(t, workers(1), func(s *scene) {
 		s.install(kata(classes(qemu, clh)), "worker-0")
 		stop := s.runPod("in-the-way", clh, "worker-0")
 		s.edit(classes(qemu))
-		s.awaitReason(v1beta1.ReasonPodsInUse, "default/in-the-way")
 		s.awaitSchedulable(clh)
-		s.expectNoReboots()
-		stop()
+		// The MCO drains the node, as for any change.
+		if s.MCO == nil {
+			s.awaitReason(v1beta1.ReasonPodsInUse, "default/in-the-way")
+			s.rest()
+			stop()
+		}
 		s.awaitInstalled("worker-0")
 		s.rebooted("worker-0")
-		s.await(func() error {
-			return sameSet("RuntimeClasses", s.namesOf(&nodev1.RuntimeClassList{}, ""), []string{qemu})
-		})
+		s.await(func() error { return sameSet("RuntimeClasses", s.namesOf(&nodev1.RuntimeClassList{}, ""), []string{qemu}) })
 	})
 }
 

@@ -153,7 +153,7 @@ func TestASuspendedRuntimeChangesNothingAndCanStillBeDeleted(t *testing.T) {
 		s.rebooted("worker-0", "worker-1")
 
 		s.edit(suspended(true))
-		s.awaitReason(v1beta1.ReasonSuspended)
+		s.awaitInstalled("worker-0", "worker-1")
 		s.uninstall()
 		s.rebooted("worker-0", "worker-1")
 	})

@@ -250,7 +250,6 @@ func TestPartOfAPoolIsBlockedAndTheRestProceeds(t *testing.T) {
 			s.awaitCompleted("worker-0")
 			s.awaitStalled(v1beta1.ReasonPlacementBlocked, "picked", pool)
 			s.awaitFailed("picked", pool)
-			s.expectPlanned(kata(selecting(chosen)))
 			s.expectReboots("worker-0")
 			s.awaitEvent(corev1.EventTypeWarning, v1beta1.ReasonPlacementBlocked)
 

@@ -110,7 +110,7 @@ func (m *MCO) scheduleRound()  { m.rounds.AddAfter(everything, m.options.NodeDel
 
 func (m *MCO) poolChanged(before, after *mcfgv1.MachineConfigPool) {
 	if before != nil && (after == nil || after.UID != before.UID) {
-		m.world.Go(func(ctx context.Context) { m.world.Check(m.collectRendered(ctx, before)) })
+		m.world.Go(func(ctx context.Context) { m.world.Check(m.collectRendered(ctx, before.UID)) })
 	}
 	if before == nil || after == nil || before.Generation != after.Generation || before.UID != after.UID {
 		m.scheduleRender()

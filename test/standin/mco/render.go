@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/test/standin/sim"
@@ -57,6 +58,13 @@ func (m *MCO) renderPools(ctx context.Context) error {
 	for i := range pools.Items {
 		err = errors.Join(err, client.IgnoreNotFound(m.renderPool(ctx, &pools.Items[i], configs.Items)))
 	}
+	// A render can outrun the news of its pool's deletion.
+	for i := range configs.Items {
+		owner := metav1.GetControllerOf(&configs.Items[i])
+		if owner != nil && !slices.ContainsFunc(pools.Items, func(pool mcfgv1.MachineConfigPool) bool { return pool.UID == owner.UID }) {
+			err = errors.Join(err, m.collectRendered(ctx, owner.UID))
+		}
+	}
 	m.scheduleRound()
 	return err
 }
@@ -91,14 +99,14 @@ func (m *MCO) renderPool(ctx context.Context, pool *mcfgv1.MachineConfigPool, co
 
 // collectRendered plays the garbage collector after a pool's deletion. Nodes
 // that still use one of its rendered MachineConfigs degrade.
-func (m *MCO) collectRendered(ctx context.Context, pool *mcfgv1.MachineConfigPool) error {
+func (m *MCO) collectRendered(ctx context.Context, pool types.UID) error {
 	var configs mcfgv1.MachineConfigList
 	if err := sim.Persist(ctx, func() error { return m.world.Client.List(ctx, &configs) }); err != nil {
 		return err
 	}
 	for i := range configs.Items {
 		config := &configs.Items[i]
-		if !metav1.IsControlledBy(config, pool) {
+		if owner := metav1.GetControllerOf(config); owner == nil || owner.UID != pool {
 			continue
 		}
 		users := m.daemonsUsing(config.Name)
