@@ -10,17 +10,21 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/names"
 )
 
-// Stage is one of the four DaemonSets of the archived operator's payload contract.
+// Stage is one DaemonSet of a custom payload.
 type Stage string
 
 // The stages, in order.
 const (
-	PreInstall    Stage = "pre-install"
-	Install       Stage = "install"
-	Uninstall     Stage = "uninstall"
+	PreInstall Stage = "pre-install"
+	Install    Stage = "install"
+	Uninstall  Stage = "uninstall"
+	// Cleanup usually restarts the runtime. As a preStop hook that would cut its
+	// own run short, and the kubelet would begin it again, without end.
+	Cleanup       Stage = "cleanup"
 	PostUninstall Stage = "post-uninstall"
 )
 
@@ -30,6 +34,8 @@ const hookScripts = "/opt/confidential-containers-pre-install-artifacts/scripts/
 type Payload struct {
 	Settings
 	Config v1beta1.InstallConfig
+	// IdleImage is our own, for a pod whose work is done in an init container.
+	IdleImage string
 }
 
 // Has reports whether the payload has a stage.
@@ -41,10 +47,15 @@ func (p Payload) Has(stage Stage) bool {
 		return p.Config.PostUninstall.Image != ""
 	case Uninstall:
 		return len(p.Config.UninstallCmd) > 0
+	case Cleanup:
+		return len(p.Config.CleanupCmd) > 0
 	default:
 		return true
 	}
 }
+
+// Removes reports whether the stage belongs to a removal.
+func (s Stage) Removes() bool { return s != PreInstall && s != Install }
 
 // DaemonSet builds a stage's DaemonSet. Its task label changes with what the
 // pods do, and not with where they run.
@@ -62,10 +73,15 @@ func (p Payload) DaemonSet(stage Stage, nodes []corev1.NodeSelectorTerm) *appsv1
 		Volumes:                      volumes,
 	}
 	task := string(stage) + "-" + names.Digest(pod)
+	if stage == Cleanup {
+		// An init container that succeeds is not run again.
+		pod.InitContainers = pod.Containers
+		pod.Containers = []corev1.Container{p.container("idle", p.IdleImage, hostpath.ImageInstaller, "idle")}
+	}
 	pod.ImagePullSecrets = p.pullSecrets()
 	pod.Affinity = affinity(nodes)
 	pod.Tolerations = p.Tolerations
-	if stage == Uninstall || stage == PostUninstall {
+	if stage.Removes() {
 		pod.Tolerations = append([]corev1.Toleration{{Operator: corev1.TolerationOpExists}}, p.Tolerations...)
 	}
 	return p.daemonSet(DaemonSetName(p.Owner, string(stage)), task, pod)
@@ -86,10 +102,9 @@ func (p Payload) work(stage Stage) (corev1.Container, []corev1.Volume) {
 	}
 	if stage == Uninstall {
 		container.Command = p.Config.UninstallCmd
-		// On the install pod, cleanupCmd would restart the runtime whenever that pod is deleted.
-		if len(p.Config.CleanupCmd) > 0 {
-			container.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: p.Config.CleanupCmd}}}
-		}
+	}
+	if stage == Cleanup {
+		container.Command = p.Config.CleanupCmd
 	}
 	return container, p.Config.InstallerVolumes
 }

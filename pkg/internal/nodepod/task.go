@@ -180,10 +180,10 @@ func (t Task) addPayload(pod *corev1.PodSpec, installer *corev1.Container, confi
 }
 
 // container is unprivileged until its caller says otherwise.
-func (t Task) container(name, image string, command ...string) corev1.Container {
+func (s Settings) container(name, image string, command ...string) corev1.Container {
 	return corev1.Container{
 		Name: name, Image: image, Command: command,
-		ImagePullPolicy:          t.PullPolicy,
+		ImagePullPolicy:          s.PullPolicy,
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
 			corev1.ResourceCPU: resource.MustParse("1m"), corev1.ResourceMemory: resource.MustParse("16Mi"),

@@ -75,7 +75,6 @@ func (p *planner) installByDaemonSet(n *node, w *wave, apply task, revision stri
 	if !installed {
 		n.state.Disruption = Restart
 	}
-	dropped := slices.DeleteFunc(n.handlers(), p.wantsClass)
 	switch {
 	case n.abandoned && !installed:
 		n.state = Node{}
@@ -86,7 +85,7 @@ func (p *planner) installByDaemonSet(n *node, w *wave, apply task, revision stri
 		w.queue = append(w.queue, admission{n, apply, true})
 	case n.task == apply.id:
 		p.followTask(n, w, v1beta1.ReasonInstalling, "the installer is running")
-	case p.unused(n, dropped):
+	case p.unused(n, p.dropped(n)):
 		p.enqueue(n, w, apply)
 	}
 	// A node that has the revision stays installed while it moves to a newer installer.
@@ -109,7 +108,7 @@ func (p *planner) removeByDaemonSet(n *node, w *wave, remove task) {
 	case n.task == remove.id:
 		p.followTask(n, w, v1beta1.ReasonRemoving, "the installer is removing the runtime")
 	case !n.online:
-		p.setOffline(n, Offline, "")
+		n.setOffline(Offline, "")
 	case free:
 		p.enqueue(n, w, remove)
 	}
@@ -131,12 +130,12 @@ func (p *planner) followTask(n *node, w *wave, reason, doing string) {
 	case n.answered():
 		n.set(n.busy(), reason, "%s", doing)
 	case !n.online && !n.outcome.Started:
-		p.setOffline(n, Offline, "")
+		n.setOffline(Offline, "")
 	case !n.online:
 		// We may be the cause, so no other node takes its place.
 		w.free--
-		if p.elapsed(n.readinessSince.Add(kubeletGrace)) {
-			p.setOffline(n, Failed, " since the installer started")
+		if p.awayFor(n, kubeletGrace) {
+			n.setOffline(Failed, " since the installer started")
 			w.stop(n)
 		} else {
 			n.set(n.busy(), reason, "not Ready while the installer runs")
@@ -165,7 +164,7 @@ func (p *planner) enqueue(n *node, w *wave, t task) {
 	inFlight := n.task != "" && !n.answered() && p.failure(n) == nil
 	switch {
 	case !n.online:
-		p.setOffline(n, Offline, "")
+		n.setOffline(Offline, "")
 		if inFlight && n.outcome.Started {
 			w.free--
 		}

@@ -147,7 +147,7 @@ func (m *machineConfigs) decide() (problem *Notice) {
 		return problem
 	}
 
-	image := cmp.Or(string(m.cr.Spec.InstallerImage), m.cluster.InstallerImage)
+	image := m.installerImage()
 	config, err := machineconfig.Build(m.resolved.Spec, machineconfig.Options{Role: names.Worker, InstallerImage: image})
 	var fresh record
 	if err == nil {

@@ -178,6 +178,7 @@ func (p *planner) methodProblem(wanted carrier) *Notice {
 
 // finish puts the steps in order, between the finalizer's arrival and its departure.
 func (p *planner) finish() Plan {
+	p.adviseOffline()
 	var patches []Step
 	for _, n := range p.nodes {
 		if step, changed := n.patch(); changed {
@@ -192,8 +193,7 @@ func (p *planner) finish() Plan {
 		if len(work) > 0 || p.plan.Waiting != nil || slices.ContainsFunc(p.plan.Nodes, func(n Node) bool { return n.Phase != Installed }) {
 			p.plan.Problem = notice(v1beta1.ReasonSuspended, "work is pending, but spec.suspend is set; unset it to go on")
 		}
-		p.warn("spec.suspend: nothing is changed or repaired while it is set")
-		work = nil
+		p.plan.Suspended, work = true, nil
 	}
 	p.plan.Steps = slices.Concat(p.claim(), p.guards, work)
 	if p.deleting && len(p.plan.Steps) == 0 && len(p.plan.Nodes) == 0 && p.plan.Waiting == nil && p.plan.Problem == nil {

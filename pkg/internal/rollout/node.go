@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/klog/v2"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
@@ -87,11 +88,36 @@ func (n *node) finalState() Node {
 	return state
 }
 
-// setOffline says how to stop waiting for the node.
-func (p *planner) setOffline(n *node, phase Phase, when string) {
-	n.set(phase, v1beta1.ReasonNodeOffline,
-		"not Ready%s; bring it back, delete the Node, or give up on it with `oc annotate ccruntime %s %s=NODE[,NODE] --overwrite`",
-		when, p.cr.Name, v1beta1.AnnotationAbandon)
+// setOffline leaves the way out to adviseOffline, which knows all such nodes.
+func (n *node) setOffline(phase Phase, when string) {
+	n.set(phase, v1beta1.ReasonNodeOffline, "not Ready%s", when)
+}
+
+// adviseOffline says how to stop waiting for the offline nodes.
+func (p *planner) adviseOffline() {
+	const mostNamed = 10
+	var offline []*node
+	listed := strings.FieldsFunc(p.cr.Annotations[v1beta1.AnnotationAbandon], func(r rune) bool { return r == ',' || r == ' ' })
+	// The annotation is anyone's text, and the advice is pasted into a shell.
+	listed = slices.DeleteFunc(listed, func(name string) bool { return len(validation.IsDNS1123Subdomain(name)) > 0 })
+	for _, n := range p.nodes {
+		if n.state.Reason == v1beta1.ReasonNodeOffline {
+			offline, listed = append(offline, n), append(listed, n.Name)
+		}
+	}
+	if len(listed) > mostNamed {
+		listed = []string{"NODE", "NODE"}
+	}
+	advice := fmt.Sprintf("; bring it back, delete the Node, or give up on it with `oc annotate ccruntime %s %s=%s --overwrite`",
+		p.cr.Name, v1beta1.AnnotationAbandon, strings.Join(listed, ","))
+	for _, n := range offline {
+		n.state.Message += advice
+	}
+}
+
+// awayFor reports whether an offline node is known to have been so for a time.
+func (p *planner) awayFor(n *node, limit time.Duration) bool {
+	return !n.readinessSince.IsZero() && p.elapsed(n.readinessSince.Add(limit))
 }
 
 func (n *node) carriesLabel(key, value string) bool {
@@ -158,7 +184,7 @@ func (n *node) patch() (Step, bool) {
 // ineligible says why our installer must stay off a selected node, whichever the carrier.
 func (p *planner) ineligible(n *node) *Notice {
 	if !isLinux(n.Node) {
-		return notice(v1beta1.ReasonUnsupportedPlatform, "does not run Linux; leave it out of spec.ccNodeSelector")
+		return notice(v1beta1.ReasonUnsupportedPlatform, "runs Windows; leave it out of spec.ccNodeSelector")
 	}
 	if architecture := n.Labels[corev1.LabelArchStable]; architecture != "" && !p.runsOn(architecture) {
 		return notice(v1beta1.ReasonUnsupportedPlatform,
@@ -215,7 +241,7 @@ func (p *planner) unused(n *node, handlers []string) bool {
 	}
 	p.plan.NeedsClassPods = true
 	if p.cluster.ClassPods == nil {
-		n.set(n.busy(), v1beta1.ReasonWaiting, "looking for pods that use its classes")
+		n.set(n.busy(), v1beta1.ReasonRemoving, "looking for pods that use its classes")
 		return false
 	}
 	var users []string

@@ -11,7 +11,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/nodepod"
 )
 
-var stages = []nodepod.Stage{nodepod.PreInstall, nodepod.Install, nodepod.Uninstall, nodepod.PostUninstall}
+var stages = []nodepod.Stage{nodepod.PreInstall, nodepod.Install, nodepod.Uninstall, nodepod.Cleanup, nodepod.PostUninstall}
 
 // Values of a node's stage label. A node needs none for a first install without waves.
 const (
@@ -21,12 +21,13 @@ const (
 	// stageStopping waits for the classes' pods and our own to go, and for the node's wave.
 	stageStopping  = "stopping"
 	stageUninstall = string(nodepod.Uninstall)
-	// stageCleanup runs nothing, so the uninstall pod is deleted, and its preStop hook runs.
-	stageCleanup       = "cleanup"
+	stageCleanup   = string(nodepod.Cleanup)
+	// stageStopped runs nothing, and lasts until the payload's pods have gone.
+	stageStopped       = "stopped"
 	stagePostUninstall = string(nodepod.PostUninstall)
 )
 
-var removalStages = []string{stageStopping, stageUninstall, stageCleanup, stagePostUninstall}
+var removalStages = []string{stageStopping, stageUninstall, stageCleanup, stageStopped, stagePostUninstall}
 
 // payload plans a custom payload. Node affinity on the done labels orders the
 // stages node by node, so an install costs the controller no write per node.
@@ -53,7 +54,7 @@ func (p *planner) stageLabel() string { return v1beta1.LabelPrefixStage + p.owne
 
 func (p *planner) planPayload() {
 	c := &payload{
-		planner: p, Payload: nodepod.Payload{Settings: p.podSettings(), Config: p.cr.Spec.Config},
+		planner: p, Payload: nodepod.Payload{Settings: p.podSettings(), Config: p.cr.Spec.Config, IdleImage: p.installerImage()},
 		label: p.stageLabel(), tasks: map[nodepod.Stage]string{}, current: true, free: p.maxUnavailable(math.MaxInt),
 	}
 	for _, key := range p.cr.Spec.StartupTaints {
@@ -62,7 +63,7 @@ func (p *planner) planPayload() {
 	keep := map[string]bool{}
 	var sets []*appsv1.DaemonSet
 	for _, stage := range stages {
-		if !c.Has(stage) || !p.resolved.Custom || (p.deleting && (stage == nodepod.PreInstall || stage == nodepod.Install)) {
+		if !c.Has(stage) || !p.resolved.Custom || (p.deleting && !stage.Removes()) {
 			continue
 		}
 		want := c.DaemonSet(stage, c.nodesOf(stage))
@@ -91,7 +92,7 @@ func (p *planner) planPayload() {
 }
 
 func (c *payload) nodesOf(stage nodepod.Stage) []corev1.NodeSelectorTerm {
-	if stage == nodepod.Uninstall || stage == nodepod.PostUninstall {
+	if stage.Removes() {
 		return require(linuxNodes(), in(c.label, string(stage)))
 	}
 	terms := require(c.selector.terms, notIn(c.label, removalStages...))
@@ -191,7 +192,7 @@ func (c *payload) install(n *node, stage string) {
 	case blocked != nil && (outdated || (pod == nil && hook == nil)):
 		n.tell(Blocked, *blocked)
 	case !n.online:
-		c.setOffline(n, Offline, "")
+		n.setOffline(Offline, "")
 	case outdated && !c.current:
 		n.set(InProgress, v1beta1.ReasonWaiting, "waiting for its wave")
 	case outdated && done:
@@ -205,14 +206,14 @@ func (c *payload) install(n *node, stage string) {
 			n.set(InProgress, v1beta1.ReasonInstalling, "the payload is installing")
 		}})
 	case c.Has(nodepod.PreInstall) && !preInstalled(n):
-		c.await(n, nodepod.PreInstall, preInstallLabel+"=done")
+		c.await(n, nodepod.PreInstall, "set "+preInstallLabel+"=done")
 	default:
-		c.await(n, nodepod.Install, c.resolved.InstallDone.Key+"="+c.resolved.InstallDone.Value)
+		c.await(n, nodepod.Install, "set "+c.resolved.InstallDone.Key+"="+c.resolved.InstallDone.Value)
 	}
 }
 
-// await follows a stage's pod until it labels the node.
-func (c *payload) await(n *node, stage nodepod.Stage, label string) {
+// await follows a stage's pod until it reaches its goal, which is to label the node.
+func (c *payload) await(n *node, stage nodepod.Stage, goal string) {
 	c.free--
 	pod, outdated := c.stagePod(n, stage)
 	trouble := c.podTrouble(nodepod.DaemonSetName(c.owner, string(stage)), pod, c.pods.read(pod, n))
@@ -230,9 +231,9 @@ func (c *payload) await(n *node, stage nodepod.Stage, label string) {
 			c.failed = n.Name
 		}
 	case pod != nil && c.elapsed(pod.CreationTimestamp.Add(rebootLimit)):
-		n.set(Failed, v1beta1.ReasonPodFailed, "the %s pod has not set %s within %s; see its logs in namespace %s", stage, label, rebootLimit, c.Namespace)
+		n.set(Failed, v1beta1.ReasonPodFailed, "the %s pod did not %s within %s; see its logs in namespace %s", stage, goal, rebootLimit, c.Namespace)
 	default:
-		n.set(n.busy(), reason, "waiting for the %s pod to set %s", stage, label)
+		n.set(n.busy(), reason, "waiting for the %s pod to %s", stage, goal)
 	}
 }
 

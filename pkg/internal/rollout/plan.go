@@ -31,6 +31,8 @@ type Plan struct {
 	// that the fields below are unknown.
 	Frozen   bool
 	Warnings []string
+	// Suspended is true while nothing is changed or repaired.
+	Suspended bool
 
 	Resolved resolve.Resolved
 	Method   v1beta1.InstallMethod

@@ -31,6 +31,10 @@ func (m *machineConfigs) mayApply() bool {
 			continue
 		}
 		affected, passed = true, m.check(mc) || passed
+		// The drain would evict pods that have no class to come back to.
+		if newContent && mc.passed && !m.unused(mc.node, m.dropped(mc.node)) {
+			mc.passed, mc.checked = false, &Node{Phase: mc.state.Phase, Notice: mc.state.Notice}
+		}
 		// A node that is yet to join our pool is let in on its own.
 		joinsAlone := role == m.ownRole && !mc.member && !m.isCarrier(mc)
 		safe = safe && (mc.passed || joinsAlone || !mc.online)
@@ -71,7 +75,7 @@ func (m *machineConfigs) awaitPreflight(mc *machine) {
 	case mc.checked != nil:
 		mc.tell(mc.checked.Phase, mc.checked.Notice)
 	case !mc.online:
-		m.setOffline(mc.node, Offline, "")
+		mc.setOffline(Offline, "")
 	default:
 		mc.set(InProgress, v1beta1.ReasonWaiting, "waiting until the change is safe for the other nodes")
 	}

@@ -32,13 +32,17 @@ type task struct {
 func (p *planner) newTask(action result.Action, adjust func(*nodepod.Task)) task {
 	t := nodepod.Task{
 		Settings: p.podSettings(), Action: action,
-		InstallerImage: cmp.Or(string(p.cr.Spec.InstallerImage), p.cluster.InstallerImage),
+		InstallerImage: p.installerImage(),
 		Retry:          p.cr.Annotations[v1beta1.AnnotationRetry],
 	}
 	if adjust != nil {
 		adjust(&t)
 	}
 	return task{t, t.ID()}
+}
+
+func (p *planner) installerImage() string {
+	return cmp.Or(string(p.cr.Spec.InstallerImage), p.cluster.InstallerImage)
 }
 
 func (p *planner) assign(n *node, t task) {
@@ -171,6 +175,9 @@ func (n *node) handlers() []string {
 	}
 	return handlers
 }
+
+// dropped are the node's handlers that the spec no longer has.
+func (p *planner) dropped(n *node) []string { return slices.DeleteFunc(n.handlers(), p.wantsClass) }
 
 func (p *planner) wantsClass(name string) bool {
 	return !p.deleting && slices.ContainsFunc(p.resolved.Classes, func(c resolve.Class) bool { return c.Name == name })

@@ -146,10 +146,14 @@ func installedMessage(plan rollout.Plan) string {
 			nowhere = append(nowhere, class.Name)
 		}
 	}
-	if len(nowhere) == 0 {
-		return progress(plan.Nodes)
+	message := progress(plan.Nodes)
+	if len(nowhere) > 0 {
+		message += ". No node can run " + rollout.Some(nowhere) + "; status.classes says why"
 	}
-	return fmt.Sprintf("%s. No node can run %s; status.classes says why", progress(plan.Nodes), rollout.Some(nowhere))
+	if plan.Suspended {
+		message += ". spec.suspend is set, so nothing is changed or repaired"
+	}
+	return message
 }
 
 func setConditions(status *v1beta1.CcRuntimeStatus, cr *v1beta1.CcRuntime, plan rollout.Plan, err error, now time.Time) {
