@@ -155,7 +155,7 @@ func (p *planner) noMatchingNodes() *Notice {
 		return notice(v1beta1.ReasonNoMatchingNodes,
 			"no Linux node is a worker or is free of control-plane taints; run `oc label node NODE %s=`, or set spec.ccNodeSelector", names.WorkerLabel)
 	}
-	message := fmt.Sprintf("spec.ccNodeSelector %q matches none of the %d nodes", parseSelector(given).String(), len(p.nodes))
+	message := fmt.Sprintf("spec.ccNodeSelector %q matches no node", parseSelector(given).String())
 	wanted := wantedLabels(given)
 	if len(wanted) == 0 {
 		return notice(v1beta1.ReasonNoMatchingNodes, "%s; change it, or relabel the nodes", message)
@@ -167,7 +167,7 @@ func (p *planner) noMatchingNodes() *Notice {
 	target, advice := "NODE", ". To fix it,"
 	if key, value, count := p.nearestLabel(wanted); count > 0 {
 		target = "-l " + key + "=" + value
-		advice = fmt.Sprintf(". The nearest label is %s: %q, on %d of them. Select on that instead, or", key, value, count)
+		advice = fmt.Sprintf(". The nearest label is %s: %q, on %d of %d. Select on that instead, or", key, value, count, len(p.nodes))
 	}
 	return notice(v1beta1.ReasonNoMatchingNodes, "%s%s run `oc label node %s %s --overwrite`", message, advice, target, strings.Join(assignments, " "))
 }
@@ -186,7 +186,8 @@ func wantedLabels(given *metav1.LabelSelector) map[string]string {
 	return wanted
 }
 
-// nearestLabel finds the most common label that has the name, prefix aside, of a wanted one that no node has.
+// nearestLabel finds a label like a wanted one that no node has: the same key
+// if there is one, else the same name under another prefix, and of those the most common.
 func (p *planner) nearestLabel(wanted map[string]string) (key, value string, count int) {
 	baseName := func(key string) string { return strings.ToLower(key[strings.LastIndexByte(key, '/')+1:]) }
 	unmet := map[string]bool{}
@@ -203,8 +204,14 @@ func (p *planner) nearestLabel(wanted map[string]string) (key, value string, cou
 			}
 		}
 	}
+	distance := func(key string) int {
+		if _, same := wanted[key]; same {
+			return 0
+		}
+		return 1
+	}
 	for label, n := range counts {
-		if cmp.Or(cmp.Compare(count, n), cmp.Compare(label[0], key), cmp.Compare(label[1], value)) < 0 {
+		if cmp.Or(cmp.Compare(distance(label[0]), distance(key)), cmp.Compare(count, n), cmp.Compare(label[0], key), cmp.Compare(label[1], value)) < 0 {
 			key, value, count = label[0], label[1], n
 		}
 	}
