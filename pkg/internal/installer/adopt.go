@@ -95,9 +95,6 @@ func (d *draft) adoptKata() error {
 	if d.host.Exists(legacyContainerd) {
 		d.warn("the node goes on running the containerd in %s/bin: to go back to the host's own, delete %s and restart it", legacyDir, legacyContainerd)
 	}
-	if d.legacyNydus() != nil && len(d.nydusClasses()) == 0 {
-		d.warn("%s is left running, though no class uses it: disable it once its pods are gone", path.Base(nydusUnit))
-	}
 	return d.adoptDirs(hostpath.Kata)
 }
 

@@ -102,6 +102,15 @@ func TestTakeover(t *testing.T) {
 	}
 }
 
+func TestTakeoverSaysWhatItLeavesRunning(t *testing.T) {
+	n := stoppedNode(t, "containerd://1.6.20")
+	n.runArchivedOperator()
+	n.write(legacyContainerd, "[Service]\n")
+	r := n.ok(result.Apply, stock(t, "qemu", "qemu-coco-dev"), adopt, noRestart)
+	wantClasses(t, r, classes{"kata-qemu": "", "kata-qemu-coco-dev": result.NoSnapshotter})
+	wantWords(t, strings.Join(r.Warnings, "\n"), "nydus-snapshotter.service is left running", legacyContainerd)
+}
+
 func TestFailedTakeoverGivesEverythingBack(t *testing.T) {
 	n := bootedNode(t, onContainerd1)
 	n.runArchivedOperator()

@@ -161,7 +161,7 @@ func (d *draft) planDrops() {
 func (d *draft) changesNothing() bool {
 	local := labeller.Local(d.host)
 	rulesLost := slices.ContainsFunc(d.next.Registered, func(r selinux.Rule) bool { return !slices.Contains(local, r) })
-	return len(d.tx.changes()) == 0 && d.tx.Service == nil && !rulesLost && reflect.DeepEqual(d.previous, d.next)
+	return d.record.Pending == nil && len(d.tx.changes()) == 0 && d.tx.Service == nil && !rulesLost && reflect.DeepEqual(d.previous, d.next)
 }
 
 func (d *draft) carryOut(ctx context.Context) error {

@@ -2,6 +2,7 @@ package installer
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"maps"
 	"slices"
@@ -117,20 +118,23 @@ func scenarios(t *testing.T) []scenario {
 	}
 }
 
-// eachPoint calls try with 1, 2, ... until the fault no longer strikes, and logs the count.
+var stride = flag.Int("stride", 37, "try every Nth fault point; make faults tries them all")
+
+// eachPoint calls try with later and later points until the fault no longer strikes, and logs the count.
 func eachPoint(t *testing.T, try func(t *testing.T, point int) (struck bool)) {
 	t.Parallel()
-	points := 0
-	for struck := true; struck; {
-		if !t.Run(fmt.Sprint(points+1), func(t *testing.T) { struck = try(t, points+1) }) {
+	tried := 0
+	// Each sweep starts elsewhere, so that together they leave few gaps.
+	for point, struck := 1+len(t.Name())%min(*stride, 10), true; struck; point += *stride {
+		if !t.Run(fmt.Sprint(point), func(t *testing.T) { struck = try(t, point) }) {
 			return
 		}
 		if struck {
-			points++
+			tried++
 		}
 	}
-	if t.Logf("%d points", points); points < 10 {
-		t.Errorf("only %d points were tried", points)
+	if t.Logf("%d points", tried); tried == 0 {
+		t.Error("the fault never struck")
 	}
 }
 

@@ -131,6 +131,9 @@ func (d *draft) dropIdleNydus() {
 
 func (d *draft) nydusFiles() ([]wantedFile, error) {
 	if d.next.Nydus == nil {
+		if d.Adopt && d.legacyNydus() != nil && len(d.nydusClasses()) == 0 {
+			d.warn("%s is left running, though no class uses it: disable it once its pods are gone", path.Base(nydusUnit))
+		}
 		return nil, nil
 	}
 	unit := text(fmt.Appendf(nil, nydusUnitText, d.node.Unit()))

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"io/fs"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/distro"
@@ -160,10 +162,20 @@ func decodeRecord(data []byte) (record, error) {
 	if r.Version > recordVersion {
 		return record{}, refuse(result.HostError, "%s has format %d, and this installer reads up to %d: use the newer installer that wrote it", recordPath, r.Version, recordVersion)
 	}
-	if err != nil || r.Version < 1 {
+	if err != nil || r.Version < 1 || !r.pathsAreSound() {
 		return record{}, refuse(result.HostError, "%s is damaged: delete it, and run apply with --adopt to take the files back", recordPath)
 	}
 	return r, nil
+}
+
+// pathsAreSound keeps a damaged record from turning a removal on other files.
+func (r record) pathsAreSound() bool {
+	inKata, anywhere := pathsOf(r.Install.orEmpty().Files), slices.Concat(r.Dirs, r.Install.orEmpty().Adopted)
+	if tx := r.Pending; tx != nil {
+		inKata, anywhere = slices.Concat(inKata, pathsOf(tx.Moves), pathsOf(tx.Next.orEmpty().Files)), append(anywhere, tx.changes()...)
+	}
+	return !slices.ContainsFunc(inKata, func(name string) bool { return !strings.HasPrefix(name, hostpath.Kata+"/") }) &&
+		!slices.ContainsFunc(append(anywhere, inKata...), func(name string) bool { return name != path.Join("/", name) })
 }
 
 func (s *session) load() error {

@@ -168,11 +168,13 @@ func (s *session) configureHost(ctx context.Context, tx *transaction) error {
 
 // swap renames the staged files into place, so that a program that runs keeps its old file.
 func (s *session) swap(moves []move, labels []selinux.Rule) error {
-	var left []move
+	var added, replacing []move
 	for _, m := range moves {
 		staged, err := s.host.Occupied(m.Staged)
-		if staged {
-			left, err = append(left, m), s.backUp(m)
+		if staged && m.Backup == "" {
+			added = append(added, m)
+		} else if staged {
+			replacing, err = append(replacing, m), s.backUp(m)
 		}
 		if err != nil {
 			return err
@@ -182,7 +184,8 @@ func (s *session) swap(moves []move, labels []selinux.Rule) error {
 		return err
 	}
 	typeOf := labeller.Matcher(labels)
-	for _, m := range left {
+	// New files go first, as a link that is replaced may lead to one.
+	for _, m := range append(added, replacing...) {
 		// A pod that starts during an upgrade needs the type at once. relabel reports any error.
 		_ = labeller.Label(s.host, m.Staged, typeOf(m.Path))
 		if err := s.host.MkdirAll(path.Dir(m.Path)); err != nil {
@@ -196,9 +199,6 @@ func (s *session) swap(moves []move, labels []selinux.Rule) error {
 }
 
 func (s *session) backUp(m move) error {
-	if m.Backup == "" {
-		return nil
-	}
 	if done, err := s.host.Occupied(m.Backup); done || err != nil {
 		return err
 	}
