@@ -40,8 +40,12 @@ func load(data []byte, furtherErrors func(*v1beta1.CcRuntime) []resolve.Finding)
 	if err != nil {
 		return nil, err
 	}
-	// The API server ignores a status that it is given.
+	// The API server ignores a status that it is given, and writes the other itself.
 	delete(object.Fields, "status")
+	delete(objectAt(object.Fields, "metadata"), "managedFields")
+	if values, _ := measure(object.Fields); values > MaxSpecValues {
+		return nil, fmt.Errorf("the CcRuntime has %d values, over the limit of %d: shorten its longest list", values, MaxSpecValues)
+	}
 	errs := validator.validate(object.Fields)
 	errs = append(errs, checkType(object.Fields)...)
 	metadata, metadataErrs := readMetadata(object.Fields)
@@ -122,8 +126,8 @@ func readMetadata(fields map[string]any) (metav1.ObjectMeta, field.ErrorList) {
 		key := strings.TrimPrefix(unknownPath, "metadata.")
 		errs = append(errs, unknownField(path.Child(shorten(key)), respell(key, metadataFields)))
 	}
-	// The API server drops the namespace of a cluster-scoped object, and writes the other itself.
-	metadata.Namespace, metadata.ManagedFields = "", nil
+	// The API server drops the namespace of a cluster-scoped object.
+	metadata.Namespace = ""
 	if metadata.Name == "" {
 		return *metadata, append(errs, field.Required(path.Child("name"), ""))
 	}

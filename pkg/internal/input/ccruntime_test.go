@@ -183,21 +183,22 @@ func TestPastALimitTheRefusalIsShortAndCheap(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, tt := range map[string]struct{ text, want string }{
-		"size":            {tidy + strings.Repeat("#", MaxBytes), "limit of 4 MiB"},
-		"values":          {"[" + strings.Repeat("a,", MaxBytes/4) + "]", "200000 values"},
-		"documents":       {strings.Repeat("---\n", 50_000), "1000 documents"},
-		"JSON documents":  {strings.Repeat("{}", 50_000), "1000 documents"},
-		"nesting":         {"a: " + strings.Repeat("[", 500) + strings.Repeat("]", 500), "levels of nesting"},
-		"JSON nesting":    {strings.Repeat("[", 500) + strings.Repeat("]", 500), "levels of nesting"},
-		"open brackets":   {strings.Repeat("[", 100_000), "levels of nesting"},
-		"an alias cycle":  {"a: &a [*a]", "levels of nesting"},
-		"nested aliases":  {"a0: &a0 x\n" + repeated("a%[2]d: &a%[2]d [*a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d]\n", 40), "aliases expand"},
-		"a long alias":    {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 1000) + "]", "aliases expand"},
-		"classes":         {tidy + repeated("    - name: kata-%d-%d\n", 5000), "at most 40 items"},
-		"unknown fields":  {tidy + repeated("  a%d: %d\n", 20_000), "and more"},
-		"duplicate keys":  {tidy + strings.Repeat("  suspend: true\n", 20_000), "and more"},
-		"one huge value":  {strings.Replace(tidy, "quay.io", strings.Repeat("X ", 1<<18), 1), "spec.config.payloadImage"},
-		"one huge config": {tidy + "      kataConfig: '#" + strings.Repeat("x", 20_000) + "'\n", "16384"},
+		"size":              {tidy + strings.Repeat("#", MaxBytes), "limit of 4 MiB"},
+		"values":            {"[" + strings.Repeat("a,", MaxBytes/4) + "]", "200000 values"},
+		"documents":         {strings.Repeat("---\n", 50_000), "1000 documents"},
+		"JSON documents":    {strings.Repeat("{}", 50_000), "1000 documents"},
+		"nesting":           {"a: " + strings.Repeat("[", 500) + strings.Repeat("]", 500), "levels of nesting"},
+		"JSON nesting":      {strings.Repeat("[", 500) + strings.Repeat("]", 500), "levels of nesting"},
+		"open brackets":     {strings.Repeat("[", 100_000), "levels of nesting"},
+		"an alias cycle":    {"a: &a [*a]", "levels of nesting"},
+		"nested aliases":    {"a0: &a0 x\n" + repeated("a%[2]d: &a%[2]d [*a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d]\n", 40), "aliases expand"},
+		"a long alias":      {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 1000) + "]", "aliases expand"},
+		"classes":           {tidy + repeated("    - name: kata-%d-%d\n", 500), "at most 40 items"},
+		"unknown fields":    {tidy + repeated("  a%d: %d\n", 2000), "and more"},
+		"a long wrong list": {tidy + "  startupTaints: [" + strings.Repeat("1,", 50_000) + "]", "limit of 5000"},
+		"duplicate keys":    {tidy + strings.Repeat("  suspend: true\n", 20_000), "and more"},
+		"one huge value":    {strings.Replace(tidy, "quay.io", strings.Repeat("X ", 1<<18), 1), "spec.config.payloadImage"},
+		"one huge config":   {tidy + "      kataConfig: '#" + strings.Repeat("x", 20_000) + "'\n", "16384"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			data := []byte(tt.text)

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -67,7 +69,7 @@ func jsonDocuments(values []json.RawMessage) ([]document, error) {
 		if err != nil {
 			return nil, fmt.Errorf("not valid JSON: %w", err)
 		}
-		if depthOf(docs[i].value) > MaxDepth {
+		if _, depth := measure(docs[i].value); depth > MaxDepth {
 			return nil, errTooDeep
 		}
 		// kubectl decodes a file and encodes it again, which makes 2.0 an integer.
@@ -88,19 +90,17 @@ func fieldOf(strictError error) string {
 	return strictError.Error()
 }
 
-func depthOf(value any) int {
-	deepest := 0
-	switch value := value.(type) {
-	case map[string]any:
-		for _, child := range value {
-			deepest = max(deepest, depthOf(child))
-		}
-	case []any:
-		for _, child := range value {
-			deepest = max(deepest, depthOf(child))
-		}
+// measure counts the values in a decoded document, and its levels.
+func measure(value any) (values, depth int) {
+	children, _ := value.([]any)
+	if fields, isObject := value.(map[string]any); isObject {
+		children = slices.Collect(maps.Values(fields))
 	}
-	return deepest + 1
+	for _, child := range children {
+		childValues, childDepth := measure(child)
+		values, depth = values+childValues, max(depth, childDepth)
+	}
+	return values + 1, depth + 1
 }
 
 // chunk is the text of one YAML document.

@@ -18,6 +18,9 @@ const (
 	// MaxValues and MaxBytes also bound what YAML aliases expand to.
 	MaxValues = 200_000
 	MaxDepth  = 100
+	// MaxSpecValues bounds the CcRuntime itself: the API server's validator takes
+	// time by the square of the number of errors.
+	MaxSpecValues = 5000
 )
 
 var errTooLarge = fmt.Errorf("the input is over the limit of %d MiB: give only the objects that are needed", MaxBytes>>20)

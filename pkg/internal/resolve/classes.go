@@ -107,7 +107,9 @@ func (f *Findings) allowAnnotation(handler *nodespec.Class, annotation string, p
 		f.refuse(path, "%q is not a hypervisor setting: give a name such as default_memory; Kata's other annotations need no permission", annotation)
 		return
 	}
-	handler.AllowedAnnotations = sortedSet(append(handler.AllowedAnnotations, setting))
+	if at, found := slices.BinarySearch(handler.AllowedAnnotations, setting); !found {
+		handler.AllowedAnnotations = slices.Insert(handler.AllowedAnnotations, at, setting)
+	}
 }
 
 func (f *Findings) checkShim(class declaredClass) {

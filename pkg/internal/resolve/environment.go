@@ -15,7 +15,11 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/spelling"
 )
 
-const nydus = "nydus"
+const (
+	nydus = "nydus"
+	// maxValueBytes bounds the work on one variable. No kernel command line is longer.
+	maxValueBytes = 4096
+)
 
 var (
 	settingName  = regexp.MustCompile(`^[A-Za-z0-9_.]+$`)
@@ -109,6 +113,8 @@ func (e *environment) read(variables []corev1.EnvVar, parent *field.Path, reader
 			e.unknown(v, readers)
 		case v.ValueFrom != nil:
 			e.warn(v.path, "%s has no effect, because the built-in installer cannot read valueFrom: give a value", v.Name)
+		case len(v.Value) > maxValueBytes:
+			e.refuse(v.path, "%s is over the limit of %d bytes: shorten it", v.Name, maxValueBytes)
 		default:
 			read(e, v)
 		}

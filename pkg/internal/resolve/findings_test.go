@@ -96,6 +96,7 @@ var refusals = []expectation{
 	{env("INSTALL_OFFICIAL_CONTAINERD", "true"), firstVariable, "INSTALL_OFFICIAL_CONTAINERD is not supported"},
 	{env("INSTALL_VFIO_GPU_CONTAINERD", "true"), firstVariable, "never replaced"},
 	{config("postUninstall: {image: r/reqs-payload, environmentVariables: [{name: INSTALL_COCO_CONTAINERD, value: 'true'}]}"), "spec.config.postUninstall.environmentVariables[0]", "never replaced"},
+	{env("AGENT_NO_PROXY", strings.Repeat("a,", maxValueBytes)), firstVariable, "over the limit"},
 	{env("DEBUG", "maybe"), firstVariable, "true or false"},
 	{env("SHIMS", "qemu fc"), firstVariable, "differs from the classes"},
 	{env("AGENT_HTTPS_PROXY", "http://u:secret@p init=/bin/sh"), firstVariable, "kernel command line"},
