@@ -232,15 +232,14 @@ func (s *scene) kubectl(stdin string, args ...string) string {
 	return out
 }
 
-// follow runs the oc command that a message offers. A placeholder for a node is replaced.
-func (s *scene) follow(message, verb, node string) {
+// follow runs the oc command that a message offers, as it stands.
+func (s *scene) follow(message, verb string) {
 	s.Helper()
-	command := regexp.MustCompile("`(?:oc|kubectl) (" + verb + " [^`]+)`|(?:oc|kubectl) (" + verb + " [^;]+)").FindStringSubmatch(message)
+	command := regexp.MustCompile("`oc (" + verb + " [^`]+)`").FindStringSubmatch(message)
 	if command == nil {
 		s.Fatalf("no `oc %s` command in %q", verb, message)
 	}
-	words := regexp.MustCompile(`NODE(\[,NODE\])?`).ReplaceAllString(command[1]+command[2], node)
-	s.kubectl("", strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(words))...)
+	s.kubectl("", strings.Fields(strings.ReplaceAll(command[1], "'", ""))...)
 }
 
 func (s *scene) toJSON(value any) string {

@@ -189,7 +189,7 @@ func TestACustomPayloadFollowsNodesAndItsRemovalAlwaysEnds(t *testing.T) {
 
 	s.must(s.machine("worker-3").PowerOff(s.Context()))
 	s.deleteRuntime()
-	s.follow(s.awaitStalled(v1beta1.ReasonNodeOffline, "worker-3"), "annotate", "worker-3")
+	s.follow(s.awaitStalled(v1beta1.ReasonNodeOffline, "worker-3"), "annotate")
 	s.awaitNoTrace("worker-3")
 }
 

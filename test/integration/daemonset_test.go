@@ -128,7 +128,7 @@ func TestNeitherARebootNorANewPodUpgradesANodeOutsideItsWave(t *testing.T) {
 	s.edit(classes(qemu, clh))
 	s.await(func() error { return unless(len(s.begun(kubelet.Apply, 2)) > 0, "no node upgrades") })
 	first := s.begun(kubelet.Apply, 2)[0]
-	waiting := s.machine(map[string]string{"worker-0": "worker-1", "worker-1": "worker-0"}[first])
+	waiting := s.machine(otherWorker[first])
 	waiting.Hold(kubelet.Apply)()
 
 	s.deleteOurPods()
@@ -178,18 +178,29 @@ func TestAHandlerThatDisappearsIsUnlabelledAndRepaired(t *testing.T) {
 func TestAnOfflineNodeHoldsUpNoWave(t *testing.T) {
 	s := onKubernetes(t, cluster.Workers(3)...)
 	s.must(s.machine("worker-0").PowerOff(s.Context()))
+	s.apply(kata())
+	s.awaitCompleted("worker-1", "worker-2")
+	s.awaitStalled(v1beta1.ReasonNodeOffline, "worker-0")
+	s.must(s.machine("worker-0").PowerOn(s.Context()))
+	s.awaitInstalled(s.everyNode()...)
+}
+
+// The installer may be the cause, and must not take down the next node too.
+func TestANodeThatGoesDownUnderTheInstallerStopsTheWaveUntilItIsGivenUp(t *testing.T) {
+	s := onKubernetes(t, cluster.Workers(2)...)
 	release := s.holdAll(kubelet.Apply)
 	s.apply(kata())
 	dying := s.awaitBegun(kubelet.Apply, 1)[0]
 	s.must(s.machine(dying).PowerOff(s.Context()))
 	release()
-	s.awaitCompleted(map[string]string{"worker-1": "worker-2", "worker-2": "worker-1"}[dying])
-	s.awaitReason(v1beta1.ReasonNodeOffline, "worker-0")
-
-	s.must(s.machine("worker-0").PowerOn(s.Context()))
-	s.must(s.machine(dying).PowerOn(s.Context()))
-	s.awaitInstalled(s.everyNode()...)
+	message := s.awaitStalled(v1beta1.ReasonNodeOffline, dying)
+	s.rest()
+	s.expectSet("nodes that began", s.begun(kubelet.Apply, 1), dying)
+	s.follow(message, "annotate")
+	s.awaitCompleted(otherWorker[dying])
 }
+
+var otherWorker = map[string]string{"worker-0": "worker-1", "worker-1": "worker-0"}
 
 func TestATagIsHeldToItsFirstDigest(t *testing.T) {
 	s := onKubernetes(t, cluster.Workers(1)...)

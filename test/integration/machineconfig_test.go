@@ -76,7 +76,7 @@ func TestANewOperatorRebootsNothingUntilTheAdminAccepts(t *testing.T) {
 	s.awaitInstalled("worker-0", "worker-1")
 	s.expectReboots("worker-1")
 
-	s.follow(offer, "annotate", "")
+	s.follow(offer, "annotate")
 	s.await(func() error {
 		return mentions("the MachineConfig", s.toJSON(s.config(ownConfig).Spec), strings.Repeat("b", 64))
 	})

@@ -55,15 +55,14 @@ func TestADroppedClassIsNotPulledFromUnderItsPods(t *testing.T) {
 		stop := s.runPod("in-the-way", clh, "worker-0")
 		s.edit(classes(qemu))
 		s.awaitSchedulable(clh)
-		// The MCO drains the node, as for any change.
-		if s.MCO == nil {
-			s.awaitReason(v1beta1.ReasonPodsInUse, "default/in-the-way")
-			s.rest()
-			stop()
-		}
+		s.awaitReason(v1beta1.ReasonPodsInUse, "default/in-the-way")
+		s.expectNoReboots()
+		stop()
 		s.awaitInstalled("worker-0")
 		s.rebooted("worker-0")
-		s.await(func() error { return sameSet("RuntimeClasses", s.namesOf(&nodev1.RuntimeClassList{}, ""), []string{qemu}) })
+		s.await(func() error {
+			return sameSet("RuntimeClasses", s.namesOf(&nodev1.RuntimeClassList{}, ""), []string{qemu})
+		})
 	})
 }
 
@@ -180,7 +179,7 @@ func TestAnOfflineNodeIsNamedAndCanBeGivenUp(t *testing.T) {
 		s.deleteRuntime()
 		s.await(func() error { return errors.Join(s.isClean(s.node("worker-0")), s.isClean(s.node("worker-1"))) })
 		message := s.awaitStalled(v1beta1.ReasonNodeOffline, "worker-2", v1beta1.AnnotationAbandon)
-		s.follow(message, "annotate", "worker-2")
+		s.follow(message, "annotate")
 		s.awaitNoTrace("worker-2")
 	})
 }

@@ -2,8 +2,10 @@ package kubelet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -16,13 +18,10 @@ import (
 // OldHookTag, in a hook's image, makes it set the labels that hooks set before v0.12 of the archived operator.
 const OldHookTag = ":old-labels"
 
-// runPayload plays a custom payload or hook: it labels its own Node, if its account may.
+// runPayload plays a custom payload or hook: it labels its own Node, or at a reset unlabels it, if its account may.
 func (c container) runPayload(ctx context.Context, step Step) error {
-	if step == Reset {
-		return nil
-	}
 	if !slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == "NODE_NAME" }) {
-		c.machine.fleet.world.Violate(BadPod, "%s has no NODE_NAME", c.pod.GenerateName)
+		return errors.New("NODE_NAME is not set")
 	}
 	api := c.machine.fleet.world.Client
 	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
@@ -39,7 +38,10 @@ func (c container) runPayload(ctx context.Context, step Step) error {
 		c.machine.show(everyClass)
 	}
 	key, value := c.doneLabel(step)
-	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q}}}`, key, value))
+	if value = strconv.Quote(value); step == Reset {
+		value = "null"
+	}
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"labels":{%q:%s}}}`, key, value))
 	return api.Patch(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: c.machine.Name}}, patch)
 }
 

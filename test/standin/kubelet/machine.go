@@ -25,6 +25,7 @@ type Machine struct {
 
 	mu         sync.Mutex
 	up, frozen bool
+	switched   metav1.Time
 	bootID     string
 	carried    []byte
 	// handlers are the runtime's as last seen, and shown the classes that a result has called ready.
@@ -136,7 +137,7 @@ func (m *Machine) halt() {
 	defer m.power.Unlock()
 	var workers map[types.UID]*podWorker
 	m.with(func() {
-		m.up, workers, m.workers = false, m.workers, map[types.UID]*podWorker{}
+		m.up, m.switched, workers, m.workers = false, metav1.Now(), m.workers, map[types.UID]*podWorker{}
 		m.endBootRetries()
 	})
 	for _, worker := range workers {
@@ -159,7 +160,7 @@ func (m *Machine) boot(ctx context.Context) error {
 	if err := m.runBootUnit(ctx); err != nil {
 		return err
 	}
-	m.with(func() { m.up, m.bootID = true, bootID })
+	m.with(func() { m.up, m.switched, m.bootID = true, metav1.Now(), bootID })
 	return nil
 }
 
@@ -252,7 +253,7 @@ func (m *Machine) nodeStatus() corev1.NodeStatus {
 		status.Conditions = append(status.Conditions, corev1.NodeCondition{Type: pressure, Status: corev1.ConditionFalse, Reason: "KubeletHasNo" + string(pressure)})
 	}
 	for i := range status.Conditions {
-		status.Conditions[i].LastHeartbeatTime = metav1.Now()
+		status.Conditions[i].LastHeartbeatTime, status.Conditions[i].LastTransitionTime = metav1.Now(), m.switched
 	}
 	if !m.HidesHandlers && !m.frozen {
 		for _, name := range append([]string{"", "runc"}, m.handlers...) {
