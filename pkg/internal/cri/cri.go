@@ -34,12 +34,12 @@ type Status struct {
 	// Handlers holds the features of each handler that pods can use, the default's under "".
 	Handlers map[string]result.Features
 	// Containerd and CRIO are the loaded configuration, where the runtime shows it.
-	Containerd *ContainerdConfig
-	CRIO       *CRIOConfig
+	Containerd *ConfigOfContainerd
+	CRIO       *ConfigOfCRIO
 }
 
-// ContainerdConfig is part of what containerd shows in a verbose status.
-type ContainerdConfig struct {
+// ConfigOfContainerd is part of what containerd shows in a verbose status.
+type ConfigOfContainerd struct {
 	Containerd struct {
 		Runtimes map[string]struct{} `json:"runtimes"`
 	} `json:"containerd"`
@@ -142,7 +142,7 @@ func statusOf(answer *runtimeapi.StatusResponse) Status {
 			}
 		}
 	}
-	var config ContainerdConfig
+	var config ConfigOfContainerd
 	if json.Unmarshal([]byte(answer.GetInfo()["config"]), &config) == nil && len(config.Containerd.Runtimes) > 0 {
 		s.Containerd = &config
 	}
@@ -167,7 +167,7 @@ func (s Status) addConfiguredHandlers() {
 }
 
 // askCRIO reads the configuration that CRI-O serves over plain HTTP on the same socket.
-func askCRIO(ctx context.Context, h *host.Host, socket string) *CRIOConfig {
+func askCRIO(ctx context.Context, h *host.Host, socket string) *ConfigOfCRIO {
 	client := http.Client{Transport: &http.Transport{
 		DisableKeepAlives: true,
 		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, h, socket) },

@@ -10,8 +10,8 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/result"
 )
 
-// CRIOConfig is part of CRI-O's table crio.runtime.
-type CRIOConfig struct {
+// ConfigOfCRIO is part of CRI-O's table crio.runtime.
+type ConfigOfCRIO struct {
 	DefaultRuntime string `toml:"default_runtime"`
 	SELinux        *bool  `toml:"selinux"`
 	Runtimes       map[string]struct {
@@ -24,10 +24,10 @@ type CRIOConfig struct {
 }
 
 // ParseCRIO reads a CRI-O configuration file.
-func ParseCRIO(data []byte) (*CRIOConfig, error) {
+func ParseCRIO(data []byte) (*ConfigOfCRIO, error) {
 	var file struct {
 		CRIO struct {
-			Runtime CRIOConfig `toml:"runtime"`
+			Runtime ConfigOfCRIO `toml:"runtime"`
 		} `toml:"crio"`
 	}
 	if err := toml.Unmarshal(data, &file); err != nil {
@@ -37,7 +37,7 @@ func ParseCRIO(data []byte) (*CRIOConfig, error) {
 }
 
 // WorkloadList returns the workloads in name order.
-func (c *CRIOConfig) WorkloadList() []result.Workload {
+func (c *ConfigOfCRIO) WorkloadList() []result.Workload {
 	var list []result.Workload
 	for _, name := range slices.Sorted(maps.Keys(c.Workloads)) {
 		workload := c.Workloads[name]
@@ -47,6 +47,6 @@ func (c *CRIOConfig) WorkloadList() []result.Workload {
 }
 
 // DefaultAnnotations are those that the default handler allows every pod.
-func (c *CRIOConfig) DefaultAnnotations() []string {
+func (c *ConfigOfCRIO) DefaultAnnotations() []string {
 	return c.Runtimes[cmp.Or(c.DefaultRuntime, "runc")].AllowedAnnotations
 }

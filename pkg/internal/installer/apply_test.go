@@ -49,7 +49,8 @@ func TestEmptyDirectoryIsInstalledAndGivenBack(t *testing.T) {
 				}
 			}
 			for _, name := range []string{kata.Lookup("qemu").Config(), kata.Lookup("qemu-runtime-rs").Binary(), hostpath.FileContexts, hostpath.Installer,
-				"/opt/kata/share/kata-containers/vmlinux.container", "/opt/kata/share/kata-qemu/qemu", "/opt/kata/libexec/virtiofsd"} {
+				"/opt/kata/share/kata-containers/vmlinux.container", "/opt/kata/share/kata-qemu/qemu", "/opt/kata/libexec/virtiofsd",
+				"/opt/kata/share/defaults/kata-containers/configuration.toml"} {
 				if _, err := os.Stat(n.root + name); err != nil {
 					t.Error(err)
 				}

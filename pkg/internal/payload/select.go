@@ -103,6 +103,13 @@ func (p *Payload) choose(shims []kata.Shim, names []string) index {
 			}
 		}
 	}
+	// Kata's own tools read the default configuration.
+	for _, shim := range shims {
+		chain, found := p.files.resolve(path.Join(path.Dir(shim.ShippedConfig()), "configuration.toml"))
+		if found && len(chain) == 2 && chain[1].Path == shim.ShippedConfig() {
+			chosen[chain[0].Path] = chain[0]
+		}
+	}
 	// A component is installed whole.
 	for component, files := range p.unpacked {
 		if components[component] {

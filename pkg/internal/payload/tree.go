@@ -2,6 +2,7 @@ package payload
 
 import (
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -106,7 +107,7 @@ func (r reader) Read(data []byte) (int, error) {
 		return 0, err
 	}
 	n, err := r.from.Read(data)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = damaged(r.name, err)
 	}
 	return n, err

@@ -26,9 +26,9 @@ func TestFeaturesHaveThreeAnswers(t *testing.T) {
 		"a plain directory": {},
 		"a bare VM":         {map[string]string{"/dev/null": "", "/sys/module/loop": ""}, nil, "", "selinux apparmor kvm tdx sev sev-snp sgx ibm-se"},
 		"a silent runtime":  {kernel, nil, "seccomp kvm sev sev-snp", "tdx sgx ibm-se"},
-		"containerd without SELinux": {kernel, &cri.Status{Handlers: handlers, Containerd: &cri.ContainerdConfig{}},
+		"containerd without SELinux": {kernel, &cri.Status{Handlers: handlers, Containerd: &cri.ConfigOfContainerd{}},
 			"user-namespaces seccomp apparmor sysctls kvm sev sev-snp", "recursive-read-only-mounts selinux tdx sgx ibm-se"},
-		"an old CRI-O": {kernel, &cri.Status{CRIO: &cri.CRIOConfig{SELinux: new(true)}}, "seccomp selinux sysctls kvm sev sev-snp", "tdx sgx ibm-se"},
+		"an old CRI-O": {kernel, &cri.Status{CRIO: &cri.ConfigOfCRIO{SELinux: new(true)}}, "seccomp selinux sysctls kvm sev sev-snp", "tdx sgx ibm-se"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			features, got := Features(hosttest.With(t, test.files), test.status), map[result.Support][]string{}
