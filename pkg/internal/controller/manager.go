@@ -57,6 +57,10 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		LeaderElectionID:              "ccruntime-manager",
 		LeaderElectionNamespace:       options.Namespace,
 		LeaderElectionReleaseOnCancel: true,
+		// A single node's API server is away for up to a minute at each of its own rollouts.
+		LeaseDuration: new(90 * time.Second),
+		RenewDeadline: new(75 * time.Second),
+		RetryPeriod:   new(3 * time.Second),
 	})
 	if err != nil {
 		return fmt.Errorf("connecting to %s: %w", config.Host, err)
