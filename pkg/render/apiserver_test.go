@@ -109,7 +109,7 @@ func refusedDocuments() []string {
 	return []string{
 		head, head + "  {}", head + "  config: {}", head + "  config: {payloadImage: ''}", head + "  config: {payloadImage: null}",
 		head + "  config: {payloadImage: 'a b'}", head + "  config: {payloadImage: a@sha256:1}", head + "  config: []",
-		named("{}"), named("{name: Kata}"), named("{name: a, nmae: a}"), named("{name: a, labels: {a: 1}}"), named("{name: a, labels: {a: '-'}}"),
+		named("{}"), named("{name: Kata}"), named("{name: a, Name: a}"), named("{name: a, labels: {a: 1}}"), named("{name: a, labels: {a: '-'}}"),
 		document("", "") + "\nextra: 1",
 		document("runtimeName: runc", ""), document("installMethod: auto", ""), document("Suspend: true", ""), document("suspend: 'true'", ""),
 		document("ccNodeSelector: {matchLabels: {a: on}}", ""), document("ccNodeSelector: {matchExpressions: [{key: a}]}", ""),
