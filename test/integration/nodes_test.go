@@ -133,7 +133,7 @@ func TestNodesThatCannotBeServedAreNamedAndHoldUpNoOther(t *testing.T) {
 	s := onKubernetes(t, windows, tainted, nested, node("worker-0", "worker"))
 	s.apply(kata(selecting("")))
 	s.awaitCompleted("worker-0")
-	s.awaitFailed("a-windows", "Linux")
+	s.awaitFailed("a-windows", "Windows")
 	s.awaitFailed("b-tainted", "dedicated", "ccTolerations")
 	s.awaitFailed("c-no-kvm", "/dev/kvm")
 	s.expectSet("nodes for "+qemu, s.schedulable(qemu), "worker-0")

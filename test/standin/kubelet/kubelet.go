@@ -154,6 +154,12 @@ func (f *Fleet) Provision(ctx context.Context, node string, files map[string][]b
 	return f.withFiles(node, files, func(m *Machine) error { return m.runBootUnit(ctx) })
 }
 
+// IsUp reports whether a node has booted and has power.
+func (f *Fleet) IsUp(node string) bool {
+	machine := f.Machine(node)
+	return machine != nil && machine.isUp()
+}
+
 // Reboot writes the MCO's files to a node, and reboots it.
 func (f *Fleet) Reboot(ctx context.Context, node string, files map[string][]byte) error {
 	return f.withFiles(node, files, func(m *Machine) error { return m.Reboot(ctx) })

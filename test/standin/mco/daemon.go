@@ -85,6 +85,11 @@ func (d *daemon) update(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	for !d.mco.machines.IsUp(d.node) {
+		if err := sim.Sleep(ctx, d.mco.options.NodeDelay); err != nil {
+			return err
+		}
+	}
 	current, currentErr := d.load(ctx, now.current)
 	desired, desiredErr := d.load(ctx, now.desired)
 	if err := errors.Join(currentErr, desiredErr); apierrors.IsNotFound(err) {

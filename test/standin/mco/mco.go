@@ -53,6 +53,8 @@ const (
 type Machines interface {
 	// Provision gives a new node its first configuration.
 	Provision(ctx context.Context, node string, files map[string][]byte) error
+	// IsUp is false for a node that has no power, and so no daemon.
+	IsUp(node string) bool
 	// Reboot returns once the node is back with the new files.
 	Reboot(ctx context.Context, node string, files map[string][]byte) error
 }
