@@ -37,15 +37,18 @@ func (m *meter) track(title string, content artifact, counter *atomic.Int64, wor
 			case <-done:
 				return
 			case <-tick:
-				m.say("  %s of %s", size(min(counter.Load()-start, total)), size(total))
+				if moved := counter.Load() - start; moved > 0 {
+					m.say("  %s of %s", size(min(moved, total)), size(total))
+				}
 			}
 		}
 	})
 	err = work()
 	close(done)
 	reporter.Wait()
-	if err == nil {
-		m.say("  done, %s transferred", size(counter.Load()-start))
+	// Work on a directory moves nothing.
+	if moved := counter.Load() - start; err == nil && moved > 0 {
+		m.say("  done, %s transferred", size(moved))
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/ccruntime/ccruntime/test/standin/payload"
+	"github.com/ccruntime/ccruntime/test/standin/payload/payloadimage"
 )
 
 // As on RHCOS 9, nothing equates /var/opt with /opt here.
@@ -42,8 +43,10 @@ func TestABootInstallsThenNeedsNoNetworkThenUpgrades(t *testing.T) {
 	}
 
 	second := publish(r, payload.Tarballs, "2.0.0", "kata-qemu", "kata-qemu-snp")
-	n.apply(second.ccRuntime())
+	kernel := r.Push("kernel:own", must(payloadimage.FromLayers("amd64", []payload.Entry{payload.File("kernel", "the user's kernel")})))
+	n.apply(second.ccRuntime() + "    guestKernelImage: " + kernel)
 	n.expectInstalledAtBoot(second)
+	n.Run(`grep -x "the user's kernel" ` + strings.Join(n.namedPaths(second), " "))
 	if stale := n.Run("find /var/opt/kata -name '*1.0.0*' -o -name cloud-hypervisor -o -name '*inteltdx*'"); stale != "" {
 		t.Errorf("the upgrade left:\n%s", stale)
 	}

@@ -8,8 +8,12 @@ disk=$1 dir=$2 port=$3 accelerator=$4
 shift 4
 
 [ -e "$dir/disk.qcow2" ] || qemu-img create -q -f qcow2 -b "$disk/disk.raw" -F raw "$dir/disk.qcow2"
-# NVMe is built into the kernel, so it needs no initrd. Emulating a plain CPU is the fastest.
-exec qemu-system-x86_64 -accel "$accelerator" -cpu qemu64,+rdrand -smp 1 -m 1536 \
+# While busy, an emulated guest counts time in instructions, so that its timeouts
+# do not depend on this machine's load.
+clock=()
+[ "$accelerator" = kvm ] || clock=(-icount 'shift=1,sleep=on')
+# NVMe is built into the kernel, so it needs no initrd.
+exec qemu-system-x86_64 -accel "$accelerator" "${clock[@]}" -cpu qemu64,+rdrand -smp 1 -m 1536 \
 	-nodefaults -no-reboot -display none \
 	-chardev "file,id=console,path=$dir/console.log,append=on" -serial chardev:console \
 	-kernel "$disk/vmlinuz" \
