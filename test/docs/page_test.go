@@ -5,7 +5,8 @@
 //	<!-- test: run -->
 //
 // are run in order on a simulated cluster, a new one for each page. In a console
-// block the output must match too; a line "..." stands for any lines.
+// block the output must match too; a line "..." stands for any lines. The form
+// "test: run after COMMAND" first sets up what the page takes for granted.
 package docs
 
 import (
@@ -20,10 +21,9 @@ import (
 	"github.com/ccruntime/ccruntime/test/controlplane"
 )
 
-const runMarker = "<!-- test: run -->"
-
 var (
 	root     = must(controlplane.Root())
+	marker   = regexp.MustCompile(`^<!-- test: run(?: after (.+))? -->$`)
 	heredoc  = regexp.MustCompile(`<<-?\s*['"]?(\w+)`)
 	codeSpan = regexp.MustCompile("`([^`]+)`")
 )
@@ -42,9 +42,9 @@ type page struct {
 }
 
 type block struct {
-	where, language string
-	marked          bool
-	lines           []string
+	where, language, setUp string
+	marked                 bool
+	lines                  []string
 }
 
 // command is one entry of a shell block: its first line, joined up, and all its text.
@@ -76,8 +76,11 @@ func parsePage(path, text string) page {
 		language, isFence := strings.CutPrefix(trimmed, "```")
 		switch {
 		case isFence && open == nil:
-			open = &block{where: path + ":" + strconv.Itoa(i+1), language: language, marked: previous == runMarker}
-			indent = line[:strings.Index(line, "`")]
+			open = &block{where: path + ":" + strconv.Itoa(i+1), language: language}
+			if match := marker.FindStringSubmatch(previous); match != nil {
+				open.marked, open.setUp = true, match[1]
+			}
+			indent, _, _ = strings.Cut(line, "`")
 		case isFence:
 			p.blocks, open = append(p.blocks, *open), nil
 		case open != nil:

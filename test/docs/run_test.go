@@ -71,7 +71,7 @@ func TestMarkedBlocksRunAndPrintWhatIsShown(t *testing.T) {
 			t.Parallel()
 			d := newDesk(t, startCluster(t, filepath.Base(p.path) != "kubernetes.md"))
 			for _, b := range marked {
-				for _, c := range b.commands() {
+				for _, c := range append([]command{{line: b.setUp, script: b.setUp}}, b.commands()...) {
 					script := strings.ReplaceAll(c.script, "go run ./cmd/ccruntime ", "ccruntime ")
 					out, err := d.run(t, "", "bash", "-o", "pipefail", "-c", script)
 					if (err != nil) != showsError(c) {

@@ -67,10 +67,12 @@ func (c openShift) asPlanned(t *testing.T, cr string, planArgs []string, act fun
 	}
 }
 
+type node struct{ Name, Phase, Reason string }
+
 type status struct {
 	CcRuntimes []struct {
-		Ready string
-		Nodes []struct{ Name, Phase, Reason string }
+		Ready, Message string
+		Nodes          []node
 	}
 }
 
@@ -96,9 +98,14 @@ func (c openShift) watch(t *testing.T, name string) watcher {
 
 func (w watcher) until(t *testing.T, wanted func(status) bool) {
 	t.Helper()
+	var last status
 	for {
 		var frame status
-		if check(t, w.frames.Decode(&frame)); wanted(frame) {
+		if err := w.frames.Decode(&frame); err != nil {
+			messages, _ := io.ReadAll(w.stderr) // Only to explain the failure.
+			t.Fatalf("the watch ended (%v) after showing %+v\n%s", err, last, messages)
+		}
+		if last = frame; wanted(frame) {
 			return
 		}
 	}
@@ -128,7 +135,7 @@ func TestTheCLIThroughAWholeLife(t *testing.T) {
 		c.kubectl(t, subset, "apply", "-f", "-")
 		w = c.watch(t, "kata")
 		w.until(t, func(s status) bool {
-			return slices.ContainsFunc(s.CcRuntimes[0].Nodes, func(n struct{ Name, Phase, Reason string }) bool { return n.Name == "a" && n.Reason == "Rebooting" })
+			return slices.Contains(s.CcRuntimes[0].Nodes, node{"a", "InProgress", "Rebooting"})
 		})
 		release()
 		w.until(t, func(s status) bool { return s.CcRuntimes[0].Ready == "True" })

@@ -130,20 +130,16 @@ func (c openShift) checkMetrics(t *testing.T) {
 		check(t, err)
 		return config.BearerToken
 	}
-	var metrics string
-	scraper := token("ccruntime-scraper")
-	eventually(t, "the scraper sees the installed node", func() bool {
-		_, metrics = scrape(t, address, scraper)
-		return regexp.MustCompile(`(?m)^ccruntime_nodes\{.*phase="Installed"\} 1$`).MatchString(metrics)
-	})
 	used := regexp.MustCompile(`\bccruntime_[a-z_]+`).FindAllString(monitoring+read(t, root, "docs/operations.md"), -1)
 	if len(used) == 0 {
 		t.Error("the alerts use no metric of ours")
 	}
-	for _, name := range used {
-		if !strings.Contains(metrics, "\n"+name) {
-			t.Errorf("the manager does not serve %s", name)
-		}
+	scraper := token("ccruntime-scraper")
+	for _, line := range append(used, `ccruntime_nodes\{.*phase="Installed"\} 1$`) {
+		eventually(t, "the scraper gets "+line, func() bool {
+			_, metrics := scrape(t, address, scraper)
+			return regexp.MustCompile("(?m)^" + line).MatchString(metrics)
+		})
 	}
 	for token, want := range map[string]int{"": http.StatusUnauthorized, token("ccruntime-node"): http.StatusForbidden} {
 		if code, _ := scrape(t, address, token); code != want {
