@@ -48,7 +48,7 @@ var (
 	k3s = kind{
 		name: "k3s", runtime: Containerd, layout: GoTemplate,
 		config: rancherConfig, socket: rancherSocket,
-		binaries: []string{"{data}/data/current/bin/containerd", "/bin/containerd"},
+		binaries: []string{"{data}/data/current/bin/containerd"},
 		program:  "k3s", roles: map[string]string{"server": "k3s", "agent": "k3s-agent"},
 		services: []string{"k3s", "k3s-agent"},
 		settings: "/etc/rancher/k3s/config.yaml", dataDir: "/var/lib/rancher/k3s",

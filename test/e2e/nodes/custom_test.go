@@ -4,6 +4,7 @@ package nodes_test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,8 +37,9 @@ func TestCustomPayloadWithBothHooks(t *testing.T) {
 	expectSteps := func(want ...string) {
 		t.Helper()
 		for _, n := range l.Nodes {
-			if got := strings.TrimSpace(n.ReadFile("/var/log/custom-steps")); got != strings.Join(want, "\n") {
-				t.Errorf("the steps on %s were:\n%s\nand not:\n%s", n.Name, got, strings.Join(want, "\n"))
+			// The kubelet may rerun a step that restarts containerd under it.
+			if got := slices.Compact(strings.Split(strings.TrimSpace(n.ReadFile("/var/log/custom-steps")), "\n")); !slices.Equal(got, want) {
+				t.Errorf("the steps on %s were %q, not %q", n.Name, got, want)
 			}
 			n.WriteFile("/var/log/custom-steps", "")
 		}
@@ -70,8 +72,10 @@ func TestCustomPayloadWithBothHooks(t *testing.T) {
 	}
 	remove := func() {
 		l.deletePods(custom...)
-		l.Kubectl("", "delete", resource, "--wait=false")
-		l.awaitGone()
+		l.expectStarts(l.onceEach(), func() {
+			l.Kubectl("", "delete", resource, "--wait=false")
+			l.awaitGone()
+		})
 		expectSteps("cleanup 2 shared", "reset 2 shared", "post-uninstall 1 shared")
 		l.expectUndisturbed(ordinary...)
 		l.expectNoTrace(l.Nodes...)

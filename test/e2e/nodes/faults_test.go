@@ -34,8 +34,7 @@ func TestFaults(t *testing.T) {
 
 func (f *faults) start() {
 	f.first, f.second = f.AddNode("a-first", nodes.Containerd1), f.AddNode("b-second", nodes.Containerd2)
-	f.first.Put(payload.Program("/usr/local/sbin/sabotage", []byte(sabotage)),
-		payload.File("/etc/systemd/system/containerd.service.d/20-sabotage.conf", "[Service]\nExecStartPre=/usr/local/sbin/sabotage\n"))
+	sabotage(f.first, configFile, "/run/containerd/containerd.sock")
 	// The manager lands on the node that is neither rebooted nor switched off.
 	f.boot(f.first)
 	f.DeployOperator()
@@ -46,32 +45,38 @@ func (f *faults) start() {
 	f.awaitCondition(v1beta1.ConditionReady)
 }
 
-// sabotage makes containerd itself fail on a configuration that has kata-clh,
-// in a way that no dump foretells. It first waits for the test to kill the installer.
-const sabotage = `#!/bin/sh
-socket=/run/containerd/containerd.sock.ttrpc
-rm -rf $socket
-grep -q kata-clh /etc/containerd/config.toml && [ ! -e /run/mended ] || exit 0
+// sabotage makes containerd itself fail while a file has kata-clh, in a way that
+// no dump foretells. It first waits for the test to kill the installer.
+func sabotage(n *nodes.Node, config, socket string) {
+	const script = `#!/bin/sh
+rm -rf "$2.ttrpc"
+grep -qs kata-clh "$1" && [ ! -e /run/mended ] || exit 0
 touch /run/stopped
 until [ -e /run/killed ]; do sleep 0.1; done
-mkdir -p $socket/in-the-way
+mkdir -p "$2.ttrpc/in-the-way"
 `
+	n.Put(payload.Program("/usr/local/sbin/sabotage", []byte(script)),
+		payload.File("/etc/systemd/system/"+n.Service+".service.d/20-sabotage.conf", "[Service]\nExecStartPre=/usr/local/sbin/sabotage "+config+" "+socket+"\n"))
+}
 
-// killInstaller ends every process of the installer's pod, its sandbox too.
-const killInstaller = `pids=$(grep -l %s /proc/[0-9]*/cgroup | cut -d/ -f3); [ -n "$pids" ]; kill -KILL $pids; touch /run/killed`
+// killInstaller waits for a sabotaged runtime to stop, then ends every process of the installer's pod.
+func (f *faults) killInstaller(n *nodes.Node) {
+	f.Await("containerd to be stopped", func() error {
+		_, err := n.TryShell("test -e /run/stopped")
+		return err
+	})
+	pod, err := f.installerPod(n)
+	f.must(err)
+	// Once the sandbox is killed, the rest may be gone before their turn.
+	n.Shell(fmt.Sprintf(`pids=$(grep -ls %s /proc/[0-9]*/cgroup | cut -d/ -f3); [ -n "$pids" ]; kill -KILL $pids || true; touch /run/killed`, pod.UID))
+}
 
 func (f *faults) rollBack() {
 	files, untouched := f.first.Files(stateDir), f.second.Files()
 	secondStarts := f.second.RuntimeStarts()
 	f.apply(ccRuntime(f.image, startupTaints, qemuClass, clhClass))
-	f.Await("containerd to be stopped", func() error {
-		_, err := f.first.TryShell("test -e /run/stopped")
-		return err
-	})
+	f.killInstaller(f.first)
 	stopped := time.Now()
-	pod, err := f.installerPod(f.first)
-	f.must(err)
-	f.first.Shell(fmt.Sprintf(killInstaller, pod.UID))
 
 	// A pod that starts proves more than a Ready condition, which may be stale.
 	f.ordinary = append(f.ordinary, f.startPods("after-rollback", "", f.first)...)
@@ -125,11 +130,14 @@ func (f *faults) retry() {
 
 // repair has a configuration manager put the admin's file back, and restart containerd.
 func (f *faults) repair() {
-	f.expectStarts(map[*nodes.Node]int{f.second: 2}, func() {
-		f.second.WriteFile(configFile, string(f.Program("root"+configFile)))
-		f.second.Shell("systemctl restart containerd")
-		f.Await("the handler to be back", func() error { return mentions(f.second.Shell("containerd config dump"), "kata-qemu") })
-		repaired := f.startPods("repaired", "kata-qemu", f.second)
+	f.expectStarts(map[*nodes.Node]int{f.first: 2, f.second: 2}, func() {
+		for _, n := range f.Nodes {
+			n.WriteFile(configFile, string(f.Program("root"+configFile)))
+			n.Shell("systemctl restart containerd")
+		}
+		f.Await("the handler to be back", func() error { return mentions(f.second.ReadFile(configFile), "ccruntime") })
+		// containerd 1.6 tells the kubelet nothing of its handlers: there the first pod to fail sets the repair off.
+		repaired := f.startPods("repaired", "kata-qemu", f.Nodes...)
 		f.awaitCondition(v1beta1.ConditionReady)
 		f.deletePods(repaired...)
 	})
@@ -161,25 +169,39 @@ func (f *faults) rebootWithNoRegistry() {
 	f.awaitCondition(v1beta1.ConditionReady)
 }
 
+// joinWithTaints adds a k3s node, whose kubelet goes down with its containerd. Its first install is rolled back.
 func (f *faults) joinWithTaints() {
+	const kubelet, template = "/etc/kubernetes/kubelet.yaml", nodes.K3sDataDir + "/agent/etc/containerd/config-v3.toml.tmpl"
 	f.late = f.AddNode("c-late", nodes.K3s)
-	const config = "/etc/kubernetes/kubelet.yaml"
-	f.late.WriteFile(config, f.late.ReadFile(config)+"registerWithTaints: [{key: lab/kata-pending, effect: NoSchedule}, {key: lab/other, effect: PreferNoSchedule}]\n")
+	f.late.WriteFile(kubelet, f.late.ReadFile(kubelet)+"registerWithTaints: [{key: lab/kata-pending, effect: NoSchedule}, {key: lab/other, effect: PreferNoSchedule}]\n")
+	sabotage(f.late, template, "/run/k3s/containerd/containerd.sock")
 	f.boot(f.late)
-	f.Await("the startup taint to go", func() error {
-		node, err := f.late.Object()
-		f.must(err)
-		has := func(key string) bool {
-			return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == key })
+	f.killInstaller(f.late)
+	f.awaitCondition(v1beta1.ConditionStalled, "RolledBack", f.late.Name, "failed to get listener")
+	if left := f.late.ReadFile(template); left != "" || !f.tainted(f.late, "lab/kata-pending") {
+		f.t.Fatalf("the taint is gone, or the template is not:\n%s", left)
+	}
+
+	f.late.Shell("touch /run/mended")
+	f.expectStarts(map[*nodes.Node]int{f.late: 1}, func() {
+		f.Kubectl("", "annotate", "--overwrite", resource, v1beta1.AnnotationRetry+"=2")
+		f.Await("the startup taint to go", func() error {
+			if f.tainted(f.late, "lab/kata-pending") {
+				return errors.New("it is there")
+			}
+			return nil
+		})
+		if !f.tainted(f.late, "lab/other") || !f.offers(f.late, "kata-qemu") {
+			f.t.Errorf("the taint went before the install, or not alone: %v", f.labels(f.late))
 		}
-		if has("lab/kata-pending") {
-			return errors.New("it is there")
-		}
-		if !has("lab/other") || node.Labels[v1beta1.LabelPrefixClass+"kata-qemu"] != "true" || f.late.RuntimeStarts() != 2 {
-			f.t.Fatalf("the taint went before the install, or not alone: %v %v", node.Spec.Taints, node.Labels)
-		}
-		return nil
+		f.awaitCondition(v1beta1.ConditionReady)
 	})
+}
+
+func (f *faults) tainted(n *nodes.Node, key string) bool {
+	node, err := n.Object()
+	f.must(err)
+	return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == key })
 }
 
 func (f *faults) removeWithANodeOffline() {

@@ -3,6 +3,7 @@
 package nodes_test
 
 import (
+	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -110,6 +111,8 @@ func (l *takeover) takeOver() {
 		}
 	})
 	l.expectUndisturbed(l.running...)
+	status, err := l.Ccruntime("", "status", "lab")
+	l.must(errors.Join(err, mentions(status, "nydus-snapshotter.service is left running")))
 	for _, n := range l.Nodes {
 		if n.ReadFile("/var/log/archived-reset") == "" {
 			l.t.Errorf("the old preStop hook never ran on %s, so this test proves nothing about it", n.Name)
@@ -130,8 +133,9 @@ func (l *takeover) remove() {
 		l.awaitGone()
 	})
 	l.expectNoTrace(l.Nodes...)
-	for _, n := range l.Nodes {
-		if left := n.Shell("containerd config dump | grep -E 'kata|nydus' || true; find /opt /usr/local/bin /etc/systemd -name '*kata*' -o -name 'nydus-snap*'"); left != "" {
+	// No class could use nydus on containerd 1.6, so there it never became ours.
+	for n, words := range map[*nodes.Node]string{l.old: "kata", l.current: "kata|nydus"} {
+		if left := n.Shell("(containerd config dump; find /opt /usr/local/bin /etc/systemd) | grep -E '" + words + "' || true"); left != "" {
 			l.t.Errorf("%s still has:\n%s", n.Name, left)
 		}
 	}
