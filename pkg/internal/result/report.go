@@ -15,6 +15,8 @@ type Report struct {
 	Task string `json:"task"`
 	// DoneLabel is the key of the done label that the controller set.
 	DoneLabel string `json:"doneLabel,omitempty"`
+	// Doubted is when the run ended, in Unix seconds, whose success the kubelet has denied.
+	Doubted int64 `json:"doubted,omitempty"`
 }
 
 // Encode returns the annotation's value.

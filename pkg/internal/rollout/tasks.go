@@ -124,8 +124,10 @@ func (p *planner) absorb(n *node) (rerun bool) {
 		if n.answered() && n.report.Reason == result.HandlerMissing {
 			wait = repairInterval
 		}
-		wasVerified := n.answered() && n.report.OK
-		if !wasVerified && !p.elapsed(n.outcome.FinishedAt.Add(wait)) {
+		report.Doubted = n.outcome.FinishedAt.Unix()
+		// A run that is already in doubt has only been waiting for a place in the wave.
+		due := n.answered() && (n.report.OK || n.report.Doubted == report.Doubted)
+		if !due && !p.elapsed(n.outcome.FinishedAt.Add(wait)) {
 			return false
 		}
 		rerun = true

@@ -84,6 +84,27 @@ func TestAFailedSandboxRevealsALostHandler(t *testing.T) {
 	w.expect("Installed")
 }
 
+func TestNodesThatLoseAHandlerTogetherAreRepairedInTurn(t *testing.T) {
+	w := newWorld(t, readyNode("a"), readyNode("b"))
+	for _, node := range []string{"a", "b"} {
+		w.settle()
+		w.succeed(node, "boot-1")
+	}
+	w.expect("Installed", "Installed")
+	w.Now = w.Now.Add(time.Second)
+	lost := []snapshot.SandboxFailure{{Handler: "kata-qemu", At: w.Now}}
+	w.SandboxFailures = map[string][]snapshot.SandboxFailure{"a": lost, "b": lost}
+	if w.expect("Failed/HandlerMissing", "Failed/HandlerMissing"); len(w.Pods) != 1 {
+		t.Fatalf("want one node's pod deleted; %d are left", len(w.Pods))
+	}
+
+	w.Now = w.Now.Add(time.Second)
+	w.succeed("a", "boot-1")
+	if w.expect("Installed", "Failed/HandlerMissing"); len(w.Pods) != 1 {
+		t.Fatal("the second node's repair did not start")
+	}
+}
+
 func TestARefusedPodIsReported(t *testing.T) {
 	w := newWorld(t, readyNode("a"))
 	w.settle()
