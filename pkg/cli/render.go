@@ -83,9 +83,9 @@ func (r *renderCommand) run(cmd *cobra.Command) error {
 	if err := r.options.Validate(); err != nil {
 		return usageError{err}
 	}
-	// A run this short spends a third of its time collecting garbage, unless the collector waits.
+	// A run this short spends a third of its time collecting garbage, so it collects only near a limit.
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(64 << 20))
-	defer debug.SetGCPercent(debug.SetGCPercent(400))
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	cr, err := loadCcRuntime(cmd, r.file)
 	if err != nil {
 		return err

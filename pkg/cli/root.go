@@ -20,7 +20,7 @@ const (
 var subcommands []func() *cobra.Command
 
 // register adds a subcommand. Its result lets a file call it from a declaration.
-func register(newCommand func() *cobra.Command) struct{} {
+func register(newCommand func() *cobra.Command) struct{} { //nolint:unparam // the result only makes the call a declaration
 	subcommands = append(subcommands, newCommand)
 	return struct{}{}
 }

@@ -19,7 +19,6 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
-	"k8s.io/apiserver/pkg/cel/environment"
 	"sigs.k8s.io/yaml"
 
 	"github.com/ccruntime/ccruntime/deploy/crd"
@@ -33,14 +32,11 @@ const originUnknown = "unknownField"
 type schema struct {
 	structure *structural.Structural
 	openAPI   validation.SchemaValidator
-	rules     *cel.Validator
+	rules     func() *cel.Validator
 }
 
 // crdSchema is made on first use, so that the manager never pays for it.
 var crdSchema = sync.OnceValues(func() (*schema, error) {
-	// CEL builds its shared environment on first use, which takes as long as the rest of this.
-	go environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion())
-
 	var definition apiextensionsv1.CustomResourceDefinition
 	if err := yaml.Unmarshal(withoutDescriptions(crd.YAML), &definition); err != nil {
 		return nil, fmt.Errorf("reading the built-in CRD: %w", err)
@@ -53,7 +49,8 @@ var crdSchema = sync.OnceValues(func() (*schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("compiling the built-in CRD: %w", err)
 	}
-	return &schema{structure, openAPI, cel.NewValidator(structure, true, celconfig.PerCallLimit)}, nil
+	rules := sync.OnceValue(func() *cel.Validator { return cel.NewValidator(structure, true, celconfig.PerCallLimit) })
+	return &schema{structure, openAPI, rules}, nil
 })
 
 func structureOf(definition *apiextensionsv1.CustomResourceDefinition) (*structural.Structural, *apiextensions.JSONSchemaProps, error) {
@@ -94,17 +91,42 @@ func (s *schema) validate(object map[string]any) field.ErrorList {
 	invalid := validation.ValidateCustomResource(nil, object, s.openAPI)
 	invalid = append(invalid, listtype.ValidateListSetsAndMaps(nil, s.structure, object)...)
 	errs = append(errs, invalid...)
-	if isOversized(errs) {
+	if isOversized(errs) || !needsRules(object, s.structure) {
 		return errs
 	}
 	// The API server stops before the rules if anything is missing; we go on where they can be read.
-	broken, _ := s.rules.Validate(context.Background(), nil, s.structure, object, nil, celconfig.RuntimeCELCostBudget)
+	broken, _ := s.rules().Validate(context.Background(), nil, s.structure, object, nil, celconfig.RuntimeCELCostBudget)
 	for _, err := range broken {
 		if !slices.ContainsFunc(invalid, func(e *field.Error) bool { return overlaps(e.Field, err.Field) }) {
 			errs = append(errs, err)
 		}
 	}
 	return errs
+}
+
+// needsRules reports whether any CEL rule could fail. Starting CEL takes a third
+// of a render, and most CcRuntimes meet no rule but the one against an empty string.
+func needsRules(value any, at *structural.Structural) bool {
+	for _, rule := range at.XValidations {
+		if rule.Rule != "self != ''" || value == "" {
+			return true
+		}
+	}
+	switch value := value.(type) {
+	case []any:
+		return at.Items != nil && slices.ContainsFunc(value, func(item any) bool { return needsRules(item, at.Items) })
+	case map[string]any:
+		for key, child := range value {
+			childSchema := at.Properties[key]
+			if extra := at.AdditionalProperties; extra != nil && extra.Structural != nil {
+				childSchema = *extra.Structural
+			}
+			if needsRules(child, &childSchema) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // isOversized reports whether further checks would take long, or say too much.

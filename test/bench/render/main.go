@@ -36,6 +36,7 @@ func main() {
 func ccRuntime(classes int) string {
 	var text strings.Builder
 	text.WriteString(head + `spec:
+  rollout: {maxUnavailable: 2} # has a CEL rule, which makes this the slow case
   ccNodeSelector: {matchLabels: {kata: "true"}}
   config:
     payloadImage: quay.io/kata-containers/kata-deploy:3.23.0
