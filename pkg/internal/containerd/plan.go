@@ -213,7 +213,8 @@ func (p *planner) spliceInto(f *file, settings []setting) {
 	if !f.present {
 		f.write(skeleton(fmt.Sprintf("version = %d", p.schema)))
 	}
-	if !p.current.has(p.schema.runtimesTable()) { // The first runtime in a file hides the built-in runc.
+	// The first runtime in a file hides the built-in runc.
+	if runtimes := p.schema.runtimesTable(); !p.current.has(runtimes) && !hasRuntime(f.statements(), runtimes) {
 		settings = slices.Insert(settings, 0, p.schema.runcSetting())
 	}
 	p.setIn(f, settings)

@@ -35,6 +35,8 @@ func TestRemovalGivesBackTheOriginalBytes(t *testing.T) {
 		"a byte order mark":                 {configFile: byteOrderMark + adminConfig},
 		"dotted keys":                       {configFile: "version = 2\ndebug.format = 'json'\n[" + cri2 + "]\ncontainerd.snapshotter = 'native'\n"},
 		"a header in a string":              {configFile: "version = 2\nnote = '''\n[debug]\nimports = []\n'''\n"},
+		"an empty runc table":               {configFile: "version = 2\n[" + cri2 + ".containerd.runtimes.runc]\n"},
+		"tables of another version":         {configFile: strings.Replace(adminConfig, "version = 2", "", 1)},
 		"an empty file":                     {configFile: ""},
 		"no file":                           {},
 		"an absolute link":                  {configFile: "-> /srv/c.toml", "/srv/c.toml": adminConfig},

@@ -35,15 +35,19 @@ func (d *document) releaseShared() {
 			theirs = append(theirs, s)
 		}
 	}
-	// On containerd 1.x any runtime in the file hides the built-in runc.
-	needsRunc := slices.ContainsFunc(theirs, func(s statement) bool { return strings.HasPrefix(entryOf(s.key), runtimeEntry) })
 	for _, s := range slices.Backward(statements) {
 		shared := s.header && slices.ContainsFunc(theirs, func(other statement) bool { return slices.Equal(other.table, s.table) })
-		if d.isOurs(s) && (shared || s.isImports() && len(s.items) > 0 || needsRunc && entryOf(s.key) == runcEntry) {
+		// On containerd 1.x any runtime in the file hides the built-in runc.
+		neededRunc := entryOf(s.key) == runcEntry && hasRuntime(theirs, s.key[:4])
+		if d.isOurs(s) && (shared || neededRunc || s.isImports() && len(s.items) > 0) {
 			end := s.lines.start + len(content(d.slice(s.lines)))
 			d.replace(span{end - len(lineMark), end}, "")
 		}
 	}
+}
+
+func hasRuntime(statements []statement, runtimes key) bool {
+	return slices.ContainsFunc(statements, func(s statement) bool { return s.key.parent().under(runtimes) })
 }
 
 func (d *document) dropMarkedLines() {
