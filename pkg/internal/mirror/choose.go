@@ -63,6 +63,11 @@ func chooseFromTree(files *spool, chosen selection, spec nodespec.Spec, _ string
 			return nil, fmt.Errorf("%s: %w", shim.ShippedConfig(), err)
 		}
 		classes = append(classes, class.Name)
+		// Kata's own tools read the default configuration.
+		if link := files.members[path.Dir(artifacts+shim.ShippedConfig())+"/configuration.toml"].header; link != nil &&
+			linkTarget(link, artifacts) == artifacts+shim.ShippedConfig() {
+			chosen[link.Name] = true
+		}
 		for _, name := range append(paths, shim.Binary(), shim.ShippedConfig()) {
 			keep(name)
 			keep(companion(name))
