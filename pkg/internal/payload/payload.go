@@ -183,10 +183,15 @@ func (p *Payload) load(ctx context.Context, components []string) error {
 	// The largest goes first, so that the workers end together.
 	slices.SortStableFunc(components, func(a, b string) int { return cmp.Compare(p.tarballSize(b), p.tarballSize(a)) })
 	loaded := make([]index, len(components))
+	// Decoding ahead costs a fifth more work, so it pays only with cores to spare.
+	threads := 1
+	if runtime.GOMAXPROCS(0) >= 2*min(len(components), maxWorkers) {
+		threads = 2
+	}
 	group, ctx := workers(ctx)
 	for i, component := range components {
 		group.Go(func() (err error) {
-			loaded[i], err = p.unpack(ctx, component)
+			loaded[i], err = p.unpack(ctx, component, threads)
 			return err
 		})
 	}

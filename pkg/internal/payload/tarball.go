@@ -24,7 +24,7 @@ func tarballPath(component string) string {
 	return artifacts + "/tarballs/kata-static-" + component + ".tar.zst"
 }
 
-func (p *Payload) unpack(ctx context.Context, component string) (index, error) {
+func (p *Payload) unpack(ctx context.Context, component string, threads int) (index, error) {
 	name := path.Base(tarballPath(component))
 	located, _ := find(p.dir, tarballPath(component))
 	compressed, err := os.Open(located)
@@ -33,7 +33,7 @@ func (p *Payload) unpack(ctx context.Context, component string) (index, error) {
 	}
 	defer compressed.Close()
 	decoder, err := zstd.NewReader(bufio.NewReaderSize(compressed, 256<<10),
-		zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderLowmem(false), zstd.WithDecoderConcurrency(2))
+		zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderLowmem(false), zstd.WithDecoderConcurrency(threads))
 	if err != nil {
 		return nil, err
 	}

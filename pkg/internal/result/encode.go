@@ -59,6 +59,8 @@ var shrinkers = []func(*Result){
 	// A class that is not listed is not ready.
 	func(r *Result) { r.Classes = slices.DeleteFunc(r.Classes, func(c Class) bool { return !c.Ready }) },
 	func(r *Result) { r.Features, r.Message = nil, shorten(r.Message, 64) },
+	// JSON can take six bytes for one of a message.
+	func(r *Result) { r.Message = "see the installer's log" },
 }
 
 func (r *Result) eachClass(change func(*Class)) {
