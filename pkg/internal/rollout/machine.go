@@ -207,7 +207,7 @@ func (m *machineConfigs) awaitMCO(mc *machine, rendered bool) {
 	case state == "Degraded" || state == "Unreconcilable":
 		mc.set(Failed, v1beta1.ReasonNodeDegraded, "the MCO reports it %s in pool %s: %s; once that is mended the rollout goes on by itself",
 			state, m.poolName(mc.pool), mc.Annotations[snapshot.MCOReason])
-	case !mc.online && (!updating || m.awayFor(mc.node, rebootLimit)):
+	case !mc.online && (state != "Working" || m.awayFor(mc.node, rebootLimit)):
 		mc.setOffline(Offline, "")
 	case mc.pool == nil && !mc.member:
 		mc.set(Blocked, v1beta1.ReasonPlacementBlocked, "is in no MachineConfigPool, or in two custom ones, so the MCO will not change it; put it in one")
