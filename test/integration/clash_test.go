@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"strings"
 	"testing"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -105,14 +106,13 @@ func (s *scene) expectUntouched(objects ...client.Object) {
 func TestForeignObjectsWithOurNamesAreNeitherOverwrittenNorDeleted(t *testing.T) {
 	t.Parallel()
 	for name, foreign := range map[string]client.Object{
-		"kata-deploy's class":         &nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: qemu}, Handler: qemu},
-		"sandboxed containers' class": &nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: "kata"}, Handler: "kata"},
-		"a MachineConfig":             mco.NewConfig(ownConfig, ownPool, map[string]string{"/etc/motd": "mine"}),
+		"kata-deploy's class": &nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: qemu}, Handler: qemu},
+		"a MachineConfig":     mco.NewConfig(ownConfig, ownPool, map[string]string{"/etc/motd": "mine"}),
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := onOpenShift(t, subset(1, 2)...)
 			s.create(foreign)
-			s.apply(kata(selecting(chosen), classes(qemu), func(cr *v1beta1.CcRuntime) { cr.Spec.Config.DefaultRuntimeClassName = qemu }))
+			s.apply(kata(selecting(chosen)))
 			s.awaitStalled(v1beta1.ReasonConflict, foreign.GetName())
 			s.expectNoReboots()
 			s.deleteRuntime()
@@ -120,6 +120,17 @@ func TestForeignObjectsWithOurNamesAreNeitherOverwrittenNorDeleted(t *testing.T)
 			s.expectUntouched(foreign)
 		})
 	}
+}
+
+func TestTheKataClassOfSandboxedContainersIsReportedAndLeftAlone(t *testing.T) {
+	s := onOpenShift(t, cluster.Workers(1)...)
+	foreign := &nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: "kata"}, Handler: "kata"}
+	s.create(foreign)
+	s.install(kata(classes(qemu), func(cr *v1beta1.CcRuntime) { cr.Spec.Config.DefaultRuntimeClassName = qemu }), "worker-0")
+	s.must(mentions("the warnings", strings.Join(s.runtime().Status.Warnings, "\n"), "RuntimeClass kata"))
+	s.deleteRuntime()
+	s.awaitGone(runtimeName)
+	s.expectUntouched(foreign)
 }
 
 func TestAForeignPoolWithOurNameIsLeftAlone(t *testing.T) {

@@ -3,6 +3,7 @@ package integration
 import (
 	"slices"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -193,6 +194,7 @@ func TestANodeThatGoesDownUnderTheInstallerStopsTheWaveUntilItIsGivenUp(t *testi
 	dying := s.awaitBegun(kubelet.Apply, 1)[0]
 	s.must(s.machine(dying).PowerOff(s.Context()))
 	release()
+	s.must(s.machine(dying).Backdate(s.Context(), time.Hour))
 	message := s.awaitStalled(v1beta1.ReasonNodeOffline, dying)
 	s.rest()
 	s.expectSet("nodes that began", s.begun(kubelet.Apply, 1), dying)

@@ -90,7 +90,7 @@ func TestTheRealInstallerGoesThroughAWholeLifeAndLeavesNoFile(t *testing.T) {
 	s.expectNeverStalled()
 
 	s.edit(payload(notKata))
-	s.awaitStalled("BadPayload")
+	s.awaitStalled(v1beta1.ReasonPreflightFailed, "BadPayload")
 	s.expectNoReboots()
 
 	s.uninstall()

@@ -126,7 +126,9 @@ func TestAMistypedInstallerImageRebootsNothing(t *testing.T) {
 	s.edit(func(cr *v1beta1.CcRuntime) { cr.Spec.InstallerImage = typo })
 	s.awaitReason(v1beta1.ReasonImagePullFailed, typo)
 	s.expectNoReboots()
-	s.uninstall()
+	s.edit(func(cr *v1beta1.CcRuntime) { cr.Spec.InstallerImage = "" })
+	s.awaitInstalled("worker-0")
+	s.expectNoReboots()
 }
 
 func TestAFailedPreflightHoldsBackTheMachineConfig(t *testing.T) {
@@ -191,9 +193,9 @@ func TestAPoolThatCannotRenderIsPassedOn(t *testing.T) {
 
 func TestAnotherMachineConfigThatOverridesOursIsReported(t *testing.T) {
 	s := onOpenShift(t, cluster.Workers(1)...)
-	s.create(mco.NewConfig("99-override", mco.Worker, map[string]string{kubelet.NodeSpecPath: "{}"}))
+	s.create(mco.NewConfig("99-override", mco.Worker, map[string]string{"/etc/crio/crio.conf.d/50-ccruntime.conf": "# emptied"}))
 	s.apply(kata())
-	s.awaitStalled(v1beta1.ReasonConfigOverridden, mco.Worker)
+	s.awaitStalled(v1beta1.ReasonConfigOverridden, mco.Worker, "50-ccruntime.conf")
 	s.expectSet("nodes for "+qemu, s.schedulable(qemu))
 }
 

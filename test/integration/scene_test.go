@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	pollInterval = 100 * time.Millisecond
+	shortestPoll, longestPoll = 50 * time.Millisecond, time.Second
 	// lull is longer than any pause that the manager takes between two writes.
 	lull = 1300 * time.Millisecond
 )
@@ -142,14 +142,15 @@ func (s *scene) behindProxy() *controlplane.Proxy {
 // await polls until check returns nil, and otherwise fails with its last error.
 func (s *scene) await(check func() error) {
 	s.Helper()
-	for deadline := time.Now().Add(*patience); ; time.Sleep(pollInterval) {
+	// Polls thin out, so that waiting does not slow a busy machine further.
+	for began := time.Now(); ; time.Sleep(min(longestPoll, shortestPoll+time.Since(began)/10)) {
 		err := check()
 		switch {
 		case err == nil:
 			return
 		case s.manager != nil && !s.manager.Running():
 			s.Fatalf("the manager has exited, and %v", err)
-		case time.Now().After(deadline):
+		case time.Since(began) > *patience:
 			s.Fatalf("after %s, still %v", *patience, err)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -93,6 +94,12 @@ func (m *Machine) begin(ctx context.Context, step Step) (crash string, err error
 // PowerOff takes the node offline. Its pods stay in the API as they were.
 func (m *Machine) PowerOff(ctx context.Context) error {
 	m.halt()
+	return m.Heartbeat(ctx)
+}
+
+// Backdate makes the node look as if it had gone up or down that much earlier.
+func (m *Machine) Backdate(ctx context.Context, by time.Duration) error {
+	m.with(func() { m.switched = metav1.NewTime(m.switched.Add(-by)) })
 	return m.Heartbeat(ctx)
 }
 

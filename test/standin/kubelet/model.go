@@ -140,6 +140,9 @@ func (m *Model) RunInstaller(_ context.Context, call Call) ([]byte, int32) {
 }
 
 func (m *Model) act(call Call, spec nodeSpec) Result {
+	if call.Spec != nil && len(spec.Classes) == 0 {
+		return Result{Reason: "BadSpec", Message: "the node spec has no classes"}
+	}
 	switch call.Action {
 	case Preflight:
 		return m.preflight(spec)
