@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/host"
 	"github.com/ccruntime/ccruntime/pkg/internal/hostpath"
@@ -182,7 +183,8 @@ func TestKillAtEveryPointOfARollback(t *testing.T) {
 		before := n.snapshot(hostpath.StateDir)
 		n.breaks = breaksOn("kata-clh")
 		lift := n.inject(killed, point)
-		s.act(n)
+		// A dead process would not wait for the restart that it could not ask for.
+		n.run(result.Apply, s.to, func(o *Options) { o.timeouts.recovery = 100 * time.Millisecond })
 		struck := lift()
 		// With the runtime down no pod runs. The service manager restarts the transaction, or a boot does.
 		if n.stop[n.service()] == nil {
