@@ -24,7 +24,7 @@ var _ = register(newManagerCommand)
 const (
 	namespaceEnv = "CCRUNTIME_NAMESPACE"
 	// The manager's heap is nearly all cache, so collecting early costs little and saves much.
-	managerGCPercent = 40
+	managerGCPercent = 25
 )
 
 func newManagerCommand() *cobra.Command {

@@ -77,6 +77,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := errors.Join(addController(ctx, mgr, operator), mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("cache", cacheSynced(mgr))); err != nil {
 		return err
 	}
+	shedStartupMemory()
 	return mgr.Start(ctx)
 }
 
