@@ -10,6 +10,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/machineconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/resolve"
 	"github.com/ccruntime/ccruntime/pkg/internal/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
@@ -147,6 +148,9 @@ func (m *machineConfigs) decide() (problem *Notice) {
 		return problem
 	}
 
+	if written, err := nodespec.Decode(m.applied.content.NodeSpec); err == nil && effectOnCRIO(written) == effectOnCRIO(m.resolved.Spec) {
+		m.resolved.Spec, m.plan.Resolved.Spec = written, written
+	}
 	image := m.installerImage()
 	config, err := machineconfig.Build(m.resolved.Spec, machineconfig.Options{Role: names.Worker, InstallerImage: image})
 	var fresh record
@@ -165,6 +169,15 @@ func (m *machineConfigs) decide() (problem *Notice) {
 			m.cr.Name, v1beta1.AnnotationUpdate, fresh.digest)
 	}
 	return nil
+}
+
+// effectOnCRIO is a spec's revision less what only containerd reads, so that an edit to that reboots nothing.
+func effectOnCRIO(spec nodespec.Spec) string {
+	spec.SkipNydus, spec.Classes = false, slices.Clone(spec.Classes)
+	for i := range spec.Classes {
+		spec.Classes[i].Snapshotter = ""
+	}
+	return spec.Revision()
 }
 
 // foreignObject finds a MachineConfig or pool that has one of our names and is not ours.

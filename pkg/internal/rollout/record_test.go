@@ -55,3 +55,17 @@ func TestAVersion1ReportKeepsANodeLabelledWithNoPod(t *testing.T) {
 		t.Errorf("labels are %v", labels)
 	}
 }
+
+func TestAnEditThatOnlyContainerdReadsChangesNoMachineConfig(t *testing.T) {
+	w := newWorld(t, readyNode("a", "worker")).withPools()
+	w.cr.Spec.Rollout.SkipPreflight = true
+	w.settle()
+	w.cr.Spec.Config.RuntimeClasses = []v1beta1.RuntimeClass{{Name: "kata-qemu", Snapshotter: "nydus"}}
+	if plan := Next(w.cr, &w.Cluster); len(plan.Steps) > 0 || plan.Update != nil {
+		t.Errorf("a snapshotter brings the steps %v and the update %v", plan.Steps, plan.Update)
+	}
+	w.cr.Spec.Config.RuntimeClasses[0].PullType = v1beta1.PullTypeGuest
+	if plan := Next(w.cr, &w.Cluster); len(plan.Steps) == 0 {
+		t.Error("guest pull brings no step")
+	}
+}

@@ -20,10 +20,12 @@ import (
 
 const maxFileSize = 16 << 20
 
-// Content is a MachineConfig without its body.
+// Content is a MachineConfig without the bodies of its files.
 type Content struct {
 	// Revision is that of the node spec inside, if there is one.
 	Revision string
+	// NodeSpec is that node spec, encoded.
+	NodeSpec []byte
 	// parts maps each file, unit, kernel argument and extension to the hash of its content.
 	parts map[string]string
 }
@@ -47,7 +49,7 @@ func Summarise(spec mcfgv1.MachineConfigSpec) (Content, error) {
 		}
 		content.parts["file "+file.Path] = names.Hash(data)
 		if file.Path == hostpath.NodeSpec {
-			content.Revision = nodespec.RevisionOf(data)
+			content.Revision, content.NodeSpec = nodespec.RevisionOf(data), data
 		}
 	}
 	for _, unit := range config.Systemd.Units {
