@@ -107,7 +107,12 @@ func (o *Outcome) readFailure(status *corev1.ContainerStatus, ended *corev1.Cont
 		switch waiting.Reason {
 		case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable", "SignatureValidationFailed":
 			o.InstallerMissing = o.InstallerMissing || status.Name == copyContainer
-			o.fail(v1beta1.ReasonImagePullFailed, "cannot pull %s (%s); check the image's name, the pull secret and the registry", status.Image, waiting.Message)
+			// A back-off quotes the error before it. The same text for both costs no status write.
+			cause := waiting.Message
+			if _, quoted, ok := strings.Cut(cause, "ErrImagePull: "); ok {
+				cause = quoted
+			}
+			o.fail(v1beta1.ReasonImagePullFailed, "cannot pull %s (%s); check the image's name, the pull secret and the registry", status.Image, cause)
 		case "CreateContainerError", "CreateContainerConfigError":
 			o.fail(v1beta1.ReasonPodFailed, "container %s cannot be created: %s", status.Name, waiting.Message)
 		}

@@ -246,7 +246,8 @@ func (m *machineConfigs) awaitRender(mc *machine, in *pool) {
 
 // overridden names our files and units that a render of our present MachineConfig has otherwise.
 func (m *machineConfigs) overridden(mc *machine, target snapshot.Content) []string {
-	if mc.state.Leaving || target.Revision != m.applied.content.Revision {
+	outdated := target.Revision != m.applied.content.Revision && (target.Revision == "" || slices.Contains(m.applied.History, target.Revision))
+	if mc.state.Leaving || outdated {
 		return nil
 	}
 	// An accepted update or a repair keeps the revision, so an older render looks the same for a while.

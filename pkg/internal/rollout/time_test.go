@@ -128,3 +128,15 @@ func TestANodeThatNeverReturnsFromItsRebootIsOfflineInTime(t *testing.T) {
 	w.Now = w.Now.Add(w.plan.Recheck)
 	w.expect("Offline/NodeOffline")
 }
+
+func TestAForeignNodeSpecInTheRenderIsReportedOnceTheMCOHasHadItsTime(t *testing.T) {
+	w := newWorld(t, readyNode("a", "worker")).withPools()
+	w.cr.Spec.Rollout.SkipPreflight = true
+	w.settle()
+	w.MachineConfigs[0].CreationTimestamp = metav1.NewTime(w.Now)
+	w.Rendered = map[string]snapshot.Content{"new": {Revision: "foreign"}}
+	find(w.Pools, "worker").Spec.Configuration.Name = "new"
+	w.expect("InProgress/Rendering")
+	w.Now = w.Now.Add(w.plan.Recheck)
+	w.expect("Blocked/ConfigOverridden")
+}
