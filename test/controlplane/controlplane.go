@@ -7,13 +7,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 
+	"github.com/go-logr/logr"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"golang.org/x/sys/unix"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -24,10 +24,10 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 )
@@ -38,7 +38,9 @@ var Scheme = runtime.NewScheme()
 func init() {
 	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, mcfgv1.Install, v1beta1.AddToScheme)
 	utilruntime.Must(builder.AddToScheme(Scheme))
-	log.SetLogger(zap.New(zap.WriteTo(io.Discard)))
+	log.SetLogger(logr.Discard())
+	// client-go logs each request that a stand-in calls off.
+	klog.SetLogger(logr.Discard())
 }
 
 // Options chooses the kind of cluster.
