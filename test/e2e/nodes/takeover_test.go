@@ -21,6 +21,7 @@ const (
 	archivedDropIn  = "/opt/kata/containerd/config.d/kata-deploy.toml"
 	archivedProxy   = "/etc/containerd/config.toml.d/nydus-snapshotter.toml"
 	archivedNydus   = "/opt/confidential-containers/bin/containerd-nydus-grpc"
+	archivedConfig  = "/opt/confidential-containers/share/nydus-snapshotter/config-coco-guest-pulling.toml"
 	nydusSocket     = "/run/containerd-nydus/containerd-nydus-grpc.sock"
 )
 
@@ -65,9 +66,9 @@ func (l *takeover) layOut(n *nodes.Node, kata string) {
 		payload.Symlink("/usr/local/bin/containerd-shim-kata-qemu-coco-dev-v2", "/opt/kata/bin/containerd-shim-kata-v2"),
 		payload.File(archivedProxy, fmt.Sprintf("[proxy_plugins]\n  [proxy_plugins.nydus]\n\ttype = \"snapshot\"\n\taddress = %q\n", nydusSocket)),
 		payload.Program(archivedNydus, l.Program("programs/nydus")),
-		payload.File("/opt/confidential-containers/share/nydus.toml", fmt.Sprintf("root = %q\naddress = %q\n", nydusData, nydusSocket)),
+		payload.File(archivedConfig, fmt.Sprintf("root = %q\naddress = %q\n", nydusData, nydusSocket)),
 		payload.File("/etc/systemd/system/nydus-snapshotter.service", "[Unit]\nBefore=containerd.service\n[Service]\nExecStart="+archivedNydus+
-			" --config /opt/confidential-containers/share/nydus.toml --log-to-stdout\n[Install]\nRequiredBy=containerd.service\n"),
+			" --config "+archivedConfig+" --log-to-stdout\n[Install]\nRequiredBy=containerd.service\n"),
 		payload.Symlink("/etc/systemd/system/containerd.service.requires/nydus-snapshotter.service", "/etc/systemd/system/nydus-snapshotter.service"),
 	)
 }
