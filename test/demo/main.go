@@ -35,6 +35,8 @@ spec:
     runtimeClasses:
       - name: kata-qemu
       - name: kata-qemu-tdx
+        pulltype: guest-pull
+        snapshotter: nydus
 `
 
 // watchable is slow enough for each step to show.
@@ -103,6 +105,9 @@ func (d demo) show(ctx context.Context, command string) error {
 		program = d.Ccruntime
 	}
 	output, err := program(ctx, manifest, words[1:]...)
+	if summary, _, hasDiffs := strings.Cut(output, "\n--- "); hasDiffs {
+		output = summary + "(The demo leaves out each file's diff.)\n"
+	}
 	fmt.Fprint(d.out, output)
 	return err
 }
