@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// OldHookTag, in a hook's image, makes it set the labels that hooks set before v0.12 of the archived operator.
+// OldHookTag in a hook's image makes it set the labels that hooks set before v0.12 of the archived operator.
 const OldHookTag = ":old-labels"
 
 // runPayload plays a custom payload or hook: it labels its own Node, or at a reset unlabels it, if its account may.

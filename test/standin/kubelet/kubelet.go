@@ -31,7 +31,7 @@ const (
 	HandlerPulledOut sim.Rule = "a handler went away under a pod that uses it"
 )
 
-// ClassLabel, followed by a class, is the label that its RuntimeClass schedules on.
+// ClassLabel and a class name make the label that its RuntimeClass schedules on.
 const ClassLabel = "class.ccruntime.confidentialcontainers.org/"
 
 // Options sets the pace.
