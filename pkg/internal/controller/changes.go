@@ -4,8 +4,10 @@ import (
 	"context"
 	"reflect"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
@@ -25,6 +27,7 @@ type changes struct {
 	// queue is nil until this manager leads.
 	queue    workqueue.TypedRateLimitingInterface[reconcile.Request]
 	runtimes map[string]bool
+	nodes    int
 }
 
 // Start implements source.Source.
@@ -44,64 +47,77 @@ func (c *changes) follow(ctx context.Context, example client.Object) error {
 		return err
 	}
 	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc: func(object any) { c.changed(object, true) },
+		AddFunc: func(object any) { c.changed(object, +1) },
 		UpdateFunc: func(before, after any) {
-			if differs(before, after) {
-				c.changed(after, true)
+			if statusAlone(before, after) {
+				c.notify()
+			} else if differs(before, after) {
+				c.changed(after, 0)
 			}
 		},
 		DeleteFunc: func(object any) {
 			if unknown, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
 				object = unknown.Obj
 			}
-			c.changed(object, false)
+			c.changed(object, -1)
 		},
 	})
 	return err
 }
 
-func (c *changes) changed(object any, exists bool) {
-	cr, isRuntime := object.(*v1beta1.CcRuntime)
-	if !isRuntime {
-		c.notify()
-		return
-	}
+// changed takes a growth of 1 for a new object, and -1 for one that has gone.
+func (c *changes) changed(object any, growth int) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.runtimes[cr.Name] = true
-	c.enqueue()
-	if !exists {
-		delete(c.runtimes, cr.Name)
+	switch o := object.(type) {
+	case *corev1.Node:
+		c.nodes += growth
+	case *v1beta1.CcRuntime:
+		c.runtimes[o.Name] = true
+		if growth < 0 {
+			// One more pass lets the reconciler forget it.
+			defer delete(c.runtimes, o.Name)
+		}
 	}
+	c.enqueue(object)
 }
 
 func (c *changes) notify() {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.enqueue()
+	c.enqueue(nil)
 }
 
-func (c *changes) enqueue() {
+func (c *changes) enqueue(cause any) {
 	if c.queue == nil {
 		return
 	}
+	// A pass costs time for each node, so a larger fleet's noise is gathered for
+	// longer. Repairs do not wait: they must come before the MCO's next render.
+	delay := debounce
+	switch cause.(type) {
+	case nil, *corev1.Node, *corev1.Pod, *corev1.Event:
+		delay = max(debounce, time.Duration(c.nodes)*debouncePerNode)
+	}
 	for name := range c.runtimes {
-		c.queue.AddAfter(reconcile.Request{NamespacedName: types.NamespacedName{Name: name}}, debounce)
+		c.queue.AddAfter(reconcile.Request{NamespacedName: types.NamespacedName{Name: name}}, delay)
 	}
 }
 
-// differs spots the updates that matter among a fleet's steady noise. Other kinds change rarely.
+// differs reports whether an update changes anything that slim has kept.
 func differs(before, after any) bool {
-	switch old := before.(type) {
-	case *corev1.Node:
-		next := *after.(*corev1.Node)
-		next.ResourceVersion = old.ResourceVersion
-		return !reflect.DeepEqual(old, &next)
-	case *corev1.Pod:
-		next := *after.(*corev1.Pod)
-		next.ResourceVersion = old.ResourceVersion
-		return !reflect.DeepEqual(old, &next)
-	default:
+	if _, bodiless := after.(*metav1.PartialObjectMetadata); bodiless {
 		return true
 	}
+	// A shallow copy, as the cache's objects must not change.
+	next := reflect.New(reflect.TypeOf(after).Elem())
+	next.Elem().Set(reflect.ValueOf(after).Elem())
+	next.Interface().(client.Object).SetResourceVersion(before.(client.Object).GetResourceVersion())
+	return !reflect.DeepEqual(before, next.Interface())
+}
+
+// statusAlone reports whether an update to a CcRuntime left its spec and metadata as they were.
+func statusAlone(before, after any) bool {
+	old, isRuntime := before.(*v1beta1.CcRuntime)
+	return isRuntime && !differs(&v1beta1.CcRuntime{ObjectMeta: old.ObjectMeta}, &v1beta1.CcRuntime{ObjectMeta: after.(*v1beta1.CcRuntime).ObjectMeta})
 }

@@ -28,7 +28,8 @@ import (
 
 const (
 	// debounce gathers a burst of events into one pass.
-	debounce = 200 * time.Millisecond
+	debounce        = 200 * time.Millisecond
+	debouncePerNode = 400 * time.Microsecond
 	// cacheLag is about how long a write takes to reach the cache.
 	cacheLag = 20 * time.Millisecond
 	// progressInterval spaces out status writes that only report progress.
