@@ -1,17 +1,15 @@
 GOLANGCI_LINT ?= golangci-lint
 BUILD_TAGS := e2e,samples
+MODULES := . test/olm test/standin/shim tools
 
 .PHONY: lint vet verify
 
 lint: ## Run the linters; needs golangci-lint 2.12
-	$(GOLANGCI_LINT) run --allow-serial-runners ./...
-	cd test/olm && $(GOLANGCI_LINT) run --allow-serial-runners ./...
+	for module in $(MODULES); do (cd $$module && $(GOLANGCI_LINT) run --allow-serial-runners ./...) || exit; done
 
 vet: ## Run go vet, also on the tests behind build tags
-	go vet -tags $(BUILD_TAGS) ./...
-	go -C test/olm vet ./...
+	for module in $(MODULES); do go -C $$module vet -tags $(BUILD_TAGS) ./... || exit; done
 
 verify: ## Fail if a generated file is stale or a go.mod is untidy
 	hack/unchanged-by.sh $(MAKE) generate
-	go mod tidy -diff
-	go -C test/olm mod tidy -diff
+	for module in $(MODULES); do go -C $$module mod tidy -diff || exit; done

@@ -44,7 +44,7 @@ func (s service) Create(ctx context.Context, request *taskapi.CreateTaskRequest)
 }
 
 // RegisterTTRPC serves version 2 of the task API, as Kata does. Its messages are those of version 3.
-func (s service) RegisterTTRPC(server *ttrpc.Server) error {
+func (s service) RegisterTTRPC(server *ttrpc.Server) error { //nolint:unparam // containerd's interface has the result
 	server.RegisterService("containerd.task.v2.Task", &ttrpc.ServiceDesc{Methods: map[string]ttrpc.Method{
 		"State": method(s.State), "Create": method(s.Create), "Start": method(s.Start), "Delete": method(s.Delete),
 		"Pids": method(s.Pids), "Pause": method(s.Pause), "Resume": method(s.Resume), "Kill": method(s.Kill),
