@@ -63,8 +63,7 @@ func (p *planner) installByDaemonSet(n *node, w *wave, apply task, revision stri
 	rerun, removing := false, nodepod.ActionOf(n.task) == result.Remove
 	if removing {
 		// Selected again in mid-removal: the report no longer says what is there.
-		p.publish(n, false)
-		n.report = nil
+		p.dropReport(n)
 	} else {
 		rerun = p.absorb(n)
 	}

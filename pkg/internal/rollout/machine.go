@@ -68,10 +68,9 @@ func (m *machineConfigs) refresh(mc *machine) (rerun bool) {
 	outdated := known && (!m.carries(mc.currentConfig) || (mc.task == m.verify.id && !m.contains(mc.currentConfig, &m.applied)))
 	if outdated || nodepod.ActionOf(mc.task) == result.Remove {
 		// The pod's answer is about another config. Without the label, a new pod is made in time.
-		m.publish(mc.node, false)
+		m.dropReport(mc.node)
 		mc.dropLabels(v1beta1.LabelTask)
-		mc.task, mc.report = "", nil
-		m.publish(mc.node, false)
+		mc.task = ""
 		return false
 	}
 	rerun = m.absorb(mc.node)

@@ -251,11 +251,17 @@ func (p *planner) withdraw(n *node) bool {
 	return n.abandoned || p.unused(n, n.handlers())
 }
 
-// release leaves nothing of ours on the Node object, and takes the node out of the plan.
-func (p *planner) release(n *node) {
+// dropReport removes the node's report, and the labels that followed from it.
+func (p *planner) dropReport(n *node) {
+	// Only the report knows which done label was set, so that goes first.
 	p.publish(n, false)
 	n.report = nil
 	p.publish(n, false)
+}
+
+// release leaves nothing of ours on the Node object, and takes the node out of the plan.
+func (p *planner) release(n *node) {
+	p.dropReport(n)
 	n.dropLabels(v1beta1.LabelOwner, v1beta1.LabelTask)
 	if p.adopting {
 		n.dropLabels(kataDeployLabel)
