@@ -6,6 +6,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"syscall"
@@ -22,6 +24,7 @@ import (
 
 	"github.com/coreos/go-systemd/v22/daemon"
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/sync/errgroup"
 )
 
 // base is like that of k3s 1.33, which imports no drop-in.
@@ -38,10 +41,15 @@ type settings struct {
 
 func main() {
 	runtime.LockOSThread() // The children die with the thread that started them.
-	log.Fatal(run())
+	stopping, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	err := run(stopping)
+	stopped := stopping.Err() != nil
+	if stop(); !stopped {
+		log.Fatal(err)
+	}
 }
 
-func run() error {
+func run(stopping context.Context) error {
 	s := settings{DataDir: "/var/lib/rancher/k3s", Socket: socket}
 	data, err := os.ReadFile("/etc/rancher/k3s/config.yaml")
 	if err != nil {
@@ -59,22 +67,23 @@ func run() error {
 		return err
 	}
 
-	// As in k3s, the process list shows no kubelet.
-	exits := make(chan error, 2)
-	start(exits, filepath.Join(bin, "containerd"), "containerd", "--config", config)
+	children, ctx := errgroup.WithContext(stopping)
+	start(ctx, children, filepath.Join(bin, "containerd"), "containerd", "--config", config)
 	for !listening() {
 		select {
-		case err := <-exits:
-			return err
+		case <-ctx.Done():
+			return children.Wait()
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
-	start(exits, "/usr/bin/kubelet", "embedded", "--config=/etc/kubernetes/kubelet.yaml",
+	// As in k3s, the process list shows no kubelet.
+	start(ctx, children, "/usr/bin/kubelet", "embedded", "--config=/etc/kubernetes/kubelet.yaml",
 		"--kubeconfig=/etc/kubernetes/kubeconfig", "--container-runtime-endpoint=unix://"+socket)
 	if _, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil {
 		return err
 	}
-	return <-exits
+	// Both must be gone, with their socket and port, before the service starts again.
+	return children.Wait()
 }
 
 func render(config string, s settings) error {
@@ -96,15 +105,19 @@ func render(config string, s settings) error {
 	return os.WriteFile(config, rendered.Bytes(), 0o600)
 }
 
-func start(exits chan<- error, program string, args ...string) {
-	cmd := &exec.Cmd{Path: program, Args: args, Stdout: os.Stdout, Stderr: os.Stderr}
+// start runs a child until it exits, which ends the context, or until the context ends.
+func start(ctx context.Context, children *errgroup.Group, program string, args ...string) {
+	cmd := exec.CommandContext(ctx, program)
+	cmd.Args, cmd.Stdout, cmd.Stderr = args, os.Stdout, os.Stderr
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if err := cmd.Start(); err != nil {
-		exits <- err
-		return
-	}
-	go func() { exits <- fmt.Errorf("%s exited: %w", args[0], cmd.Wait()) }()
+	err := cmd.Start()
+	children.Go(func() error {
+		if err == nil {
+			err = cmd.Wait()
+		}
+		return fmt.Errorf("%s exited: %w", args[0], err)
+	})
 }
 
 func listening() bool {
