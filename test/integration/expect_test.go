@@ -262,7 +262,12 @@ func (s *scene) expectNoReboots() {
 // expectPlanned checks which reboots `ccruntime plan` predicts for a CcRuntime.
 func (s *scene) expectPlanned(cr *v1beta1.CcRuntime, reboots ...string) {
 	s.Helper()
-	out, err := s.Ccruntime(s.Context(), s.toJSON(cr), "plan", "-f", "-", "-o", "json")
+	s.expectPlannedWith(nil, cr, reboots...)
+}
+
+func (s *scene) expectPlannedWith(flags []string, cr *v1beta1.CcRuntime, reboots ...string) {
+	s.Helper()
+	out, err := s.Ccruntime(s.Context(), s.toJSON(cr), append([]string{"plan", "-f", "-", "-o", "json"}, flags...)...)
 	s.must(err)
 	var plan struct {
 		Reboots []string `json:"reboots"`

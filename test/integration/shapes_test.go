@@ -118,6 +118,7 @@ func TestEachChangeCostsOneRebootOfEachSelectedNodeAsPlanned(t *testing.T) {
 			s.awaitInstalled(selected...)
 			s.expectReboots(selected...)
 
+			s.expectPlannedWith([]string{"--delete"}, kata(shape.spec...), selected...)
 			s.uninstall()
 			s.expectReboots(selected...)
 			s.expectNeverStalled()
