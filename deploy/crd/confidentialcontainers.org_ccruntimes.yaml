@@ -5180,6 +5180,16 @@ spec:
                     - message: must be a number of at least 1, or a percentage from
                         1% to 100%
                       rule: 'type(self) == int ? self >= 1 : self.matches(''^([1-9][0-9]?|100)%$'')'
+                  restartTimeoutSeconds:
+                    description: |-
+                      How long a node's container runtime may take to come back from a restart
+                      before the change is rolled back, with the DaemonSet method. The default is
+                      40. Raise it for slow or crowded nodes; a node whose runtime hangs is then
+                      down for that much longer.
+                    format: int32
+                    maximum: 300
+                    minimum: 10
+                    type: integer
                   skipPreflight:
                     description: |-
                       Writes the MachineConfig without first checking the nodes and pulling the

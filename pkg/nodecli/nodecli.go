@@ -62,16 +62,18 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 func newActionCommand(action result.Action, short string) *cobra.Command {
 	var options installer.Options
-	var resultFile string
+	var file resultFile
 	cmd := &cobra.Command{Use: string(action), Short: short, Args: cobra.NoArgs}
 	flags := cmd.Flags()
 	flags.StringVar(&options.Root, "root", "/", "the host's root `DIR`; a plain directory will do")
 	flags.StringVar(&options.Runtime, "runtime", "", "the `RUNTIME`, such as containerd://1.7.27, instead of detecting it")
 	flags.BoolVar(&options.NoRestart, "no-restart", false, "deal with files only, as at boot or in an image build; missing hardware only warns")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "list what would change, and change nothing")
-	flags.StringVar(&resultFile, "result-file", "", "also write the result to `FILE`, within 4,096 bytes")
+	flags.StringVar(&file.name, "result-file", "", "also write the result to `FILE`")
+	flags.IntVar(&file.size, "result-size", result.MaxSize, "shorten the result in that file to `BYTES`")
 	if action != result.Verify {
 		flags.StringVar(&options.Retry, "retry", "", "try a change that was rolled back again, if `TOKEN` differs from last time")
+		flags.DurationVar(&options.RestartTimeout, "restart-timeout", installer.DefaultRestartTimeout, "roll back if the runtime is not back within this `TIME`")
 	}
 	needsSpec := action == result.Preflight || action == result.Apply
 	if needsSpec {
@@ -87,20 +89,29 @@ func newActionCommand(action result.Action, short string) *cobra.Command {
 		if options.Root == "" {
 			return errors.New("--root must not be empty")
 		}
+		if action != result.Verify && (options.RestartTimeout <= 0 || options.RestartTimeout > installer.MaxRestartTimeout) {
+			return fmt.Errorf("--restart-timeout must be above 0 and at most %s", installer.MaxRestartTimeout)
+		}
 		if _, _, err := distro.ParseRuntime(options.Runtime); err != nil && options.Runtime != "" {
 			return err
 		}
 		options.Self, options.Log = self(), cmd.ErrOrStderr()
-		return failed(report(cmd, installer.Run(cmd.Context(), action, options), resultFile))
+		return failed(report(cmd, installer.Run(cmd.Context(), action, options), file))
 	}
 	return cmd
 }
 
-func report(cmd *cobra.Command, outcome result.Result, resultFile string) error {
+// resultFile is where a pod's termination message goes.
+type resultFile struct {
+	name string
+	size int
+}
+
+func report(cmd *cobra.Command, outcome result.Result, file resultFile) error {
 	var errs []error
-	if resultFile != "" {
+	if file.name != "" {
 		// In place, as the kubelet mounts the termination log as a single file.
-		errs = append(errs, os.WriteFile(resultFile, outcome.EncodeShort(), 0o644))
+		errs = append(errs, os.WriteFile(file.name, outcome.EncodeShort(file.size), 0o644))
 	}
 	_, err := cmd.OutOrStdout().Write(outcome.Encode())
 	errs = append(errs, err)

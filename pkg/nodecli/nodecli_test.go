@@ -31,7 +31,7 @@ func TestEachActionPrintsOneResult(t *testing.T) {
 		t.Fatal(err)
 	}
 	resultFile := filepath.Join(inputs, "termination-log")
-	common := []string{"--root", root, "--runtime", "cri-o://1.29.0", "--no-restart", "--result-file", resultFile}
+	common := []string{"--root", root, "--runtime", "cri-o://1.29.0", "--no-restart", "--result-file", resultFile, "--result-size", "400"}
 	given := []string{"--spec", filepath.Join(inputs, spec.Name), "--payload", inputs}
 	for _, step := range []struct {
 		action result.Action
@@ -43,7 +43,7 @@ func TestEachActionPrintsOneResult(t *testing.T) {
 		if err != nil || r.Action != step.action || r.OK != (step.code == 0) || !strings.Contains(stderr, r.Message) {
 			t.Fatalf("%s printed %s and %s: %v", step.action, stdout, stderr, err)
 		}
-		if written, _ := os.ReadFile(resultFile); !bytes.Equal(written, r.EncodeShort()) {
+		if written, _ := os.ReadFile(resultFile); !bytes.Equal(written, r.EncodeShort(400)) {
 			t.Errorf("%s wrote %s", step.action, written)
 		}
 	}
@@ -55,6 +55,7 @@ func TestEachActionPrintsOneResult(t *testing.T) {
 func TestWrongUsageExitsTwo(t *testing.T) {
 	root := "--root=" + t.TempDir()
 	for want, args := range map[string][]string{
+		"at most 5m0s":       {"remove", root, "--restart-timeout=1h"},
 		"name a command":     nil,
 		"unknown command":    {"instal"},
 		"--spec is required": {"apply", root},

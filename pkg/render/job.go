@@ -100,6 +100,7 @@ func (j *job) checkMachineConfig() {
 	if spec.InstallMethod == v1beta1.MethodDaemonSet {
 		j.refuse("spec.installMethod", "is DaemonSet, which needs the operator, and a MachineConfig would reboot the nodes: apply the CcRuntime to the cluster, or remove this field")
 	}
+	j.findings.Warnings = append(j.findings.Warnings, resolve.AutoWarnings(j.cr, v1beta1.MethodMachineConfig)...)
 	const idle = "has no effect without the operator: "
 	if len(spec.StartupTaints) > 0 {
 		j.warn("spec.startupTaints", idle+"nothing will lift these taints")

@@ -127,6 +127,7 @@ func TestWhatExportedFilesCannotDoIsSaid(t *testing.T) {
 		{config: "runtimeImage: kata/runtime" + digest, want: "names no registry"},
 		{config: "runtimeImage: 127.0.0.1:5000/r" + digest, want: "unless each runs that registry"},
 		{spec: "installerImage: r.example/own" + digest, want: "warning spec.installerImage: wins over"},
+		{spec: "rollout: {restartTimeoutSeconds: 90}", want: "warning spec.rollout.restartTimeoutSeconds"},
 		{spec: "startupTaints: [a]", want: "warning spec.startupTaints"},
 		{spec: "ccTolerations: [{operator: Exists}]", want: "warning spec.ccTolerations"},
 		{spec: "rollout: {maxUnavailable: 2}", want: "warning spec.rollout.maxUnavailable"},

@@ -232,12 +232,12 @@ func (s *scene) kubectl(stdin string, args ...string) string {
 	return out
 }
 
-// follow runs the oc command that a message offers, as it stands.
+// follow runs the command that a message offers, as it stands.
 func (s *scene) follow(message, verb string) {
 	s.Helper()
-	command := regexp.MustCompile("`oc (" + verb + " [^`]+)`").FindStringSubmatch(message)
+	command := regexp.MustCompile("`(?:oc|kubectl) (" + verb + " [^`]+)`").FindStringSubmatch(message)
 	if command == nil {
-		s.Fatalf("no `oc %s` command in %q", verb, message)
+		s.Fatalf("no %s command in %q", verb, message)
 	}
 	s.kubectl("", strings.Fields(strings.ReplaceAll(command[1], "'", ""))...)
 }

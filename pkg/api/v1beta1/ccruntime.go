@@ -146,4 +146,13 @@ type Rollout struct {
 	// images. A mistyped image then reboots the pool for nothing.
 	// +optional
 	SkipPreflight bool `json:"skipPreflight,omitempty"`
+
+	// How long a node's container runtime may take to come back from a restart
+	// before the change is rolled back, with the DaemonSet method. The default is
+	// 40. Raise it for slow or crowded nodes; a node whose runtime hangs is then
+	// down for that much longer.
+	// +optional
+	// +kubebuilder:validation:Minimum=10
+	// +kubebuilder:validation:Maximum=300
+	RestartTimeoutSeconds int32 `json:"restartTimeoutSeconds,omitempty"`
 }

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+	"github.com/ccruntime/ccruntime/pkg/internal/phrase"
 )
 
 const (
@@ -34,7 +34,7 @@ func checkCRD(ctx context.Context, reader client.Reader) error {
 		}
 	}
 	if len(missing) > 0 {
-		return fmt.Errorf("the installed CRD %s is older than this manager: it lacks %s; %s", crdName, rollout.Some(missing), crdFix)
+		return fmt.Errorf("the installed CRD %s is older than this manager: it lacks %s; %s", crdName, phrase.Some(missing), crdFix)
 	}
 	return nil
 }

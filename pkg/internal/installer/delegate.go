@@ -3,9 +3,7 @@ package installer
 import (
 	"context"
 	"os"
-	"path"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/host"
 	"github.com/ccruntime/ccruntime/pkg/internal/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/labeller"
@@ -16,30 +14,7 @@ import (
 // FinishCommand is the ccruntime-node command that calls Finish.
 const FinishCommand = "finish"
 
-const (
-	launchTries = 3
-
-	guardUnit = unitDir + "/ccruntime-recover.service"
-	guardText = `# Managed by ccruntime. It exists only while the container runtime is being changed.
-[Unit]
-Description=ccruntime: finish or roll back a change that a reboot interrupted
-
-[Service]
-ExecStart=` + hostpath.Installer + ` ` + FinishCommand + `
-`
-)
-
-// guardFor returns a boot unit that resumes the transaction. A node that loses
-// power with a bad configuration has no runtime to start our pod.
-func guardFor(tx *transaction) []edit {
-	if tx.Service == nil || tx.Service.Init != distro.Systemd || !tx.editsRuntime() {
-		return nil
-	}
-	return []edit{
-		{Path: guardUnit, After: text([]byte(guardText))},
-		{Path: path.Join(unitDir, "multi-user.target.wants", path.Base(guardUnit)), After: &content{Link: guardUnit}},
-	}
-}
+const launchTries = 3
 
 // Finish ends the host's pending transaction, if it has one. The host's service manager runs it.
 func Finish(ctx context.Context, o Options) error {

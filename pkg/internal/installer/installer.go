@@ -33,6 +33,8 @@ type Options struct {
 	// Retry lets a change that was rolled back be tried again, if it differs from last time.
 	Retry                    string
 	NoRestart, DryRun, Adopt bool
+	// RestartTimeout is how long the runtime may take to come back; zero for the default.
+	RestartTimeout time.Duration
 	// Self is this program's file.
 	Self string
 	// Log takes progress messages.
@@ -44,18 +46,23 @@ type Options struct {
 	timeouts  *timeouts
 }
 
+const (
+	// DefaultRestartTimeout leaves time to be back within a minute of a restart that hangs.
+	DefaultRestartTimeout = 40 * time.Second
+	// MaxRestartTimeout keeps a restart and its rollback within the wait for the lock.
+	MaxRestartTimeout = 5 * time.Minute
+)
+
 type timeouts struct {
 	// lock outlasts any transaction.
 	lock time.Duration
-	// restart leaves time to be back within a minute of a restart that hangs.
-	restart time.Duration
 	// recovery is for the restart after a rollback, when there is nothing else to try.
 	recovery time.Duration
 	// daemon is for a daemon that should be about to answer.
 	daemon time.Duration
 }
 
-var defaultTimeouts = timeouts{lock: 15 * time.Minute, restart: 40 * time.Second, recovery: 3 * time.Minute, daemon: 15 * time.Second}
+var defaultTimeouts = timeouts{lock: 15 * time.Minute, recovery: MaxRestartTimeout, daemon: 15 * time.Second}
 
 // session is one action on one host.
 type session struct {

@@ -182,7 +182,8 @@ func (n *node) wantSnapshot(want map[string]string, except ...string) {
 func (n *node) options(more ...func(*Options)) Options {
 	o := Options{
 		Root: n.root, Runtime: n.runtime, Self: n.self,
-		timeouts: &timeouts{lock: time.Minute, restart: time.Minute, recovery: time.Minute, daemon: time.Minute},
+		RestartTimeout: time.Minute,
+		timeouts:       &timeouts{lock: time.Minute, recovery: time.Minute, daemon: time.Minute},
 		intercept: func(op, name string, do func() error) error {
 			if n.fault != nil {
 				if err := n.fault(op, name); err != nil {
@@ -272,7 +273,7 @@ func noRestart(o *Options) { o.NoRestart = true }
 func adopt(o *Options)     { o.Adopt = true }
 func dryRun(o *Options)    { o.DryRun = true }
 func impatient(o *Options) {
-	o.timeouts.restart, o.timeouts.daemon = 300*time.Millisecond, 100*time.Millisecond
+	o.RestartTimeout, o.timeouts.daemon = 300*time.Millisecond, 100*time.Millisecond
 }
 
 func retry(token string) func(*Options) { return func(o *Options) { o.Retry = token } }

@@ -2,6 +2,7 @@ package installer
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io/fs"
 	"path"
@@ -132,11 +133,15 @@ type runtimeService struct {
 	Name          string      `json:"name"`
 	Init          distro.Init `json:"init"`
 	WatchesConfig bool        `json:"watchesConfig,omitempty"`
+	// Timeout is how long a restart may take.
+	Timeout time.Duration `json:"timeout,omitempty"`
 	// Log is where the runtime writes, if not to its service's log.
 	Log string `json:"log,omitempty"`
 	// Dependents go down with the runtime, and do not come back if it fails once.
 	Dependents []string `json:"dependents,omitempty"`
 }
+
+func (r *runtimeService) timeout() time.Duration { return cmp.Or(r.Timeout, DefaultRestartTimeout) }
 
 // orEmpty spares callers the case of a host with nothing installed.
 func (in *install) orEmpty() *install {

@@ -30,7 +30,7 @@ func (s *session) hasServiceManager() bool {
 }
 
 func (s *session) runtimeService() *runtimeService {
-	runtime := &runtimeService{Name: s.node.Service, Init: s.node.Init, WatchesConfig: s.node.WatchesConfig}
+	runtime := &runtimeService{Name: s.node.Service, Init: s.node.Init, WatchesConfig: s.node.WatchesConfig, Timeout: s.RestartTimeout}
 	if s.node.Layout == distro.GoTemplate {
 		runtime.Log = path.Join(path.Dir(s.node.Config), "../../containerd/containerd.log")
 	}
@@ -90,7 +90,7 @@ func (s *session) stopNydus(ctx context.Context, tx *transaction) error {
 // restartAndCheck restarts the runtime, unless it has started since the edits, and asks for the handlers.
 func (s *session) restartAndCheck(ctx context.Context, manager service.Manager, tx *transaction) error {
 	name, since := tx.Service.Name, time.Now()
-	patience, cancel := context.WithTimeout(ctx, s.timeouts.restart)
+	patience, cancel := context.WithTimeout(ctx, tx.Service.timeout())
 	defer cancel()
 	if now := cri.Instance(s.host, tx.Socket); now == tx.Instance || now == "" {
 		if err := s.restart(patience, manager, tx, tx.Instance); err != nil {
@@ -105,6 +105,9 @@ func (s *session) restartAndCheck(ctx context.Context, manager service.Manager, 
 	})
 	if err != nil {
 		said := cmp.Or(service.Cause(service.Tail(s.host, tx.Service.Log, since)), service.Cause(manager.Log(ctx, name, since)), "nothing")
+		if patience.Err() != nil {
+			said += fmt.Sprintf(". If it only needs more than %s, raise spec.rollout.restartTimeoutSeconds or --restart-timeout", tx.Service.timeout())
+		}
 		return refuse(result.RolledBack, "%s did not come back with the new configuration (%v); it said: %s", name, err, said)
 	}
 	if absent := notOffered(status, tx.Next); len(absent) > 0 {

@@ -52,7 +52,7 @@ func TestFailedFirstInstallLeavesOnlyItsReason(t *testing.T) {
 		arrange func(*node)
 		words   string
 	}{
-		"the runtime hangs":    {func(n *node) { n.breaks, n.hangs = breaksOn("kata"), true }, "timed out"},
+		"the runtime hangs":    {func(n *node) { n.breaks, n.hangs = breaksOn("kata"), true }, "more than 300ms, raise spec.rollout.restartTimeoutSeconds"},
 		"a handler is skipped": {func(n *node) { n.hides = "kata-clh" }, "does not offer kata-clh"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/cri"
 	"github.com/ccruntime/ccruntime/pkg/internal/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/phrase"
 	"github.com/ccruntime/ccruntime/pkg/internal/probe"
 	"github.com/ccruntime/ccruntime/pkg/internal/result"
 )
@@ -34,7 +35,7 @@ func (s *session) verify(ctx context.Context) error {
 		}
 	}
 	if changed := slices.DeleteFunc(slices.Clone(installed.Files), func(f file) bool { return s.conditionOf(f) != edited }); len(changed) > 0 {
-		s.warn("%s was changed since it was installed; the next apply restores it", some(pathsOf(changed)))
+		s.warn("%s was changed since it was installed; the next apply restores it", phrase.First(1, pathsOf(changed)))
 	}
 	err := s.report(ctx)
 	if wanted := s.managedRevision(); wanted != "" && wanted != installed.Revision {
@@ -60,13 +61,6 @@ func (s *session) notInstalled(state string) error {
 		advice = "see `journalctl -u ccruntime-install` on the node; a reboot tries again"
 	}
 	return refuse(result.NotInstalled, "%s", strings.Join(slices.Concat([]string{state}, causes, []string{advice}), ": "))
-}
-
-func some(names []string) string {
-	if len(names) == 1 {
-		return names[0]
-	}
-	return fmt.Sprintf("%s (and %d more)", names[0], len(names)-1)
 }
 
 func (s *session) missingFiles(in *install) (names []string) {
@@ -145,7 +139,7 @@ func (s *session) survey(ctx context.Context, status *cri.Status) error {
 func (s *session) verdict(lost, absent []string, stale bool) error {
 	switch {
 	case len(lost) > 0:
-		return s.notInstalled(some(lost) + " is missing")
+		return s.notInstalled(phrase.First(1, lost) + " is missing")
 	case stale, len(absent) > 0 && s.result.Action == result.Apply && !s.hasServiceManager():
 		return refuse(result.RestartRequired, "the files are in place, and %s must restart to read them: %s", s.node.Name, s.node.RestartHint())
 	case len(absent) > 0:

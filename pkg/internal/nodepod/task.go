@@ -2,7 +2,9 @@
 package nodepod
 
 import (
+	"strconv"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -52,6 +54,8 @@ type Task struct {
 	Subject string
 	Retry   string
 	Adopt   bool
+	// RestartTimeout is zero for the installer's default.
+	RestartTimeout time.Duration
 	// Nodes, if set, replaces admission by label.
 	Nodes []corev1.NodeSelectorTerm
 }
@@ -134,12 +138,28 @@ func (t Task) podSpec(configMap, payload string) corev1.PodSpec {
 	if t.readsSpec() {
 		t.addPayload(&pod, &installer, configMap, payload)
 	}
-	if t.Retry != "" && (t.Action == result.Apply || t.Action == result.Remove) {
-		// Hashed, because the kubelet would expand $(...) in the admin's text.
-		installer.Command = append(installer.Command, "--retry", names.Hash([]byte(t.Retry)))
+	if t.Action == result.Apply || t.Action == result.Remove {
+		installer.Command = append(installer.Command, t.restartFlags()...)
+	}
+	if size := result.SizeIn(len(pod.InitContainers) + 1 + len(pod.Containers)); size < result.MaxSize {
+		installer.Command = append(installer.Command, "--result-size", strconv.Itoa(size))
 	}
 	pod.InitContainers = append(pod.InitContainers, installer)
 	return pod
+}
+
+func (t Task) restartFlags() (flags []string) {
+	retry := t.Retry
+	if t.RestartTimeout != 0 {
+		flags = append(flags, "--restart-timeout", t.RestartTimeout.String())
+		// A change that ran out of time deserves another try with the new limit.
+		retry += " " + t.RestartTimeout.String()
+	}
+	if retry != "" {
+		// Hashed, because the kubelet would expand $(...) in the admin's text.
+		flags = append(flags, "--retry", names.Hash([]byte(retry)))
+	}
+	return flags
 }
 
 // addPayload moves the installer into the payload image, so that the kubelet does the pull.

@@ -5,17 +5,12 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/phrase"
 )
 
 // namesShown keeps a line readable on a large cluster. JSON has every name.
 const namesShown = 5
-
-func some(names []string, most int) string {
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-}
 
 // Text returns the verdict for people, with the nodes that share an answer and its reasons together.
 func (v Verdict) Text() string {
@@ -32,7 +27,7 @@ func (v Verdict) Text() string {
 	for _, answer := range answers {
 		for _, g := range v.groups(answer) {
 			line("")
-			line("%-8s %s", answer, some(g.nodes, namesShown))
+			line("%-8s %s", answer, phrase.First(namesShown, g.nodes))
 			for _, finding := range g.findings {
 				line("         - %s: %s", finding.Subject, finding.Message)
 			}

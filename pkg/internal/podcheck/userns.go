@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/phrase"
 	"github.com/ccruntime/ccruntime/pkg/internal/result"
 )
 
@@ -111,7 +112,7 @@ func (r *request) userNamespaceNotes(offering []string) []string {
 	case annotated && r.wantsOwnUsers():
 		notes = append(notes, "hostUsers: false overrides the userns-mode annotation, which can be removed.")
 	case annotated && len(offering) > 0:
-		notes = append(notes, fmt.Sprintf("The userns-mode annotation is deprecated. hostUsers: false needs no workload, and is offered by %s.", some(offering, namesShown)))
+		notes = append(notes, fmt.Sprintf("The userns-mode annotation is deprecated. hostUsers: false needs no workload, and is offered by %s.", phrase.First(namesShown, offering)))
 	}
 	return notes
 }

@@ -122,6 +122,7 @@ var warnings = []expectation{
 	{config("preInstall: {image: r/reqs-payload, volumeMounts: [{name: a, mountPath: /a}]}"), "spec.config.preInstall.volumeMounts[0]", "no effect"},
 	{config("preInstall: {cmd: [a]}"), "spec.config.preInstall", "has no image"},
 	{config("installCmd: [/own.sh]"), "spec.config.uninstallCmd", "leaves the payload's files"},
+	{"installMethod: MachineConfig\nrollout: {restartTimeoutSeconds: 90}", "spec.rollout.restartTimeoutSeconds", "no effect"},
 	{"installMethod: DaemonSet\nrollout: {skipPreflight: true}", "spec.rollout.skipPreflight", "no effect"},
 	{"openshift: {pool: infra}\nrollout: {maxUnavailable: 2}", "spec.rollout.maxUnavailable", "keeps its own"},
 	{"crio: {subIDs: [{user: core, start: 100000, count: 65536}]}", "spec.crio.subIDs", "containers 0 IDs"},

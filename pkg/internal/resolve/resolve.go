@@ -130,12 +130,29 @@ func (f *Findings) checkMethod(cr *v1beta1.CcRuntime, custom bool) {
 			f.Errors = append(f.Errors, Finding{path, "needs a MachineConfig: remove it, or set spec.installMethod to MachineConfig"})
 		}
 	}
-	if spec.Rollout.SkipPreflight && (daemonSet || custom) {
-		f.warn(specPath.Child("rollout", "skipPreflight"), "has no effect where no MachineConfig is written: remove it")
-	}
+	f.Warnings = append(f.Warnings, idleRolloutFields(spec.Rollout, spec.InstallMethod, custom)...)
 	if spec.Rollout.MaxUnavailable != nil && spec.OpenShift.Pool != "" {
 		f.warn(specPath.Child("rollout", "maxUnavailable"), "does not pace reboots in pool %s, which keeps its own: set spec.maxUnavailable on that pool", spec.OpenShift.Pool)
 	}
+}
+
+// AutoWarnings are those that follow once installMethod Auto has come to mean a method.
+func AutoWarnings(cr *v1beta1.CcRuntime, chosen v1beta1.InstallMethod) []Finding {
+	if cr.Spec.InstallMethod == chosen {
+		return nil // Resolve has given them.
+	}
+	return idleRolloutFields(cr.Spec.Rollout, chosen, false)
+}
+
+func idleRolloutFields(rollout v1beta1.Rollout, method v1beta1.InstallMethod, custom bool) []Finding {
+	var f Findings
+	if rollout.SkipPreflight && (method == v1beta1.MethodDaemonSet || custom) {
+		f.warn(specPath.Child("rollout", "skipPreflight"), "has no effect where no MachineConfig is written: remove it")
+	}
+	if rollout.RestartTimeoutSeconds != 0 && (method == v1beta1.MethodMachineConfig || custom) {
+		f.warn(specPath.Child("rollout", "restartTimeoutSeconds"), "has no effect with a MachineConfig or a custom payload: remove it")
+	}
+	return f.Warnings
 }
 
 // MachineConfigFields lists the paths of the fields in use that only a

@@ -11,6 +11,10 @@ import (
 // MaxSize is where the kubelet cuts a termination message.
 const MaxSize = 4096
 
+// SizeIn is the room for a result in a pod of so many containers. The kubelet
+// shares 12 KiB equally among them, whether or not they use it.
+func SizeIn(containers int) int { return min(MaxSize, (12<<10)/containers) }
+
 // Encode returns the whole result as one line.
 func (r Result) Encode() []byte {
 	var out bytes.Buffer
@@ -22,12 +26,12 @@ func (r Result) Encode() []byte {
 	return out.Bytes()
 }
 
-// EncodeShort returns the result within MaxSize. It gives up detail, the least
+// EncodeShort returns the result within a size. It gives up detail, the least
 // useful first, and never which classes are ready.
-func (r Result) EncodeShort() []byte {
+func (r Result) EncodeShort(size int) []byte {
 	r.Classes, r.Warnings = slices.Clone(r.Classes), slices.Clone(r.Warnings)
 	for _, shrink := range shrinkers {
-		if data := r.Encode(); len(data) <= MaxSize {
+		if data := r.Encode(); len(data) <= size {
 			return data
 		}
 		shrink(&r)

@@ -14,8 +14,8 @@ var versionOne []byte
 
 func TestVersionOneIsReadWhole(t *testing.T) {
 	r, err := Decode(versionOne)
-	if err != nil || !bytes.Equal(r.EncodeShort(), versionOne) {
-		t.Errorf("got %s, %v", r.EncodeShort(), err)
+	if err != nil || !bytes.Equal(r.EncodeShort(MaxSize), versionOne) {
+		t.Errorf("got %s, %v", r.EncodeShort(MaxSize), err)
 	}
 	for _, bad := range []string{"", "{}", "exec format error", string(versionOne[:100]), `{"version":2,"action":"apply"}`} {
 		if _, err := Decode([]byte(bad)); err == nil {
@@ -27,7 +27,7 @@ func TestVersionOneIsReadWhole(t *testing.T) {
 func TestLosingOnlyTheChangesIsNoTruncation(t *testing.T) {
 	r, _ := Decode(versionOne)
 	r.Changes = slices.Repeat(r.Changes, 500)
-	short, err := Decode(r.EncodeShort())
+	short, err := Decode(r.EncodeShort(MaxSize))
 	if err != nil || short.Truncated || short.Changes != nil || len(short.Classes[0].Annotations) != 1 {
 		t.Errorf("got %+v, %v", short, err)
 	}
@@ -56,7 +56,7 @@ func FuzzEncodeShort(f *testing.F) {
 		for i := range classes % 41 {
 			r.Classes = append(r.Classes, Class{Name: fmt.Sprintf("kata-%058d", i), Ready: ready>>i&1 == 1, Message: long, Annotations: []string{long}})
 		}
-		whole, data := r.Encode(), r.EncodeShort()
+		whole, data := r.Encode(), r.EncodeShort(MaxSize)
 		short, err := Decode(data)
 		if err != nil || len(data) > MaxSize {
 			t.Fatalf("%d bytes, %v", len(data), err)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/phrase"
 	"github.com/ccruntime/ccruntime/pkg/internal/resolve"
 )
 
@@ -69,7 +70,7 @@ func (p *planner) conflictWith(other *v1beta1.CcRuntime) *Notice {
 		return nil
 	}
 	return notice(v1beta1.ReasonConflict,
-		"the older CcRuntime %s also selects %s; give the two separate nodes, or merge them", other.Name, Some(shared))
+		"the older CcRuntime %s also selects %s; give the two separate nodes, or merge them", other.Name, phrase.Some(shared))
 }
 
 func hasHook(cr *v1beta1.CcRuntime) bool {
@@ -81,6 +82,6 @@ func (p *planner) notOurs(kind string, object Object) *Notice {
 		return notice(v1beta1.ReasonConflict, "%s %s belongs to CcRuntime %s, and was left alone; change or delete one of the two", kind, object.GetName(), owner)
 	}
 	return notice(v1beta1.ReasonConflict,
-		"%s %s exists and was left alone: it may be kata-deploy's, OpenShift sandboxed containers' or an export. Remove what made it, or hand it over with `oc label %s %[2]s %[4]s=%[5]s`",
-		kind, object.GetName(), strings.ToLower(kind), v1beta1.LabelOwner, p.owner)
+		"%s %s exists and was left alone: it may be kata-deploy's, OpenShift sandboxed containers' or an export. Remove what made it, or hand it over with `%[6]s label %[3]s %[2]s %[4]s=%[5]s`",
+		kind, object.GetName(), strings.ToLower(kind), v1beta1.LabelOwner, p.owner, p.client())
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/phrase"
 	"github.com/ccruntime/ccruntime/pkg/internal/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
 )
@@ -237,7 +238,7 @@ func (m *machineConfigs) awaitRender(mc *machine, in *pool) {
 	if message, degraded := in.trouble(mcfgv1.MachineConfigPoolRenderDegraded); degraded {
 		mc.set(Blocked, v1beta1.ReasonPoolDegraded, "the MCO cannot render pool %s: %s; mend or delete the MachineConfig at fault", in.Name, message)
 	} else if overridden := m.overridden(mc, target); len(overridden) > 0 {
-		mc.set(Blocked, v1beta1.ReasonConfigOverridden, "another MachineConfig of pool %s replaces our %s; take that out of it", in.Name, Some(overridden))
+		mc.set(Blocked, v1beta1.ReasonConfigOverridden, "another MachineConfig of pool %s replaces our %s; take that out of it", in.Name, phrase.Some(overridden))
 	} else {
 		mc.set(mc.busy(), v1beta1.ReasonRendering, "waiting for the MCO to render pool %s", m.poolName(in))
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/nodepod"
 	"github.com/ccruntime/ccruntime/pkg/internal/nodespec"
+	"github.com/ccruntime/ccruntime/pkg/internal/phrase"
 	"github.com/ccruntime/ccruntime/pkg/internal/resolve"
 	"github.com/ccruntime/ccruntime/pkg/internal/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
@@ -100,7 +101,7 @@ func (p *planner) planMachineConfigs() {
 		}
 	}
 	if len(retained) > 0 {
-		p.warn("not selected, but given the MachineConfig by their pool; they offer no class, and keep the files until they leave it or the selector is edited: " + Some(retained))
+		p.warn("not selected, but given the MachineConfig by their pool; they offer no class, and keep the files until they leave it or the selector is edited: " + phrase.Some(retained))
 	}
 	p.plan.Placement = m.placement()
 	m.keepObjects()
@@ -142,7 +143,7 @@ func (m *machineConfigs) decide() (problem *Notice) {
 			known = append(known, existing.Name)
 		}
 		return notice(v1beta1.ReasonPoolNotFound,
-			"spec.openshift.pool: there is no MachineConfigPool %s to install on; name one of %s, or unset it", name, Some(known))
+			"spec.openshift.pool: there is no MachineConfigPool %s to install on; name one of %s, or unset it", name, phrase.Some(known))
 	}
 	if problem := m.foreignObject(); problem != nil {
 		return problem
@@ -165,8 +166,8 @@ func (m *machineConfigs) decide() (problem *Notice) {
 		m.wanted = fresh
 	default:
 		m.plan.Update = notice(v1beta1.ReasonOperatorUpdated,
-			"this operator would write a newer MachineConfig, which reboots each node once. It comes with the next change to the nodes, or now with `oc annotate ccruntime %s %s=%s --overwrite`",
-			m.cr.Name, v1beta1.AnnotationUpdate, fresh.digest)
+			"this operator would write a newer MachineConfig, which reboots each node once. It comes with the next change to the nodes, or now with %s",
+			m.annotateCommand(v1beta1.AnnotationUpdate, fresh.digest))
 	}
 	return nil
 }

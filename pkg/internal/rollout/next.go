@@ -64,6 +64,11 @@ func Next(cr *v1beta1.CcRuntime, cluster *snapshot.Cluster) Plan {
 	if how == byMachineConfig {
 		p.plan.Method = v1beta1.MethodMachineConfig
 	}
+	if how != byPayload && !p.deleting {
+		for _, warning := range resolve.AutoWarnings(cr, p.plan.Method) {
+			p.warn(warning.String())
+		}
+	}
 	if waiting := p.retireArchivedPods(); waiting != nil {
 		p.plan.Waiting, p.plan.Frozen = waiting, true
 		return p.finish()
@@ -116,8 +121,8 @@ func (p *planner) admit(invalid []resolve.Finding) (carrier, *Notice) {
 	}
 	if installed != "" && installed != wanted {
 		return "", notice(v1beta1.ReasonMethodChangeRefused,
-			"the nodes were installed by %s, and the spec now asks for %s. Nothing was changed. Undo the edit; to switch, then run `oc delete ccruntime %s`, wait for it to finish, and apply the new spec",
-			installed, wanted, p.cr.Name)
+			"the nodes were installed by %s, and the spec now asks for %s. Nothing was changed. Undo the edit; to switch, then run `%s delete ccruntime %s`, wait for it to finish, and apply the new spec",
+			installed, wanted, p.client(), p.cr.Name)
 	}
 	if p.deleting {
 		return installed, nil
@@ -222,6 +227,19 @@ func (p *planner) claim() []Step {
 		return nil
 	}
 	return []Step{{p.cr, claimed}}
+}
+
+// client is the program that this cluster's admin has, for advice that can be pasted.
+func (p *planner) client() string {
+	if p.cluster.MachineConfigAPI {
+		return "oc"
+	}
+	return "kubectl"
+}
+
+// annotateCommand sets one of the CcRuntime's annotations.
+func (p *planner) annotateCommand(key, value string) string {
+	return "`" + p.client() + " annotate ccruntime " + p.cr.Name + " " + key + "=" + value + " --overwrite`"
 }
 
 func (p *planner) warn(message string) { p.plan.Warnings = append(p.plan.Warnings, message) }

@@ -14,6 +14,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/phrase"
 	"github.com/ccruntime/ccruntime/pkg/internal/result"
 )
 
@@ -108,8 +109,7 @@ func (p *planner) adviseOffline() {
 	if len(listed) > mostNamed {
 		listed = []string{"NODE", "NODE"}
 	}
-	advice := fmt.Sprintf("; bring it back, delete the Node, or give up on it with `oc annotate ccruntime %s %s=%s --overwrite`",
-		p.cr.Name, v1beta1.AnnotationAbandon, strings.Join(listed, ","))
+	advice := "; bring it back, delete the Node, or give up on it with " + p.annotateCommand(v1beta1.AnnotationAbandon, strings.Join(listed, ","))
 	for _, n := range offline {
 		n.state.Message += advice
 	}
@@ -202,8 +202,8 @@ func (p *planner) ineligible(n *node) *Notice {
 	}
 	if n.carriesLabel(kataDeployLabel, "true") && !p.adopting {
 		return notice(v1beta1.ReasonConflict,
-			"has the label %s, so another installer such as kata-deploy put Kata there; uninstall that, or stop it and take over its files with `oc annotate ccruntime %s %s=true`",
-			kataDeployLabel, p.cr.Name, v1beta1.AnnotationAdopt)
+			"has the label %s, so another installer such as kata-deploy put Kata there; uninstall that, or stop it and take over its files with %s",
+			kataDeployLabel, p.annotateCommand(v1beta1.AnnotationAdopt, "true"))
 	}
 	return nil
 }
@@ -256,16 +256,7 @@ func (p *planner) unused(n *node, handlers []string) bool {
 	}
 	if len(users) > 0 {
 		slices.Sort(users)
-		n.set(Blocked, v1beta1.ReasonPodsInUse, "still runs %s; delete or move them, and the work goes on by itself", Some(users))
+		n.set(Blocked, v1beta1.ReasonPodsInUse, "still runs %s; delete or move them, and the work goes on by itself", phrase.Some(users))
 	}
 	return len(users) == 0
-}
-
-// Some names the first three of a list and counts the rest.
-func Some(all []string) string {
-	const shown = 3
-	if len(all) <= shown {
-		return strings.Join(all, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(all[:shown], ", "), len(all)-shown)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/phrase"
 )
 
 func (m *machineConfigs) placementBasis() string {
@@ -103,7 +104,7 @@ func (m *machineConfigs) placeInPool(roles []string, home *pool) []string {
 			"is in pool %s, which has no role of its own; add one to its machineConfigSelector, or use installMethod DaemonSet", home.Name)
 	} else if others := m.bystanders(role); len(others) > 0 {
 		problem = notice(v1beta1.ReasonPlacementBlocked,
-			"is in pool %s, where a MachineConfig would also reboot %s; select the whole pool, or use installMethod DaemonSet", home.Name, Some(others))
+			"is in pool %s, where a MachineConfig would also reboot %s; select the whole pool, or use installMethod DaemonSet", home.Name, phrase.Some(others))
 	}
 	if problem == nil {
 		return append(roles, role)

@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/phrase"
 	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
 )
 
@@ -45,8 +46,8 @@ func (p *planner) wasArchivedOperators() bool {
 // needs the API; without the account it fails before it does harm.
 func (p *planner) archivedOperatorPresent() *Notice {
 	return notice(v1beta1.ReasonArchivedOperatorPresent,
-		"the archived operator installed this CcRuntime. To hand it over, keep the CRD and the namespace, and run `oc -n %s delete deployment,serviceaccount %s --ignore-not-found`",
-		p.cluster.Namespace, snapshot.ArchivedAccountName)
+		"the archived operator installed this CcRuntime. To hand it over, keep the CRD and the namespace, and run `%s -n %s delete deployment,serviceaccount %s --ignore-not-found`",
+		p.client(), p.cluster.Namespace, snapshot.ArchivedAccountName)
 }
 
 // retireArchivedPods deletes the archived operator's DaemonSets, and waits for their pods.
@@ -73,7 +74,7 @@ func (p *planner) retireArchivedPods() *Notice {
 		return nil
 	}
 	slices.Sort(left)
-	return notice(v1beta1.ReasonTakingOver, "waiting for the archived operator's %s to go", Some(left))
+	return notice(v1beta1.ReasonTakingOver, "waiting for the archived operator's %s to go", phrase.Some(left))
 }
 
 func (p *planner) isOnline(name string) bool {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/phrase"
 	"github.com/ccruntime/ccruntime/pkg/internal/resolve"
 	"github.com/ccruntime/ccruntime/pkg/internal/result"
 )
@@ -34,6 +35,7 @@ func (p *planner) newTask(action result.Action, adjust func(*nodepod.Task)) task
 		Settings: p.podSettings(), Action: action,
 		InstallerImage: p.installerImage(),
 		Retry:          p.cr.Annotations[v1beta1.AnnotationRetry],
+		RestartTimeout: time.Duration(p.cr.Spec.Rollout.RestartTimeoutSeconds) * time.Second,
 	}
 	if adjust != nil {
 		adjust(&t)
@@ -91,7 +93,7 @@ func (p *planner) failure(n *node) *Notice {
 	}
 	message := n.report.Message
 	if n.report.Reason == result.RolledBack {
-		message += fmt.Sprintf("; to try the same spec again, run `oc annotate ccruntime %s %s=$(date +%%s) --overwrite`", p.cr.Name, v1beta1.AnnotationRetry)
+		message += "; to try the same spec again, run " + p.annotateCommand(v1beta1.AnnotationRetry, "$(date +%s)")
 	}
 	return &Notice{conditionReason(n.report.Reason), message}
 }
@@ -132,7 +134,7 @@ func (p *planner) absorb(n *node) (rerun bool) {
 		}
 		rerun = true
 		report.OK, report.Reason = false, result.HandlerMissing
-		report.Message = fmt.Sprintf("the kubelet says that the runtime lacks %s; the installer will run again. If this lasts, look for something that rewrites the runtime's configuration", Some(lost))
+		report.Message = fmt.Sprintf("the kubelet says that the runtime lacks %s; the installer will run again. If this lasts, look for something that rewrites the runtime's configuration", phrase.Some(lost))
 		report.Classes = slices.Clone(report.Classes)
 		for i := range report.Classes {
 			if class := &report.Classes[i]; slices.Contains(lost, class.Name) {

@@ -81,8 +81,11 @@ func (o *openRC) Restart(ctx context.Context, name string) error {
 	return o.Start(ctx, name)
 }
 
-// Failed cannot tell: supervise-daemon shows a service that keeps exiting as started.
-func (o *openRC) Failed(context.Context, string) bool { return false }
+// Failed goes by supervise-daemon's count of respawns, as it shows a service that keeps exiting as started.
+func (o *openRC) Failed(_ context.Context, name string) bool {
+	respawns, _ := strconv.Atoi(o.host.Text("/run/openrc/options/" + name + "/start_count")) // other services have none
+	return respawns > 0
+}
 
 // Dependents lists none, as OpenRC restarts them itself.
 func (o *openRC) Dependents(context.Context, string) []string { return nil }

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/phrase"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 )
 
@@ -55,7 +56,7 @@ func Judge(plan rollout.Plan) Verdict {
 	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(a.tellingOrder(), b.tellingOrder()) })
 	parts := []string{progress(plan.Nodes)}
 	for _, g := range groups[:min(len(groups), maxGroups)] {
-		parts = append(parts, rollout.Some(g.names)+": "+strings.TrimSuffix(Clip(g.example.Message, maxText), "."))
+		parts = append(parts, phrase.Some(g.names)+": "+strings.TrimSuffix(Clip(g.example.Message, maxText), "."))
 	}
 	if len(groups) > maxGroups {
 		parts = append(parts, "`ccruntime status` shows every node")
@@ -123,20 +124,13 @@ func progress(nodes []rollout.Node) string {
 		}
 	}
 	if leaving == len(nodes) {
-		return countNodes(leaving) + " left to clean"
+		return phrase.Count(leaving, "node") + " left to clean"
 	}
-	text := fmt.Sprintf("%d of %s installed", installed, countNodes(len(nodes)-leaving))
+	text := fmt.Sprintf("%d of %s installed", installed, phrase.Count(len(nodes)-leaving, "node"))
 	if leaving > 0 {
 		text += fmt.Sprintf(", %d left to clean", leaving)
 	}
 	return text
-}
-
-func countNodes(n int) string {
-	if n == 1 {
-		return "1 node"
-	}
-	return fmt.Sprintf("%d nodes", n)
 }
 
 func installedMessage(plan rollout.Plan) string {
@@ -148,7 +142,7 @@ func installedMessage(plan rollout.Plan) string {
 	}
 	message := progress(plan.Nodes)
 	if len(nowhere) > 0 {
-		message += ". No node can run " + rollout.Some(nowhere) + "; status.classes says why"
+		message += ". No node can run " + phrase.Some(nowhere) + "; status.classes says why"
 	}
 	if plan.Suspended {
 		message += ". spec.suspend is set, so nothing is changed or repaired"

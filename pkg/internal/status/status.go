@@ -2,11 +2,13 @@
 package status
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/phrase"
 	"github.com/ccruntime/ccruntime/pkg/internal/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 )
@@ -27,7 +29,8 @@ func Compute(cr *v1beta1.CcRuntime, plan rollout.Plan, err error, now time.Time)
 	if plan.Resolved.RuntimeName != "" {
 		status.RuntimeName = plan.Resolved.RuntimeName
 		status.Warnings = nil
-		for _, warning := range plan.Warnings[:min(len(plan.Warnings), maxWarnings)] {
+		warnings := slices.Concat(plan.Warnings, nodeWarnings(plan.Nodes))
+		for _, warning := range warnings[:min(len(warnings), maxWarnings)] {
 			status.Warnings = append(status.Warnings, Clip(warning, maxText))
 		}
 	}
@@ -48,6 +51,23 @@ func Compute(cr *v1beta1.CcRuntime, plan rollout.Plan, err error, now time.Time)
 	}
 	status.RuntimeClass = strings.Join(classes, ",")
 	return status
+}
+
+// nodeWarnings gives each of the installers' warnings once, with the nodes that have it.
+func nodeWarnings(nodes []rollout.Node) []string {
+	warned := map[string][]string{}
+	for _, n := range nodes {
+		if n.Report != nil {
+			for _, warning := range n.Report.Warnings {
+				warned[warning] = append(warned[warning], n.Name)
+			}
+		}
+	}
+	var warnings []string
+	for _, warning := range slices.Sorted(maps.Keys(warned)) {
+		warnings = append(warnings, phrase.Some(warned[warning])+": "+warning)
+	}
+	return warnings
 }
 
 // lister fills the status's lists of nodes until the budget is spent.

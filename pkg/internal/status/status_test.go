@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 )
 
@@ -50,6 +52,21 @@ func TestTheStatusStaysSmallAndItsCountsTrue(t *testing.T) {
 	}
 	if counts := status.InstallationStatus; counts.Completed.CompletedNodesCount != each || counts.Failed.FailedNodesCount != each || status.TotalNodesCount != 2*each {
 		t.Errorf("%d completed and %d failed of %d", counts.Completed.CompletedNodesCount, counts.Failed.FailedNodesCount, status.TotalNodesCount)
+	}
+}
+
+func TestTheInstallersWarningsAreToldOnceWithTheirNodes(t *testing.T) {
+	plan := rollout.Plan{Warnings: []string{"about the spec"}}
+	plan.Resolved.RuntimeName = "kata"
+	for _, name := range []string{"a", "b", "c", "d"} {
+		n := node(name, rollout.Installed, "")
+		n.Report = &result.Report{Result: result.Result{Warnings: []string{"no semanage"}}}
+		plan.Nodes = append(plan.Nodes, n)
+	}
+	plan.Nodes[1].Report.Warnings = append(plan.Nodes[1].Report.Warnings, "no vhost_net")
+	want := []string{"about the spec", "a, b, c and 1 more: no semanage", "b: no vhost_net"}
+	if got := Compute(&v1beta1.CcRuntime{}, plan, nil, time.Now()).Warnings; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/phrase"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 )
 
@@ -94,16 +95,16 @@ func (p *page) diff(text string) {
 }
 
 func (plan Plan) totals() string {
-	parts := []string{count(len(plan.Reboots), "reboot")}
-	switch restarts := count(len(plan.Restarts), "runtime restart"); {
+	parts := []string{phrase.Count(len(plan.Reboots), "reboot")}
+	switch restarts := phrase.Count(len(plan.Restarts), "runtime restart"); {
 	case len(plan.Restarts) == 0:
 	case plan.Custom:
-		parts = append(parts, "the payload's own commands on "+count(len(plan.Restarts), "node"))
+		parts = append(parts, "the payload's own commands on "+phrase.Count(len(plan.Restarts), "node"))
 	default:
 		// A runtime restarts only if its configuration changes, which only the node can tell.
 		parts = append(parts, "at most "+restarts)
 	}
-	parts = append(parts, count(len(plan.Objects), "object")+" and "+count(len(plan.Files), "file")+" to change")
+	parts = append(parts, phrase.Count(len(plan.Objects), "object")+" and "+phrase.Count(len(plan.Files), "file")+" to change")
 	if len(plan.Blocked) > 0 {
 		parts = append(parts, fmt.Sprintf("%d blocked", len(plan.Blocked)))
 	}

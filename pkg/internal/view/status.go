@@ -64,7 +64,7 @@ func NewStatus(cr *v1beta1.CcRuntime, plan rollout.Plan) Status {
 		Stalled:  meta.IsStatusConditionTrue(have.Conditions, v1beta1.ConditionStalled),
 		Observed: have.ObservedGeneration == cr.Generation, Deleting: cr.DeletionTimestamp != nil,
 		Method: cmp.Or(have.InstallMethod, plan.Method), Payload: string(cr.Spec.Config.PayloadImage), Revision: have.Revision,
-		Classes: have.Classes, Features: have.Features, Warnings: have.Warnings,
+		Classes: have.Classes, Features: have.Features, Warnings: plan.Warnings,
 		Phases: map[rollout.Phase]int{}, Nodes: []NodeStatus{},
 	}
 	if ready := meta.FindStatusCondition(have.Conditions, v1beta1.ConditionReady); ready != nil && s.Observed {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/phrase"
 )
 
 // colour is an ANSI graphic rendition.
@@ -119,11 +121,7 @@ func (p *page) more(hidden int) {
 
 // names lists the first few names, and counts the rest.
 func (p *page) names(all []string, most int) string {
-	shown := p.limit(len(all), most)
-	if shown == len(all) {
-		return strings.Join(all, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(all[:shown], ", "), len(all)-shown)
+	return phrase.First(p.limit(len(all), most), all)
 }
 
 // group is the nodes that have something in common.
@@ -162,11 +160,4 @@ func (p *page) notices(title string, found groups[string]) {
 		p.line(plain, "  %s: %s", p.names(g.nodes, named), g.key)
 	}
 	p.more(len(found.all) - shown)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

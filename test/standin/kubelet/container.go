@@ -110,6 +110,8 @@ func (c container) parseCall() (Call, error) {
 	root, spec, resultFile := flags.String("root", "/", ""), flags.String("spec", "", ""), flags.String("result-file", "", "")
 	flags.String("payload", "", "")
 	flags.String("overrides", "", "")
+	flags.String("restart-timeout", "", "")
+	flags.StringVar(&call.ResultSize, "result-size", "", "")
 	flags.StringVar(&call.Retry, "retry", "", "")
 	flags.BoolVar(&call.Adopt, "adopt", false, "")
 	if err := flags.Parse(c.argv()[2:]); err != nil {

@@ -19,6 +19,7 @@ const (
 	firstBackOff    = 300 * time.Millisecond
 	longestBackOff  = 1200 * time.Millisecond
 	maxMessageBytes = 4096
+	podMessageBytes = 12 << 10
 )
 
 // podWorker takes one pod from creation, or from a boot, to deletion.
@@ -158,7 +159,7 @@ func (w *podWorker) runOnce(ctx context.Context, c container, status *corev1.Con
 	}
 	reason := map[bool]string{true: "Completed", false: "Error"}[code == 0]
 	status.Ready, status.State = code == 0, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
-		ExitCode: code, Reason: reason, Message: message[max(0, len(message)-maxMessageBytes):],
+		ExitCode: code, Reason: reason, Message: w.cut(message),
 		StartedAt: started, FinishedAt: metav1.Now(), ContainerID: status.ContainerID,
 	}}
 	if code == 0 && c.step() != "" {
@@ -198,4 +199,10 @@ func (w *podWorker) finish(ctx context.Context) error {
 	return sim.Persist(ctx, func() error {
 		return w.machine.fleet.world.Client.Delete(ctx, w.reference(), client.GracePeriodSeconds(0))
 	})
+}
+
+// cut keeps the end of a long termination message, and of that the start that fits the container's share.
+func (w *podWorker) cut(message string) string {
+	message = message[max(0, len(message)-maxMessageBytes):]
+	return message[:min(len(message), podMessageBytes/(len(w.pod.Spec.InitContainers)+len(w.pod.Spec.Containers)))]
 }
