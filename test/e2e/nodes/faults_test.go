@@ -34,7 +34,7 @@ func TestFaults(t *testing.T) {
 
 func (f *faults) start() {
 	f.first, f.second = f.AddNode("a-first", nodes.Containerd1), f.AddNode("b-second", nodes.Containerd2)
-	sabotage(f.first, configFile, "/run/containerd/containerd.sock")
+	sabotage(f.first, configFile, containerdSocket)
 	// The manager lands on the node that is neither rebooted nor switched off.
 	f.boot(f.first)
 	f.DeployOperator()
@@ -43,32 +43,6 @@ func (f *faults) start() {
 	f.apply(ccRuntime(f.image, startupTaints, qemuClass))
 	f.ordinary = f.startPods("ordinary", "", f.first)
 	f.awaitCondition(v1beta1.ConditionReady)
-}
-
-// sabotage makes containerd itself fail while a file has kata-clh, in a way that
-// no dump foretells. It first waits for the test to kill the installer.
-func sabotage(n *nodes.Node, config, socket string) {
-	const script = `#!/bin/sh
-rm -rf "$2.ttrpc"
-grep -qs kata-clh "$1" && [ ! -e /run/mended ] || exit 0
-touch /run/stopped
-until [ -e /run/killed ]; do sleep 0.1; done
-mkdir -p "$2.ttrpc/in-the-way"
-`
-	n.Put(payload.Program("/usr/local/sbin/sabotage", []byte(script)),
-		payload.File("/etc/systemd/system/"+n.Service+".service.d/20-sabotage.conf", "[Service]\nExecStartPre=/usr/local/sbin/sabotage "+config+" "+socket+"\n"))
-}
-
-// killInstaller waits for a sabotaged runtime to stop, then ends every process of the installer's pod.
-func (f *faults) killInstaller(n *nodes.Node) {
-	f.Await("containerd to be stopped", func() error {
-		_, err := n.TryShell("test -e /run/stopped")
-		return err
-	})
-	pod, err := f.installerPod(n)
-	f.must(err)
-	// Once the sandbox is killed, the rest may be gone before their turn.
-	n.Shell(fmt.Sprintf(`pids=$(grep -ls %s /proc/[0-9]*/cgroup | cut -d/ -f3); [ -n "$pids" ]; kill -KILL $pids || true; touch /run/killed`, pod.UID))
 }
 
 func (f *faults) rollBack() {
@@ -121,7 +95,7 @@ func (f *faults) awaitInstallerRuns(n *nodes.Node, more int32) {
 }
 
 func (f *faults) retry() {
-	f.first.Shell("touch /run/mended")
+	f.first.WriteFile(mendedMark, "")
 	f.expectStarts(f.onceEach(), func() {
 		f.Kubectl("", "annotate", resource, v1beta1.AnnotationRetry+"=1")
 		f.awaitCondition(v1beta1.ConditionReady)
@@ -171,18 +145,18 @@ func (f *faults) rebootWithNoRegistry() {
 
 // joinWithTaints adds a k3s node, whose kubelet goes down with its containerd. Its first install is rolled back.
 func (f *faults) joinWithTaints() {
-	const kubelet, template = "/etc/kubernetes/kubelet.yaml", nodes.K3sDataDir + "/agent/etc/containerd/config-v3.toml.tmpl"
+	const kubelet = "/etc/kubernetes/kubelet.yaml"
 	f.late = f.AddNode("c-late", nodes.K3s)
 	f.late.WriteFile(kubelet, f.late.ReadFile(kubelet)+"registerWithTaints: [{key: lab/kata-pending, effect: NoSchedule}, {key: lab/other, effect: PreferNoSchedule}]\n")
-	sabotage(f.late, template, "/run/k3s/containerd/containerd.sock")
+	sabotage(f.late, k3sTemplate, k3sSocket)
 	f.boot(f.late)
 	f.killInstaller(f.late)
 	f.awaitCondition(v1beta1.ConditionStalled, "RolledBack", f.late.Name, "failed to get listener")
-	if left := f.late.ReadFile(template); left != "" || !f.tainted(f.late, "lab/kata-pending") {
+	if left := f.late.ReadFile(k3sTemplate); left != "" || !f.tainted(f.late, "lab/kata-pending") {
 		f.t.Fatalf("the taint is gone, or the template is not:\n%s", left)
 	}
 
-	f.late.Shell("touch /run/mended")
+	f.late.WriteFile(mendedMark, "")
 	f.expectStarts(map[*nodes.Node]int{f.late: 1}, func() {
 		f.Kubectl("", "annotate", "--overwrite", resource, v1beta1.AnnotationRetry+"=2")
 		f.Await("the startup taint to go", func() error {

@@ -1,5 +1,5 @@
 #!/bin/bash
-# boot.sh ROOT boots a directory as a node: its own systemd, in namespaces and
+# boot.sh ROOT boots a directory as a node: its own init, in namespaces and
 # cgroups of its own. It ends when the node powers off. Run it under run.sh.
 set -euo pipefail
 
@@ -82,4 +82,4 @@ hash -r
 umount --lazy .old
 rmdir .old
 mount --make-rshared /
-exec env -i container=lab setpriv --bounding-set -sys_module,-sys_time,-sys_rawio /lib/systemd/systemd
+exec env -i container=lab setpriv --bounding-set -sys_module,-sys_time,-sys_rawio /sbin/init

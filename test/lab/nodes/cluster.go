@@ -182,7 +182,7 @@ func (c *Cluster) Diagnose(w io.Writer) {
 		}
 	}
 	for _, n := range c.Nodes {
-		journal, _ := n.TryShell(`journalctl --output=short-precise | grep -vE ': I[0-9]{4} |level=info|Deactivated' | tail -n 40`) // A node that is off has none.
+		journal, _ := n.TryShell(`journalctl --output=short-precise | grep -vE ': I[0-9]{4} |level=info|Deactivated' | tail -n 40; tail -n 40 /var/log/k3s-agent.log || true`) // A node that is off has none.
 		fmt.Fprintf(w, "$ journalctl # on %s\n%s\n", n.Name, journal)
 	}
 }

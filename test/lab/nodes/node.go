@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/test/controlplane"
+	"github.com/ccruntime/ccruntime/test/standin/payload"
 )
 
 // Kind is the runtime that a node has.
@@ -31,6 +32,8 @@ const (
 	Containerd2 Kind = "containerd2"
 	// K3s is Containerd2 under the k3s stand-in, with a custom data directory and no systemctl.
 	K3s Kind = "k3s"
+	// K3sOpenRC is K3s under busybox's init and Debian's OpenRC, as on Alpine.
+	K3sOpenRC Kind = "k3s-openrc"
 )
 
 // K3sDataDir is a K3s node's --data-dir.
@@ -47,8 +50,9 @@ type Node struct {
 	Service string
 
 	c      *Cluster
+	kind   Kind
 	number int
-	// boot is the process that holds the node, and init its systemd's ID; nil and 0 when off.
+	// boot is the process that holds the node, and init its first process's ID; nil and 0 when off.
 	boot  *exec.Cmd
 	init  int
 	boots int
@@ -57,7 +61,7 @@ type Node struct {
 // AddNode makes a node, which is off until Boot.
 func (c *Cluster) AddNode(name string, kind Kind) *Node {
 	c.t.Helper()
-	n := &Node{Name: name, Root: c.path(name), Service: "containerd", c: c, number: int(c.number)*10 + len(c.Nodes)}
+	n := &Node{Name: name, Root: c.path(name), Service: "containerd", c: c, kind: kind, number: int(c.number)*10 + len(c.Nodes)}
 	c.Nodes = append(c.Nodes, n)
 	c.t.Cleanup(n.PowerOff)
 
@@ -67,25 +71,39 @@ func (c *Cluster) AddNode(name string, kind Kind) *Node {
 	switch kind {
 	case Containerd2:
 		script += `ln -f "$PROGRAMS"/containerd* usr/bin/`
-	case K3s:
+	case K3s, K3sOpenRC:
 		// The stock containerd stays installed, and unused.
 		n.Service = "k3s-agent"
 		defer n.WriteFile("/etc/rancher/k3s/config.yaml", "data-dir: "+K3sDataDir+"\n")
 		script += `bin=.` + K3sDataDir + `/data/current/bin; mkdir -p $bin; ln "$PROGRAMS"/containerd* $bin; ln "$PROGRAMS/k3s" usr/local/bin/
 			rm usr/bin/systemctl usr/bin/nsenter
-			cd etc/systemd/system/multi-user.target.wants; rm containerd.service kubelet.service; ln -s ../k3s-agent.service .`
+			cd etc/systemd/system/multi-user.target.wants; rm containerd.service kubelet.service; ln -s ../k3s-agent.service .
+		`
 	case Containerd1:
 	}
+	if kind == K3sOpenRC {
+		script += `cd "$ROOT"; rm etc/systemd/system/k3s-agent.service; cp -a --remove-destination "$OPENRC/." .`
+	}
 	cmd := exec.Command("sh", "-ec", script)
-	cmd.Env = append(os.Environ(), "ROOT="+n.Root, "BASE="+Asset("root"), "PROGRAMS="+Asset("programs"), "KUBECONFIG="+c.path("kubeconfig"))
+	cmd.Env = append(os.Environ(), "ROOT="+n.Root, "BASE="+Asset("root"), "PROGRAMS="+Asset("programs"), "OPENRC="+Asset("openrc"), "KUBECONFIG="+c.path("kubeconfig"))
 	c.run(cmd)
 
 	n.WriteFile("/etc/hostname", name+"\n")
 	n.WriteFile("/etc/containerd/certs.d/"+RegistryHost+"/hosts.toml", fmt.Sprintf("server = %[1]q\n[host.%[1]q]\n", "http://"+c.Registry.Host))
 	n.WriteFile("/etc/cni/net.d/10-lab.conflist", fmt.Sprintf(`{"cniVersion": "0.4.0", "name": "lab", "plugins": [{"type": "ptp",
 		"ipam": {"type": "host-local", "dataDir": "/run/cni-ipam", "subnet": "10.88.%d.0/24", "routes": [{"dst": "0.0.0.0/0"}]}}]}`, n.number))
-	n.WriteFile("/etc/systemd/system/"+n.Service+".service.d/10-count.conf", "[Service]\nExecStartPre=/bin/sh -c 'echo >>"+startLog+"'\n")
+	n.BeforeStart("10-count", "echo >>"+startLog)
 	return n
+}
+
+// BeforeStart has a script run before each start of the node's Service. Call it before Boot.
+func (n *Node) BeforeStart(name, script string) {
+	program := "/usr/local/lib/before-start/" + name
+	n.Put(payload.Program(program, []byte("#!/bin/sh\n"+script+"\n")))
+	// The OpenRC service runs all of that directory.
+	if n.kind != K3sOpenRC {
+		n.WriteFile("/etc/systemd/system/"+n.Service+".service.d/"+name+".conf", "[Service]\nExecStartPre="+program+"\n")
+	}
 }
 
 // Boot starts the node, and does not wait for it to be Ready.

@@ -39,10 +39,28 @@ build_root() {
 	in_root "$root" systemctl enable kubelet.service containerd.service
 }
 
+# OpenRC cannot be installed beside systemd's init, so its files are laid over a node's.
+build_openrc() {
+	local package
+	cp -a "$base" "$1/scratch"
+	in_root "$1/scratch" sh -ec 'cd /tmp; apt-get download openrc libeinfo1 librc1'
+	for package in "$1"/scratch/tmp/*.deb; do dpkg-deb --extract "$package" "$1"; done
+	rm -rf --one-file-system "$1/scratch"
+	cd "$1"
+	mkdir -p usr
+	for dir in bin sbin lib; do [ ! -d $dir ] || { cp -a $dir usr/ && rm -r $dir; }; done
+	rm -rf etc/init.d etc/runlevels
+	cp -r --no-preserve=ownership "$LAB_DIR/nodes/openrc/." .
+	mkdir -p etc/runlevels/{sysinit,boot,default}
+	ln -s /etc/init.d/k3s-agent etc/runlevels/default/
+	ln -s /usr/bin/busybox usr/sbin/init
+}
+
 link_all() {
 	ln -s "$kubernetes/env/bin" "$1/kubernetes"
 	ln -s "$programs" "$1/programs"
 	ln -s "$root" "$1/root"
+	ln -s "$openrc" "$1/openrc"
 }
 
 need_root
@@ -55,4 +73,6 @@ cached nodes-root build_root "$base" "$kubernetes" "$(cd "$LAB_DIR/nodes" && dig
 root=$(<"$answer")
 cached nodes-programs build_programs "$(cd "$top" && digest test/standin/shim test/lab/nodes/k3s)" >"$answer"
 programs=$(<"$answer")
-cached nodes link_all "$kubernetes" "$programs" "$root"
+cached nodes-openrc build_openrc "$base" "$(cd "$LAB_DIR/nodes" && digest openrc)" >"$answer"
+openrc=$(<"$answer")
+cached nodes link_all "$kubernetes" "$programs" "$root" "$openrc"
