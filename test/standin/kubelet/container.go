@@ -111,7 +111,7 @@ func (c container) parseCall() (Call, error) {
 	flags.String("payload", "", "")
 	flags.String("overrides", "", "")
 	flags.String("restart-timeout", "", "")
-	flags.StringVar(&call.ResultSize, "result-size", "", "")
+	flags.String("result-size", "", "")
 	flags.StringVar(&call.Retry, "retry", "", "")
 	flags.BoolVar(&call.Adopt, "adopt", false, "")
 	if err := flags.Parse(c.argv()[2:]); err != nil {

@@ -150,9 +150,6 @@ func (c Call) flags() (flags []string) {
 	if c.Retry != "" {
 		flags = append(flags, "--retry", c.Retry)
 	}
-	if c.ResultSize != "" {
-		flags = append(flags, "--result-size", c.ResultSize)
-	}
 	if c.Adopt {
 		flags = append(flags, "--adopt")
 	}

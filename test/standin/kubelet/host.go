@@ -60,9 +60,9 @@ type Call struct {
 	Spec   []byte
 	// Image is the payload's, by digest.
 	Image string
-	// Retry, ResultSize, Adopt and NoRestart are the flags of those names.
-	Retry, ResultSize string
-	Adopt, NoRestart  bool
+	// Retry, Adopt and NoRestart are the flags of those names.
+	Retry            string
+	Adopt, NoRestart bool
 }
 
 // Result is the part of the installer's result that a Model gives.
