@@ -39,7 +39,7 @@ build_root() {
 	in_root "$root" systemctl enable kubelet.service containerd.service
 }
 
-# OpenRC cannot be installed beside systemd's init, so its files are laid over a node's.
+# OpenRC is only unpacked, to be laid over the one node that uses it: the others share a root without it.
 build_openrc() {
 	local package
 	cp -a "$base" "$1/scratch"
