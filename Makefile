@@ -2,7 +2,7 @@
 export CGO_ENABLED := 0
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-LDFLAGS := -s -w -X github.com/ccruntime/ccruntime/pkg/internal/version.release=$(VERSION)
+LDFLAGS := -s -w -X github.com/ccruntime/ccruntime/pkg/internal/model/version.release=$(VERSION)
 CACHE := $(CURDIR)/.cache
 CONTROLLER_GEN := $(CACHE)/bin/controller-gen
 

@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/input"
-	"github.com/ccruntime/ccruntime/pkg/internal/podcheck"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/podcheck"
 )
 
 var _ = register(newCheckCommand)

@@ -15,9 +15,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/hostpath"
-	"github.com/ccruntime/ccruntime/pkg/internal/input"
-	"github.com/ccruntime/ccruntime/pkg/internal/podcheck"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/podcheck"
 	"github.com/ccruntime/ccruntime/test/controlplane"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/payload"

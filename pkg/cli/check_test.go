@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/podcheck"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/podcheck"
 	"github.com/ccruntime/ccruntime/test/controlplane"
 )
 

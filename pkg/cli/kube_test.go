@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/ccruntime/ccruntime/hack/oci"
-	"github.com/ccruntime/ccruntime/pkg/internal/hostpath"
-	"github.com/ccruntime/ccruntime/pkg/internal/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 )
 
 func shippedManager(t *testing.T) *appsv1.Deployment {

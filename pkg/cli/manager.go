@@ -13,10 +13,10 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/controller"
-	"github.com/ccruntime/ccruntime/pkg/internal/names"
-	"github.com/ccruntime/ccruntime/pkg/internal/resolve"
-	"github.com/ccruntime/ccruntime/pkg/internal/version"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/version"
+	"github.com/ccruntime/ccruntime/pkg/internal/operator/controller"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
 var _ = register(newManagerCommand)

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/mirror"
-	"github.com/ccruntime/ccruntime/pkg/internal/resolve"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/mirror"
 )
 
 var _ = register(newMirrorCommand)

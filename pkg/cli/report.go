@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/report"
-	"github.com/ccruntime/ccruntime/pkg/internal/version"
-	"github.com/ccruntime/ccruntime/pkg/internal/view"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/version"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/supportbundle"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
 )
 
 var _ = register(newReportCommand)
@@ -69,12 +69,12 @@ func (r *reportCommand) run(cmd *cobra.Command) error {
 		return err
 	}
 	if len(bundle.Gaps) > 0 {
-		return fmt.Errorf("the bundle is written, but its missing.txt lists %d parts that could not be read, such as %s", len(bundle.Gaps), report.Credentials(bundle.Gaps[0]))
+		return fmt.Errorf("the bundle is written, but its missing.txt lists %d parts that could not be read, such as %s", len(bundle.Gaps), supportbundle.Credentials(bundle.Gaps[0]))
 	}
 	return nil
 }
 
-func (r *reportCommand) gather(ctx context.Context) (*report.Bundle, error) {
+func (r *reportCommand) gather(ctx context.Context) (*supportbundle.Bundle, error) {
 	cluster, err := r.kube.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -87,12 +87,12 @@ func (r *reportCommand) gather(ctx context.Context) (*report.Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	bundle := report.New()
+	bundle := supportbundle.New()
 	server, err := clients.ServerVersion()
 	bundle.AddText("versions.txt", fmt.Sprintf("CLI: %s\nOperator's image: %s\nKubernetes: %v\n", version.String(), cluster.InstallerImage, server), err)
 	statuses, err := cluster.statuses(ctx, "")
 	bundle.AddText("status.txt", statuses.Text(view.Style{All: true}), err)
-	bundle.Gather(ctx, report.Source{
+	bundle.Gather(ctx, supportbundle.Source{
 		Client: cluster.client, Pods: clients.CoreV1(),
 		Namespace: cluster.Namespace, Manager: managerLabels, NodeLogs: int(r.nodeLogs),
 	})

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/view"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
 )
 
 // --watch reads the cluster when the manager writes a status, within these bounds.

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/view"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
 )
 
 // viewFlags say how plan and status print.

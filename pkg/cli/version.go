@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/version"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/version"
 )
 
 var _ = register(newVersionCommand)

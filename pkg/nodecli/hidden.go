@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/hostpath"
-	"github.com/ccruntime/ccruntime/pkg/internal/installer"
-	"github.com/ccruntime/ccruntime/pkg/internal/payload"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/installer"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/payload"
 )
 
 func newFinishCommand() *cobra.Command {

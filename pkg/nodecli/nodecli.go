@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/distro"
-	"github.com/ccruntime/ccruntime/pkg/internal/installer"
-	"github.com/ccruntime/ccruntime/pkg/internal/result"
-	"github.com/ccruntime/ccruntime/pkg/internal/version"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/version"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/installer"
 )
 
 // failure marks an error of the work itself. Any other is one of usage.

@@ -10,9 +10,9 @@ import (
 	"slices"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/input"
-	"github.com/ccruntime/ccruntime/pkg/internal/machineconfig"
-	"github.com/ccruntime/ccruntime/pkg/internal/resolve"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
 // Format is a form of output.

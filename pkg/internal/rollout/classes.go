@@ -9,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/kata"
-	"github.com/ccruntime/ccruntime/pkg/internal/names"
-	"github.com/ccruntime/ccruntime/pkg/internal/result"
-	"github.com/ccruntime/ccruntime/pkg/internal/runtimeclass"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/runtimeclass"
 	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
 )
 

@@ -9,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/names"
-	"github.com/ccruntime/ccruntime/pkg/internal/nodepod"
-	"github.com/ccruntime/ccruntime/pkg/internal/resolve"
-	"github.com/ccruntime/ccruntime/pkg/internal/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
 // carrier is who does the work on the nodes.

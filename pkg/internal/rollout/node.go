@@ -12,10 +12,10 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/kata"
-	"github.com/ccruntime/ccruntime/pkg/internal/nodepod"
-	"github.com/ccruntime/ccruntime/pkg/internal/phrase"
-	"github.com/ccruntime/ccruntime/pkg/internal/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
 // node is a Node as observed, with the edits and the state that the pass gives it.

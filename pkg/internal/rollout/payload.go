@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 )
 
 var stages = []nodepod.Stage{nodepod.PreInstall, nodepod.Install, nodepod.Uninstall, nodepod.Cleanup, nodepod.PostUninstall}

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 )
 
 // cleanupGrace is what the archived operator gave cleanupCmd: a pod's default grace period.

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 )
 
 func TestAMachineConfigReachesTheSelectedNodesAndNoOther(t *testing.T) {

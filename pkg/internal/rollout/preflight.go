@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 )
 
 // mayApply reports whether the wanted record can be written without rebooting

@@ -11,10 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/nodepod"
-	"github.com/ccruntime/ccruntime/pkg/internal/phrase"
-	"github.com/ccruntime/ccruntime/pkg/internal/resolve"
-	"github.com/ccruntime/ccruntime/pkg/internal/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
 const (

@@ -13,9 +13,9 @@ import (
 	"github.com/vincent-petithory/dataurl"
 	"k8s.io/utils/ptr"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/hostpath"
-	"github.com/ccruntime/ccruntime/pkg/internal/names"
-	"github.com/ccruntime/ccruntime/pkg/internal/nodespec"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 )
 
 const maxFileSize = 16 << 20

@@ -1,0 +1,88 @@
+// Package crio writes CRI-O's configuration for a node spec.
+package crio
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+)
+
+// CRI-O adds storage options to those that it has. Without this one, a
+// container's root filesystem is mounted where the Kata shim cannot see it.
+const header = `# Managed by ccruntime. Change the CcRuntime, not this file.
+
+[crio]
+storage_option = ["overlay.skip_mount_home=true"]
+`
+
+// DropIn returns the file that gives CRI-O the spec's handlers and workloads.
+//
+// It loads on CRI-O 1.25 and later: a release ignores the keys that it does not
+// know, and skips a handler whose files are missing. The default runtime is
+// never set, because a missing default is fatal.
+func DropIn(spec nodespec.Spec) []byte {
+	out := bytes.NewBufferString(header)
+	for _, class := range spec.Classes {
+		writeHandler(out, class, spec.OSNative)
+	}
+	for _, workload := range spec.Workloads {
+		writeWorkload(out, workload)
+	}
+	return out.Bytes()
+}
+
+func writeHandler(out *bytes.Buffer, class nodespec.Class, osNative bool) {
+	shim := kata.Lookup(class.Name)
+	binary := shim.Binary()
+	if osNative {
+		binary = kata.OSNativeBinary
+	}
+	fmt.Fprintf(out, `
+[crio.runtime.runtimes.%s]
+runtime_type = "vm"
+runtime_path = %s
+runtime_config_path = %s
+runtime_root = "/run/vc"
+privileged_without_host_devices = true
+`, key(class.Name), quote(binary), quote(shim.Config()))
+	if class.GuestPull {
+		out.WriteString("runtime_pull_image = true\n")
+	}
+}
+
+func writeWorkload(out *bytes.Buffer, workload nodespec.Workload) {
+	allowed := make([]string, len(workload.AllowedAnnotations))
+	for i, annotation := range workload.AllowedAnnotations {
+		allowed[i] = quote(annotation)
+	}
+	fmt.Fprintf(out, `
+[crio.runtime.workloads.%s]
+activation_annotation = %s
+allowed_annotations = [%s]
+`, key(workload.Name), quote(workload.ActivationAnnotation), strings.Join(allowed, ", "))
+}
+
+func key(name string) string {
+	if name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-") == "" {
+		return name
+	}
+	return quote(name)
+}
+
+// quote is ours, not a TOML library's, because a library that changed its style would reboot nodes.
+func quote(text string) string {
+	var out strings.Builder
+	out.WriteByte('"')
+	for _, r := range text {
+		if r == '"' || r == '\\' || r < ' ' || r == 0x7f {
+			fmt.Fprintf(&out, `\u%04X`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	out.WriteByte('"')
+	return out.String()
+}

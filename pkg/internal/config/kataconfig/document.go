@@ -1,0 +1,149 @@
+package kataconfig
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+)
+
+// document is the part of a Kata configuration that we read or write.
+type document struct {
+	Hypervisor map[string]hypervisor `toml:"hypervisor,omitempty"`
+	Agent      map[string]agent      `toml:"agent,omitempty"`
+	Runtime    *runtime              `toml:"runtime,omitempty"`
+}
+
+type agent struct {
+	EnableDebug  bool `toml:"enable_debug"`
+	DebugConsole bool `toml:"debug_console_enabled"`
+}
+
+type runtime struct {
+	Hypervisor     string `toml:"hypervisor_name,omitempty"`
+	EnableDebug    bool   `toml:"enable_debug,omitempty"`
+	ForceGuestPull bool   `toml:"experimental_force_guest_pull,omitempty"`
+	KubeletRoot    string `toml:"kubelet_root_dir,omitempty"`
+	NoSeccomp      *bool  `toml:"disable_guest_seccomp,omitempty"`
+}
+
+// hypervisor has nil for a key that is absent, since a drop-in may set one to "".
+type hypervisor struct {
+	Path              *string  `toml:"path,omitempty"`
+	Kernel            *string  `toml:"kernel,omitempty"`
+	Image             *string  `toml:"image,omitempty"`
+	Initrd            *string  `toml:"initrd,omitempty"`
+	Firmware          *string  `toml:"firmware,omitempty"`
+	FirmwareVolume    *string  `toml:"firmware_volume,omitempty"`
+	Jailer            *string  `toml:"jailer_path,omitempty"`
+	VirtioFSDaemon    *string  `toml:"virtio_fs_daemon,omitempty"`
+	SharedFS          *string  `toml:"shared_fs,omitempty"`
+	KernelParams      *string  `toml:"kernel_params,omitempty"`
+	NoSELinux         *bool    `toml:"disable_guest_selinux,omitempty"`
+	EnableDebug       bool     `toml:"enable_debug,omitempty"`
+	EnableAnnotations []string `toml:"enable_annotations,omitempty"`
+	Flash             []string `toml:"pflashes,omitempty"`
+	ValidHypervisors  []string `toml:"valid_hypervisor_paths,omitempty"`
+	ValidDaemons      []string `toml:"valid_virtio_fs_daemon_paths,omitempty"`
+	ValidJailers      []string `toml:"valid_jailer_paths,omitempty"`
+	Extensions        []struct {
+		Path string `toml:"path"`
+	} `toml:"guest_extension_images,omitempty"`
+
+	// noSeccomp is merged in from the runtime table.
+	noSeccomp *bool
+}
+
+func hypervisorName(config []byte) (string, error) {
+	var parsed document
+	if err := toml.Unmarshal(config, &parsed); err != nil {
+		return "", err
+	}
+	if parsed.Runtime != nil {
+		if _, found := parsed.Hypervisor[parsed.Runtime.Hypervisor]; found {
+			return parsed.Runtime.Hypervisor, nil
+		}
+	}
+	if len(parsed.Hypervisor) == 0 {
+		return "", errors.New("it has no [hypervisor.*] table")
+	}
+	return slices.Min(slices.Collect(maps.Keys(parsed.Hypervisor))), nil
+}
+
+// merge returns one hypervisor's settings after all the files are read.
+func merge(name string, files ...[]byte) (hypervisor, error) {
+	var h hypervisor
+	for _, file := range files {
+		var parsed document
+		if err := toml.Unmarshal(file, &parsed); err != nil {
+			return h, err
+		}
+		next := parsed.Hypervisor[name]
+		h = hypervisor{
+			NoSELinux: cmp.Or(next.NoSELinux, h.NoSELinux), noSeccomp: cmp.Or(cmp.Or(parsed.Runtime, &runtime{}).NoSeccomp, h.noSeccomp),
+			Path: cmp.Or(next.Path, h.Path), Kernel: cmp.Or(next.Kernel, h.Kernel),
+			Image: cmp.Or(next.Image, h.Image), Initrd: cmp.Or(next.Initrd, h.Initrd),
+			Firmware: cmp.Or(next.Firmware, h.Firmware), FirmwareVolume: cmp.Or(next.FirmwareVolume, h.FirmwareVolume),
+			Jailer: cmp.Or(next.Jailer, h.Jailer), VirtioFSDaemon: cmp.Or(next.VirtioFSDaemon, h.VirtioFSDaemon),
+			SharedFS: cmp.Or(next.SharedFS, h.SharedFS), KernelParams: cmp.Or(next.KernelParams, h.KernelParams),
+			EnableAnnotations: listOr(next.EnableAnnotations, h.EnableAnnotations), Flash: listOr(next.Flash, h.Flash),
+			ValidHypervisors: listOr(next.ValidHypervisors, h.ValidHypervisors), ValidDaemons: listOr(next.ValidDaemons, h.ValidDaemons),
+			ValidJailers: listOr(next.ValidJailers, h.ValidJailers), Extensions: listOr(next.Extensions, h.Extensions),
+		}
+	}
+	return h, nil
+}
+
+func listOr[T any](first, second []T) []T {
+	if first != nil {
+		return first
+	}
+	return second
+}
+
+func text(value *string) string {
+	if value == nil {
+		return ""
+	}
+	return *value
+}
+
+func (h hypervisor) paths() (required, optional []string) {
+	required = append([]string{text(h.Path), text(h.Kernel), text(h.Image), text(h.Initrd),
+		text(h.Firmware), text(h.FirmwareVolume), text(h.Jailer)}, h.Flash...)
+	for _, extension := range h.Extensions {
+		required = append(required, extension.Path)
+	}
+	optional = slices.Concat(h.ValidHypervisors, h.ValidDaemons, h.ValidJailers)
+	if h.SharedFS == nil || strings.HasPrefix(*h.SharedFS, "virtio-fs") {
+		required = append(required, text(h.VirtioFSDaemon))
+	} else {
+		optional = append(optional, text(h.VirtioFSDaemon))
+	}
+	return absolute(required), absolute(optional)
+}
+
+func (h hypervisor) features() result.Features {
+	var features result.Features
+	for feature, disabled := range map[result.Feature]*bool{result.Seccomp: h.noSeccomp, result.SELinux: h.NoSELinux} {
+		if disabled != nil {
+			features = features.With(result.Features{feature: result.SupportIf(!*disabled)})
+		}
+	}
+	return features
+}
+
+func absolute(names []string) (kept []string) {
+	for _, name := range names {
+		if path.IsAbs(name) {
+			kept = append(kept, path.Clean(name))
+		}
+	}
+	return kept
+}

@@ -1,0 +1,55 @@
+package selinux
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+)
+
+// Rule gives an SELinux type to the paths that a regular expression matches whole.
+type Rule struct{ Pattern, Type string }
+
+// vmmType may be run and mapped by container_kvm_t, the domain of a pod's VM.
+const vmmType = "qemu_exec_t"
+
+// Rules returns the built-in rules, then the spec's. The last rule that matches
+// a path wins, and no pattern is repeated.
+func Rules(spec nodespec.Spec) []Rule {
+	rules := []Rule{
+		{tree(hostpath.Kata + "/bin"), vmmType},
+		{tree(hostpath.Kata + "/libexec"), vmmType},
+		{tree(hostpath.Kata + "/runtime-rs/bin"), vmmType},
+		{tree(hostpath.Kata + "/share/aavmf"), vmmType},
+		{tree(hostpath.Kata + "/share/kata-.*"), vmmType},
+		{tree(hostpath.Kata + "/share/ovmf"), vmmType},
+		{tree(hostpath.Kata + "/share/tdvf"), vmmType},
+		// systemd runs the snapshotter, and leaves it unconfined only as bin_t.
+		{tree(hostpath.Kata + "/nydus-snapshotter"), "bin_t"},
+	}
+	for _, context := range spec.FileContexts {
+		pattern := tree(regexp.QuoteMeta(context.Path))
+		rules = slices.DeleteFunc(rules, func(r Rule) bool { return r.Pattern == pattern })
+		rules = append(rules, Rule{pattern, context.Type})
+	}
+	return rules
+}
+
+// tree matches a path and all below it. On RHCOS /opt is a link to /var/opt,
+// which only some policies treat as equal, so it matches both spellings.
+func tree(pathPattern string) string {
+	return "/(var/)?" + strings.TrimPrefix(pathPattern, "/") + "(/.*)?"
+}
+
+// FileContexts returns the rules in libselinux's file_contexts format.
+func FileContexts(spec nodespec.Spec) []byte {
+	out := bytes.NewBufferString("# Managed by ccruntime, which registers these rules and applies them.\n")
+	for _, rule := range Rules(spec) {
+		fmt.Fprintf(out, "%s\tsystem_u:object_r:%s:s0\n", rule.Pattern, rule.Type)
+	}
+	return out.Bytes()
+}

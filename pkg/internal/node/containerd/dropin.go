@@ -1,0 +1,71 @@
+package containerd
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+)
+
+const (
+	dropInName = "99-ccruntime.toml"
+	// dropInPattern is what we import. It is a glob because containerd does not
+	// start if a file that is imported by name is missing.
+	dropInPattern = "*-ccruntime.toml"
+	dropInNote    = "# Written by ccruntime, which replaces or deletes this file. Edit the CcRuntime instead."
+	skeletonNote  = "# Created by ccruntime, which deletes this file again unless you add to it."
+	baseCall      = `{{ template "base" . }}`
+)
+
+func isOurImport(entry string) bool { return path.Base(entry) == dropInPattern }
+
+// skeleton is the start of a file that the admin may come to share.
+func skeleton(line string) string { return skeletonNote + "\n" + line + "\n" }
+
+func isSkeleton(text string) bool {
+	return text == skeleton(baseCall) || text == skeleton("version = 2") || text == skeleton("version = 3")
+}
+
+// dropInDirs lists where our drop-in may be.
+func (p *planner) dropInDirs() []string {
+	switch dir := path.Dir(p.config); p.host.Layout {
+	case distro.GoTemplate:
+		return []string{path.Join(dir, rancherStem(3)+".d"), path.Join(dir, rancherStem(2)+".d")}
+	case distro.MergedSnippets:
+		return []string{p.host.Source}
+	default:
+		return []string{path.Join(dir, "conf.d")}
+	}
+}
+
+// writeDropIn repeats the configuration's version: under another, containerd
+// would drop the host's CRI settings or refuse the file.
+func (p *planner) writeDropIn(dir string, settings []setting) error {
+	f, err := p.open(path.Join(dir, dropInName))
+	if err != nil {
+		return err
+	}
+	tables := strings.ReplaceAll("\n"+strings.Join(tableLines(settings), "\n"), "\n[", "\n\n[")
+	f.write(fmt.Sprintf("%s\nversion = %d%s\n", dropInNote, p.schema, tables))
+	p.added = append(p.added, settings...)
+	return nil
+}
+
+var declaresSchema3 = regexp.MustCompile(`(?m)^\s*version\s*=\s*3\b`)
+
+// predictMerge stands a file that imports all snippets in for k0s's own merging.
+func (p *planner) predictMerge() error {
+	f, err := p.open(p.config)
+	if err != nil {
+		return err
+	}
+	version := p.defaultSchema()
+	if !p.host.Version.Known() && declaresSchema3.MatchString(f.text) {
+		version = 3
+	}
+	f.generated = true
+	f.write(fmt.Sprintf("version = %d\nimports = [%s]\n", version, quote(path.Join(p.host.Source, "*.toml"))))
+	return nil
+}

@@ -1,0 +1,197 @@
+package containerd
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+)
+
+// values holds a TOML document's leaves by their full key. containerd's
+// configuration has no fixed type: each plugin brings its own.
+type values map[string]setting
+
+func decode(text string) (values, error) {
+	var tree map[string]any
+	if err := toml.Unmarshal([]byte(strings.TrimPrefix(text, byteOrderMark)), &tree); err != nil {
+		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := at.Position()
+			return nil, fmt.Errorf("line %d: %w", line, err)
+		}
+		return nil, err
+	}
+	leaves := values{}
+	leaves.add(nil, tree)
+	return leaves, nil
+}
+
+func (v values) add(table key, tree map[string]any) {
+	for name, value := range tree {
+		k := table.with(name)
+		if inner, ok := value.(map[string]any); ok {
+			v.add(k, inner)
+		} else {
+			v[k.String()] = setting{k, value}
+		}
+	}
+}
+
+func (v values) at(k key) any { return v[k.String()].value }
+
+func (v values) has(table key) bool {
+	for _, leaf := range v {
+		if leaf.key.under(table) {
+			return true
+		}
+	}
+	return false
+}
+
+// source is a file as containerd loads it.
+type source struct {
+	*file
+	// name is the path by which it was reached; relative imports start from there.
+	name string
+	// content is its text when it was loaded.
+	content string
+	values  values
+	// imports holds absolute paths and patterns.
+	imports []string
+}
+
+// chain is a configuration's files in the order in which containerd loads them.
+type chain []source
+
+// load follows imports as containerd does. visit, if given, may change each file first.
+func (w *workspace) load(config string, visit func(*file)) (chain, error) {
+	var loaded chain
+	for pending := []string{config}; len(pending) > 0; pending = pending[1:] {
+		name := pending[0]
+		f, err := w.open(name)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(loaded, func(s source) bool { return s.file == f }) {
+			continue
+		}
+		if !f.present && name != config {
+			return nil, &ConfigError{name, "is imported but does not exist, so containerd would not start: create it, or take it out of the imports"}
+		}
+		if visit != nil {
+			visit(f)
+		}
+		s, err := newSource(name, f)
+		if err != nil {
+			return nil, err
+		}
+		loaded = append(loaded, s)
+		for _, entry := range s.imports {
+			if strings.Contains(entry, "*") {
+				pending = append(pending, w.glob(entry)...)
+			} else {
+				pending = append(pending, entry)
+			}
+		}
+	}
+	return loaded, nil
+}
+
+func newSource(name string, f *file) (source, error) {
+	leaves, err := decode(f.text)
+	if err != nil {
+		return source{}, &ConfigError{name, fmt.Sprintf("is not valid TOML (%v), so containerd would not start: repair it", err)}
+	}
+	s := source{file: f, name: name, content: f.text, values: leaves}
+	for _, statement := range f.statements() {
+		if statement.isImports() {
+			s.imports = nil
+			for _, entry := range statement.items {
+				s.imports = append(s.imports, importPath(name, entry.value))
+			}
+		}
+	}
+	return s, nil
+}
+
+func importPath(parent, entry string) string {
+	if path.IsAbs(entry) {
+		return path.Clean(entry)
+	}
+	return path.Join(path.Dir(parent), entry)
+}
+
+// covers reports whether a file of that name would be loaded.
+func (c chain) covers(name string) bool {
+	for _, s := range c {
+		for _, entry := range s.imports {
+			if matched, _ := path.Match(entry, name); matched && strings.Contains(entry, "*") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// schema is the version by which containerd reads the whole chain: the last
+// one declared, or from 2.3 on the root file's.
+func (c chain) schema(binary distro.Version) (schema, error) {
+	version, from := int64(1), c[0].name
+	for i, s := range c {
+		if value := s.values.at(key{"version"}); value != nil && (i == 0 || !binary.AtLeast(2, 3)) {
+			number, ok := value.(int64)
+			if !ok || number < 0 || number > int64(newestSchema) {
+				return 0, &ConfigError{s.name, fmt.Sprintf("has version = %s, and this release knows versions 1 to %d: upgrade ccruntime", literal(value), newestSchema)}
+			}
+			version, from = max(number, 1), s.name
+		}
+	}
+	if version == 3 && binary.Before(2, 0) || version == 4 && binary.Before(2, 3) {
+		return 0, &ConfigError{from, fmt.Sprintf("has version = %d, which containerd %s cannot read: upgrade containerd or lower the version", version, binary.Text)}
+	}
+	return schema(version), nil
+}
+
+// merged is what containerd makes of the chain. Before 2.0 a file replaces each plugin's section that it mentions.
+func (c chain) merged(wholeSections bool) values {
+	all := values{}
+	for _, s := range c {
+		if wholeSections {
+			maps.DeleteFunc(all, func(_ string, leaf setting) bool {
+				return len(leaf.key) > 2 && leaf.key[0] == "plugins" && s.mentions(leaf.key[:2])
+			})
+		}
+		maps.Copy(all, s.values)
+	}
+	return all
+}
+
+func (s source) mentions(table key) bool { return s.values.has(table) || s.declares(table) }
+
+// lastToMention is the file that decides a table; the root file if none does.
+func (c chain) lastToMention(table key) source {
+	for _, s := range slices.Backward(c) {
+		if s.mentions(table) {
+			return s
+		}
+	}
+	return c[0]
+}
+
+// checkCRI refuses a containerd that no kubelet can be using, such as Docker's.
+func (c chain) checkCRI() error {
+	for _, s := range c {
+		disabled, _ := s.values.at(key{"disabled_plugins"}).([]any)
+		for _, version := range []schema{1, 2, 3} {
+			if id := version.criTable()[1]; slices.ContainsFunc(disabled, func(name any) bool { return literal(name) == quote(id) }) {
+				return &ConfigError{s.name, "lists " + id + " in disabled_plugins, so a kubelet cannot use this containerd: take it out of the list"}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,309 @@
+package containerd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+)
+
+// Configure plans the change from what the host has to what is wanted. The
+// plan has no edits if containerd would see no difference.
+func Configure(ctx context.Context, root string, host distro.Host, want Want) (Plan, error) {
+	if want.Proxy != nil && !usesProxy(root, host, want) {
+		want.Proxy = nil // Another's snapshotter of that name is then not in our way.
+	}
+	p := newPlanner(root, host, want)
+	plan, err := p.configure(ctx)
+	if err != nil && p.schema == 1 && host.Version.AtLeast(2, 0) {
+		// Some 2.x releases ignore the CRI section of a version 1 file. Only the dump tells which.
+		p = newPlanner(root, host, want)
+		p.ignoresSchema1 = true
+		if second, err := p.configure(ctx); err == nil && p.dumpAgrees(second) {
+			return second, nil
+		}
+	}
+	return plan, err
+}
+
+// dumpAgrees is true of a plan that containerd confirmed, now or when it was made.
+func (p *planner) dumpAgrees(plan Plan) bool { return p.confirmed || len(plan.Edits) == 0 }
+
+// usesProxy reports whether a handler that needs our snapshotter can be served.
+func usesProxy(root string, host distro.Host, want Want) bool {
+	want.Adopt = true
+	trial := newPlanner(root, host, want)
+	return trial.edit() != nil || slices.ContainsFunc(trial.added, func(s setting) bool { return entryOf(s.key) == proxyEntry+want.Proxy.Name })
+}
+
+func (p *planner) edit() error {
+	for _, step := range []func() error{p.clean, p.settleForeign, p.survey, p.add} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *planner) configure(ctx context.Context) (Plan, error) {
+	if err := p.edit(); err != nil {
+		return Plan{}, err
+	}
+	p.forgetCosmetic()
+	return p.finish(ctx)
+}
+
+// Remove plans to take away all that Configure added. owned is that of the last plan.
+func Remove(ctx context.Context, root string, host distro.Host, owned []string) (Plan, error) {
+	p := newPlanner(root, host, Want{Owned: owned})
+	err := p.clean()
+	if len(p.edits()) == 0 { // A configuration with nothing of ours is not ours to judge.
+		return Plan{}, nil
+	}
+	if err != nil {
+		return Plan{}, err
+	}
+	return p.finish(ctx)
+}
+
+// planner first takes away all that is ours, then adds all that is wanted.
+type planner struct {
+	workspace
+	host distro.Host
+	want Want
+	plan Plan
+	// config is the file that containerd is started with, or the one that it is copied from.
+	config string
+	// templates are k3s's, by schema. hadTemplate is set if the one in use had our lines.
+	templates   map[schema]*file
+	hadTemplate bool
+
+	// baseline is the configuration with nothing of ours, and current what containerd makes of it.
+	baseline chain
+	current  values
+	schema   schema
+	// added is what must be in force after the edits.
+	added []setting
+	// ignoresSchema1 has a version 1 file extended by a version 3 drop-in.
+	ignoresSchema1 bool
+	// confirmed is set once the host's containerd has accepted the edits.
+	confirmed bool
+}
+
+func newPlanner(root string, host distro.Host, want Want) *planner {
+	p := &planner{workspace: workspace{distro.Root(root), map[string]*file{}}, host: host, want: want, config: host.Config}
+	if host.Layout == distro.VariableTemplate {
+		p.config = host.Source
+	}
+	return p
+}
+
+// clean takes away all that is ours, and loads the rest as the baseline.
+func (p *planner) clean() (err error) {
+	for _, dir := range p.dropInDirs() {
+		f, err := p.open(path.Join(dir, dropInName))
+		if err != nil {
+			return err
+		}
+		f.delete()
+	}
+	switch p.host.Layout {
+	case distro.GoTemplate:
+		err = p.cleanTemplates()
+	case distro.MergedSnippets:
+		err = p.predictMerge()
+	default:
+	}
+	if err != nil {
+		return err
+	}
+	for _, entry := range p.want.Owned { // The admin may no longer import a file that we edited.
+		name, _, _ := strings.Cut(entry, "#")
+		f, err := p.open(name)
+		if err != nil {
+			return err
+		}
+		p.cleanFile(f)
+	}
+	p.baseline, err = p.load(p.config, p.cleanFile)
+	return err
+}
+
+func (p *planner) cleanFile(f *file) {
+	var owned []string
+	for _, entry := range p.want.Owned {
+		if name, ok := strings.CutPrefix(entry, f.path+"#"); ok {
+			owned = append(owned, name)
+		}
+	}
+	f.strip(owned)
+	if !f.generated && isSkeleton(f.text) {
+		f.delete()
+	}
+}
+
+// survey reads the baseline, and refuses one that we cannot extend.
+func (p *planner) survey() (err error) {
+	if p.baseline, err = p.load(p.config, nil); err != nil {
+		return err
+	}
+	if err := p.baseline.checkCRI(); err != nil {
+		return err
+	}
+	p.current = p.baseline.merged(p.replacesSections())
+	switch {
+	case !p.baseline[0].present, p.ignoresSchema1:
+		p.schema = p.defaultSchema()
+	case p.host.Layout == distro.MergedSnippets:
+		p.schema, err = p.baseline[:1].schema(p.host.Version)
+	default:
+		p.schema, err = p.baseline.schema(p.host.Version)
+	}
+	return err
+}
+
+// defaultSchema is 2 for an unknown containerd, because every release reads it.
+func (p *planner) defaultSchema() schema {
+	if p.host.Version.AtLeast(2, 0) {
+		return 3
+	}
+	return 2
+}
+
+// replacesSections errs towards the rule of containerd 1.x: an edit made for it suits 2.x too.
+func (p *planner) replacesSections() bool {
+	if p.host.Layout == distro.MergedSnippets || p.host.Version.AtLeast(2, 0) {
+		return false
+	}
+	version, _ := p.baseline.schema(p.host.Version) // A version that is refused counts as old.
+	return version < 3
+}
+
+func (p *planner) add() error {
+	handlers := p.servable(p.want.Handlers)
+	if p.host.Layout == distro.GoTemplate {
+		return p.addToRancher(handlers)
+	}
+	settings := p.settingsFor(handlers)
+	switch {
+	case len(settings) == 0:
+		return nil
+	case p.host.Layout == distro.MergedSnippets:
+		if p.schema < 3 {
+			p.warn("k0s 1.36 does not start with this version 2 snippet in %s: remove Kata from the node before that upgrade, and install it again after", p.host.Source)
+		}
+		return p.writeDropIn(p.host.Source, settings)
+	case p.replacesSections() || p.schema < 2 || !p.baseline[0].present:
+		p.spliceInto(p.baseline.lastToMention(p.schema.criTable()).file, settings)
+		return nil
+	}
+	dir := p.dropInDirs()[0]
+	if !p.baseline.covers(path.Join(dir, dropInName)) {
+		p.baseline[0].addImport(path.Join(dir, dropInPattern))
+	}
+	return p.writeDropIn(dir, settings)
+}
+
+func (p *planner) spliceInto(f *file, settings []setting) {
+	if !f.present {
+		f.write(skeleton(fmt.Sprintf("version = %d", p.schema)))
+	}
+	// The first runtime in a file hides the built-in runc.
+	if runtimes := p.schema.runtimesTable(); !p.current.has(runtimes) && !hasRuntime(f.statements(), runtimes) {
+		settings = slices.Insert(settings, 0, p.schema.runcSetting())
+	}
+	p.setIn(f, settings)
+}
+
+func (p *planner) setIn(f *file, settings []setting) {
+	f.set(settings)
+	p.added = append(p.added, settings...)
+	for _, s := range settings {
+		name := entryOf(s.key)
+		if owned := f.path + "#" + name; name != "" && name != runcEntry && !slices.Contains(p.plan.Owned, owned) {
+			p.plan.Owned = append(p.plan.Owned, owned)
+		}
+	}
+}
+
+var builtInSnapshotters = []string{"overlayfs", "native", "devmapper", "erofs", "btrfs", "zfs", "blockfile", "stargz", "fuse-overlayfs"}
+
+// servable leaves out the handlers whose snapshotter this containerd cannot give them.
+func (p *planner) servable(handlers []Handler) []Handler {
+	var served []Handler
+	for _, h := range handlers {
+		if h.Snapshotter != "" && p.host.Version.Before(1, 7) {
+			if hosts, _ := p.current.at(p.schema.imagesTable().with("snapshotter")).(string); h.Snapshotter != cmp.Or(hosts, "overlayfs") {
+				p.leaveOut(h, fmt.Sprintf("containerd %s cannot give a handler the snapshotter %s: upgrade it to 1.7 or newer", p.host.Version.Text, h.Snapshotter))
+				continue
+			}
+		}
+		ours := p.want.Proxy != nil && p.want.Proxy.Name == h.Snapshotter
+		if h.Snapshotter != "" && !ours && !slices.Contains(builtInSnapshotters, h.Snapshotter) && !p.current.has(key{"proxy_plugins", h.Snapshotter}) {
+			p.warn("%s has no [proxy_plugins.%s]: pods of %s fail until you set that snapshotter up", p.config, h.Snapshotter, h.Name)
+		}
+		served = append(served, h)
+	}
+	return served
+}
+
+func (p *planner) leaveOut(h Handler, why string) {
+	if h.pullsInGuest() {
+		why += ", or clear the class's snapshotter and list its shim in EXPERIMENTAL_FORCE_GUEST_PULL"
+	}
+	if p.plan.Unavailable == nil {
+		p.plan.Unavailable = map[string]string{}
+	}
+	p.plan.Unavailable[h.Name] = why
+}
+
+func (p *planner) warn(format string, args ...any) {
+	p.plan.Warnings = append(p.plan.Warnings, fmt.Sprintf(format, args...))
+}
+
+// hostSettings are those outside our own tables that the host does not have yet.
+func (p *planner) hostSettings(handlers []Handler) []setting {
+	var settings []setting
+	if p.want.Debug {
+		settings = append(settings, debugLevel)
+	}
+	if slices.ContainsFunc(handlers, Handler.pullsInGuest) {
+		settings = append(settings, p.schema.guestPullSettings()...)
+	}
+	return slices.DeleteFunc(settings, func(s setting) bool {
+		value := p.current.at(s.key)
+		return reflect.DeepEqual(value, s.value) || value == nil && s.key[len(s.key)-1] == discardLayers
+	})
+}
+
+func (p *planner) settingsFor(handlers []Handler) []setting {
+	settings := p.hostSettings(handlers)
+	if discard := p.schema.imagesTable().with(discardLayers); slices.ContainsFunc(settings, func(s setting) bool { return slices.Equal(s.key, discard) }) {
+		p.warn("%s sets %s = true, which guest pull turns off: images that the node already has, the pause image too, lack their layers and need a new pull", p.baseline.lastToMention(discard).name, discardLayers)
+	}
+	if proxy := p.want.Proxy; proxy != nil && slices.ContainsFunc(handlers, func(h Handler) bool { return h.Snapshotter == proxy.Name }) {
+		settings = append(settings, proxy.settings()...)
+	}
+	for _, h := range handlers {
+		settings = append(settings, p.schema.handlerSettings(h)...)
+		if h.Snapshotter != "" && (p.schema >= 3 || p.schema == 2 && p.host.Version.AtLeast(2, 0)) {
+			settings = append(settings, h.pullSetting())
+		}
+	}
+	return settings
+}
+
+func (p *planner) finish(ctx context.Context) (Plan, error) {
+	if p.plan.Edits = p.edits(); len(p.plan.Edits) == 0 {
+		return p.plan, p.checkInForce()
+	}
+	if err := p.validate(ctx); err != nil {
+		return Plan{}, err
+	}
+	return p.plan, nil
+}

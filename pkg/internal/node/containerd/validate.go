@@ -1,0 +1,185 @@
+package containerd
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+)
+
+func (p *planner) validate(ctx context.Context) error {
+	if p.templates != nil {
+		if template, _ := p.templateInUse(); template.present {
+			if err := checkTemplate(template); err != nil {
+				return err
+			}
+		}
+	}
+	if err := p.checkInForce(); err != nil {
+		return err
+	}
+	// k0s merges by rules of its own, which containerd's dump would not show.
+	if p.host.Binary == "" || p.host.Layout == distro.MergedSnippets {
+		return nil
+	}
+	err := p.compareDumps(ctx)
+	p.confirmed = err == nil
+	if _, refused := errors.AsType[*ConfigError](err); err != nil && !refused && ctx.Err() == nil {
+		p.warn("the new configuration was checked without `containerd config dump`, which could not be run: %v", err)
+		return nil
+	}
+	return err
+}
+
+// checkInForce loads the edited files by containerd's rules, and looks for each setting of ours.
+func (p *planner) checkInForce() error {
+	edited, err := p.load(p.config, nil)
+	if broken, ok := errors.AsType[*ConfigError](err); ok {
+		return &ConfigError{broken.Path, "cannot be extended safely; write its inline tables as [tables]. With our lines it " + broken.Problem}
+	} else if err != nil {
+		return err
+	}
+	merged := edited.merged(p.replacesSections())
+	for _, s := range p.added {
+		if reflect.DeepEqual(merged.at(s.key), s.value) {
+			continue
+		}
+		winner := edited.lastToMention(s.key).name
+		if !slices.Equal(s.key, debugLevel.key) {
+			return &ConfigError{winner, fmt.Sprintf("overrides %s, which has to be %s: take that key out of the file", s.key, literal(s.value))}
+		}
+		p.warn("containerd's log level stays as %s sets it", winner)
+	}
+	return nil
+}
+
+// compareDumps has the host's containerd confirm that it sees our handlers, and all else as before.
+func (p *planner) compareDumps(ctx context.Context) error {
+	edited, err := p.load(p.config, nil)
+	if err != nil {
+		return err
+	}
+	before, err := p.dump(ctx, p.baseline)
+	if err != nil {
+		return err
+	}
+	if len(p.added) == 0 {
+		return nil
+	}
+	after, err := p.dump(ctx, edited)
+	if err != nil {
+		return err
+	}
+	var ours []string
+	for _, s := range p.added {
+		if entry := entryOf(s.key); entry != "" && entry != runcEntry {
+			ours = append(ours, entry)
+		}
+	}
+	for _, entry := range ours {
+		if !after.hasEntry(entry) {
+			return &ConfigError{p.config, fmt.Sprintf("containerd %s would not load %s from it: give every file the same `version`, as `containerd config migrate` does", p.host.Version.Text, entry)}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		old := before[name]
+		changed := !reflect.DeepEqual(old.value, after.at(old.key))
+		if changed && !isEmpty(old.value) && !isIncidental(old.key) && !slices.Contains(ours, entryOf(old.key)) {
+			return &ConfigError{p.config, fmt.Sprintf("with our handlers containerd would lose %s = %s: give every file the same `version`, and keep the CRI settings in one file", name, literal(old.value))}
+		}
+	}
+	return nil
+}
+
+func (v values) hasEntry(entry string) bool {
+	for _, leaf := range v {
+		if entryOf(leaf.key) == entry {
+			return true
+		}
+	}
+	return false
+}
+
+func isEmpty(value any) bool {
+	list, isList := value.([]any)
+	return isList && len(list) == 0 || reflect.ValueOf(value).IsZero()
+}
+
+// isIncidental is true of the keys outside our own tables that we change on purpose.
+func isIncidental(k key) bool {
+	return slices.Equal(k, debugLevel.key) || slices.Contains([]string{"imports", disableAnnotations, discardLayers}, k[len(k)-1])
+}
+
+const dumpTimeout = time.Minute
+
+// dump runs `containerd config dump` on a scratch copy of a chain, which the running containerd cannot see.
+func (p *planner) dump(ctx context.Context, files chain) (values, error) {
+	local, scratch, err := p.scratchDir()
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(local)
+	for _, s := range files {
+		name := filepath.Join(local, s.name)
+		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+			return nil, err
+		}
+		if err := os.WriteFile(name, []byte(rebased(s, scratch)), 0o600); err != nil {
+			return nil, err
+		}
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, dumpTimeout)
+	defer cancel()
+	var stderr bytes.Buffer
+	cmd := p.root.Command(ctx, p.host.Binary, "--config", path.Join(scratch, p.config), "config", "dump")
+	cmd.Stderr = &stderr
+	output, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
+		lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(stderr.String(), scratch, "")), "\n")
+		return nil, &ConfigError{p.config, "containerd refuses it, so it would not start; repair it: " + lines[len(lines)-1]}
+	} else if err != nil {
+		return nil, err
+	}
+	if len(output) == 0 {
+		return nil, fmt.Errorf("%s printed nothing", p.host.Binary)
+	}
+	return decode(string(output))
+}
+
+// scratchDir prefers /run, where what a killed installer leaves is gone at the next boot.
+func (p *planner) scratchDir() (local, hostPath string, err error) {
+	for _, parent := range []string{"/run", "/tmp"} {
+		if local, err = p.root.Local(parent); err != nil {
+			continue
+		}
+		if local, err = os.MkdirTemp(local, "ccruntime-check-"); err == nil {
+			return local, path.Join(parent, filepath.Base(local)), nil
+		}
+	}
+	return "", "", err
+}
+
+// rebased points a file's imports into the scratch directory.
+func rebased(s source, scratch string) string {
+	d := document{text: s.content}
+	for _, statement := range slices.Backward(d.statements()) {
+		for _, entry := range slices.Backward(statement.items) {
+			if statement.isImports() {
+				d.replace(entry.span, quote(path.Join(scratch, importPath(s.name, entry.value))))
+			}
+		}
+	}
+	return d.text
+}

@@ -1,0 +1,139 @@
+package installer
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/payload"
+	standin "github.com/ccruntime/ccruntime/test/standin/payload"
+)
+
+func TestBadPayloadLeavesThePreviousInstallWhole(t *testing.T) {
+	pack := func(entries ...standin.Entry) func([]byte) []byte {
+		return func([]byte) []byte {
+			data, err := standin.Tarball(entries)
+			must(t, err)
+			return data
+		}
+	}
+	for name, test := range map[string]struct {
+		spoil func([]byte) []byte
+		words string
+	}{
+		"truncated":               {func(data []byte) []byte { return data[:len(data)/2] }, "kata-static-kernel.tar.zst"},
+		"cut before its checksum": {func(data []byte) []byte { return data[:len(data)-2] }, "truncated"},
+		"empty":                   {func([]byte) []byte { return nil }, "holds nothing"},
+		"not zstd":                {func([]byte) []byte { return []byte("<html>not found</html>") }, "damaged"},
+		"member leaves":           {pack(standin.File("./opt/kata/../../etc/passwd", "x")), "leaves /opt/kata"},
+		"link leaves":             {pack(standin.Symlink("./opt/kata/etc", "/etc")), "outside /opt/kata"},
+		"hard link leaves":        {pack(standin.Entry{Name: "./opt/kata/x", HardLink: "etc/passwd"}), "hard link"},
+		"member below a link":     {pack(standin.Symlink("./opt/kata/x", "bin"), standin.File("./opt/kata/x/y", "")), "not a directory"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			n := bootedNode(t, onCRIO)
+			n.ok(result.Apply, small(t, standin.Tree, "1", "qemu"))
+			before, spec := n.snapshot(), specOf("qemu")
+			input := given(t, spec, miniature(standin.Options{Layout: standin.Tarballs, Shims: []string{"qemu"}}))
+			tarball := filepath.Join(n.options(input).Payload, standin.TarballPath("kernel"))
+			data, err := os.ReadFile(tarball)
+			must(t, err)
+			must(t, os.WriteFile(tarball, test.spoil(data), 0o644))
+			n.refused(result.BadPayload, []string{test.words}, result.Preflight, input)
+			wantClasses(t, n.refused(result.BadPayload, []string{test.words}, result.Apply, input), classes{"kata-qemu": ""})
+			n.wantSnapshot(before)
+		})
+	}
+}
+
+func TestPayloadMayNotWriteInTheWorkDirectory(t *testing.T) {
+	p := miniature(standin.Options{Layout: standin.Tarballs})
+	p.Components["kernel"] = append(p.Components["kernel"], standin.File(".ccruntime/staging/0", ""))
+	emptyNode(t, onCRIO).refused(result.BadPayload, []string{workDir}, result.Apply, noRestart, given(t, specOf("qemu"), p))
+}
+
+func TestFileThatDoesNotFitIsRefusedUnwritten(t *testing.T) {
+	n := stoppedNode(t, onCRIO)
+	s, err := newSession(n.options())
+	must(t, err)
+	stage, err := (&draft{session: s, previous: &install{}, tx: &transaction{}}).newStager()
+	must(t, err)
+	n.fault = func(op, name string) error { t.Errorf("did %s %s", op, name); return nil }
+	err = stage.put(&payload.File{Path: "/opt/kata/image", Size: 1 << 60}, strings.NewReader(""))
+	if err == nil || classify(err).Reason != result.NoSpace {
+		t.Fatalf("got %v", err)
+	}
+	wantWords(t, err.Error(), "/opt/kata", "MiB")
+}
+
+func TestComponentThatTheManifestForgetsIsFound(t *testing.T) {
+	p := miniature(standin.Options{Layout: standin.Tarballs})
+	p.Shims["qemu-tdx"] = []string{"shim-v2-go"}
+	n := emptyNode(t, onCRIO)
+	wantClasses(t, n.ok(result.Apply, noRestart, given(t, specOf("qemu-tdx"), p)), classes{"kata-qemu-tdx": ""})
+	if !n.has("/opt/kata/share/kata-qemu/qemu") || !n.has("/opt/kata/share/ovmf/OVMF.inteltdx.fd") {
+		t.Error("QEMU or the firmware is missing")
+	}
+}
+
+func TestTDXPlaceholdersComeFromTheHost(t *testing.T) {
+	input := given(t, specOf("qemu-tdx"), miniature(standin.Options{TDXPlaceholders: true}))
+	n := emptyNode(t, onCRIO)
+	n.write("/etc/os-release", "ID=debian\nVERSION_ID=\"12\"\n")
+	n.refused(result.NoUsableClass, []string{"debian 12", "3.27"}, result.Apply, noRestart, input)
+	n.write("/etc/os-release", "ID=ubuntu\nVERSION_ID=\"24.04\"\n")
+	n.refused(result.NoUsableClass, []string{"/usr/bin/qemu-system-x86_64"}, result.Apply, noRestart, input)
+	n.write("/usr/bin/qemu-system-x86_64", "")
+	n.write("/usr/share/ovmf/OVMF.fd", "")
+	n.ok(result.Apply, noRestart, input)
+	wantWords(t, n.read(kata.Lookup("qemu-tdx").Config()), `path = "/usr/bin/qemu-system-x86_64"`, `firmware = "/usr/share/ovmf/OVMF.fd"`)
+}
+
+func TestOverrideImagesReplaceThePayloadsFiles(t *testing.T) {
+	eachLayout(t, func(t *testing.T, layout standin.Layout) {
+		image, exported, spec := t.TempDir(), t.TempDir(), specOf("qemu")
+		must(t, standin.WriteEntries(image, []standin.Entry{
+			standin.File("opt/kata/bin/containerd-shim-kata-v2", "my shim"), standin.File("boot/vmlinux", "my kernel"),
+			standin.Symlink("kernel", "/boot/vmlinux"), standin.File("initrd", "my initrd"),
+		}))
+		spec.RuntimeImage, spec.GuestKernelImage, spec.GuestInitrdImage = "runtime", "kernel", "initrd"
+		n, input := emptyNode(t, onCRIO), given(t, spec, miniature(standin.Options{Layout: layout}))
+		overrides := func(o *Options) { o.Overrides = exported }
+		n.refused(result.BadPayload, []string{"--overrides"}, result.Apply, noRestart, input)
+		n.refused(result.BadPayload, []string{"guestInitrdImage has no file /initrd"}, result.Apply, noRestart, input, overrides)
+		for _, kind := range []payload.Kind{payload.Runtime, payload.Kernel, payload.Initrd} {
+			must(t, payload.Export(kind, image, exported))
+		}
+		n.ok(result.Apply, noRestart, input, overrides)
+		qemu := kata.Lookup("qemu")
+		if got := n.read(qemu.Binary()) + n.read(payload.GuestKernel) + n.read(payload.GuestInitrd); got != "my shimmy kernelmy initrd" {
+			t.Errorf("installed %q", got)
+		}
+		wantWords(t, n.read(path.Dir(qemu.Config())+"/config.d/40-guest-files.toml"), payload.GuestKernel, payload.GuestInitrd, "image = ''")
+	})
+}
+
+func TestBadSpecAndUnknownHostAreRefused(t *testing.T) {
+	n := emptyNode(t, onCRIO)
+	n.refused(result.BadSpec, []string{"classes[0].name"}, result.Apply, given(t, specOf("../../etc"), nil))
+	n.refused(result.BadSpec, []string{"--spec"}, result.Apply, func(o *Options) { o.Spec = filepath.Join(t.TempDir(), "absent") })
+	n.runtime = ""
+	n.refused(result.UnsupportedHost, []string{"--runtime"}, result.Apply, stock(t, "qemu"))
+	n.refused(result.NotInstalled, nil, result.Verify)
+	n.wantSnapshot(map[string]string{})
+}
+
+func TestWorkloadsNeedCRIO(t *testing.T) {
+	spec := specOf("qemu")
+	spec.Workloads = []nodespec.Workload{{Name: "userns", ActivationAnnotation: "example.com/userns", AllowedAnnotations: []string{"io.kubernetes.cri-o.userns-mode"}}}
+	input := given(t, spec, miniature(standin.Options{}))
+	wantWords(t, strings.Join(bootedNode(t, onContainerd2).ok(result.Apply, input).Warnings, ""), "crio.workloads")
+	if r := bootedNode(t, onCRIO).ok(result.Apply, input); len(r.Workloads) != 2 || len(r.Warnings) > 0 {
+		t.Errorf("got %+v", r)
+	}
+}

@@ -1,0 +1,131 @@
+package payload
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+)
+
+// Error is a fault of the payload, as opposed to one of the host.
+type Error struct{ error }
+
+// Unwrap returns the cause.
+func (e Error) Unwrap() error { return e.error }
+
+func faultf(format string, args ...any) error { return Error{fmt.Errorf(format, args...)} }
+
+// File is a file or link that a payload would put on a node.
+type File struct {
+	// Path is under /opt/kata.
+	Path string
+	Mode fs.FileMode
+	Size int64
+	// Link is the relative target of a symbolic link.
+	Link string
+	// SameAs is the file of which this is a hard link.
+	SameAs *File
+
+	// source is where a file from a directory is read, and component the tarball of any other.
+	source, component string
+	// text is the content of a Kata configuration from a tarball.
+	text []byte
+	// fault is why the file must not be installed.
+	fault error
+}
+
+// Sink receives the content of regular files, from several goroutines at once.
+// Some that it receives may turn out not to be needed.
+type Sink func(file *File, content io.Reader) error
+
+// modeFor drops setuid and shared write access, and makes programs executable, as some payloads do not.
+func modeFor(name string, shipped fs.FileMode) fs.FileMode {
+	if dir := path.Dir(name); dir == hostpath.Kata+"/bin" || dir == hostpath.Kata+"/runtime-rs/bin" {
+		return 0o755
+	}
+	return shipped.Perm()&0o755 | 0o400
+}
+
+func inKata(name string) bool { return strings.HasPrefix(name, hostpath.Kata+"/") }
+
+// relativeTarget checks a link and makes it relative. ".." may only lead the
+// target: after another link it could go anywhere.
+func relativeTarget(name, target string) (string, error) {
+	descended := path.IsAbs(target)
+	for part := range strings.SplitSeq(target, "/") {
+		if part == ".." && descended {
+			return "", faultf("the link %s points to %q, which could leave %s", name, target, hostpath.Kata)
+		}
+		descended = descended || part != ".." && part != "." && part != ""
+	}
+	relative := target
+	if path.IsAbs(target) {
+		up := strings.Repeat("../", strings.Count(strings.TrimPrefix(name, hostpath.Kata+"/"), "/"))
+		relative = path.Join(up, ".", strings.TrimPrefix(path.Clean(target), hostpath.Kata))
+		if !inKata(path.Clean(target) + "/") {
+			relative = ""
+		}
+	}
+	// On RHCOS the directory is really /var/opt/kata, so a link may not even pass through its parent.
+	inside := path.Join(path.Dir(strings.TrimPrefix(name, hostpath.Kata+"/")), relative)
+	if relative == "" || inside == ".." || strings.HasPrefix(inside, "../") {
+		return "", faultf("the link %s points to %q, which is outside %s", name, target, hostpath.Kata)
+	}
+	return relative, nil
+}
+
+const maxLinks = 40
+
+// index holds files by path.
+type index map[string]*File
+
+// resolve returns the links on the way to a path and, last, the regular file at its end.
+func (x index) resolve(name string) ([]*File, bool) {
+	var chain []*File
+	for len(chain) < maxLinks {
+		prefix := name
+		for x[prefix] == nil && inKata(prefix) {
+			prefix = path.Dir(prefix)
+		}
+		file := x[prefix]
+		if file == nil {
+			return nil, false
+		}
+		chain = append(chain, file)
+		if file.Link == "" {
+			return chain, prefix == name
+		}
+		name = path.Join(path.Dir(prefix), file.Link, name[len(prefix):])
+	}
+	return nil, false
+}
+
+// check refuses files that are unsafe alone, or together.
+func (x index) check() error {
+	for name, file := range x {
+		if file.fault != nil {
+			return file.fault
+		}
+		for dir := path.Dir(name); inKata(dir); dir = path.Dir(dir) {
+			if x[dir] != nil {
+				return faultf("the payload has %s, but %s is not a directory", name, dir)
+			}
+		}
+	}
+	return nil
+}
+
+// Check refuses a set of files of which one lies below another, or in a reserved directory.
+func Check(files []*File, reserved string) error {
+	all := index{}
+	for _, file := range files {
+		if strings.HasPrefix(file.Path+"/", reserved+"/") {
+			return faultf("the payload has %s, but %s is the installer's own", file.Path, reserved)
+		}
+		all[file.Path] = file
+	}
+	return all.check()
+}

@@ -1,0 +1,132 @@
+package payload
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+)
+
+// Where the guest files of the override images go on a node.
+const (
+	GuestKernel = hostpath.Kata + "/share/kata-containers/override-kernel"
+	GuestInitrd = hostpath.Kata + "/share/kata-containers/override-initrd"
+)
+
+// Kind is one of the override images, and the name of its directory.
+type Kind string
+
+// The kinds.
+const (
+	Runtime Kind = "runtime"
+	Kernel  Kind = "kernel"
+	Initrd  Kind = "initrd"
+)
+
+// kinds gives the CcRuntime's field, the path in the image, and the path on the node.
+var kinds = map[Kind]struct{ field, source, target string }{
+	Runtime: {"runtimeImage", hostpath.Kata, hostpath.Kata},
+	Kernel:  {"guestKernelImage", "/kernel", GuestKernel},
+	Initrd:  {"guestInitrdImage", "/initrd", GuestInitrd},
+}
+
+// Overrides are images whose files replace the payload's.
+type Overrides struct {
+	// Dir holds the root filesystem of each, under its kind's name.
+	Dir   string
+	Kinds []Kind
+}
+
+func (o Overrides) read() (index, error) {
+	files := index{}
+	for _, kind := range o.Kinds {
+		if o.Dir == "" {
+			return nil, faultf("the spec has a %s: pass --overrides DIR, with that image's files in DIR/%s", kinds[kind].field, kind)
+		}
+		if err := files.addOverride(kind, filepath.Join(o.Dir, string(kind))); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+func (x index) addOverride(kind Kind, image string) error {
+	about := kinds[kind]
+	if kind != Runtime {
+		if !x.addSingle(about.target, image, about.source, 0o644) {
+			return faultf("%s has no file %s: build it with one", about.field, about.source)
+		}
+		return nil
+	}
+	located, info := find(image, about.source)
+	if info == nil || !info.IsDir() {
+		return faultf("%s has no directory %s: build it with one", about.field, about.source)
+	}
+	tree, err := readTree(located)
+	for name, file := range tree {
+		x[name] = file
+	}
+	return err
+}
+
+// Export copies what the installer needs of an override image to dir/<kind>.
+// An image without it exports nothing, which the installer then reports.
+func Export(kind Kind, image, dir string) error {
+	about, known := kinds[kind]
+	if !known {
+		return fmt.Errorf("%q is not one of %s, %s and %s", kind, Runtime, Kernel, Initrd)
+	}
+	root := filepath.Join(dir, string(kind))
+	if err := os.RemoveAll(root); err != nil {
+		return err
+	}
+	located, info := find(image, about.source)
+	if info == nil {
+		return nil
+	}
+	return filepath.WalkDir(located, func(source string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		return CopyFile(source, filepath.Join(root, about.source, source[len(located):]))
+	})
+}
+
+// CopyFile copies a file or link between directories that are not the host's.
+func CopyFile(source, target string) error {
+	info, err := os.Lstat(source)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+		return err
+	}
+	// A program that runs cannot be overwritten, but it can be unlinked.
+	if err := os.Remove(target); err != nil && !os.IsNotExist(err) {
+		return err
+	}
+	if !info.Mode().IsRegular() {
+		link, err := os.Readlink(source)
+		if err != nil {
+			return fmt.Errorf("%s is neither a file nor a link", source)
+		}
+		return os.Symlink(link, target)
+	}
+	from, err := os.Open(source)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	to, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	defer to.Close()
+	if _, err := io.Copy(to, from); err != nil {
+		return err
+	}
+	return to.Close()
+}

@@ -1,0 +1,260 @@
+// Package payload reads a kata-deploy image in either layout, a plain tree or
+// component tarballs, and picks the files that the chosen shims need.
+package payload
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+)
+
+const (
+	artifacts    = "/opt/kata-artifacts"
+	manifestPath = artifacts + "/shim-components.json"
+)
+
+// Limits, far above any real payload.
+const (
+	maxUnpacked = 64 << 30
+	maxMembers  = 20_000
+	maxPath     = 1024
+	maxText     = 16 << 20
+	maxPadding  = 16 << 20
+	maxWorkers  = 4
+)
+
+var errTooManyMembers = faultf("the payload has more than %d files", maxMembers)
+
+// Where the nydus snapshotter goes on a node.
+const (
+	NydusDir       = hostpath.Kata + "/nydus-snapshotter"
+	NydusDaemon    = NydusDir + "/containerd-nydus-grpc"
+	NydusOverlayFS = NydusDir + "/nydus-overlayfs"
+)
+
+type manifest struct {
+	// Shims lists components by shim and architecture.
+	Shims map[string]map[string][]string `json:"shims"`
+}
+
+// Payload is an opened payload image.
+type Payload struct {
+	dir  string
+	sink Sink
+	// manifest is nil for a plain tree.
+	manifest *manifest
+	// files is all that is known so far; overrides have the last word in it.
+	files, overrides index
+	unpacked         map[string]index
+
+	size, members, textSize atomic.Int64
+}
+
+// Open reads the table of contents of the image whose root filesystem is dir.
+// With an empty dir the payload has only its overrides.
+func Open(dir string, overrides Overrides, sink Sink) (*Payload, error) {
+	p := &Payload{dir: dir, sink: sink, files: index{}, unpacked: map[string]index{}}
+	var err error
+	if dir != "" {
+		if err = p.readContents(); err != nil {
+			return nil, err
+		}
+	}
+	if p.overrides, err = overrides.read(); err != nil {
+		return nil, err
+	}
+	maps.Copy(p.files, p.overrides)
+	return p, nil
+}
+
+func (p *Payload) readContents() (err error) {
+	if located, info := find(p.dir, artifacts+hostpath.Kata); info != nil && info.IsDir() {
+		p.files, err = readTree(located)
+	} else {
+		p.manifest, err = readManifest(p.dir)
+	}
+	if err != nil {
+		return err
+	}
+	for _, name := range []string{NydusDaemon, NydusOverlayFS} {
+		p.files.addSingle(name, p.dir, artifacts+"/nydus-snapshotter/"+path.Base(name), 0o755)
+	}
+	return nil
+}
+
+func readManifest(dir string) (*manifest, error) {
+	located, info := find(dir, manifestPath)
+	if info == nil || !info.Mode().IsRegular() || info.Size() > maxText {
+		return nil, faultf("the payload has neither %s nor %s: payloadImage must be a kata-deploy image, 3.7 or later", artifacts+hostpath.Kata, manifestPath)
+	}
+	var m manifest
+	data, err := os.ReadFile(located)
+	if err == nil {
+		err = json.Unmarshal(data, &m)
+	}
+	if err != nil {
+		return nil, damaged(manifestPath, err)
+	}
+	return &m, nil
+}
+
+// Architecture is this machine's, as Kata spells it.
+func Architecture() string {
+	return cmp.Or(map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH], runtime.GOARCH)
+}
+
+func (p *Payload) componentsOf(shim kata.Shim) []string {
+	if p.manifest == nil {
+		return nil
+	}
+	return p.manifest.Shims[shim.Name][Architecture()]
+}
+
+func (p *Payload) hasTarball(component string) bool {
+	_, info := find(p.dir, tarballPath(component))
+	return info != nil && info.Mode().IsRegular()
+}
+
+// Offers says why the payload cannot serve a shim, as far as that shows without unpacking.
+func (p *Payload) Offers(shim kata.Shim) error {
+	components := p.componentsOf(shim)
+	if len(components) == 0 && (!p.Has(shim.ShippedConfig()) || !p.Has(shim.Binary())) {
+		return fmt.Errorf("the payload has no shim %s for %s (it has %s): choose one of those, or another payloadImage",
+			shim.Name, Architecture(), cmp.Or(strings.Join(p.shims(), ", "), "none"))
+	}
+	for _, component := range components {
+		if !p.hasTarball(component) {
+			return fmt.Errorf("the payload lacks %s: use a payloadImage that has it", path.Base(tarballPath(component)))
+		}
+	}
+	return nil
+}
+
+func (p *Payload) shims() []string {
+	var names []string
+	if p.manifest != nil {
+		for name := range p.manifest.Shims {
+			if len(p.componentsOf(kata.Lookup(name))) > 0 {
+				names = append(names, name)
+			}
+		}
+	}
+	for name := range p.files {
+		shim := kata.Lookup(strings.TrimSuffix(strings.TrimPrefix(path.Base(name), "configuration-"), ".toml"))
+		if name == shim.ShippedConfig() && p.Has(shim.Binary()) {
+			names = append(names, shim.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Has reports whether a path leads to a file that is unpacked or needs no unpacking.
+func (p *Payload) Has(name string) bool {
+	_, found := p.files.resolve(name)
+	return found
+}
+
+// Load unpacks the shims' components into the sink.
+func (p *Payload) Load(ctx context.Context, shims []kata.Shim) error {
+	var components []string
+	for _, shim := range shims {
+		components = append(components, p.componentsOf(shim)...)
+	}
+	return p.load(ctx, components)
+}
+
+func (p *Payload) load(ctx context.Context, components []string) error {
+	slices.Sort(components)
+	components = slices.DeleteFunc(slices.Compact(components), func(c string) bool { return p.unpacked[c] != nil })
+	// The largest goes first, so that the workers end together.
+	slices.SortStableFunc(components, func(a, b string) int { return cmp.Compare(p.tarballSize(b), p.tarballSize(a)) })
+	loaded := make([]index, len(components))
+	// Decoding ahead costs a fifth more work, so it pays only with cores to spare.
+	threads := 1
+	if runtime.GOMAXPROCS(0) >= 2*min(len(components), maxWorkers) {
+		threads = 2
+	}
+	group, ctx := workers(ctx)
+	for i, component := range components {
+		group.Go(func() (err error) {
+			loaded[i], err = p.unpack(ctx, component, threads)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for i, component := range components {
+		p.unpacked[component] = loaded[i]
+		maps.Copy(p.files, loaded[i])
+	}
+	maps.Copy(p.files, p.overrides)
+	return nil
+}
+
+func (p *Payload) tarballSize(component string) int64 {
+	if _, info := find(p.dir, tarballPath(component)); info != nil {
+		return info.Size()
+	}
+	return 0
+}
+
+func workers(ctx context.Context) (*errgroup.Group, context.Context) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(min(runtime.GOMAXPROCS(0)+1, maxWorkers))
+	return group, ctx
+}
+
+func (p *Payload) count(size int64) error {
+	if size > maxUnpacked || p.size.Add(size) > maxUnpacked {
+		return faultf("the payload unpacks to more than %d GiB", maxUnpacked>>30)
+	}
+	if p.members.Add(1) > maxMembers {
+		return errTooManyMembers
+	}
+	return nil
+}
+
+// Config returns the content of a Kata configuration file.
+func (p *Payload) Config(name string) ([]byte, error) {
+	chain, found := p.files.resolve(name)
+	if !found {
+		return nil, fmt.Errorf("the payload lacks %s: use a payloadImage that has it", name)
+	}
+	file := chain[len(chain)-1]
+	switch {
+	case file.fault != nil:
+		return nil, file.fault
+	case file.text != nil:
+		return file.text, nil
+	case file.source == "" || file.Size > maxText:
+		return nil, fmt.Errorf("%s in the payload is not a Kata configuration", name)
+	}
+	return os.ReadFile(file.source)
+}
+
+// Glob lists the known paths that match a pattern, in order.
+func (p *Payload) Glob(pattern string) []string {
+	var names []string
+	for name := range p.files {
+		if matched, _ := path.Match(pattern, name); matched {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}

@@ -1,0 +1,155 @@
+package nodepod
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+)
+
+// A runtime restart can kill a container once or twice with nothing wrong.
+const toleratedRestarts = 2
+
+// Outcome is how far a node pod has come.
+type Outcome struct {
+	// Started is true once the node has acted on the pod, and Ran once the
+	// container that changes the host has started.
+	Started, Ran bool
+	// Result is the installer's last word in this boot, if any.
+	Result     *result.Result
+	FinishedAt time.Time
+	// PayloadID is the image that the installer ran in, as the runtime names it.
+	PayloadID string
+	// Reason and Message say why the pod cannot give a result.
+	Reason, Message string
+	// InstallerMissing is true while our own image cannot be pulled.
+	InstallerMissing bool
+}
+
+// Reader reads outcomes. A fleet's results are nearly all alike, so it decodes each text once.
+type Reader struct{ decoded map[string]decoded }
+
+type decoded struct {
+	result *result.Result
+	err    error
+}
+
+// Read returns the outcome of a pod, which may be nil, on a node with the given boot ID.
+func (r *Reader) Read(pod *corev1.Pod, bootID string) Outcome {
+	var outcome Outcome
+	if pod == nil {
+		return outcome
+	}
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
+			outcome.fail(v1beta1.ReasonPodFailed, "the node pod cannot be scheduled: %s; make room on the node", condition.Message)
+		}
+	}
+	if pod.Status.Phase == corev1.PodFailed {
+		outcome.fail(v1beta1.ReasonPodFailed, "the kubelet rejected the node pod: %s %s", pod.Status.Reason, pod.Status.Message)
+	}
+	statuses := pod.Status.InitContainerStatuses
+	custom := len(statuses) == 0
+	if custom {
+		statuses = pod.Status.ContainerStatuses
+	}
+	for i := range statuses {
+		status := &statuses[i]
+		outcome.Started = true
+		ended := status.State.Terminated
+		if ended == nil {
+			ended = status.LastTerminationState.Terminated
+		}
+		if custom || status.Name == installerContainer {
+			outcome.Ran = ended != nil || status.State.Running != nil
+		}
+		if status.Name == installerContainer && ended != nil && r.readResult(&outcome, status, ended, bootID) {
+			continue
+		}
+		outcome.readFailure(status, ended)
+	}
+	return outcome
+}
+
+// readResult reports whether the container left a result, of this boot or not.
+func (r *Reader) readResult(outcome *Outcome, status *corev1.ContainerStatus, ended *corev1.ContainerStateTerminated, bootID string) bool {
+	text := ended.Message
+	if bootID != "" {
+		text = strings.Replace(text, `"`+bootID+`"`, `""`, 1)
+	}
+	entry, seen := r.decoded[text]
+	if !seen {
+		parsed, err := result.Decode([]byte(text))
+		entry = decoded{&parsed, err}
+		if r.decoded == nil {
+			r.decoded = map[string]decoded{}
+		}
+		r.decoded[text] = entry
+	}
+	if entry.err != nil {
+		if ended.ExitCode == 0 && status.State.Terminated != nil {
+			outcome.fail(v1beta1.ReasonPodFailed, "the installer left no readable result (%v); check spec.installerImage", entry.err)
+		}
+		return false
+	}
+	if entry.result.BootID == "" || bootID == "" {
+		outcome.Result, outcome.FinishedAt, outcome.PayloadID = entry.result, ended.FinishedAt.Time, status.ImageID
+	}
+	return true
+}
+
+func (o *Outcome) readFailure(status *corev1.ContainerStatus, ended *corev1.ContainerStateTerminated) {
+	if waiting := status.State.Waiting; waiting != nil {
+		switch waiting.Reason {
+		case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable", "SignatureValidationFailed":
+			o.InstallerMissing = o.InstallerMissing || status.Name == copyContainer
+			// A back-off quotes the error before it. The same text for both costs no status write.
+			cause := waiting.Message
+			if _, quoted, ok := strings.Cut(cause, "ErrImagePull: "); ok {
+				cause = quoted
+			}
+			o.fail(v1beta1.ReasonImagePullFailed, "cannot pull %s (%s); check the image's name, the pull secret and the registry", status.Image, cause)
+		case "CreateContainerError", "CreateContainerConfigError":
+			o.fail(v1beta1.ReasonPodFailed, "container %s cannot be created: %s", status.Name, waiting.Message)
+		}
+	}
+	backingOff := status.State.Waiting != nil && status.State.Waiting.Reason == "CrashLoopBackOff"
+	recovered := status.State.Running != nil && status.Ready
+	if ended != nil && ended.ExitCode != 0 && !recovered && (backingOff || status.RestartCount >= toleratedRestarts) {
+		o.fail(v1beta1.ReasonPodFailed, "container %s keeps failing with exit code %d: %s; see its logs",
+			status.Name, ended.ExitCode, lastLine(ended.Reason+"\n"+ended.Message))
+	}
+}
+
+// fail keeps the first cause.
+func (o *Outcome) fail(reason, format string, args ...any) {
+	if o.Reason == "" {
+		o.Reason, o.Message = reason, fmt.Sprintf(format, args...)
+	}
+}
+
+func lastLine(text string) string {
+	text = strings.TrimSpace(text)
+	return text[strings.LastIndexByte(text, '\n')+1:]
+}
+
+// NodeOf is the node of a DaemonSet's pod, whether or not it is scheduled yet.
+func NodeOf(pod *corev1.Pod) string {
+	if pod.Spec.NodeName != "" || pod.Spec.Affinity == nil || pod.Spec.Affinity.NodeAffinity == nil {
+		return pod.Spec.NodeName
+	}
+	if required := pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
+		for _, term := range required.NodeSelectorTerms {
+			for _, field := range term.MatchFields {
+				if field.Operator == corev1.NodeSelectorOpIn && len(field.Values) == 1 {
+					return field.Values[0]
+				}
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,97 @@
+package observe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
+)
+
+// configMemo keeps, by name, what the last snapshot read of each MachineConfig.
+type configMemo map[string]readConfig
+
+// readConfig has the whole of one of ours, or the Content of a rendered one.
+type readConfig struct {
+	resourceVersion string
+	whole           *mcfgv1.MachineConfig
+	content         snapshot.Content
+}
+
+// MachineConfigMetadata is the form in which MachineConfigs are cached.
+func MachineConfigMetadata() *metav1.PartialObjectMetadata {
+	object := &metav1.PartialObjectMetadata{}
+	object.SetGroupVersionKind(mcfgv1.GroupVersion.WithKind("MachineConfig"))
+	return object
+}
+
+func (o *Observer) readMachineConfigs(ctx context.Context, cluster *snapshot.Cluster) error {
+	var pools mcfgv1.MachineConfigPoolList
+	var configs metav1.PartialObjectMetadataList
+	configs.SetGroupVersionKind(mcfgv1.GroupVersion.WithKind("MachineConfigList"))
+	if err := errors.Join(o.list(ctx, &pools), o.list(ctx, &configs)); err != nil {
+		return err
+	}
+	cluster.Pools, cluster.Rendered = byName(pools.Items), map[string]snapshot.Content{}
+
+	// A rendered one may be named before the cache has it, and is then read all the same.
+	wanted := map[string]string{}
+	for i := range cluster.Pools {
+		wanted[cluster.Pools[i].Spec.Configuration.Name] = ""
+	}
+	for i := range cluster.Nodes {
+		annotations := cluster.Nodes[i].Annotations
+		wanted[annotations[snapshot.MCOCurrentConfig]], wanted[annotations[snapshot.MCODesiredConfig]] = "", ""
+	}
+	delete(wanted, "")
+	for i := range configs.Items {
+		config := &configs.Items[i]
+		if _, inUse := wanted[config.Name]; inUse || mayBeOurs(config.Name) {
+			wanted[config.Name] = config.ResourceVersion
+		}
+	}
+
+	memo := configMemo{}
+	for name, version := range wanted {
+		config, err := o.readConfig(ctx, name, version)
+		if apierrors.IsNotFound(err) {
+			continue
+		}
+		if err != nil {
+			return fmt.Errorf("reading MachineConfig %s: %w", name, err)
+		}
+		if memo[name] = config; config.whole != nil {
+			cluster.MachineConfigs = append(cluster.MachineConfigs, *config.whole)
+		} else {
+			cluster.Rendered[name] = config.content
+		}
+	}
+	o.configs, cluster.MachineConfigs = memo, byName(cluster.MachineConfigs)
+	return nil
+}
+
+func mayBeOurs(name string) bool {
+	return name == names.MachineConfig(names.Worker) || strings.HasPrefix(name, names.MachineConfig(""))
+}
+
+func (o *Observer) readConfig(ctx context.Context, name, version string) (readConfig, error) {
+	if known, ok := o.configs[name]; ok && known.resourceVersion == version {
+		return known, nil
+	}
+	config := &mcfgv1.MachineConfig{}
+	if err := o.Live.Get(ctx, client.ObjectKey{Name: name}, config); err != nil {
+		return readConfig{}, err
+	}
+	if mayBeOurs(name) {
+		return readConfig{resourceVersion: config.ResourceVersion, whole: config}, nil
+	}
+	content, err := snapshot.Summarise(config.Spec)
+	return readConfig{resourceVersion: config.ResourceVersion, content: content}, err
+}

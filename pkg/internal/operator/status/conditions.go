@@ -1,0 +1,186 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
+)
+
+const (
+	maxMessage = 4000
+	// maxGroups is how many different node states a message tells of.
+	maxGroups = 3
+)
+
+// Verdict sums up a plan. State is the condition that holds: Ready, Reconciling or Stalled.
+type Verdict struct {
+	State string
+	rollout.Notice
+}
+
+// Judge says where a rollout stands. It is stalled once only a person can move
+// it on, or as soon as a node fails.
+func Judge(plan rollout.Plan) Verdict {
+	if plan.Problem != nil {
+		return Verdict{v1beta1.ConditionStalled, *plan.Problem}
+	}
+	groups := groupNodes(plan.Nodes)
+	if len(groups) == 0 && plan.Waiting != nil {
+		return Verdict{v1beta1.ConditionReconciling, *plan.Waiting}
+	}
+	if len(plan.Nodes) == 0 {
+		return Verdict{v1beta1.ConditionStalled, rollout.Notice{
+			Reason:  v1beta1.ReasonNoMatchingNodes,
+			Message: "every selected node is listed in the annotation " + v1beta1.AnnotationAbandon + "; remove it",
+		}}
+	}
+	if len(groups) == 0 {
+		return Verdict{v1beta1.ConditionReady, rollout.Notice{Reason: v1beta1.ReasonInstalled, Message: installedMessage(plan)}}
+	}
+
+	state := v1beta1.ConditionReconciling
+	if needsPerson(groups[0].example) {
+		state = v1beta1.ConditionStalled
+	}
+	reason := groups[0].example.Reason
+	// Whatever goes on, what needs a person is told first.
+	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(a.tellingOrder(), b.tellingOrder()) })
+	parts := []string{progress(plan.Nodes)}
+	for _, g := range groups[:min(len(groups), maxGroups)] {
+		parts = append(parts, phrase.Some(g.names)+": "+strings.TrimSuffix(Clip(g.example.Message, maxText), "."))
+	}
+	if len(groups) > maxGroups {
+		parts = append(parts, "`ccruntime status` shows every node")
+	}
+	return Verdict{state, rollout.Notice{Reason: reason, Message: strings.Join(parts, ". ")}}
+}
+
+// group is the nodes that are in one state.
+type group struct {
+	example rollout.Node
+	names   []string
+}
+
+// urgency orders groups by which decides the verdict.
+func (g group) urgency() int {
+	switch {
+	case g.example.Phase == rollout.Failed:
+		return 0
+	case g.example.Phase == rollout.Blocked:
+		return 2
+	case g.example.Phase == rollout.Offline:
+		return 3
+	case g.example.Reason == v1beta1.ReasonWaiting:
+		return 4
+	default:
+		return 1
+	}
+}
+
+func (g group) tellingOrder() int {
+	if needsPerson(g.example) {
+		return 0
+	}
+	return 1
+}
+
+func groupNodes(nodes []rollout.Node) []group {
+	var groups []group
+	index := map[rollout.Notice]int{}
+	for _, n := range nodes {
+		if n.Phase == rollout.Installed {
+			continue
+		}
+		i, seen := index[n.Notice]
+		if !seen {
+			i, index[n.Notice] = len(groups), len(groups)
+			groups = append(groups, group{example: n})
+		}
+		groups[i].names = append(groups[i].names, n.Name)
+	}
+	// By reason before node, so that the reason does not flit as nodes take their turns.
+	slices.SortStableFunc(groups, func(a, b group) int {
+		return cmp.Or(cmp.Compare(a.urgency(), b.urgency()), cmp.Compare(a.example.Reason, b.example.Reason))
+	})
+	return groups
+}
+
+func progress(nodes []rollout.Node) string {
+	installed, leaving := 0, 0
+	for _, n := range nodes {
+		if n.Leaving {
+			leaving++
+		} else if n.Phase == rollout.Installed {
+			installed++
+		}
+	}
+	if leaving == len(nodes) {
+		return phrase.Count(leaving, "node") + " left to clean"
+	}
+	text := fmt.Sprintf("%d of %s installed", installed, phrase.Count(len(nodes)-leaving, "node"))
+	if leaving > 0 {
+		text += fmt.Sprintf(", %d left to clean", leaving)
+	}
+	return text
+}
+
+func installedMessage(plan rollout.Plan) string {
+	var nowhere []string
+	for _, class := range countClasses(plan) {
+		if class.Ready == 0 {
+			nowhere = append(nowhere, class.Name)
+		}
+	}
+	message := progress(plan.Nodes)
+	if len(nowhere) > 0 {
+		message += ". No node can run " + phrase.Some(nowhere) + "; status.classes says why"
+	}
+	if plan.Suspended {
+		message += ". spec.suspend is set, so nothing is changed or repaired"
+	}
+	return message
+}
+
+func setConditions(status *v1beta1.CcRuntimeStatus, cr *v1beta1.CcRuntime, plan rollout.Plan, err error, now time.Time) {
+	var verdict Verdict
+	switch {
+	case err != nil:
+		verdict = Verdict{v1beta1.ConditionReconciling, rollout.Notice{Reason: v1beta1.ReasonAPIError, Message: err.Error() + "; trying again"}}
+	case cr.DeletionTimestamp != nil && len(plan.Nodes) == 0 && plan.Problem == nil && plan.Waiting == nil:
+		verdict = Verdict{v1beta1.ConditionReconciling, rollout.Notice{Reason: v1beta1.ReasonRemoving, Message: "the nodes are clean; deleting what is left"}}
+	default:
+		verdict = Judge(plan)
+	}
+	set := func(kind string, value metav1.ConditionStatus, what rollout.Notice) {
+		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+			Type: kind, Status: value, Reason: what.Reason, Message: Clip(what.Message, maxMessage),
+			ObservedGeneration: cr.Generation, LastTransitionTime: metav1.NewTime(now.Truncate(time.Second)),
+		})
+	}
+	ready := metav1.ConditionFalse
+	if verdict.State == v1beta1.ConditionReady {
+		ready = metav1.ConditionTrue
+	}
+	set(v1beta1.ConditionReady, ready, verdict.Notice)
+	for _, kind := range []string{v1beta1.ConditionReconciling, v1beta1.ConditionStalled} {
+		if kind == verdict.State {
+			set(kind, metav1.ConditionTrue, verdict.Notice)
+		} else {
+			meta.RemoveStatusCondition(&status.Conditions, kind)
+		}
+	}
+	if plan.Update != nil {
+		set(v1beta1.ConditionUpdateAvailable, metav1.ConditionTrue, *plan.Update)
+	} else {
+		meta.RemoveStatusCondition(&status.Conditions, v1beta1.ConditionUpdateAvailable)
+	}
+}

@@ -1,0 +1,188 @@
+// Package status turns a plan into a CcRuntime's status.
+package status
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
+)
+
+// These limits keep the object under 512 KiB in a cluster of any size.
+const (
+	nameBudget     = 340 << 10
+	maxFailedNodes = 40
+	maxWarnings    = 20
+	maxText        = 1000
+)
+
+// Compute returns the status after a pass. err is the pass's failure, if any.
+func Compute(cr *v1beta1.CcRuntime, plan rollout.Plan, err error, now time.Time) v1beta1.CcRuntimeStatus {
+	status := *cr.Status.DeepCopy()
+	status.ObservedGeneration = cr.Generation
+	setConditions(&status, cr, plan, err, now)
+	if plan.Resolved.RuntimeName != "" {
+		status.RuntimeName = plan.Resolved.RuntimeName
+		status.Warnings = nil
+		warnings := slices.Concat(plan.Warnings, nodeWarnings(plan.Nodes))
+		for _, warning := range warnings[:min(len(warnings), maxWarnings)] {
+			status.Warnings = append(status.Warnings, Clip(warning, maxText))
+		}
+	}
+	if plan.Frozen {
+		return status
+	}
+
+	status.InstallMethod, status.CustomPayload = plan.Method, plan.Resolved.Custom
+	status.Placement, status.PayloadPin, status.Revision = plan.Placement, plan.PayloadPin, ""
+	if !plan.Resolved.Custom {
+		status.Revision = plan.Resolved.Spec.Revision()
+	}
+	sortNodes(&status, plan.Nodes, cr.DeletionTimestamp != nil)
+	status.Classes, status.Features = countClasses(plan), countFeatures(plan.Nodes)
+	classes := make([]string, len(status.Classes))
+	for i, class := range status.Classes {
+		classes[i] = class.Name
+	}
+	status.RuntimeClass = strings.Join(classes, ",")
+	return status
+}
+
+// nodeWarnings gives each of the installers' warnings once, with the nodes that have it.
+func nodeWarnings(nodes []rollout.Node) []string {
+	warned := map[string][]string{}
+	for _, n := range nodes {
+		if n.Report != nil {
+			for _, warning := range n.Report.Warnings {
+				warned[warning] = append(warned[warning], n.Name)
+			}
+		}
+	}
+	var warnings []string
+	for _, warning := range slices.Sorted(maps.Keys(warned)) {
+		warnings = append(warnings, phrase.Some(warned[warning])+": "+warning)
+	}
+	return warnings
+}
+
+// lister fills the status's lists of nodes until the budget is spent.
+type lister struct{ left int }
+
+func (l *lister) add(list *[]string, count *int, name string) {
+	*count++
+	if l.left -= len(name) + len(`"",`); l.left >= 0 {
+		*list = append(*list, name)
+	}
+}
+
+func addFailed(failed *v1beta1.FailedNodes, n rollout.Node) {
+	if failed.FailedNodesCount++; len(failed.FailedNodesList) < maxFailedNodes {
+		failed.FailedNodesList = append(failed.FailedNodesList, v1beta1.FailedNode{Name: n.Name, Error: Clip(n.Reason+": "+n.Message, maxText)})
+	}
+}
+
+func sortNodes(status *v1beta1.CcRuntimeStatus, nodes []rollout.Node, deleting bool) {
+	var install v1beta1.InstallationStatus
+	var removal v1beta1.UninstallationStatus
+	names, selected := lister{nameBudget}, 0
+	for _, n := range nodes {
+		stuck := needsPerson(n)
+		switch {
+		case n.Leaving && stuck:
+			addFailed(&removal.Failed, n)
+		case n.Leaving:
+			names.add(&removal.InProgress.BinariesUninstallNodesList, &removal.InProgress.InProgressNodesCount, n.Name)
+		case stuck:
+			addFailed(&install.Failed, n)
+		case n.Phase == rollout.Installed:
+			names.add(&install.Completed.CompletedNodesList, &install.Completed.CompletedNodesCount, n.Name)
+		default:
+			names.add(&install.InProgress.BinariesInstallNodesList, &install.InProgress.InProgressNodesCount, n.Name)
+		}
+		if !n.Leaving {
+			selected++
+		}
+	}
+	if deleting {
+		// A clean node has no mark of ours, so only the previous status knows of it.
+		for _, name := range cleanNodes(status.UnInstallationStatus, nodes) {
+			names.add(&removal.Completed.CompletedNodesList, &removal.Completed.CompletedNodesCount, name)
+		}
+		selected = len(nodes) + removal.Completed.CompletedNodesCount
+	}
+	status.TotalNodesCount, status.InstallationStatus, status.UnInstallationStatus = selected, install, removal
+}
+
+func cleanNodes(previous v1beta1.UninstallationStatus, remaining []rollout.Node) []string {
+	clean := slices.Concat(previous.Completed.CompletedNodesList, previous.InProgress.BinariesUninstallNodesList)
+	clean = slices.DeleteFunc(clean, func(name string) bool {
+		_, found := slices.BinarySearchFunc(remaining, name, func(n rollout.Node, name string) int { return strings.Compare(n.Name, name) })
+		return found
+	})
+	slices.Sort(clean)
+	return clean
+}
+
+func needsPerson(n rollout.Node) bool {
+	return n.Phase == rollout.Failed || n.Phase == rollout.Blocked || n.Phase == rollout.Offline
+}
+
+func countClasses(plan rollout.Plan) []v1beta1.ClassStatus {
+	var classes []v1beta1.ClassStatus
+	for _, class := range plan.Resolved.Classes {
+		count := v1beta1.ClassStatus{Name: class.Name}
+		for _, n := range plan.Nodes {
+			if slices.Contains(n.Classes, class.Name) {
+				count.Ready++
+			} else if problem := unavailable(n, class.Name); problem != nil {
+				if count.Unavailable++; count.Message == "" {
+					count.Message = Clip(n.Name+": "+string(problem.Reason)+": "+problem.Message, maxText/2)
+				}
+			}
+		}
+		classes = append(classes, count)
+	}
+	return classes
+}
+
+func unavailable(n rollout.Node, class string) *result.Class {
+	if n.Report == nil || n.Leaving {
+		return nil
+	}
+	if i := slices.IndexFunc(n.Report.Classes, func(c result.Class) bool { return c.Name == class && !c.Ready }); i >= 0 {
+		return &n.Report.Classes[i]
+	}
+	return nil
+}
+
+func countFeatures(nodes []rollout.Node) []v1beta1.FeatureStatus {
+	var features []v1beta1.FeatureStatus
+	for _, feature := range result.AllFeatures {
+		answers := map[result.Support]int{}
+		for _, n := range nodes {
+			if n.Phase == rollout.Installed && n.Report != nil {
+				answers[n.Report.Features.Of(feature)]++
+			}
+		}
+		if len(answers) > 0 {
+			features = append(features, v1beta1.FeatureStatus{
+				Name: string(feature), Supported: answers[result.Supported], Unsupported: answers[result.Unsupported], Unknown: answers[result.Unknown],
+			})
+		}
+	}
+	return features
+}
+
+// Clip cuts text to a number of bytes.
+func Clip(text string, limit int) string {
+	const ellipsis = "..."
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
+}

@@ -1,0 +1,135 @@
+package input
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/spelling"
+)
+
+// CcRuntime returns the one CcRuntime in data, if the API server would accept it.
+// The error is an *Error where fields are at fault.
+func CcRuntime(data []byte) (*v1beta1.CcRuntime, error) {
+	return load(data, func(*v1beta1.CcRuntime) []resolve.Finding { return nil })
+}
+
+// UsableCcRuntime is CcRuntime, but also refuses, in the same run, what the operator would.
+func UsableCcRuntime(data []byte) (*v1beta1.CcRuntime, error) {
+	return load(data, func(cr *v1beta1.CcRuntime) []resolve.Finding {
+		_, findings := resolve.Resolve(cr)
+		return findings.Errors
+	})
+}
+
+func load(data []byte, furtherErrors func(*v1beta1.CcRuntime) []resolve.Finding) (*v1beta1.CcRuntime, error) {
+	object, err := onlyCcRuntime(data)
+	if err != nil {
+		return nil, err
+	}
+	validator, err := crdSchema()
+	if err != nil {
+		return nil, err
+	}
+	// The API server ignores a status that it is given, and writes the other itself.
+	delete(object.Fields, "status")
+	delete(objectAt(object.Fields, "metadata"), "managedFields")
+	if values, _ := measure(object.Fields); values > MaxSpecValues {
+		return nil, fmt.Errorf("the CcRuntime has %d values, over the limit of %d: shorten its longest list", values, MaxSpecValues)
+	}
+	errs := validator.validate(object.Fields)
+	errs = append(errs, checkType(object.Fields)...)
+	metadata, metadataErrs := readMetadata(object.Fields)
+	errs = append(errs, metadataErrs...)
+
+	cr := &v1beta1.CcRuntime{ObjectMeta: metadata}
+	cr.SetGroupVersionKind(v1beta1.GroupVersion.WithKind(v1beta1.Kind))
+	var further []resolve.Finding
+	if !isOversized(errs) {
+		err := convert(object.Fields["spec"], &cr.Spec)
+		if err != nil && len(errs) == 0 {
+			errs = append(errs, field.TypeInvalid(field.NewPath("spec"), field.OmitValueType{}, strings.TrimPrefix(err.Error(), "json: ")))
+		}
+		// A value of the wrong type is skipped; any other failure leaves the rest unread.
+		if err == nil || strings.Contains(err.Error(), "cannot unmarshal") {
+			further = furtherErrors(cr)
+		}
+	}
+	if err := newError(append(merge(errs, further), object.Duplicates...)); err != nil {
+		return nil, err
+	}
+	return cr, nil
+}
+
+func convert(value, target any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return kjson.UnmarshalCaseSensitivePreserveInts(data, target)
+}
+
+func onlyCcRuntime(data []byte) (Object, error) {
+	objects, err := Objects(data)
+	if err != nil {
+		return Object{}, err
+	}
+	found := slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return !strings.EqualFold(o.Kind, v1beta1.Kind) })
+	if len(found) == 0 {
+		// Its kind may be misspelt or missing.
+		found = slices.DeleteFunc(slices.Clone(objects), func(o Object) bool {
+			_, isSlip := spelling.Nearest(o.Kind, []string{v1beta1.Kind})
+			return o.Fields["apiVersion"] != v1beta1.GroupVersion.String() || o.Kind != "" && !isSlip
+		})
+	}
+	switch len(found) {
+	case 0:
+		return Object{}, fmt.Errorf("found no CcRuntime; the input holds %s: give a file with kind %s and apiVersion %s", Describe(objects), v1beta1.Kind, v1beta1.GroupVersion)
+	case 1:
+		return found[0], nil
+	}
+	return Object{}, fmt.Errorf("found %d CcRuntimes (%s): give one at a time", len(found), Describe(found))
+}
+
+func checkType(fields map[string]any) field.ErrorList {
+	var errs field.ErrorList
+	for key, want := range map[string]string{"apiVersion": v1beta1.GroupVersion.String(), "kind": v1beta1.Kind} {
+		if got, _ := fields[key].(string); got != want {
+			errs = append(errs, field.Invalid(field.NewPath(key), got, "must be "+want))
+		}
+	}
+	return errs
+}
+
+var metadataFields = []string{"annotations", "finalizers", "generateName", "labels", "name", "namespace", "ownerReferences"}
+
+func readMetadata(fields map[string]any) (metav1.ObjectMeta, field.ErrorList) {
+	path := field.NewPath("metadata")
+	metadata, _, unknown, err := objectmeta.GetObjectMetaWithOptions(fields, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
+	if err != nil {
+		return metav1.ObjectMeta{}, field.ErrorList{field.TypeInvalid(path, field.OmitValueType{}, err.Error()+"; put quotes around names, labels and annotations")}
+	}
+	if metadata == nil {
+		metadata = &metav1.ObjectMeta{}
+	}
+	var errs field.ErrorList
+	for _, unknownPath := range unknown {
+		key := strings.TrimPrefix(unknownPath, "metadata.")
+		errs = append(errs, unknownField(path.Child(shorten(key)), respell(key, metadataFields)))
+	}
+	// The API server drops the namespace of a cluster-scoped object.
+	metadata.Namespace = ""
+	if metadata.Name == "" {
+		return *metadata, append(errs, field.Required(path.Child("name"), ""))
+	}
+	return *metadata, append(errs, apivalidation.ValidateObjectMeta(metadata, false, apivalidation.NameIsDNSSubdomain, path)...)
+}

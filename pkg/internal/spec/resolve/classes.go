@@ -1,0 +1,205 @@
+package resolve
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/spelling"
+)
+
+const (
+	classPrefix      = "kata-"
+	defaultClass     = classPrefix + "qemu"
+	annotationPrefix = "io.katacontainers.config.hypervisor."
+)
+
+// declaredClass is a class and the place where the user wrote it.
+type declaredClass struct {
+	v1beta1.RuntimeClass
+	path, namePath *field.Path
+}
+
+func (c declaredClass) name() string { return string(c.Name) }
+
+// declaredClasses returns the classes sorted by name, from whichever field has them.
+func (f *Findings) declaredClasses(config *v1beta1.InstallConfig, custom bool) []declaredClass {
+	var classes []declaredClass
+	add := func(class v1beta1.RuntimeClass, path, namePath *field.Path) {
+		if slices.ContainsFunc(classes, func(c declaredClass) bool { return c.Name == class.Name }) {
+			f.refuse(path, "%s is listed twice: keep one", class.Name)
+			return
+		}
+		classes = append(classes, declaredClass{class, path, namePath})
+	}
+	listPath, namesPath := configPath.Child("runtimeClasses"), configPath.Child("runtimeClassNames")
+	for i, class := range config.RuntimeClasses {
+		add(class, listPath.Index(i), listPath.Index(i).Child("name"))
+	}
+	if len(classes) == 0 {
+		for i, name := range config.RuntimeClassNames {
+			add(v1beta1.RuntimeClass{Name: name}, namesPath.Index(i), namesPath.Index(i))
+		}
+	} else if len(config.RuntimeClassNames) > 0 {
+		f.warn(namesPath, "has no effect beside runtimeClasses: move its names there")
+	}
+	if len(classes) == 0 && !custom {
+		add(v1beta1.RuntimeClass{Name: defaultClass}, listPath, listPath)
+	}
+	slices.SortFunc(classes, func(a, b declaredClass) int { return strings.Compare(a.name(), b.name()) })
+	return classes
+}
+
+func (f *Findings) alias(config *v1beta1.InstallConfig, classes []declaredClass, custom bool) string {
+	target := config.DefaultRuntimeClassName
+	// A custom payload with no list has classes of its own choosing.
+	if target == "" || len(classes) == 0 {
+		return ""
+	}
+	var listed []string
+	for _, class := range classes {
+		listed = append(listed, class.name())
+	}
+	if !slices.Contains(listed, target) {
+		f.refuse(configPath.Child("defaultRuntimeClassName"), "%q is not among the classes (%s): add it to runtimeClasses, or name one of those", target, strings.Join(listed, ", "))
+		return ""
+	}
+	if custom && (!strings.HasPrefix(target, classPrefix) || slices.Contains(listed, names.AliasClass)) {
+		return ""
+	}
+	return target
+}
+
+// handler is the part of a native class that reaches the node.
+func (f *Findings) handler(class declaredClass) nodespec.Class {
+	f.checkShim(class)
+	if class.PullType != "" && class.PullType != v1beta1.PullTypeGuest {
+		f.refuse(class.path.Child("pulltype"), "%q is not a pull type: use %s, or leave it empty", class.PullType, v1beta1.PullTypeGuest)
+	}
+	handler := nodespec.Class{
+		Name:        class.name(),
+		Snapshotter: class.Snapshotter,
+		GuestPull:   class.PullType == v1beta1.PullTypeGuest,
+		KataConfig:  class.KataConfig,
+	}
+	for i, annotation := range class.AllowedAnnotations {
+		f.allowAnnotation(&handler, annotation, class.path.Child("allowedAnnotations").Index(i))
+	}
+	return handler
+}
+
+// allowAnnotation takes a hypervisor setting by its short name or by its whole annotation.
+func (f *Findings) allowAnnotation(handler *nodespec.Class, annotation string, path *field.Path) {
+	setting := strings.TrimPrefix(annotation, annotationPrefix)
+	if !settingName.MatchString(setting) || strings.HasPrefix(setting, "io.") {
+		f.refuse(path, "%q is not a hypervisor setting: give a name such as default_memory; Kata's other annotations need no permission", annotation)
+		return
+	}
+	if at, found := slices.BinarySearch(handler.AllowedAnnotations, setting); !found {
+		handler.AllowedAnnotations = slices.Insert(handler.AllowedAnnotations, at, setting)
+	}
+}
+
+func (f *Findings) checkShim(class declaredClass) {
+	name := class.name()
+	if name == names.AliasClass {
+		f.refuse(class.namePath, "%s is the alias of the default class: list %s instead, and set spec.config.defaultRuntimeClassName to it", name, defaultClass)
+		return
+	}
+	shim := kata.Lookup(name)
+	if shim.Known && strings.HasPrefix(name, classPrefix) {
+		return
+	}
+	const rustSuffix = "-runtime-rs"
+	family, rust := strings.CutSuffix(shim.Name, rustSuffix)
+	nearest, _ := spelling.Nearest(family, kata.Families())
+	if rust {
+		nearest += rustSuffix
+	}
+	if strings.HasPrefix(name, classPrefix) {
+		f.warn(class.namePath, "%s is not a known Kata shim, and installs only if the payload has it; the nearest known is %s", name, classPrefix+nearest)
+	} else {
+		f.refuse(class.namePath, "%q must be named %s<shim>, such as %s", name, classPrefix, classPrefix+nearest)
+	}
+}
+
+// runtimeClass is the part of a class that stays in the cluster.
+func (f *Findings) runtimeClass(class declaredClass, nodes *metav1.LabelSelector, custom bool) Class {
+	selectorPath := class.path.Child("nodeSelector")
+	f.refuseAll(metavalidation.ValidateLabels(class.NodeSelector, selectorPath))
+	if nodes != nil {
+		for key, value := range class.NodeSelector {
+			if selected, both := nodes.MatchLabels[key]; both && selected != value {
+				f.refuse(selectorPath, "wants %s=%s where spec.ccNodeSelector wants %q, so no node could run the class: make them agree", key, value, selected)
+			}
+		}
+	}
+	f.checkTolerations(class.Tolerations, class.path.Child("tolerations"))
+	for i, toleration := range class.Tolerations {
+		if slices.ContainsFunc(class.Tolerations[:i], func(t corev1.Toleration) bool { return t.MatchToleration(&toleration) }) {
+			f.refuse(class.path.Child("tolerations").Index(i), "repeats an earlier toleration, which a RuntimeClass may not: keep one")
+		}
+	}
+	for name, quantity := range class.Overhead {
+		f.checkOverhead(name, quantity, class.path.Child("overhead").Key(string(name)))
+	}
+	overhead := class.Overhead.DeepCopy()
+	if !custom {
+		overhead = class.nativeOverhead()
+	}
+	return Class{Name: class.name(), Overhead: overhead, NodeSelector: maps.Clone(class.NodeSelector), Tolerations: slices.Clone(class.Tolerations)}
+}
+
+func (c declaredClass) nativeOverhead() corev1.ResourceList {
+	shim := kata.Lookup(c.name())
+	overhead := corev1.ResourceList{
+		corev1.ResourceCPU:    resource.MustParse(shim.CPU),
+		corev1.ResourceMemory: resource.MustParse(shim.Memory),
+	}
+	for name, quantity := range c.Overhead {
+		if !isHuge(quantity) {
+			overhead[name] = quantity.DeepCopy()
+		}
+	}
+	return overhead
+}
+
+// isHuge guards exact arithmetic, which on a value such as 1e999999999 does not end.
+func isHuge(quantity resource.Quantity) bool {
+	return !(math.Abs(quantity.AsApproximateFloat64()) < 1e15)
+}
+
+// checkOverhead applies the API server's rules for a RuntimeClass.
+func (f *Findings) checkOverhead(name corev1.ResourceName, quantity resource.Quantity, path *field.Path) {
+	if isHuge(quantity) {
+		f.refuse(path, "is larger than any node: give a size such as 320Mi")
+		return
+	}
+	whole := quantity.MilliValue()%1000 == 0
+	extended := strings.Contains(string(name), "/")
+	standard := name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage ||
+		strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+	f.refuseEach(path, string(name), validation.IsQualifiedName(string(name)))
+	switch {
+	case !standard && !extended:
+		f.refuse(path, "is not a resource: use cpu, memory, ephemeral-storage, hugepages-<size> or <domain>/<name>")
+	case quantity.Sign() < 0:
+		f.refuse(path, "%s is negative: give zero or more", &quantity)
+	case extended && !whole:
+		f.refuse(path, "%s is not a whole number, as an extended resource must be", &quantity)
+	case name == corev1.ResourceMemory && quantity.Sign() > 0 && quantity.CmpInt64(1<<20) < 0:
+		f.warn(path, "%s is less than one mebibyte: write the unit as in 320Mi", &quantity)
+	}
+}

@@ -1,0 +1,87 @@
+package resolve
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+)
+
+// subIDUser owns the ranges that CRI-O draws on.
+const subIDUser = "containers"
+
+// openShiftWorkloads maps the workloads that OpenShift defines to their activation annotations.
+var openShiftWorkloads = map[string]string{
+	"openshift-builder": "io.openshift.builder",
+	"management":        "target.workload.openshift.io/management",
+}
+
+// bootArguments decide what RHCOS boots.
+var bootArguments = []string{"boot", "init", "ostree", "root", "systemd.unit"}
+
+// fileContexts sorts by path, which puts a directory's rule before those for its contents.
+func fileContexts(contexts []v1beta1.FileContext) []nodespec.FileContext {
+	var sorted []nodespec.FileContext
+	for _, context := range contexts {
+		sorted = append(sorted, nodespec.FileContext(context))
+	}
+	slices.SortFunc(sorted, func(a, b nodespec.FileContext) int { return strings.Compare(a.Path, b.Path) })
+	return sorted
+}
+
+// kernelArguments keeps order and repeats, which matter to such as hugepagesz and hugepages.
+func (f *Findings) kernelArguments(arguments []string) []string {
+	for i, argument := range arguments {
+		if key, _, _ := strings.Cut(argument, "="); slices.Contains(bootArguments, key) || argument == "selinux=0" {
+			f.refuse(specPath.Child("openshift", "kernelArguments").Index(i), "%s could keep the nodes from booting: remove it", argument)
+		}
+	}
+	return slices.Clone(arguments)
+}
+
+func (f *Findings) workloads(workloads []v1beta1.Workload) []nodespec.Workload {
+	activates := map[string]string{}
+	for name, annotation := range openShiftWorkloads {
+		activates[annotation] = name
+	}
+	var sorted []nodespec.Workload
+	for i, workload := range workloads {
+		path := specPath.Child("crio", "workloads").Index(i)
+		if _, taken := openShiftWorkloads[workload.Name]; taken {
+			f.refuse(path.Child("name"), "%s would replace OpenShift's own workload: choose another name", workload.Name)
+		}
+		activation, activationPath := workload.ActivationAnnotation, path.Child("activationAnnotation")
+		f.refuseEach(activationPath, activation, validation.IsQualifiedName(activation))
+		if other, taken := activates[activation]; taken {
+			f.refuse(activationPath, "%s also activates workload %s, and CRI-O would pick one of the two at random: choose another annotation", activation, other)
+		}
+		activates[activation] = workload.Name
+		sorted = append(sorted, nodespec.Workload{
+			Name: workload.Name, ActivationAnnotation: activation, AllowedAnnotations: sortedSet(workload.AllowedAnnotations),
+		})
+	}
+	slices.SortFunc(sorted, func(a, b nodespec.Workload) int { return strings.Compare(a.Name, b.Name) })
+	return sorted
+}
+
+func (f *Findings) subIDs(ranges []v1beta1.SubIDRange) []nodespec.SubIDRange {
+	var sorted []nodespec.SubIDRange
+	var forCRIO int64
+	for _, r := range ranges {
+		user := cmp.Or(r.User, subIDUser)
+		if user == subIDUser {
+			forCRIO += r.Count
+		}
+		sorted = append(sorted, nodespec.SubIDRange{User: user, Start: r.Start, Count: r.Count})
+	}
+	const perPod = 65536
+	if len(ranges) > 0 && forCRIO < perPod {
+		f.warn(specPath.Child("crio", "subIDs"), "replaces /etc/subuid and /etc/subgid, yet gives the user %s %d IDs, and CRI-O takes %d for a pod: add a range for that user", subIDUser, forCRIO, perPod)
+	}
+	slices.SortFunc(sorted, func(a, b nodespec.SubIDRange) int { return cmp.Compare(a.Start, b.Start) })
+	return sorted
+}

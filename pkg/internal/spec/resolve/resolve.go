@@ -1,0 +1,179 @@
+package resolve
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+)
+
+// MaxSpecBytes bounds an encoded node spec, so that its MachineConfig fits the
+// annotation in which `oc apply` keeps a copy.
+const MaxSpecBytes = 128 << 10
+
+var (
+	specPath   = field.NewPath("spec")
+	configPath = specPath.Child("config")
+)
+
+// Resolve checks a CcRuntime and fills in its defaults. It leaves to the CRD
+// what the CRD checks. The result is as complete as the input allows even where
+// there are errors, so that an invalid CcRuntime can still be removed.
+func Resolve(cr *v1beta1.CcRuntime) (Resolved, Findings) {
+	var f Findings
+	spec := &cr.Spec
+	customBy := CustomField(cr)
+	r := Resolved{
+		RuntimeName: cmp.Or(spec.RuntimeName, v1beta1.RuntimeKata),
+		Custom:      customBy != "",
+		PullSecret:  f.pullSecret(&spec.Config),
+	}
+	f.checkScheduling(spec)
+	f.checkImages(spec)
+	f.checkMethod(cr, r.Custom)
+	f.checkIdleHooks(&spec.Config)
+	r.InstallDone, r.UninstallDone = f.doneLabels(spec, r.Custom)
+
+	classes := f.declaredClasses(&spec.Config, r.Custom)
+	if r.Custom {
+		r.PullPolicy = cmp.Or(spec.Config.ImagePullPolicy, corev1.PullAlways)
+		f.checkCustom(cr, customBy, classes)
+	} else {
+		r.PullPolicy = cmp.Or(spec.Config.ImagePullPolicy, corev1.PullIfNotPresent)
+		r.Spec = f.nodeSpec(spec, classes)
+	}
+	for _, class := range classes {
+		r.Classes = append(r.Classes, f.runtimeClass(class, spec.CcNodeSelector, r.Custom))
+	}
+	r.Alias = f.alias(&spec.Config, classes, r.Custom)
+	f.Sort()
+	return r, f
+}
+
+func (f *Findings) nodeSpec(spec *v1beta1.CcRuntimeSpec, classes []declaredClass) nodespec.Spec {
+	config := &spec.Config
+	node := nodespec.Spec{
+		Version:          nodespec.Version,
+		PayloadImage:     string(config.PayloadImage),
+		InstallerImage:   string(spec.InstallerImage),
+		RuntimeImage:     string(config.RuntimeImage),
+		GuestKernelImage: string(config.GuestKernelImage),
+		GuestInitrdImage: string(config.GuestInitrdImage),
+		Debug:            config.Debug,
+		FileContexts:     fileContexts(spec.SELinux.FileContexts),
+		KernelArguments:  f.kernelArguments(spec.OpenShift.KernelArguments),
+		Workloads:        f.workloads(spec.CRIO.Workloads),
+		SubIDs:           f.subIDs(spec.CRIO.SubIDs),
+	}
+	if spec.RuntimeName == v1beta1.RuntimeEnclaveCC {
+		f.refuse(configPath.Child("installCmd"), "enclave-cc installs itself: give its payload's own command, such as [/opt/enclave-cc-artifacts/scripts/enclave-cc-deploy.sh, install]")
+	}
+	for _, class := range classes {
+		node.Classes = append(node.Classes, f.handler(class))
+	}
+	if config.InstallType == v1beta1.InstallOSNative {
+		node.OSNative, node.PayloadImage = true, ""
+		f.checkOSNative(config, classes)
+	}
+	f.readEnvironment(config, &node)
+	f.checkReplacedVolumes(config)
+	for i, class := range classes {
+		f.checkKata(class, node.Classes[i])
+	}
+	if size := len(node.Encode()); size > MaxSpecBytes {
+		f.refuse(configPath, "the node spec would take %d KiB, over the limit of %d KiB: shorten the classes' kataConfig", size>>10, MaxSpecBytes>>10)
+	}
+	return node
+}
+
+func (f *Findings) checkOSNative(config *v1beta1.InstallConfig, classes []declaredClass) {
+	f.warn(configPath.Child("payloadImage"), "is not used: with installType osnative, Kata comes from the OS image")
+	if config.RuntimeImage != "" {
+		f.refuse(configPath.Child("runtimeImage"), "cannot replace the files of the OS image: remove it, or set installType to bundle")
+	}
+	for _, class := range classes {
+		if class.name() != defaultClass {
+			f.refuse(class.namePath, "installType osnative serves only %s: remove %s, or set installType to bundle", defaultClass, class.name())
+		}
+	}
+}
+
+func (f *Findings) pullSecret(config *v1beta1.InstallConfig) string {
+	secret, path := config.ImagePullSecret, configPath.Child("imagePullSecret")
+	legacy, legacyPath := config.LegacyImagePullSecret, configPath.Child("ImagePullSecret")
+	switch {
+	case secret == nil:
+		secret, path = legacy, legacyPath
+	case legacy != nil && legacy.Name != secret.Name:
+		f.warn(legacyPath, "has no effect beside imagePullSecret: remove it")
+	}
+	if secret == nil || secret.Name == "" {
+		return ""
+	}
+	f.refuseEach(path.Child("name"), secret.Name, validation.IsDNS1123Subdomain(secret.Name))
+	return secret.Name
+}
+
+func (f *Findings) checkMethod(cr *v1beta1.CcRuntime, custom bool) {
+	spec := &cr.Spec
+	if spec.Config.OSNativeRepo != "" {
+		f.warn(configPath.Child("osNativeRepo"), "has no effect, because extensions come with the OS image: remove it")
+	}
+	daemonSet := spec.InstallMethod == v1beta1.MethodDaemonSet
+	if daemonSet && !custom {
+		for _, path := range MachineConfigFields(cr) {
+			f.Errors = append(f.Errors, Finding{path, "needs a MachineConfig: remove it, or set spec.installMethod to MachineConfig"})
+		}
+	}
+	f.Warnings = append(f.Warnings, idleRolloutFields(spec.Rollout, spec.InstallMethod, custom)...)
+	if spec.Rollout.MaxUnavailable != nil && spec.OpenShift.Pool != "" {
+		f.warn(specPath.Child("rollout", "maxUnavailable"), "does not pace reboots in pool %s, which keeps its own: set spec.maxUnavailable on that pool", spec.OpenShift.Pool)
+	}
+}
+
+// AutoWarnings are those that follow once installMethod Auto has come to mean a method.
+func AutoWarnings(cr *v1beta1.CcRuntime, chosen v1beta1.InstallMethod) []Finding {
+	if cr.Spec.InstallMethod == chosen {
+		return nil // Resolve has given them.
+	}
+	return idleRolloutFields(cr.Spec.Rollout, chosen, false)
+}
+
+func idleRolloutFields(rollout v1beta1.Rollout, method v1beta1.InstallMethod, custom bool) []Finding {
+	var f Findings
+	if rollout.SkipPreflight && (method == v1beta1.MethodDaemonSet || custom) {
+		f.warn(specPath.Child("rollout", "skipPreflight"), "has no effect where no MachineConfig is written: remove it")
+	}
+	if rollout.RestartTimeoutSeconds != 0 && (method == v1beta1.MethodMachineConfig || custom) {
+		f.warn(specPath.Child("rollout", "restartTimeoutSeconds"), "has no effect with a MachineConfig or a custom payload: remove it")
+	}
+	return f.Warnings
+}
+
+// MachineConfigFields lists the paths of the fields in use that only a
+// MachineConfig can carry.
+func MachineConfigFields(cr *v1beta1.CcRuntime) []string {
+	spec := &cr.Spec
+	return pathsInUse(map[string]bool{
+		"spec.openshift.pool":            spec.OpenShift.Pool != "",
+		"spec.openshift.kernelArguments": len(spec.OpenShift.KernelArguments) > 0,
+		"spec.crio.subIDs":               len(spec.CRIO.SubIDs) > 0,
+		"spec.config.installType":        spec.Config.InstallType == v1beta1.InstallOSNative,
+	})
+}
+
+func pathsInUse(fields map[string]bool) []string {
+	var paths []string
+	for path, used := range fields {
+		if used {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}

@@ -1,0 +1,93 @@
+package mirror
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	configv1 "github.com/openshift/api/config/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
+)
+
+// Target is a registry, with or without a path below which the copies go.
+type Target struct{ prefix string }
+
+// ParseTarget reads a target such as mirror.example.com:5000/kata.
+func ParseTarget(text string) (Target, error) {
+	prefix := strings.TrimSuffix(strings.TrimPrefix(text, "docker://"), "/")
+	host, _, _ := strings.Cut(prefix, "/")
+	// A bare word would mean Docker Hub, which nobody who mirrors intends.
+	_, err := name.NewRepository(prefix+"/image", name.StrictValidation)
+	if err != nil || !strings.ContainsAny(host, ".:") || strings.HasPrefix(host, ".") || strings.Contains(prefix, "//") {
+		return Target{}, fmt.Errorf("%q is not a registry with an optional path and no tag, such as mirror.example.com:5000/kata", text)
+	}
+	return Target{prefix}, nil
+}
+
+func (t Target) repository(source name.Reference) string {
+	return t.prefix + "/" + source.Context().RepositoryStr()
+}
+
+// portable drops what a cluster added to a CcRuntime.
+func portable(cr *v1beta1.CcRuntime) *v1beta1.CcRuntime {
+	cr = cr.DeepCopy()
+	delete(cr.Annotations, corev1.LastAppliedConfigAnnotation)
+	return &v1beta1.CcRuntime{
+		TypeMeta:   cr.TypeMeta,
+		ObjectMeta: metav1.ObjectMeta{Name: cr.Name, Labels: cr.Labels, Annotations: cr.Annotations},
+		Spec:       cr.Spec,
+	}
+}
+
+// Manifests returns, as YAML, the CcRuntime pinned by digest, and the mirror set that sends
+// pulls of the sources to the target. The CcRuntime names the copies, which needs
+// no mirror set, unless keepNames is set.
+func (s *Set) Manifests(target Target, keepNames bool) (ccRuntime, mirrorSet []byte, err error) {
+	pinned := s.CcRuntime.DeepCopy()
+	fields := imageFields(pinned)
+	mirrors := map[string]string{}
+	for _, image := range s.Images {
+		source, err := name.ParseReference(image.Source)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", image.Field, err)
+		}
+		original, repository := familiar(source.Context().Name()), target.repository(source)
+		mirrors[original] = repository
+		if keepNames {
+			repository = original
+		}
+		// With a custom payload the installer's image is only the operator's, and the field is refused.
+		if image.Field != installerField || resolve.CustomField(pinned) == "" {
+			*fields[image.Field] = v1beta1.ImageReference(repository + "@" + image.Digest.String())
+		}
+	}
+	if ccRuntime, err = yaml.Marshal(pinned); err != nil {
+		return nil, nil, err
+	}
+	mirrorSet, err = encodeMirrorSet("ccruntime-"+names.Owner(pinned.Name), mirrors)
+	return ccRuntime, mirrorSet, err
+}
+
+func encodeMirrorSet(objectName string, mirrors map[string]string) ([]byte, error) {
+	// The API's own type would add an empty status.
+	var object struct {
+		metav1.TypeMeta `json:",inline"`
+		Metadata        metav1.ObjectMeta                 `json:"metadata"`
+		Spec            configv1.ImageDigestMirrorSetSpec `json:"spec"`
+	}
+	object.APIVersion, object.Kind, object.Metadata.Name = configv1.GroupVersion.String(), "ImageDigestMirrorSet", objectName
+	for _, source := range slices.Sorted(maps.Keys(mirrors)) {
+		object.Spec.ImageDigestMirrors = append(object.Spec.ImageDigestMirrors, configv1.ImageDigestMirrors{
+			Source: source, Mirrors: []configv1.ImageMirror{configv1.ImageMirror(mirrors[source])},
+		})
+	}
+	return yaml.Marshal(object)
+}

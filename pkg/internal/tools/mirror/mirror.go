@@ -1,0 +1,200 @@
+// Package mirror copies a CcRuntime's images to a registry, directly or by way
+// of a directory, and says how a cluster is to use the copies.
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
+)
+
+// Set is a CcRuntime and its images. It is also the record in a directory.
+type Set struct {
+	Version   int                `json:"version"`
+	CcRuntime *v1beta1.CcRuntime `json:"ccRuntime"`
+	Images    []Image            `json:"images"`
+}
+
+// Image is one image, with all its architectures.
+type Image struct {
+	// Field is the path of the CcRuntime's field that names the image.
+	Field string `json:"field"`
+	// Source is the reference as the user gave it.
+	Source string  `json:"source"`
+	Digest v1.Hash `json:"digest"`
+	// Slim is set where Digest is that of a rebuilt payload, which Source lacks.
+	Slim bool `json:"slim,omitempty"`
+
+	content artifact
+}
+
+// artifact is a v1.Image or a v1.ImageIndex.
+type artifact interface {
+	mutate.Appendable
+	remote.Taggable
+}
+
+const (
+	payloadField   = "spec.config.payloadImage"
+	installerField = "spec.installerImage"
+	runtimeField   = "spec.config.runtimeImage"
+	kernelField    = "spec.config.guestKernelImage"
+	initrdField    = "spec.config.guestInitrdImage"
+	preHookField   = "spec.config.preInstall.image"
+	postHookField  = "spec.config.postUninstall.image"
+)
+
+func imageFields(cr *v1beta1.CcRuntime) map[string]*v1beta1.ImageReference {
+	config := &cr.Spec.Config
+	return map[string]*v1beta1.ImageReference{
+		payloadField: &config.PayloadImage, installerField: &cr.Spec.InstallerImage,
+		runtimeField: &config.RuntimeImage, kernelField: &config.GuestKernelImage, initrdField: &config.GuestInitrdImage,
+		preHookField: &config.PreInstall.Image, postHookField: &config.PostUninstall.Image,
+	}
+}
+
+// Options say how to reach registries, and where to report.
+type Options struct {
+	// AuthFile is searched for credentials before the usual files.
+	AuthFile string
+	// InsecureSource and InsecureTarget allow plain HTTP and unverified certificates.
+	InsecureSource, InsecureTarget bool
+	Progress                       io.Writer
+}
+
+// Mirror moves sets of images.
+type Mirror struct {
+	source, target endpoint
+	meter          *meter
+}
+
+// New returns a Mirror. It fails if an auth file cannot be read.
+func New(o Options) (*Mirror, error) {
+	keys, err := loadKeychain(o.AuthFile)
+	if err != nil {
+		return nil, err
+	}
+	m := &Mirror{meter: &meter{out: o.Progress}}
+	m.source = newEndpoint(keys, o.InsecureSource, "--insecure-source", m.meter)
+	m.target = newEndpoint(keys, o.InsecureTarget, "--insecure", m.meter)
+	return m, nil
+}
+
+// Find looks up each image that a valid CcRuntime pulls, and fixes its digest.
+// It downloads only manifests. spec.installerImage wins over installerImage.
+func (m *Mirror) Find(ctx context.Context, cr *v1beta1.CcRuntime, installerImage string) (*Set, error) {
+	images, err := needed(cr, installerImage)
+	if err != nil {
+		return nil, err
+	}
+	var problems []error
+	for i := range images {
+		if err := m.find(ctx, &images[i]); err != nil {
+			problems = append(problems, fmt.Errorf("%s: %s: %w", images[i].Field, images[i].Source, m.source.explain(err)))
+		}
+	}
+	if len(problems) > 0 {
+		return nil, errors.Join(problems...)
+	}
+	return &Set{Version: recordVersion, CcRuntime: portable(cr), Images: images}, nil
+}
+
+// needed leaves out images that are named but never pulled, such as the stock hooks.
+func needed(cr *v1beta1.CcRuntime, installerImage string) ([]Image, error) {
+	resolved, _ := resolve.Resolve(cr)
+	installerImage = cmp.Or(string(cr.Spec.InstallerImage), installerImage)
+	if installerImage == "" && !resolved.Custom {
+		return nil, errors.New(installerField + ": nodes need the installer too: set this field, or --installer-image, " +
+			"to the ccruntime image in a registry (make image-push IMG=... puts it there)")
+	}
+	candidates := []Image{
+		{Field: installerField, Source: installerImage},
+		{Field: payloadField, Source: resolved.Spec.PayloadImage},
+		{Field: runtimeField, Source: resolved.Spec.RuntimeImage},
+		{Field: kernelField, Source: resolved.Spec.GuestKernelImage},
+		{Field: initrdField, Source: resolved.Spec.GuestInitrdImage},
+	}
+	if resolved.Custom {
+		for _, field := range []string{payloadField, preHookField, postHookField} {
+			candidates = append(candidates, Image{Field: field, Source: string(*imageFields(cr)[field])})
+		}
+	}
+	var images []Image
+	for _, image := range candidates {
+		if image.Source != "" {
+			images = append(images, image)
+		}
+	}
+	return images, nil
+}
+
+func (m *Mirror) find(ctx context.Context, image *Image) error {
+	reference, err := name.ParseReference(image.Source, m.source.names...)
+	if err != nil {
+		return err
+	}
+	found, err := remote.Get(reference, m.source.options(ctx)...)
+	if err != nil {
+		return err
+	}
+	image.Digest = found.Digest
+	if found.MediaType.IsIndex() {
+		image.content, err = found.ImageIndex()
+	} else {
+		image.content, err = found.Image()
+	}
+	return err
+}
+
+// Push copies the images into a registry, each under its source's repository path.
+func (m *Mirror) Push(ctx context.Context, set *Set, target Target) error {
+	pusher, err := remote.NewPusher(m.target.options(ctx)...)
+	if err != nil {
+		return err
+	}
+	for _, image := range set.Images {
+		source, err := name.ParseReference(image.Source)
+		if err != nil {
+			return fmt.Errorf("%s: %w", image.Field, err)
+		}
+		repository, err := name.NewRepository(target.repository(source), m.target.names...)
+		if err != nil {
+			return fmt.Errorf("%s: %w", image.Field, err)
+		}
+		err = m.meter.track("Copying "+image.Source+" to "+repository.Name(), image.content, &m.meter.sent, func() error {
+			for _, tag := range image.tags(source) {
+				if err := pusher.Push(ctx, repository.Tag(tag), image.content); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return fmt.Errorf("copying %s to %s: %w", image.Source, repository, m.target.explain(err))
+		}
+	}
+	return nil
+}
+
+// tags always has one that never moves: registries delete untagged images,
+// though a cluster may still name their digests.
+func (i Image) tags(source name.Reference) []string {
+	if i.Slim {
+		return []string{"slim-" + i.Digest.Hex[:12]}
+	}
+	tags := []string{"pinned-" + i.Digest.Hex[:12]}
+	if tag, ok := source.(name.Tag); ok {
+		tags = append(tags, tag.TagStr())
+	}
+	return tags
+}

@@ -1,0 +1,173 @@
+package mirror
+
+import (
+	"cmp"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
+)
+
+// slimmer rebuilds the images of one payload.
+type slimmer struct {
+	// interrupted returns an error once the user has asked to stop.
+	interrupted func() error
+	meter       *meter
+	spec        nodespec.Spec
+	workDir     string
+	// served holds the classes that some architecture has.
+	served map[string]bool
+}
+
+// Slim replaces the set's payload with one that has only what its classes need,
+// for the given Go architectures or, with none, for all. The new layers live in
+// workDir, which must outlast the set's use.
+func (m *Mirror) Slim(ctx context.Context, set *Set, architectures []string, workDir string) error {
+	if field := resolve.CustomField(set.CcRuntime); field != "" {
+		return fmt.Errorf("%s makes this a custom payload, whose needs are unknown: leave out --slim", field)
+	}
+	at := slices.IndexFunc(set.Images, func(image Image) bool { return image.Field == payloadField })
+	if at < 0 {
+		return errors.New("spec.config.installType: osnative pulls no payload: leave out --slim")
+	}
+	payload := &set.Images[at]
+	resolved, _ := resolve.Resolve(set.CcRuntime)
+	s := slimmer{interrupted: ctx.Err, meter: m.meter, spec: resolved.Spec, workDir: workDir, served: map[string]bool{}}
+	content, err := s.rebuild(payload.content, architectures)
+	if err == nil {
+		err = s.checkServed()
+	}
+	if err != nil {
+		return fmt.Errorf("%s: slimming %s: %w", payloadField, payload.Source, m.source.explain(err))
+	}
+	payload.content, payload.Slim = content, true
+	payload.Digest, err = content.Digest()
+	return err
+}
+
+func (s slimmer) checkServed() error {
+	if len(s.served) == 0 {
+		return errors.New("it has none of the classes: check their names, and the payload's version and architectures")
+	}
+	for _, class := range s.spec.Classes {
+		if !s.served[class.Name] {
+			s.meter.say("warning: the payload has no %s: nodes will report that class as NotInPayload", class.Name)
+		}
+	}
+	return nil
+}
+
+func (s slimmer) rebuild(content artifact, architectures []string) (artifact, error) {
+	var slim []mutate.IndexAddendum
+	var offered []string
+	err := eachImage(content, func(image v1.Image, platform *v1.Platform) error {
+		config, err := image.ConfigFile()
+		if err != nil {
+			return err
+		}
+		// Attestations claim the platform unknown/unknown, and describe the full image.
+		if platform = cmp.Or(platform, config.Platform()); platform == nil || platform.OS != "linux" {
+			return nil
+		}
+		offered = append(offered, platform.Architecture)
+		if len(architectures) > 0 && !slices.Contains(architectures, platform.Architecture) {
+			return nil
+		}
+		rebuilt, err := s.rebuildImage(image, config, platform.Architecture)
+		slim = append(slim, mutate.IndexAddendum{Add: rebuilt, Descriptor: v1.Descriptor{Platform: platform}})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, wanted := range architectures {
+		if !slices.Contains(offered, wanted) {
+			return nil, fmt.Errorf("it has no architecture %q: choose --arch from %s", wanted, strings.Join(offered, ", "))
+		}
+	}
+	if _, isIndex := content.(v1.ImageIndex); !isIndex && len(slim) == 1 {
+		return slim[0].Add.(v1.Image), nil
+	}
+	return mutate.AppendManifests(empty.Index, slim...), nil
+}
+
+func (s slimmer) rebuildImage(image v1.Image, config *v1.ConfigFile, arch string) (v1.Image, error) {
+	scratch, err := os.CreateTemp(s.workDir, "full-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(scratch.Name())
+	defer scratch.Close()
+	var files *spool
+	err = s.meter.track("Reading the "+arch+" payload", image, &s.meter.received, func() (err error) {
+		flat := mutate.Extract(image)
+		defer flat.Close()
+		files, err = newSpool(flat, scratch)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	chosen, classes, err := choose(files, s.spec, arch)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", arch, err)
+	}
+	for _, class := range classes {
+		s.served[class] = true
+	}
+	s.meter.say("Packing the %s payload for %s", arch, cmp.Or(strings.Join(classes, ", "), "no class"))
+	layer, err := s.pack(files, chosen)
+	if err != nil {
+		return nil, err
+	}
+	// Only the files are used, so nothing of the base image remains, nor its command.
+	base, err := mutate.ConfigFile(mutate.MediaType(empty.Image, types.OCIManifestSchema1), &v1.ConfigFile{
+		OS: "linux", Architecture: arch, Variant: config.Variant, RootFS: v1.RootFS{Type: "layers"},
+		Config: v1.Config{Labels: config.Config.Labels},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mutate.AppendLayers(mutate.ConfigMediaType(base, types.OCIConfigJSON), layer)
+}
+
+func (s slimmer) pack(files *spool, chosen selection) (v1.Layer, error) {
+	out, err := os.CreateTemp(s.workDir, "slim-")
+	if err != nil {
+		return nil, err
+	}
+	level := gzip.DefaultCompression
+	if files.has(manifestFile) {
+		level = gzip.NoCompression // The tarballs are compressed already.
+	}
+	if err := errors.Join(files.writeLayer(stoppableWriter{out, s.interrupted}, chosen, level), out.Close()); err != nil {
+		return nil, err
+	}
+	return tarball.LayerFromFile(out.Name(), tarball.WithMediaType(types.OCILayer))
+}
+
+// stoppableWriter lets an interrupt end minutes of compression.
+type stoppableWriter struct {
+	out         io.Writer
+	interrupted func() error
+}
+
+func (w stoppableWriter) Write(p []byte) (int, error) {
+	if err := w.interrupted(); err != nil {
+		return 0, err
+	}
+	return w.out.Write(p)
+}

@@ -1,0 +1,131 @@
+package supportbundle
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+)
+
+const (
+	pageSize = 500
+	logLines = 5000
+)
+
+// Source is a cluster to gather from.
+type Source struct {
+	Client client.Client
+	Pods   corev1client.PodsGetter
+	// Namespace is the operator's, and Manager selects its pods there.
+	Namespace string
+	Manager   client.MatchingLabels
+	// NodeLogs is the number of node pods whose logs are taken, failing ones first.
+	NodeLogs int
+}
+
+// Gather adds the cluster's objects and logs. What it may not read becomes a gap.
+func (b *Bundle) Gather(ctx context.Context, s Source) {
+	here, ours := client.InNamespace(s.Namespace), client.HasLabels{v1beta1.LabelOwner}
+	list := func(name string, into client.ObjectList, options ...client.ListOption) []runtime.Object {
+		return b.list(ctx, s.Client, name, into, options)
+	}
+	list("cluster/ccruntimes.yaml", &v1beta1.CcRuntimeList{})
+	list("cluster/events.yaml", &corev1.EventList{}, client.MatchingFields{"involvedObject.kind": v1beta1.Kind})
+	list("cluster/nodes.yaml", &corev1.NodeList{})
+	list("cluster/runtimeclasses.yaml", &nodev1.RuntimeClassList{})
+	list("cluster/machineconfigpools.yaml", &mcfgv1.MachineConfigPoolList{})
+	list("cluster/machineconfigs.yaml", &mcfgv1.MachineConfigList{}, ours)
+	list("operator/namespace.yaml", &corev1.NamespaceList{}, client.MatchingFields{"metadata.name": s.Namespace})
+	list("operator/deployments.yaml", &appsv1.DeploymentList{}, here, s.Manager)
+	list("operator/daemonsets.yaml", &appsv1.DaemonSetList{}, here, ours)
+	list("operator/configmaps.yaml", &corev1.ConfigMapList{}, here, ours)
+	list("operator/leases.yaml", &coordinationv1.LeaseList{}, here)
+	list("operator/events.yaml", &corev1.EventList{}, here)
+	managers := list("operator/manager-pods.yaml", &corev1.PodList{}, here, s.Manager)
+	nodePods := list("operator/node-pods.yaml", &corev1.PodList{}, here, ours)
+
+	slices.SortStableFunc(nodePods, func(a, b runtime.Object) int { return cmp.Compare(trouble(b.(*corev1.Pod)), trouble(a.(*corev1.Pod))) })
+	for _, pod := range slices.Concat(managers, nodePods[:min(len(nodePods), s.NodeLogs)]) {
+		b.addLogs(ctx, s.Pods, pod.(*corev1.Pod))
+	}
+}
+
+func (b *Bundle) list(ctx context.Context, c client.Client, name string, empty client.ObjectList, options []client.ListOption) []runtime.Object {
+	var all []runtime.Object
+	for next, more := "", true; more; more = next != "" {
+		page := empty.DeepCopyObject().(client.ObjectList)
+		err := c.List(ctx, page, slices.Concat(options, []client.ListOption{client.Limit(pageSize), client.Continue(next)})...)
+		if meta.IsNoMatchError(err) {
+			return nil // Not every cluster has MachineConfigs.
+		}
+		if err == nil {
+			err = meta.EachListItem(page, func(object runtime.Object) error {
+				kind, err := c.GroupVersionKindFor(object)
+				object.GetObjectKind().SetGroupVersionKind(kind)
+				if node, ok := object.(*corev1.Node); ok {
+					node.Status.Images = nil // Most of a node's bulk, and a list of the users' applications.
+				}
+				b.addObject(name, object)
+				all = append(all, object)
+				return err
+			})
+		}
+		if err != nil {
+			b.gap(name, err)
+			break
+		}
+		next = page.GetContinue()
+	}
+	return all
+}
+
+func containers(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+}
+
+// trouble counts the signs that a pod's log is worth reading.
+func trouble(pod *corev1.Pod) int {
+	signs := 0
+	if pod.Status.Phase != corev1.PodRunning {
+		signs++
+	}
+	for _, container := range containers(pod) {
+		for _, ended := range []*corev1.ContainerStateTerminated{container.State.Terminated, container.LastTerminationState.Terminated} {
+			if ended != nil && ended.ExitCode != 0 {
+				signs++
+			}
+		}
+	}
+	return signs
+}
+
+func (b *Bundle) addLogs(ctx context.Context, pods corev1client.PodsGetter, pod *corev1.Pod) {
+	add := func(container, suffix string, previous bool) {
+		options := &corev1.PodLogOptions{Container: container, Previous: previous, Timestamps: true, TailLines: new(int64(logLines))}
+		log, err := pods.Pods(pod.Namespace).GetLogs(pod.Name, options).Do(ctx).Raw()
+		b.AddText(path.Join("logs", pod.Spec.NodeName, pod.Name, container+suffix), string(log), err)
+	}
+	for _, container := range containers(pod) {
+		switch {
+		case container.State.Running != nil || container.State.Terminated != nil:
+			add(container.Name, ".log", false)
+			if container.State.Running != nil && container.LastTerminationState.Terminated != nil {
+				add(container.Name, ".previous.log", true)
+			}
+		case container.LastTerminationState.Terminated != nil:
+			add(container.Name, ".previous.log", true)
+		}
+	}
+}

@@ -1,0 +1,129 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+)
+
+// Statuses is the answer of `status`. It is a list even for one name, so that
+// scripts meet one shape.
+type Statuses struct {
+	CcRuntimes []Status `json:"ccRuntimes"`
+}
+
+// Status is one CcRuntime: the manager's verdict, and each node as the planner sees it.
+type Status struct {
+	Name    string                 `json:"name"`
+	Ready   metav1.ConditionStatus `json:"ready"`
+	Reason  string                 `json:"reason,omitempty"`
+	Message string                 `json:"message,omitempty"`
+	Stalled bool                   `json:"stalled"`
+	// Observed is false until the manager has acted on the present spec.
+	Observed bool                    `json:"observed"`
+	Deleting bool                    `json:"deleting,omitempty"`
+	Method   v1beta1.InstallMethod   `json:"method,omitempty"`
+	Payload  string                  `json:"payload"`
+	Revision string                  `json:"revision,omitempty"`
+	Update   string                  `json:"update,omitempty"`
+	Phases   map[rollout.Phase]int   `json:"phases"`
+	Pools    []v1beta1.PoolStatus    `json:"pools,omitempty"`
+	Classes  []v1beta1.ClassStatus   `json:"classes,omitempty"`
+	Features []v1beta1.FeatureStatus `json:"features,omitempty"`
+	Warnings []string                `json:"warnings,omitempty"`
+	Nodes    []NodeStatus            `json:"nodes"`
+}
+
+// NodeStatus is one row.
+type NodeStatus struct {
+	Name     string        `json:"name"`
+	Pool     string        `json:"pool,omitempty"`
+	Phase    rollout.Phase `json:"phase"`
+	Reason   string        `json:"reason,omitempty"`
+	Message  string        `json:"message,omitempty"`
+	Runtime  string        `json:"runtime,omitempty"`
+	Handlers []string      `json:"handlers"`
+	// TEE lists those that the node has. It is null where that is unknown.
+	TEE         []result.Feature `json:"tee"`
+	Unavailable []result.Class   `json:"unavailable,omitempty"`
+	Features    result.Features  `json:"features,omitempty"`
+	Warnings    []string         `json:"warnings,omitempty"`
+}
+
+// NewStatus joins a CcRuntime's status with the plan for it.
+func NewStatus(cr *v1beta1.CcRuntime, plan rollout.Plan) Status {
+	have := cr.Status
+	s := Status{
+		Name: cr.Name, Ready: metav1.ConditionUnknown,
+		Stalled:  meta.IsStatusConditionTrue(have.Conditions, v1beta1.ConditionStalled),
+		Observed: have.ObservedGeneration == cr.Generation, Deleting: cr.DeletionTimestamp != nil,
+		Method: cmp.Or(have.InstallMethod, plan.Method), Payload: string(cr.Spec.Config.PayloadImage), Revision: have.Revision,
+		Classes: have.Classes, Features: have.Features, Warnings: plan.Warnings,
+		Phases: map[rollout.Phase]int{}, Nodes: []NodeStatus{},
+	}
+	if ready := meta.FindStatusCondition(have.Conditions, v1beta1.ConditionReady); ready != nil && s.Observed {
+		s.Ready, s.Reason, s.Message = ready.Status, ready.Reason, ready.Message
+	}
+	if update := meta.FindStatusCondition(have.Conditions, v1beta1.ConditionUpdateAvailable); update != nil && update.Status == metav1.ConditionTrue {
+		s.Update = update.Message
+	}
+	if have.Placement != nil {
+		s.Pools = have.Placement.Pools
+	}
+	if plan.Frozen {
+		plan.Nodes = lastKnown(have.InstallationStatus)
+	}
+	for _, node := range plan.Nodes {
+		s.Phases[node.Phase]++
+		s.Nodes = append(s.Nodes, newNodeStatus(node))
+	}
+	return s
+}
+
+// lastKnown gives the nodes as the manager last saw them, for when a bad spec
+// or a conflict keeps the planner from looking.
+func lastKnown(status v1beta1.InstallationStatus) (nodes []rollout.Node) {
+	for _, name := range status.Completed.CompletedNodesList {
+		nodes = append(nodes, rollout.Node{Name: name, Phase: rollout.Installed})
+	}
+	for _, name := range status.InProgress.BinariesInstallNodesList {
+		nodes = append(nodes, rollout.Node{Name: name, Phase: rollout.InProgress})
+	}
+	for _, failed := range status.Failed.FailedNodesList {
+		nodes = append(nodes, rollout.Node{Name: failed.Name, Phase: rollout.Failed, Notice: rollout.Notice{Message: failed.Error}})
+	}
+	return nodes
+}
+
+func newNodeStatus(node rollout.Node) NodeStatus {
+	row := NodeStatus{
+		Name: node.Name, Pool: node.Pool, Phase: node.Phase, Reason: node.Reason, Message: node.Message,
+		Handlers: append([]string{}, node.Classes...),
+	}
+	if report := node.Report; report != nil {
+		row.Runtime, row.Features, row.Warnings, row.TEE = report.Runtime, report.Features, report.Warnings, tees(report.Features)
+		row.Unavailable = slices.DeleteFunc(slices.Clone(report.Classes), func(class result.Class) bool { return class.Ready })
+	}
+	return row
+}
+
+func tees(features result.Features) []result.Feature {
+	present, unsure := []result.Feature{}, false
+	for _, tee := range []result.Feature{result.TDX, result.SNP, result.SEV, result.SE, result.SGX} {
+		answer := features.Of(tee)
+		unsure = unsure || answer == result.Unknown
+		if answer == result.Supported {
+			present = append(present, tee)
+		}
+	}
+	if len(present) == 0 && unsure {
+		return nil
+	}
+	return present
+}
