@@ -116,6 +116,9 @@ func withTEE(node kubelet.Node, tees ...string) kubelet.Node {
 func (s *scene) join(nodes ...kubelet.Node) {
 	s.Helper()
 	s.must(s.Join(s.Context(), nodes...))
+	for _, node := range nodes {
+		s.counted[s.machine(node.Name)] = disruptions{}
+	}
 }
 
 func (s *scene) machine(name string) *kubelet.Machine { return s.Fleet.Machine(name) }
@@ -153,7 +156,7 @@ func (s *scene) install(cr *v1beta1.CcRuntime, nodes ...string) {
 	s.Helper()
 	s.apply(cr)
 	s.awaitInstalled(nodes...)
-	s.counted = s.reboots()
+	s.takeDisruptions()
 }
 
 func (s *scene) edit(changes ...change) {
@@ -189,7 +192,7 @@ func (s *scene) addPool(role string) {
 	s.Helper()
 	s.create(mco.NewConfig("50-"+role, role, map[string]string{"/etc/" + role: role}), mco.NewPool(role))
 	s.awaitMCO()
-	s.counted = s.reboots()
+	s.takeDisruptions()
 }
 
 func (s *scene) pause(pool string, paused bool) {

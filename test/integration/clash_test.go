@@ -40,7 +40,7 @@ func TestTheYoungerOfTwoRuntimesStallsAndTakesNothingWithIt(t *testing.T) {
 				s.must(s.isInstalled([]string{"worker-0"}))
 				s.expectSet("nodes for "+qemu, s.schedulable(qemu), "worker-0")
 				s.expectSet("nodes with files removed", s.begun(kubelet.Remove, 1))
-				s.expectReboots()
+				s.expectNoDisruption()
 			})
 		})
 	}
@@ -64,11 +64,11 @@ func TestTwoRuntimesOnDifferentNodesLiveSideBySide(t *testing.T) {
 		s.apply(kata(named("second"), selecting("!kata"), classes(clh)))
 		s.awaitSchedulable(qemu, "worker-0")
 		s.awaitSchedulable(clh, "worker-1")
-		s.rebooted("worker-0", "worker-1")
+		s.expectDisrupted("worker-0", "worker-1")
 		s.delete(&v1beta1.CcRuntime{}, "second")
 		s.awaitGone("second")
 		s.awaitInstalled("worker-0")
-		s.rebooted("worker-1")
+		s.expectDisrupted("worker-1")
 	})
 }
 
@@ -91,7 +91,7 @@ func TestAnOlderRuntimeThatWidensDoesNotBreakTheYoungersNodes(t *testing.T) {
 	s.expectReboots("worker-1")
 	s.edit(defaultSelector)
 	s.awaitReasonOf("second", v1beta1.ConditionStalled, v1beta1.ReasonConflict, runtimeName)
-	s.expectNoReboots()
+	s.expectNoDisruption()
 	s.expectSet("nodes for "+clh, s.schedulable(clh), "worker-1")
 }
 
@@ -114,7 +114,7 @@ func TestForeignObjectsWithOurNamesAreNeitherOverwrittenNorDeleted(t *testing.T)
 			s.create(foreign)
 			s.apply(kata(selecting(chosen)))
 			s.awaitStalled(v1beta1.ReasonConflict, foreign.GetName())
-			s.expectNoReboots()
+			s.expectNoDisruption()
 			s.deleteRuntime()
 			s.awaitGone(runtimeName)
 			s.expectUntouched(foreign)
@@ -141,7 +141,7 @@ func TestAForeignPoolWithOurNameIsLeftAlone(t *testing.T) {
 	s.deleteRuntime()
 	s.awaitGone(runtimeName)
 	s.expect(s.exists(&mcfgv1.MachineConfigPool{}, ownPool), "the foreign pool was deleted")
-	s.expectNoReboots()
+	s.expectNoDisruption()
 }
 
 func TestNodesOfSandboxedContainersAreLeftAlone(t *testing.T) {
@@ -157,7 +157,8 @@ func TestNodesOfSandboxedContainersAreLeftAlone(t *testing.T) {
 			s.awaitStalled(v1beta1.ReasonConflict, "kata-oc")
 			s.rest()
 			s.awaitMCO()
-			s.expect(s.reboots()["sandboxed"] == s.counted["sandboxed"], "their node was rebooted")
+			theirs := s.machine("sandboxed")
+			s.expect(disruptionsOf(theirs) == s.counted[theirs], "their node was disrupted")
 			s.uninstall()
 			s.expectUntouched(extension)
 		})

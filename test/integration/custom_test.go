@@ -220,5 +220,5 @@ func TestACustomAndANativeRuntimeShareANode(t *testing.T) {
 	s.awaitGone("sgx")
 	s.awaitInstalled("worker-0")
 	s.expect(!s.exists(&rbacv1.ClusterRoleBinding{}, cluster.PayloadBinding), "the payload's account is still bound")
-	s.expectReboots()
+	s.expectNoDisruption()
 }

@@ -146,7 +146,7 @@ func TestNeitherARebootNorANewPodUpgradesANodeOutsideItsWave(t *testing.T) {
 func TestAResultThatIsMerelyAbsentTakesNoLabelAway(t *testing.T) {
 	onBothCarriers(t, workers(1), func(s *scene) {
 		s.install(kata(), "worker-0")
-		machine, restarts := s.machine("worker-0"), s.machine("worker-0").Model().Restarts()
+		machine := s.machine("worker-0")
 		for _, image := range []string{payloadV1, installerV1} {
 			s.Fleet.Registry.Withhold(image)
 		}
@@ -155,7 +155,7 @@ func TestAResultThatIsMerelyAbsentTakesNoLabelAway(t *testing.T) {
 		s.must(machine.Reboot(s.Context()))
 		s.rest()
 		s.expectSet("nodes for "+qemu, s.schedulable(qemu), "worker-0")
-		s.expectRestarts("worker-0", restarts)
+		s.expectReboots("worker-0") // The only disruption is the test's own reboot.
 	})
 }
 
@@ -257,11 +257,12 @@ func TestTheDaemonSetMethodOnOpenShiftRebootsNothing(t *testing.T) {
 	s := onOpenShift(t, subset(1, 2)...)
 	cr := kata(method(v1beta1.MethodDaemonSet), selecting(chosen))
 	s.expectPlanned(cr)
-	s.install(cr, "worker-0")
+	s.apply(cr)
+	s.awaitInstalled("worker-0")
 	s.expectSet("MachineConfigs", s.ourConfigs())
-	s.expectRestarts("worker-0", 1)
+	s.expectExactly(nil, []string{"worker-0"})
 	s.uninstall()
-	s.expect(len(s.reboots()) == 0, "the reboots are %v", s.reboots())
+	s.expectExactly(nil, []string{"worker-0"})
 }
 
 func TestChangingTheMethodIsRefusedWithTheSteps(t *testing.T) {
@@ -274,7 +275,7 @@ func TestChangingTheMethodIsRefusedWithTheSteps(t *testing.T) {
 			s.install(kata(method(from)), "worker-0")
 			s.edit(method(to))
 			s.awaitStalled(v1beta1.ReasonMethodChangeRefused, "elete")
-			s.expectNoReboots()
+			s.expectNoDisruption()
 			s.expectSet("nodes for "+qemu, s.schedulable(qemu), "worker-0")
 			s.uninstall()
 		})

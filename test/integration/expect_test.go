@@ -232,33 +232,6 @@ func (s *scene) awaitNoTrace(abandoned ...string) {
 	}
 }
 
-func (s *scene) reboots() map[string]int {
-	if s.MCO == nil {
-		return nil
-	}
-	return s.MCO.Reboots()
-}
-
-// expectReboots checks the reboots since the last check: one for each time that a node is named.
-func (s *scene) expectReboots(nodes ...string) {
-	s.Helper()
-	s.awaitMCO()
-	var rebooted []string
-	now := s.reboots()
-	for node, count := range now {
-		rebooted = append(rebooted, slices.Repeat([]string{node}, count-s.counted[node])...)
-	}
-	s.counted = now
-	s.expectSet("reboots", rebooted, nodes...)
-}
-
-// expectNoReboots first gives the manager time to cause one.
-func (s *scene) expectNoReboots() {
-	s.Helper()
-	s.rest()
-	s.expectReboots()
-}
-
 // expectPlanned checks which reboots `ccruntime plan` predicts for a CcRuntime.
 func (s *scene) expectPlanned(cr *v1beta1.CcRuntime, reboots ...string) {
 	s.Helper()
@@ -297,12 +270,6 @@ func (s *scene) awaitBegun(step kubelet.Step, count int) (nodes []string) {
 }
 
 func (s *scene) everyNode() []string { return s.begun("", 0) }
-
-func (s *scene) expectRestarts(node string, want int) {
-	s.Helper()
-	got := s.machine(node).Model().Restarts()
-	s.expect(got == want, "the runtime of %s was restarted %d times, want %d", node, got, want)
-}
 
 func (s *scene) awaitEvent(kind, reason string) {
 	s.Helper()

@@ -91,7 +91,7 @@ func TestTheRealInstallerGoesThroughAWholeLifeAndLeavesNoFile(t *testing.T) {
 
 	s.edit(payload(notKata))
 	s.awaitStalled(v1beta1.ReasonPreflightFailed, "BadPayload")
-	s.expectNoReboots()
+	s.expectNoDisruption()
 
 	s.uninstall()
 	s.expectReboots("worker-0", "worker-1")

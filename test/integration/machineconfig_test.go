@@ -52,7 +52,7 @@ func TestEditsThatChangeNoFileRebootNothing(t *testing.T) {
 		cr.Spec.StartupTaints = []string{"example.com/new"}
 	})
 	s.awaitInstalled("worker-0")
-	s.expectNoReboots()
+	s.expectNoDisruption()
 	s.expect(s.config(workerConfig).ResourceVersion == before, "the MachineConfig was rewritten")
 }
 
@@ -70,7 +70,7 @@ func TestANewOperatorRebootsNothingUntilTheAdminAccepts(t *testing.T) {
 		return unless(update != nil, "no update is offered")
 	})
 	s.awaitInstalled("worker-0")
-	s.expectNoReboots()
+	s.expectNoDisruption()
 
 	s.label("worker-1", chosen)
 	s.awaitInstalled("worker-0", "worker-1")
@@ -88,7 +88,7 @@ func TestANewOperatorRebootsNothingUntilTheAdminAccepts(t *testing.T) {
 	// Leave for one update is no leave for the next.
 	s.options.InstallerImage = installerV1
 	s.restartManager()
-	s.expectNoReboots()
+	s.expectNoDisruption()
 }
 
 func TestAMistypedImageRebootsNothing(t *testing.T) {
@@ -100,7 +100,7 @@ func TestAMistypedImageRebootsNothing(t *testing.T) {
 			s.apply(kata(selector, payload(payloadTypo)))
 			s.awaitReason(v1beta1.ReasonImagePullFailed, payloadTypo)
 			s.awaitFailed("worker-1", "manifest unknown")
-			s.expectNoReboots()
+			s.expectNoDisruption()
 			s.expectSet("MachineConfigs", s.ourConfigs())
 
 			s.edit(payload(payloadV1))
@@ -109,11 +109,11 @@ func TestAMistypedImageRebootsNothing(t *testing.T) {
 
 			s.edit(payload(payloadTypo))
 			s.awaitReason(v1beta1.ReasonImagePullFailed, payloadTypo)
-			s.expectNoReboots()
+			s.expectNoDisruption()
 			s.expectSet("nodes for "+qemu, s.schedulable(qemu), "worker-0", "worker-1")
 			s.edit(payload(payloadV1))
 			s.awaitInstalled("worker-0", "worker-1")
-			s.expectNoReboots()
+			s.expectNoDisruption()
 		})
 	}
 }
@@ -125,10 +125,10 @@ func TestAMistypedInstallerImageRebootsNothing(t *testing.T) {
 	s.Fleet.Registry.Withhold(typo)
 	s.edit(func(cr *v1beta1.CcRuntime) { cr.Spec.InstallerImage = typo })
 	s.awaitReason(v1beta1.ReasonImagePullFailed, typo)
-	s.expectNoReboots()
+	s.expectNoDisruption()
 	s.edit(func(cr *v1beta1.CcRuntime) { cr.Spec.InstallerImage = "" })
 	s.awaitInstalled("worker-0")
-	s.expectNoReboots()
+	s.expectNoDisruption()
 }
 
 func TestAFailedPreflightHoldsBackTheMachineConfig(t *testing.T) {
@@ -136,7 +136,7 @@ func TestAFailedPreflightHoldsBackTheMachineConfig(t *testing.T) {
 	s.machine("worker-1").Model().Fail(kubelet.Preflight, "NoSpace", "/opt has 1 MiB free")
 	s.apply(kata())
 	s.awaitFailed("worker-1", "/opt has 1 MiB free")
-	s.expectNoReboots()
+	s.expectNoDisruption()
 	s.expectSet("MachineConfigs", s.ourConfigs())
 
 	s.machine("worker-1").Model().Heal()
@@ -151,7 +151,7 @@ func TestANodeThatCannotRunKataIsNotMovedIntoOurPool(t *testing.T) {
 	nested.Host = &kubelet.Model{NoKVM: true}
 	s.join(nested)
 	s.awaitFailed("no-kvm", "/dev/kvm")
-	s.expectNoReboots()
+	s.expectNoDisruption()
 }
 
 func TestAPullThatFailsAtBootShowsAndHealsWithNoReboot(t *testing.T) {

@@ -13,15 +13,6 @@ import (
 	"github.com/ccruntime/ccruntime/test/standin/mco"
 )
 
-// rebooted is the reboots that a change on these nodes costs: none without the MCO.
-func (s *scene) rebooted(nodes ...string) {
-	s.Helper()
-	if s.MCO == nil {
-		nodes = nil
-	}
-	s.expectReboots(nodes...)
-}
-
 func TestNodesThatJoinLeaveOrAreRelabelledAreFollowed(t *testing.T) {
 	onBothCarriers(t, func() []kubelet.Node { return subset(1, 2) }, func(s *scene) {
 		s.install(kata(selecting(chosen)), "worker-0")
@@ -29,18 +20,18 @@ func TestNodesThatJoinLeaveOrAreRelabelledAreFollowed(t *testing.T) {
 		s.label("worker-1", chosen)
 		s.join(node("worker-2", "worker", chosen), node("worker-3", "worker"))
 		s.awaitInstalled("worker-0", "worker-1", "worker-2")
-		s.rebooted("worker-1", "worker-2")
+		s.expectDisrupted("worker-1", "worker-2")
 
 		s.label("worker-0", "kata-")
 		s.must(s.Fleet.Remove(s.Context(), "worker-2"))
 		s.awaitInstalled("worker-1")
-		s.rebooted("worker-0")
+		s.expectDisrupted("worker-0")
 		s.expectNeverStalled()
 
 		s.label("worker-1", "kata-")
 		s.awaitStalled(v1beta1.ReasonNoMatchingNodes)
 		s.await(func() error { return s.isClean(s.node("worker-1")) })
-		s.rebooted("worker-1")
+		s.expectDisrupted("worker-1")
 	})
 }
 
@@ -49,7 +40,7 @@ func TestANewWorkerBootsWithTheRuntimeAndIsNotRebooted(t *testing.T) {
 	s.install(kata(), "worker-0")
 	s.join(node("worker-1", "worker"))
 	s.awaitInstalled("worker-0", "worker-1")
-	s.expectNoReboots()
+	s.expectNoDisruption()
 }
 
 func TestANodeThatReturnsUnderItsOldNameIsInstalledAnew(t *testing.T) {
@@ -59,6 +50,7 @@ func TestANodeThatReturnsUnderItsOldNameIsInstalledAnew(t *testing.T) {
 		s.awaitInstalled("worker-0")
 		s.join(subset(2, 2)[1])
 		s.awaitInstalled("worker-0", "worker-1")
+		s.expectDisrupted("worker-1")
 	})
 }
 

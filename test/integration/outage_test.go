@@ -26,11 +26,7 @@ func (s *scene) disruptiveStep() kubelet.Step {
 func (s *scene) expectOneDisruptionEach() {
 	s.Helper()
 	s.awaitInstalled("worker-0", "worker-1")
-	s.rebooted("worker-0", "worker-1")
-	if s.MCO == nil {
-		s.expectRestarts("worker-0", 1)
-		s.expectRestarts("worker-1", 1)
-	}
+	s.expectDisrupted("worker-0", "worker-1")
 }
 
 func twoOfThree() []kubelet.Node { return subset(2, 3) }
@@ -56,7 +52,7 @@ func TestTwoManagersWithNoElectionDoNoHarm(t *testing.T) {
 		s.expectWave(s.disruptiveStep(), 1, func() { s.apply(kata(selecting(chosen))) })
 		s.expectOneDisruptionEach()
 		s.uninstall()
-		s.rebooted("worker-0", "worker-1")
+		s.expectDisrupted("worker-0", "worker-1")
 	})
 }
 
@@ -103,7 +99,7 @@ func TestEverySecondWriteMayFail(t *testing.T) {
 				s.apply(kata(selecting(chosen)))
 				s.expectOneDisruptionEach()
 				s.uninstall()
-				s.rebooted("worker-0", "worker-1")
+				s.expectDisrupted("worker-0", "worker-1")
 			})
 		})
 	}

@@ -143,5 +143,5 @@ func runChaos(s *scene, seed uint64) {
 		s.awaitInstalled(s.namesOf(&corev1.NodeList{}, "", client.HasLabels{"kata"})...)
 	}
 	s.uninstall()
-	s.expect(s.reboots()["master-0"] == 0, "the master was rebooted")
+	s.expect(disruptionsOf(s.machine("master-0")) == disruptions{}, "the master was disrupted")
 }

@@ -25,13 +25,13 @@ func TestPodsOfAnyClassBlockRemovalAndAreNamed(t *testing.T) {
 		s.awaitSchedulable(clh)
 
 		stopSecond()
-		s.expectNoReboots()
+		s.expectNoDisruption()
 		s.awaitReason(v1beta1.ReasonPodsInUse, "default/on-alias")
 		s.expectSet("nodes with files removed", s.begun(kubelet.Remove, 1))
 
 		stopAlias()
 		s.awaitNoTrace()
-		s.rebooted("worker-0")
+		s.expectDisrupted("worker-0")
 	})
 }
 
@@ -43,7 +43,7 @@ func TestAPodBlocksTheRemovalFromItsDeselectedNode(t *testing.T) {
 		s.label("worker-1", "kata-")
 		s.awaitReason(v1beta1.ReasonPodsInUse, "default/in-the-way")
 		s.awaitSchedulable(qemu, "worker-0")
-		s.expectNoReboots()
+		s.expectNoDisruption()
 		stop()
 		s.awaitInstalled("worker-0")
 	})
@@ -56,10 +56,10 @@ func TestADroppedClassIsNotPulledFromUnderItsPods(t *testing.T) {
 		s.edit(classes(qemu))
 		s.awaitSchedulable(clh)
 		s.awaitReason(v1beta1.ReasonPodsInUse, "default/in-the-way")
-		s.expectNoReboots()
+		s.expectNoDisruption()
 		stop()
 		s.awaitInstalled("worker-0")
-		s.rebooted("worker-0")
+		s.expectDisrupted("worker-0")
 		s.await(func() error {
 			return sameSet("RuntimeClasses", s.namesOf(&nodev1.RuntimeClassList{}, ""), []string{qemu})
 		})
@@ -124,7 +124,7 @@ func TestRemovalDuringTheFirstStepLeavesNothing(t *testing.T) {
 		s.apply(kata())
 		s.awaitBegun(s.firstStep(), 1)
 		s.uninstall()
-		s.expectReboots()
+		s.expectNoDisruption()
 	})
 }
 
@@ -135,7 +135,7 @@ func TestRemovalBeforeTheRenderRebootsNothing(t *testing.T) {
 	s.awaitReason(v1beta1.ReasonRendering)
 	s.uninstall()
 	release()
-	s.expectNoReboots()
+	s.expectNoDisruption()
 }
 
 func TestRemovalEndsWithNoNodesOrWithABrokenImage(t *testing.T) {
@@ -149,7 +149,7 @@ func TestRemovalEndsWithNoNodesOrWithABrokenImage(t *testing.T) {
 		s.apply(kata(payload(payloadTypo)))
 		s.awaitReason(v1beta1.ReasonImagePullFailed)
 		s.uninstall()
-		s.expectReboots()
+		s.expectNoDisruption()
 	})
 }
 
@@ -160,11 +160,11 @@ func TestRemovalWorksAfterTheSpecWasBrokenAndANodeWasScrapped(t *testing.T) {
 			cr.Spec.Config.RuntimeClasses = []v1beta1.RuntimeClass{{Name: qemu, KataConfig: "not = = toml"}}
 		})
 		s.awaitStalled(v1beta1.ReasonInvalidSpec, "kataConfig")
-		s.expectNoReboots()
+		s.expectNoDisruption()
 		s.expectSet("nodes for "+qemu, s.schedulable(qemu), "worker-0", "worker-1")
 		s.must(s.Fleet.Remove(s.Context(), "worker-1"))
 		s.uninstall()
-		s.rebooted("worker-0")
+		s.expectDisrupted("worker-0")
 	})
 }
 

@@ -61,7 +61,7 @@ func TestWhatSomeoneEditsOrDeletesIsRepairedBeforeItCostsAReboot(t *testing.T) {
 	}
 	release()
 	s.awaitInstalled("worker-0")
-	s.expectNoReboots()
+	s.expectNoDisruption()
 }
 
 func TestOurPoolAndItsMembershipAreRestored(t *testing.T) {
@@ -85,7 +85,7 @@ func TestOurPoolAndItsMembershipAreRestored(t *testing.T) {
 			s.await(func() error { return unless(s.pool(ownPool).Spec.Configuration.Name != "", "the pool has no render") })
 			release()
 			s.awaitInstalled("worker-0")
-			s.expectNoReboots()
+			s.expectNoDisruption()
 		})
 	}
 }
@@ -116,7 +116,7 @@ func TestDeletedDaemonSetsAndConfigMapsDoNotStopARollout(t *testing.T) {
 		}
 		release()
 		s.awaitInstalled("worker-0", "worker-1")
-		s.rebooted("worker-0", "worker-1")
+		s.expectDisrupted("worker-0", "worker-1")
 	})
 }
 
@@ -144,18 +144,23 @@ func TestASuspendedRuntimeChangesNothingAndCanStillBeDeleted(t *testing.T) {
 		s.label("worker-1", chosen)
 		s.awaitReason(v1beta1.ReasonSuspended, "suspend")
 		s.await(func() error { return unless(s.runtime().Status.TotalNodesCount == 2, "the status is stale") })
-		s.expectNoReboots()
+		s.expectNoDisruption()
 		s.expect(s.machine("worker-0").Host.Revision() == revision && len(s.machine("worker-1").Journal()) == 0, "a node was changed")
 		s.expectSet("nodes for "+qemu, s.schedulable(qemu), "worker-0")
 
 		s.edit(suspended(false))
 		s.awaitInstalled("worker-0", "worker-1")
-		s.rebooted("worker-0", "worker-1")
+		if s.MCO != nil {
+			s.expectDisrupted("worker-0", "worker-1")
+		} else {
+			// A new payload with the same classes leaves the runtime of worker-0 running.
+			s.expectDisrupted("worker-1")
+		}
 
 		s.edit(suspended(true))
 		s.awaitInstalled("worker-0", "worker-1")
 		s.uninstall()
-		s.rebooted("worker-0", "worker-1")
+		s.expectDisrupted("worker-0", "worker-1")
 	})
 }
 
@@ -182,7 +187,7 @@ func TestAPauseThatTheAdminPutOnOurPoolStays(t *testing.T) {
 	s.pause(ownPool, true)
 	s.edit(payload(payloadV2))
 	s.awaitStalled(v1beta1.ReasonPoolPaused, ownPool)
-	s.expectNoReboots()
+	s.expectNoDisruption()
 	s.pause(ownPool, false)
 	s.awaitInstalled("worker-0")
 	s.expectReboots("worker-0")

@@ -79,7 +79,7 @@ func TestTheOldSampleOnOpenShiftWorkersSaysWhatToLabel(t *testing.T) {
 	s := onOpenShift(t, append(cluster.Workers(2), cluster.Master("master-0"))...)
 	cr := s.applySample(samples(t, "v0.9.0-*default.yaml")[0])
 	message := s.awaitReasonOf(cr.Name, v1beta1.ConditionStalled, v1beta1.ReasonNoMatchingNodes, "node.kubernetes.io/worker", "node-role.kubernetes.io/worker")
-	s.expectNoReboots()
+	s.expectNoDisruption()
 	s.follow(message, "label")
 	s.awaitSchedulable(qemu, "worker-0", "worker-1")
 	s.awaitSchedulable("kata", "worker-0", "worker-1")

@@ -34,8 +34,8 @@ type scene struct {
 	tolerated []sim.Rule
 	// apiRestarted excuses denials: a new API server denies all until its caches fill.
 	apiRestarted bool
-	// counted holds the reboots that expectReboots has accounted for.
-	counted map[string]int
+	// counted holds the disruptions already checked, for every machine that has ever joined.
+	counted map[*kubelet.Machine]disruptions
 }
 
 func onOpenShift(t *testing.T, nodes ...kubelet.Node) *scene {
@@ -63,7 +63,7 @@ func newScene(t *testing.T, from planes, nodes []kubelet.Node) *scene {
 	t.Helper()
 	t.Parallel()
 	plane := from.borrow(t)
-	s := &scene{T: t, options: controlplane.ManagerOptions{InstallerImage: installerV1}}
+	s := &scene{T: t, options: controlplane.ManagerOptions{InstallerImage: installerV1}, counted: map[*kubelet.Machine]disruptions{}}
 	var err error
 	_, s.opening, err = plane.Requests(0)
 	s.must(err)

@@ -196,7 +196,7 @@ func TestAPausedPoolRebootsNothingUntilItIsResumed(t *testing.T) {
 			s.pause(mco.Worker, true)
 			s.apply(kata(selector))
 			s.awaitStalled(v1beta1.ReasonPoolPaused, mco.Worker)
-			s.expectNoReboots()
+			s.expectNoDisruption()
 
 			s.pause(mco.Worker, false)
 			s.awaitInstalled("worker-0", "worker-1")
@@ -206,7 +206,7 @@ func TestAPausedPoolRebootsNothingUntilItIsResumed(t *testing.T) {
 			s.await(func() error { return unless(s.pool(pool).Spec.Paused, "%s is not paused", pool) })
 			s.edit(payload(payloadV2))
 			s.awaitStalled(v1beta1.ReasonPoolPaused, mco.Worker)
-			s.expectNoReboots()
+			s.expectNoDisruption()
 			s.pause(mco.Worker, false)
 			s.awaitInstalled("worker-0", "worker-1")
 			s.expectReboots("worker-0", "worker-1")
@@ -214,7 +214,7 @@ func TestAPausedPoolRebootsNothingUntilItIsResumed(t *testing.T) {
 			s.pause(mco.Worker, true)
 			s.deleteRuntime()
 			s.awaitStalled(v1beta1.ReasonPoolPaused, mco.Worker)
-			s.expectNoReboots()
+			s.expectNoDisruption()
 			s.pause(mco.Worker, false)
 			s.awaitNoTrace()
 			s.expectReboots("worker-0", "worker-1")
@@ -235,7 +235,7 @@ func TestOurPoolKeepsTheWorkerPoolsPaceUnlessTheSpecSetsOne(t *testing.T) {
 	awaitPace("30%")
 	s.edit(atOnce("2"))
 	awaitPace("2")
-	s.expectNoReboots()
+	s.expectNoDisruption()
 }
 
 func TestPartOfAPoolIsBlockedAndTheRestProceeds(t *testing.T) {

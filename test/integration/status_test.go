@@ -88,7 +88,7 @@ func TestRuntimeClassesCarryOverheadSchedulingAndTheAlias(t *testing.T) {
 	s.edit(aliasing(clh))
 	s.awaitSchedulable("kata", "worker-0", "worker-1")
 	s.expect(get(s, &nodev1.RuntimeClass{}, "kata").Handler == clh, "the alias kept its handler")
-	s.expectNoReboots()
+	s.expectNoDisruption()
 }
 
 func TestWarningsReachTheStatus(t *testing.T) {
@@ -108,7 +108,7 @@ func TestNothingIsWrittenAtRest(t *testing.T) {
 			s.restartManager()
 			s.edit(annotated("example.com/note", rand.Text()))
 		})
-		s.expectReboots()
+		s.expectNoDisruption()
 	})
 }
 
