@@ -1,3 +1,4 @@
+// Package selinux holds the rules that let a confined VM run Kata's files, and applies them to a host.
 package selinux
 
 import (
@@ -52,4 +53,21 @@ func FileContexts(spec nodespec.Spec) []byte {
 		fmt.Fprintf(out, "%s\tsystem_u:object_r:%s:s0\n", rule.Pattern, rule.Type)
 	}
 	return out.Bytes()
+}
+
+// Matcher returns a function that gives the type that the rules have for a path, or "".
+func Matcher(rules []Rule) func(name string) string {
+	patterns := make([]*regexp.Regexp, len(rules))
+	for i, rule := range rules {
+		// A pattern that does not compile matches nothing.
+		patterns[i], _ = regexp.Compile("^(?:" + rule.Pattern + ")$")
+	}
+	return func(name string) string {
+		for i, pattern := range slices.Backward(patterns) {
+			if pattern != nil && pattern.MatchString(name) {
+				return rules[i].Type
+			}
+		}
+		return ""
+	}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
-	"github.com/ccruntime/ccruntime/pkg/internal/node/labeller"
 )
 
 // draft is a transaction in the making.
@@ -128,16 +127,16 @@ func (s *session) refuseIfRolledBack(key string) error {
 // planLabels leaves alone any rule that the admin already has for one of our patterns.
 func (d *draft) planLabels() {
 	d.next.Labels, d.next.Registered = selinux.Rules(d.spec), nil
-	if !labeller.CanRegister(d.host) {
-		if labeller.Active(d.host) {
+	if !selinux.CanRegister(d.host) {
+		if selinux.Active(d.host) {
 			d.warn("the host has no semanage, so Kata's files are labelled directly and a restorecon would undo that: install semanage")
 		}
 		return
 	}
-	local := labeller.Local(d.host)
+	local := selinux.LocalRules(d.host)
 	for _, rule := range d.next.Labels {
 		switch {
-		case !labeller.Covers(local, rule.Pattern) || labeller.Covers(d.previous.Registered, rule.Pattern):
+		case !selinux.HasPattern(local, rule.Pattern) || selinux.HasPattern(d.previous.Registered, rule.Pattern):
 			d.next.Registered = append(d.next.Registered, rule)
 		case !slices.Contains(local, rule):
 			d.warn("the host's own SELinux rule for %s is kept, though its type is not %s", rule.Pattern, rule.Type)
@@ -159,7 +158,7 @@ func (d *draft) planDrops() {
 }
 
 func (d *draft) changesNothing() bool {
-	local := labeller.Local(d.host)
+	local := selinux.LocalRules(d.host)
 	rulesLost := slices.ContainsFunc(d.next.Registered, func(r selinux.Rule) bool { return !slices.Contains(local, r) })
 	return d.record.Pending == nil && len(d.tx.changes()) == 0 && d.tx.Service == nil && !rulesLost && reflect.DeepEqual(d.previous, d.next)
 }

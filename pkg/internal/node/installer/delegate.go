@@ -4,10 +4,10 @@ import (
 	"context"
 	"os"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/config/selinux"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
-	"github.com/ccruntime/ccruntime/pkg/internal/node/labeller"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/service"
 )
 
@@ -90,7 +90,7 @@ func (s *session) keepInstaller() error {
 			return err
 		}
 	}
-	return labeller.Label(s.host, hostpath.Installer, labeller.ProgramType)
+	return selinux.Label(s.host, hostpath.Installer, selinux.ProgramType)
 }
 
 func (s *session) hasInstaller(self *os.File) bool {

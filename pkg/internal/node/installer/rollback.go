@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/config/selinux"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/cri"
-	"github.com/ccruntime/ccruntime/pkg/internal/node/labeller"
 )
 
 const retryAdvice = "The change was rolled back, and is not tried again until it differs or a retry is asked for"
@@ -79,7 +79,7 @@ func (s *session) undo(ctx context.Context, tx *transaction, disturbed bool) err
 		return movesErr
 	}
 	previous := s.record.Install.orEmpty()
-	if err := labeller.Register(ctx, s.host, tx.Next.orEmpty().Registered, previous.Registered); err != nil {
+	if err := selinux.Register(ctx, s.host, tx.Next.orEmpty().Registered, previous.Registered); err != nil {
 		return err
 	}
 	return s.relabel(ctx, previous)

@@ -12,7 +12,6 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/cri"
-	"github.com/ccruntime/ccruntime/pkg/internal/node/labeller"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/service"
 )
 
@@ -145,7 +144,7 @@ func (s *session) configureHost(ctx context.Context, tx *transaction) error {
 		return err
 	}
 	next := tx.Next.orEmpty()
-	if err := labeller.Register(ctx, s.host, s.record.Install.orEmpty().Registered, next.Registered); err != nil {
+	if err := selinux.Register(ctx, s.host, s.record.Install.orEmpty().Registered, next.Registered); err != nil {
 		return err
 	}
 	if err := s.swap(tx.Moves, next.Labels); err != nil {
@@ -183,11 +182,11 @@ func (s *session) swap(moves []move, labels []selinux.Rule) error {
 	if err := errors.Join(s.host.Sync(stagingDir), s.host.Sync(replacedDir)); err != nil {
 		return err
 	}
-	typeOf := labeller.Matcher(labels)
+	typeOf := selinux.Matcher(labels)
 	// New files go first, as a link that is replaced may lead to one.
 	for _, m := range append(added, replacing...) {
 		// A pod that starts during an upgrade needs the type at once. relabel reports any error.
-		_ = labeller.Label(s.host, m.Staged, typeOf(m.Path))
+		_ = selinux.Label(s.host, m.Staged, typeOf(m.Path))
 		if err := s.host.MkdirAll(path.Dir(m.Path)); err != nil {
 			return err
 		}
@@ -223,17 +222,17 @@ func (s *session) syncParents(names []string) error {
 
 // relabel gives an install's files their SELinux types.
 func (s *session) relabel(ctx context.Context, in *install) error {
-	if done, err := labeller.Restore(ctx, s.host); done || !labeller.Active(s.host) {
+	if done, err := selinux.Restore(ctx, s.host); done || !selinux.Active(s.host) {
 		return err
 	}
-	typeOf, labelled := labeller.Matcher(in.Labels), map[string]bool{}
+	typeOf, labelled := selinux.Matcher(in.Labels), map[string]bool{}
 	for _, f := range in.Files {
 		for name := f.Path; name != path.Dir(hostpath.Kata) && name != "/" && !labelled[name]; name = path.Dir(name) {
 			labelled[name] = true
 			if !s.host.Exists(name) {
 				continue
 			}
-			if err := labeller.Label(s.host, name, typeOf(name)); err != nil {
+			if err := selinux.Label(s.host, name, typeOf(name)); err != nil {
 				return fmt.Errorf("giving the SELinux type %s: %w", typeOf(name), err)
 			}
 		}
@@ -267,7 +266,7 @@ func (s *session) sweep(ctx context.Context) error {
 	}
 	// Others' files get back the types that the policy now has for them.
 	if tx.Next == nil {
-		if _, err := labeller.Restore(ctx, s.host); err != nil {
+		if _, err := selinux.Restore(ctx, s.host); err != nil {
 			return err
 		}
 	}
