@@ -9,12 +9,13 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/installer"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/payload"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
 
 func newFinishCommand() *cobra.Command {
 	var options installer.Options
 	cmd := &cobra.Command{
-		Use: installer.FinishCommand, Short: "Finish or roll back a pending change", Hidden: true, Args: cobra.NoArgs,
+		Use: transaction.FinishCommand, Short: "Finish or roll back a pending change", Hidden: true, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options.Log = cmd.ErrOrStderr()
 			return failed(installer.Finish(cmd.Context(), options))

@@ -14,6 +14,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/version"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/installer"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
 
 // failure marks an error of the work itself. Any other is one of usage.
@@ -73,7 +74,7 @@ func newActionCommand(action result.Action, short string) *cobra.Command {
 	flags.IntVar(&file.size, "result-size", result.MaxSize, "shorten the result in that file to `BYTES`")
 	if action != result.Verify {
 		flags.StringVar(&options.Retry, "retry", "", "try a change that was rolled back again, if `TOKEN` differs from last time")
-		flags.DurationVar(&options.RestartTimeout, "restart-timeout", installer.DefaultRestartTimeout, "roll back if the runtime is not back within this `TIME`")
+		flags.DurationVar(&options.RestartTimeout, "restart-timeout", transaction.DefaultRestartTimeout, "roll back if the runtime is not back within this `TIME`")
 	}
 	needsSpec := action == result.Preflight || action == result.Apply
 	if needsSpec {
@@ -89,8 +90,8 @@ func newActionCommand(action result.Action, short string) *cobra.Command {
 		if options.Root == "" {
 			return errors.New("--root must not be empty")
 		}
-		if action != result.Verify && (options.RestartTimeout <= 0 || options.RestartTimeout > installer.MaxRestartTimeout) {
-			return fmt.Errorf("--restart-timeout must be above 0 and at most %s", installer.MaxRestartTimeout)
+		if action != result.Verify && (options.RestartTimeout <= 0 || options.RestartTimeout > transaction.MaxRestartTimeout) {
+			return fmt.Errorf("--restart-timeout must be above 0 and at most %s", transaction.MaxRestartTimeout)
 		}
 		if _, _, err := distro.ParseRuntime(options.Runtime); err != nil && options.Runtime != "" {
 			return err

@@ -3,9 +3,13 @@ package hostpath
 
 // Where the installer writes.
 const (
-	Kata     = "/opt/kata"
-	StateDir = "/var/lib/ccruntime"
+	Kata         = "/opt/kata"
+	StateDir     = "/var/lib/ccruntime"
+	SystemdUnits = "/etc/systemd/system"
 )
+
+// ArchivedOperator is where the archived operator put its own containerd and nydus.
+const ArchivedOperator = "/opt/confidential-containers"
 
 // Files that a MachineConfig owns. Without one, the installer writes the last two.
 const (

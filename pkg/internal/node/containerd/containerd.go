@@ -22,7 +22,7 @@ type Proxy struct{ Name, Socket, Root string }
 // Want is all that containerd should have from us.
 type Want struct {
 	Handlers []Handler
-	Proxy    *Proxy
+	Proxies  []Proxy
 	Debug    bool
 	// Adopt takes away the entries of kata-deploy and reqs-payload instead of refusing them.
 	Adopt bool

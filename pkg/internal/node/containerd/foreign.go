@@ -42,7 +42,7 @@ func (p *planner) foreignEntries(f *file) []string {
 		entry := entryOf(s.key)
 		name, isHandler := strings.CutPrefix(entry, runtimeEntry)
 		wanted := isHandler && slices.ContainsFunc(p.want.Handlers, func(h Handler) bool { return h.Name == name }) ||
-			p.want.Proxy != nil && entry == proxyEntry+p.want.Proxy.Name
+			slices.ContainsFunc(p.want.Proxies, func(proxy Proxy) bool { return entry == proxyEntry+proxy.Name })
 		// Such a handler's files are about to be replaced by ours.
 		deployed := isHandler && strings.HasPrefix(name, "kata") &&
 			slices.ContainsFunc(foreignPrefixes, func(prefix string) bool { return strings.HasPrefix(s.value, prefix) })

@@ -35,7 +35,7 @@ var (
 	qemu = Want{Handlers: []Handler{handler("kata-qemu", "")}}
 	full = Want{
 		Handlers: []Handler{handler("kata-qemu", ""), handler("kata-qemu-tdx", "nydus")},
-		Proxy:    &Proxy{Name: "nydus", Socket: "/run/nydus/nydus.sock", Root: "/var/lib/nydus"}, Debug: true,
+		Proxies:  []Proxy{{Name: "nydus", Socket: "/run/nydus/nydus.sock", Root: "/var/lib/nydus"}}, Debug: true,
 	}
 )
 

@@ -15,9 +15,8 @@ import (
 // Configure plans the change from what the host has to what is wanted. The
 // plan has no edits if containerd would see no difference.
 func Configure(ctx context.Context, root string, host distro.Host, want Want) (Plan, error) {
-	if want.Proxy != nil && !usesProxy(root, host, want) {
-		want.Proxy = nil // Another's snapshotter of that name is then not in our way.
-	}
+	// If no handler uses our snapshotter, someone else's of the same name is no conflict.
+	want.Proxies = usedProxies(root, host, want)
 	p := newPlanner(root, host, want)
 	plan, err := p.configure(ctx)
 	if err != nil && p.schema == 1 && host.Version.AtLeast(2, 0) {
@@ -34,11 +33,16 @@ func Configure(ctx context.Context, root string, host distro.Host, want Want) (P
 // dumpAgrees is true of a plan that containerd confirmed, now or when it was made.
 func (p *planner) dumpAgrees(plan Plan) bool { return p.confirmed || len(plan.Edits) == 0 }
 
-// usesProxy reports whether a handler that needs our snapshotter can be served.
-func usesProxy(root string, host distro.Host, want Want) bool {
+// usedProxies leaves out the snapshotters whose handlers this containerd cannot serve.
+func usedProxies(root string, host distro.Host, want Want) []Proxy {
 	want.Adopt = true
 	trial := newPlanner(root, host, want)
-	return trial.edit() != nil || slices.ContainsFunc(trial.added, func(s setting) bool { return entryOf(s.key) == proxyEntry+want.Proxy.Name })
+	if len(want.Proxies) == 0 || trial.edit() != nil {
+		return want.Proxies
+	}
+	return slices.DeleteFunc(slices.Clone(want.Proxies), func(proxy Proxy) bool {
+		return !slices.ContainsFunc(trial.added, func(s setting) bool { return entryOf(s.key) == proxyEntry+proxy.Name })
+	})
 }
 
 func (p *planner) edit() error {
@@ -243,7 +247,7 @@ func (p *planner) servable(handlers []Handler) []Handler {
 				continue
 			}
 		}
-		ours := p.want.Proxy != nil && p.want.Proxy.Name == h.Snapshotter
+		ours := slices.ContainsFunc(p.want.Proxies, func(proxy Proxy) bool { return proxy.Name == h.Snapshotter })
 		if h.Snapshotter != "" && !ours && !slices.Contains(builtInSnapshotters, h.Snapshotter) && !p.current.has(key{"proxy_plugins", h.Snapshotter}) {
 			p.warn("%s has no [proxy_plugins.%s]: pods of %s fail until you set that snapshotter up", p.config, h.Snapshotter, h.Name)
 		}
@@ -286,8 +290,10 @@ func (p *planner) settingsFor(handlers []Handler) []setting {
 	if discard := p.schema.imagesTable().with(discardLayers); slices.ContainsFunc(settings, func(s setting) bool { return slices.Equal(s.key, discard) }) {
 		p.warn("%s sets %s = true, which guest pull turns off: images that the node already has, the pause image too, lack their layers and need a new pull", p.baseline.lastToMention(discard).name, discardLayers)
 	}
-	if proxy := p.want.Proxy; proxy != nil && slices.ContainsFunc(handlers, func(h Handler) bool { return h.Snapshotter == proxy.Name }) {
-		settings = append(settings, proxy.settings()...)
+	for _, proxy := range p.want.Proxies {
+		if slices.ContainsFunc(handlers, func(h Handler) bool { return h.Snapshotter == proxy.Name }) {
+			settings = append(settings, proxy.settings()...)
+		}
 	}
 	for _, h := range handlers {
 		settings = append(settings, p.schema.handlerSettings(h)...)

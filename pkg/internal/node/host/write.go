@@ -105,7 +105,7 @@ func (h *Host) SetLabel(name, context string) error {
 }
 
 // Create streams a new file, which is durable only after Sync. A zero modified time is left alone.
-func (h *Host) Create(name string, mode fs.FileMode, modified time.Time, content io.Reader, buffer []byte) error {
+func (h *Host) Create(name string, mode fs.FileMode, modified time.Time, content io.Reader) error {
 	var file *os.File
 	err := h.change("create", name, func(located string) (err error) {
 		file, err = os.OpenFile(located, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
@@ -115,8 +115,10 @@ func (h *Host) Create(name string, mode fs.FileMode, modified time.Time, content
 		return err
 	}
 	defer file.Close()
+	buffer := chunks.Get().(*[chunkSize]byte)
+	defer chunks.Put(buffer)
 	// Hiding WriteTo makes the copy use the buffer.
-	if _, err := io.CopyBuffer(&writer{host: h, name: name, file: file}, struct{ io.Reader }{content}, buffer); err != nil {
+	if _, err := io.CopyBuffer(&writer{host: h, name: name, file: file}, struct{ io.Reader }{content}, buffer[:]); err != nil {
 		return err
 	}
 	return h.Do("close", name, func() error {
@@ -168,7 +170,7 @@ func (h *Host) sameMount(a, b string) bool {
 // WriteFile replaces a file atomically and durably, keeping its owner and SELinux label.
 func (h *Host) WriteFile(name string, mode fs.FileMode, content io.Reader) error {
 	return h.replace(name, func(temp string) error {
-		if err := h.Create(temp, mode, time.Time{}, content, nil); err != nil {
+		if err := h.Create(temp, mode, time.Time{}, content); err != nil {
 			return err
 		}
 		if old, err := h.Lstat(name); err == nil && old.Mode().IsRegular() {

@@ -2,36 +2,26 @@ package installer
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
 )
 
 // What kata-deploy and the archived operator's reqs-payload leave on a host.
 const (
-	legacyDir          = "/opt/confidential-containers"
-	legacyContainerd   = unitDir + "/containerd.service.d/containerd-for-cc-override.conf"
+	legacyContainerd   = hostpath.SystemdUnits + "/containerd.service.d/containerd-for-cc-override.conf"
 	kataDeployDropIn   = "99-kata-deploy"
 	kataDeployDebug    = "100-debug"
 	kataDeployDebugged = "[crio.runtime]\nlog_level = \"debug\""
 )
 
-// kataDeployEntries leaves out whatever else shares /opt/kata.
+// kataDeployEntries are what kata-deploy puts in /opt/kata. Anything else there is not adopted.
 var kataDeployEntries = []string{"VERSION", "versions.yaml", "bin", "containerd", "include", "lib", "libexec", "nydus-snapshotter", "runtime-rs", "share"}
-
-var configFlag = regexp.MustCompile(`--config[ =](\S+)`)
-
-func foreign(name string) error {
-	return refuse(result.ForeignInstall, "%s is from another Kata installer, such as kata-deploy: uninstall that first, or take it over with --adopt", name)
-}
 
 func (d *draft) kataDeployDropIns() []string {
 	main, debug := path.Join(d.node.Config, kataDeployDropIn), path.Join(d.node.Config, kataDeployDebug)
@@ -44,8 +34,8 @@ func (d *draft) kataDeployDropIns() []string {
 	return []string{main}
 }
 
-// setAsideKataDeploy serves a MachineConfig's boot, which cannot be given
-// --adopt. kata-deploy's drop-in would win over ours, so it goes until removal.
+// setAsideKataDeploy is for a MachineConfig's boot, which cannot pass --adopt.
+// kata-deploy's drop-in would override ours, so we set it aside until removal.
 func (d *draft) setAsideKataDeploy() []wantedFile {
 	var names []string
 	if !d.Adopt {
@@ -73,8 +63,8 @@ func (d *draft) planTakeover() error {
 		case !d.host.Exists(name) || d.isOurs(name):
 		case d.Adopt:
 			return d.adoptKata()
-		case !d.managed() && slices.ContainsFunc(d.shims(), func(s kata.Shim) bool { return s.Binary() == name }):
-			return foreign(name)
+		case !d.hasMachineConfig() && slices.ContainsFunc(d.shims(), func(s kata.Shim) bool { return s.Binary() == name }):
+			return refusal.Foreign(name)
 		}
 	}
 	return nil
@@ -93,7 +83,7 @@ func (d *draft) adoptKata() error {
 		}
 	}
 	if d.host.Exists(legacyContainerd) {
-		d.warn("the node goes on running the containerd in %s/bin: to go back to the host's own, delete %s and restart it", legacyDir, legacyContainerd)
+		d.warn("the node goes on running the containerd in %s/bin: to go back to the host's own, delete %s and restart it", hostpath.ArchivedOperator, legacyContainerd)
 	}
 	return d.adoptDirs(hostpath.Kata)
 }
@@ -133,46 +123,4 @@ func (d *draft) adoptLink(name, into string) {
 	if target, _ := d.host.Readlink(name); strings.HasPrefix(target, into+"/") {
 		d.adopt(name)
 	}
-}
-
-// legacyNydus describes the snapshotter that reqs-payload or kata-deploy set up, if there is one.
-func (d *draft) legacyNydus() *nydus {
-	unit := d.host.Text(nydusUnit)
-	if d.previous.Nydus != nil || !strings.Contains(unit, legacyDir+"/") && !strings.Contains(unit, hostpath.Kata+"/") {
-		return nil
-	}
-	settings := nydusSettings{Root: nydusRoot, Address: nydusSocket}
-	if match := configFlag.FindStringSubmatch(unit); match != nil {
-		// Where its file cannot be read, it runs with the defaults or not at all.
-		_ = toml.Unmarshal([]byte(d.host.Text(match[1])), &settings)
-	}
-	return &nydus{Root: settings.Root, Socket: settings.Address, Kept: true}
-}
-
-// adoptNydus takes over the old snapshotter's files. Its unit was required by
-// containerd's, which would then stop whenever it does, so those links go at once.
-func (d *draft) adoptNydus(ourLink string) error {
-	d.adopt(nydusUnit, ourLink)
-	for _, name := range []string{"/bin/containerd-nydus-grpc", "/bin/nydus-overlayfs", "/share/nydus-snapshotter"} {
-		if err := d.adoptTree(legacyDir + name); err != nil {
-			return err
-		}
-	}
-	d.adoptLink("/usr/local/bin/nydus-overlayfs", legacyDir)
-	d.adoptLink("/usr/bin/nydus-overlayfs", legacyDir)
-	units, _ := d.host.Walk(unitDir)
-	for _, name := range units {
-		if path.Base(name) != path.Base(nydusUnit) || name == nydusUnit || name == ourLink {
-			continue
-		}
-		deletion, err := d.editFor(name, nil, false)
-		if err == nil {
-			err = d.adoptDirs(path.Dir(name))
-		}
-		if err != nil {
-			return err
-		}
-		d.tx.Edits = append(d.tx.Edits, deletion...)
-	}
-	return d.adoptDirs(legacyDir, legacyDir+"/bin", legacyDir+"/share")
 }

@@ -9,13 +9,14 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 	standin "github.com/ccruntime/ccruntime/test/standin/payload"
 )
 
 const (
 	oldKernel    = "/opt/kata/share/kata-containers/vmlinux-6.1.62"
 	oldNydusUnit = "[Service]\nExecStart=/opt/confidential-containers/bin/containerd-nydus-grpc --config /opt/confidential-containers/share/nydus-snapshotter/config.toml\n"
-	oldNydusLink = unitDir + "/containerd.service.requires/nydus-snapshotter.service"
+	oldNydusLink = hostpath.SystemdUnits + "/containerd.service.requires/nydus-snapshotter.service"
 	oldCRIO      = "/etc/crio/crio.conf.d/99-kata-deploy"
 	oldTables    = `
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.kata-qemu]
@@ -40,10 +41,10 @@ func (n *node) runArchivedOperator() {
 	n.write(containerdConfig, adminsConfig+oldTables)
 	n.link("/usr/local/bin/containerd-shim-kata-qemu-v2", kata.Lookup("qemu").Binary())
 	n.link("/usr/local/bin/containerd-shim-kata-clh-v2", kata.Lookup("qemu").Binary())
-	n.write(legacyDir+"/bin/containerd-nydus-grpc", "the old snapshotter")
-	n.write(legacyDir+"/bin/nydus-overlayfs", "its helper")
-	n.write(legacyDir+"/share/nydus-snapshotter/config.toml", "root = \"/var/lib/old-nydus\"\n")
-	n.link("/usr/local/bin/nydus-overlayfs", legacyDir+"/bin/nydus-overlayfs")
+	n.write(hostpath.ArchivedOperator+"/bin/containerd-nydus-grpc", "the old snapshotter")
+	n.write(hostpath.ArchivedOperator+"/bin/nydus-overlayfs", "its helper")
+	n.write(hostpath.ArchivedOperator+"/share/nydus-snapshotter/config.toml", "root = \"/var/lib/old-nydus\"\n")
+	n.link("/usr/local/bin/nydus-overlayfs", hostpath.ArchivedOperator+"/bin/nydus-overlayfs")
 	n.write(nydusUnit, oldNydusUnit)
 	n.link(oldNydusLink, nydusUnit)
 	n.start(nydusService)
@@ -151,12 +152,12 @@ func TestOthersCRIOFilesAreRefusedBeforeAnyWrite(t *testing.T) {
 	}
 }
 
-func TestLostRecordIsMendedByAdopting(t *testing.T) {
+func TestLostRecordIsFixedByAdopting(t *testing.T) {
 	n, input := bootedNode(t, onContainerd2), stock(t, "qemu", "qemu-coco-dev")
 	n.ok(result.Apply, input)
-	n.write(recordPath, "{")
-	n.refused(result.HostError, []string{recordPath, "--adopt"}, result.Apply, input)
-	must(t, os.Remove(n.root+recordPath))
+	n.write(transaction.RecordPath, "{")
+	n.refused(result.HostError, []string{transaction.RecordPath, "--adopt"}, result.Apply, input)
+	must(t, os.Remove(n.root+transaction.RecordPath))
 	n.ok(result.Apply, input, adopt)
 	if n.ok(result.Remove); n.has(hostpath.Kata) || n.has(nydusUnit) || n.read(containerdConfig) != adminsConfig {
 		t.Errorf("removal left %q", n.snapshot())

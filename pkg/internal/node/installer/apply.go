@@ -12,15 +12,17 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
 
-// draft is a transaction in the making.
+// draft is a transaction that is being planned.
 type draft struct {
 	*session
 	spec nodespec.Spec
-	// previous is never nil.
-	previous, next *install
-	tx             *transaction
+	// previous is the present install, and is never nil. next is the planned one.
+	previous, next *transaction.Install
+	tx             *transaction.Transaction
 }
 
 // apply also serves preflight and dry runs, which stop once the plan is made.
@@ -32,19 +34,19 @@ func (s *session) apply(ctx context.Context) error {
 	if err := errors.Join(s.detect(ctx), specErr); err != nil {
 		return err
 	}
-	if owned := s.managedRevision(); owned != "" && owned != s.result.Revision && s.result.Action == result.Apply {
-		return refuse(result.ForeignInstall, "a MachineConfig gives this node another spec, in %s: change or remove that MachineConfig instead", hostpath.NodeSpec)
+	if owned := s.machineConfigRevision(); owned != "" && owned != s.result.Revision && s.result.Action == result.Apply {
+		return refusal.New(result.ForeignInstall, "a MachineConfig gives this node another spec, in %s: change or remove that MachineConfig instead", hostpath.NodeSpec)
 	}
-	d := &draft{session: s, spec: spec, previous: s.record.Install.orEmpty(), tx: &transaction{Key: s.result.Revision, Retry: s.Retry}}
+	d := &draft{session: s, spec: spec, previous: s.runner.Record.Install.OrEmpty(), tx: &transaction.Transaction{Key: s.result.Revision, Retry: s.Retry}}
 	if err := d.plan(ctx); err != nil {
 		return err
 	}
 	if s.readOnly() {
-		s.result.Changes, s.result.Classes = d.tx.changes(), d.next.Classes
-		s.describeNode(s.peek(ctx))
+		s.result.Changes, s.result.Classes = d.tx.Changes(), d.next.Classes
+		s.describeNode(s.runtimeStatus(ctx))
 		return nil
 	}
-	if err := d.carryOut(ctx); err != nil {
+	if err := d.applyPlan(ctx); err != nil {
 		return err
 	}
 	s.loadModules(ctx)
@@ -54,23 +56,23 @@ func (s *session) apply(ctx context.Context) error {
 func (s *session) readSpec() (nodespec.Spec, error) {
 	specFile, err := os.Open(s.Spec)
 	if err != nil {
-		return nodespec.Spec{}, refuse(result.BadSpec, "%v: check --spec", err)
+		return nodespec.Spec{}, refusal.New(result.BadSpec, "%v: check --spec", err)
 	}
 	defer specFile.Close()
 	data, err := io.ReadAll(io.LimitReader(specFile, nodespec.MaxSize+1))
 	if err != nil {
-		return nodespec.Spec{}, refuse(result.BadSpec, "%v: check --spec", err)
+		return nodespec.Spec{}, refusal.New(result.BadSpec, "%v: check --spec", err)
 	}
 	s.result.Revision = nodespec.RevisionOf(data)
 	spec, err := nodespec.Decode(data)
 	if err != nil {
-		return spec, refuse(result.BadSpec, "%v", err)
+		return spec, refusal.New(result.BadSpec, "%v", err)
 	}
 	return spec, nil
 }
 
-// managedRevision is that of the MachineConfig's spec, or "" if there is none.
-func (s *session) managedRevision() string {
+// machineConfigRevision is the revision of the MachineConfig's node spec, or "" if there is none.
+func (s *session) machineConfigRevision() string {
 	data, err := s.host.ReadFile(hostpath.NodeSpec)
 	if err != nil {
 		return ""
@@ -81,7 +83,7 @@ func (s *session) managedRevision() string {
 func (d *draft) plan(ctx context.Context) error {
 	if d.filesAreCurrent() {
 		d.next = new(*d.previous)
-		d.next.Managed = d.managed()
+		d.next.Managed = d.hasMachineConfig()
 		if err := d.planRuntime(ctx); err != nil {
 			return err
 		}
@@ -110,16 +112,16 @@ func (d *draft) filesAreCurrent() bool {
 	}
 	for _, class := range d.previous.Classes {
 		lackedHardware := class.Reason == result.NoKVM || class.Reason == result.NoTEE
-		if !class.Ready && (d.Retry != d.previous.Retry || lackedHardware && (d.NoRestart || d.hardwareFor(class.Name) == nil)) {
+		if !class.Ready && (d.Retry != d.previous.Retry || lackedHardware && (d.NoRestart || d.missingHardware(class.Name) == nil)) {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(d.previous.Files, func(f file) bool { return d.conditionOf(f) != intact })
+	return !slices.ContainsFunc(d.previous.Files, func(f transaction.File) bool { return f.Condition(d.host) != transaction.Intact })
 }
 
 func (s *session) refuseIfRolledBack(key string) error {
-	if f := s.record.Failure; f != nil && f.Final && f.Key == key && f.Retry == s.Retry && s.result.Action != result.Preflight {
-		return f.refusal
+	if f := s.runner.Record.Failure; f != nil && f.Final && f.Key == key && f.Retry == s.Retry && s.result.Action != result.Preflight {
+		return f.Error
 	}
 	return nil
 }
@@ -153,25 +155,24 @@ func (d *draft) planDrops() {
 	for _, owned := range d.next.Owned {
 		kept[owned.Path] = true
 	}
-	d.tx.Drop = slices.DeleteFunc(slices.Clone(d.previous.Files), func(f file) bool { return kept[f.Path] })
+	d.tx.Drop = slices.DeleteFunc(slices.Clone(d.previous.Files), func(f transaction.File) bool { return kept[f.Path] })
 	d.next.Adopted = slices.DeleteFunc(slices.Clone(d.next.Adopted), func(name string) bool { return kept[name] })
 }
 
 func (d *draft) changesNothing() bool {
 	local := selinux.LocalRules(d.host)
 	rulesLost := slices.ContainsFunc(d.next.Registered, func(r selinux.Rule) bool { return !slices.Contains(local, r) })
-	return d.record.Pending == nil && len(d.tx.changes()) == 0 && d.tx.Service == nil && !rulesLost && reflect.DeepEqual(d.previous, d.next)
+	return d.runner.Record.Pending == nil && len(d.tx.Changes()) == 0 && d.tx.Service == nil && !rulesLost && reflect.DeepEqual(d.previous, d.next)
 }
 
-func (d *draft) carryOut(ctx context.Context) error {
+func (d *draft) applyPlan(ctx context.Context) error {
 	if d.changesNothing() {
-		if d.record.Failure != nil {
-			d.record.Failure = nil
-			if err := d.save(); err != nil {
+		if d.runner.Record.Failure != nil {
+			if err := d.runner.SetFailure(nil); err != nil {
 				return err
 			}
 		}
-		return d.markInstalled()
+		return d.runner.MarkInstalled()
 	}
 	if err := d.refuseIfRolledBack(d.tx.Key); err != nil {
 		return err
@@ -179,19 +180,19 @@ func (d *draft) carryOut(ctx context.Context) error {
 	return d.execute(ctx, d.tx)
 }
 
-// afterFailure clears away an unfinished plan, and says which classes still work.
-func (s *session) afterFailure(ctx context.Context, cause error) {
-	if s.unlock != nil && !s.readOnly() {
-		if err := s.noteFailure(ctx, cause); err != nil {
+// reportFailure clears away an unfinished plan, and says which classes still work.
+func (s *session) reportFailure(ctx context.Context, cause error) {
+	if s.runner.Locked() && !s.readOnly() {
+		if err := s.recordFailure(ctx, cause); err != nil {
 			s.warn("could not tidy up (%v); the next run will", err)
 		}
 	}
 	planned := s.result.Classes
 	s.result.Classes = nil
-	if s.record.Install != nil && s.node.Runtime != "" {
-		_ = s.survey(ctx, s.peek(ctx)) // the cause is already known
+	if s.runner.Record.Install != nil && s.node.Runtime != "" {
+		_ = s.reportClasses(ctx, s.runtimeStatus(ctx)) // The result reports cause, not this error.
 	} else {
-		s.describeNode(s.peek(ctx))
+		s.describeNode(s.runtimeStatus(ctx))
 	}
 	for _, class := range planned {
 		if !class.Ready && !slices.ContainsFunc(s.result.Classes, func(c result.Class) bool { return c.Name == class.Name }) {
@@ -200,32 +201,26 @@ func (s *session) afterFailure(ctx context.Context, cause error) {
 	}
 }
 
-// noteFailure keeps a failure only where it is needed later: to prevent a
+// recordFailure keeps a failure only where it is needed later: to prevent a
 // second attempt, or for verify to pass on after a boot.
-func (s *session) noteFailure(ctx context.Context, cause error) error {
-	if tx := s.record.Pending; tx != nil {
-		if tx.Configured || tx.Committed || s.host.Exists(proceedPath) {
-			return nil // it is the next run's to finish
-		}
-		if err := s.finish(ctx); err != nil {
-			return err
-		}
+func (s *session) recordFailure(ctx context.Context, cause error) error {
+	// A transaction that is still open is left for the next run to finish.
+	if err := s.runner.Abandon(ctx); err != nil || s.runner.Record.Pending != nil {
+		return err
 	}
-	noted := s.record.Failure
+	noted := s.runner.Record.Failure
 	switch {
 	case noted != nil && noted.Final:
 		return nil
-	case s.result.Action == result.Apply && s.managedRevision() == s.result.Revision && s.managed():
-		s.record.Failure = &failure{refusal: classify(cause), Key: s.result.Revision}
-	case noted != nil && !s.managed():
-		s.record.Failure = nil
-	default:
-		return nil
+	case s.result.Action == result.Apply && s.machineConfigRevision() == s.result.Revision && s.hasMachineConfig():
+		return s.runner.SetFailure(&transaction.Failure{Error: refusal.From(cause), Key: s.result.Revision})
+	case noted != nil && !s.hasMachineConfig():
+		return s.runner.SetFailure(nil)
 	}
-	return s.save()
+	return nil
 }
 
-// loadModules spares the first pod a failure on hosts that do not load them on demand.
+// loadModules loads the kernel modules that Kata needs, because some hosts do not load them on demand.
 func (s *session) loadModules(ctx context.Context) {
 	if _, found := s.host.LookPath("modprobe"); !found || !s.host.Exists("/sys/module") || !s.host.Exists("/dev/kvm") {
 		return

@@ -15,6 +15,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 	standin "github.com/ccruntime/ccruntime/test/standin/payload"
 )
 
@@ -55,7 +56,7 @@ func TestEmptyDirectoryIsInstalledAndGivenBack(t *testing.T) {
 					t.Error(err)
 				}
 			}
-			if n.has("/opt/kata/bin/cloud-hypervisor") || n.has("/opt/kata/share/ovmf") || n.has(workDir) {
+			if n.has("/opt/kata/bin/cloud-hypervisor") || n.has("/opt/kata/share/ovmf") || n.has(transaction.WorkDir) {
 				t.Errorf("files that no class needs are installed: %q", r.Changes)
 			}
 			n.runtime = "" // the record recalls it
@@ -131,7 +132,7 @@ func inode(t *testing.T, name string) uint64 {
 func TestUpgradeRewritesOnlyWhatChanged(t *testing.T) {
 	eachLayout(t, func(t *testing.T, layout standin.Layout) {
 		// The shims differ only near their end, and are longer than a chunk.
-		shim := func(version string) []byte { return []byte(strings.Repeat("shim", chunkSize) + version) }
+		shim := func(version string) []byte { return []byte(strings.Repeat("shim", 256<<10) + version) }
 		build := func(version string) *standin.Payload {
 			p := miniature(standin.Options{Layout: layout, ShimBinary: shim(version), Shims: []string{"qemu"}})
 			p.Components["qemu"] = append(p.Components["qemu"], standin.File("share/kata-qemu/qemu/a.rom", "rom"),

@@ -3,6 +3,7 @@ package installer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -16,6 +17,8 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/payload"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/probe"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
 
 const usualKubeletRoot = "/var/lib/kubelet"
@@ -23,8 +26,8 @@ const usualKubeletRoot = "/var/lib/kubelet"
 // planInstall decides which classes the node can serve, and stages their files.
 // The cheap checks, and all that concern the host, come before the first write.
 func (d *draft) planInstall(ctx context.Context) error {
-	d.next = &install{
-		Revision: d.tx.Key, Retry: d.Retry, Runtime: d.node.RuntimeVersion(), Managed: d.managed(),
+	d.next = &transaction.Install{
+		Revision: d.tx.Key, Retry: d.Retry, Runtime: d.node.RuntimeVersion(), Managed: d.hasMachineConfig(),
 		Adopted: d.previous.Adopted, StaleRuntime: d.previous.StaleRuntime,
 	}
 	stage, err := d.newStager()
@@ -35,11 +38,11 @@ func (d *draft) planInstall(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.screenClasses(source)
+	d.selectClasses(source)
 	if err := d.planTakeover(); err != nil {
 		return err
 	}
-	if err := d.planNydus(source); err != nil {
+	if err := d.planSnapshotters(source); err != nil {
 		return err
 	}
 	if err := d.planRuntime(ctx); err != nil {
@@ -70,14 +73,14 @@ func (d *draft) openPayload(sink payload.Sink) (*payload.Payload, error) {
 		return payload.Open("", overrides, sink)
 	}
 	if d.Payload == "" {
-		return nil, refuse(result.BadPayload, "this spec needs a payload: pass --payload with the root filesystem of %s", cmp.Or(d.spec.PayloadImage, "its image"))
+		return nil, refusal.New(result.BadPayload, "this spec needs a payload: pass --payload with the root filesystem of %s", cmp.Or(d.spec.PayloadImage, "its image"))
 	}
 	return payload.Open(d.Payload, overrides, sink)
 }
 
-// usable lists the classes that nothing has stood in the way of so far.
+// usable lists the classes that have not been excluded so far.
 func (d *draft) usable() []nodespec.Class {
-	handlers := d.next.handlers()
+	handlers := d.next.Handlers()
 	return slices.DeleteFunc(slices.Clone(d.spec.Classes), func(c nodespec.Class) bool { return !slices.Contains(handlers, c.Name) })
 }
 
@@ -91,7 +94,7 @@ func (d *draft) shims() (shims []kata.Shim) {
 }
 
 func (d *draft) setClass(class result.Class) {
-	d.next.Classes = slices.Clone(d.next.Classes) // the previous install may share it
+	d.next.Classes = slices.Clone(d.next.Classes) // The previous install may share the slice.
 	d.next.Classes[slices.IndexFunc(d.next.Classes, func(c result.Class) bool { return c.Name == class.Name })] = class
 }
 
@@ -116,10 +119,10 @@ func noUsableClass(classes []result.Class) error {
 	if more := len(classes) - len(causes); more > 0 {
 		causes = append(causes, fmt.Sprintf("and %d more", more))
 	}
-	return refuse(result.NoUsableClass, "no class can run on this node; %s", strings.Join(causes, "; "))
+	return refusal.New(result.NoUsableClass, "no class can run on this node; %s", strings.Join(causes, "; "))
 }
 
-func (d *draft) screenClasses(source *payload.Payload) {
+func (d *draft) selectClasses(source *payload.Payload) {
 	for _, class := range d.spec.Classes {
 		d.next.Classes = append(d.next.Classes, result.Class{Name: class.Name, Ready: true})
 		if !d.spec.OSNative {
@@ -131,49 +134,49 @@ func (d *draft) screenClasses(source *payload.Payload) {
 			d.exclude(class.Name, result.NotInPayload, "the operating system's Kata has only kata-qemu: use installType bundle for other classes")
 			continue
 		}
-		switch lack := d.hardwareFor(class.Name); {
-		case lack == nil:
+		switch problem := d.missingHardware(class.Name); {
+		case problem == nil:
 		case d.NoRestart:
-			d.warn("%s: %s", class.Name, lack.Message)
-		case lack.Reason == result.NoTEE && d.result.Action == result.Preflight && len(d.spec.KernelArguments) > 0:
+			d.warn("%s: %s", class.Name, problem.Message)
+		case problem.Reason == result.NoTEE && d.result.Action == result.Preflight && len(d.spec.KernelArguments) > 0:
 			d.warn("%s: the TEE is off for now; the kernel arguments may turn it on at the reboot", class.Name)
 		default:
-			d.exclude(class.Name, lack.Reason, lack.Message)
+			d.exclude(class.Name, problem.Reason, problem.Message)
 		}
 	}
 }
 
-// hardwareFor returns what the node lacks for a class, or nil.
-func (s *session) hardwareFor(class string) *refusal {
+// missingHardware returns what hardware the node lacks for a class, or nil.
+func (s *session) missingHardware(class string) *refusal.Error {
 	shim, hardware := kata.Lookup(class), probe.Hardware(s.host)
 	if shim.NeedsKVM() && hardware.Of(result.KVM) != result.Supported {
-		return &refusal{result.NoKVM, "the node has no /dev/kvm: turn on virtualisation in its firmware, or nested virtualisation if it is a VM"}
+		return &refusal.Error{Reason: result.NoKVM, Message: "the node has no /dev/kvm: turn on virtualisation in its firmware, or nested virtualisation if it is a VM"}
 	}
 	if shim.TEE != "" && hardware.Of(shim.TEE) != result.Supported {
-		return &refusal{result.NoTEE, fmt.Sprintf("the node has no %s (%s is not on): turn it on in the firmware and the kernel, if the processor has it", shim.TEE, probe.Switches[shim.TEE])}
+		return &refusal.Error{Reason: result.NoTEE, Message: fmt.Sprintf("the node has no %s (%s is not on): turn it on in the firmware and the kernel, if the processor has it", shim.TEE, probe.Switches[shim.TEE])}
 	}
 	return nil
 }
 
 // configureClasses makes each class's Kata configuration, and excludes those that name a missing file.
 func (d *draft) configureClasses(ctx context.Context, source *payload.Payload) ([]kataconfig.Config, error) {
-	d.say("reading the payload")
+	d.logf("reading the payload")
 	if err := source.Load(ctx, d.shims()); err != nil {
 		return nil, err
 	}
 	var configs []kataconfig.Config
 	for _, class := range d.usable() {
 		if d.spec.OSNative && d.result.Action == result.Preflight && !d.host.Exists(kata.OSNativeConfig) {
-			continue // the extension comes with the reboot
+			continue // The next reboot installs the RHCOS extension.
 		}
 		config, err := d.configure(class, source)
-		if is[payload.Error](err) {
+		if errors.As(err, new(payload.Error)) {
 			return nil, err
 		} else if err != nil {
 			d.exclude(class.Name, result.NotInPayload, err.Error())
 			continue
 		}
-		absent, err := d.absentFiles(ctx, class, config, source)
+		absent, err := d.missingFiles(ctx, class, config, source)
 		if err != nil {
 			return nil, err
 		}
@@ -229,7 +232,7 @@ func (d *draft) binaryOf(class nodespec.Class) string {
 	return kata.Lookup(class.Name).Binary()
 }
 
-func (d *draft) absentFiles(ctx context.Context, class nodespec.Class, config kataconfig.Config, source *payload.Payload) ([]string, error) {
+func (d *draft) missingFiles(ctx context.Context, class nodespec.Class, config kataconfig.Config, source *payload.Payload) ([]string, error) {
 	var inKata, elsewhere []string
 	for _, name := range append([]string{d.binaryOf(class)}, config.Required...) {
 		switch {
@@ -242,7 +245,7 @@ func (d *draft) absentFiles(ctx context.Context, class nodespec.Class, config ka
 		}
 	}
 	absent, err := source.Missing(ctx, inKata)
-	// The admin may keep files of their own there. Ours do not count, as they are about to go.
+	// The admin may keep files of their own there. Ours do not count, because this install deletes them.
 	absent = slices.DeleteFunc(absent, func(name string) bool { return d.host.Exists(name) && !d.isOurs(name) })
 	return append(absent, elsewhere...), err
 }
@@ -254,9 +257,11 @@ func (d *draft) stageFiles(ctx context.Context, source *payload.Payload, stage *
 		wanted = slices.Concat(wanted, config.Required, config.Optional)
 		maps.Copy(generated, config.Files)
 	}
-	if n := d.next.Nydus; n != nil && !n.Kept {
-		wanted = append(wanted, payload.NydusDaemon, payload.NydusOverlayFS)
-		generated[nydusConfig] = n.config()
+	for s, state := range d.snapshottersOf(d.next) {
+		if !state.Kept {
+			wanted = slices.AppendSeq(wanted, maps.Keys(s.Programs()))
+			maps.Copy(generated, s.ConfigFiles(state))
+		}
 	}
 	files, err := source.Select(ctx, d.shims(), wanted)
 	if err != nil {

@@ -82,6 +82,9 @@ func (n *node) launch(name string) (socket string, err error) {
 		}
 		return nydusSocket, n.serve(name, nydusSocket, nil)
 	}
+	if name == otherService {
+		return otherSocket, n.serve(name, otherSocket, nil)
+	}
 	config, err := n.runtimeConfig()
 	if err == nil && n.breaks != nil {
 		err = n.breaks(config)
@@ -166,7 +169,7 @@ func (m manager) Launch(_ context.Context, argv ...string) error {
 		if !m.has(argv[0]) {
 			return fs.ErrNotExist
 		}
-		o := Options{Root: m.root, intercept: m.options.intercept, connect: m.node.options().connect, timeouts: m.options.timeouts}
+		o := Options{Root: m.root, intercept: m.options.intercept, connect: m.node.options().connect, timeouts: m.options.timeouts, snapshotters: m.options.snapshotters}
 		m.working.Add(1)
 		m.workers.Go(func() {
 			defer m.working.Add(-1)

@@ -15,6 +15,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 	standin "github.com/ccruntime/ccruntime/test/standin/payload"
 )
 
@@ -159,7 +160,7 @@ func TestEveryFaultAtEveryPointConverges(t *testing.T) {
 						t.Fatalf("the runtime is down, or would not start again: %v", err)
 					}
 					now := n.snapshot(hostpath.StateDir)
-					if settled := !strings.Contains(n.read(recordPath), `"pending"`); settled && !maps.Equal(now, after) && !r.OK {
+					if settled := !strings.Contains(n.read(transaction.RecordPath), `"pending"`); settled && !maps.Equal(now, after) && !r.OK {
 						n.wantSnapshot(before, hostpath.StateDir)
 					} else if r.OK {
 						n.wantSnapshot(after, hostpath.StateDir)
@@ -184,12 +185,12 @@ func TestKillAtEveryPointOfARollback(t *testing.T) {
 		n.breaks = breaksOn("kata-clh")
 		lift := n.inject(killed, point)
 		// A dead process would not wait for the restart that it could not ask for.
-		n.run(result.Apply, s.to, func(o *Options) { o.timeouts.recovery = 100 * time.Millisecond })
+		n.run(result.Apply, s.to, func(o *Options) { o.timeouts.Recovery = 100 * time.Millisecond })
 		struck := lift()
 		// With the runtime down no pod runs. The service manager restarts the transaction, or a boot does.
 		if n.stop[n.service()] == nil {
-			if !n.has(guardUnit) {
-				t.Fatalf("at %q the runtime is down, and a reboot would not mend that", struck)
+			if !n.has(recoveryUnit) {
+				t.Fatalf("at %q the runtime is down, and a reboot would not fix that", struck)
 			}
 			must(t, Finish(t.Context(), n.options()))
 		}
@@ -256,6 +257,6 @@ func TestAHeldLockIsReported(t *testing.T) {
 	must(t, err)
 	defer unlock()
 	before := n.snapshot()
-	n.refused(result.Locked, []string{"another installer"}, result.Apply, stock(t, "qemu"), func(o *Options) { o.timeouts.lock = 1 })
+	n.refused(result.Locked, []string{"another installer"}, result.Apply, stock(t, "qemu"), func(o *Options) { o.timeouts.Lock = 1 })
 	n.wantSnapshot(before)
 }

@@ -1,27 +1,24 @@
 // Package installer brings a node to a node spec, and back.
 //
-// Each action plans first and writes nothing until the plan is whole. The plan
-// is then saved in the record as a transaction, whose every step is safe to
-// repeat, so that whoever finds it there can finish it or roll it back.
+// Each action checks the host and makes a complete plan before it changes
+// anything that is in use. Package transaction then carries the plan out.
 package installer
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
-	"syscall"
 	"time"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
-	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
-	"github.com/ccruntime/ccruntime/pkg/internal/node/payload"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/service"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/snapshotter"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
 
 // Options are the inputs of an action.
@@ -41,52 +38,52 @@ type Options struct {
 	Log io.Writer
 
 	// Tests replace these.
-	intercept host.Interceptor
-	connect   func(context.Context, *host.Host, distro.Init) (service.Manager, error)
-	timeouts  *timeouts
+	intercept    host.Interceptor
+	connect      func(context.Context, *host.Host, distro.Init) (service.Manager, error)
+	timeouts     *transaction.Timeouts
+	snapshotters snapshotter.Set
 }
-
-const (
-	// DefaultRestartTimeout leaves time to be back within a minute of a restart that hangs.
-	DefaultRestartTimeout = 40 * time.Second
-	// MaxRestartTimeout keeps a restart and its rollback within the wait for the lock.
-	MaxRestartTimeout = 5 * time.Minute
-)
-
-type timeouts struct {
-	// lock outlasts any transaction.
-	lock time.Duration
-	// recovery is for the restart after a rollback, when there is nothing else to try.
-	recovery time.Duration
-	// daemon is for a daemon that should be about to answer.
-	daemon time.Duration
-}
-
-var defaultTimeouts = timeouts{lock: 15 * time.Minute, recovery: MaxRestartTimeout, daemon: 15 * time.Second}
 
 // session is one action on one host.
 type session struct {
 	Options
 	host   *host.Host
 	node   distro.Host
-	record record
+	runner *transaction.Runner
 	result result.Result
-	// unlock is nil unless the session holds the host's lock.
-	unlock func()
 }
 
 func newSession(o Options) (*session, error) {
 	if o.connect == nil {
-		o.connect = connect
+		o.connect = service.Connect
 	}
 	if o.timeouts == nil {
-		o.timeouts = &defaultTimeouts
+		o.timeouts = new(transaction.DefaultTimeouts())
+	}
+	if o.snapshotters == nil {
+		o.snapshotters = snapshotter.All()
 	}
 	h, err := host.New(o.Root, o.intercept)
 	if err != nil {
-		return nil, refuse(result.HostError, "cannot use the host's root (%v): check --root", err)
+		return nil, refusal.New(result.HostError, "cannot use the host's root (%v): check --root", err)
 	}
-	return &session{Options: o, host: h}, nil
+	runner := transaction.NewRunner(h, transaction.Config{
+		NoRestart: o.NoRestart, Self: o.Self, Log: o.Log, Snapshotters: o.snapshotters, Connect: o.connect, Timeouts: *o.timeouts,
+	})
+	return &session{Options: o, host: h, runner: runner}, nil
+}
+
+// Finish commits or rolls back the host's pending transaction, if it has one. The host's service manager runs it.
+func Finish(ctx context.Context, o Options) error {
+	s, err := newSession(o)
+	if err != nil {
+		return err
+	}
+	defer s.runner.Unlock()
+	if err := s.runner.Lock(ctx); err != nil {
+		return err
+	}
+	return s.runner.Finish(ctx)
 }
 
 // Run carries out an action.
@@ -94,14 +91,14 @@ func Run(ctx context.Context, action result.Action, o Options) result.Result {
 	outcome := result.Result{Version: result.Version, Action: action, DryRun: o.DryRun}
 	s, err := newSession(o)
 	if err == nil {
-		defer s.release()
+		defer s.runner.Unlock()
 		s.result = outcome
 		s.result.BootID = s.host.Text("/proc/sys/kernel/random/boot_id")
 		err = s.run(ctx)
 		outcome = s.result
 	}
 	if outcome.OK = err == nil; !outcome.OK {
-		cause := classify(err)
+		cause := refusal.From(err)
 		outcome.Reason, outcome.Message = cause.Reason, cause.Message
 	}
 	return outcome
@@ -117,7 +114,7 @@ func (s *session) run(ctx context.Context) (err error) {
 		return s.verify(ctx)
 	}
 	if err != nil {
-		s.afterFailure(ctx, err)
+		s.reportFailure(ctx, err)
 	}
 	return err
 }
@@ -125,51 +122,47 @@ func (s *session) run(ctx context.Context) (err error) {
 // readOnly reports whether the action must change nothing.
 func (s *session) readOnly() bool { return s.DryRun || s.result.Action == result.Preflight }
 
-// managed reports whether a MachineConfig owns the CRI-O drop-in and /etc/ccruntime.
-func (s *session) managed() bool { return s.host.Exists(hostpath.NodeSpec) }
+// hasMachineConfig reports whether a MachineConfig owns the CRI-O drop-in and /etc/ccruntime.
+func (s *session) hasMachineConfig() bool { return s.host.Exists(hostpath.NodeSpec) }
 
 // open reads the record. Unless the action is read-only, it first takes the
-// lock, and then ends what an earlier installer left unfinished.
+// lock, and then finishes any transaction that an earlier run left open.
 func (s *session) open(ctx context.Context) error {
 	if s.readOnly() {
-		return s.load()
+		return s.runner.Load()
 	}
-	if err := s.lock(ctx); err != nil {
+	if err := s.runner.Lock(ctx); err != nil {
 		return err
 	}
-	if s.record.Pending != nil {
-		s.say("finishing a change that was interrupted")
+	if s.runner.Record.Pending != nil {
+		s.logf("finishing a change that was interrupted")
 	}
-	return s.settle(ctx)
+	return s.runner.Resume(ctx)
 }
 
-func (s *session) lock(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, s.timeouts.lock)
-	defer cancel()
-	if s.unlock, err = s.host.Lock(ctx); ctx.Err() != nil && err != nil {
-		return refuse(result.Locked, "another installer holds the lock on the host's root directory: find it with lslocks, or wait for it")
-	} else if err != nil {
+// execute runs a transaction. If it is rolled back, the error says why.
+func (s *session) execute(ctx context.Context, tx *transaction.Transaction) error {
+	if err := s.runner.Run(ctx, tx); err != nil {
 		return err
 	}
-	if err = s.load(); err != nil {
-		s.release() // nothing may be written over a record that could not be read
+	if f := s.runner.Record.Failure; f != nil && f.Key == tx.Key {
+		s.result.Restarted = f.Final
+		return f.Error
 	}
-	return err
+	if s.runner.Record.Install.OrEmpty().Revision != tx.Next.OrEmpty().Revision {
+		return refusal.New(result.Locked, "another installer changed the node at the same time: run only one")
+	}
+	s.result.Changed, s.result.Changes = true, tx.Changes()
+	s.result.Restarted = tx.Restart && tx.Service != nil
+	return nil
 }
 
-func (s *session) release() {
-	if s.unlock != nil {
-		s.unlock()
-		s.unlock = nil
-	}
-}
-
-// detect finds the runtime. A plain directory may show none, so the one installed for serves then.
+// detect finds the runtime. If the host shows none, as a plain directory may, it uses the one in the record.
 func (s *session) detect(ctx context.Context) error {
 	node, err := distro.Detect(ctx, s.host.Root(), s.Runtime)
-	if installed := s.record.Install; s.Runtime == "" && installed != nil && (err != nil || !node.Version.Known()) {
-		if recalled, failed := distro.Detect(ctx, s.host.Root(), installed.Runtime); failed == nil {
-			node, err = recalled, nil
+	if installed := s.runner.Record.Install; s.Runtime == "" && installed != nil && (err != nil || !node.Version.Known()) {
+		if recorded, failed := distro.Detect(ctx, s.host.Root(), installed.Runtime); failed == nil {
+			node, err = recorded, nil
 		}
 	}
 	if err != nil {
@@ -179,7 +172,7 @@ func (s *session) detect(ctx context.Context) error {
 	return nil
 }
 
-func (s *session) say(format string, args ...any) {
+func (s *session) logf(format string, args ...any) {
 	if s.Log != nil {
 		fmt.Fprintf(s.Log, format+"\n", args...)
 	}
@@ -189,49 +182,4 @@ func (s *session) warn(format string, args ...any) {
 	if warning := fmt.Sprintf(format, args...); !slices.Contains(s.result.Warnings, warning) {
 		s.result.Warnings = append(s.result.Warnings, warning)
 	}
-}
-
-// refusal is an error that has its reason.
-type refusal struct {
-	Reason  result.Reason `json:"reason"`
-	Message string        `json:"message"`
-}
-
-func (r refusal) Error() string { return r.Message }
-
-func refuse(reason result.Reason, format string, args ...any) error {
-	return refusal{reason, fmt.Sprintf(format, args...)}
-}
-
-func is[E error](err error) bool {
-	_, found := errors.AsType[E](err)
-	return found
-}
-
-func classify(err error) refusal {
-	message := strings.ReplaceAll(err.Error(), "\n", "; ")
-	if known, found := errors.AsType[refusal](err); found {
-		return refusal{known.Reason, message}
-	}
-	switch {
-	case errors.Is(err, context.Canceled):
-		return refusal{result.HostError, "the installer was stopped: run it again to finish"}
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return refusal{result.NoSpace, message + ": free some space on that filesystem"}
-	case is[payload.Error](err):
-		return refusal{result.BadPayload, message}
-	case is[*distro.UnsupportedError](err):
-		return refusal{result.UnsupportedHost, message}
-	case is[*containerd.ForeignError](err):
-		return refusal{result.ForeignInstall, message}
-	case is[*containerd.ConfigError](err):
-		return refusal{result.BadRuntimeConfig, message}
-	case errors.Is(err, syscall.EROFS):
-		message += ": make that filesystem writable"
-	case errors.Is(err, syscall.EACCES), errors.Is(err, syscall.EPERM):
-		message += ": the installer must run as root, privileged and not confined by SELinux"
-	case errors.Is(err, syscall.EIO):
-		message += ": check the node's disk"
-	}
-	return refusal{result.HostError, message}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 	standin "github.com/ccruntime/ccruntime/test/standin/payload"
 )
 
@@ -116,7 +117,7 @@ func TestSELinuxRulesAndLabelsComeBeforeTheRestart(t *testing.T) {
 		n.ok(result.Apply, given(t, specOf("qemu"), miniature(standin.Options{})), func(o *Options) {
 			inner := o.intercept
 			o.intercept = func(op, name string, do func() error) error {
-				if op == "run" || op == "restart" || op == "launch" || op == "label" && !strings.HasPrefix(name, stagingDir) {
+				if op == "run" || op == "restart" || op == "launch" || op == "label" && !strings.HasPrefix(name, transaction.StagingDir) {
 					done.WriteString(op + " " + name + "\n")
 				}
 				if op == "run" || op == "label" { // these need root, and a policy

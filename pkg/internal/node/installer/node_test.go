@@ -21,6 +21,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/service"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 	standin "github.com/ccruntime/ccruntime/test/standin/payload"
 )
 
@@ -29,6 +30,14 @@ const (
 	onOldCRIO     = "cri-o://1.29.0"
 	onContainerd1 = "containerd://1.7.27"
 	onContainerd2 = "containerd://2.2.1"
+
+	recoveryUnit = "/etc/systemd/system/ccruntime-recover.service"
+
+	nydusService = "nydus-snapshotter"
+	nydusUnit    = "/etc/systemd/system/nydus-snapshotter.service"
+	nydusConfig  = "/opt/kata/nydus-snapshotter/config.toml"
+	nydusRoot    = "/var/lib/containerd-nydus"
+	nydusSocket  = "/run/containerd-nydus/containerd-nydus-grpc.sock"
 
 	containerdConfig = "/etc/containerd/config.toml"
 	containerdSocket = "/run/containerd/containerd.sock"
@@ -183,7 +192,7 @@ func (n *node) options(more ...func(*Options)) Options {
 	o := Options{
 		Root: n.root, Runtime: n.runtime, Self: n.self,
 		RestartTimeout: time.Minute,
-		timeouts:       &timeouts{lock: time.Minute, recovery: time.Minute, daemon: time.Minute},
+		timeouts:       &transaction.Timeouts{Lock: time.Minute, Recovery: time.Minute, Daemon: time.Minute},
 		intercept: func(op, name string, do func() error) error {
 			if n.fault != nil {
 				if err := n.fault(op, name); err != nil {
@@ -273,7 +282,7 @@ func noRestart(o *Options) { o.NoRestart = true }
 func adopt(o *Options)     { o.Adopt = true }
 func dryRun(o *Options)    { o.DryRun = true }
 func impatient(o *Options) {
-	o.RestartTimeout, o.timeouts.daemon = 300*time.Millisecond, 100*time.Millisecond
+	o.RestartTimeout, o.timeouts.Daemon = 300*time.Millisecond, 100*time.Millisecond
 }
 
 func retry(token string) func(*Options) { return func(o *Options) { o.Retry = token } }

@@ -11,6 +11,8 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/payload"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 	standin "github.com/ccruntime/ccruntime/test/standin/payload"
 )
 
@@ -54,18 +56,18 @@ func TestBadPayloadLeavesThePreviousInstallWhole(t *testing.T) {
 func TestPayloadMayNotWriteInTheWorkDirectory(t *testing.T) {
 	p := miniature(standin.Options{Layout: standin.Tarballs})
 	p.Components["kernel"] = append(p.Components["kernel"], standin.File(".ccruntime/staging/0", ""))
-	emptyNode(t, onCRIO).refused(result.BadPayload, []string{workDir}, result.Apply, noRestart, given(t, specOf("qemu"), p))
+	emptyNode(t, onCRIO).refused(result.BadPayload, []string{transaction.WorkDir}, result.Apply, noRestart, given(t, specOf("qemu"), p))
 }
 
 func TestFileThatDoesNotFitIsRefusedUnwritten(t *testing.T) {
 	n := stoppedNode(t, onCRIO)
 	s, err := newSession(n.options())
 	must(t, err)
-	stage, err := (&draft{session: s, previous: &install{}, tx: &transaction{}}).newStager()
+	stage, err := (&draft{session: s, previous: &transaction.Install{}, tx: &transaction.Transaction{}}).newStager()
 	must(t, err)
 	n.fault = func(op, name string) error { t.Errorf("did %s %s", op, name); return nil }
 	err = stage.put(&payload.File{Path: "/opt/kata/image", Size: 1 << 60}, strings.NewReader(""))
-	if err == nil || classify(err).Reason != result.NoSpace {
+	if err == nil || refusal.From(err).Reason != result.NoSpace {
 		t.Fatalf("got %v", err)
 	}
 	wantWords(t, err.Error(), "/opt/kata", "MiB")

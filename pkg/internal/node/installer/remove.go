@@ -10,26 +10,26 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/cri"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
 
 func (s *session) remove(ctx context.Context) error {
 	if err := s.open(ctx); err != nil {
 		return err
 	}
-	installed := s.record.Install
+	installed := s.runner.Record.Install
 	if installed == nil {
 		if s.readOnly() {
 			return nil
 		}
-		s.record.Failure = nil
-		return s.save()
+		return s.runner.SetFailure(nil)
 	}
 	s.result.Revision = installed.Revision
-	// After a MachineConfig the runtime is not ours to change, so it need not be known.
+	// If a MachineConfig configured the runtime, we do not change it, so detection may fail.
 	if err := s.detect(ctx); err != nil && !installed.Managed {
 		return err
 	}
-	if s.managed() {
+	if s.hasMachineConfig() {
 		s.warn("the node still has the MachineConfig that holds %s, so its next boot installs Kata again", hostpath.NodeSpec)
 	}
 	tx, err := s.planRemoval(ctx, installed)
@@ -37,7 +37,7 @@ func (s *session) remove(ctx context.Context) error {
 		return err
 	}
 	if s.readOnly() {
-		s.result.Changes = tx.changes()
+		s.result.Changes = tx.Changes()
 		return nil
 	}
 	if err := s.refuseIfRolledBack(tx.Key); err != nil {
@@ -46,10 +46,10 @@ func (s *session) remove(ctx context.Context) error {
 	return s.execute(ctx, tx)
 }
 
-func (s *session) planRemoval(ctx context.Context, installed *install) (*transaction, error) {
-	tx := &transaction{Retry: s.Retry, Socket: s.node.Socket, Drop: slices.Clone(installed.Files)}
+func (s *session) planRemoval(ctx context.Context, installed *transaction.Install) (*transaction.Transaction, error) {
+	tx := &transaction.Transaction{Retry: s.Retry, Socket: s.node.Socket, Drop: slices.Clone(installed.Files)}
 	for _, name := range installed.Adopted {
-		tx.Drop = append(tx.Drop, file{Path: name})
+		tx.Drop = append(tx.Drop, transaction.File{Path: name})
 	}
 	if s.node.Runtime == distro.Containerd {
 		plan, err := containerd.Remove(ctx, s.host.Root(), s.node, installed.Tables)
@@ -60,7 +60,7 @@ func (s *session) planRemoval(ctx context.Context, installed *install) (*transac
 			return nil, err
 		}
 	}
-	edits, err := s.disown(installed.Owned)
+	edits, err := s.restoreEdits(installed.Owned)
 	if err != nil {
 		return nil, err
 	}
@@ -68,27 +68,27 @@ func (s *session) planRemoval(ctx context.Context, installed *install) (*transac
 	// A removal that failed is tried again once the configuration differs.
 	encoded, err := json.Marshal(tx.Edits)
 	tx.Key = "remove-" + nodespec.RevisionOf(encoded)
-	if !s.NoRestart && !s.readOnly() && !installed.Managed && !s.managed() {
+	if !s.NoRestart && !s.readOnly() && !installed.Managed && !s.hasMachineConfig() {
 		s.planRemovalRestart(ctx, tx, installed)
 	}
 	return tx, err
 }
 
-func (s *session) planRemovalRestart(ctx context.Context, tx *transaction, installed *install) {
+func (s *session) planRemovalRestart(ctx context.Context, tx *transaction.Transaction, installed *transaction.Install) {
 	// A runtime that is stopped reads its configuration when it starts.
-	status, silent := cri.Ask(ctx, s.host, s.node.Socket)
-	if silent != nil && cri.Instance(s.host, s.node.Socket) != "" {
-		status, silent = s.awaitRuntime(ctx)
+	status, askErr := cri.Ask(ctx, s.host, s.node.Socket)
+	if askErr != nil && cri.Instance(s.host, s.node.Socket) != "" {
+		status, askErr = s.awaitRuntime(ctx)
 	}
-	restart := silent == nil && (tx.editsRuntime() || slices.ContainsFunc(installed.handlers(), status.Offers))
+	restart := askErr == nil && (tx.EditsRuntime() || slices.ContainsFunc(installed.Handlers(), status.Offers))
 	if !s.hasServiceManager() {
 		if restart {
 			s.warn("%s lists the Kata handlers until it restarts: %s", s.node.Name, s.node.RestartHint())
 		}
 		return
 	}
-	tx.Restart, tx.Nydus = restart, installed.Nydus != nil
-	if tx.Restart || tx.Nydus {
+	tx.Restart, tx.Snapshotters = restart, s.snapshottersToStop(installed)
+	if tx.Restart || len(tx.Snapshotters) > 0 {
 		tx.Service = s.runtimeService()
 	}
 }

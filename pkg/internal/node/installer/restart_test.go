@@ -12,6 +12,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/service"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 	standin "github.com/ccruntime/ccruntime/test/standin/payload"
 )
 
@@ -104,7 +105,7 @@ func TestStoppingThePodWhileItStagesChangesNothing(t *testing.T) {
 	pod, stop := context.WithCancel(t.Context())
 	defer stop()
 	n.fault = func(_, name string) error {
-		if strings.HasPrefix(name, stagingDir+"/") {
+		if strings.HasPrefix(name, transaction.StagingDir+"/") {
 			stop()
 		}
 		return nil
@@ -119,7 +120,7 @@ func TestFailedRemovalIsTriedAgainOnlyAfterAChange(t *testing.T) {
 	n.ok(result.Apply, stock(t, "qemu"))
 	installed := n.snapshot(hostpath.StateDir)
 	n.breaks = func(config string) error {
-		if !strings.Contains(config, "kata") && !strings.Contains(config, "mended") {
+		if !strings.Contains(config, "kata") && !strings.Contains(config, "fixed") {
 			return errors.New("no default runtime")
 		}
 		return nil
@@ -129,7 +130,7 @@ func TestFailedRemovalIsTriedAgainOnlyAfterAChange(t *testing.T) {
 	}
 	n.wantRestarts(3)
 	n.wantSnapshot(installed, hostpath.StateDir)
-	n.write(containerdConfig, "# mended\n"+n.read(containerdConfig))
+	n.write(containerdConfig, "# fixed\n"+n.read(containerdConfig))
 	n.ok(result.Remove)
 }
 
@@ -145,7 +146,7 @@ func TestWithoutAServiceManagerTheAdminRestarts(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 
-	// The handlers stay the same, so only the record knows of the restart that is owed.
+	// The handlers stay the same, so only the record knows of the restart that is still needed.
 	spec := specOf("qemu")
 	spec.Debug = true
 	debug := given(t, spec, miniature(standin.Options{}))
@@ -180,35 +181,4 @@ func TestDeniedWriteFailsBeforeAnyEdit(t *testing.T) {
 	}
 	n.refused(result.HostError, []string{"permission denied", "SELinux"}, result.Apply, stock(t, "qemu"))
 	n.wantSnapshot(before)
-}
-
-func TestSnapshotterDecidesOnlyItsOwnClasses(t *testing.T) {
-	n, input := bootedNode(t, onContainerd2), stock(t, "qemu", "qemu-coco-dev")
-	n.write(nydusRoot+"/snapshots/1", "data")
-	n.hides = nydusService
-	wantClasses(t, n.ok(result.Apply, input), classes{"kata-qemu": "", "kata-qemu-coco-dev": result.NoSnapshotter})
-	n.hides = ""
-	wantClasses(t, n.ok(result.Apply, input), classes{"kata-qemu": "", "kata-qemu-coco-dev": ""})
-	n.wantRestarts(1)
-	wantWords(t, n.read(nydusUnit), "Before=containerd.service", "--config "+nydusConfig)
-	wantWords(t, n.read(nydusConfig), "fs_driver = 'proxy'", "enable_kata_volume = true", nydusRoot, nydusSocket)
-	n.ok(result.Remove)
-	if n.read(nydusRoot+"/snapshots/1") != "data" {
-		t.Error("the snapshotter's data must never be deleted")
-	}
-}
-
-func TestSnapshotterCanBeLeftToTheAdmin(t *testing.T) {
-	n, spec := bootedNode(t, onContainerd2), specOf("qemu", "qemu-coco-dev")
-	n.write(nydusUnit, "[Service]\nExecStart=/usr/bin/containerd-nydus-grpc\n")
-	p := miniature(standin.Options{Nydus: true})
-	r := n.ok(result.Apply, given(t, spec, p), adopt)
-	wantClasses(t, r, classes{"kata-qemu": "", "kata-qemu-coco-dev": result.NoSnapshotter})
-	wantWords(t, r.Classes[1].Message, "its own")
-	spec.SkipNydus = true
-	r = n.ok(result.Apply, given(t, spec, p))
-	wantClasses(t, r, classes{"kata-qemu": "", "kata-qemu-coco-dev": ""})
-	if slices.ContainsFunc(r.Changes, isNydusPath) || n.restartsOf(nydusService) > 0 {
-		t.Errorf("the snapshotter was touched: %q", r.Changes)
-	}
 }

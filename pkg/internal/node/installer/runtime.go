@@ -9,11 +9,12 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/config/selinux"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/cri"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
 
 const crioMainConfig = "/etc/crio/crio.conf"
@@ -23,7 +24,7 @@ func (d *draft) planRuntime(ctx context.Context) (err error) {
 	if err := d.requireUsable(); err != nil {
 		return err
 	}
-	d.dropIdleNydus()
+	d.dropUnusedSnapshotters()
 	if d.node.Runtime == distro.CRIO {
 		d.tx.Edits, err = d.planCRIO()
 		return err
@@ -31,14 +32,11 @@ func (d *draft) planRuntime(ctx context.Context) (err error) {
 	if len(d.spec.Workloads) > 0 {
 		d.warn("crio.workloads has no effect on this node, which runs containerd")
 	}
-	want := containerd.Want{Debug: d.spec.Debug, Adopt: d.Adopt, Owned: d.previous.Tables}
+	want := containerd.Want{Debug: d.spec.Debug, Adopt: d.Adopt, Owned: d.previous.Tables, Proxies: d.snapshotterProxies()}
 	for _, class := range d.usable() {
 		want.Handlers = append(want.Handlers, containerd.Handler{
 			Name: class.Name, Binary: d.binaryOf(class), Config: kata.Lookup(class.Name).Config(), Snapshotter: class.Snapshotter,
 		})
-	}
-	if n := d.next.Nydus; n != nil {
-		want.Proxy = &containerd.Proxy{Name: nydusPlugin, Socket: n.Socket, Root: n.Root}
 	}
 	plan, err := containerd.Configure(ctx, d.host.Root(), d.node, want)
 	if err != nil {
@@ -47,7 +45,7 @@ func (d *draft) planRuntime(ctx context.Context) (err error) {
 	for name, why := range plan.Unavailable {
 		d.exclude(name, result.NoSnapshotter, why)
 	}
-	d.dropIdleNydus()
+	d.dropUnusedSnapshotters()
 	d.next.Tables = plan.Owned
 	if d.tx.Edits, err = d.containerdEdits(plan); err != nil {
 		return err
@@ -55,17 +53,17 @@ func (d *draft) planRuntime(ctx context.Context) (err error) {
 	return d.requireUsable()
 }
 
-func (s *session) containerdEdits(plan containerd.Plan) ([]edit, error) {
+func (s *session) containerdEdits(plan containerd.Plan) ([]transaction.Edit, error) {
 	for _, warning := range plan.Warnings {
 		s.warn("%s", warning)
 	}
-	var all []edit
+	var all []transaction.Edit
 	for _, planned := range plan.Edits {
-		wanted := text(planned.Content)
+		wanted := transaction.Text(planned.Content)
 		if planned.Delete {
 			wanted = nil
 		}
-		edits, err := s.editFor(planned.Path, wanted, true)
+		edits, err := transaction.EditFor(s.host, planned.Path, wanted, true)
 		if err != nil {
 			return nil, err
 		}
@@ -78,18 +76,18 @@ func (d *draft) crioDropIn() string { return path.Join(d.node.Config, path.Base(
 
 // planCRIO refuses drop-ins that clash with ours, or that would keep CRI-O from
 // coming back. With --adopt it deletes kata-deploy's.
-func (d *draft) planCRIO() ([]edit, error) {
-	var edits []edit
+func (d *draft) planCRIO() ([]transaction.Edit, error) {
+	var edits []transaction.Edit
 	deployed := d.kataDeployDropIns()
 	for _, name := range deployed {
 		if d.Adopt {
-			deletion, err := d.editFor(name, nil, true)
+			deletion, err := transaction.EditFor(d.host, name, nil, true)
 			if err != nil {
 				return nil, err
 			}
 			edits = append(edits, deletion...)
-		} else if !d.managed() {
-			return nil, foreign(name)
+		} else if !d.hasMachineConfig() {
+			return nil, refusal.Foreign(name)
 		}
 	}
 	dropIns, _ := d.host.Walk(d.node.Config)
@@ -110,70 +108,38 @@ func (d *draft) checkCRIOFile(name string) error {
 	}
 	config, err := cri.ParseCRIO(data)
 	if err != nil {
-		return refuse(result.BadRuntimeConfig, "%s would keep CRI-O from starting (%v): mend or remove it", name, err)
+		return refusal.New(result.BadRuntimeConfig, "%s would keep CRI-O from starting (%v): fix or remove it", name, err)
 	}
 	for _, class := range d.usable() {
 		if _, defined := config.Runtimes[class.Name]; defined {
-			return refuse(result.ForeignInstall, "%s already defines the handler %s: remove that, or leave the class out", name, class.Name)
+			return refusal.New(result.ForeignInstall, "%s already defines the handler %s: remove that, or leave the class out", name, class.Name)
 		}
 	}
 	return nil
 }
 
-// planOwnedFiles plans the small files that are wholly ours.
+// planOwnedFiles plans the small files that are entirely ours.
 func (d *draft) planOwnedFiles() error {
 	var wanted []wantedFile
-	if !d.managed() {
-		wanted = append(wanted, wantedFile{path: hostpath.FileContexts, content: text(selinux.FileContexts(d.spec))})
+	if !d.hasMachineConfig() {
+		wanted = append(wanted, wantedFile{path: hostpath.FileContexts, content: transaction.Text(selinux.FileContexts(d.spec))})
 	}
 	switch {
 	case d.node.Runtime == distro.Containerd:
 		for _, class := range d.usable() {
-			wanted = append(wanted, wantedFile{path: containerd.ShimLink(class.Name), content: &content{Link: d.binaryOf(class)}})
+			wanted = append(wanted, wantedFile{path: containerd.ShimLink(class.Name), content: &transaction.Content{Link: d.binaryOf(class)}})
 		}
-		service, err := d.nydusFiles()
+		files, err := d.planSnapshotterHostFiles()
 		if err != nil {
 			return err
 		}
-		wanted = append(wanted, service...)
-	case d.managed():
+		wanted = append(wanted, files...)
+	case d.hasMachineConfig():
 		wanted = append(wanted, d.setAsideKataDeploy()...)
 	default:
 		served := d.spec
 		served.Classes = d.usable()
-		wanted = append(wanted, wantedFile{d.crioDropIn(), text(crio.DropIn(served)), true})
+		wanted = append(wanted, wantedFile{d.crioDropIn(), transaction.Text(crio.DropIn(served)), true})
 	}
-	return d.own(wanted)
-}
-
-// planServices decides whether the runtime and the snapshotter must be restarted, and by whom.
-func (d *draft) planServices(ctx context.Context) error {
-	tx := d.tx
-	tx.Socket = d.node.Socket
-	// A MachineConfig's handlers are skipped by a CRI-O that started before their files were there.
-	arrived := d.managed() && slices.ContainsFunc(d.usable(), func(c nodespec.Class) bool { return !slices.Contains(d.previous.handlers(), c.Name) })
-	tx.Restart = arrived || tx.editsRuntime()
-	if d.NoRestart || d.readOnly() || !d.hasServiceManager() {
-		return nil
-	}
-	status, err := d.awaitRuntime(ctx)
-	if err != nil {
-		// A failure after our change could not be told from this one.
-		return refuse(result.HostError, "%s does not answer (%v): start it, or pass --no-restart to write the files only", d.node.Name, err)
-	}
-	tx.Restart = tx.Restart || d.isStale(d.previous) || len(notOffered(status, d.next)) > 0
-	tx.Nydus = d.nydusNeedsAttention(ctx)
-	if tx.Restart || tx.Nydus {
-		tx.Service = d.runtimeService()
-	}
-	return nil
-}
-
-func notOffered(status cri.Status, in *install) []string {
-	return slices.DeleteFunc(in.handlers(), status.Offers)
-}
-
-// isStale reports whether the running runtime started before the install's configuration was written.
-func (s *session) isStale(in *install) bool {
-	return in.StaleRuntime != "" && in.StaleRuntime == cri.Instance(s.host, s.node.Socket)
+	return d.planOwnedEdits(wanted)
 }

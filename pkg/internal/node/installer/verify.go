@@ -11,37 +11,39 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/node/cri"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/probe"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
 func (s *session) verify(ctx context.Context) error {
-	// The lock makes it wait for a change that is under way, but it finishes none.
-	if err := s.lock(ctx); err != nil {
+	// Take the lock to wait for a running change. Unlike apply, verify does not finish an interrupted one.
+	if err := s.runner.Lock(ctx); err != nil {
 		return err
 	}
-	undetected := s.detect(ctx)
-	installed := s.record.Install
+	detectErr := s.detect(ctx)
+	installed := s.runner.Record.Install
 	if installed == nil {
-		s.describeNode(s.peek(ctx))
+		s.describeNode(s.runtimeStatus(ctx))
 		return s.notInstalled("Kata is not installed")
 	}
 	s.result.Revision = installed.Revision
-	if undetected != nil {
-		return undetected
+	if detectErr != nil {
+		return detectErr
 	}
-	if len(s.missingFiles(installed)) > 0 && !s.DryRun {
-		if err := s.write(hostpath.InstalledRevision, nil); err != nil {
+	if len(installed.MissingFiles(s.host)) > 0 && !s.DryRun {
+		if err := s.runner.UnmarkInstalled(); err != nil {
 			return err
 		}
 	}
-	if changed := slices.DeleteFunc(slices.Clone(installed.Files), func(f file) bool { return s.conditionOf(f) != edited }); len(changed) > 0 {
-		s.warn("%s was changed since it was installed; the next apply restores it", phrase.First(1, pathsOf(changed)))
+	if changed := slices.DeleteFunc(slices.Clone(installed.Files), func(f transaction.File) bool { return f.Condition(s.host) != transaction.Edited }); len(changed) > 0 {
+		s.warn("%s was changed since it was installed; the next apply restores it", phrase.First(1, transaction.Paths(changed)))
 	}
 	err := s.report(ctx)
-	if wanted := s.managedRevision(); wanted != "" && wanted != installed.Revision {
+	if wanted := s.machineConfigRevision(); wanted != "" && wanted != installed.Revision {
 		return s.notInstalled(fmt.Sprintf("the node has revision %s, not its MachineConfig's %s", installed.Revision, wanted))
 	}
-	if tx := s.record.Pending; tx != nil && !tx.Committed {
+	if tx := s.runner.Record.Pending; tx != nil && tx.Phase != transaction.Committed {
 		return s.notInstalled("a change was interrupted")
 	}
 	return err
@@ -49,7 +51,7 @@ func (s *session) verify(ctx context.Context) error {
 
 func (s *session) notInstalled(state string) error {
 	var causes []string
-	if f := s.record.Failure; f != nil {
+	if f := s.runner.Record.Failure; f != nil {
 		causes = append(causes, f.Message)
 	}
 	// The boot script's error often only repeats the installer's.
@@ -57,28 +59,14 @@ func (s *session) notInstalled(state string) error {
 		causes = append(causes, boot)
 	}
 	advice := "run apply"
-	if s.managed() {
+	if s.hasMachineConfig() {
 		advice = "see `journalctl -u ccruntime-install` on the node; a reboot tries again"
 	}
-	return refuse(result.NotInstalled, "%s", strings.Join(slices.Concat([]string{state}, causes, []string{advice}), ": "))
+	return refusal.New(result.NotInstalled, "%s", strings.Join(slices.Concat([]string{state}, causes, []string{advice}), ": "))
 }
 
-func (s *session) missingFiles(in *install) (names []string) {
-	for _, f := range in.Files {
-		if s.conditionOf(f) == missing {
-			names = append(names, f.Path)
-		}
-	}
-	for _, owned := range in.Owned {
-		if there, _ := s.host.Occupied(owned.Path); !there && !owned.SetAside {
-			names = append(names, owned.Path)
-		}
-	}
-	return names
-}
-
-// peek returns the runtime's status, or nil if it gives none just now.
-func (s *session) peek(ctx context.Context) *cri.Status {
+// runtimeStatus returns the runtime's status, or nil if it does not answer at once.
+func (s *session) runtimeStatus(ctx context.Context) *cri.Status {
 	if s.node.Socket == "" || s.NoRestart {
 		return nil
 	}
@@ -92,58 +80,58 @@ func (s *session) peek(ctx context.Context) *cri.Status {
 // report fills in the result from the install and the running runtime.
 func (s *session) report(ctx context.Context) error {
 	if s.NoRestart {
-		return s.survey(ctx, nil)
+		return s.reportClasses(ctx, nil)
 	}
 	status, err := s.awaitRuntime(ctx)
 	if err != nil {
-		return fmt.Errorf("%w (%w)", s.survey(ctx, nil), err)
+		return fmt.Errorf("%w (%w)", s.reportClasses(ctx, nil), err)
 	}
-	return s.survey(ctx, &status)
+	return s.reportClasses(ctx, &status)
 }
 
-// survey says which installed classes are ready, and returns what is wrong with the install as a whole.
-func (s *session) survey(ctx context.Context, status *cri.Status) error {
-	in := s.record.Install
+// reportClasses says which installed classes are ready, and returns what is wrong with the install as a whole.
+func (s *session) reportClasses(ctx context.Context, status *cri.Status) error {
+	in := s.runner.Record.Install
 	s.describeNode(status)
-	lost, stale := s.missingFiles(in), s.isStale(in) && !s.NoRestart
+	lost, needsRestart := in.MissingFiles(s.host), s.needsRestart(in) && !s.NoRestart
 	var absent []string
 	s.result.Classes = slices.Clone(in.Classes)
 	for i, class := range in.Classes {
 		if !class.Ready {
 			continue
 		}
-		lack := s.hardwareFor(class.Name)
+		problem := s.missingHardware(class.Name)
 		switch {
 		case len(lost) > 0:
-			lack = &refusal{result.HandlerMissing, "installed files are missing"}
+			problem = &refusal.Error{Reason: result.HandlerMissing, Message: "installed files are missing"}
 		case s.NoRestart:
-			if lack != nil {
-				s.warn("%s: %s", class.Name, lack.Message)
+			if problem != nil {
+				s.warn("%s: %s", class.Name, problem.Message)
 			}
 			continue
 		// After a reload CRI-O lists handlers that pods cannot use.
-		case status == nil || !status.Offers(class.Name) || stale && s.node.Runtime == distro.CRIO:
-			absent, lack = append(absent, class.Name), &refusal{result.HandlerMissing, s.node.Name + " does not offer it"}
-		case lack == nil && in.Nydus != nil && slices.Contains(in.Nydus.Classes, class.Name) && !cri.Listening(ctx, s.host, in.Nydus.Socket):
-			lack = &refusal{result.NoSnapshotter, "the nydus snapshotter does not answer: see `journalctl -u " + nydusService + "` on the node"}
+		case status == nil || !status.Offers(class.Name) || needsRestart && s.node.Runtime == distro.CRIO:
+			absent, problem = append(absent, class.Name), &refusal.Error{Reason: result.HandlerMissing, Message: s.node.Name + " does not offer it"}
+		case problem == nil:
+			problem = s.snapshotterProblem(ctx, in, class.Name)
 		}
-		if lack != nil {
-			s.result.Classes[i] = result.Class{Name: class.Name, Reason: lack.Reason, Message: lack.Message}
+		if problem != nil {
+			s.result.Classes[i] = result.Class{Name: class.Name, Reason: problem.Reason, Message: problem.Message}
 		} else {
 			s.result.Classes[i].Features = class.Features.With(status.Handlers[class.Name])
 		}
 	}
-	return s.verdict(lost, absent, stale)
+	return s.installProblem(lost, absent, needsRestart)
 }
 
-func (s *session) verdict(lost, absent []string, stale bool) error {
+func (s *session) installProblem(lost, absent []string, needsRestart bool) error {
 	switch {
 	case len(lost) > 0:
 		return s.notInstalled(phrase.First(1, lost) + " is missing")
-	case stale, len(absent) > 0 && s.result.Action == result.Apply && !s.hasServiceManager():
-		return refuse(result.RestartRequired, "the files are in place, and %s must restart to read them: %s", s.node.Name, s.node.RestartHint())
+	case needsRestart, len(absent) > 0 && s.result.Action == result.Apply && !s.hasServiceManager():
+		return refusal.New(result.RestartRequired, "the files are in place, and %s must restart to read them: %s", s.node.Name, s.node.RestartHint())
 	case len(absent) > 0:
-		return refuse(result.HandlerMissing, "%s does not offer %s: run apply again, or %s", s.node.Name, strings.Join(absent, ", "), s.node.RestartHint())
+		return refusal.New(result.HandlerMissing, "%s does not offer %s: run apply again, or %s", s.node.Name, strings.Join(absent, ", "), s.node.RestartHint())
 	case !slices.ContainsFunc(s.result.Classes, func(c result.Class) bool { return c.Ready }):
 		return noUsableClass(s.result.Classes)
 	}

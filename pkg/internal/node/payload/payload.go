@@ -38,13 +38,6 @@ const (
 
 var errTooManyMembers = faultf("the payload has more than %d files", maxMembers)
 
-// Where the nydus snapshotter goes on a node.
-const (
-	NydusDir       = hostpath.Kata + "/nydus-snapshotter"
-	NydusDaemon    = NydusDir + "/containerd-nydus-grpc"
-	NydusOverlayFS = NydusDir + "/nydus-overlayfs"
-)
-
 type manifest struct {
 	// Shims lists components by shim and architecture.
 	Shims map[string]map[string][]string `json:"shims"`
@@ -86,13 +79,15 @@ func (p *Payload) readContents() (err error) {
 	} else {
 		p.manifest, err = readManifest(p.dir)
 	}
-	if err != nil {
-		return err
+	return err
+}
+
+// AddProgram offers a program that the image has outside Kata's own files, under
+// the path that it gets on a node. It does nothing if the image lacks the program.
+func (p *Payload) AddProgram(name, inImage string) {
+	if p.dir != "" {
+		p.files.addSingle(name, p.dir, inImage, 0o755)
 	}
-	for _, name := range []string{NydusDaemon, NydusOverlayFS} {
-		p.files.addSingle(name, p.dir, artifacts+"/nydus-snapshotter/"+path.Base(name), 0o755)
-	}
-	return nil
 }
 
 func readManifest(dir string) (*manifest, error) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
 )
 
@@ -33,6 +34,14 @@ type Manager interface {
 	// Log returns what a service has lately printed.
 	Log(ctx context.Context, name string, since time.Time) string
 	Close()
+}
+
+// Connect returns the host's service manager.
+func Connect(ctx context.Context, h *host.Host, init distro.Init) (Manager, error) {
+	if init == distro.OpenRC {
+		return OpenRC(h), nil
+	}
+	return Systemd(ctx, h)
 }
 
 // Tail returns the end of a log file, if it has been written since a time.

@@ -1,0 +1,69 @@
+package installer
+
+import (
+	"context"
+	"path"
+	"slices"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/cri"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/service"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
+)
+
+// planServices decides whether the runtime and the snapshotters must be restarted, and by whom.
+func (d *draft) planServices(ctx context.Context) error {
+	tx := d.tx
+	tx.Socket = d.node.Socket
+	// CRI-O skips a MachineConfig's handlers if their files are missing when it starts, so new classes need a restart.
+	hasNewClasses := d.hasMachineConfig() && slices.ContainsFunc(d.usable(), func(c nodespec.Class) bool { return !slices.Contains(d.previous.Handlers(), c.Name) })
+	tx.Restart = hasNewClasses || tx.EditsRuntime()
+	if d.NoRestart || d.readOnly() || !d.hasServiceManager() {
+		return nil
+	}
+	status, err := d.awaitRuntime(ctx)
+	if err != nil {
+		// If we went on, we could not tell whether our change broke the runtime.
+		return refusal.New(result.HostError, "%s does not answer (%v): start it, or pass --no-restart to write the files only", d.node.Name, err)
+	}
+	tx.Restart = tx.Restart || d.needsRestart(d.previous) || len(d.next.NotOffered(status)) > 0
+	tx.Snapshotters = d.snapshottersToRestart(ctx)
+	if tx.Restart || len(tx.Snapshotters) > 0 {
+		tx.Service = d.runtimeService()
+	}
+	return nil
+}
+
+// needsRestart reports whether the running runtime started before the install's configuration was written.
+func (s *session) needsRestart(in *transaction.Install) bool {
+	return in.StaleRuntime != "" && in.StaleRuntime == cri.Instance(s.host, s.node.Socket)
+}
+
+// hasServiceManager is false for a plain directory, whatever service files it holds.
+func (s *session) hasServiceManager() bool {
+	return s.node.Init == distro.Systemd && s.host.Exists(service.SystemdSocket) ||
+		s.node.Init == distro.OpenRC && s.host.Exists("/run/openrc")
+}
+
+func (s *session) runtimeService() *transaction.RuntimeService {
+	runtime := &transaction.RuntimeService{Name: s.node.Service, Init: s.node.Init, WatchesConfig: s.node.WatchesConfig, Timeout: s.RestartTimeout}
+	if s.node.Layout == distro.GoTemplate {
+		runtime.Log = path.Join(path.Dir(s.node.Config), "../../containerd/containerd.log")
+	}
+	return runtime
+}
+
+// awaitRuntime asks for the runtime's status, and waits a little in case someone has just restarted it.
+func (s *session) awaitRuntime(ctx context.Context) (status cri.Status, err error) {
+	deadline, cancel := context.WithTimeout(ctx, s.runner.Timeouts.Daemon)
+	defer cancel()
+	_ = host.Await(deadline, func() (bool, error) {
+		status, err = cri.Ask(ctx, s.host, s.node.Socket)
+		return err == nil || !s.hasServiceManager(), nil
+	})
+	return status, err
+}
