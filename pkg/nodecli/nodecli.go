@@ -17,7 +17,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
 
-// failure marks an error of the work itself. Any other is one of usage.
+// failure marks an error from running a command. Any other error means wrong usage.
 type failure struct{ error }
 
 func failed(err error) error {

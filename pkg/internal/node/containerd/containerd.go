@@ -1,7 +1,7 @@
 // Package containerd works out the edits that give a host's containerd our
 // runtime handlers, or take them away. It changes no configuration itself.
 //
-// It keeps no state: what it adds to another's file is marked there, so removal
+// It keeps no state: it marks the lines that it adds to someone else's file, so removal
 // restores the original bytes and keeps the edits that were made since.
 package containerd
 
@@ -19,14 +19,14 @@ type Handler struct {
 // Proxy is a snapshotter that we run as a service.
 type Proxy struct{ Name, Socket, Root string }
 
-// Want is all that containerd should have from us.
+// Want is what we want in containerd's configuration.
 type Want struct {
 	Handlers []Handler
 	Proxies  []Proxy
 	Debug    bool
 	// Adopt takes away the entries of kata-deploy and reqs-payload instead of refusing them.
 	Adopt bool
-	// Owned is that of the last plan. It finds our tables after a tool has dropped our comments.
+	// Owned is the last Plan's Owned. It finds our tables after a tool has dropped our comments.
 	Owned []string
 }
 
@@ -53,7 +53,7 @@ type ConfigError struct{ Path, Problem string }
 
 func (e *ConfigError) Error() string { return e.Path + ": " + e.Problem }
 
-// ForeignError is an entry of another installer's that stands in the way of ours.
+// ForeignError is another installer's entry that conflicts with ours.
 type ForeignError struct{ Path, Entry string }
 
 func (e *ForeignError) Error() string {

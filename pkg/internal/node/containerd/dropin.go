@@ -21,7 +21,7 @@ const (
 
 func isOurImport(entry string) bool { return path.Base(entry) == dropInPattern }
 
-// skeleton is the start of a file that the admin may come to share.
+// skeleton is the start of a file that we create, and that the admin may add to later.
 func skeleton(line string) string { return skeletonNote + "\n" + line + "\n" }
 
 func isSkeleton(text string) bool {
@@ -40,7 +40,7 @@ func (p *planner) dropInDirs() []string {
 	}
 }
 
-// writeDropIn repeats the configuration's version: under another, containerd
+// writeDropIn gives the drop-in the configuration's version. With any other, containerd
 // would drop the host's CRI settings or refuse the file.
 func (p *planner) writeDropIn(dir string, settings []setting) error {
 	f, err := p.open(path.Join(dir, dropInName))
@@ -55,7 +55,7 @@ func (p *planner) writeDropIn(dir string, settings []setting) error {
 
 var declaresSchema3 = regexp.MustCompile(`(?m)^\s*version\s*=\s*3\b`)
 
-// predictMerge stands a file that imports all snippets in for k0s's own merging.
+// predictMerge imitates k0s's merging with a file that imports all the snippets.
 func (p *planner) predictMerge() error {
 	f, err := p.open(p.config)
 	if err != nil {

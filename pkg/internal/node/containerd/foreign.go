@@ -9,8 +9,8 @@ import (
 // foreignPrefixes are where kata-deploy and the archived operator's payloads keep their shims.
 var foreignPrefixes = []string{"/opt/kata/", "/opt/confidential-containers/"}
 
-// settleForeign refuses, or with Adopt takes away, the entries that stand in the way of ours.
-func (p *planner) settleForeign() error {
+// resolveConflicts refuses other installers' entries that conflict with ours. With Adopt it removes them.
+func (p *planner) resolveConflicts() error {
 	var files []*file
 	if p.templates != nil {
 		template, _ := p.templateInUse()
@@ -24,13 +24,13 @@ func (p *planner) settleForeign() error {
 		if len(entries) == 0 {
 			continue
 		}
-		// A rendered file only echoes its template, and may be out of date.
+		// Do not refuse because of a rendered file: it comes from the template, and may be out of date.
 		if !p.want.Adopt && !f.generated {
 			return &ForeignError{f.path, strings.NewReplacer(runtimeEntry, "the handler ", proxyEntry, "the snapshotter ").Replace(entries[0])}
 		}
 		f.drop(func(s statement) bool { return slices.Contains(entries, entryOf(s.key)) })
-		if f != p.baseline[0].file && !f.template && f.isSpent() {
-			p.retire(f, files)
+		if f != p.baseline[0].file && !f.template && f.isUnused() {
+			p.deleteImported(f, files)
 		}
 	}
 	return nil
@@ -43,7 +43,7 @@ func (p *planner) foreignEntries(f *file) []string {
 		name, isHandler := strings.CutPrefix(entry, runtimeEntry)
 		wanted := isHandler && slices.ContainsFunc(p.want.Handlers, func(h Handler) bool { return h.Name == name }) ||
 			slices.ContainsFunc(p.want.Proxies, func(proxy Proxy) bool { return entry == proxyEntry+proxy.Name })
-		// Such a handler's files are about to be replaced by ours.
+		// A handler from kata-deploy conflicts under any name, because we replace its files.
 		deployed := isHandler && strings.HasPrefix(name, "kata") &&
 			slices.ContainsFunc(foreignPrefixes, func(prefix string) bool { return strings.HasPrefix(s.value, prefix) })
 		if wanted || deployed {
@@ -53,19 +53,19 @@ func (p *planner) foreignEntries(f *file) []string {
 	return entries
 }
 
-// isSpent reports whether an imported file has nothing left of the admin's.
-func (f *file) isSpent() bool {
+// isUnused reports whether an imported file has nothing left of the admin's.
+func (f *file) isUnused() bool {
 	return strings.Contains(path.Base(f.path), "kata-deploy") ||
 		!slices.ContainsFunc(f.statements(), func(s statement) bool { return !s.header && !slices.Equal(s.key, key{"version"}) })
 }
 
-// retire deletes an imported file, and the imports that name it.
-func (p *planner) retire(spent *file, others []*file) {
-	spent.delete()
+// deleteImported deletes an imported file, and the imports that name it.
+func (p *planner) deleteImported(unused *file, others []*file) {
+	unused.delete()
 	for _, f := range others {
 		f.dropImports(func(entry string) bool {
 			resolved, err := p.root.Resolve(importPath(f.path, entry))
-			return err == nil && resolved == spent.path
+			return err == nil && resolved == unused.path
 		})
 	}
 }

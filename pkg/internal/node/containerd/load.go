@@ -157,7 +157,7 @@ func (c chain) schema(binary distro.Version) (schema, error) {
 	return schema(version), nil
 }
 
-// merged is what containerd makes of the chain. Before 2.0 a file replaces each plugin's section that it mentions.
+// merged is the configuration that containerd gets from the chain. Before 2.0 a file replaces each plugin's section that it mentions.
 func (c chain) merged(wholeSections bool) values {
 	all := values{}
 	for _, s := range c {

@@ -20,7 +20,7 @@ func Configure(ctx context.Context, root string, host distro.Host, want Want) (P
 	p := newPlanner(root, host, want)
 	plan, err := p.configure(ctx)
 	if err != nil && p.schema == 1 && host.Version.AtLeast(2, 0) {
-		// Some 2.x releases ignore the CRI section of a version 1 file. Only the dump tells which.
+		// Some 2.x releases ignore the CRI section of a version 1 file. Only `containerd config dump` shows which.
 		p = newPlanner(root, host, want)
 		p.ignoresSchema1 = true
 		if second, err := p.configure(ctx); err == nil && p.dumpAgrees(second) {
@@ -30,7 +30,7 @@ func Configure(ctx context.Context, root string, host distro.Host, want Want) (P
 	return plan, err
 }
 
-// dumpAgrees is true of a plan that containerd confirmed, now or when it was made.
+// dumpAgrees reports whether containerd confirmed the plan. A plan with no edits was confirmed by an earlier run.
 func (p *planner) dumpAgrees(plan Plan) bool { return p.confirmed || len(plan.Edits) == 0 }
 
 // usedProxies leaves out the snapshotters whose handlers this containerd cannot serve.
@@ -46,7 +46,7 @@ func usedProxies(root string, host distro.Host, want Want) []Proxy {
 }
 
 func (p *planner) edit() error {
-	for _, step := range []func() error{p.clean, p.settleForeign, p.survey, p.add} {
+	for _, step := range []func() error{p.clean, p.resolveConflicts, p.readBaseline, p.add} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -58,15 +58,15 @@ func (p *planner) configure(ctx context.Context) (Plan, error) {
 	if err := p.edit(); err != nil {
 		return Plan{}, err
 	}
-	p.forgetCosmetic()
+	p.dropCosmeticEdits()
 	return p.finish(ctx)
 }
 
-// Remove plans to take away all that Configure added. owned is that of the last plan.
+// Remove plans to take away all that Configure added. owned is the last Plan's Owned.
 func Remove(ctx context.Context, root string, host distro.Host, owned []string) (Plan, error) {
 	p := newPlanner(root, host, Want{Owned: owned})
 	err := p.clean()
-	if len(p.edits()) == 0 { // A configuration with nothing of ours is not ours to judge.
+	if len(p.edits()) == 0 { // If nothing of ours is there, errors in the configuration do not matter.
 		return Plan{}, nil
 	}
 	if err != nil {
@@ -87,13 +87,13 @@ type planner struct {
 	templates   map[schema]*file
 	hadTemplate bool
 
-	// baseline is the configuration with nothing of ours, and current what containerd makes of it.
+	// baseline is the configuration with nothing of ours, and current is its merged values.
 	baseline chain
 	current  values
 	schema   schema
-	// added is what must be in force after the edits.
+	// added lists the settings that must take effect after the edits.
 	added []setting
-	// ignoresSchema1 has a version 1 file extended by a version 3 drop-in.
+	// ignoresSchema1 is set if containerd ignores a version 1 file's CRI section. We then add a version 3 drop-in.
 	ignoresSchema1 bool
 	// confirmed is set once the host's containerd has accepted the edits.
 	confirmed bool
@@ -151,8 +151,8 @@ func (p *planner) cleanFile(f *file) {
 	}
 }
 
-// survey reads the baseline, and refuses one that we cannot extend.
-func (p *planner) survey() (err error) {
+// readBaseline reads the baseline, and refuses one that we cannot extend.
+func (p *planner) readBaseline() (err error) {
 	if p.baseline, err = p.load(p.config, nil); err != nil {
 		return err
 	}
@@ -179,7 +179,8 @@ func (p *planner) defaultSchema() schema {
 	return 2
 }
 
-// replacesSections errs towards the rule of containerd 1.x: an edit made for it suits 2.x too.
+// replacesSections reports whether an imported file replaces a plugin's whole section, as in
+// containerd 1.x. If the version is unknown it assumes so, because an edit made for 1.x suits 2.x too.
 func (p *planner) replacesSections() bool {
 	if p.host.Layout == distro.MergedSnippets || p.host.Version.AtLeast(2, 0) {
 		return false
@@ -189,7 +190,7 @@ func (p *planner) replacesSections() bool {
 }
 
 func (p *planner) add() error {
-	handlers := p.servable(p.want.Handlers)
+	handlers := p.selectHandlers(p.want.Handlers)
 	if p.host.Layout == distro.GoTemplate {
 		return p.addToRancher(handlers)
 	}
@@ -237,8 +238,8 @@ func (p *planner) setIn(f *file, settings []setting) {
 
 var builtInSnapshotters = []string{"overlayfs", "native", "devmapper", "erofs", "btrfs", "zfs", "blockfile", "stargz", "fuse-overlayfs"}
 
-// servable leaves out the handlers whose snapshotter this containerd cannot give them.
-func (p *planner) servable(handlers []Handler) []Handler {
+// selectHandlers leaves out the handlers whose snapshotter this containerd cannot give them.
+func (p *planner) selectHandlers(handlers []Handler) []Handler {
 	var served []Handler
 	for _, h := range handlers {
 		if h.Snapshotter != "" && p.host.Version.Before(1, 7) {
@@ -270,7 +271,7 @@ func (p *planner) warn(format string, args ...any) {
 	p.plan.Warnings = append(p.plan.Warnings, fmt.Sprintf(format, args...))
 }
 
-// hostSettings are those outside our own tables that the host does not have yet.
+// hostSettings lists the settings that we need outside our own tables, and that the host lacks.
 func (p *planner) hostSettings(handlers []Handler) []setting {
 	var settings []setting
 	if p.want.Debug {
@@ -306,7 +307,7 @@ func (p *planner) settingsFor(handlers []Handler) []setting {
 
 func (p *planner) finish(ctx context.Context) (Plan, error) {
 	if p.plan.Edits = p.edits(); len(p.plan.Edits) == 0 {
-		return p.plan, p.checkInForce()
+		return p.plan, p.checkSettingsApply()
 	}
 	if err := p.validate(ctx); err != nil {
 		return Plan{}, err

@@ -16,7 +16,8 @@ func rancherStem(version schema) string {
 	return "config.toml"
 }
 
-// cleanTemplates also prepares the rendered file, on which the same edits predict the next rendering.
+// cleanTemplates removes our lines from the templates and, in memory, from the rendered file.
+// Making the same edits to that file predicts what k3s renders next.
 func (p *planner) cleanTemplates() error {
 	p.templates = map[schema]*file{}
 	for _, version := range []schema{2, 3} {
@@ -54,8 +55,8 @@ func (p *planner) cleanTemplates() error {
 	return nil
 }
 
-// templateInUse is the one that k3s reads or, if there is none, would read. The
-// version 3 file hides the other, so it is never made beside it.
+// templateInUse is the template that k3s reads, or would read if it existed. A version 3
+// template hides the older one, so we never create it where the older one exists.
 func (p *planner) templateInUse() (*file, schema) {
 	version := p.defaultSchema()
 	switch {
@@ -71,7 +72,7 @@ func (p *planner) templateInUse() (*file, schema) {
 	return p.templates[version], version
 }
 
-// assumedBase is what every release's built-in template defines, of the things that concern us.
+// assumedBase is the part of the built-in template that affects us, and that every release has.
 func assumedBase(version schema) string {
 	settings := []setting{{version.imagesTable().with(disableAnnotations), true}, version.runcSetting()}
 	return fmt.Sprintf("version = %d\n%s\n", version, strings.Join(tableLines(settings), "\n"))
@@ -91,7 +92,7 @@ func (p *planner) addToRancher(handlers []Handler) error {
 
 	// A table of the base template cannot be declared again, so only an import can change it.
 	inBase := func(s setting) bool { return rendered.declares(s.key.parent()) && !template.declares(s.key.parent()) }
-	// A template that begins by trimming would pull its first line into the comment on ours.
+	// If the template starts by trimming white space, its first line would join the comment that ends our line.
 	canImport := imported || !p.replacesSections() && len(rendered.imports) == 0 && !strings.HasPrefix(strings.TrimSpace(template.text), "{{-")
 	if !canImport {
 		handlers = p.withoutBaseSettings(handlers, inBase)
@@ -111,7 +112,7 @@ func (p *planner) addToRancher(handlers []Handler) error {
 		return nil
 	}
 	if !imported {
-		// containerd reads this key in any case. With a capital it is no duplicate of
+		// containerd ignores this key's case. With a capital letter it does not duplicate
 		// the one that a newer base brings, which then wins and covers our file too.
 		line := "Imports = [" + quote(path.Join(dir, dropInPattern)) + "]"
 		template.prepend(line)
@@ -120,7 +121,7 @@ func (p *planner) addToRancher(handlers []Handler) error {
 	return p.writeDropIn(dir, overrides)
 }
 
-// withoutBaseSettings gives up what only a change to the base template's tables could provide.
+// withoutBaseSettings drops the settings that would need a change to the base template's tables.
 func (p *planner) withoutBaseSettings(handlers []Handler, inBase func(setting) bool) []Handler {
 	if p.want.Debug && inBase(debugLevel) {
 		p.want.Debug = false

@@ -77,7 +77,7 @@ func literal(value any) string {
 	}
 }
 
-// tableLines needs the settings of one table to be neighbours.
+// tableLines writes settings as TOML. The settings of one table must be next to each other.
 func tableLines(settings []setting) []string {
 	var lines []string
 	var table key

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// The marks that we leave in another's file.
+// The marks that we leave in someone else's file.
 const (
 	// lineMark ends each line of TOML that we add, and notePrefix begins each comment.
 	lineMark   = " # ccruntime"
@@ -108,7 +108,7 @@ func (d *document) setInPlace(want setting) bool {
 	return ok
 }
 
-// addImport extends the imports, which need no mark: the entry's name is ours alone.
+// addImport adds an entry to the imports. It needs no mark, because only we use that name.
 func (d *document) addImport(entry string) {
 	imports, ok := d.find(statement.isImports)
 	switch {

@@ -20,14 +20,14 @@ func (d *document) strip(owned []string) {
 			owned = append(slices.Clip(owned), name)
 		}
 	}
-	// Whatever was added to a handler of ours goes with it: left behind, it would join another table.
+	// Also remove keys that others added to our handler. If they stayed, they would join another table.
 	d.drop(func(s statement) bool { return !d.isOurs(s) && slices.Contains(owned, entryOf(s.key)) })
-	d.releaseShared()
+	d.unmarkShared()
 	d.dropMarkedLines()
 }
 
-// releaseShared unmarks the lines of ours that the admin has since built on.
-func (d *document) releaseShared() {
+// unmarkShared unmarks the lines of ours that the admin has since built on.
+func (d *document) unmarkShared() {
 	statements := d.statements()
 	var theirs []statement
 	for _, s := range statements {
@@ -60,7 +60,7 @@ func (d *document) dropMarkedLines() {
 			unended, addedEnd = len(kept), line[len(lineEndNote):]
 		case strings.HasPrefix(line, notePrefix):
 		case isMarked(line):
-			// Without our line after them, lines set aside stay so: the admin has put another in its place.
+			// Restore the lines that our line replaced. If the admin has replaced our line, they stay commented out.
 			for i := len(kept) - 1; i >= 0 && strings.HasPrefix(kept[i], setAside); i-- {
 				kept[i] = kept[i][len(setAside):]
 			}

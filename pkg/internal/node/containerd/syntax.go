@@ -50,9 +50,9 @@ type span struct{ start, end int }
 
 // statement is a table header or a key and its value.
 type statement struct {
-	// lines holds it whole, with its last line's comment and end.
+	// lines covers the whole statement, with the comment and newline on its last line.
 	lines span
-	// table is the header in force; key is the full path, and equals table for a header.
+	// table is the latest header; key is the full path, and equals table for a header.
 	table, key key
 	header     bool
 	// end is where the value stops.

@@ -26,7 +26,7 @@ func (p *planner) validate(ctx context.Context) error {
 			}
 		}
 	}
-	if err := p.checkInForce(); err != nil {
+	if err := p.checkSettingsApply(); err != nil {
 		return err
 	}
 	// k0s merges by rules of its own, which containerd's dump would not show.
@@ -42,8 +42,8 @@ func (p *planner) validate(ctx context.Context) error {
 	return err
 }
 
-// checkInForce loads the edited files by containerd's rules, and looks for each setting of ours.
-func (p *planner) checkInForce() error {
+// checkSettingsApply loads the edited files by containerd's rules, and looks for each setting of ours.
+func (p *planner) checkSettingsApply() error {
 	edited, err := p.load(p.config, nil)
 	if broken, ok := errors.AsType[*ConfigError](err); ok {
 		return &ConfigError{broken.Path, "cannot be extended safely; write its inline tables as [tables]. With our lines it " + broken.Problem}
@@ -95,7 +95,7 @@ func (p *planner) compareDumps(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		old := before[name]
 		changed := !reflect.DeepEqual(old.value, after.at(old.key))
-		if changed && !isEmpty(old.value) && !isIncidental(old.key) && !slices.Contains(ours, entryOf(old.key)) {
+		if changed && !isEmpty(old.value) && !isHostSetting(old.key) && !slices.Contains(ours, entryOf(old.key)) {
 			return &ConfigError{p.config, fmt.Sprintf("with our handlers containerd would lose %s = %s: give every file the same `version`, and keep the CRI settings in one file", name, literal(old.value))}
 		}
 	}
@@ -116,8 +116,8 @@ func isEmpty(value any) bool {
 	return isList && len(list) == 0 || reflect.ValueOf(value).IsZero()
 }
 
-// isIncidental is true of the keys outside our own tables that we change on purpose.
-func isIncidental(k key) bool {
+// isHostSetting reports whether a key is one that we change on purpose outside our own tables.
+func isHostSetting(k key) bool {
 	return slices.Equal(k, debugLevel.key) || slices.Contains([]string{"imports", disableAnnotations, discardLayers}, k[len(k)-1])
 }
 

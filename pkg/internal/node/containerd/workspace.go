@@ -74,7 +74,7 @@ func (w *workspace) glob(pattern string) []string {
 	})
 }
 
-// edits puts new files first and deletions last, so that no import ever dangles.
+// edits puts new files first and deletions last, so that no import ever names a missing file.
 func (w *workspace) edits() []Edit {
 	rank := func(f *file) int {
 		switch {
@@ -101,9 +101,9 @@ func (w *workspace) edits() []Edit {
 	return edits
 }
 
-// forgetCosmetic keeps a file whose meaning would not change. Our lines move
-// to the end when the admin has appended others, and that is worth no restart.
-func (w *workspace) forgetCosmetic() {
+// dropCosmeticEdits drops the edits that would not change a file's meaning. Our lines move
+// to the end if the admin has appended others, and that should not cause a restart.
+func (w *workspace) dropCosmeticEdits() {
 	for _, f := range w.files {
 		if f.existed && f.present && f.text != f.original && f.sameMeaning() {
 			f.text = f.original

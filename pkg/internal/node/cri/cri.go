@@ -26,7 +26,7 @@ import (
 
 const askTimeout = 5 * time.Second
 
-// ErrNoCRI means that the runtime is up but its CRI plugin is not, which waiting does not mend.
+// ErrNoCRI means that the runtime is up but its CRI plugin is not, so waiting will not help.
 var ErrNoCRI = errors.New("its CRI plugin did not load")
 
 // Status is a runtime's answer.
@@ -53,7 +53,7 @@ func (s Status) Offers(handler string) bool {
 	return found
 }
 
-// Instance names the run of a daemon that made its socket. It changes at each
+// Instance identifies one run of a daemon by its socket. It changes at each
 // restart, and is empty while there is no socket.
 func Instance(h *host.Host, socket string) string {
 	info, err := h.Stat(socket)
@@ -149,7 +149,7 @@ func statusOf(answer *runtimeapi.StatusResponse) Status {
 	return s
 }
 
-// addConfiguredHandlers serves runtimes too old to list their handlers.
+// addConfiguredHandlers reads the handlers from the configuration, for runtimes that are too old to list them.
 func (s Status) addConfiguredHandlers() {
 	if len(s.Handlers) > 0 {
 		return

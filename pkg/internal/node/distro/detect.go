@@ -44,7 +44,7 @@ func Detect(ctx context.Context, root, override string) (Host, error) {
 	return host, nil
 }
 
-// survey is what is known of a host. runtime and version come from the override.
+// survey is what we have found out about a host. runtime and version come from the override.
 type survey struct {
 	root      Root
 	processes []process
@@ -175,7 +175,7 @@ func (s survey) serviceFor(k kind) string {
 		if service := s.root.serviceOf(p); service != "" {
 			return service
 		}
-		// The installers name the service after the role unless they are told otherwise.
+		// The distributions' installers name the service after the role unless they are told otherwise.
 		if service := k.roleOf(p.command); s.root.serviceInstalled(service) || !slices.ContainsFunc(k.services, s.root.serviceInstalled) {
 			return service
 		}

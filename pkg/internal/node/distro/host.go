@@ -28,7 +28,7 @@ const (
 	NoInit  Init = "none"
 )
 
-// Layout says how a runtime's configuration comes about.
+// Layout says how a runtime's configuration is produced.
 type Layout int
 
 // The layouts.
@@ -58,9 +58,9 @@ type Host struct {
 	Config string
 	Source string
 	Init   Init
-	// Service restarts the runtime. It has no suffix.
+	// Service is the one to restart for the runtime, without a suffix such as .service.
 	Service string
-	// WatchesConfig is set where the runtime is restarted for us after any change.
+	// WatchesConfig is set if the distribution restarts the runtime itself when the configuration changes.
 	WatchesConfig bool
 	KubeletRoot   string
 	// KubeletArgs is nil if the kubelet's flags are unknown.
@@ -128,7 +128,7 @@ func parseVersion(text string) Version {
 // ErrBadOverride marks a --runtime value that cannot be read.
 var ErrBadOverride = errors.New("--runtime must read like containerd://1.7.27 or cri-o://1.29.1")
 
-// ParseRuntime reads a Node's containerRuntimeVersion. Detect, not this, refuses other runtimes than ours.
+// ParseRuntime reads a Node's containerRuntimeVersion. It accepts any runtime; Detect refuses those that we do not support.
 func ParseRuntime(text string) (Runtime, Version, error) {
 	if match := runtimePattern.FindStringSubmatch(text); match != nil {
 		if version := parseVersion(match[2]); version.Known() {

@@ -36,7 +36,7 @@ func (s survey) endpoint(kubelet command) string {
 	return socketPath(cmp.Or(kubelet.flag("container-runtime-endpoint"), config.Endpoint))
 }
 
-// socketPath gives each socket one spelling.
+// socketPath normalises a socket's address, so that two spellings compare equal.
 func socketPath(endpoint string) string {
 	if endpoint == "" {
 		return ""
@@ -48,7 +48,7 @@ func socketPath(endpoint string) string {
 	return socket
 }
 
-// supervisorFlags gathers a distribution's flags, weakest first. k3s hides its
+// supervisorFlags gathers a distribution's flags, lowest precedence first. k3s hides its
 // arguments once it runs, so the service's definition is read too.
 func (s survey) supervisorFlags(k kind, service string) command {
 	started := s.root.launchOf(service)

@@ -54,7 +54,7 @@ type process struct {
 
 var nestedPID = regexp.MustCompile(`(?m)^NSpid:\s+\d+[ \t]+\d+`)
 
-// processes leaves out those in containers: a pod may run a k3s or containerd of its own.
+// processes lists the host's processes, without those in containers: a pod may run a k3s or containerd of its own.
 func (r Root) processes() []process {
 	var found []process
 	for _, dir := range r.Glob("/proc/[0-9]*") {

@@ -94,7 +94,7 @@ func (r Root) dir() string {
 	return string(r)
 }
 
-// text is empty for a file that cannot be read, which to detection is no evidence.
+// text returns a file's content. Detection treats a file that cannot be read as empty.
 func (r Root) text(hostPath string) string {
 	data, _ := r.ReadFile(hostPath)
 	return string(data)

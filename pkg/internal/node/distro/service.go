@@ -37,7 +37,7 @@ func (r Root) serviceEnabled(service string) bool {
 	return len(r.Glob("/etc/systemd/system/*.wants/"+service+".service"))+len(r.Glob("/etc/runlevels/*/"+service)) > 0
 }
 
-// initOf believes a running system over its files: an image may ship units that nothing runs.
+// initOf finds the service manager. A running one counts before files, because an image may ship units that nothing runs.
 func (r Root) initOf(service string) Init {
 	first := strings.TrimSpace(r.text("/proc/1/comm"))
 	switch {

@@ -18,7 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Interceptor stands between the installer and each change, which it makes by calling do.
+// Interceptor is called for each change. It makes the change by calling do.
 type Interceptor func(op, name string, do func() error) error
 
 // Host is a node's root filesystem.
@@ -69,7 +69,7 @@ func (h *Host) Locate(name string) (string, error) {
 	return located, named("resolve", name, err)
 }
 
-// locateEntry is Locate for the directory entry itself, should that be a link.
+// locateEntry is like Locate, but does not follow a link in the last element.
 func (h *Host) locateEntry(name string) (string, error) {
 	dir, err := h.Locate(path.Dir(name))
 	return filepath.Join(dir, path.Base(name)), err
@@ -121,7 +121,7 @@ func (h *Host) Exists(name string) bool {
 	return err == nil
 }
 
-// Occupied reports whether there is something at a path, if only a broken link.
+// Occupied reports whether there is something at a path, even a broken link.
 func (h *Host) Occupied(name string) (bool, error) {
 	_, err := h.Lstat(name)
 	if IsAbsent(err) {

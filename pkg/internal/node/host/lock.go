@@ -30,7 +30,7 @@ func (h *Host) Lock(ctx context.Context) (unlock func(), err error) {
 	return func() { root.Close() }, nil
 }
 
-// Await asks, quickly at first, until the answer is true or an error, or ctx ends.
+// Await polls done, quickly at first, until it returns true or an error, or ctx ends.
 func Await(ctx context.Context, done func() (bool, error)) error {
 	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 		if ok, err := done(); ok || err != nil {

@@ -18,7 +18,7 @@ const OpSync = "sync"
 
 const (
 	labelAttribute = "security.selinux"
-	// writeBehind is how much of a file may wait in memory before the disk is set to work on it.
+	// writeBehind is how much of a file may wait in memory before we start writing it to disk.
 	writeBehind = 8 << 20
 )
 
@@ -85,7 +85,7 @@ func (h *Host) remove(name string, do func(string) error) error {
 	return h.change("remove", name, do)
 }
 
-// Sync makes a file's content, or a directory's entries, durable. What is gone needs no syncing.
+// Sync makes a file's content, or a directory's entries, durable. A missing path is not an error.
 func (h *Host) Sync(name string) error {
 	file, err := h.Open(name)
 	if IsAbsent(err) {
@@ -216,7 +216,7 @@ func inherit(from, to string) error {
 	}
 	label := make([]byte, 256)
 	if n, err := unix.Lgetxattr(from, labelAttribute, label); err == nil {
-		// Where the policy forbids it, the directory's type serves.
+		// If the policy forbids this, the file keeps its directory's type.
 		_ = unix.Lsetxattr(to, labelAttribute, label[:n], 0)
 	}
 	if os.Geteuid() != 0 {

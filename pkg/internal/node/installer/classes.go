@@ -126,7 +126,7 @@ func (d *draft) selectClasses(source *payload.Payload) {
 	for _, class := range d.spec.Classes {
 		d.next.Classes = append(d.next.Classes, result.Class{Name: class.Name, Ready: true})
 		if !d.spec.OSNative {
-			if err := source.Offers(kata.Lookup(class.Name)); err != nil {
+			if err := source.CheckShim(kata.Lookup(class.Name)); err != nil {
 				d.exclude(class.Name, result.NotInPayload, err.Error())
 				continue
 			}
@@ -176,7 +176,7 @@ func (d *draft) configureClasses(ctx context.Context, source *payload.Payload) (
 			d.exclude(class.Name, result.NotInPayload, err.Error())
 			continue
 		}
-		absent, err := d.missingFiles(ctx, class, config, source)
+		absent, err := d.requireFiles(ctx, class, config, source)
 		if err != nil {
 			return nil, err
 		}
@@ -232,7 +232,8 @@ func (d *draft) binaryOf(class nodespec.Class) string {
 	return kata.Lookup(class.Name).Binary()
 }
 
-func (d *draft) missingFiles(ctx context.Context, class nodespec.Class, config kataconfig.Config, source *payload.Payload) ([]string, error) {
+// requireFiles unpacks the files that a class needs, and returns those that neither the payload nor the host has.
+func (d *draft) requireFiles(ctx context.Context, class nodespec.Class, config kataconfig.Config, source *payload.Payload) ([]string, error) {
 	var inKata, elsewhere []string
 	for _, name := range append([]string{d.binaryOf(class)}, config.Required...) {
 		switch {
@@ -244,7 +245,7 @@ func (d *draft) missingFiles(ctx context.Context, class nodespec.Class, config k
 			elsewhere = append(elsewhere, name)
 		}
 	}
-	absent, err := source.Missing(ctx, inKata)
+	absent, err := source.Require(ctx, inKata)
 	// The admin may keep files of their own there. Ours do not count, because this install deletes them.
 	absent = slices.DeleteFunc(absent, func(name string) bool { return d.host.Exists(name) && !d.isOurs(name) })
 	return append(absent, elsewhere...), err

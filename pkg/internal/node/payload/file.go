@@ -10,7 +10,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 )
 
-// Error is a fault of the payload, as opposed to one of the host.
+// Error is a problem with the payload, not with the host.
 type Error struct{ error }
 
 // Unwrap returns the cause.
@@ -41,7 +41,7 @@ type File struct {
 // Some that it receives may turn out not to be needed.
 type Sink func(file *File, content io.Reader) error
 
-// modeFor drops setuid and shared write access, and makes programs executable, as some payloads do not.
+// modeFor drops setuid and shared write access, and makes programs executable, because some payloads forget to.
 func modeFor(name string, shipped fs.FileMode) fs.FileMode {
 	if dir := path.Dir(name); dir == hostpath.Kata+"/bin" || dir == hostpath.Kata+"/runtime-rs/bin" {
 		return 0o755
@@ -51,8 +51,8 @@ func modeFor(name string, shipped fs.FileMode) fs.FileMode {
 
 func inKata(name string) bool { return strings.HasPrefix(name, hostpath.Kata+"/") }
 
-// relativeTarget checks a link and makes it relative. ".." may only lead the
-// target: after another link it could go anywhere.
+// relativeTarget checks a link and makes it relative. ".." is allowed only at the start of
+// the target, because after another link it could lead anywhere.
 func relativeTarget(name, target string) (string, error) {
 	descended := path.IsAbs(target)
 	for part := range strings.SplitSeq(target, "/") {

@@ -49,7 +49,7 @@ type Payload struct {
 	sink Sink
 	// manifest is nil for a plain tree.
 	manifest *manifest
-	// files is all that is known so far; overrides have the last word in it.
+	// files holds every file seen so far. An override replaces the payload's file of the same path.
 	files, overrides index
 	unpacked         map[string]index
 
@@ -123,8 +123,8 @@ func (p *Payload) hasTarball(component string) bool {
 	return info != nil && info.Mode().IsRegular()
 }
 
-// Offers says why the payload cannot serve a shim, as far as that shows without unpacking.
-func (p *Payload) Offers(shim kata.Shim) error {
+// CheckShim says why the payload cannot serve a shim, or returns nil. It unpacks nothing, so it may miss a problem.
+func (p *Payload) CheckShim(shim kata.Shim) error {
 	components := p.componentsOf(shim)
 	if len(components) == 0 && (!p.Has(shim.ShippedConfig()) || !p.Has(shim.Binary())) {
 		return fmt.Errorf("the payload has no shim %s for %s (it has %s): choose one of those, or another payloadImage",

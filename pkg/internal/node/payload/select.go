@@ -11,12 +11,12 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 )
 
-// companions are small, and what an admin reaches for when a pod will not start.
+// companions are small files that we always install, because an admin needs them to debug a pod.
 var companions = []string{"/VERSION", "/versions.yaml", "/bin/kata-runtime", "/bin/kata-monitor", "/bin/kata-ctl", "/bin/kata-collect-data.sh"}
 
-// Missing returns the paths that the payload does not have. Some manifests
-// leave out a component that a configuration names, so it looks for that first.
-func (p *Payload) Missing(ctx context.Context, names []string) ([]string, error) {
+// Require unpacks the components that are likely to have these paths, and returns the paths
+// that are still missing. Some manifests leave out a component that a configuration needs.
+func (p *Payload) Require(ctx context.Context, names []string) ([]string, error) {
 	var likely []string
 	for _, name := range names {
 		if component := componentFor(name); p.manifest != nil && !p.Has(name) && p.hasTarball(component) {
@@ -63,7 +63,7 @@ func qemuVariant(name string) (string, bool) {
 }
 
 // Select returns, in order, the files for the shims and for the paths or
-// patterns in names. The sink has then had the content of each.
+// patterns in names. It passes their content to the sink.
 func (p *Payload) Select(ctx context.Context, shims []kata.Shim, names []string) ([]*File, error) {
 	chosen := p.choose(shims, names)
 	if err := chosen.check(); err != nil {

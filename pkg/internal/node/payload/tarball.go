@@ -17,7 +17,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 )
 
-// maxWindow is the most that the zstd program, too, decodes unasked.
+// maxWindow is the same as the zstd program's default limit.
 const maxWindow = 128 << 20
 
 func tarballPath(component string) string {

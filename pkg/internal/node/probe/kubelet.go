@@ -8,7 +8,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
 )
 
-// UnsafeSysctls returns those that a kubelet with these arguments allows, or nil if that is unknown.
+// UnsafeSysctls returns the unsafe sysctls that a kubelet with these arguments allows, or nil if that is unknown.
 func UnsafeSysctls(h *host.Host, kubeletArgs []string) *[]string {
 	if kubeletArgs == nil {
 		return nil

@@ -1,5 +1,5 @@
 // Package probe finds out what a node's hardware, kernel and kubelet support.
-// A feature of which the host shows no sign either way is left out, as unknown.
+// If the host does not show whether it has a feature, the feature is left out, which means unknown.
 package probe
 
 import (
@@ -24,7 +24,7 @@ func switchedOn(h *host.Host, name string) bool {
 	return strings.HasPrefix(value, "Y") || strings.HasPrefix(value, "1")
 }
 
-// Hardware returns the answers for KVM and the TEEs.
+// Hardware says whether the node has KVM and each TEE.
 func Hardware(h *host.Host) result.Features {
 	features := result.Features{}
 	answer := func(feature result.Feature, present bool, evidence string) {
@@ -40,7 +40,7 @@ func Hardware(h *host.Host) result.Features {
 	return features
 }
 
-// Features returns all the node's answers. status is nil if the runtime gave none.
+// Features says what the node supports. status is nil if the runtime did not answer.
 func Features(h *host.Host, status *cri.Status) result.Features {
 	features := Hardware(h)
 	if process := h.Text("/proc/1/status"); process != "" {

@@ -36,8 +36,8 @@ func (o *openRC) Launch(_ context.Context, argv ...string) error {
 	})
 }
 
-// leaveContainer moves a process to the root of each cgroup hierarchy, as a
-// container's end kills all that is left in its cgroup.
+// leaveContainer moves a process to the root of each cgroup hierarchy, because
+// every process in a container's cgroup is killed when the container ends.
 func (o *openRC) leaveContainer(pid int) {
 	const root = "/sys/fs/cgroup"
 	dirs := []string{root}
@@ -81,7 +81,7 @@ func (o *openRC) Restart(ctx context.Context, name string) error {
 	return o.Start(ctx, name)
 }
 
-// Failed goes by supervise-daemon's count of respawns, as it shows a service that keeps exiting as started.
+// Failed reads supervise-daemon's count of respawns, because a service that keeps exiting still shows as started.
 func (o *openRC) Failed(_ context.Context, name string) bool {
 	respawns, _ := strconv.Atoi(o.host.Text("/run/openrc/options/" + name + "/start_count")) // other services have none
 	return respawns > 0

@@ -21,7 +21,7 @@ type Manager interface {
 	Launched(ctx context.Context) bool
 	// Restart begins a restart, also of a service that is stopped, stuck or has failed too often.
 	Restart(ctx context.Context, name string) error
-	// Failed reports whether a service has exited since then.
+	// Failed reports whether a service has exited since Restart.
 	Failed(ctx context.Context, name string) bool
 	// Dependents lists the running services that go down with a service.
 	Dependents(ctx context.Context, name string) []string
@@ -31,7 +31,7 @@ type Manager interface {
 	Stop(ctx context.Context, name string) error
 	// Reload has the manager read its service files again.
 	Reload(ctx context.Context) error
-	// Log returns what a service has lately printed.
+	// Log returns what a service has printed since a time.
 	Log(ctx context.Context, name string, since time.Time) string
 	Close()
 }
@@ -60,7 +60,7 @@ func Tail(h *host.Host, name string, since time.Time) string {
 	return string(data)
 }
 
-// severities go from the surest sign of a daemon's last words to the least.
+// severities match log lines, starting with those most likely to say why a daemon exited.
 var severities = []*regexp.Regexp{
 	regexp.MustCompile(`^(containerd|crio|panic): |level=fatal|failed to load plugin.*\bcri\b`),
 	regexp.MustCompile(`(?i)\b(error|failed|invalid|unable|cannot)\b`),

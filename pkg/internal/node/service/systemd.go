@@ -98,7 +98,7 @@ func isBusError(err error, name string) bool {
 
 func (s *systemd) Launch(ctx context.Context, argv ...string) error {
 	return s.call(ctx, "start", TransientUnit, func(ctx context.Context) error {
-		_ = s.conn.ResetFailedUnitContext(ctx, TransientUnit) // it is rarely there
+		_ = s.conn.ResetFailedUnitContext(ctx, TransientUnit) // Usually there is no such unit.
 		_, err := s.conn.StartTransientUnitContext(ctx, TransientUnit, "replace", []systemdbus.Property{
 			systemdbus.PropDescription("ccruntime: restart the container runtime, check it, and roll back if it fails"),
 			systemdbus.PropExecStart(argv, false),
@@ -177,7 +177,7 @@ func (s *systemd) Stop(ctx context.Context, name string) error {
 		if _, err := s.conn.StopUnitContext(ctx, unit, "replace", nil); err != nil && !isBusError(err, "NoSuchUnit") {
 			return err
 		}
-		// A daemon that is slow to stop is systemd's to finish off.
+		// If the daemon is slow to stop, systemd kills it later.
 		_ = host.Await(ctx, func() (bool, error) {
 			state := s.state(ctx, unit)
 			return state == "inactive" || state == "failed", nil
@@ -194,21 +194,21 @@ func (s *systemd) Reload(ctx context.Context) error {
 func (s *systemd) Log(ctx context.Context, name string, since time.Time) string {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	// The log is a courtesy: without it the rollback goes on all the same.
+	// Ignore errors: the rollback does not need the log.
 	_, _ = s.host.Output(ctx, "", "journalctl", "--sync")
 	log, _ := s.host.Output(ctx, "", "journalctl", "--quiet", "--all", "--output=cat", "--lines=200",
 		fmt.Sprintf("--since=@%d", since.Unix()), "--unit="+name+".service")
 	var own strings.Builder
 	for line := range strings.Lines(log) {
-		if !systemdSays(line, name) {
+		if !isSystemdMessage(line, name) {
 			own.WriteString(line)
 		}
 	}
 	return own.String()
 }
 
-// systemdSays tells the manager's remarks on a unit from the unit's own output.
-func systemdSays(line, name string) bool {
+// isSystemdMessage reports whether a log line is systemd's own message about the unit.
+func isSystemdMessage(line, name string) bool {
 	return slices.ContainsFunc([]string{name + ".service: ", "Failed to start ", "Starting ", "Started ", "Stopping ", "Stopped "},
 		func(prefix string) bool { return strings.HasPrefix(line, prefix) })
 }
