@@ -1,0 +1,52 @@
+package kubelet
+
+import "encoding/json"
+
+// savedModel is a Model's disk and runtime. Hardware and faults are not saved.
+type savedModel struct {
+	Arch       string    `json:"arch"`
+	Runtime    string    `json:"runtime"`
+	BootID     string    `json:"bootID"`
+	BootError  string    `json:"bootError,omitempty"`
+	Carried    savedSpec `json:"carried,omitzero"`
+	Installed  savedSpec `json:"installed,omitzero"`
+	Image      string    `json:"image,omitempty"`
+	Configured []string  `json:"configured,omitempty"`
+	Offered    []string  `json:"offered,omitempty"`
+	RolledBack string    `json:"rolledBack,omitempty"`
+}
+
+type savedSpec struct {
+	Spec     nodeSpec `json:"spec"`
+	Revision string   `json:"revision"`
+}
+
+func (s savedSpec) restore() nodeSpec {
+	s.Spec.revision = s.Revision
+	return s.Spec
+}
+
+// MarshalJSON saves what is on the host's disk, and what its runtime offers.
+func (m *Model) MarshalJSON() ([]byte, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return json.Marshal(savedModel{
+		Arch: m.node.Arch, Runtime: m.node.Runtime, BootID: m.bootID, BootError: m.bootError,
+		Carried: savedSpec{m.carried, m.carried.revision}, Installed: savedSpec{m.installed, m.installed.revision},
+		Image: m.image, Configured: m.configured, Offered: m.offered, RolledBack: m.rolledBack,
+	})
+}
+
+// UnmarshalJSON restores what MarshalJSON saved.
+func (m *Model) UnmarshalJSON(data []byte) error {
+	var saved savedModel
+	if err := json.Unmarshal(data, &saved); err != nil {
+		return err
+	}
+	m.with(func() {
+		m.node.Arch, m.node.Runtime, m.bootID, m.bootError = saved.Arch, saved.Runtime, saved.BootID, saved.BootError
+		m.carried, m.installed = saved.Carried.restore(), saved.Installed.restore()
+		m.image, m.configured, m.offered, m.rolledBack = saved.Image, saved.Configured, saved.Offered, saved.RolledBack
+	})
+	return nil
+}

@@ -1,0 +1,54 @@
+package kubelet
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// This file lends the stand-in's rules to clusters that have no API server.
+
+// NewRegistry returns a registry that serves every image.
+func NewRegistry() *Registry { return newRegistry() }
+
+// ShouldRun reports whether a DaemonSet creates a pod on a node that has none.
+func ShouldRun(ds *appsv1.DaemonSet, node *corev1.Node) bool {
+	return fits(ds, node, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute)
+}
+
+// ShouldKeep reports whether a DaemonSet leaves its pod on a node.
+func ShouldKeep(ds *appsv1.DaemonSet, pod *corev1.Pod, node *corev1.Node) bool {
+	return mayStay(ds, pod, node)
+}
+
+// Taints returns a node's taints, with those for being cordoned or unreachable brought up to date.
+func Taints(node *corev1.Node) []corev1.Taint { return conditionTaints(node) }
+
+// StepOf says what a container does to its host. It is empty for one that does nothing.
+func StepOf(spec *corev1.Container) Step { return container{Container: spec}.step() }
+
+// InstallerCall reads the command line of an installer's container. files holds
+// the data of the pod's ConfigMaps, by volume.
+func InstallerCall(pod *corev1.Pod, spec *corev1.Container, imageID string, files map[string]map[string]string) (Call, error) {
+	return container{Container: spec, pod: pod, imageID: imageID, files: files}.parseCall()
+}
+
+// DoneLabel is the node label that a custom payload's container sets, or at a reset removes.
+func DoneLabel(spec *corev1.Container) (key, value string) {
+	return container{Container: spec}.doneLabel(StepOf(spec))
+}
+
+// NewSandboxStatuses returns the containers' statuses when a pod starts, or starts again after a reboot.
+func NewSandboxStatuses(containers []corev1.Container, before []corev1.ContainerStatus) []corev1.ContainerStatus {
+	return restart(containers, before)
+}
+
+// SetWaiting makes a container wait, and keeps its last run in lastState.
+func SetWaiting(status *corev1.ContainerStatus, reason, message string) {
+	wait(status, reason, message)
+}
+
+// ReadNodeSpec returns an encoded node spec's revision and payload image. Both are empty for none.
+func ReadNodeSpec(encoded []byte) (revision, payloadImage string) {
+	spec := parseSpec(encoded)
+	return spec.revision, spec.PayloadImage
+}

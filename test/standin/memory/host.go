@@ -1,0 +1,189 @@
+package memory
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+)
+
+const bootRetryInterval = time.Minute
+
+// Host is the machine behind a Node. Tests may set Crashes and the Model's faults, and read the rest.
+type Host struct {
+	Model *kubelet.Model `json:"model"`
+	// Crashes holds the steps whose containers exit with an error, and their output.
+	Crashes map[kubelet.Step]string `json:"-"`
+
+	// Off is true while the machine has no power.
+	Off bool `json:"off,omitempty"`
+	// RebootingInto names the rendered MachineConfig that the MCO is rebooting the machine into.
+	RebootingInto string `json:"rebootingInto,omitempty"`
+	// NodeSpec is the one that a MachineConfig put on the disk.
+	NodeSpec []byte `json:"nodeSpec,omitempty"`
+	// BootRetryAt is when the boot unit tries again, after a failure.
+	BootRetryAt time.Time `json:"bootRetryAt,omitzero"`
+	// PayloadHandlers are those that a custom payload has added to the runtime.
+	PayloadHandlers []string `json:"payloadHandlers,omitempty"`
+	// Runs holds what the kubelet knows of each pod that it has started.
+	Runs map[types.UID]Run `json:"runs,omitempty"`
+}
+
+// IsUp reports whether the machine has power and has booted.
+func (h *Host) IsUp() bool { return !h.Off && h.RebootingInto == "" }
+
+// Handlers lists what the running runtime offers beyond its default.
+func (h *Host) Handlers() []string {
+	if !h.IsUp() {
+		return nil
+	}
+	return slices.Concat(h.Model.Handlers(), h.PayloadHandlers)
+}
+
+// Host returns a node's machine, or nil.
+func (c *Cluster) Host(node string) *Host { return c.hosts[node] }
+
+// Join boots a new Linux machine with KVM, and registers its Node.
+func (c *Cluster) Join(name string, labels map[string]string) {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{
+		Name:   name,
+		Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelArchStable: "amd64", corev1.LabelOSStable: "linux"},
+	}}
+	maps.Copy(node.Labels, labels)
+	c.hosts[name] = &Host{Model: &kubelet.Model{}, Runs: map[types.UID]Run{}}
+	c.provision(node)
+	c.put(node)
+	c.boot(name)
+}
+
+// Leave scraps a machine and deletes its Node.
+func (c *Cluster) Leave(name string) {
+	c.drop(Find[*corev1.Node](c, name))
+	delete(c.hosts, name)
+}
+
+// PowerOff takes a node offline. Its pods stay in the API as they were.
+func (c *Cluster) PowerOff(name string) {
+	c.hosts[name].Off = true
+	c.halt(name)
+}
+
+// PowerOn boots a node that is off. If the MCO was rebooting it, a move ends that reboot.
+func (c *Cluster) PowerOn(name string) {
+	if host := c.hosts[name]; host.Off {
+		if host.Off = false; host.IsUp() {
+			c.boot(name)
+		}
+	}
+}
+
+// Cordon marks a node as unschedulable, or as schedulable again.
+func (c *Cluster) Cordon(name string, cordoned bool) {
+	Edit(c, name, func(node *corev1.Node) {
+		node.Spec.Unschedulable = cordoned
+		node.Spec.Taints = kubelet.Taints(node)
+	})
+}
+
+// InstallByHand gives a node's runtime a handler, as an earlier installer would have. It counts no restart.
+func (c *Cluster) InstallByHand(node, handler string) {
+	spec := fmt.Appendf(nil, `{"classes":[{"name":%q}]}`, handler)
+	if output, code := c.hosts[node].Model.RunInstaller(context.Background(), kubelet.Call{Action: kubelet.Apply, Spec: spec}); code != 0 {
+		c.check(fmt.Errorf("installing %s on %s: %s", handler, node, output))
+	}
+}
+
+func (c *Cluster) halt(name string) {
+	host := c.hosts[name]
+	host.Model.Halt()
+	for uid, run := range host.Runs {
+		host.Runs[uid] = Run{State: Interrupted, Tried: run.Tried}
+	}
+	Edit(c, name, func(node *corev1.Node) { c.setReady(node, corev1.ConditionUnknown) })
+}
+
+func (c *Cluster) boot(name string) {
+	host, bootID := c.hosts[name], fmt.Sprint("boot-", c.nextSerial())
+	c.check(host.Model.PowerOn(kubelet.Node{Name: name, Arch: "amd64", Runtime: "cri-o://1.33.0"}, bootID))
+	c.runBootUnit(host)
+	c.check(host.Model.RestartRuntime())
+	Edit(c, name, func(node *corev1.Node) {
+		node.Status.NodeInfo.BootID, node.Status.RuntimeHandlers = bootID, handlerList(host)
+		c.setReady(node, corev1.ConditionTrue)
+	})
+}
+
+// runBootUnit installs the MachineConfig's node spec, and returns false if it must try again later.
+func (c *Cluster) runBootUnit(host *Host) bool {
+	host.BootRetryAt = time.Time{}
+	revision, payload := kubelet.ReadNodeSpec(host.NodeSpec)
+	if revision == "" || revision == host.Model.Revision() {
+		return true
+	}
+	failure := ""
+	if image, err := c.Registry.Resolve(payload); err != nil {
+		failure = fmt.Sprintf("cannot pull %s: %v", payload, err)
+	} else if output, code := host.Model.RunInstaller(context.Background(), kubelet.Call{Action: kubelet.Apply, Spec: host.NodeSpec, Image: image, NoRestart: true}); code != 0 {
+		failure = string(output)
+	}
+	if c.check(host.Model.SetBootError(failure)); failure != "" {
+		host.BootRetryAt = c.now.Add(bootRetryInterval)
+	}
+	return failure == ""
+}
+
+func (c *Cluster) setReady(node *corev1.Node, status corev1.ConditionStatus) {
+	if len(node.Status.Conditions) == 0 || node.Status.Conditions[0].Status != status {
+		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: status, LastTransitionTime: c.timestamp()}}
+	}
+	node.Spec.Taints = kubelet.Taints(node)
+}
+
+func handlerList(host *Host) []corev1.NodeRuntimeHandler {
+	var list []corev1.NodeRuntimeHandler
+	for _, name := range append([]string{"", "runc"}, host.Handlers()...) {
+		list = append(list, corev1.NodeRuntimeHandler{Name: name})
+	}
+	return list
+}
+
+// handlerListMoves lets each Node's list of handlers catch up with its runtime.
+func (c *Cluster) handlerListMoves() []Move {
+	var moves []Move
+	for _, node := range All[*corev1.Node](c) {
+		host := c.hosts[node.Name]
+		if list := handlerList(host); host.IsUp() && !slices.Equal(list, node.Status.RuntimeHandlers) {
+			moves = append(moves, Move{node.Name + " lists its handlers", func() {
+				Edit(c, node.Name, func(node *corev1.Node) { node.Status.RuntimeHandlers = list })
+			}})
+		}
+	}
+	return moves
+}
+
+// bootMoves ends the MCO's reboots, and runs failed boot units again.
+func (c *Cluster) bootMoves() []Move {
+	var moves []Move
+	for _, node := range All[*corev1.Node](c) {
+		switch host := c.hosts[node.Name]; {
+		case host.Off:
+		case host.RebootingInto != "":
+			moves = append(moves, Move{node.Name + " is back from its reboot", func() { c.endReboot(node.Name) }})
+		case !host.BootRetryAt.IsZero() && !c.now.Before(host.BootRetryAt):
+			moves = append(moves, Move{node.Name + " runs its boot unit again", func() {
+				if c.runBootUnit(host) {
+					c.check(host.Model.RestartRuntime())
+					c.Disruptions = append(c.Disruptions, Disruption{Restart, node.Name})
+				}
+			}})
+		}
+	}
+	return moves
+}

@@ -1,0 +1,66 @@
+package memory
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+)
+
+// savedKinds has an empty object of each kind that can be restored.
+var savedKinds = []client.Object{
+	&v1beta1.CcRuntime{}, &corev1.Node{}, &corev1.Pod{}, &corev1.Event{}, &corev1.ConfigMap{}, &corev1.ServiceAccount{},
+	&appsv1.DaemonSet{}, &nodev1.RuntimeClass{}, &rbacv1.ClusterRoleBinding{}, &mcfgv1.MachineConfig{}, &mcfgv1.MachineConfigPool{},
+}
+
+// saved holds objects as T: typed when they are written, and as raw JSON until their kind is known.
+type saved[T any] struct {
+	Now     time.Time        `json:"now"`
+	Serial  int              `json:"serial"`
+	Hosts   map[string]*Host `json:"hosts"`
+	Objects map[string][]T   `json:"objects"`
+}
+
+// MarshalJSON saves the objects, the hosts and the clock. Faults, and the lists of what has happened, are not saved.
+func (c *Cluster) MarshalJSON() ([]byte, error) {
+	return json.Marshal(saved[client.Object]{c.now, c.serial, c.hosts, c.objects})
+}
+
+// UnmarshalJSON restores what MarshalJSON saved.
+func (c *Cluster) UnmarshalJSON(data []byte) error {
+	var state saved[json.RawMessage]
+	if err := json.Unmarshal(data, &state); err != nil {
+		return err
+	}
+	*c = *New()
+	c.now, c.serial = state.Now, state.Serial
+	for name, host := range state.Hosts {
+		if c.hosts[name] = host; host.Runs == nil {
+			host.Runs = map[types.UID]Run{}
+		}
+	}
+	for kind, objects := range state.Objects {
+		i := slices.IndexFunc(savedKinds, func(empty client.Object) bool { return KindOf(empty) == kind })
+		if i < 0 {
+			return fmt.Errorf("cannot restore objects of kind %s", kind)
+		}
+		for _, encoded := range objects {
+			object := clone(savedKinds[i])
+			if err := json.Unmarshal(encoded, object); err != nil {
+				return fmt.Errorf("restoring a %s: %w", kind, err)
+			}
+			c.insert(object)
+		}
+	}
+	return nil
+}
