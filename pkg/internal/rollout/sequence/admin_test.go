@@ -1,0 +1,149 @@
+package sequence
+
+import (
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/test/standin/memory"
+)
+
+const archivedAccount = "cc-operator-controller-manager"
+
+// admin makes a person's move, which takes a second. The log marks it with ">".
+func (s *scene) admin(title string, move func()) {
+	s.Helper()
+	s.do("> "+title, func() {
+		s.world.Wait(time.Second)
+		move()
+	})
+}
+
+func (s *scene) create(name string, changes ...change) {
+	s.Helper()
+	s.admin("create CcRuntime "+name, func() { s.must(s.world.Create(newRuntime(name, changes...))) })
+}
+
+func (s *scene) edit(name, what string, changes ...change) {
+	s.Helper()
+	s.admin("edit "+name+": "+what, func() {
+		for _, apply := range changes {
+			memory.Edit[*v1beta1.CcRuntime](s.world, name, apply)
+		}
+	})
+}
+
+func (s *scene) delete(object client.Object) {
+	s.Helper()
+	s.admin("delete "+memory.KindOf(object)+" "+object.GetName(), func() { s.must(s.world.Delete(object)) })
+}
+
+// assign gives a node to a team, or with an empty team to none.
+func (s *scene) assign(node, team string) {
+	s.Helper()
+	s.admin(fmt.Sprintf("label %s with team %q", node, team), func() {
+		memory.Edit(s.world, node, func(node *corev1.Node) {
+			if node.Labels[teamLabel] = team; team == "" {
+				delete(node.Labels, teamLabel)
+			}
+		})
+	})
+}
+
+func (s *scene) join(node, team string) {
+	s.Helper()
+	s.admin(fmt.Sprintf("add %s for team %q", node, team), func() { s.world.Join(node, workerLabels(team)) })
+}
+
+func (s *scene) powerOff(node string) {
+	s.Helper()
+	s.admin("power off "+node, func() { s.world.PowerOff(node) })
+}
+
+func (s *scene) powerOn(node string) {
+	s.Helper()
+	s.admin("power on "+node, func() { s.world.PowerOn(node) })
+}
+
+// canSchedule reports whether the scheduler would put a pod of the class on the node.
+func (s *scene) canSchedule(className string, node *corev1.Node) bool {
+	class := memory.Find[*nodev1.RuntimeClass](s.world, className)
+	return class != nil && len(node.Spec.Taints) == 0 && labels.SelectorFromValidatedSet(class.Scheduling.NodeSelector).Matches(labels.Set(node.Labels))
+}
+
+// runPod binds a user's pod to a node.
+func (s *scene) runPod(name, class, node string) *corev1.Pod {
+	s.Helper()
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: name},
+		Spec:       corev1.PodSpec{NodeName: node, RuntimeClassName: &class, Containers: []corev1.Container{{Name: "app", Image: "registry.example/app:1"}}},
+	}
+	s.admin(fmt.Sprintf("run pod %s of class %s on %s", name, class, node), func() { s.must(s.world.Create(pod)) })
+	return pod
+}
+
+// layOutArchivedOperator leaves what the archived operator would, once it has installed
+// CcRuntime kata on every worker. Its pods restart the runtime when they stop, if their account exists.
+func (s *scene) layOutArchivedOperator() {
+	s.Helper()
+	const daemonSet = "cc-operator-daemon-install"
+	cr, podLabels := newRuntime("kata"), map[string]string{"name": daemonSet}
+	cr.Finalizers = []string{"runtimeconfig.confidentialcontainers.org/finalizer"}
+	s.admin("the archived operator has installed CcRuntime kata", func() {
+		s.must(s.world.Create(cr))
+		for _, object := range []client.Object{
+			&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: archivedAccount}},
+			&rbacv1.ClusterRoleBinding{
+				ObjectMeta: metav1.ObjectMeta{Name: "cc-operator-manager-rolebinding"},
+				Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: archivedAccount}},
+			},
+			&nodev1.RuntimeClass{
+				ObjectMeta: metav1.ObjectMeta{Name: qemu}, Handler: qemu,
+				Scheduling: &nodev1.Scheduling{NodeSelector: map[string]string{kataDoneLabel: "true"}},
+			},
+			&appsv1.DaemonSet{
+				ObjectMeta: metav1.ObjectMeta{
+					Namespace: namespace, Name: daemonSet,
+					OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(s.runtime("kata"), v1beta1.GroupVersion.WithKind(v1beta1.Kind))},
+				},
+				Spec: appsv1.DaemonSetSpec{Selector: &metav1.LabelSelector{MatchLabels: podLabels}, Template: corev1.PodTemplateSpec{
+					ObjectMeta: metav1.ObjectMeta{Labels: podLabels},
+					Spec: corev1.PodSpec{
+						ServiceAccountName: archivedAccount, NodeSelector: map[string]string{workerLabel: ""},
+						Containers: []corev1.Container{{
+							Name: "cc-runtime-install-pod", Image: payloadV1,
+							Lifecycle: &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{"kata-deploy.sh", "reset"}}}},
+						}},
+					},
+				}},
+			},
+		} {
+			s.must(s.world.Create(object))
+		}
+		for _, node := range s.nodes() {
+			if selects(cr, node.Labels) {
+				s.world.InstallByHand(node.Name, qemu)
+				memory.Edit(s.world, node.Name, func(node *corev1.Node) {
+					node.Labels[kataDoneLabel], node.Labels["confidentialcontainers.org/preinstall"] = "true", "done"
+				})
+			}
+		}
+	})
+	s.settle()
+}
+
+// retireArchivedOperator is the admin's part of a takeover. It does nothing the second time.
+func (s *scene) retireArchivedOperator() {
+	s.Helper()
+	if account := memory.Find[*corev1.ServiceAccount](s.world, archivedAccount); account != nil {
+		s.delete(account)
+	}
+}

@@ -1,0 +1,130 @@
+package sequence
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/test/standin/memory"
+)
+
+func unless(holds bool, format string, args ...any) error {
+	if holds {
+		return nil
+	}
+	return fmt.Errorf(format, args...)
+}
+
+func isReady(cr *v1beta1.CcRuntime) bool {
+	return cr.Status.ObservedGeneration == cr.Generation && meta.IsStatusConditionTrue(cr.Status.Conditions, v1beta1.ConditionReady)
+}
+
+// converge waits until every CcRuntime is Ready, and every node has what they ask for and nothing else.
+func (s *scene) converge() {
+	s.Helper()
+	s.await(func() (err error) {
+		for _, cr := range s.runtimes() {
+			err = errors.Join(err, unless(isReady(cr), "%s is not Ready", cr.Name))
+		}
+		for _, node := range s.nodes() {
+			err = errors.Join(err, s.checkNode(node))
+		}
+		return err
+	})
+}
+
+func (s *scene) checkNode(node *corev1.Node) (err error) {
+	host := s.world.Host(node.Name)
+	var handlers []string
+	revision := ""
+	for _, cr := range s.runtimes() {
+		selected := selects(cr, node.Labels)
+		for _, class := range cr.Spec.Config.RuntimeClasses {
+			name := string(class.Name)
+			if err = errors.Join(err, unless(s.canSchedule(name, node) == selected, "%s takes pods of %s: %t", node.Name, name, !selected)); selected {
+				handlers = append(handlers, name)
+			}
+		}
+		image := string(cr.Spec.Config.PayloadImage)
+		switch {
+		case selected && isCustom(cr):
+			runsPayload := func(pod *corev1.Pod) bool { return pod.Spec.Containers[0].Image == image }
+			err = errors.Join(err, unless(slices.ContainsFunc(s.world.PodsOn(node.Name), runsPayload), "%s does not run %s", node.Name, image))
+		case selected:
+			revision = cr.Status.Revision
+			pinned, pullErr := s.world.Registry.Resolve(image)
+			err = errors.Join(err, pullErr, unless(host.Model.Image() == pinned, "%s has %s, not %s", node.Name, host.Model.Image(), image))
+		}
+	}
+	if slices.Sort(handlers); len(handlers) == 0 {
+		ours := slices.DeleteFunc(slices.Concat(slices.Sorted(maps.Keys(node.Labels)), slices.Sorted(maps.Keys(node.Annotations))), func(key string) bool {
+			return !strings.Contains(key, "ccruntime") && !strings.Contains(key, "containers.")
+		})
+		err = errors.Join(err, unless(len(ours) == 0, "%s still has %v", node.Name, ours), unless(host.NodeSpec == nil, "%s still has our MachineConfig", node.Name))
+	}
+	return errors.Join(err,
+		unless(slices.Equal(slices.Sorted(slices.Values(host.Handlers())), handlers), "%s offers %v, not %v", node.Name, host.Handlers(), handlers),
+		unless(host.Model.Revision() == revision, "%s has revision %q, not %q", node.Name, host.Model.Revision(), revision))
+}
+
+// deleteAll deletes every CcRuntime, and waits until nothing of theirs is left.
+func (s *scene) deleteAll() {
+	s.Helper()
+	for _, cr := range s.runtimes() {
+		if cr.DeletionTimestamp == nil {
+			s.delete(cr)
+		}
+	}
+	s.await(func() error {
+		left := slices.Concat(
+			namesOf[*v1beta1.CcRuntime](s, ""), namesOf[*appsv1.DaemonSet](s, ""), namesOf[*corev1.ConfigMap](s, ""), namesOf[*nodev1.RuntimeClass](s, ""),
+			namesOf[*corev1.Pod](s, "ccruntime"), namesOf[*rbacv1.ClusterRoleBinding](s, "ccruntime"),
+			namesOf[*mcfgv1.MachineConfig](s, "ccruntime"), namesOf[*mcfgv1.MachineConfigPool](s, "ccruntime"))
+		return unless(len(left) == 0, "these are left: %s", strings.Join(left, ", "))
+	})
+	s.converge()
+}
+
+func namesOf[T client.Object](s *scene, containing string) (names []string) {
+	for _, object := range memory.All[T](s.world) {
+		if strings.Contains(object.GetName(), containing) {
+			names = append(names, memory.KindOf(object)+" "+object.GetName())
+		}
+	}
+	return names
+}
+
+// expectStalled settles, and checks the reason.
+func (s *scene) expectStalled(name, reason string) {
+	s.Helper()
+	s.settle()
+	conditions := s.runtime(name).Status.Conditions
+	if stalled := meta.FindStatusCondition(conditions, v1beta1.ConditionStalled); stalled == nil || stalled.Reason != reason {
+		s.Fatalf("%s is not Stalled with reason %s, but has %+v", name, reason, meta.FindStatusCondition(conditions, v1beta1.ConditionReady))
+	}
+}
+
+// expectCounts checks how often each worker, in order, has been disrupted in one way since the start.
+func (s *scene) expectCounts(kind memory.DisruptionKind, byWorker ...int) {
+	s.Helper()
+	want := map[string]int{}
+	for i, count := range byWorker {
+		if count > 0 {
+			want[fmt.Sprint("worker-", i)] = count
+		}
+	}
+	if got := s.world.Count(kind); !maps.Equal(got, want) {
+		s.Fatalf("the %ss are %v, want %v", kind, got, want)
+	}
+}

@@ -1,0 +1,90 @@
+package sequence
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/test/standin/mco"
+)
+
+const (
+	namespace = "confidential-containers-system"
+
+	installerV1, installerV2 = "registry.example/ccruntime:1", "registry.example/ccruntime:2"
+	payloadV1, payloadV2     = "registry.example/kata:1", "registry.example/kata:2"
+	enclaveV1, enclaveV2     = "registry.example/enclave-cc:1", "registry.example/enclave-cc:2"
+	// The registry serves neither of these.
+	payloadTypo, enclaveTypo = "registry.example/kata:typo", "registry.example/enclave-cc:typo"
+
+	qemu, clh, enclave = "kata-qemu", "kata-clh", "enclave-cc"
+
+	workerLabel = mco.NodeRole + mco.Worker
+	// teamLabel is how an admin picks nodes for a CcRuntime. Its values are "a" and "b".
+	teamLabel = "team"
+	// kataDoneLabel and enclaveDoneLabel are "true" on installed nodes.
+	kataDoneLabel, enclaveDoneLabel = "katacontainers.io/kata-runtime", "confidentialcontainers.org/enclave-cc"
+)
+
+// change is one edit to a CcRuntime.
+type change func(*v1beta1.CcRuntime)
+
+func payload(image v1beta1.ImageReference) change {
+	return func(cr *v1beta1.CcRuntime) { cr.Spec.Config.PayloadImage = image }
+}
+
+func classes(names ...v1beta1.ClassName) change {
+	return func(cr *v1beta1.CcRuntime) {
+		cr.Spec.Config.RuntimeClasses = nil
+		for _, name := range names {
+			cr.Spec.Config.RuntimeClasses = append(cr.Spec.Config.RuntimeClasses, v1beta1.RuntimeClass{Name: name})
+		}
+	}
+}
+
+func forTeam(team string) change {
+	return func(cr *v1beta1.CcRuntime) {
+		cr.Spec.CcNodeSelector = &metav1.LabelSelector{MatchLabels: map[string]string{teamLabel: team}}
+	}
+}
+
+func forAllWorkers(cr *v1beta1.CcRuntime) { cr.Spec.CcNodeSelector = nil }
+
+func atOnce(limit string) change {
+	return func(cr *v1beta1.CcRuntime) { cr.Spec.Rollout.MaxUnavailable = new(intstr.Parse(limit)) }
+}
+
+func suspended(suspend bool) change {
+	return func(cr *v1beta1.CcRuntime) { cr.Spec.Suspend = suspend }
+}
+
+// customPayload has every stage: both hooks, an uninstall and a clean-up.
+func customPayload(cr *v1beta1.CcRuntime) {
+	classes(enclave)(cr)
+	cr.Spec.RuntimeName = v1beta1.RuntimeEnclaveCC
+	config := &cr.Spec.Config
+	config.PayloadImage = enclaveV1
+	config.InstallCmd, config.UninstallCmd, config.CleanupCmd = []string{"/deploy", "install"}, []string{"/deploy", "cleanup"}, []string{"/deploy", "reset"}
+	config.PreInstall.Image, config.PostUninstall.Image = "registry.example/prepare:1", "registry.example/prepare:1"
+}
+
+func newRuntime(name string, changes ...change) *v1beta1.CcRuntime {
+	cr := &v1beta1.CcRuntime{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	for _, apply := range append([]change{payload(payloadV1), classes(qemu)}, changes...) {
+		apply(cr)
+	}
+	return cr
+}
+
+func isCustom(cr *v1beta1.CcRuntime) bool { return len(cr.Spec.Config.InstallCmd) > 0 }
+
+func isSuspended(cr *v1beta1.CcRuntime) bool { return cr.Spec.Suspend && cr.DeletionTimestamp == nil }
+
+// selects relies on every cluster here having a worker, and on selectors having only matchLabels.
+func selects(cr *v1beta1.CcRuntime, nodeLabels labels.Set) bool {
+	if cr.Spec.CcNodeSelector == nil {
+		return nodeLabels.Has(workerLabel)
+	}
+	return labels.SelectorFromValidatedSet(cr.Spec.CcNodeSelector.MatchLabels).Matches(nodeLabels)
+}
