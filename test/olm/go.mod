@@ -112,7 +112,7 @@ replace (
 	golang.org/x/exp => golang.org/x/exp v0.0.0-20251219203646-944ab1f22d93
 	golang.org/x/net => golang.org/x/net v0.50.0
 	golang.org/x/sync => golang.org/x/sync v0.22.0
-	golang.org/x/sys => golang.org/x/sys v0.47.0
+	golang.org/x/sys => golang.org/x/sys v0.48.0
 	golang.org/x/term => golang.org/x/term v0.40.0
 	golang.org/x/text => golang.org/x/text v0.34.0
 	google.golang.org/genproto/googleapis/api => google.golang.org/genproto/googleapis/api v0.0.0-20260128011058-8636f8732409

@@ -18,12 +18,12 @@ import (
 )
 
 // CcRuntime returns the one CcRuntime in data, if the API server would accept it.
-// The error is an *Error where fields are at fault.
+// Problems with fields are returned as an *Error.
 func CcRuntime(data []byte) (*v1beta1.CcRuntime, error) {
 	return load(data, func(*v1beta1.CcRuntime) []resolve.Finding { return nil })
 }
 
-// UsableCcRuntime is CcRuntime, but also refuses, in the same run, what the operator would.
+// UsableCcRuntime is like CcRuntime, but also reports the errors that the operator would find.
 func UsableCcRuntime(data []byte) (*v1beta1.CcRuntime, error) {
 	return load(data, func(cr *v1beta1.CcRuntime) []resolve.Finding {
 		_, findings := resolve.Resolve(cr)
@@ -31,7 +31,7 @@ func UsableCcRuntime(data []byte) (*v1beta1.CcRuntime, error) {
 	})
 }
 
-func load(data []byte, furtherErrors func(*v1beta1.CcRuntime) []resolve.Finding) (*v1beta1.CcRuntime, error) {
+func load(data []byte, operatorErrors func(*v1beta1.CcRuntime) []resolve.Finding) (*v1beta1.CcRuntime, error) {
 	object, err := onlyCcRuntime(data)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func load(data []byte, furtherErrors func(*v1beta1.CcRuntime) []resolve.Finding)
 	if err != nil {
 		return nil, err
 	}
-	// The API server ignores a status that it is given, and writes the other itself.
+	// The API server ignores a submitted status, and writes managedFields itself.
 	delete(object.Fields, "status")
 	delete(objectAt(object.Fields, "metadata"), "managedFields")
 	if values, _ := measure(object.Fields); values > MaxSpecValues {
@@ -53,18 +53,18 @@ func load(data []byte, furtherErrors func(*v1beta1.CcRuntime) []resolve.Finding)
 
 	cr := &v1beta1.CcRuntime{ObjectMeta: metadata}
 	cr.SetGroupVersionKind(v1beta1.GroupVersion.WithKind(v1beta1.Kind))
-	var further []resolve.Finding
+	var fromOperator []resolve.Finding
 	if !isOversized(errs) {
 		err := convert(object.Fields["spec"], &cr.Spec)
 		if err != nil && len(errs) == 0 {
 			errs = append(errs, field.TypeInvalid(field.NewPath("spec"), field.OmitValueType{}, strings.TrimPrefix(err.Error(), "json: ")))
 		}
-		// A value of the wrong type is skipped; any other failure leaves the rest unread.
+		// The decoder skips a value of the wrong type and goes on. After any other error, the spec is too incomplete to check.
 		if err == nil || strings.Contains(err.Error(), "cannot unmarshal") {
-			further = furtherErrors(cr)
+			fromOperator = operatorErrors(cr)
 		}
 	}
-	if err := newError(append(merge(errs, further), object.Duplicates...)); err != nil {
+	if err := newError(append(merge(errs, fromOperator), object.Duplicates...)); err != nil {
 		return nil, err
 	}
 	return cr, nil
@@ -85,10 +85,10 @@ func onlyCcRuntime(data []byte) (Object, error) {
 	}
 	found := slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return !strings.EqualFold(o.Kind, v1beta1.Kind) })
 	if len(found) == 0 {
-		// Its kind may be misspelt or missing.
+		// Look for an object of our API version whose kind is misspelt or missing.
 		found = slices.DeleteFunc(slices.Clone(objects), func(o Object) bool {
-			_, isSlip := spelling.Nearest(o.Kind, []string{v1beta1.Kind})
-			return o.Fields["apiVersion"] != v1beta1.GroupVersion.String() || o.Kind != "" && !isSlip
+			_, isTypo := spelling.Nearest(o.Kind, []string{v1beta1.Kind})
+			return o.Fields["apiVersion"] != v1beta1.GroupVersion.String() || o.Kind != "" && !isTypo
 		})
 	}
 	switch len(found) {
@@ -124,7 +124,7 @@ func readMetadata(fields map[string]any) (metav1.ObjectMeta, field.ErrorList) {
 	var errs field.ErrorList
 	for _, unknownPath := range unknown {
 		key := strings.TrimPrefix(unknownPath, "metadata.")
-		errs = append(errs, unknownField(path.Child(shorten(key)), respell(key, metadataFields)))
+		errs = append(errs, unknownField(path.Child(shorten(key)), spellingHint(key, metadataFields)))
 	}
 	// The API server drops the namespace of a cluster-scoped object.
 	metadata.Namespace = ""

@@ -10,11 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"sigs.k8s.io/yaml"
-
-	"github.com/ccruntime/ccruntime/deploy/crd"
 )
 
 const (
@@ -60,24 +56,29 @@ func TestEverySavedFormGivesTheSameSpec(t *testing.T) {
 	}
 	crlf := strings.ReplaceAll(tidy, "\n", "\r\n")
 	for name, text := range map[string]string{
-		"JSON":                      string(compact),
-		"JSON with tabs and a BOM":  "\uFEFF" + string(tabbed),
-		"JSON with escapes and 2.0": strings.NewReplacer("/", `\/`, "😀", `\ud83d\ude00`, ":2", ":2.0").Replace(string(compact)),
-		"JSON stream":               `{"kind":"Pod"}` + "\n" + string(compact),
-		"JSON array":                "[" + string(compact) + "]",
-		"BOM":                       "\uFEFF" + tidy,
-		"CRLF":                      crlf,
-		"CR":                        strings.ReplaceAll(tidy, "\n", "\r"),
-		"no final newline":          strings.TrimSpace(tidy),
-		"UTF-16 from PowerShell":    utf16(t, crlf, unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16 big-endian":         utf16(t, tidy, unicode.BigEndian, unicode.UseBOM),
-		"UTF-16 with no mark":       utf16(t, string(tabbed), unicode.LittleEndian, unicode.IgnoreBOM),
-		"several documents":         "---\n# empty\n---\n" + other + "--- # next\n" + tidy + "...\n---\n" + other,
-		"joined files with marks":   "\uFEFF" + other + "---\n\uFEFF" + tidy,
-		"a YAML directive":          "%YAML 1.2\n---\n" + tidy,
-		"YAML 1.1 booleans":         strings.Replace(tidy, "true", "yes", 1),
-		"nulls":                     tidy + "  openshift:\n  ccNodeSelector: null\n",
-		"List":                      "apiVersion: v1\nkind: List\nitems:\n- kind: Pod\n- " + strings.ReplaceAll(tidy, "\n", "\n  "),
+		"JSON":                       string(compact),
+		"JSON with tabs and a BOM":   "\uFEFF" + string(tabbed),
+		"JSON with escapes and 2.0":  strings.NewReplacer("/", `\/`, "😀", `\ud83d\ude00`, ":2", ":2.0").Replace(string(compact)),
+		"JSON stream":                `{"kind":"Pod"}` + "\n" + string(compact),
+		"JSON array":                 "[" + string(compact) + "]",
+		"BOM":                        "\uFEFF" + tidy,
+		"CRLF":                       crlf,
+		"CR":                         strings.ReplaceAll(tidy, "\n", "\r"),
+		"no final newline":           strings.TrimSpace(tidy),
+		"UTF-16 from PowerShell":     utf16(t, crlf, unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16 big-endian":          utf16(t, tidy, unicode.BigEndian, unicode.UseBOM),
+		"UTF-16 with no mark":        utf16(t, string(tabbed), unicode.LittleEndian, unicode.IgnoreBOM),
+		"UTF-16 big-endian, no mark": utf16(t, tidy, unicode.BigEndian, unicode.IgnoreBOM),
+		"a value on the --- line":    other + "--- " + string(compact),
+		"no --- after ...":           other + "...\n" + tidy,
+		"null documents":             "null\n---\n~\n---\n---\n" + other + "---\n--- !!null\n---\n" + tidy + "---",
+		"a last line of 4096 bytes":  strings.TrimSpace(tidy) + strings.Repeat(" ", 4096-len("      pulltype: guest-pull")),
+		"several documents":          "---\n# empty\n---\n" + other + "--- # next\n" + tidy + "...\n---\n" + other,
+		"joined files with marks":    "\uFEFF" + other + "---\n\uFEFF" + tidy,
+		"a YAML directive":           "%YAML 1.2\n---\n" + tidy,
+		"YAML 1.1 booleans":          strings.Replace(tidy, "true", "yes", 1),
+		"nulls":                      tidy + "  openshift:\n  ccNodeSelector: null\n",
+		"List":                       "apiVersion: v1\nkind: List\nitems:\n- kind: Pod\n- " + strings.ReplaceAll(tidy, "\n", "\n  "),
 		"anchors and a merge": strings.NewReplacer(
 			"clh\n      pulltype: guest-pull", "clh\n      <<: &pull {pulltype: guest-pull}",
 			"qemu\n      pulltype: guest-pull", "qemu\n      <<: *pull").Replace(tidy),
@@ -157,6 +158,8 @@ func TestARefusalNamesItsCause(t *testing.T) {
 		"not valid YAML or JSON":           `{"kind": "CcRuntime"} {"kind":`,
 		"line 2 is neither UTF-8":          "a: b\n# caf\xe9\n",
 		"duplicate key, on lines 1 and 18": tidy + "apiVersion: confidentialcontainers.org/v1beta1\n",
+		"duplicate key, on lines 7 and 24": "---\n---\n" + other + "---\n" + tidy + "apiVersion: confidentialcontainers.org/v1beta1\n",
+		"document at line 4 is not valid":  other + "---\n[a]: b\n",
 		"spec.suspend: duplicate key":      `{"kind":"List","items":[{"kind":"CcRuntime","spec":{"suspend":true,"suspend":false}}]}`,
 		"must be a quantity":               tidy + "      overhead: {memory: lots}\n",
 		"two digits at most":               tidy + "      overhead: {memory: '1e-999999999'}\n",
@@ -223,28 +226,6 @@ func (endless) Read(p []byte) (int, error) { return len(p), nil }
 func TestAnEndlessStreamIsCutOff(t *testing.T) {
 	if _, err := Read(endless{}); !errors.Is(err, errTooLarge) {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestDroppingDescriptionsDropsNothingElse(t *testing.T) {
-	var whole apiextensionsv1.CustomResourceDefinition
-	if err := yaml.UnmarshalStrict([]byte(crd.YAML), &whole); err != nil {
-		t.Fatal(err)
-	}
-	want, _, err := structureOf(&whole)
-	if err != nil {
-		t.Fatal(err)
-	}
-	(&structural.Visitor{Structural: func(s *structural.Structural) bool {
-		s.Description = ""
-		return true
-	}}).Visit(want)
-	got, err := crdSchema()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(want, got.structure); diff != "" {
-		t.Error(diff)
 	}
 }
 

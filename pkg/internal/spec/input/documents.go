@@ -7,14 +7,9 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
-	"go.yaml.in/yaml/v3"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	kjson "sigs.k8s.io/json"
-	kyaml "sigs.k8s.io/yaml"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
@@ -36,7 +31,7 @@ func documents(data []byte) ([]document, error) {
 	if err != nil {
 		return nil, err
 	}
-	if countValues(text) > MaxValues {
+	if estimateValues(text) > MaxValues {
 		return nil, errTooMany
 	}
 	if values, isJSON := jsonValues(text); isJSON {
@@ -45,7 +40,8 @@ func documents(data []byte) ([]document, error) {
 	return yamlDocuments(text)
 }
 
-// jsonValues splits a JSON stream. Some JSON, such as a surrogate pair, is not YAML.
+// jsonValues splits a JSON stream, and reports whether the text is one. JSON needs
+// its own reader, because the YAML parser refuses streams and escapes such as \ud83d.
 func jsonValues(text []byte) ([]json.RawMessage, bool) {
 	var values []json.RawMessage
 	decoder := json.NewDecoder(bytes.NewReader(text))
@@ -90,7 +86,7 @@ func fieldOf(strictError error) string {
 	return strictError.Error()
 }
 
-// measure counts the values in a decoded document, and its levels.
+// measure counts the values in a decoded document, and its levels of nesting.
 func measure(value any) (values, depth int) {
 	children, _ := value.([]any)
 	if fields, isObject := value.(map[string]any); isObject {
@@ -103,159 +99,11 @@ func measure(value any) (values, depth int) {
 	return values + 1, depth + 1
 }
 
-// chunk is the text of one YAML document.
-type chunk struct {
-	text        []byte
-	linesBefore int
-}
-
-var documentMarker = regexp.MustCompile(`^(---|\.\.\.|%YAML)(\s|$)`)
-
-func splitYAML(text []byte) ([]chunk, error) {
-	chunks := []chunk{{}}
-	number := 0
-	for line := range bytes.Lines(text) {
-		if (line[0] == '-' || line[0] == '.' || line[0] == '%') && documentMarker.Match(line) {
-			if len(chunks) > MaxDocuments {
-				return nil, errTooMany
-			}
-			chunks = append(chunks, chunk{linesBefore: number})
-			if line[0] != '-' {
-				line = []byte("\n")
-			}
-		}
-		last := &chunks[len(chunks)-1]
-		last.text = append(last.text, line...)
-		number++
+// estimateValues counts punctuation, so that a huge input is refused before a parser spends memory on it.
+func estimateValues(text []byte) int {
+	count := 0
+	for _, mark := range []string{",", ":", "[", "{", "?", "- ", "-\t", "-\n"} {
+		count += bytes.Count(text, []byte(mark))
 	}
-	return chunks, nil
-}
-
-func yamlDocuments(text []byte) ([]document, error) {
-	chunks, err := splitYAML(text)
-	if err != nil {
-		return nil, err
-	}
-	var docs []document
-	var scan yamlScan
-	for _, chunk := range chunks {
-		doc, err := scan.document(chunk)
-		if err != nil {
-			return nil, err
-		}
-		docs = append(docs, doc)
-	}
-	return docs, nil
-}
-
-// yamlScan walks a syntax tree as if its aliases were expanded, and stops at the limits.
-type yamlScan struct {
-	values, bytes int
-	linesBefore   int
-	duplicates    []resolve.Finding
-}
-
-func (s *yamlScan) document(c chunk) (document, error) {
-	var root yaml.Node
-	if err := parseYAML(c.text, &root); err != nil {
-		return document{}, syntaxError(c, err)
-	}
-	s.linesBefore, s.duplicates = c.linesBefore, nil
-	if err := s.walk(&root, nil, 0); err != nil {
-		return document{}, err
-	}
-	// kubectl's own conversion, so that yes, 010 and merge keys mean what they will in the cluster.
-	converted, err := kyaml.YAMLToJSON(c.text)
-	if err != nil {
-		return document{}, fmt.Errorf("the document at line %d is not valid YAML for Kubernetes: %s", c.linesBefore+1, shorten(strings.TrimPrefix(err.Error(), "yaml: ")))
-	}
-	doc := document{duplicates: s.duplicates}
-	return doc, kjson.UnmarshalCaseSensitivePreserveInts(converted, &doc.value)
-}
-
-// parseYAML also reads past the first value, where yaml.Unmarshal would drop the rest unseen.
-func parseYAML(text []byte, root *yaml.Node) error {
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	err := decoder.Decode(root)
-	if err == nil {
-		err = decoder.Decode(&yaml.Node{})
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
-}
-
-// syntaxHints name what copying from a web page or a chat leaves behind, which the parser does not.
-var syntaxHints = []struct{ pattern, hint string }{
-	{"(?m)^```", "remove the ``` lines of Markdown"},
-	{`\x{A0}`, "replace the no-break spaces with plain ones"},
-	{`[\x{201C}\x{201D}\x{2018}\x{2019}]`, "replace the curly quotes with straight ones"},
-	{`(?m)^ *\t`, "indent with spaces, not tabs"},
-	{`(?m)^\s*/[/*]`, "remove the // and /* comments"},
-	{`\{\{`, "fill in the {{ template }} first"},
-}
-
-func syntaxError(c chunk, err error) error {
-	if strings.Contains(err.Error(), "exceeded max depth") {
-		return errTooDeep
-	}
-	// Parsed again at its place in the file, the error has the file's line number.
-	if located := parseYAML(append(bytes.Repeat([]byte("\n"), c.linesBefore), c.text...), &yaml.Node{}); located != nil {
-		err = located
-	}
-	message := shorten(strings.TrimPrefix(err.Error(), "yaml: "))
-	for _, h := range syntaxHints {
-		if regexp.MustCompile(h.pattern).Match(c.text) {
-			message += "; " + h.hint
-		}
-	}
-	return errors.New("not valid YAML or JSON: " + message)
-}
-
-func (s *yamlScan) walk(node *yaml.Node, path *field.Path, depth int) error {
-	if depth > MaxDepth {
-		return errTooDeep
-	}
-	s.values++
-	s.bytes += len(node.Value)
-	if s.values > MaxValues || s.bytes > MaxBytes {
-		return errAliases
-	}
-	switch node.Kind {
-	case yaml.AliasNode:
-		return s.walk(node.Alias, path, depth)
-	case yaml.MappingNode:
-		return s.walkMapping(node, path, depth)
-	}
-	for i, child := range node.Content {
-		childPath := path
-		if node.Kind == yaml.SequenceNode {
-			childPath = path.Index(i)
-		}
-		if err := s.walk(child, childPath, depth+1); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *yamlScan) walkMapping(node *yaml.Node, path *field.Path, depth int) error {
-	lines := map[string]int{}
-	for i := 0; i < len(node.Content); i += 2 {
-		key, keyPath := node.Content[i], path.Child(shorten(node.Content[i].Value))
-		if first, seen := lines[key.Value]; seen && key.Tag != "!!merge" && len(s.duplicates) <= maxFindings {
-			s.duplicates = append(s.duplicates, resolve.Finding{
-				Field:   keyPath.String(),
-				Message: fmt.Sprintf("duplicate key, on lines %d and %d: keep one", s.linesBefore+first, s.linesBefore+key.Line),
-			})
-		}
-		lines[key.Value] = key.Line
-		for _, child := range node.Content[i : i+2] {
-			if err := s.walk(child, keyPath, depth+1); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return count
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
-// maxFindings is more than anyone mends in one go.
+// maxFindings is the most problems that one error lists.
 const maxFindings = 100
 
 // Error lists everything that is wrong with an object.
@@ -43,7 +43,7 @@ func newError(findings []resolve.Finding) error {
 	return &Error{sorted.Errors}
 }
 
-// shorten keeps both ends of a text that quotes a huge value.
+// shorten cuts the middle out of a long text, such as a message that quotes a huge value.
 func shorten(text string) string {
 	const half = 250
 	if len(text) <= 2*half {
@@ -70,7 +70,7 @@ func finding(err *field.Error) resolve.Finding {
 	return resolve.Finding{Field: err.Field, Message: message}
 }
 
-// patternWords says what the CRD's patterns mean, by a part that only one of them has.
+// patternWords explains the CRD's regular expressions. Each part occurs in only one of them.
 var patternWords = []struct{ part, words string }{
 	{"[KMGTPE]i", "must be a quantity, such as 250m or 320Mi"},
 	{"_t$", "must be an SELinux type, such as bin_t"},
@@ -108,9 +108,9 @@ func overlaps(a, b string) bool {
 	return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
-// merge adds what Resolve found to what the API server would. Resolve saw a zero
-// for each value that was missing or of the wrong type, so there it is not heard;
-// where both refuse the same value, its message has the fix.
+// merge combines the schema's errors with those of resolve.Resolve. Resolve saw a
+// zero value for each field that is missing or of the wrong type, so its errors about
+// such fields are dropped. If both refuse a field, Resolve's message wins: it names the fix.
 func merge(schema field.ErrorList, resolved []resolve.Finding) []resolve.Finding {
 	var findings []resolve.Finding
 	for _, err := range schema {

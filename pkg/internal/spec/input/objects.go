@@ -9,14 +9,14 @@ import (
 
 // Object is one Kubernetes object, before it is given a type.
 type Object struct {
-	// Kind is as written, and is found even under a wrongly cased key.
+	// Kind is spelt as in the file. It is also read from the keys Kind and KIND.
 	Kind   string
 	Fields map[string]any
 	// Duplicates are the keys that were written twice.
 	Duplicates []resolve.Finding
 }
 
-// Objects returns the objects in YAML or JSON of any encoding, with lists flattened.
+// Objects returns the objects in YAML or JSON. A list is replaced by its items.
 func Objects(data []byte) ([]Object, error) {
 	docs, err := documents(data)
 	if err != nil {
@@ -50,7 +50,7 @@ func flattenItems(items []any, listField string, duplicates []resolve.Finding) [
 		prefix := fmt.Sprintf("%s[%d].", listField, i)
 		var own []resolve.Finding
 		for _, duplicate := range duplicates {
-			// A list written twice concerns every item: one of the two was lost.
+			// If the items key itself is duplicated, a whole list was lost, so report that on every item.
 			if path, inItem := strings.CutPrefix(duplicate.Field, prefix); inItem || path == listField {
 				own = append(own, resolve.Finding{Field: path, Message: duplicate.Message})
 			}

@@ -66,7 +66,7 @@ func objectAt(fields map[string]any, path string) map[string]any {
 	return fields
 }
 
-// templateOf returns an object's pod template, and the path that leads to its fields.
+// templateOf returns an object's pod template, and the prefix for the paths of its fields.
 func templateOf(object Object) (template map[string]any, prefix string) {
 	if object.Kind == "Pod" {
 		return map[string]any{"metadata": object.Fields["metadata"], "spec": object.Fields["spec"]}, ""
@@ -79,12 +79,13 @@ func templateOf(object Object) (template map[string]any, prefix string) {
 	return nil, ""
 }
 
-var endlessQuantity = regexp.MustCompile(`"[+-]?[0-9.]+[eE]-[0-9]{6,}"`)
+// quantityWithHugeExponent matches a JSON string such as "1e-999999999", which would hang the quantity parser.
+var quantityWithHugeExponent = regexp.MustCompile(`"[+-]?[0-9.]+[eE]-[0-9]{6,}"`)
 
 func decodeTemplate(template map[string]any, prefix string, into *corev1.PodTemplateSpec) []resolve.Finding {
 	data, err := json.Marshal(template)
-	if err == nil && endlessQuantity.Match(data) {
-		err = fmt.Errorf("the exponent of %s is too large", endlessQuantity.Find(data))
+	if err == nil && quantityWithHugeExponent.Match(data) {
+		err = fmt.Errorf("the exponent of %s is too large", quantityWithHugeExponent.Find(data))
 	}
 	var unknown []error
 	if err == nil {
@@ -96,8 +97,8 @@ func decodeTemplate(template map[string]any, prefix string, into *corev1.PodTemp
 	var findings []resolve.Finding
 	for _, err := range unknown {
 		path := fieldOf(err)
-		key, siblings := lastStep(reflect.TypeFor[corev1.PodTemplateSpec](), path)
-		findings = append(findings, resolve.Finding{Field: shorten(prefix + path), Message: "unknown field: " + respell(key, siblings)})
+		key, siblings := unknownKey(reflect.TypeFor[corev1.PodTemplateSpec](), path)
+		findings = append(findings, resolve.Finding{Field: shorten(prefix + path), Message: "unknown field: " + spellingHint(key, siblings)})
 	}
 	if len(into.Spec.Containers) == 0 {
 		findings = append(findings, resolve.Finding{Field: prefix + "spec.containers", Message: "is required: add a container"})
@@ -105,15 +106,15 @@ func decodeTemplate(template map[string]any, prefix string, into *corev1.PodTemp
 	return findings
 }
 
-func respell(key string, siblings []string) string {
-	if nearest, isSlip := spelling.Nearest(key, siblings); isSlip {
+func spellingHint(key string, siblings []string) string {
+	if nearest, isTypo := spelling.Nearest(key, siblings); isTypo {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return "remove it, or check its indentation"
 }
 
-// lastStep follows a path through a type, and returns the key that it lacks and the keys that it has there.
-func lastStep(at reflect.Type, path string) (key string, siblings []string) {
+// unknownKey follows a path through a type. It returns the first key that the type lacks, and the valid keys at that level.
+func unknownKey(at reflect.Type, path string) (key string, siblings []string) {
 	for step := range strings.SplitSeq(path, ".") {
 		key, _, _ = strings.Cut(step, "[")
 		for at.Kind() == reflect.Pointer || at.Kind() == reflect.Slice {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,16 +31,20 @@ const originUnknown = "unknownField"
 type schema struct {
 	structure *structural.Structural
 	openAPI   validation.SchemaValidator
-	rules     func() *cel.Validator
+	rules     *cel.Validator
 }
 
-// crdSchema is made on first use, so that the manager never pays for it.
+// crdSchema is built on first use, because the manager never needs it.
 var crdSchema = sync.OnceValues(func() (*schema, error) {
 	var definition apiextensionsv1.CustomResourceDefinition
-	if err := yaml.Unmarshal(withoutDescriptions(crd.YAML), &definition); err != nil {
+	if err := yaml.Unmarshal([]byte(crd.YAML), &definition); err != nil {
 		return nil, fmt.Errorf("reading the built-in CRD: %w", err)
 	}
-	structure, props, err := structureOf(&definition)
+	props := &apiextensions.JSONSchemaProps{}
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(definition.Spec.Versions[0].Schema.OpenAPIV3Schema, props, nil); err != nil {
+		return nil, fmt.Errorf("converting the built-in CRD: %w", err)
+	}
+	structure, err := structural.NewStructural(props)
 	if err != nil {
 		return nil, fmt.Errorf("converting the built-in CRD: %w", err)
 	}
@@ -49,40 +52,11 @@ var crdSchema = sync.OnceValues(func() (*schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("compiling the built-in CRD: %w", err)
 	}
-	rules := sync.OnceValue(func() *cel.Validator { return cel.NewValidator(structure, true, celconfig.PerCallLimit) })
-	return &schema{structure, openAPI, rules}, nil
+	return &schema{structure, openAPI, cel.NewValidator(structure, true, celconfig.PerCallLimit)}, nil
 })
 
-func structureOf(definition *apiextensionsv1.CustomResourceDefinition) (*structural.Structural, *apiextensions.JSONSchemaProps, error) {
-	props := &apiextensions.JSONSchemaProps{}
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(definition.Spec.Versions[0].Schema.OpenAPIV3Schema, props, nil); err != nil {
-		return nil, nil, err
-	}
-	structure, err := structural.NewStructural(props)
-	return structure, props, err
-}
-
-// withoutDescriptions drops most of the CRD's text, which only costs time to parse.
-// It relies on controller-gen's layout, and a test holds it to that.
-func withoutDescriptions(definition string) []byte {
-	var out []byte
-	skipBelow := math.MaxInt
-	for line := range strings.Lines(definition) {
-		text := strings.TrimLeft(line, " ")
-		indent := len(line) - len(text)
-		switch {
-		case indent > skipBelow || text == "\n":
-		case strings.HasPrefix(text, "description: "):
-			skipBelow = indent
-		default:
-			skipBelow = math.MaxInt
-			out = append(out, line...)
-		}
-	}
-	return out
-}
-
-// validate takes the API server's steps, in its order. It changes the object as they do.
+// validate runs the API server's checks in the same order. Like the API server,
+// it removes unknown fields from the object and fills in defaults.
 func (s *schema) validate(object map[string]any) field.ErrorList {
 	var errs field.ErrorList
 	s.prune(object, s.structure, nil, &errs)
@@ -91,11 +65,12 @@ func (s *schema) validate(object map[string]any) field.ErrorList {
 	invalid := validation.ValidateCustomResource(nil, object, s.openAPI)
 	invalid = append(invalid, listtype.ValidateListSetsAndMaps(nil, s.structure, object)...)
 	errs = append(errs, invalid...)
-	if isOversized(errs) || !needsRules(object, s.structure) {
+	if isOversized(errs) {
 		return errs
 	}
-	// The API server stops before the rules if anything is missing; we go on where they can be read.
-	broken, _ := s.rules().Validate(context.Background(), nil, s.structure, object, nil, celconfig.RuntimeCELCostBudget)
+	// The API server skips the CEL rules after some errors. We run them anyway, to report
+	// all problems at once, but drop their errors about fields that are already invalid.
+	broken, _ := s.rules.Validate(context.Background(), nil, s.structure, object, nil, celconfig.RuntimeCELCostBudget)
 	for _, err := range broken {
 		if !slices.ContainsFunc(invalid, func(e *field.Error) bool { return overlaps(e.Field, err.Field) }) {
 			errs = append(errs, err)
@@ -104,41 +79,16 @@ func (s *schema) validate(object map[string]any) field.ErrorList {
 	return errs
 }
 
-// needsRules reports whether any CEL rule could fail. Starting CEL takes a third
-// of a render, and most CcRuntimes meet no rule but the one against an empty string.
-func needsRules(value any, at *structural.Structural) bool {
-	for _, rule := range at.XValidations {
-		if rule.Rule != "self != ''" || value == "" {
-			return true
-		}
-	}
-	switch value := value.(type) {
-	case []any:
-		return at.Items != nil && slices.ContainsFunc(value, func(item any) bool { return needsRules(item, at.Items) })
-	case map[string]any:
-		for key, child := range value {
-			childSchema := at.Properties[key]
-			if extra := at.AdditionalProperties; extra != nil && extra.Structural != nil {
-				childSchema = *extra.Structural
-			}
-			if needsRules(child, &childSchema) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// isOversized reports whether further checks would take long, or say too much.
+// isOversized reports whether the object is past a limit, so that further checks would be slow or too noisy.
 func isOversized(errs field.ErrorList) bool {
 	return len(errs) > maxFindings || slices.ContainsFunc(errs, func(e *field.Error) bool { return e.Type == field.ErrorTypeTooMany })
 }
 
-// Parsing a quantity such as 1e-999999999 does not end.
+// hugeExponent matches a quantity such as 1e-999999999, which would hang the parser.
 var hugeExponent = regexp.MustCompile(`[0-9.][eE][+-]?[0-9]{3}`)
 
 // prune reports and removes the fields that a schema lacks. The library's own
-// pruning gives only paths, from which the right spelling cannot be found.
+// pruning returns only paths, and a spelling hint needs the sibling fields too.
 func (s *schema) prune(value any, at *structural.Structural, path *field.Path, errs *field.ErrorList) {
 	if at == nil || at.XPreserveUnknownFields {
 		return
@@ -173,7 +123,7 @@ func (s *schema) pruneFields(object map[string]any, at *structural.Structural, p
 			}
 			siblings := slices.Sorted(maps.Keys(at.Properties))
 			*errs = append(*errs, unknownField(path.Child(shorten(key)), s.advice(key, siblings)))
-			// Under its right name, the value is checked in this same run.
+			// If only the key's case is wrong, check the value under the right key too.
 			right := slices.IndexFunc(siblings, func(sibling string) bool { return strings.EqualFold(sibling, key) })
 			if right < 0 || object[siblings[right]] != nil {
 				continue
@@ -194,15 +144,15 @@ func unknownField(path *field.Path, advice string) *field.Error {
 func (s *schema) advice(key string, siblings []string) string {
 	if nearest, _ := spelling.Nearest(key, siblings); !strings.EqualFold(nearest, key) {
 		spec := s.structure.Properties["spec"]
-		if home := homeOf(key, &spec, "spec", 2); home != "" {
-			return "it belongs in " + home
+		if parent := parentOf(key, &spec, "spec", 2); parent != "" {
+			return "it belongs in " + parent
 		}
 	}
-	return respell(key, siblings)
+	return spellingHint(key, siblings)
 }
 
-// homeOf finds the object, at most depth levels down, that has a field.
-func homeOf(key string, at *structural.Structural, path string, depth int) string {
+// parentOf returns the path of the object that has a field named key. It looks at most depth levels down.
+func parentOf(key string, at *structural.Structural, path string, depth int) string {
 	if _, here := at.Properties[key]; here {
 		return path
 	}
@@ -214,8 +164,8 @@ func homeOf(key string, at *structural.Structural, path string, depth int) strin
 		if name == "runtimeClasses" {
 			child, name = *child.Items, name+"[]"
 		}
-		if home := homeOf(key, &child, path+"."+name, depth-1); home != "" && key != "name" {
-			return home
+		if parent := parentOf(key, &child, path+"."+name, depth-1); parent != "" && key != "name" {
+			return parent
 		}
 	}
 	return ""

@@ -9,17 +9,18 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// Limits on one input. They bound time and memory, and lie far above real use.
+// Limits on one input. They bound time and memory, and are far above what real files need.
 const (
 	MaxBytes     = 4 << 20
 	MaxDocuments = 1000
 	// MaxValues and MaxBytes also bound what YAML aliases expand to.
 	MaxValues = 200_000
 	MaxDepth  = 100
-	// MaxSpecValues bounds the CcRuntime itself: the API server's validator takes
-	// time by the square of the number of errors.
+	// MaxSpecValues bounds the CcRuntime itself: the time that the API server's
+	// validator takes grows with the square of the number of errors.
 	MaxSpecValues = 5000
 )
 
@@ -42,46 +43,32 @@ func plainText(data []byte) ([]byte, error) {
 	if len(data) > MaxBytes {
 		return nil, errTooLarge
 	}
-	if order, isUTF16 := utf16Order(data); isUTF16 {
-		var err error
-		if data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err != nil {
-			return nil, fmt.Errorf("reading UTF-16: %w", err)
-		}
+	text, _, err := transform.Bytes(unicode.BOMOverride(decoderWithoutMark(data)), data)
+	if err != nil {
+		return nil, fmt.Errorf("decoding the text: %w", err)
 	}
-	// Files joined with cat have a mark at the start of each.
-	const mark = "\uFEFF"
-	data = bytes.TrimPrefix(data, []byte(mark))
-	for _, change := range []string{"\r\n", "\r", "\n" + mark} {
-		data = bytes.ReplaceAll(data, []byte(change), []byte("\n"))
+	// Files joined with cat have a byte order mark at the start of each.
+	for _, lineEnd := range []string{"\r\n", "\r", "\n\uFEFF"} {
+		text = bytes.ReplaceAll(text, []byte(lineEnd), []byte("\n"))
 	}
 	number := 0
-	for line := range bytes.Lines(data) {
+	for line := range bytes.Lines(text) {
 		number++
 		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
 			return nil, fmt.Errorf("line %d is neither UTF-8 nor UTF-16 text: save the file as UTF-8", number)
 		}
 	}
-	return data, nil
+	return text, nil
 }
 
-// utf16Order goes by the byte order mark, or by the zero half of a first ASCII character.
-func utf16Order(data []byte) (order unicode.Endianness, isUTF16 bool) {
-	switch {
-	case len(data) < 2:
-		return order, false
-	case data[0] == 0xFF && data[1] == 0xFE, data[0] != 0 && data[1] == 0:
-		return unicode.LittleEndian, true
-	case data[0] == 0xFE && data[1] == 0xFF, data[0] == 0 && data[1] != 0:
-		return unicode.BigEndian, true
+// decoderWithoutMark is for text with no byte order mark. A manifest starts with
+// an ASCII character, which in UTF-16 has one zero byte.
+func decoderWithoutMark(data []byte) transform.Transformer {
+	switch bytes.IndexByte(data, 0) {
+	case 0:
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
+	case 1:
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
 	}
-	return order, false
-}
-
-// countValues estimates from the punctuation, before a parser spends memory on each value.
-func countValues(text []byte) int {
-	count := 0
-	for _, mark := range []string{",", ":", "[", "{", "?", "- ", "-\t", "-\n"} {
-		count += bytes.Count(text, []byte(mark))
-	}
-	return count
+	return transform.Nop
 }

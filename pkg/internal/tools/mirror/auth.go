@@ -62,7 +62,8 @@ func authFiles(explicit string) []string {
 	return files
 }
 
-// authFile adds podman's keys, such as quay.io/team, to docker's, which are hosts.
+// authFile looks up credentials by repository path, such as quay.io/team, as
+// podman does, and then by host, as docker does.
 type authFile struct {
 	byPath map[string]types.AuthConfig
 	byHost *configfile.ConfigFile
@@ -70,7 +71,7 @@ type authFile struct {
 
 func newAuthFile(file *configfile.ConfigFile) authFile {
 	byPath := maps.Clone(file.AuthConfigs)
-	// Docker would offer one team's credentials for the whole host.
+	// Hide the entries with a path from docker's library, which would use them for the whole host.
 	maps.DeleteFunc(file.AuthConfigs, func(key string, _ types.AuthConfig) bool {
 		return strings.Contains(key, "/") && !strings.Contains(key, "://")
 	})
@@ -79,7 +80,7 @@ func newAuthFile(file *configfile.ConfigFile) authFile {
 
 // Resolve implements authn.Keychain.
 func (f authFile) Resolve(resource authn.Resource) (authn.Authenticator, error) {
-	for key := familiar(resource.String()); key != "."; key = path.Dir(key) {
+	for key := podmanName(resource.String()); key != "."; key = path.Dir(key) {
 		if found := authenticator(f.byPath[key]); found != authn.Anonymous {
 			return found, nil
 		}
@@ -102,8 +103,8 @@ func authenticator(entry types.AuthConfig) authn.Authenticator {
 	return authn.FromConfig(credentials)
 }
 
-// familiar spells Docker Hub as podman and CRI-O do.
-func familiar(repository string) string {
+// podmanName writes Docker Hub's host as docker.io, as podman and CRI-O do.
+func podmanName(repository string) string {
 	if rest, ok := strings.CutPrefix(repository, name.DefaultRegistry+"/"); ok {
 		return dockerHub + "/" + rest
 	}

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// blobs holds a way to read each manifest, configuration and layer, by file name.
-// The library's own writer would start to download layers that it already has.
+// blobs maps the file name of each manifest, configuration and layer to a function that opens it.
+// We write them ourselves, because the library starts to download even the layers that are on disk.
 type blobs map[string]func() (io.ReadCloser, error)
 
 func blobDir(store layout.Path) string { return filepath.Join(string(store), "blobs", "sha256") }
@@ -93,14 +93,14 @@ func saveBlobs(store layout.Path, content artifact) error {
 				return err
 			}
 			defer data.Close()
-			return writeWhole(file, data)
+			return writeAtomically(file, data)
 		})
 	}
 	return downloads.Wait()
 }
 
-// writeWhole writes a file durably or not at all: the disk may be pulled out next.
-func writeWhole(file string, content io.Reader) error {
+// writeAtomically writes and syncs the whole file, or leaves none. The disk may be unplugged right after.
+func writeAtomically(file string, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ func writeWhole(file string, content io.Reader) error {
 	return os.Rename(out.Name(), file)
 }
 
-func hasBlobs(store layout.Path, content artifact) error {
+func checkBlobsExist(store layout.Path, content artifact) error {
 	all := blobs{}
 	if err := all.add(content); err != nil {
 		return err
@@ -129,7 +129,7 @@ func hasBlobs(store layout.Path, content artifact) error {
 	return nil
 }
 
-// dropUnused deletes what only an earlier set needed.
+// dropUnused deletes the blobs that this set does not use.
 func dropUnused(store layout.Path, set *Set) error {
 	used := blobs{}
 	for _, image := range set.Images {
@@ -146,7 +146,7 @@ func dropUnused(store layout.Path, set *Set) error {
 	return err
 }
 
-// damagedBlobs lists the files that an interrupted download or a bad copy left.
+// damagedBlobs lists the files that do not match their digest, as after an interrupted download or a bad copy.
 func damagedBlobs(store layout.Path) ([]string, error) {
 	dir := blobDir(store)
 	entries, err := os.ReadDir(dir)
@@ -155,7 +155,7 @@ func damagedBlobs(store layout.Path) ([]string, error) {
 	}
 	var damaged []string
 	for _, entry := range entries {
-		// File managers leave such files on removable disks.
+		// File managers leave hidden files on removable disks.
 		if strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}

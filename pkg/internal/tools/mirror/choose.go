@@ -28,8 +28,8 @@ const (
 	tarballSuffix = ".tar.zst"
 )
 
-// everyInstall is what the installer takes from a tree whatever the classes.
-var everyInstall = []string{"VERSION", "versions.yaml", "bin/kata-runtime", "bin/kata-monitor", "bin/kata-ctl", "bin/kata-collect-data.sh"}
+// alwaysInstalled lists the files that the installer takes from a plain-tree payload for any class.
+var alwaysInstalled = []string{"VERSION", "versions.yaml", "bin/kata-runtime", "bin/kata-monitor", "bin/kata-ctl", "bin/kata-collect-data.sh"}
 
 // choose selects the files that a spec needs, and names the classes that the payload has.
 func choose(files *spool, spec nodespec.Spec, arch string) (selection, []string, error) {
@@ -49,7 +49,7 @@ func choose(files *spool, spec nodespec.Spec, arch string) (selection, []string,
 
 func chooseFromTree(files *spool, chosen selection, spec nodespec.Spec, _ string) (classes []string, err error) {
 	keep := func(hostPath string) { files.add(chosen, artifacts+hostPath, artifacts) }
-	for _, name := range everyInstall {
+	for _, name := range alwaysInstalled {
 		keep(path.Join(hostpath.Kata, name))
 	}
 	for _, class := range spec.Classes {
@@ -70,7 +70,7 @@ func chooseFromTree(files *spool, chosen selection, spec nodespec.Spec, _ string
 		}
 		for _, name := range append(paths, shim.Binary(), shim.ShippedConfig()) {
 			keep(name)
-			keep(companion(name))
+			keep(dataDirOf(name))
 		}
 	}
 	return classes, nil
@@ -78,8 +78,9 @@ func chooseFromTree(files *spool, chosen selection, spec nodespec.Spec, _ string
 
 var qemuProgram = regexp.MustCompile(`^qemu-system-[a-z0-9_]+(-.+)?$`)
 
-// companion is the directory that a file needs, though no configuration names it; else the file itself.
-func companion(name string) string {
+// dataDirOf returns the directory that a file needs but no configuration names,
+// such as QEMU's firmware. If there is none, it returns the file's own name.
+func dataDirOf(name string) string {
 	if match := qemuProgram.FindStringSubmatch(path.Base(name)); match != nil {
 		return hostpath.Kata + "/share/kata-qemu" + match[1]
 	}
@@ -89,8 +90,8 @@ func companion(name string) string {
 	return name
 }
 
-// namedPaths lists the paths under /opt/kata that a configuration, or the user's
-// addition to it, has as a value. Any key counts, so that a newer Kata's do too.
+// namedPaths lists the paths under /opt/kata that are values in a configuration or in the
+// class's kataConfig. It looks at every key, so keys that a newer Kata adds are covered.
 func namedPaths(config io.Reader, class nodespec.Class) ([]string, error) {
 	var paths []string
 	var walk func(value any)
@@ -105,9 +106,9 @@ func namedPaths(config io.Reader, class nodespec.Class) ([]string, error) {
 				walk(item)
 			}
 		case map[string]any:
-			sharesNothing := value["shared_fs"] == "none" && !strings.Contains(class.KataConfig, "shared_fs")
+			sharedFSIsOff := value["shared_fs"] == "none" && !strings.Contains(class.KataConfig, "shared_fs")
 			for key, item := range value {
-				if !sharesNothing || !strings.Contains(key, "virtio_fs_daemon") {
+				if !sharedFSIsOff || !strings.Contains(key, "virtio_fs_daemon") {
 					walk(item)
 				}
 			}
@@ -129,7 +130,7 @@ type componentManifest struct {
 	Shims map[string]map[string][]string `json:"shims"`
 }
 
-// chooseTarballs keeps whole tarballs, and leaves the manifest only the chosen shims.
+// chooseTarballs selects whole tarballs, and removes the other shims from the manifest.
 func chooseTarballs(files *spool, chosen selection, spec nodespec.Spec, arch string) (classes []string, err error) {
 	var full componentManifest
 	if text, ok := files.open(manifestFile, ""); ok {
@@ -168,11 +169,11 @@ type tarballIndex struct {
 	read  map[string]tarballContent
 }
 
-// tarballContent has a key for each host path, and the text of each configuration.
+// tarballContent maps each file's path on the host to its text. Only TOML files have text.
 type tarballContent map[string]string
 
-// unlisted finds the further components that a class's configuration draws on:
-// Kata's manifest has had gaps, and the user may name any file of the payload.
+// unlisted finds the components that a class's configuration uses but the manifest omits.
+// Kata's manifest has been incomplete before, and the user may name any file of the payload.
 func (x tarballIndex) unlisted(class nodespec.Class, listed []string) ([]string, error) {
 	have := tarballContent{}
 	for _, component := range listed {

@@ -24,7 +24,7 @@ const (
 )
 
 // Save writes a set into a directory, replacing an earlier set of the same
-// CcRuntime. Layers that are already there and whole are not downloaded again.
+// CcRuntime. Layers that are already there and intact are not downloaded again.
 func (m *Mirror) Save(set *Set, dir string) error {
 	earlier, err := readRecord(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -45,7 +45,7 @@ func (m *Mirror) Save(set *Set, dir string) error {
 	}
 	var index v1.ImageIndex = empty.Index
 	for _, image := range set.Images {
-		err := m.meter.track("Saving "+image.Source, image.content, &m.meter.received, func() error { return saveBlobs(store, image.content) })
+		err := m.progress.track("Saving "+image.Source, image.content, &m.progress.download, func() error { return saveBlobs(store, image.content) })
 		if err != nil {
 			return fmt.Errorf("saving %s: %w", image.Source, m.source.explain(err))
 		}
@@ -58,7 +58,7 @@ func (m *Mirror) Save(set *Set, dir string) error {
 	return dropUnused(store, set)
 }
 
-// writeContents writes the record last, as it marks the directory complete.
+// writeContents writes the record last, because it marks the directory as complete.
 func writeContents(dir string, set *Set, index v1.ImageIndex) error {
 	contents, indexErr := index.RawManifest()
 	record, recordErr := json.MarshalIndent(set, "", "  ")
@@ -68,7 +68,7 @@ func writeContents(dir string, set *Set, index v1.ImageIndex) error {
 	for _, file := range [][2]string{
 		{imagesDir + "/oci-layout", `{"imageLayoutVersion": "1.0.0"}`}, {imagesDir + "/index.json", string(contents)}, {recordFile, string(record)},
 	} {
-		if err := writeWhole(filepath.Join(dir, file[0]), strings.NewReader(file[1]+"\n")); err != nil {
+		if err := writeAtomically(filepath.Join(dir, file[0]), strings.NewReader(file[1]+"\n")); err != nil {
 			return err
 		}
 	}
@@ -84,9 +84,9 @@ func (m *Mirror) Load(dir string) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.meter.say("Checking %s", dir)
+	m.progress.say("Checking %s", dir)
 	if err := set.open(layout.Path(filepath.Join(dir, imagesDir))); err != nil {
-		return nil, fmt.Errorf("%w; copy the directory again, or rerun mirror --to-dir, which mends it", err)
+		return nil, fmt.Errorf("%w; copy the directory again, or rerun mirror --to-dir, which repairs it", err)
 	}
 	return set, nil
 }
@@ -116,7 +116,7 @@ func (s *Set) open(store layout.Path) error {
 		if image.content, err = child(index, manifest.Manifests[at]); err != nil {
 			return err
 		}
-		if err := hasBlobs(store, image.content); err != nil {
+		if err := checkBlobsExist(store, image.content); err != nil {
 			return err
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/version"
 )
 
-// endpoint is the way to the source registries, or to the target.
+// endpoint holds the connection settings for the source registries, or for the target.
 type endpoint struct {
 	keys         authn.Keychain
 	transport    http.RoundTripper
@@ -24,9 +24,9 @@ type endpoint struct {
 	insecureFlag string
 }
 
-func newEndpoint(keys authn.Keychain, insecure bool, insecureFlag string, m *meter) endpoint {
+func newEndpoint(keys authn.Keychain, insecure bool, insecureFlag string, report *progress) endpoint {
 	base := remote.DefaultTransport.(*http.Transport).Clone()
-	e := endpoint{keys: keys, transport: meteredTransport{base, m}, insecureFlag: insecureFlag}
+	e := endpoint{keys: keys, transport: countingTransport{base, report}, insecureFlag: insecureFlag}
 	if insecure {
 		base.TLSClientConfig = &tls.Config{InsecureSkipVerify: true}
 		e.names = []name.Option{name.Insecure}

@@ -36,8 +36,8 @@ func (t Target) repository(source name.Reference) string {
 	return t.prefix + "/" + source.Context().RepositoryStr()
 }
 
-// portable drops what a cluster added to a CcRuntime.
-func portable(cr *v1beta1.CcRuntime) *v1beta1.CcRuntime {
+// withoutClusterFields drops the status and the metadata that a cluster added.
+func withoutClusterFields(cr *v1beta1.CcRuntime) *v1beta1.CcRuntime {
 	cr = cr.DeepCopy()
 	delete(cr.Annotations, corev1.LastAppliedConfigAnnotation)
 	return &v1beta1.CcRuntime{
@@ -48,8 +48,8 @@ func portable(cr *v1beta1.CcRuntime) *v1beta1.CcRuntime {
 }
 
 // Manifests returns, as YAML, the CcRuntime pinned by digest, and the mirror set that sends
-// pulls of the sources to the target. The CcRuntime names the copies, which needs
-// no mirror set, unless keepNames is set.
+// pulls of the sources to the target. The CcRuntime names the copies, and so works
+// without the mirror set. With keepNames it names the sources instead.
 func (s *Set) Manifests(target Target, keepNames bool) (ccRuntime, mirrorSet []byte, err error) {
 	pinned := s.CcRuntime.DeepCopy()
 	fields := imageFields(pinned)
@@ -59,12 +59,12 @@ func (s *Set) Manifests(target Target, keepNames bool) (ccRuntime, mirrorSet []b
 		if err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", image.Field, err)
 		}
-		original, repository := familiar(source.Context().Name()), target.repository(source)
+		original, repository := podmanName(source.Context().Name()), target.repository(source)
 		mirrors[original] = repository
 		if keepNames {
 			repository = original
 		}
-		// With a custom payload the installer's image is only the operator's, and the field is refused.
+		// A custom payload may not set spec.installerImage. That image is then copied only to run the operator.
 		if image.Field != installerField || resolve.CustomField(pinned) == "" {
 			*fields[image.Field] = v1beta1.ImageReference(repository + "@" + image.Digest.String())
 		}

@@ -1,5 +1,5 @@
-// Package mirror copies a CcRuntime's images to a registry, directly or by way
-// of a directory, and says how a cluster is to use the copies.
+// Package mirror copies a CcRuntime's images to a registry, directly or through
+// a directory, and writes the manifests that make a cluster use the copies.
 package mirror
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
-// Set is a CcRuntime and its images. It is also the record in a directory.
+// Set is a CcRuntime and its images. Save also writes it to the directory, as JSON.
 type Set struct {
 	Version   int                `json:"version"`
 	CcRuntime *v1beta1.CcRuntime `json:"ccRuntime"`
@@ -32,7 +32,7 @@ type Image struct {
 	// Source is the reference as the user gave it.
 	Source string  `json:"source"`
 	Digest v1.Hash `json:"digest"`
-	// Slim is set where Digest is that of a rebuilt payload, which Source lacks.
+	// Slim means that the payload was rebuilt, so Digest does not exist at Source.
 	Slim bool `json:"slim,omitempty"`
 
 	content artifact
@@ -75,7 +75,7 @@ type Options struct {
 // Mirror moves sets of images.
 type Mirror struct {
 	source, target endpoint
-	meter          *meter
+	progress       *progress
 }
 
 // New returns a Mirror. It fails if an auth file cannot be read.
@@ -84,16 +84,16 @@ func New(o Options) (*Mirror, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Mirror{meter: &meter{out: o.Progress}}
-	m.source = newEndpoint(keys, o.InsecureSource, "--insecure-source", m.meter)
-	m.target = newEndpoint(keys, o.InsecureTarget, "--insecure", m.meter)
+	m := &Mirror{progress: &progress{out: o.Progress}}
+	m.source = newEndpoint(keys, o.InsecureSource, "--insecure-source", m.progress)
+	m.target = newEndpoint(keys, o.InsecureTarget, "--insecure", m.progress)
 	return m, nil
 }
 
-// Find looks up each image that a valid CcRuntime pulls, and fixes its digest.
+// Find looks up each image that a valid CcRuntime pulls, and records its digest.
 // It downloads only manifests. spec.installerImage wins over installerImage.
 func (m *Mirror) Find(ctx context.Context, cr *v1beta1.CcRuntime, installerImage string) (*Set, error) {
-	images, err := needed(cr, installerImage)
+	images, err := pulledImages(cr, installerImage)
 	if err != nil {
 		return nil, err
 	}
@@ -106,11 +106,12 @@ func (m *Mirror) Find(ctx context.Context, cr *v1beta1.CcRuntime, installerImage
 	if len(problems) > 0 {
 		return nil, errors.Join(problems...)
 	}
-	return &Set{Version: recordVersion, CcRuntime: portable(cr), Images: images}, nil
+	return &Set{Version: recordVersion, CcRuntime: withoutClusterFields(cr), Images: images}, nil
 }
 
-// needed leaves out images that are named but never pulled, such as the stock hooks.
-func needed(cr *v1beta1.CcRuntime, installerImage string) ([]Image, error) {
+// pulledImages lists the images that nodes pull. It leaves out those that are
+// named but never run, such as the archived operator's standard hooks.
+func pulledImages(cr *v1beta1.CcRuntime, installerImage string) ([]Image, error) {
 	resolved, _ := resolve.Resolve(cr)
 	installerImage = cmp.Or(string(cr.Spec.InstallerImage), installerImage)
 	if installerImage == "" && !resolved.Custom {
@@ -171,7 +172,7 @@ func (m *Mirror) Push(ctx context.Context, set *Set, target Target) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", image.Field, err)
 		}
-		err = m.meter.track("Copying "+image.Source+" to "+repository.Name(), image.content, &m.meter.sent, func() error {
+		err = m.progress.track("Copying "+image.Source+" to "+repository.Name(), image.content, &m.progress.upload, func() error {
 			for _, tag := range image.tags(source) {
 				if err := pusher.Push(ctx, repository.Tag(tag), image.content); err != nil {
 					return err
@@ -186,8 +187,8 @@ func (m *Mirror) Push(ctx context.Context, set *Set, target Target) error {
 	return nil
 }
 
-// tags always has one that never moves: registries delete untagged images,
-// though a cluster may still name their digests.
+// tags always includes a tag made from the digest. Registries delete untagged
+// images, even if a cluster still pulls them by digest.
 func (i Image) tags(source name.Reference) []string {
 	if i.Slim {
 		return []string{"slim-" + i.Digest.Hex[:12]}

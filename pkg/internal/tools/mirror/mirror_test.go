@@ -65,13 +65,13 @@ type site struct {
 	*Mirror
 	source, target *registry.Registry
 	cr             *v1beta1.CcRuntime
-	progress       bytes.Buffer
+	output         bytes.Buffer
 }
 
 func newSite(t *testing.T, content registry.Artifact, classes ...string) *site {
 	t.Helper()
 	s := &site{source: registry.Start(t), target: registry.Start(t), cr: &v1beta1.CcRuntime{}}
-	s.Mirror = must(New(Options{Progress: &s.progress}))
+	s.Mirror = must(New(Options{Progress: &s.output}))
 	s.source.Push("kata/payload:1", content)
 	s.source.Push("ccruntime:1", smallImage("installer"))
 	s.cr.APIVersion, s.cr.Kind, s.cr.Name = "confidentialcontainers.org/v1beta1", "CcRuntime", "kata"
@@ -138,8 +138,8 @@ func TestACopyKeepsEveryArchitectureAndTheDigest(t *testing.T) {
 			if want := []string{"1", "pinned-" + digest.Hex[:12]}; !slices.Equal(tags, want) {
 				t.Errorf("got tags %q, want %q", tags, want)
 			}
-			if !strings.Contains(s.progress.String(), "Copying "+string(s.cr.Spec.Config.PayloadImage)) {
-				t.Errorf("the progress does not name the payload:\n%s", &s.progress)
+			if !strings.Contains(s.output.String(), "Copying "+string(s.cr.Spec.Config.PayloadImage)) {
+				t.Errorf("the progress does not name the payload:\n%s", &s.output)
 			}
 		})
 	}
@@ -174,7 +174,7 @@ func TestWhichImagesAreNeeded(t *testing.T) {
 		t.Run(title, func(t *testing.T) {
 			test.config.PayloadImage = "p"
 			var got []string
-			for _, image := range must(needed(&v1beta1.CcRuntime{Spec: v1beta1.CcRuntimeSpec{Config: test.config}}, "installer")) {
+			for _, image := range must(pulledImages(&v1beta1.CcRuntime{Spec: v1beta1.CcRuntimeSpec{Config: test.config}}, "installer")) {
 				got = append(got, image.Source)
 			}
 			if strings.Join(got, " ") != test.want {
@@ -230,7 +230,7 @@ metadata:
 spec: {config: {payloadImage: "quay.io/kata/deploy:3"}}
 status: {totalNodesCount: 3}`), cr))
 	digest := v1.Hash{Algorithm: "sha256", Hex: strings.Repeat("a", 64)}
-	set := Set{CcRuntime: portable(cr), Images: []Image{
+	set := Set{CcRuntime: withoutClusterFields(cr), Images: []Image{
 		{Field: payloadField, Source: "quay.io/kata/deploy:3", Digest: digest},
 		{Field: installerField, Source: "team/ccruntime:1", Digest: digest},
 	}}

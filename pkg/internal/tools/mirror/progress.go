@@ -4,139 +4,72 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"sync"
 	"sync/atomic"
-	"time"
 
-	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
 )
 
-// meter counts the bytes that cross the network, and reports in whole lines,
-// which read as well in a log as on a terminal.
-type meter struct {
-	out            io.Writer
-	received, sent atomic.Int64
+// progress prints a line before and after each transfer. On a terminal it also draws a bar in between.
+type progress struct {
+	out              io.Writer
+	download, upload direction
 }
 
-const reportEvery = 5 * time.Second
+// direction holds the bar that counts the bytes going one way. The bar is nil between transfers.
+type direction struct{ bar atomic.Pointer[mpb.Bar] }
 
-func (m *meter) say(format string, args ...any) { fmt.Fprintf(m.out, format+"\n", args...) }
+func (p *progress) say(format string, args ...any) { fmt.Fprintf(p.out, format+"\n", args...) }
 
-// track runs work, which moves content, and reports how far counter has come.
-func (m *meter) track(title string, content artifact, counter *atomic.Int64, work func() error) error {
+// track runs transfer, and reports how much of content has crossed the network in one direction.
+func (p *progress) track(title string, content artifact, way *direction, transfer func() error) error {
 	total, err := layerBytes(content)
 	if err != nil {
 		return err
 	}
-	m.say("%s (%s)", title, size(total))
-	start, done := counter.Load(), make(chan struct{})
-	var reporter sync.WaitGroup
-	reporter.Go(func() {
-		for tick := time.Tick(reportEvery); ; {
-			select {
-			case <-done:
-				return
-			case <-tick:
-				if moved := counter.Load() - start; moved > 0 {
-					m.say("  %s of %s", size(min(moved, total)), size(total))
-				}
-			}
-		}
-	})
-	err = work()
-	close(done)
-	reporter.Wait()
-	// Work on a directory moves nothing.
-	if moved := counter.Load() - start; err == nil && moved > 0 {
-		m.say("  done, %s transferred", size(moved))
+	p.say("%s (% .1f)", title, decor.SizeB1024(total))
+	display := mpb.New(mpb.WithOutput(p.out))
+	// A bar that is created with its total stops counting there, but manifests and retries add bytes.
+	bar := display.AddBar(0, mpb.AppendDecorators(decor.CountersKibiByte("% .1f of % .1f")))
+	bar.SetTotal(total, false)
+	way.bar.Store(bar)
+	err = transfer()
+	way.bar.Store(nil)
+	moved := bar.Current()
+	bar.Abort(true)
+	display.Wait()
+	// Nothing crosses the network when the content is already in a directory.
+	if err == nil && moved > 0 {
+		p.say("  done, % .1f transferred", decor.SizeB1024(moved))
 	}
 	return err
 }
 
-func layerBytes(content artifact) (int64, error) {
-	var total int64
-	err := eachImage(content, func(image v1.Image, _ *v1.Platform) error {
-		manifest, err := image.Manifest()
-		if err != nil {
-			return err
-		}
-		for _, layer := range manifest.Layers {
-			total += layer.Size
-		}
-		return nil
-	})
-	return total, err
-}
-
-// eachImage visits an image, or the images of an index with their platforms, if stated.
-func eachImage(content artifact, visit func(v1.Image, *v1.Platform) error) error {
-	index, ok := content.(v1.ImageIndex)
-	if !ok {
-		return visit(content.(v1.Image), nil)
-	}
-	manifest, err := index.IndexManifest()
-	if err != nil {
-		return err
-	}
-	for _, entry := range manifest.Manifests {
-		if !entry.MediaType.IsImage() && !entry.MediaType.IsIndex() {
-			continue
-		}
-		content, err := child(index, entry)
-		if err != nil {
-			return err
-		}
-		if image, ok := content.(v1.Image); ok {
-			err = visit(image, entry.Platform)
-		} else {
-			err = eachImage(content, visit)
-		}
-		if err != nil {
-			return err
+// counted returns a body that advances the bar as it is read.
+func (d *direction) counted(body io.ReadCloser) io.ReadCloser {
+	if bar := d.bar.Load(); bar != nil {
+		// This fails only if the transfer has just ended.
+		if proxy, err := bar.ProxyReader(body); err == nil {
+			return proxy
 		}
 	}
-	return nil
+	return body
 }
 
-func child(index v1.ImageIndex, entry v1.Descriptor) (artifact, error) {
-	if entry.MediaType.IsIndex() {
-		return index.ImageIndex(entry.Digest)
-	}
-	return index.Image(entry.Digest)
+// countingTransport feeds the bodies of requests and responses to the bars.
+type countingTransport struct {
+	base     http.RoundTripper
+	progress *progress
 }
 
-func size(bytes int64) string {
-	value, units := float64(bytes)/1024, []string{"KiB", "MiB", "GiB"}
-	for value >= 1024 && len(units) > 1 {
-		value, units = value/1024, units[1:]
-	}
-	return fmt.Sprintf("%.1f %s", value, units[0])
-}
-
-type meteredTransport struct {
-	base  http.RoundTripper
-	meter *meter
-}
-
-func (t meteredTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t countingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Body != nil && request.Body != http.NoBody {
 		request = request.Clone(request.Context())
-		request.Body = countingBody{request.Body, &t.meter.sent}
+		request.Body = t.progress.upload.counted(request.Body)
 	}
 	response, err := t.base.RoundTrip(request)
 	if err == nil {
-		response.Body = countingBody{response.Body, &t.meter.received}
+		response.Body = t.progress.download.counted(response.Body)
 	}
 	return response, err
-}
-
-type countingBody struct {
-	io.ReadCloser
-	count *atomic.Int64
-}
-
-func (b countingBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	b.count.Add(int64(n))
-	return n, err
 }

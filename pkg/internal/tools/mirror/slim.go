@@ -25,19 +25,19 @@ import (
 type slimmer struct {
 	// interrupted returns an error once the user has asked to stop.
 	interrupted func() error
-	meter       *meter
+	progress    *progress
 	spec        nodespec.Spec
 	workDir     string
-	// served holds the classes that some architecture has.
-	served map[string]bool
+	// foundClasses holds the classes that the payload has for at least one architecture.
+	foundClasses map[string]bool
 }
 
 // Slim replaces the set's payload with one that has only what its classes need,
 // for the given Go architectures or, with none, for all. The new layers live in
-// workDir, which must outlast the set's use.
+// workDir, so keep that directory until the set is saved or pushed.
 func (m *Mirror) Slim(ctx context.Context, set *Set, architectures []string, workDir string) error {
 	if field := resolve.CustomField(set.CcRuntime); field != "" {
-		return fmt.Errorf("%s makes this a custom payload, whose needs are unknown: leave out --slim", field)
+		return fmt.Errorf("%s makes this a custom payload, and --slim cannot tell which of its files are needed: leave out --slim", field)
 	}
 	at := slices.IndexFunc(set.Images, func(image Image) bool { return image.Field == payloadField })
 	if at < 0 {
@@ -45,10 +45,10 @@ func (m *Mirror) Slim(ctx context.Context, set *Set, architectures []string, wor
 	}
 	payload := &set.Images[at]
 	resolved, _ := resolve.Resolve(set.CcRuntime)
-	s := slimmer{interrupted: ctx.Err, meter: m.meter, spec: resolved.Spec, workDir: workDir, served: map[string]bool{}}
+	s := slimmer{interrupted: ctx.Err, progress: m.progress, spec: resolved.Spec, workDir: workDir, foundClasses: map[string]bool{}}
 	content, err := s.rebuild(payload.content, architectures)
 	if err == nil {
-		err = s.checkServed()
+		err = s.checkClassesFound()
 	}
 	if err != nil {
 		return fmt.Errorf("%s: slimming %s: %w", payloadField, payload.Source, m.source.explain(err))
@@ -58,13 +58,13 @@ func (m *Mirror) Slim(ctx context.Context, set *Set, architectures []string, wor
 	return err
 }
 
-func (s slimmer) checkServed() error {
-	if len(s.served) == 0 {
+func (s slimmer) checkClassesFound() error {
+	if len(s.foundClasses) == 0 {
 		return errors.New("it has none of the classes: check their names, and the payload's version and architectures")
 	}
 	for _, class := range s.spec.Classes {
-		if !s.served[class.Name] {
-			s.meter.say("warning: the payload has no %s: nodes will report that class as NotInPayload", class.Name)
+		if !s.foundClasses[class.Name] {
+			s.progress.say("warning: the payload has no %s: nodes will report that class as NotInPayload", class.Name)
 		}
 	}
 	return nil
@@ -78,7 +78,7 @@ func (s slimmer) rebuild(content artifact, architectures []string) (artifact, er
 		if err != nil {
 			return err
 		}
-		// Attestations claim the platform unknown/unknown, and describe the full image.
+		// This also skips build attestations (platform unknown/unknown), which describe the full image.
 		if platform = cmp.Or(platform, config.Platform()); platform == nil || platform.OS != "linux" {
 			return nil
 		}
@@ -112,7 +112,7 @@ func (s slimmer) rebuildImage(image v1.Image, config *v1.ConfigFile, arch string
 	defer os.Remove(scratch.Name())
 	defer scratch.Close()
 	var files *spool
-	err = s.meter.track("Reading the "+arch+" payload", image, &s.meter.received, func() (err error) {
+	err = s.progress.track("Reading the "+arch+" payload", image, &s.progress.download, func() (err error) {
 		flat := mutate.Extract(image)
 		defer flat.Close()
 		files, err = newSpool(flat, scratch)
@@ -126,14 +126,14 @@ func (s slimmer) rebuildImage(image v1.Image, config *v1.ConfigFile, arch string
 		return nil, fmt.Errorf("%s: %w", arch, err)
 	}
 	for _, class := range classes {
-		s.served[class] = true
+		s.foundClasses[class] = true
 	}
-	s.meter.say("Packing the %s payload for %s", arch, cmp.Or(strings.Join(classes, ", "), "no class"))
+	s.progress.say("Packing the %s payload for %s", arch, cmp.Or(strings.Join(classes, ", "), "no class"))
 	layer, err := s.pack(files, chosen)
 	if err != nil {
 		return nil, err
 	}
-	// Only the files are used, so nothing of the base image remains, nor its command.
+	// Nodes only copy files out of the payload, so the base image and its command are dropped.
 	base, err := mutate.ConfigFile(mutate.MediaType(empty.Image, types.OCIManifestSchema1), &v1.ConfigFile{
 		OS: "linux", Architecture: arch, Variant: config.Variant, RootFS: v1.RootFS{Type: "layers"},
 		Config: v1.Config{Labels: config.Config.Labels},
@@ -159,7 +159,7 @@ func (s slimmer) pack(files *spool, chosen selection) (v1.Layer, error) {
 	return tarball.LayerFromFile(out.Name(), tarball.WithMediaType(types.OCILayer))
 }
 
-// stoppableWriter lets an interrupt end minutes of compression.
+// stoppableWriter fails once the user interrupts, because compression can take minutes.
 type stoppableWriter struct {
 	out         io.Writer
 	interrupted func() error

@@ -120,11 +120,11 @@ func TestSlimArchitectures(t *testing.T) {
 		}
 		return names
 	}
-	if got := platforms(); !slices.Equal(got, []string{"linux/amd64", "linux/s390x"}) || strings.Contains(s.progress.String(), "warning") {
-		t.Errorf("got %q\n%s", got, &s.progress)
+	if got := platforms(); !slices.Equal(got, []string{"linux/amd64", "linux/s390x"}) || strings.Contains(s.output.String(), "warning") {
+		t.Errorf("got %q\n%s", got, &s.output)
 	}
-	if got := platforms("s390x"); !slices.Equal(got, []string{"linux/s390x"}) || !strings.Contains(s.progress.String(), "warning: the payload has no kata-qemu-snp") {
-		t.Errorf("got %q\n%s", got, &s.progress)
+	if got := platforms("s390x"); !slices.Equal(got, []string{"linux/s390x"}) || !strings.Contains(s.output.String(), "warning: the payload has no kata-qemu-snp") {
+		t.Errorf("got %q\n%s", got, &s.output)
 	}
 	wantError(t, s.Slim(t.Context(), s.set(t), []string{"x86_64"}, t.TempDir()), "choose --arch from amd64, s390x")
 }

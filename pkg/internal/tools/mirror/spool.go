@@ -16,8 +16,8 @@ import (
 	"time"
 )
 
-// spool is an archive with random access. Its contents lie end to end in one
-// file, so no name or link in an image is ever a path on this machine.
+// spool is an archive with random access. All contents are stored in one temporary
+// file, so no name or link from an image is ever used as a path on this machine.
 type spool struct {
 	members map[string]member
 }
@@ -44,7 +44,7 @@ func eachMember(archive io.Reader, visit func(*tar.Header, io.Reader) error) err
 	for reader := tar.NewReader(archive); ; {
 		header, err := reader.Next()
 		if errors.Is(err, io.EOF) {
-			// A download or a checksum that fails says so only after the last member.
+			// Read to the end: a failed download or checksum is reported only after the last member.
 			_, err = io.Copy(io.Discard, archive)
 			return err
 		}
@@ -79,7 +79,7 @@ func (s *spool) open(name, base string) (io.Reader, bool) {
 	return nil, false
 }
 
-// linkTarget names the member that a link leads to, or is empty for no link.
+// linkTarget returns the member that a link points to. It is empty if the header is not a link.
 func linkTarget(header *tar.Header, base string) string {
 	switch {
 	case header.Typeflag == tar.TypeLink:
@@ -102,7 +102,7 @@ func (s *spool) replace(name string, content []byte) {
 // selection is a set of a spool's members.
 type selection map[string]bool
 
-// add selects a member or a pattern's matches, all below, and all that links among them lead to.
+// add selects the members that match a name or a pattern, everything below them, and the targets of their links.
 func (s *spool) add(chosen selection, name, base string) {
 	if name == "" || chosen[name] {
 		return

@@ -1,0 +1,58 @@
+package input
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	kjson "sigs.k8s.io/json"
+)
+
+// kubectl's decoder knows only one separator: a line that holds just "---". YAML has these too.
+var (
+	endOrDirective  = regexp.MustCompile(`(?m)^(\.\.\.|%YAML)([ \t].*)?$`)
+	startBeforeText = regexp.MustCompile(`(?m)^---[ \t]`)
+)
+
+// yamlDocuments returns the documents that are not empty. It uses kubectl's
+// decoder, so that yes, 010 and merge keys mean what they will in the cluster.
+func yamlDocuments(text []byte) ([]document, error) {
+	text = endOrDirective.ReplaceAll(text, []byte("---"))
+	// The decoder can drop a last line that has no line end.
+	if !bytes.HasSuffix(text, []byte("\n")) {
+		text = append(text, '\n')
+	}
+	outlines, err := scanYAML(text)
+	if err != nil {
+		return nil, err
+	}
+	decoder := utilyaml.NewYAMLToJSONDecoder(bytes.NewReader(startBeforeText.ReplaceAll(text, []byte("---\n"))))
+	docs := make([]document, len(outlines))
+	for i, outline := range outlines {
+		docs[i].duplicates = outline.duplicates
+		if docs[i].value, err = nextValue(decoder); err != nil {
+			reason := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "error converting YAML to JSON: "), "yaml: ")
+			return nil, fmt.Errorf("the document at line %d is not valid YAML for Kubernetes: %s", outline.line, shorten(reason))
+		}
+	}
+	return docs, nil
+}
+
+// nextValue decodes the next document that is not empty.
+func nextValue(decoder *utilyaml.YAMLToJSONDecoder) (value any, err error) {
+	for value == nil && err == nil {
+		var converted json.RawMessage
+		if err = decoder.Decode(&converted); err == nil && len(converted) > 0 {
+			err = kjson.UnmarshalCaseSensitivePreserveInts(converted, &value)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil, errors.New("put a line with only --- before it")
+	}
+	return value, err
+}
