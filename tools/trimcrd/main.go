@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 )
 
@@ -51,7 +52,13 @@ func trimFile(path string) error {
 	for _, version := range crd.Spec.Versions {
 		trimChildren(version.Schema.OpenAPIV3Schema, false)
 	}
-	compact, err := json.Marshal(crd)
+	manifest, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&crd)
+	if err != nil {
+		return err
+	}
+	// The Go type always has a status, which does not belong in a manifest.
+	delete(manifest, "status")
+	compact, err := json.Marshal(manifest)
 	if err != nil {
 		return err
 	}
@@ -61,9 +68,7 @@ func trimFile(path string) error {
 	if data, err = yaml.JSONToYAML(compact); err != nil {
 		return err
 	}
-	// The type always writes an empty status, last.
-	manifest, _, _ := strings.Cut(string(data), "\nstatus:\n")
-	return os.WriteFile(path, []byte(manifest+"\n"), 0o644)
+	return os.WriteFile(path, data, 0o644)
 }
 
 func trimChildren(schema *apiextensionsv1.JSONSchemaProps, trim bool) {
