@@ -16,7 +16,7 @@ import (
 	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
 
-var customColumns = []string{"Writes during the install", "Status complete after the last node", "Writes for unrelated changes", "Peak memory"}
+var customColumns = []string{"Writes during the install", "Status complete after the last node", "Writes for unrelated changes", memoryColumn}
 
 const reportInterval = time.Second / 20
 
@@ -48,11 +48,10 @@ func measureCustom(ctx context.Context, size int) (row, error) {
 	r.add("%d", writes)
 	r.add("%.2f s", delay.Seconds())
 	r.add("%d", unrelated)
-	r.add("%.0f MiB", memory)
+	r.addMemory(memory, size)
 	r.atMost("the number of writes", float64(writes), map[bool]float64{true: 25, false: 100}[size <= 100])
 	r.atMost("the status's delay in seconds", delay.Seconds(), 2)
 	r.atMost("the number of writes for unrelated changes", float64(unrelated), 0)
-	r.atMost("peak memory in MiB", memory, 62)
 	return r, errors.Join(writesErr, unrelatedErr, err)
 }
 

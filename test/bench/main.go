@@ -12,22 +12,22 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-
-	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 )
 
 func main() {
 	custom := flag.String("custom", "100,1000", "fleet sizes for a custom payload")
-	daemonSet := flag.String("daemonset", "500,5000", "fleet sizes for the DaemonSet method")
-	machineConfig := flag.String("machineconfig", "500,5000", "fleet sizes for the MachineConfig method")
+	daemonSet := flag.String("daemonset", "1000,5000", "fleet sizes for the DaemonSet method")
+	machineConfig := flag.String("machineconfig", "1000,5000", "fleet sizes for the MachineConfig method, on the worker pool")
+	ownPool := flag.String("ownpool", "1000,5000", "fleet sizes for the MachineConfig method, on a pool of our own")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	fmt.Printf("%d cores, %s/%s\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 	err := errors.Join(
 		table(ctx, "Custom payload", customColumns, *custom, measureCustom),
-		table(ctx, "DaemonSet method", nativeColumns, *daemonSet, native(v1beta1.MethodDaemonSet)),
-		table(ctx, "MachineConfig method", nativeColumns, *machineConfig, native(v1beta1.MethodMachineConfig)),
+		table(ctx, "DaemonSet method", nativeColumns, *daemonSet, native(daemonSetFleet)),
+		table(ctx, "MachineConfig method", nativeColumns, *machineConfig, native(workerPoolFleet)),
+		table(ctx, "MachineConfig method, on a pool of our own", nativeColumns, *ownPool, native(ownPoolFleet)),
 	)
 	stop()
 	if err != nil {

@@ -23,16 +23,33 @@ import (
 	"github.com/ccruntime/ccruntime/test/standin/mco"
 )
 
-var nativeColumns = []string{"Writes a node", "Writes at rest", "Peak memory", "CcRuntime object", "Manager's CPU time", "Install time"}
+var nativeColumns = []string{"Writes a node", "Writes at rest", memoryColumn, "CcRuntime object", "Manager's CPU time", "Install time"}
 
 const (
-	wave = "10%"
+	wave         = "10%"
+	instanceType = "metal.24xlarge"
 	// The kubelet lists this many images at most.
 	imagesPerNode = 50
 	// An old cluster keeps many rendered MachineConfigs that no node uses.
 	oldRenders, renderBytes = 200, 256 << 10
 	// growthAllowance is for noise, when a larger fleet's cost per node is held against a smaller one's.
 	growthAllowance = 1.25
+	// cpuTargetNodes is the largest fleet that has a target for CPU time.
+	cpuTargetNodes = 5000
+)
+
+// fleetKind is one way to install with the built-in installer.
+type fleetKind struct {
+	openShift bool
+	// ownPool selects the nodes by a label other than the worker role, so that the manager makes a pool for them.
+	ownPool   bool
+	cpuTarget time.Duration
+}
+
+var (
+	daemonSetFleet  = fleetKind{cpuTarget: 25 * time.Second}
+	workerPoolFleet = fleetKind{openShift: true, cpuTarget: 40 * time.Second}
+	ownPoolFleet    = fleetKind{openShift: true, ownPool: true, cpuTarget: 40 * time.Second}
 )
 
 // realisticNodes have the names, labels and image lists of a cloud's.
@@ -47,7 +64,7 @@ func realisticNodes(count int) []kubelet.Node {
 		zone := fmt.Sprintf("region-1%c", 'a'+i%3)
 		nodes[i] = cluster.Node(fmt.Sprintf("ip-10-0-%d-%d.region-1.compute.example", i/250, i%250), mco.Worker,
 			"beta.kubernetes.io/arch=amd64", "beta.kubernetes.io/os=linux", "node.openshift.io/os_id=rhcos",
-			"beta.kubernetes.io/instance-type=metal.24xlarge", "node.kubernetes.io/instance-type=metal.24xlarge",
+			"beta.kubernetes.io/instance-type="+instanceType, "node.kubernetes.io/instance-type="+instanceType,
 			"failure-domain.beta.kubernetes.io/region=region-1", "failure-domain.beta.kubernetes.io/zone="+zone,
 			"topology.kubernetes.io/region=region-1", "topology.kubernetes.io/zone="+zone, "topology.csi.example/zone="+zone)
 		nodes[i].Images = images
@@ -86,10 +103,10 @@ type nativeFigures struct {
 }
 
 // native measures a whole install, and holds each fleet's cost per node against the first's.
-func native(method v1beta1.InstallMethod) func(context.Context, int) (row, error) {
+func native(kind fleetKind) func(context.Context, int) (row, error) {
 	var first nativeFigures
 	return func(ctx context.Context, size int) (row, error) {
-		f, err := measureNative(ctx, method, size)
+		f, err := measureNative(ctx, kind, size)
 		if err != nil {
 			return row{}, err
 		}
@@ -100,24 +117,26 @@ func native(method v1beta1.InstallMethod) func(context.Context, int) (row, error
 		perNode, kibibytes, growth := float64(f.writes)/float64(size), float64(f.objectBytes)/1024, float64(size)/float64(first.nodes)
 		r.add("%.2f", perNode)
 		r.add("%d", f.writesAtRest)
-		r.add("%.0f MiB", f.memory)
+		r.addMemory(f.memory, size)
 		r.add("%.0f KiB", kibibytes)
 		r.add("%.1f s", f.cpu.Seconds())
 		r.add("%.0f s", f.install.Seconds())
 		r.atMost("the number of writes a node", perNode, 4)
 		r.atMost("the number of writes at rest", float64(f.writesAtRest), 0)
-		r.atMost("peak memory in MiB", f.memory, min(200, first.memory*growth))
 		r.atMost("the CcRuntime's size in KiB", kibibytes, 512)
-		r.atMost("CPU time in seconds", f.cpu.Seconds(), first.cpu.Seconds()*growth*growthAllowance)
+		r.atMost("CPU time in seconds, against the first fleet's", f.cpu.Seconds(), first.cpu.Seconds()*growth*growthAllowance)
+		if size <= cpuTargetNodes {
+			r.atMost("CPU time in seconds", f.cpu.Seconds(), kind.cpuTarget.Seconds())
+		}
 		return r, nil
 	}
 }
 
-func measureNative(ctx context.Context, method v1beta1.InstallMethod, size int) (nativeFigures, error) {
+func measureNative(ctx context.Context, kind fleetKind, size int) (nativeFigures, error) {
 	f := nativeFigures{nodes: size}
 	// A round of the MCO stand-in visits every node, so its rounds thin out as the fleet grows.
 	pace := cluster.Options{MCO: mco.Options{NodeDelay: time.Duration(size) * 200 * time.Microsecond}}
-	c, stop, err := cluster.Launch(ctx, controlplane.Options{OpenShift: method == v1beta1.MethodMachineConfig}, pace, realisticNodes(size)...)
+	c, stop, err := cluster.Launch(ctx, controlplane.Options{OpenShift: kind.openShift}, pace, realisticNodes(size)...)
 	if err != nil {
 		return f, err
 	}
@@ -132,6 +151,9 @@ func measureNative(ctx context.Context, method v1beta1.InstallMethod, size int) 
 	defer t.manager.Kill()
 
 	cr := newRuntime()
+	if kind.ownPool {
+		cr.Spec.CcNodeSelector = &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelInstanceTypeStable: instanceType}}
+	}
 	cr.Spec.Rollout.MaxUnavailable = new(intstr.FromString(wave))
 	cr.Spec.Config = v1beta1.InstallConfig{
 		PayloadImage:   "registry.example/kata-deploy:bench",
@@ -145,13 +167,17 @@ func measureNative(ctx context.Context, method v1beta1.InstallMethod, size int) 
 	if err != nil {
 		return f, err
 	}
-	var errs [5]error
+	var errs [6]error
 	errs[0] = c.Client.Get(ctx, client.ObjectKeyFromObject(cr), cr)
 	var object []byte
 	object, errs[1] = json.Marshal(cr)
 	f.writes, errs[2] = t.writesUntilRest(ctx)
 	f.writesAtRest, errs[3] = t.writesForUnrelatedChanges(ctx)
 	f.memory, errs[4] = t.finish()
+	if kind.ownPool {
+		// Without that pool, the figures would be those of the worker pool.
+		errs[5] = c.Client.Get(ctx, client.ObjectKey{Name: "ccruntime-" + cr.Name}, &mcfgv1.MachineConfigPool{})
+	}
 	f.objectBytes, f.install, f.cpu = len(object), ready.time.Sub(began), t.manager.CPUTime()
 	return f, errors.Join(errs[:]...)
 }

@@ -21,7 +21,6 @@ import (
 )
 
 const (
-	mebibyte = 1 << 20
 	// lull is how long the manager must be silent to count as at rest.
 	lull         = 5 * time.Second
 	installLimit = time.Hour
@@ -32,6 +31,8 @@ type trial struct {
 	*cluster.Cluster
 	manager *controlplane.Process
 	mark    controlplane.Mark
+	// peakMemory gives its figure once the manager has exited.
+	peakMemory <-chan float64
 	// ready gives the first Ready CcRuntime, and when it was seen.
 	ready chan sighting
 }
@@ -52,7 +53,11 @@ func startTrial(ctx context.Context, c *cluster.Cluster) (*trial, error) {
 		return nil, err
 	}
 	t.manager, err = c.StartManager(ctx, controlplane.ManagerOptions{InstallerImage: "registry.example/ccruntime:bench", Args: []string{"--leader-elect"}})
-	return t, err
+	if err != nil {
+		return nil, err
+	}
+	t.peakMemory = watchMemory(t.manager)
+	return t, nil
 }
 
 func newRuntime() *v1beta1.CcRuntime {
@@ -115,11 +120,15 @@ func each[T any](items []T, do func(T) error) error {
 	return group.Wait()
 }
 
-// finish stops the manager, and returns its peak memory in MiB.
+// finish stops the manager, and returns its peak anonymous memory in MiB.
 func (t *trial) finish() (float64, error) {
-	peak, err := t.manager.PeakMemory()
+	err := t.manager.Stop()
+	peak := <-t.peakMemory
+	if peak == 0 {
+		err = errors.Join(err, errors.New("cannot read the manager's memory from /proc: the benchmark needs Linux"))
+	}
 	for _, violation := range t.World.Violations() {
 		err = errors.Join(err, errors.New(violation.String()))
 	}
-	return float64(peak) / mebibyte, errors.Join(err, t.manager.Stop())
+	return peak, err
 }

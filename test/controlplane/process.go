@@ -104,13 +104,14 @@ func (p *Process) Log() string {
 	return string(log)
 }
 
-// PeakMemory returns the most bytes that the running process has had resident. It needs Linux.
-func (p *Process) PeakMemory() (int64, error) {
+// AnonymousMemory returns the bytes of heap and stack that the process now has
+// resident. It leaves out the program's file, which the kernel can evict. It needs Linux.
+func (p *Process) AnonymousMemory() (int64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
 	if err != nil {
 		return 0, err
 	}
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, rest, _ := strings.Cut(string(status), "RssAnon:")
 	figure, _, _ := strings.Cut(rest, "kB")
 	kib, err := strconv.ParseInt(strings.TrimSpace(figure), 10, 64)
 	return kib << 10, err

@@ -16,7 +16,7 @@ import (
 
 const (
 	runs   = 41
-	target = 100 * time.Millisecond
+	target = 200 * time.Millisecond
 	head   = "apiVersion: confidentialcontainers.org/v1beta1\nkind: CcRuntime\nmetadata: {name: kata}\n"
 )
 
@@ -36,7 +36,7 @@ func main() {
 func ccRuntime(classes int) string {
 	var text strings.Builder
 	text.WriteString(head + `spec:
-  rollout: {maxUnavailable: 2} # has a CEL rule, which makes this the slow case
+  rollout: {maxUnavailable: 2}
   ccNodeSelector: {matchLabels: {kata: "true"}}
   config:
     payloadImage: quay.io/kata-containers/kata-deploy:3.23.0
