@@ -1,5 +1,5 @@
 GOLANGCI_LINT ?= golangci-lint
-BUILD_TAGS := e2e,samples
+BUILD_TAGS := e2e,released,samples
 MODULES := . test/olm test/standin/shim tools
 
 .PHONY: lint vet verify

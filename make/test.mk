@@ -1,8 +1,44 @@
-.PHONY: test demo bench bench-controller
+.PHONY: test test-unit test-race test-upgrade demo bench bench-controller
 
+# SERVERS is how many API servers run at once. The default fits the machine's memory and cores.
+SERVERS ?= $(shell go run ./test/controlplane/capacity/servers)
+# These suites need the control plane's programs. In any other package, a file
+# whose tests need them has the build constraint !unit.
+SERVER_SUITES := $(addprefix ./test/,controlplane demo docs release standin/kubelet standin/mco)
+OTHER_PACKAGES = $(filter-out $(SERVER_SUITES) ./test/integration,$(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | sed 's|^github.com/ccruntime/ccruntime|.|'))
+# With no programs in KUBEBUILDER_ASSETS, a unit test that starts an API server fails.
+UNIT_TEST = KUBEBUILDER_ASSETS=/unit-tests-have-no-api-server go test -tags unit $(TESTFLAGS)
+UNIT_PACKAGES = $(OTHER_PACKAGES) ./test/docs
+
+RELEASED_COMMIT := a662d4f
+RELEASED := $(CACHE)/released-$(RELEASED_COMMIT)
+
+# Each line runs even if an earlier one failed. Go streams output only for the package in its working directory.
 test: ## Run the unit and integration tests; needs no root and no cluster
-	go test -timeout 30m $(TESTFLAGS) ./...
-	go -C test/olm test -timeout 30m ./...
+	@servers=$(SERVERS); status=0; set -x; \
+	go test -timeout 30m $(TESTFLAGS) $(OTHER_PACKAGES) || status=1; \
+	go -C test/olm test -timeout 30m ./... || status=1; \
+	go test -timeout 30m -p $$(((servers + 1) / 2)) -parallel 2 $(TESTFLAGS) $(SERVER_SUITES) || status=1; \
+	go -C test/integration test -timeout 30m $(TESTFLAGS) -servers $$servers -progress || status=1; \
+	exit $$status
+
+test-unit: ## Run the tests that need no API server
+	@$(UNIT_TEST) $(UNIT_PACKAGES)
+	@go -C test/olm test $(TESTFLAGS) ./...
+
+# The programs that tests build do not need cgo, and without it they come from the everyday build cache.
+test-race: ## Run the unit tests under the race detector; needs a C compiler
+	@CGO_ENABLED=1 $(UNIT_TEST) -race -timeout 20m -exec 'env CGO_ENABLED=0' $(UNIT_PACKAGES)
+
+test-upgrade: $(RELEASED)/ccruntime ## Have this tree's manager take over from the released one; needs the git history
+	CCRUNTIME_RELEASED=$< go -C test/integration test -tags released -timeout 30m -run TakesOverFromTheReleased $(TESTFLAGS) -servers $(SERVERS) -progress
+
+$(RELEASED)/ccruntime:
+	mkdir -p $(RELEASED)/source
+	git archive --output $(RELEASED)/source.tar $(RELEASED_COMMIT)
+	tar -xf $(RELEASED)/source.tar -C $(RELEASED)/source
+	go -C $(RELEASED)/source build -buildvcs=false -ldflags '-s -w' -o $@ ./cmd/ccruntime
+	rm -r $(RELEASED)/source $(RELEASED)/source.tar
 
 demo: ## Show a rollout on a local API server, with stand-ins for the nodes
 	go run ./test/demo

@@ -13,11 +13,12 @@ import (
 
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
+	"github.com/ccruntime/ccruntime/test/controlplane/capacity"
 )
 
 var (
 	patience = flag.Duration("patience", 2*time.Minute, "how long a test waits for each thing to happen")
-	servers  = flag.Int("servers", 8, "how many API servers to run; two thirds are OpenShift's")
+	servers  = flag.Int("servers", capacity.Servers(), "how many API servers to run; two thirds are OpenShift's")
 )
 
 // planes lends API servers to one test at a time. A nil entry is one yet to be started.
@@ -57,7 +58,9 @@ func TestMain(m *testing.M) {
 // borrow returns an empty cluster's control plane, with deploy/ applied.
 func (p planes) borrow(t *testing.T) *controlplane.ControlPlane {
 	t.Helper()
+	started := queueTest(t)
 	plane := <-p.idle
+	started()
 	t.Cleanup(func() {
 		if plane != nil && cluster.Wipe(context.Background(), plane) != nil {
 			plane.Stop()
