@@ -8,7 +8,9 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - errorlint
+    - forbidigo
     - gocognit
     - gocritic
     - misspell # with no locale, it takes British and American spelling alike
@@ -18,6 +20,115 @@ linters:
     - unconvert
     - unparam
   settings:
+    depguard:
+      # docs/architecture.md has the map that these rules hold. Tests may import anything.
+      rules:
+        model:
+          files: ["**/pkg/internal/model/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/ccruntime/ccruntime/pkg/internal/model]
+        text:
+          files: ["**/pkg/internal/text/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/ccruntime/ccruntime/pkg, desc: text may import only the parts of the product that .golangci.yml lists for it}]
+          allow:
+            - github.com/ccruntime/ccruntime/pkg/internal/text
+        config:
+          files: ["**/pkg/internal/config/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/ccruntime/ccruntime/pkg, desc: config may import only the parts of the product that .golangci.yml lists for it}]
+          allow:
+            - github.com/ccruntime/ccruntime/pkg/internal/model
+            - github.com/ccruntime/ccruntime/pkg/internal/text
+            - github.com/ccruntime/ccruntime/pkg/internal/config
+        spec:
+          files: ["**/pkg/internal/spec/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/ccruntime/ccruntime/pkg, desc: spec may import only the parts of the product that .golangci.yml lists for it}]
+          allow:
+            - github.com/ccruntime/ccruntime/pkg/api
+            - github.com/ccruntime/ccruntime/pkg/internal/model
+            - github.com/ccruntime/ccruntime/pkg/internal/text
+            - github.com/ccruntime/ccruntime/pkg/internal/config
+            - github.com/ccruntime/ccruntime/pkg/internal/spec
+        objects:
+          files: ["**/pkg/internal/objects/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/ccruntime/ccruntime/pkg, desc: objects may import only the parts of the product that .golangci.yml lists for it}]
+          allow:
+            - github.com/ccruntime/ccruntime/pkg/api
+            - github.com/ccruntime/ccruntime/pkg/internal/model
+            - github.com/ccruntime/ccruntime/pkg/internal/text
+            - github.com/ccruntime/ccruntime/pkg/internal/config
+            - github.com/ccruntime/ccruntime/pkg/internal/spec
+            - github.com/ccruntime/ccruntime/pkg/internal/objects
+        rollout:
+          files: ["**/pkg/internal/rollout/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/ccruntime/ccruntime/pkg, desc: rollout may import only the parts of the product that .golangci.yml lists for it}]
+          allow:
+            - github.com/ccruntime/ccruntime/pkg/api
+            - github.com/ccruntime/ccruntime/pkg/internal/model
+            - github.com/ccruntime/ccruntime/pkg/internal/text
+            - github.com/ccruntime/ccruntime/pkg/internal/config
+            - github.com/ccruntime/ccruntime/pkg/internal/spec
+            - github.com/ccruntime/ccruntime/pkg/internal/objects
+            - github.com/ccruntime/ccruntime/pkg/internal/rollout
+        operator:
+          files: ["**/pkg/internal/operator/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/ccruntime/ccruntime/pkg, desc: operator may import only the parts of the product that .golangci.yml lists for it}]
+          allow:
+            - github.com/ccruntime/ccruntime/pkg/api
+            - github.com/ccruntime/ccruntime/pkg/internal/model
+            - github.com/ccruntime/ccruntime/pkg/internal/text
+            - github.com/ccruntime/ccruntime/pkg/internal/config
+            - github.com/ccruntime/ccruntime/pkg/internal/spec
+            - github.com/ccruntime/ccruntime/pkg/internal/objects
+            - github.com/ccruntime/ccruntime/pkg/internal/rollout
+            - github.com/ccruntime/ccruntime/pkg/internal/operator
+        tools:
+          files: ["**/pkg/internal/tools/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/ccruntime/ccruntime/pkg, desc: tools may import only the parts of the product that .golangci.yml lists for it}]
+          allow:
+            - github.com/ccruntime/ccruntime/pkg/api
+            - github.com/ccruntime/ccruntime/pkg/internal/model
+            - github.com/ccruntime/ccruntime/pkg/internal/text
+            - github.com/ccruntime/ccruntime/pkg/internal/config
+            - github.com/ccruntime/ccruntime/pkg/internal/spec
+            - github.com/ccruntime/ccruntime/pkg/internal/objects
+            - github.com/ccruntime/ccruntime/pkg/internal/rollout
+            - github.com/ccruntime/ccruntime/pkg/internal/operator/observe
+            - github.com/ccruntime/ccruntime/pkg/internal/operator/status
+            - github.com/ccruntime/ccruntime/pkg/internal/tools
+        node:
+          files: ["**/pkg/internal/node/**", "**/pkg/nodecli/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/ccruntime/ccruntime/pkg, desc: node may import only the parts of the product that .golangci.yml lists for it}]
+          allow:
+            - github.com/ccruntime/ccruntime/pkg/internal/model
+            - github.com/ccruntime/ccruntime/pkg/internal/text
+            - github.com/ccruntime/ccruntime/pkg/internal/config
+            - github.com/ccruntime/ccruntime/pkg/internal/node
+        planner-has-no-client:
+          files: ["**/pkg/internal/rollout/**", "**/pkg/internal/objects/**", "**/pkg/internal/spec/resolve/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: sigs.k8s.io/controller-runtime, desc: the planner takes values and returns values}
+            - {pkg: k8s.io/client-go, desc: the planner takes values and returns values}
+        methods-stay-apart:
+          files: ["**/pkg/internal/rollout/*/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/ccruntime/ccruntime/pkg/internal/rollout/method, desc: only the package rollout itself knows of the install methods}]
+        node-has-no-cluster:
+          files: ["**/pkg/internal/node/**", "**/pkg/internal/config/**", "**/pkg/nodecli/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: k8s.io/api/, desc: the node installer never talks to the cluster}
+            - {pkg: k8s.io/client-go, desc: the node installer never talks to the cluster}
+    forbidigo:
+      forbid: [{pattern: '^time\.(Now|Since|Until)$', msg: the planner takes the time from the cluster that it is given}]
     gocognit:
       min-complexity: 30
     nolintlint:
@@ -30,6 +141,8 @@ linters:
       # Tests repeat arguments and nest tables on purpose.
       - path: _test\.go
         linters: [gocognit, unparam]
+      - path-except: pkg/internal/rollout/
+        linters: [forbidigo]
 
 formatters:
   enable: [gofmt, goimports]

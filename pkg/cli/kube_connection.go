@@ -9,12 +9,12 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
-	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
 // connection sees a cluster as the controller does, and only reads.
 type connection struct {
-	observe.Observer
+	*observe.Observer
 	client client.WithWatch
 }
 
@@ -28,12 +28,12 @@ func (k *kubeFlags) connect(ctx context.Context) (*connection, error) {
 		return nil, fmt.Errorf("reaching the cluster: %w", err)
 	}
 	found := k.operator(ctx, c)
-	operator := snapshot.Operator{Namespace: found.namespace, InstallerImage: found.installerImage, MachineConfigAPI: served}
-	return &connection{observe.Observer{Operator: operator, Reader: c, Live: c}, c}, nil
+	operator := fleet.Operator{Namespace: found.namespace, InstallerImage: found.installerImage, MachineConfigAPI: served}
+	return &connection{observe.NewLive(operator, c), c}, nil
 }
 
 // next runs the planner. It reads all the cluster's pods only if the plan turns on them.
-func (c *connection) next(ctx context.Context, cr *v1beta1.CcRuntime, cluster *snapshot.Cluster) (rollout.Plan, error) {
+func (c *connection) next(ctx context.Context, cr *v1beta1.CcRuntime, cluster *fleet.Cluster) (rollout.Plan, error) {
 	plan := rollout.Next(cr, cluster)
 	if !plan.NeedsClassPods || cluster.ClassPods != nil {
 		return plan, nil

@@ -46,4 +46,5 @@ const (
 	ReasonPodFailed               = "PodFailed"
 	ReasonPreflightFailed         = "PreflightFailed"
 	ReasonPodsInUse               = "PodsInUse"
+	ReasonWriteRefused            = "WriteRefused"
 )

@@ -35,6 +35,8 @@ const (
 	AnnotationPaused = domain + "/paused"
 	// AnnotationInstallerImage names the installer that a MachineConfig runs.
 	AnnotationInstallerImage = domain + "/installer-image"
+	// AnnotationPublication tells when a MachineConfig was written, and for which roles.
+	AnnotationPublication = domain + "/publication"
 	// AnnotationDigest holds the hash of the content that the operator gave an object.
 	AnnotationDigest = domain + "/digest"
 )

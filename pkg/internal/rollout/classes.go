@@ -13,106 +13,115 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/runtimeclass"
-	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/task"
 )
 
-// planClasses keeps the RuntimeClasses. They exist before any node is ready, so
-// that an early pod waits instead of being rejected.
-func (p *planner) planClasses(custom bool) {
-	wanted := runtimeclass.Build(p.resolved, func(class string) map[string]string {
+// classPlanner plans the RuntimeClasses, given what a method has made of the nodes.
+type classPlanner struct {
+	*fleet.Fleet
+	method *fleet.Proposal
+	custom bool
+}
+
+// withRuntimeClasses adds the steps that keep the RuntimeClasses. They exist
+// before any node is ready, so that an early pod waits instead of being rejected.
+func withRuntimeClasses(f *fleet.Fleet, p fleet.Proposal, custom bool) fleet.Proposal {
+	c := classPlanner{f, &p, custom}
+	wanted := runtimeclass.Build(f.Resolved, func(class string) map[string]string {
 		if custom {
-			return map[string]string{p.resolved.InstallDone.Key: p.resolved.InstallDone.Value}
+			return map[string]string{f.Resolved.InstallDone.Key: f.Resolved.InstallDone.Value}
 		}
 		return map[string]string{v1beta1.LabelPrefixClass + class: "true"}
 	})
-	if !p.deleting {
-		for i := range wanted {
-			p.addKeyOverhead(&wanted[i])
-			steps := p.classSteps(&wanted[i], custom)
-			p.plan.Outlook = append(p.plan.Outlook, steps...)
-			if p.classIsDue(&wanted[i], custom) {
-				p.writes = append(p.writes, steps...)
+	for i := range f.RuntimeClasses {
+		if class := &f.RuntimeClasses[i]; c.isObsolete(class, wanted) {
+			if p.Outlook = append(p.Outlook, fleet.Step{Before: class}); !c.mayBeInUse(class) {
+				p.Steps = append(p.Steps, fleet.Delete(class)...)
 			}
 		}
 	}
-	for i := range p.cluster.RuntimeClasses {
-		class := &p.cluster.RuntimeClasses[i]
-		named := find(wanted, class.Name) != nil
-		inherited := named && p.adopting && ownerOf(class) == "" && slices.ContainsFunc(wanted, func(w nodev1.RuntimeClass) bool { return w.Name == class.Handler })
-		if (p.owns(class) || inherited) && (p.deleting || !named) {
-			p.plan.Outlook = append(p.plan.Outlook, Step{Before: class})
-			if !p.classMayBeInUse(class) {
-				p.discard(class)
+	if f.Deleting {
+		return p
+	}
+	for _, want := range wanted {
+		have := f.RuntimeClass(want.Name)
+		switch {
+		case have != nil && custom:
+			// The payload may have applied its own over ours.
+		case have != nil && !c.mayOverwrite(have):
+			if want.Name == names.AliasClass {
+				p.Warnings = append(p.Warnings, fmt.Sprintf(
+					"spec.config.defaultRuntimeClassName: RuntimeClass %s is not this CcRuntime's, and was left alone; pods must name %s", have.Name, want.Handler))
+			}
+		default:
+			steps := c.steps(have, c.withKeyOverhead(want))
+			if p.Outlook = append(p.Outlook, steps...); c.isDue(have) {
+				p.Steps = append(p.Steps, steps...)
 			}
 		}
 	}
+	return p
 }
 
-func (p *planner) classSteps(want *nodev1.RuntimeClass, custom bool) []Step {
-	have := p.runtimeClass(want.Name)
-	if have != nil && !p.owns(have) {
-		adoptable := p.adopting && !custom && ownerOf(have) == "" && p.wantsClass(have.Handler)
-		if !adoptable {
-			if want.Name == names.AliasClass && !custom {
-				p.warn(fmt.Sprintf("spec.config.defaultRuntimeClassName: RuntimeClass %s is not this CcRuntime's, and was left alone; pods must name %s", have.Name, want.Handler))
-			}
-			return nil
-		}
-	}
-	if have != nil && custom {
-		// The payload may have applied its own over ours.
-		return nil
-	}
+func (c classPlanner) mayOverwrite(class *nodev1.RuntimeClass) bool {
+	return c.Owns(class) || (c.Adopting && fleet.OwnerOf(class) == "" && c.WantsClass(class.Handler))
+}
+
+func (c classPlanner) isObsolete(class *nodev1.RuntimeClass, wanted []nodev1.RuntimeClass) bool {
+	named := fleet.Find(wanted, class.Name) != nil
+	inherited := named && c.Adopting && fleet.OwnerOf(class) == "" && fleet.Find(wanted, class.Handler) != nil
+	return (c.Owns(class) || inherited) && (c.Deleting || !named)
+}
+
+func (c classPlanner) steps(have, want *nodev1.RuntimeClass) []fleet.Step {
 	if have != nil && have.Handler != want.Handler {
 		// A handler cannot be changed.
-		return append([]Step{{Before: have}}, converge(p, nil, want, nil)...)
+		return append([]fleet.Step{{Before: have}}, fleet.Converge(c.Fleet, nil, want, nil)...)
 	}
-	return converge(p, have, want, func(class *nodev1.RuntimeClass) { class.Overhead, class.Scheduling = want.Overhead, want.Scheduling })
+	return fleet.Converge(c.Fleet, have, want, func(class *nodev1.RuntimeClass) { class.Overhead, class.Scheduling = want.Overhead, want.Scheduling })
 }
 
-// classIsDue holds a class back where writing it now would do harm or no good.
-func (p *planner) classIsDue(want *nodev1.RuntimeClass, custom bool) bool {
-	have := p.runtimeClass(want.Name)
+// isDue is false where writing a class now would do harm or no good. have is nil if it does not exist.
+func (c classPlanner) isDue(have *nodev1.RuntimeClass) bool {
 	switch {
-	case custom:
-		// The payload has the first go.
-		return slices.ContainsFunc(p.nodes, func(n *node) bool { return n.state.Phase == Installed })
+	case c.custom:
+		// Wait for one installed node: the payload may create the class itself.
+		return c.method.AnyNode((*fleet.Status).IsInstalled)
 	case have == nil:
-		return slices.ContainsFunc(p.nodes, func(n *node) bool { return n.selected })
-	case p.owns(have):
+		return c.Any(func(m *fleet.Member) bool { return m.Selected })
+	case c.Owns(have):
 		return true
 	default:
 		// An inherited class still schedules by the old label, onto nodes that we have yet to take over.
-		return slices.ContainsFunc(p.nodes, func(n *node) bool { return n.state.Phase == Installed }) &&
-			!slices.ContainsFunc(p.nodes, func(n *node) bool { return n.state.Phase == InProgress })
+		return c.method.AnyNode((*fleet.Status).IsInstalled) && !c.method.AnyNode(func(n *fleet.Status) bool { return n.Phase() == fleet.PhaseInProgress })
 	}
 }
 
-// classMayBeInUse keeps a class that is to go, because a kubelet needs it to restart a sandbox.
-func (p *planner) classMayBeInUse(class *nodev1.RuntimeClass) bool {
-	if p.deleting {
-		return slices.ContainsFunc(p.nodes, func(n *node) bool { return n.state.Phase != "" })
+// mayBeInUse is true while an obsolete class must stay, because a kubelet needs it to restart a sandbox.
+func (c classPlanner) mayBeInUse(class *nodev1.RuntimeClass) bool {
+	if c.Deleting {
+		return len(c.method.Nodes) > 0
 	}
-	return !p.wantsClass(class.Handler) && slices.ContainsFunc(p.nodes, func(n *node) bool { return slices.Contains(n.handlers(), class.Handler) })
+	return !c.WantsClass(class.Handler) && c.Any(func(m *fleet.Member) bool {
+		return slices.Contains(task.Run{Report: m.Report}.Handlers(), class.Handler)
+	})
 }
 
-// addKeyOverhead makes each pod count as one TEE key, if every node of the class counts its keys.
-func (p *planner) addKeyOverhead(class *nodev1.RuntimeClass) {
-	keys := map[result.Feature]corev1.ResourceName{result.TDX: snapshot.TDXKeys, result.SNP: snapshot.SNPKeys}[kata.Lookup(class.Handler).TEE]
+// withKeyOverhead makes each pod count as one TEE key, if every node of the class counts its keys.
+func (c classPlanner) withKeyOverhead(class nodev1.RuntimeClass) *nodev1.RuntimeClass {
+	keys := map[result.Feature]corev1.ResourceName{result.TDX: fleet.TDXKeys, result.SNP: fleet.SNPKeys}[kata.Lookup(class.Handler).TEE]
 	if keys == "" || class.Overhead == nil {
-		return
+		return &class
 	}
-	counted := false
-	for _, n := range p.nodes {
-		capacity := n.Status.Allocatable[keys]
-		// Nodes that are still to be verified count, so that the overhead holds still through an upgrade.
-		counted = counted || (n.selected && !capacity.IsZero())
-		if capacity.IsZero() && slices.Contains(n.state.Classes, class.Handler) {
-			return
-		}
-	}
-	if _, given := class.Overhead.PodFixed[keys]; counted && !given {
+	// Nodes that are still to be verified count, so that the overhead holds still through an upgrade.
+	counted := c.Any(func(m *fleet.Member) bool { return m.Selected && slices.Contains(m.TEEKeys, keys) })
+	uncounted := c.method.AnyNode(func(n *fleet.Status) bool {
+		return slices.Contains(n.Classes, class.Handler) && !slices.Contains(c.Member(n.Name).TEEKeys, keys)
+	})
+	if _, given := class.Overhead.PodFixed[keys]; counted && !uncounted && !given {
 		class.Overhead = class.Overhead.DeepCopy()
 		class.Overhead.PodFixed[keys] = resource.MustParse("1")
 	}
+	return &class
 }

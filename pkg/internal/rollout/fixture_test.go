@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -18,23 +19,27 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
-	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
+	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
 // world is a snapshot that plans are applied to. Its clock moves only when a test moves it.
 type world struct {
 	*testing.T
-	snapshot.Cluster
-	cr   *v1beta1.CcRuntime
-	plan Plan
+	fleet.Cluster
+	// Nodes and Pods are whole, and are trimmed for each pass.
+	Nodes []corev1.Node
+	Pods  []corev1.Pod
+	cr    *v1beta1.CcRuntime
+	plan  Plan
 }
 
 func newWorld(t *testing.T, nodes ...corev1.Node) *world {
 	return &world{
-		T: t,
-		Cluster: snapshot.Cluster{
-			Operator: snapshot.Operator{Namespace: "ops", InstallerImage: "example.com/installer:1"},
-			Now:      time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), Nodes: nodes, ClassPods: map[string][]snapshot.ClassPod{},
+		T: t, Nodes: nodes,
+		Cluster: fleet.Cluster{
+			Operator: fleet.Operator{Namespace: "ops", InstallerImage: "example.com/installer:1"},
+			Now:      time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), ClassPods: map[string][]fleet.ClassPod{},
 		},
 		cr: &v1beta1.CcRuntime{
 			ObjectMeta: metav1.ObjectMeta{Name: "kata"},
@@ -71,7 +76,7 @@ func readyNode(name string, labels ...string) corev1.Node {
 	return n
 }
 
-func store[T any, P pointerTo[T]](objects []T, step Step) []T {
+func store[T any, P fleet.Pointer[T]](objects []T, step fleet.Step) []T {
 	objects = slices.Clone(objects)
 	i := slices.IndexFunc(objects, func(o T) bool { return P(&o).GetName() == step.Object().GetName() })
 	switch {
@@ -85,19 +90,43 @@ func store[T any, P pointerTo[T]](objects []T, step Step) []T {
 	}
 }
 
+func (w *world) next() Plan {
+	cluster := w.Cluster
+	for i := range w.Nodes {
+		cluster.Nodes = append(cluster.Nodes, observe.Node(&w.Nodes[i]))
+	}
+	for i := range w.Pods {
+		cluster.Pods = append(cluster.Pods, observe.Pod(&w.Pods[i]))
+	}
+	return Next(w.cr, &cluster)
+}
+
+func patched(entries map[string]string, changes map[string]*string) map[string]string {
+	next := map[string]string{}
+	maps.Copy(next, entries)
+	for key, value := range changes {
+		if delete(next, key); value != nil {
+			next[key] = *value
+		}
+	}
+	return next
+}
+
 // settle plans and applies until a pass has nothing to write.
 func (w *world) settle() {
 	w.Helper()
 	for range 10 {
-		if w.plan = Next(w.cr, &w.Cluster); len(w.plan.Steps) == 0 {
+		if w.plan = w.next(); len(w.plan.Steps)+len(w.plan.Patches) == 0 {
 			return
+		}
+		for _, patch := range w.plan.Patches {
+			node := w.node(patch.Node.Name)
+			node.Labels, node.Annotations = patched(node.Labels, patch.Labels), patched(node.Annotations, patch.Annotations)
 		}
 		for _, step := range w.plan.Steps {
 			switch object := step.Object().(type) {
 			case *v1beta1.CcRuntime:
 				w.cr = object
-			case *corev1.Node:
-				w.Nodes = store(w.Nodes, step)
 			case *corev1.Pod:
 				w.Pods = store(w.Pods, step)
 			case *corev1.ConfigMap:
@@ -115,10 +144,10 @@ func (w *world) settle() {
 			}
 		}
 	}
-	w.Fatalf("the plan never settles; its last steps were %v", w.plan.Steps)
+	w.Fatalf("the plan never settles; its last steps were %v and %v", w.plan.Steps, w.plan.Patches)
 }
 
-func (w *world) node(name string) *corev1.Node { return find(w.Nodes, name) }
+func (w *world) node(name string) *corev1.Node { return fleet.Find(w.Nodes, name) }
 
 // run gives a node a pod of its task, whose installer has the given state.
 func (w *world) run(node string, state corev1.ContainerState) {
@@ -129,7 +158,7 @@ func (w *world) run(node string, state corev1.ContainerState) {
 		Spec:   corev1.PodSpec{NodeName: node},
 		Status: corev1.PodStatus{InitContainerStatuses: []corev1.ContainerStatus{{Name: "installer", State: state}}},
 	}
-	w.Pods = store(w.Pods, Step{After: pod})
+	w.Pods = store(w.Pods, fleet.Step{After: pod})
 }
 
 func (w *world) succeed(node, bootID string) {
@@ -149,7 +178,7 @@ func (w *world) expect(want ...string) {
 	w.settle()
 	var got []string
 	for _, n := range w.plan.Nodes {
-		got = append(got, strings.TrimSuffix(string(n.Phase)+"/"+n.Reason, "/"))
+		got = append(got, strings.TrimSuffix(string(n.Phase())+"/"+n.Reason, "/"))
 	}
 	if !slices.Equal(got, want) {
 		w.Fatalf("nodes are %v, want %v\n%+v", got, want, w.plan.Nodes)

@@ -1,282 +1,101 @@
 package rollout
 
 import (
-	"cmp"
 	"slices"
-	"strings"
-	"time"
-
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
-	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
-	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/method/custom"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/method/machineconfig"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/placement"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/wave"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
-// carrier is who does the work on the nodes.
-type carrier string
-
-const (
-	byMachineConfig carrier = "the MachineConfig method"
-	byDaemonSet     carrier = "the DaemonSet method"
-	byPayload       carrier = "a custom payload"
-)
-
-// planner holds one pass's inputs, and collects its plan.
-type planner struct {
-	cr       *v1beta1.CcRuntime
-	cluster  *snapshot.Cluster
-	owner    string
-	deleting bool
-	adopting bool
-	resolved resolve.Resolved
-	selector selector
-	nodes    []*node
-	pods     podIndex
-
-	plan Plan
-	// Steps run in the order of these lists, with the node patches between the last two.
-	guards, writes, deletes []Step
-}
-
 // Next plans the next move for a CcRuntime, which need not exist in the cluster yet.
-func Next(cr *v1beta1.CcRuntime, cluster *snapshot.Cluster) Plan {
-	p := &planner{cr: cr, cluster: cluster, owner: names.Owner(cr.Name), deleting: cr.DeletionTimestamp != nil}
-	if p.deleting && !slices.Contains(cr.Finalizers, v1beta1.Finalizer) && !slices.Contains(cr.Finalizers, archivedFinalizer) {
+func Next(cr *v1beta1.CcRuntime, cluster *fleet.Cluster) Plan {
+	if cr.DeletionTimestamp != nil && !slices.ContainsFunc(cr.Finalizers, isOurFinalizer) {
 		return Plan{Finished: true}
 	}
 	resolved, findings := resolve.Resolve(cr)
-	p.resolved, p.plan.Resolved = resolved, resolved
-	for _, warning := range findings.Warnings {
-		p.warn(warning.String())
-	}
-	p.adopting = p.wasArchivedOperators()
+	f := fleet.New(cr, cluster, resolved, placement.Select(cr, cluster))
+	plan := propose(f, findings.Errors)
+	plan.Resolved, plan.Warnings = resolved, slices.Concat(texts(findings.Warnings), plan.Warnings)
+	return withRecheck(f, withFailedWrites(f, withLifecycle(f, withSuspension(f, plan))))
+}
 
-	how, problem := p.admit(findings.Errors)
+// propose runs the install method, unless something keeps it from the nodes.
+func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
+	how, problem := chooseMethod(f, invalid)
 	if problem != nil {
-		p.plan.Problem, p.plan.Frozen = problem, true
-		return p.plan
+		return frozen(f, problem)
 	}
-	p.plan.Method = v1beta1.MethodDaemonSet
-	if how == byMachineConfig {
-		p.plan.Method = v1beta1.MethodMachineConfig
+	plan := Plan{Method: how.installMethod()}
+	var warnings []string
+	if how != byPayload && !f.Deleting {
+		warnings = texts(resolve.AutoWarnings(f.Runtime, plan.Method))
 	}
-	if how != byPayload && !p.deleting {
-		for _, warning := range resolve.AutoWarnings(cr, p.plan.Method) {
-			p.warn(warning.String())
-		}
+	if steps, waiting := retireArchivedPods(f); waiting != nil {
+		plan.Proposal, plan.Frozen = fleet.Proposal{Steps: steps, Waiting: waiting, Warnings: warnings}, true
+		return plan
 	}
-	if waiting := p.retireArchivedPods(); waiting != nil {
-		p.plan.Waiting, p.plan.Frozen = waiting, true
-		return p.finish()
+
+	classified, problem := how.classify(f)
+	if problem != nil {
+		stopped := frozen(f, problem)
+		stopped.Method, stopped.Warnings = plan.Method, warnings
+		return stopped
 	}
-	switch how {
-	case byMachineConfig:
-		p.planMachineConfigs()
-	case byDaemonSet:
-		p.planDaemonSets()
-	case byPayload:
-		p.planPayload()
-	}
-	if p.plan.Frozen {
-		return p.plan
-	}
-	if p.deleting && how != byPayload {
+	plan.Proposal = classified.Act(wave.Admit(f, classified.Demand()))
+
+	plan.Warnings = slices.Concat(warnings, plan.Warnings)
+	plan.Nodes = withOfflineAdvice(f, plan.Nodes)
+	if f.Deleting && how != byPayload {
 		// A custom payload may have got no further than its binding.
-		p.unbind()
+		plan.Steps = append(plan.Steps, custom.Unbind(f)...)
 	}
-	if !p.deleting && p.plan.Problem == nil && !slices.ContainsFunc(p.nodes, func(n *node) bool { return n.selected }) {
-		p.plan.Problem = p.noMatchingNodes()
+	if !f.Deleting && plan.Problem == nil && !f.Any(func(m *fleet.Member) bool { return m.Selected }) {
+		plan.Problem = placement.NoMatchingNodes(f)
 	}
-	p.planClasses(how == byPayload)
-	return p.finish()
+	plan.Proposal = withRuntimeClasses(f, plan.Proposal, how == byPayload)
+	return plan
 }
 
-// admit picks the carrier, or says why nothing may be touched.
-func (p *planner) admit(invalid []resolve.Finding) (carrier, *Notice) {
-	if p.adopting && p.cluster.ArchivedAccount {
-		return "", p.archivedOperatorPresent()
-	}
-	p.selector = selectorOf(p.cr, p.cluster)
-	p.pods = indexPods(p.cluster.Pods, p.owner)
-	p.nodes = p.readNodes()
+// frozen is the plan for a CcRuntime that a problem stops. It only keeps the MCO from doing harm meanwhile.
+func frozen(f *fleet.Fleet, problem *fleet.Notice) Plan {
+	guards, steps := machineconfig.Protect(f)
+	return Plan{Proposal: fleet.Proposal{Problem: problem, Guards: guards, Steps: steps}, Frozen: true}
+}
 
-	wanted, installed := p.wantedCarrier(), p.installedCarrier()
-	// Our own installer needs nothing from the spec to undo its work.
-	if p.deleting && installed != byPayload {
-		return cmp.Or(installed, byDaemonSet), nil
-	}
-	if p.deleting && p.abandons("*") {
-		return installed, nil
-	}
-	if len(invalid) > 0 {
-		lines := make([]string, len(invalid))
-		for i, finding := range invalid {
-			lines[i] = finding.String()
+// withSuspension drops every write but the guards while spec.suspend is set.
+func withSuspension(f *fleet.Fleet, plan Plan) Plan {
+	if plan.Suspended = f.Suspended(); plan.Suspended {
+		pending := len(plan.Steps)+len(plan.Patches) > 0 || plan.Waiting != nil || plan.AnyNode(func(n *fleet.Status) bool { return !n.IsInstalled() })
+		if stopped := plan.Frozen && plan.Problem != nil; pending && !stopped {
+			plan.Problem = fleet.Noticef(v1beta1.ReasonSuspended, "work is pending, but spec.suspend is set; unset it to go on")
 		}
-		return "", notice(v1beta1.ReasonInvalidSpec, "%s", strings.Join(lines, "; "))
+		plan.Steps, plan.Patches = nil, nil
 	}
-	if installed != "" && installed != wanted {
-		return "", notice(v1beta1.ReasonMethodChangeRefused,
-			"the nodes were installed by %s, and the spec now asks for %s. Nothing was changed. Undo the edit; to switch, then run `%s delete ccruntime %s`, wait for it to finish, and apply the new spec",
-			installed, wanted, p.client(), p.cr.Name)
-	}
-	if p.deleting {
-		return installed, nil
-	}
-	return wanted, cmp.Or(p.methodProblem(wanted), p.conflict())
+	plan.Steps, plan.Guards = slices.Concat(plan.Guards, plan.Steps), nil
+	return plan
 }
 
-func (p *planner) wantedCarrier() carrier {
-	switch method := p.cr.Spec.InstallMethod; {
-	case p.resolved.Custom:
-		return byPayload
-	case method == v1beta1.MethodMachineConfig, method != v1beta1.MethodDaemonSet && p.cluster.MachineConfigAPI:
-		return byMachineConfig
-	default:
-		return byDaemonSet
-	}
-}
-
-// installedCarrier goes by what exists, so a lost status changes nothing, and
-// the method is free to change until a node may have been touched.
-func (p *planner) installedCarrier() carrier {
-	if p.configMap(recordName(p.owner)) != nil || len(p.ownedMachineConfigs()) > 0 {
-		return byMachineConfig
-	}
-	for _, n := range p.nodes {
-		switch {
-		case n.Labels[p.stageLabel()] != "":
-			return byPayload
-		case n.owned && nodepod.ActionOf(n.task) == result.Verify:
-			return byMachineConfig
-		case n.owned && n.task != "":
-			return byDaemonSet
+func withRecheck(f *fleet.Fleet, plan Plan) Plan {
+	next := plan.Until
+	for i := range plan.Nodes {
+		if until := plan.Nodes[i].Until; !f.HasPassed(until) {
+			next = fleet.Earliest(next, until)
 		}
 	}
-	for _, stage := range stages {
-		if p.daemonSet(nodepod.DaemonSetName(p.owner, string(stage))) != nil {
-			return byPayload
-		}
+	if !f.HasPassed(next) {
+		plan.Recheck = next.Sub(f.Now)
 	}
-	return ""
+	return plan
 }
 
-func (p *planner) methodProblem(wanted carrier) *Notice {
-	if wanted == byMachineConfig && !p.cluster.MachineConfigAPI {
-		return notice(v1beta1.ReasonMethodUnavailable,
-			"spec.installMethod is MachineConfig, but this cluster does not serve that API; set it to Auto or DaemonSet")
+func texts(findings []resolve.Finding) (lines []string) {
+	for _, finding := range findings {
+		lines = append(lines, finding.String())
 	}
-	if wanted != byDaemonSet {
-		return nil
-	}
-	fields := resolve.MachineConfigFields(p.cr)
-	if len(fields) == 0 {
-		return nil
-	}
-	return notice(v1beta1.ReasonMethodUnavailable,
-		"%s: only a MachineConfig can carry this, and this cluster does not serve that API; unset it", strings.Join(fields, ", "))
-}
-
-// finish puts the steps in order, between the finalizer's arrival and its departure.
-func (p *planner) finish() Plan {
-	p.adviseOffline()
-	var patches []Step
-	for _, n := range p.nodes {
-		if step, changed := n.patch(); changed {
-			patches = append(patches, step)
-		}
-		if n.state.Phase != "" {
-			p.plan.Nodes = append(p.plan.Nodes, n.finalState())
-		}
-	}
-	work := slices.Concat(p.writes, patches, p.deletes)
-	if p.cr.Spec.Suspend && !p.deleting {
-		if len(work) > 0 || p.plan.Waiting != nil || slices.ContainsFunc(p.plan.Nodes, func(n Node) bool { return n.Phase != Installed }) {
-			p.plan.Problem = notice(v1beta1.ReasonSuspended, "work is pending, but spec.suspend is set; unset it to go on")
-		}
-		p.plan.Suspended, work = true, nil
-	}
-	p.plan.Steps = slices.Concat(p.claim(), p.guards, work)
-	if p.deleting && len(p.plan.Steps) == 0 && len(p.plan.Nodes) == 0 && p.plan.Waiting == nil && p.plan.Problem == nil {
-		released := p.cr.DeepCopy()
-		released.Finalizers = slices.DeleteFunc(released.Finalizers, func(f string) bool { return f == v1beta1.Finalizer || f == archivedFinalizer })
-		p.plan.Steps, p.plan.Finished = []Step{{p.cr, released}}, true
-	}
-	return p.plan
-}
-
-// claim adds our finalizer. One write also records a takeover and drops the
-// archived operator's finalizer, which was the sign of it.
-func (p *planner) claim() []Step {
-	if p.deleting {
-		return nil
-	}
-	claimed := p.cr.DeepCopy()
-	claimed.Finalizers = slices.DeleteFunc(claimed.Finalizers, func(f string) bool { return f == archivedFinalizer })
-	if !slices.Contains(claimed.Finalizers, v1beta1.Finalizer) {
-		claimed.Finalizers = append(claimed.Finalizers, v1beta1.Finalizer)
-	}
-	if p.adopting {
-		setAnnotation(claimed, v1beta1.AnnotationAdopt, "true")
-	}
-	if slices.Equal(claimed.Finalizers, p.cr.Finalizers) && claimed.Annotations[v1beta1.AnnotationAdopt] == p.cr.Annotations[v1beta1.AnnotationAdopt] {
-		return nil
-	}
-	return []Step{{p.cr, claimed}}
-}
-
-// client is the program that this cluster's admin has, for advice that can be pasted.
-func (p *planner) client() string {
-	if p.cluster.MachineConfigAPI {
-		return "oc"
-	}
-	return "kubectl"
-}
-
-// annotateCommand sets one of the CcRuntime's annotations.
-func (p *planner) annotateCommand(key, value string) string {
-	return "`" + p.client() + " annotate ccruntime " + p.cr.Name + " " + key + "=" + value + " --overwrite`"
-}
-
-func (p *planner) warn(message string) { p.plan.Warnings = append(p.plan.Warnings, message) }
-
-// elapsed reports whether a time has passed, and if not, asks for a pass when it has.
-func (p *planner) elapsed(deadline time.Time) bool {
-	left := deadline.Sub(p.cluster.Now)
-	if left > 0 && (p.plan.Recheck == 0 || left < p.plan.Recheck) {
-		p.plan.Recheck = left
-	}
-	return left <= 0
-}
-
-// maxUnavailable is the size of a wave.
-func (p *planner) maxUnavailable(fallback int) int {
-	limit := p.cr.Spec.Rollout.MaxUnavailable
-	if limit == nil {
-		return fallback
-	}
-	total := 0
-	for _, n := range p.nodes {
-		if n.selected {
-			total++
-		}
-	}
-	size, err := intstr.GetScaledValueFromIntOrPercent(limit, total, false)
-	if err != nil {
-		return 1
-	}
-	return max(size, 1)
-}
-
-func (p *planner) abandons(node string) bool {
-	for entry := range strings.SplitSeq(p.cr.Annotations[v1beta1.AnnotationAbandon], ",") {
-		if entry = strings.TrimSpace(entry); entry == "*" || entry == node {
-			return true
-		}
-	}
-	return false
+	return lines
 }

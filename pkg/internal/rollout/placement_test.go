@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
 func TestAMachineConfigReachesTheSelectedNodesAndNoOther(t *testing.T) {
@@ -48,7 +49,7 @@ func TestAMachineConfigReachesTheSelectedNodesAndNoOther(t *testing.T) {
 				roles = append(roles, config.Labels[names.RoleLabel])
 			}
 			for _, n := range w.plan.Nodes {
-				if n.Phase == Blocked {
+				if n.State == fleet.Blocked {
 					blocked = append(blocked, n.Name)
 				}
 			}

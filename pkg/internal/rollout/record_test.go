@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
 func worldWithRecord(t *testing.T, edit *strings.Replacer) *world {
@@ -18,6 +19,7 @@ func worldWithRecord(t *testing.T, edit *strings.Replacer) *world {
 		t.Fatal(err)
 	}
 	w := newWorld(t, readyNode("a", "worker")).withPools()
+	fleet.Find(w.Pools, "worker").Spec.Configuration.Source = []corev1.ObjectReference{{Name: "50-ccruntime-worker"}}
 	w.ConfigMaps = []corev1.ConfigMap{{
 		ObjectMeta: metav1.ObjectMeta{Name: "ccruntime-kata-machineconfig"},
 		Data:       map[string]string{"record.json": edit.Replace(string(data))},
@@ -29,7 +31,7 @@ func worldWithRecord(t *testing.T, edit *strings.Replacer) *world {
 func TestAVersion1RecordRestoresItsMachineConfigWhileANewSpecAwaitsPreflight(t *testing.T) {
 	w := worldWithRecord(t, strings.NewReplacer())
 	w.expect("InProgress/Preflight")
-	config := find(w.MachineConfigs, "50-ccruntime-worker")
+	config := fleet.Find(w.MachineConfigs, "50-ccruntime-worker")
 	if config == nil || !slices.Equal(config.Spec.KernelArguments, []string{"nohibernate"}) ||
 		config.Annotations[v1beta1.AnnotationInstallerImage] != "example.com/installer:0" {
 		t.Errorf("the MachineConfig is %+v, want the record's", config)
@@ -40,8 +42,8 @@ func TestAVersion1RecordRestoresItsMachineConfigWhileANewSpecAwaitsPreflight(t *
 }
 
 func TestANewerRecordIsLeftAlone(t *testing.T) {
-	w := worldWithRecord(t, strings.NewReplacer(`"version": 1`, `"version": 2`))
-	if w.plan.Problem == nil || !strings.Contains(w.plan.Problem.Message, "format 2") || len(w.MachineConfigs)+len(w.DaemonSets) > 0 {
+	w := worldWithRecord(t, strings.NewReplacer(`"version": 1`, `"version": 3`))
+	if w.plan.Problem == nil || !strings.Contains(w.plan.Problem.Message, "format 3") || len(w.MachineConfigs)+len(w.DaemonSets) > 0 {
 		t.Errorf("want a refusal and no writes; have %+v", w.plan)
 	}
 }
@@ -61,11 +63,11 @@ func TestAnEditThatOnlyContainerdReadsChangesNoMachineConfig(t *testing.T) {
 	w.cr.Spec.Rollout.SkipPreflight = true
 	w.settle()
 	w.cr.Spec.Config.RuntimeClasses = []v1beta1.RuntimeClass{{Name: "kata-qemu", Snapshotter: "nydus"}}
-	if plan := Next(w.cr, &w.Cluster); len(plan.Steps) > 0 || plan.Update != nil {
+	if plan := w.next(); len(plan.Steps) > 0 || plan.Update != nil {
 		t.Errorf("a snapshotter brings the steps %v and the update %v", plan.Steps, plan.Update)
 	}
 	w.cr.Spec.Config.RuntimeClasses[0].PullType = v1beta1.PullTypeGuest
-	if plan := Next(w.cr, &w.Cluster); len(plan.Steps) == 0 {
+	if plan := w.next(); len(plan.Steps) == 0 {
 		t.Error("guest pull brings no step")
 	}
 }

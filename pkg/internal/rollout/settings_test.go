@@ -14,9 +14,9 @@ func TestASettingThatTheChosenMethodIgnoresDrawsOneWarning(t *testing.T) {
 		"restartTimeoutSeconds": newWorld(t, readyNode("a", "worker")).withPools(),
 	} {
 		w.cr.Spec.Rollout = v1beta1.Rollout{SkipPreflight: true, RestartTimeoutSeconds: 90}
-		for _, method := range []v1beta1.InstallMethod{v1beta1.MethodAuto, Next(w.cr, &w.Cluster).Method} {
+		for _, method := range []v1beta1.InstallMethod{v1beta1.MethodAuto, w.next().Method} {
 			w.cr.Spec.InstallMethod = method
-			got := slices.DeleteFunc(Next(w.cr, &w.Cluster).Warnings, func(text string) bool { return !strings.HasPrefix(text, "spec.rollout.") })
+			got := slices.DeleteFunc(w.next().Warnings, func(text string) bool { return !strings.HasPrefix(text, "spec.rollout.") })
 			if len(got) != 1 || !strings.Contains(got[0], field) {
 				t.Errorf("%s: want a warning about %s, got %q", method, field, got)
 			}

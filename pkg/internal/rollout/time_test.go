@@ -8,7 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/test/standin/mco"
 )
 
 const (
@@ -74,7 +76,7 @@ func TestAFailedSandboxRevealsALostHandler(t *testing.T) {
 	w := newWorld(t, readyNode("a"))
 	w.settle()
 	w.succeed("a", "boot-1")
-	w.SandboxFailures = map[string][]snapshot.SandboxFailure{"a": {{Handler: "kata-qemu", At: w.Now.Add(-time.Second)}, {Handler: "other", At: w.Now.Add(time.Second)}}}
+	w.SandboxFailures = map[string][]fleet.SandboxFailure{"a": {{Handler: "kata-qemu", At: w.Now.Add(-time.Second)}, {Handler: "other", At: w.Now.Add(time.Second)}}}
 	w.expect("Installed")
 
 	w.SandboxFailures["a"][0].At = w.Now.Add(time.Second)
@@ -92,8 +94,8 @@ func TestNodesThatLoseAHandlerTogetherAreRepairedInTurn(t *testing.T) {
 	}
 	w.expect("Installed", "Installed")
 	w.Now = w.Now.Add(time.Second)
-	lost := []snapshot.SandboxFailure{{Handler: "kata-qemu", At: w.Now}}
-	w.SandboxFailures = map[string][]snapshot.SandboxFailure{"a": lost, "b": lost}
+	lost := []fleet.SandboxFailure{{Handler: "kata-qemu", At: w.Now}}
+	w.SandboxFailures = map[string][]fleet.SandboxFailure{"a": lost, "b": lost}
 	if w.expect("Failed/HandlerMissing", "Failed/HandlerMissing"); len(w.Pods) != 1 {
 		t.Fatalf("want one node's pod deleted; %d are left", len(w.Pods))
 	}
@@ -116,13 +118,13 @@ func TestANodeThatNeverReturnsFromItsRebootIsOfflineInTime(t *testing.T) {
 	w := newWorld(t, readyNode("a", "worker")).withPools()
 	w.cr.Spec.Rollout.SkipPreflight = true
 	w.expect("InProgress/Rendering")
-	content, err := snapshot.Summarise(w.MachineConfigs[0].Spec)
+	content, err := machineconfig.Summarise(w.MachineConfigs[0].Spec)
 	if err != nil {
 		t.Fatal(err)
 	}
-	w.Rendered = map[string]snapshot.Content{"old": {}, "new": content}
-	find(w.Pools, "worker").Spec.Configuration.Name = "new"
-	w.node("a").Annotations = map[string]string{snapshot.MCOCurrentConfig: "old", snapshot.MCODesiredConfig: "new", snapshot.MCOState: "Working"}
+	w.Rendered = map[string]machineconfig.Content{"old": {}, "new": content}
+	fleet.Find(w.Pools, "worker").Spec.Configuration.Name = "new"
+	w.node("a").Annotations = map[string]string{mco.CurrentConfig: "old", mco.DesiredConfig: "new", mco.State: "Working"}
 	w.takeOffline("a")
 	w.expect("InProgress/Rebooting")
 	w.Now = w.Now.Add(w.plan.Recheck)
@@ -134,8 +136,8 @@ func TestAForeignNodeSpecInTheRenderIsReportedOnceTheMCOHasHadItsTime(t *testing
 	w.cr.Spec.Rollout.SkipPreflight = true
 	w.settle()
 	w.MachineConfigs[0].CreationTimestamp = metav1.NewTime(w.Now)
-	w.Rendered = map[string]snapshot.Content{"new": {Revision: "foreign"}}
-	find(w.Pools, "worker").Spec.Configuration.Name = "new"
+	w.Rendered = map[string]machineconfig.Content{"new": {Revision: "foreign"}}
+	fleet.Find(w.Pools, "worker").Spec.Configuration.Name = "new"
 	w.expect("InProgress/Rendering")
 	w.Now = w.Now.Add(w.plan.Recheck)
 	w.expect("Blocked/ConfigOverridden")

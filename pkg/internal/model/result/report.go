@@ -3,6 +3,8 @@ package result
 import (
 	"encoding/json"
 	"fmt"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 )
 
 // Report is what the controller keeps in a node's annotation, so that a result
@@ -15,9 +17,19 @@ type Report struct {
 	Task string `json:"task"`
 	// DoneLabel is the key of the done label that the controller set.
 	DoneLabel string `json:"doneLabel,omitempty"`
-	// Doubted is when the run ended, in Unix seconds, whose success the kubelet has denied.
-	Doubted int64 `json:"doubted,omitempty"`
+	// ContradictedRun is the finish time, in Unix seconds, of a run that reported a handler that the kubelet lacks.
+	ContradictedRun int64 `json:"doubted,omitempty"`
 }
+
+// Lasting returns the result without what differs from run to run. Keeping that
+// in a report would cost a write at every reboot.
+func (r Result) Lasting() Result {
+	r.BootID, r.Changed, r.Restarted, r.Changes = "", false, false, nil
+	return r
+}
+
+// Fingerprint is the same for two results that would give the same report.
+func (r Result) Fingerprint() string { return names.Digest(r.Lasting()) }
 
 // Encode returns the annotation's value.
 func (r Report) Encode() string {

@@ -19,31 +19,33 @@ type Outcome struct {
 	// Started is true once the node has acted on the pod, and Ran once the
 	// container that changes the host has started.
 	Started, Ran bool
-	// Result is the installer's last word in this boot, if any.
-	Result     *result.Result
-	FinishedAt time.Time
-	// PayloadID is the image that the installer ran in, as the runtime names it.
-	PayloadID string
-	// Reason and Message say why the pod cannot give a result.
-	Reason, Message string
 	// InstallerMissing is true while our own image cannot be pulled.
 	InstallerMissing bool
+	// Result is the installer's last word, if any, and Fingerprint is that result's.
+	Result      *result.Result
+	Fingerprint string
+	FinishedAt  time.Time
+	// PayloadID is the image that the installer ran in, as the runtime names it.
+	PayloadID string
+	// CleanupSince is when a custom payload's cleanup command began, while it runs.
+	// CleanupDone is true once it has exited with 0.
+	CleanupSince time.Time
+	CleanupDone  bool
+	// Reason and Message say why the pod cannot give a result.
+	Reason, Message string
 }
 
-// Reader reads outcomes. A fleet's results are nearly all alike, so it decodes each text once.
-type Reader struct{ decoded map[string]decoded }
-
-type decoded struct {
-	result *result.Result
-	err    error
-}
-
-// Read returns the outcome of a pod, which may be nil, on a node with the given boot ID.
-func (r *Reader) Read(pod *corev1.Pod, bootID string) Outcome {
-	var outcome Outcome
-	if pod == nil {
-		return outcome
+// InBoot leaves out a result from an earlier boot of the node, which proves nothing about this one.
+func (o Outcome) InBoot(bootID string) Outcome {
+	if o.Result != nil && o.Result.BootID != "" && bootID != "" && o.Result.BootID != bootID {
+		o.Result, o.Fingerprint, o.FinishedAt, o.PayloadID = nil, "", time.Time{}, ""
 	}
+	return o
+}
+
+// Read returns the outcome of a pod.
+func Read(pod *corev1.Pod) Outcome {
+	var outcome Outcome
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
 			outcome.fail(v1beta1.ReasonPodFailed, "the node pod cannot be scheduled: %s; make room on the node", condition.Message)
@@ -67,39 +69,35 @@ func (r *Reader) Read(pod *corev1.Pod, bootID string) Outcome {
 		if custom || status.Name == installerContainer {
 			outcome.Ran = ended != nil || status.State.Running != nil
 		}
-		if status.Name == installerContainer && ended != nil && r.readResult(&outcome, status, ended, bootID) {
+		if status.Name == installerContainer && ended != nil && outcome.readResult(status, ended) {
 			continue
+		}
+		if status.Name == string(Cleanup) {
+			outcome.readCleanup(status.State)
 		}
 		outcome.readFailure(status, ended)
 	}
 	return outcome
 }
 
-// readResult reports whether the container left a result, of this boot or not.
-func (r *Reader) readResult(outcome *Outcome, status *corev1.ContainerStatus, ended *corev1.ContainerStateTerminated, bootID string) bool {
-	text := ended.Message
-	if bootID != "" {
-		text = strings.Replace(text, `"`+bootID+`"`, `""`, 1)
-	}
-	entry, seen := r.decoded[text]
-	if !seen {
-		parsed, err := result.Decode([]byte(text))
-		entry = decoded{&parsed, err}
-		if r.decoded == nil {
-			r.decoded = map[string]decoded{}
-		}
-		r.decoded[text] = entry
-	}
-	if entry.err != nil {
+// readResult takes the container's result. It returns false if there is none.
+func (o *Outcome) readResult(status *corev1.ContainerStatus, ended *corev1.ContainerStateTerminated) bool {
+	parsed, err := result.Decode([]byte(ended.Message))
+	if err != nil {
 		if ended.ExitCode == 0 && status.State.Terminated != nil {
-			outcome.fail(v1beta1.ReasonPodFailed, "the installer left no readable result (%v); check spec.installerImage", entry.err)
+			o.fail(v1beta1.ReasonPodFailed, "the installer left no readable result (%v); check spec.installerImage", err)
 		}
 		return false
 	}
-	if entry.result.BootID == "" || bootID == "" {
-		outcome.Result, outcome.FinishedAt, outcome.PayloadID = entry.result, ended.FinishedAt.Time, status.ImageID
-	}
+	o.Result, o.Fingerprint, o.FinishedAt, o.PayloadID = &parsed, parsed.Fingerprint(), ended.FinishedAt.Time, status.ImageID
 	return true
+}
+
+func (o *Outcome) readCleanup(state corev1.ContainerState) {
+	if state.Running != nil {
+		o.CleanupSince = state.Running.StartedAt.Time
+	}
+	o.CleanupDone = state.Terminated != nil && state.Terminated.ExitCode == 0
 }
 
 func (o *Outcome) readFailure(status *corev1.ContainerStatus, ended *corev1.ContainerStateTerminated) {

@@ -6,118 +6,106 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/apimachinery/pkg/types"
-	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
-// changes is the controller's one source. CcRuntimes are few and bear on each
-// other, so any change that the planner could see brings a pass for each.
-type changes struct {
-	cache cache.Cache
+const (
+	// debounce gathers a burst of events into one pass.
+	debounce        = 200 * time.Millisecond
+	debouncePerNode = 400 * time.Microsecond
+)
 
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// changes turns events into passes. CcRuntimes are few and bear on each other,
+// so any change that the planner could see brings a pass for each.
+type changes struct {
 	mutex sync.Mutex
 	// queue is nil until this manager leads.
-	queue    workqueue.TypedRateLimitingInterface[reconcile.Request]
+	queue queue
+	// runtimes are those that have had a pass, and nodes is how many that pass saw.
 	runtimes map[string]bool
 	nodes    int
 }
 
-// Start implements source.Source.
-func (c *changes) Start(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+// Start implements source.Source, which is how the controller hands over its queue.
+func (c *changes) Start(_ context.Context, queue queue) error {
 	c.mutex.Lock()
+	defer c.mutex.Unlock()
 	c.queue = queue
-	c.mutex.Unlock()
-	c.notify()
 	return nil
 }
 
 func (c *changes) String() string { return "changes to what the planner reads" }
 
-func (c *changes) follow(ctx context.Context, example client.Object) error {
-	informer, err := c.cache.GetInformer(ctx, example)
-	if err != nil {
-		return err
-	}
-	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc: func(object any) { c.changed(object, +1) },
-		UpdateFunc: func(before, after any) {
-			if statusAlone(before, after) {
-				c.notify()
-			} else if differs(before, after) {
-				c.changed(after, 0)
-			}
-		},
-		DeleteFunc: func(object any) {
-			if unknown, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
-				object = unknown.Obj
-			}
-			c.changed(object, -1)
-		},
-	})
-	return err
-}
-
-// changed takes a growth of 1 for a new object, and -1 for one that has gone.
-func (c *changes) changed(object any, growth int) {
+// follow has later changes bring a pass for a CcRuntime. It comes before the pass reads anything.
+func (c *changes) follow(name string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	switch o := object.(type) {
-	case *corev1.Node:
-		c.nodes += growth
-	case *v1beta1.CcRuntime:
-		c.runtimes[o.Name] = true
-		if growth < 0 {
-			// One more pass lets the reconciler forget it.
-			defer delete(c.runtimes, o.Name)
-		}
-	}
-	c.enqueue(object)
+	c.runtimes[name] = true
 }
 
-func (c *changes) notify() {
+func (c *changes) forget(name string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.enqueue(nil)
+	delete(c.runtimes, name)
 }
 
-func (c *changes) enqueue(cause any) {
+func (c *changes) noteFleetSize(nodes int) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.nodes = nodes
+}
+
+// promptly is for edits and for damage to our objects: a repair must come before the MCO's next render.
+func (c *changes) promptly() { c.enqueue(0) }
+
+// inBatches is for the steady noise of nodes and pods. A pass costs time for
+// each node, so a larger fleet's events are gathered for longer.
+func (c *changes) inBatches() { c.enqueue(debouncePerNode) }
+
+func (c *changes) enqueue(perNode time.Duration) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
 	if c.queue == nil {
 		return
 	}
-	// A pass costs time for each node, so a larger fleet's noise is gathered for
-	// longer. Repairs do not wait: they must come before the MCO's next render.
-	delay := debounce
-	switch cause.(type) {
-	case nil, *corev1.Node, *corev1.Pod, *corev1.Event:
-		delay = max(debounce, time.Duration(c.nodes)*debouncePerNode)
-	}
 	for name := range c.runtimes {
-		c.queue.AddAfter(reconcile.Request{NamespacedName: types.NamespacedName{Name: name}}, delay)
+		c.queue.AddAfter(reconcile.Request{NamespacedName: types.NamespacedName{Name: name}}, max(debounce, time.Duration(c.nodes)*perNode))
 	}
 }
 
-// differs reports whether an update changes anything that slim has kept.
-func differs(before, after any) bool {
-	if _, bodiless := after.(*metav1.PartialObjectMetadata); bodiless {
-		return true
+// calling is the handler that calls notify for every event.
+func calling(notify func()) handler.EventHandler {
+	return handler.Funcs{
+		CreateFunc: func(context.Context, event.CreateEvent, queue) { notify() },
+		UpdateFunc: func(context.Context, event.UpdateEvent, queue) { notify() },
+		DeleteFunc: func(context.Context, event.DeleteEvent, queue) { notify() },
 	}
-	// A shallow copy, as the cache's objects must not change.
-	next := reflect.New(reflect.TypeOf(after).Elem())
-	next.Elem().Set(reflect.ValueOf(after).Elem())
-	next.Interface().(client.Object).SetResourceVersion(before.(client.Object).GetResourceVersion())
-	return !reflect.DeepEqual(before, next.Interface())
 }
 
-// statusAlone reports whether an update to a CcRuntime left its spec and metadata as they were.
-func statusAlone(before, after any) bool {
-	old, isRuntime := before.(*v1beta1.CcRuntime)
-	return isRuntime && !differs(&v1beta1.CcRuntime{ObjectMeta: old.ObjectMeta}, &v1beta1.CcRuntime{ObjectMeta: after.(*v1beta1.CcRuntime).ObjectMeta})
-}
+// edited passes every change but one to the status alone.
+var edited = predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{})
+
+var poolConditionsChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	return !reflect.DeepEqual(e.ObjectOld.(*mcfgv1.MachineConfigPool).Status, e.ObjectNew.(*mcfgv1.MachineConfigPool).Status)
+}}
+
+var podChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	return !reflect.DeepEqual(e.ObjectOld.(*stored[fleet.Pod]).value, e.ObjectNew.(*stored[fleet.Pod]).value)
+}}
+
+var nodeChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	before, after := *e.ObjectOld.(*stored[fleet.Node]).value, *e.ObjectNew.(*stored[fleet.Node]).value
+	before.ResourceVersion = after.ResourceVersion
+	return !reflect.DeepEqual(before, after)
+}}

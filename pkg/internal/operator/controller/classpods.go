@@ -12,7 +12,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
-	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
 // classPods follows the pods that name a RuntimeClass, for as long as some
@@ -65,13 +65,13 @@ func (c *classPods) start(ctx context.Context) error {
 }
 
 // byNode is nil until the pods are known.
-func (c *classPods) byNode() map[string][]snapshot.ClassPod {
+func (c *classPods) byNode() map[string][]fleet.ClassPod {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.informer == nil || !c.informer.HasSynced() {
 		return nil
 	}
-	byNode := map[string][]snapshot.ClassPod{}
+	byNode := map[string][]fleet.ClassPod{}
 	for _, item := range c.informer.GetStore().List() {
 		if pod, ok := item.(*corev1.Pod); ok {
 			observe.AddClassPod(byNode, pod)
@@ -114,7 +114,7 @@ func (c *classPods) watch(ctx context.Context, options metav1.ListOptions) (watc
 
 func classPod(pod *corev1.Pod) *corev1.Pod {
 	return &corev1.Pod{
-		ObjectMeta: identity(&pod.ObjectMeta),
+		ObjectMeta: observe.Identity(pod),
 		Spec:       corev1.PodSpec{NodeName: pod.Spec.NodeName, RuntimeClassName: pod.Spec.RuntimeClassName},
 	}
 }

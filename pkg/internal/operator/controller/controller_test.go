@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"encoding/json"
 	"os"
 	"strings"
 	"testing"
@@ -11,9 +10,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/yaml"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
 func TestAnOlderCRDIsRefusedWithTheFieldAndTheFix(t *testing.T) {
@@ -44,14 +46,12 @@ func TestAnOlderCRDIsRefusedWithTheFieldAndTheFix(t *testing.T) {
 }
 
 func TestANodePatchSpeaksOnlyOfTheKeysThatChange(t *testing.T) {
-	before := &corev1.Node{ObjectMeta: metav1.ObjectMeta{
-		ResourceVersion: "7", Labels: map[string]string{"kept": "1"},
-		Annotations: map[string]string{v1beta1.AnnotationReport: "{}", "foreign": "x"},
-	}}
-	slimNode(before)
-	after := before.DeepCopy()
-	after.Annotations, after.Labels["new"] = nil, ""
-	got, err := json.Marshal(nodePatchOf(before, after))
+	patch := fleet.NodePatch{Node: &fleet.Node{ResourceVersion: "7", Labels: map[string]string{"kept": "1"}}}
+	patch.SetLabel("kept", "1")
+	patch.SetLabel("new", "")
+	patch.DropLabels("absent")
+	patch.DropAnnotation(v1beta1.AnnotationReport)
+	got, err := patch.Encode()
 	want := `{"metadata":{"resourceVersion":"7","labels":{"new":""},"annotations":{"` + v1beta1.AnnotationReport + `":null}}}`
 	if err != nil || string(got) != want {
 		t.Errorf("got %s (%v)\nwant %s", got, err, want)
@@ -59,16 +59,15 @@ func TestANodePatchSpeaksOnlyOfTheKeysThatChange(t *testing.T) {
 }
 
 func TestAHeartbeatIsNoChange(t *testing.T) {
-	version := func(number string, ready corev1.ConditionStatus) *corev1.Node {
+	version := func(number string, ready corev1.ConditionStatus) *stored[fleet.Node] {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{ResourceVersion: number, Annotations: map[string]string{"foreign": number}}}
 		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready, LastHeartbeatTime: metav1.Now()}}
-		slimNode(node)
-		return node
+		return &stored[fleet.Node]{value: observe.Node(node)}
 	}
-	if differs(version("1", corev1.ConditionTrue), version("2", corev1.ConditionTrue)) {
+	if nodeChanged.Update(event.UpdateEvent{ObjectOld: version("1", corev1.ConditionTrue), ObjectNew: version("2", corev1.ConditionTrue)}) {
 		t.Error("a heartbeat and a foreign annotation count as a change")
 	}
-	if !differs(version("1", corev1.ConditionTrue), version("2", corev1.ConditionUnknown)) {
+	if !nodeChanged.Update(event.UpdateEvent{ObjectOld: version("1", corev1.ConditionTrue), ObjectNew: version("2", corev1.ConditionUnknown)}) {
 		t.Error("going offline counts as no change")
 	}
 }

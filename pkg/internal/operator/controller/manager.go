@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -16,21 +15,15 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
-	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
 // Options configure the manager. An address of "0" turns its listener off.
@@ -68,16 +61,15 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := checkCRD(ctx, mgr.GetAPIReader()); err != nil {
 		return err
 	}
-	operator := snapshot.Operator{Namespace: options.Namespace, InstallerImage: options.InstallerImage}
+	operator := fleet.Operator{Namespace: options.Namespace, InstallerImage: options.InstallerImage}
 	if operator.MachineConfigAPI, err = observe.ServesMachineConfigs(mgr.GetRESTMapper()); err != nil {
 		return fmt.Errorf("looking for the MachineConfig API: %w", err)
 	}
 	mgr.GetLogger().Info("starting", "namespace", operator.Namespace, "installerImage", operator.InstallerImage, "machineConfigAPI", operator.MachineConfigAPI)
 
-	if err := errors.Join(addController(ctx, mgr, operator), mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("cache", cacheSynced(mgr))); err != nil {
+	if err := errors.Join(addController(ctx, mgr, operator), mgr.AddHealthzCheck("ping", healthz.Ping)); err != nil {
 		return err
 	}
-	shedStartupMemory()
 	return mgr.Start(ctx)
 }
 
@@ -88,51 +80,4 @@ func metricsOptions(options Options) metricsserver.Options {
 		server.TLSOpts = []func(*tls.Config){func(c *tls.Config) { c.NextProtos = []string{"http/1.1"} }}
 	}
 	return server
-}
-
-func cacheSynced(mgr manager.Manager) healthz.Checker {
-	return func(request *http.Request) error {
-		ctx, cancel := context.WithTimeout(request.Context(), 500*time.Millisecond)
-		defer cancel()
-		if !mgr.GetCache().WaitForCacheSync(ctx) {
-			return errors.New("the cache is not filled yet; if this lasts, the log names the missing right")
-		}
-		return nil
-	}
-}
-
-func addController(ctx context.Context, mgr manager.Manager, operator snapshot.Operator) error {
-	if err := mgr.GetFieldIndexer().IndexField(ctx, &corev1.Event{}, observe.EventReasonField, func(object client.Object) []string {
-		return []string{object.(*corev1.Event).Reason}
-	}); err != nil {
-		return err
-	}
-	podConfig := rest.CopyConfig(mgr.GetConfig())
-	podConfig.ContentType = runtime.ContentTypeProtobuf
-	core, err := corev1client.NewForConfigAndClient(podConfig, mgr.GetHTTPClient())
-	if err != nil {
-		return err
-	}
-	changes := &changes{cache: mgr.GetCache(), runtimes: map[string]bool{}}
-	for _, object := range watched(operator) {
-		if err := changes.follow(ctx, object); err != nil {
-			return fmt.Errorf("watching %T: %w", object, err)
-		}
-	}
-	loop, err := controller.New("ccruntime", mgr, controller.Options{
-		Reconciler: &reconciler{
-			client:    mgr.GetClient(),
-			observer:  &observe.Observer{Operator: operator, Reader: mgr.GetCache(), Live: mgr.GetAPIReader()},
-			writer:    &writer{client: mgr.GetClient()},
-			classPods: &classPods{pods: core.Pods(corev1.NamespaceAll), changed: changes.notify, users: map[string]bool{}},
-			recorder:  mgr.GetEventRecorder("ccruntime"),
-			metrics:   newMetrics(ctrlmetrics.Registry),
-			reported:  map[string]time.Time{},
-		},
-		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 15*time.Second),
-	})
-	if err != nil {
-		return err
-	}
-	return loop.Watch(changes)
 }

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
 const nameLabel = "ccruntime"
@@ -41,11 +42,11 @@ func (m *metrics) record(name string, plan rollout.Plan, conditions []metav1.Con
 	if plan.Frozen {
 		return
 	}
-	counts := map[rollout.Phase]float64{}
+	counts := map[fleet.Phase]float64{}
 	for _, n := range plan.Nodes {
-		counts[n.Phase]++
+		counts[n.Phase()]++
 	}
-	for _, phase := range rollout.Phases {
+	for _, phase := range fleet.Phases {
 		m.nodes.WithLabelValues(name, string(phase)).Set(counts[phase])
 	}
 }

@@ -12,7 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
-	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
 // configMemo keeps, by name, what the last snapshot read of each MachineConfig.
@@ -22,7 +23,7 @@ type configMemo map[string]readConfig
 type readConfig struct {
 	resourceVersion string
 	whole           *mcfgv1.MachineConfig
-	content         snapshot.Content
+	content         machineconfig.Content
 }
 
 // MachineConfigMetadata is the form in which MachineConfigs are cached.
@@ -32,23 +33,22 @@ func MachineConfigMetadata() *metav1.PartialObjectMetadata {
 	return object
 }
 
-func (o *Observer) readMachineConfigs(ctx context.Context, cluster *snapshot.Cluster) error {
+func (o *Observer) readMachineConfigs(ctx context.Context, cluster *fleet.Cluster) error {
 	var pools mcfgv1.MachineConfigPoolList
 	var configs metav1.PartialObjectMetadataList
 	configs.SetGroupVersionKind(mcfgv1.GroupVersion.WithKind("MachineConfigList"))
 	if err := errors.Join(o.list(ctx, &pools), o.list(ctx, &configs)); err != nil {
 		return err
 	}
-	cluster.Pools, cluster.Rendered = byName(pools.Items), map[string]snapshot.Content{}
+	cluster.Pools, cluster.Rendered = byName(pools.Items), map[string]machineconfig.Content{}
 
 	// A rendered one may be named before the cache has it, and is then read all the same.
 	wanted := map[string]string{}
 	for i := range cluster.Pools {
 		wanted[cluster.Pools[i].Spec.Configuration.Name] = ""
 	}
-	for i := range cluster.Nodes {
-		annotations := cluster.Nodes[i].Annotations
-		wanted[annotations[snapshot.MCOCurrentConfig]], wanted[annotations[snapshot.MCODesiredConfig]] = "", ""
+	for _, node := range cluster.Nodes {
+		wanted[node.MCO.Current], wanted[node.MCO.Desired] = "", ""
 	}
 	delete(wanted, "")
 	for i := range configs.Items {
@@ -92,6 +92,6 @@ func (o *Observer) readConfig(ctx context.Context, name, version string) (readCo
 	if mayBeOurs(name) {
 		return readConfig{resourceVersion: config.ResourceVersion, whole: config}, nil
 	}
-	content, err := snapshot.Summarise(config.Spec)
+	content, err := machineconfig.Summarise(config.Spec)
 	return readConfig{resourceVersion: config.ResourceVersion, content: content}, err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,29 +16,23 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
-	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
-
-// The events that are read: a DaemonSet's that it may not create pods, and a
-// kubelet's that it could not start one.
-const (
-	EventReasonField   = "reason"
-	EventPodRefused    = "FailedCreate"
-	EventSandboxFailed = "FailedCreatePodSandBox"
-)
-
-// missingHandler matches containerd's and CRI-O's words for an unknown handler.
-var missingHandler = regexp.MustCompile(`(?:no runtime for \\?"|failed to find runtime handler )([a-z0-9-]+)`)
 
 // Observer takes snapshots. It is not safe for concurrent use.
 type Observer struct {
-	snapshot.Operator
+	fleet.Operator
 	// Reader may be a cache. Live reads the bodies of MachineConfigs, which are too large for one.
 	Reader, Live client.Reader
+	// Nodes and Pods list the cluster's nodes and the pods in the operator's namespace, in any order.
+	Nodes func(context.Context) ([]*fleet.Node, error)
+	Pods  func(context.Context) ([]*fleet.Pod, error)
 
 	configs configMemo
 }
@@ -54,31 +47,31 @@ func ServesMachineConfigs(mapper meta.RESTMapper) (bool, error) {
 }
 
 // Snapshot reads everything but the ClassPods.
-func (o *Observer) Snapshot(ctx context.Context) (*snapshot.Cluster, error) {
+func (o *Observer) Snapshot(ctx context.Context) (*fleet.Cluster, error) {
 	var (
 		runtimes   v1beta1.CcRuntimeList
-		nodes      corev1.NodeList
 		classes    nodev1.RuntimeClassList
 		daemonSets appsv1.DaemonSetList
 		configMaps corev1.ConfigMapList
-		pods       corev1.PodList
 	)
 	ours := client.InNamespace(o.Namespace)
 	// A CLI may ask what an install would do before the CRD is there.
 	if err := o.list(ctx, &runtimes); err != nil && !meta.IsNoMatchError(err) {
 		return nil, err
 	}
-	if err := errors.Join(o.list(ctx, &nodes), o.list(ctx, &classes),
-		o.list(ctx, &daemonSets, ours), o.list(ctx, &configMaps, ours), o.list(ctx, &pods, ours)); err != nil {
+	nodes, nodesErr := o.Nodes(ctx)
+	pods, podsErr := o.Pods(ctx)
+	if err := errors.Join(nodesErr, podsErr, o.list(ctx, &classes), o.list(ctx, &daemonSets, ours), o.list(ctx, &configMaps, ours)); err != nil {
 		return nil, err
 	}
-	cluster := &snapshot.Cluster{
+	slices.SortFunc(nodes, func(a, b *fleet.Node) int { return strings.Compare(a.Name, b.Name) })
+	cluster := &fleet.Cluster{
 		Operator: o.Operator, Now: time.Now(),
-		CcRuntimes: byName(runtimes.Items), Nodes: byName(nodes.Items), RuntimeClasses: byName(classes.Items),
-		DaemonSets: byName(daemonSets.Items), ConfigMaps: byName(configMaps.Items), Pods: pods.Items,
+		CcRuntimes: byName(runtimes.Items), Nodes: nodes, RuntimeClasses: byName(classes.Items),
+		DaemonSets: byName(daemonSets.Items), ConfigMaps: byName(configMaps.Items), Pods: pods,
 	}
 	var accountErr, bindingErr error
-	cluster.ArchivedAccount, accountErr = o.exists(ctx, client.ObjectKey{Namespace: o.Namespace, Name: snapshot.ArchivedAccountName}, &corev1.ServiceAccount{})
+	cluster.ArchivedAccount, accountErr = o.exists(ctx, client.ObjectKey{Namespace: o.Namespace, Name: fleet.ArchivedAccountName}, &corev1.ServiceAccount{})
 	cluster.PayloadBinding, bindingErr = o.exists(ctx, client.ObjectKey{Name: names.PayloadAccount}, &rbacv1.ClusterRoleBinding{})
 	if err := errors.Join(accountErr, bindingErr, o.readEvents(ctx, cluster)); err != nil {
 		return nil, err
@@ -95,7 +88,10 @@ func (o *Observer) list(ctx context.Context, into client.ObjectList, options ...
 	if err := o.Reader.List(ctx, into, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
 		return fmt.Errorf("reading the %s: %w", strings.TrimPrefix(fmt.Sprintf("%T", into), "*"), err)
 	}
-	return nil
+	return meta.EachListItem(into, func(item runtime.Object) error {
+		Trim(item.(metav1.Object))
+		return nil
+	})
 }
 
 func (o *Observer) exists(ctx context.Context, key client.ObjectKey, into client.Object) (bool, error) {
@@ -106,45 +102,16 @@ func (o *Observer) exists(ctx context.Context, key client.ObjectKey, into client
 	return err == nil, err
 }
 
-// byName sorts through an index, because the objects are large to swap.
-func byName[T any, P interface {
-	*T
-	GetName() string
-}](objects []T) []T {
-	order := make([]P, len(objects))
-	for i := range objects {
-		order[i] = &objects[i]
-	}
-	slices.SortFunc(order, func(a, b P) int { return strings.Compare(a.GetName(), b.GetName()) })
-	sorted := make([]T, len(objects))
-	for i, object := range order {
-		sorted[i] = *object
-	}
-	return sorted
+func byName[T any, P fleet.Pointer[T]](objects []T) []T {
+	slices.SortFunc(objects, func(a, b T) int { return strings.Compare(P(&a).GetName(), P(&b).GetName()) })
+	return objects
 }
 
-func (o *Observer) readEvents(ctx context.Context, cluster *snapshot.Cluster) error {
+func (o *Observer) readEvents(ctx context.Context, cluster *fleet.Cluster) error {
 	var refusals, failures corev1.EventList
-	if err := errors.Join(
+	err := errors.Join(
 		o.list(ctx, &refusals, client.InNamespace(o.Namespace), client.MatchingFields{EventReasonField: EventPodRefused}),
-		o.list(ctx, &failures, client.MatchingFields{EventReasonField: EventSandboxFailed}),
-	); err != nil {
-		return err
-	}
-	cluster.PodRefusals, cluster.SandboxFailures = map[string]string{}, map[string][]snapshot.SandboxFailure{}
-	slices.SortFunc(refusals.Items, func(a, b corev1.Event) int { return strings.Compare(a.Name, b.Name) })
-	for i := range refusals.Items {
-		event := &refusals.Items[i]
-		if slices.ContainsFunc(cluster.DaemonSets, func(set appsv1.DaemonSet) bool { return set.UID == event.InvolvedObject.UID }) {
-			cluster.PodRefusals[event.InvolvedObject.Name] = event.Message
-		}
-	}
-	for i := range failures.Items {
-		event := &failures.Items[i]
-		if match := missingHandler.FindStringSubmatch(event.Message); match != nil {
-			node := event.Source.Host
-			cluster.SandboxFailures[node] = append(cluster.SandboxFailures[node], snapshot.SandboxFailure{Handler: match[1], At: event.LastTimestamp.Time})
-		}
-	}
-	return nil
+		o.list(ctx, &failures, client.MatchingFields{EventReasonField: EventSandboxFailed}))
+	AddEvents(cluster, slices.Concat(refusals.Items, failures.Items))
+	return err
 }

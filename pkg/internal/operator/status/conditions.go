@@ -12,6 +12,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
@@ -24,7 +25,7 @@ const (
 // Verdict sums up a plan. State is the condition that holds: Ready, Reconciling or Stalled.
 type Verdict struct {
 	State string
-	rollout.Notice
+	fleet.Notice
 }
 
 // Judge says where a rollout stands. It is stalled once only a person can move
@@ -38,17 +39,17 @@ func Judge(plan rollout.Plan) Verdict {
 		return Verdict{v1beta1.ConditionReconciling, *plan.Waiting}
 	}
 	if len(plan.Nodes) == 0 {
-		return Verdict{v1beta1.ConditionStalled, rollout.Notice{
+		return Verdict{v1beta1.ConditionStalled, fleet.Notice{
 			Reason:  v1beta1.ReasonNoMatchingNodes,
 			Message: "every selected node is listed in the annotation " + v1beta1.AnnotationAbandon + "; remove it",
 		}}
 	}
 	if len(groups) == 0 {
-		return Verdict{v1beta1.ConditionReady, rollout.Notice{Reason: v1beta1.ReasonInstalled, Message: installedMessage(plan)}}
+		return Verdict{v1beta1.ConditionReady, fleet.Notice{Reason: v1beta1.ReasonInstalled, Message: installedMessage(plan)}}
 	}
 
 	state := v1beta1.ConditionReconciling
-	if needsPerson(groups[0].example) {
+	if groups[0].example.Phase().NeedsPerson() {
 		state = v1beta1.ConditionStalled
 	}
 	reason := groups[0].example.Reason
@@ -61,23 +62,23 @@ func Judge(plan rollout.Plan) Verdict {
 	if len(groups) > maxGroups {
 		parts = append(parts, "`ccruntime status` shows every node")
 	}
-	return Verdict{state, rollout.Notice{Reason: reason, Message: strings.Join(parts, ". ")}}
+	return Verdict{state, fleet.Notice{Reason: reason, Message: strings.Join(parts, ". ")}}
 }
 
 // group is the nodes that are in one state.
 type group struct {
-	example rollout.Node
+	example fleet.Status
 	names   []string
 }
 
 // urgency orders groups by which decides the verdict.
 func (g group) urgency() int {
 	switch {
-	case g.example.Phase == rollout.Failed:
+	case g.example.Phase() == fleet.PhaseFailed:
 		return 0
-	case g.example.Phase == rollout.Blocked:
+	case g.example.Phase() == fleet.PhaseBlocked:
 		return 2
-	case g.example.Phase == rollout.Offline:
+	case g.example.Phase() == fleet.PhaseOffline:
 		return 3
 	case g.example.Reason == v1beta1.ReasonWaiting:
 		return 4
@@ -87,17 +88,17 @@ func (g group) urgency() int {
 }
 
 func (g group) tellingOrder() int {
-	if needsPerson(g.example) {
+	if g.example.Phase().NeedsPerson() {
 		return 0
 	}
 	return 1
 }
 
-func groupNodes(nodes []rollout.Node) []group {
+func groupNodes(nodes []fleet.Status) []group {
 	var groups []group
-	index := map[rollout.Notice]int{}
+	index := map[fleet.Notice]int{}
 	for _, n := range nodes {
-		if n.Phase == rollout.Installed {
+		if n.Phase() == fleet.PhaseInstalled {
 			continue
 		}
 		i, seen := index[n.Notice]
@@ -114,12 +115,12 @@ func groupNodes(nodes []rollout.Node) []group {
 	return groups
 }
 
-func progress(nodes []rollout.Node) string {
+func progress(nodes []fleet.Status) string {
 	installed, leaving := 0, 0
 	for _, n := range nodes {
 		if n.Leaving {
 			leaving++
-		} else if n.Phase == rollout.Installed {
+		} else if n.Phase() == fleet.PhaseInstalled {
 			installed++
 		}
 	}
@@ -153,14 +154,14 @@ func installedMessage(plan rollout.Plan) string {
 func setConditions(status *v1beta1.CcRuntimeStatus, cr *v1beta1.CcRuntime, plan rollout.Plan, err error, now time.Time) {
 	var verdict Verdict
 	switch {
-	case err != nil:
-		verdict = Verdict{v1beta1.ConditionReconciling, rollout.Notice{Reason: v1beta1.ReasonAPIError, Message: err.Error() + "; trying again"}}
+	case err != nil && (plan.Problem == nil || plan.Problem.Reason != v1beta1.ReasonWriteRefused):
+		verdict = Verdict{v1beta1.ConditionReconciling, fleet.Notice{Reason: v1beta1.ReasonAPIError, Message: err.Error() + "; trying again"}}
 	case cr.DeletionTimestamp != nil && len(plan.Nodes) == 0 && plan.Problem == nil && plan.Waiting == nil:
-		verdict = Verdict{v1beta1.ConditionReconciling, rollout.Notice{Reason: v1beta1.ReasonRemoving, Message: "the nodes are clean; deleting what is left"}}
+		verdict = Verdict{v1beta1.ConditionReconciling, fleet.Notice{Reason: v1beta1.ReasonRemoving, Message: "the nodes are clean; deleting what is left"}}
 	default:
 		verdict = Judge(plan)
 	}
-	set := func(kind string, value metav1.ConditionStatus, what rollout.Notice) {
+	set := func(kind string, value metav1.ConditionStatus, what fleet.Notice) {
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
 			Type: kind, Status: value, Reason: what.Reason, Message: Clip(what.Message, maxMessage),
 			ObservedGeneration: cr.Generation, LastTransitionTime: metav1.NewTime(now.Truncate(time.Second)),

@@ -10,6 +10,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
@@ -39,10 +40,7 @@ func Compute(cr *v1beta1.CcRuntime, plan rollout.Plan, err error, now time.Time)
 	}
 
 	status.InstallMethod, status.CustomPayload = plan.Method, plan.Resolved.Custom
-	status.Placement, status.PayloadPin, status.Revision = plan.Placement, plan.PayloadPin, ""
-	if !plan.Resolved.Custom {
-		status.Revision = plan.Resolved.Spec.Revision()
-	}
+	status.Placement, status.PayloadPin, status.Revision = plan.Placement, plan.PayloadPin, plan.Revision
 	sortNodes(&status, plan.Nodes, cr.DeletionTimestamp != nil)
 	status.Classes, status.Features = countClasses(plan), countFeatures(plan.Nodes)
 	classes := make([]string, len(status.Classes))
@@ -54,7 +52,7 @@ func Compute(cr *v1beta1.CcRuntime, plan rollout.Plan, err error, now time.Time)
 }
 
 // nodeWarnings gives each of the installers' warnings once, with the nodes that have it.
-func nodeWarnings(nodes []rollout.Node) []string {
+func nodeWarnings(nodes []fleet.Status) []string {
 	warned := map[string][]string{}
 	for _, n := range nodes {
 		if n.Report != nil {
@@ -80,18 +78,18 @@ func (l *lister) add(list *[]string, count *int, name string) {
 	}
 }
 
-func addFailed(failed *v1beta1.FailedNodes, n rollout.Node) {
+func addFailed(failed *v1beta1.FailedNodes, n fleet.Status) {
 	if failed.FailedNodesCount++; len(failed.FailedNodesList) < maxFailedNodes {
 		failed.FailedNodesList = append(failed.FailedNodesList, v1beta1.FailedNode{Name: n.Name, Error: Clip(n.Reason+": "+n.Message, maxText)})
 	}
 }
 
-func sortNodes(status *v1beta1.CcRuntimeStatus, nodes []rollout.Node, deleting bool) {
+func sortNodes(status *v1beta1.CcRuntimeStatus, nodes []fleet.Status, deleting bool) {
 	var install v1beta1.InstallationStatus
 	var removal v1beta1.UninstallationStatus
 	names, selected := lister{nameBudget}, 0
 	for _, n := range nodes {
-		stuck := needsPerson(n)
+		stuck := n.Phase().NeedsPerson()
 		switch {
 		case n.Leaving && stuck:
 			addFailed(&removal.Failed, n)
@@ -99,7 +97,7 @@ func sortNodes(status *v1beta1.CcRuntimeStatus, nodes []rollout.Node, deleting b
 			names.add(&removal.InProgress.BinariesUninstallNodesList, &removal.InProgress.InProgressNodesCount, n.Name)
 		case stuck:
 			addFailed(&install.Failed, n)
-		case n.Phase == rollout.Installed:
+		case n.Phase() == fleet.PhaseInstalled:
 			names.add(&install.Completed.CompletedNodesList, &install.Completed.CompletedNodesCount, n.Name)
 		default:
 			names.add(&install.InProgress.BinariesInstallNodesList, &install.InProgress.InProgressNodesCount, n.Name)
@@ -118,18 +116,14 @@ func sortNodes(status *v1beta1.CcRuntimeStatus, nodes []rollout.Node, deleting b
 	status.TotalNodesCount, status.InstallationStatus, status.UnInstallationStatus = selected, install, removal
 }
 
-func cleanNodes(previous v1beta1.UninstallationStatus, remaining []rollout.Node) []string {
+func cleanNodes(previous v1beta1.UninstallationStatus, remaining []fleet.Status) []string {
 	clean := slices.Concat(previous.Completed.CompletedNodesList, previous.InProgress.BinariesUninstallNodesList)
 	clean = slices.DeleteFunc(clean, func(name string) bool {
-		_, found := slices.BinarySearchFunc(remaining, name, func(n rollout.Node, name string) int { return strings.Compare(n.Name, name) })
+		_, found := slices.BinarySearchFunc(remaining, name, func(n fleet.Status, name string) int { return strings.Compare(n.Name, name) })
 		return found
 	})
 	slices.Sort(clean)
 	return clean
-}
-
-func needsPerson(n rollout.Node) bool {
-	return n.Phase == rollout.Failed || n.Phase == rollout.Blocked || n.Phase == rollout.Offline
 }
 
 func countClasses(plan rollout.Plan) []v1beta1.ClassStatus {
@@ -150,7 +144,7 @@ func countClasses(plan rollout.Plan) []v1beta1.ClassStatus {
 	return classes
 }
 
-func unavailable(n rollout.Node, class string) *result.Class {
+func unavailable(n fleet.Status, class string) *result.Class {
 	if n.Report == nil || n.Leaving {
 		return nil
 	}
@@ -160,12 +154,12 @@ func unavailable(n rollout.Node, class string) *result.Class {
 	return nil
 }
 
-func countFeatures(nodes []rollout.Node) []v1beta1.FeatureStatus {
+func countFeatures(nodes []fleet.Status) []v1beta1.FeatureStatus {
 	var features []v1beta1.FeatureStatus
 	for _, feature := range result.AllFeatures {
 		answers := map[result.Support]int{}
 		for _, n := range nodes {
-			if n.Phase == rollout.Installed && n.Report != nil {
+			if n.Phase() == fleet.PhaseInstalled && n.Report != nil {
 				answers[n.Report.Features.Of(feature)]++
 			}
 		}

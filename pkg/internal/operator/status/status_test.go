@@ -13,23 +13,24 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
-func node(name string, phase rollout.Phase, reason string) rollout.Node {
-	return rollout.Node{Name: name, Phase: phase, Notice: rollout.Notice{Reason: reason, Message: "is " + reason}}
+func node(name string, state fleet.State, reason string) fleet.Status {
+	return fleet.Status{Name: name, Condition: state.Because(reason, "is "+reason)}
 }
 
 func TestTheVerdictSaysWhetherAPersonIsNeeded(t *testing.T) {
-	done, busy := node("a", rollout.Installed, ""), node("b", rollout.InProgress, v1beta1.ReasonRebooting)
-	queued, blocked := node("c", rollout.InProgress, v1beta1.ReasonWaiting), node("d", rollout.Blocked, v1beta1.ReasonPodsInUse)
-	failed := node("e", rollout.Failed, v1beta1.ReasonNodeDegraded)
-	for want, nodes := range map[string][]rollout.Node{
+	done, busy := node("a", fleet.Installed, ""), node("b", fleet.Waiting, v1beta1.ReasonRebooting)
+	queued, blocked := node("c", fleet.Waiting, v1beta1.ReasonWaiting), node("d", fleet.Blocked, v1beta1.ReasonPodsInUse)
+	failed := node("e", fleet.Failed, v1beta1.ReasonNodeDegraded)
+	for want, nodes := range map[string][]fleet.Status{
 		"Ready Installed: 1 of 1 node installed":                                            {done},
 		"Reconciling Rebooting: 0 of 2 nodes installed. d: is PodsInUse. b: is Rebooting":   {busy, blocked},
 		"Stalled PodsInUse: 0 of 2 nodes installed. d: is PodsInUse. c: is Waiting":         {queued, blocked},
 		"Stalled NodeDegraded: 1 of 3 nodes installed. e: is NodeDegraded. b: is Rebooting": {done, busy, failed},
 	} {
-		verdict := Judge(rollout.Plan{Nodes: nodes})
+		verdict := Judge(rollout.Plan{Proposal: fleet.Proposal{Nodes: nodes}})
 		if got := verdict.State + " " + verdict.Reason + ": " + verdict.Message; got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
@@ -41,9 +42,9 @@ func TestTheStatusStaysSmallAndItsCountsTrue(t *testing.T) {
 	var plan rollout.Plan
 	for i := range each {
 		name := fmt.Sprintf("%s-%05d", strings.Repeat("n", 200), i)
-		failed := node(name+"-failed", rollout.Failed, v1beta1.ReasonPodFailed)
+		failed := node(name+"-failed", fleet.Failed, v1beta1.ReasonPodFailed)
 		failed.Message = name + strings.Repeat("é", 3000)
-		plan.Nodes = append(plan.Nodes, node(name, rollout.Installed, ""), failed)
+		plan.Nodes = append(plan.Nodes, node(name, fleet.Installed, ""), failed)
 	}
 	status := Compute(&v1beta1.CcRuntime{}, plan, nil, time.Now())
 	encoded, err := json.Marshal(status)
@@ -56,10 +57,10 @@ func TestTheStatusStaysSmallAndItsCountsTrue(t *testing.T) {
 }
 
 func TestTheInstallersWarningsAreToldOnceWithTheirNodes(t *testing.T) {
-	plan := rollout.Plan{Warnings: []string{"about the spec"}}
+	plan := rollout.Plan{Proposal: fleet.Proposal{Warnings: []string{"about the spec"}}}
 	plan.Resolved.RuntimeName = "kata"
 	for _, name := range []string{"a", "b", "c", "d"} {
-		n := node(name, rollout.Installed, "")
+		n := node(name, fleet.Installed, "")
 		n.Report = &result.Report{Result: result.Result{Warnings: []string{"no semanage"}}}
 		plan.Nodes = append(plan.Nodes, n)
 	}

@@ -19,11 +19,10 @@ const (
 	unreadResultOverBudget  sim.Rule = "a node whose last result was never read starts another task, over maxUnavailable"
 	payloadRerunOverBudget  sim.Rule = "a custom payload's DaemonSet replaces a pod by itself, over maxUnavailable"
 	postUninstallOverBudget sim.Rule = "a node starts the post-uninstall hook, over maxUnavailable"
-	reselectedOverBudget    sim.Rule = "a node that is selected again before its uninstall reinstalls, over maxUnavailable"
 )
 
 // toleratedAtRandom are the rules that the random test lets the planner break. The scripted tests tolerate none.
-var toleratedAtRandom = []sim.Rule{returnOverBudget, revertOverBudget, unreadResultOverBudget, payloadRerunOverBudget, postUninstallOverBudget, reselectedOverBudget}
+var toleratedAtRandom = []sim.Rule{returnOverBudget, revertOverBudget, unreadResultOverBudget, payloadRerunOverBudget, postUninstallOverBudget}
 
 // knownFaultAtAdmission names the known fault, if any, by which a node may just have been admitted without a free place.
 func knownFaultAtAdmission(cr *v1beta1.CcRuntime, before, now *corev1.Node, reconciled bool) sim.Rule {
@@ -36,8 +35,6 @@ func knownFaultAtAdmission(cr *v1beta1.CcRuntime, before, now *corev1.Node, reco
 		return payloadRerunOverBudget
 	case isCustom(cr) && now.Labels[stage] == "post-uninstall":
 		return postUninstallOverBudget
-	case isCustom(cr) && before != nil && before.Labels[stage] == "stopping" && now.Labels[stage] == "upgrade":
-		return reselectedOverBudget
 	case isCustom(cr):
 		return ""
 	case hasReportOnTask(now):
@@ -89,17 +86,6 @@ var knownFaults = map[sim.Rule]func(t *testing.T, tolerate func(*scene) *scene){
 		s := tolerate(custom.start(t))
 		s.playUntil("worker-0 finishes", "pre-install")
 		s.assign("worker-0", "")
-		s.converge()
-	},
-	reselectedOverBudget: func(t *testing.T, tolerate func(*scene) *scene) {
-		s := tolerate(custom.installed(t))
-		pod := s.runPod("app", enclave, "worker-0")
-		s.settle()
-		s.assign("worker-0", "")
-		s.settle()
-		s.assign("worker-2", "a")
-		s.assign("worker-0", "a")
-		s.delete(pod)
 		s.converge()
 	},
 	// A takeover does not look for pods of the archived operator's classes.

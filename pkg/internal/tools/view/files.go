@@ -16,7 +16,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
-	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/supportbundle"
 )
 
@@ -38,7 +38,7 @@ type FileChange struct {
 // tree holds files' content by path.
 type tree map[string]string
 
-func fileChanges(cr *v1beta1.CcRuntime, plan rollout.Plan, cluster *snapshot.Cluster) ([]FileChange, error) {
+func fileChanges(cr *v1beta1.CcRuntime, plan rollout.Plan, cluster *fleet.Cluster) ([]FileChange, error) {
 	if plan.Method == v1beta1.MethodDaemonSet && !plan.Frozen && !plan.Resolved.Custom {
 		after := tree{}
 		if cr.DeletionTimestamp == nil {
@@ -60,7 +60,7 @@ func fileChanges(cr *v1beta1.CcRuntime, plan rollout.Plan, cluster *snapshot.Clu
 }
 
 // carriedSpec finds the node spec that the installer's pods were last given.
-func carriedSpec(revision string, cluster *snapshot.Cluster) tree {
+func carriedSpec(revision string, cluster *fleet.Cluster) tree {
 	for _, configMap := range cluster.ConfigMaps {
 		for _, content := range configMap.Data {
 			if nodespec.RevisionOf([]byte(content)) == revision {
@@ -72,7 +72,7 @@ func carriedSpec(revision string, cluster *snapshot.Cluster) tree {
 }
 
 // unpack adds what an object puts on a node, if it is a MachineConfig.
-func (t tree) unpack(object rollout.Object) error {
+func (t tree) unpack(object fleet.Object) error {
 	config, ok := object.(*mcfgv1.MachineConfig)
 	if !ok {
 		return nil

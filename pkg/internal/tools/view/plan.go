@@ -9,7 +9,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
-	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
 // Action is what the admin is about to do to a CcRuntime.
@@ -42,10 +42,10 @@ type Plan struct {
 
 // PlannedNode is a selected node, or one that the runtime leaves.
 type PlannedNode struct {
-	Name       string             `json:"name"`
-	Pool       string             `json:"pool,omitempty"`
-	Disruption rollout.Disruption `json:"disruption,omitempty"`
-	Leaving    bool               `json:"leaving,omitempty"`
+	Name       string           `json:"name"`
+	Pool       string           `json:"pool,omitempty"`
+	Disruption fleet.Disruption `json:"disruption,omitempty"`
+	Leaving    bool             `json:"leaving,omitempty"`
 }
 
 // ObjectChange is a cluster object that is created, updated or deleted.
@@ -87,7 +87,7 @@ func Propose(file, live *v1beta1.CcRuntime, remove bool, now metav1.Time) (*v1be
 }
 
 // NewPlan describes the planner's plan for a proposed CcRuntime.
-func NewPlan(cr *v1beta1.CcRuntime, action Action, plan rollout.Plan, cluster *snapshot.Cluster) (Plan, error) {
+func NewPlan(cr *v1beta1.CcRuntime, action Action, plan rollout.Plan, cluster *fleet.Cluster) (Plan, error) {
 	p := Plan{
 		Name: cr.Name, Action: action, Method: plan.Method, Custom: plan.Resolved.Custom, Warnings: slices.Clone(plan.Warnings),
 		Reboots: []string{}, Restarts: []string{}, Nodes: []PlannedNode{}, Objects: []ObjectChange{}, Blocked: []Block{},
@@ -104,7 +104,7 @@ func NewPlan(cr *v1beta1.CcRuntime, action Action, plan rollout.Plan, cluster *s
 	for _, node := range plan.Nodes {
 		p.addNode(node)
 	}
-	for _, step := range slices.Concat(plan.Outlook, payloadSteps(plan)) {
+	for _, step := range plan.Outlook {
 		p.Objects = append(p.Objects, ObjectChange{Verb: step.Verb(), Kind: step.Kind(), Name: step.Object().GetName()})
 	}
 	var err error
@@ -112,21 +112,15 @@ func NewPlan(cr *v1beta1.CcRuntime, action Action, plan rollout.Plan, cluster *s
 	return p, err
 }
 
-func (p *Plan) addNode(node rollout.Node) {
+func (p *Plan) addNode(node fleet.Status) {
 	p.Nodes = append(p.Nodes, PlannedNode{Name: node.Name, Pool: node.Pool, Disruption: node.Disruption, Leaving: node.Leaving})
 	switch node.Disruption {
-	case rollout.Reboot:
+	case fleet.Reboot:
 		p.Reboots = append(p.Reboots, node.Name)
-	case rollout.Restart:
+	case fleet.Restart:
 		p.Restarts = append(p.Restarts, node.Name)
 	}
-	if needsAttention(node.Phase) {
+	if node.Phase().NeedsPerson() {
 		p.Blocked = append(p.Blocked, Block{Node: node.Name, Reason: node.Reason, Message: node.Message})
 	}
-}
-
-// payloadSteps are a custom payload's DaemonSets: they are what its author
-// specified, whereas our own installer's are only a vehicle.
-func payloadSteps(plan rollout.Plan) []rollout.Step {
-	return slices.DeleteFunc(slices.Clone(plan.Steps), func(step rollout.Step) bool { return !plan.Resolved.Custom || step.Kind() != "DaemonSet" })
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
@@ -58,7 +58,7 @@ func (p *page) section(title string, rows [][]cell) {
 func (p *page) plannedNodes(plan Plan) {
 	const named = 10
 	var alike groups[PlannedNode]
-	for _, wanted := range []rollout.Disruption{rollout.Reboot, rollout.Restart} {
+	for _, wanted := range []fleet.Disruption{fleet.Reboot, fleet.Restart} {
 		for _, node := range plan.Nodes {
 			if node.Disruption == wanted {
 				alike.add(PlannedNode{Pool: node.Pool, Disruption: wanted, Leaving: node.Leaving}, node.Name)
@@ -68,7 +68,7 @@ func (p *page) plannedNodes(plan Plan) {
 	var rows [][]cell
 	for _, g := range alike.all {
 		what, why := "reboot", "to install"
-		if g.key.Disruption == rollout.Restart {
+		if g.key.Disruption == fleet.Restart {
 			what = "restart runtime"
 		}
 		if g.key.Leaving {

@@ -10,6 +10,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
 // Statuses is the answer of `status`. It is a list even for one name, so that
@@ -32,7 +33,7 @@ type Status struct {
 	Payload  string                  `json:"payload"`
 	Revision string                  `json:"revision,omitempty"`
 	Update   string                  `json:"update,omitempty"`
-	Phases   map[rollout.Phase]int   `json:"phases"`
+	Phases   map[fleet.Phase]int     `json:"phases"`
 	Pools    []v1beta1.PoolStatus    `json:"pools,omitempty"`
 	Classes  []v1beta1.ClassStatus   `json:"classes,omitempty"`
 	Features []v1beta1.FeatureStatus `json:"features,omitempty"`
@@ -42,13 +43,13 @@ type Status struct {
 
 // NodeStatus is one row.
 type NodeStatus struct {
-	Name     string        `json:"name"`
-	Pool     string        `json:"pool,omitempty"`
-	Phase    rollout.Phase `json:"phase"`
-	Reason   string        `json:"reason,omitempty"`
-	Message  string        `json:"message,omitempty"`
-	Runtime  string        `json:"runtime,omitempty"`
-	Handlers []string      `json:"handlers"`
+	Name     string      `json:"name"`
+	Pool     string      `json:"pool,omitempty"`
+	Phase    fleet.Phase `json:"phase"`
+	Reason   string      `json:"reason,omitempty"`
+	Message  string      `json:"message,omitempty"`
+	Runtime  string      `json:"runtime,omitempty"`
+	Handlers []string    `json:"handlers"`
 	// TEE lists those that the node has. It is null where that is unknown.
 	TEE         []result.Feature `json:"tee"`
 	Unavailable []result.Class   `json:"unavailable,omitempty"`
@@ -65,7 +66,7 @@ func NewStatus(cr *v1beta1.CcRuntime, plan rollout.Plan) Status {
 		Observed: have.ObservedGeneration == cr.Generation, Deleting: cr.DeletionTimestamp != nil,
 		Method: cmp.Or(have.InstallMethod, plan.Method), Payload: string(cr.Spec.Config.PayloadImage), Revision: have.Revision,
 		Classes: have.Classes, Features: have.Features, Warnings: plan.Warnings,
-		Phases: map[rollout.Phase]int{}, Nodes: []NodeStatus{},
+		Phases: map[fleet.Phase]int{}, Nodes: []NodeStatus{},
 	}
 	if ready := meta.FindStatusCondition(have.Conditions, v1beta1.ConditionReady); ready != nil && s.Observed {
 		s.Ready, s.Reason, s.Message = ready.Status, ready.Reason, ready.Message
@@ -80,7 +81,7 @@ func NewStatus(cr *v1beta1.CcRuntime, plan rollout.Plan) Status {
 		plan.Nodes = lastKnown(have.InstallationStatus)
 	}
 	for _, node := range plan.Nodes {
-		s.Phases[node.Phase]++
+		s.Phases[node.Phase()]++
 		s.Nodes = append(s.Nodes, newNodeStatus(node))
 	}
 	return s
@@ -88,22 +89,22 @@ func NewStatus(cr *v1beta1.CcRuntime, plan rollout.Plan) Status {
 
 // lastKnown gives the nodes as the manager last saw them, for when a bad spec
 // or a conflict keeps the planner from looking.
-func lastKnown(status v1beta1.InstallationStatus) (nodes []rollout.Node) {
+func lastKnown(status v1beta1.InstallationStatus) (nodes []fleet.Status) {
 	for _, name := range status.Completed.CompletedNodesList {
-		nodes = append(nodes, rollout.Node{Name: name, Phase: rollout.Installed})
+		nodes = append(nodes, fleet.Status{Name: name, Condition: fleet.Condition{State: fleet.Installed}})
 	}
 	for _, name := range status.InProgress.BinariesInstallNodesList {
-		nodes = append(nodes, rollout.Node{Name: name, Phase: rollout.InProgress})
+		nodes = append(nodes, fleet.Status{Name: name, Condition: fleet.Condition{State: fleet.Waiting}})
 	}
 	for _, failed := range status.Failed.FailedNodesList {
-		nodes = append(nodes, rollout.Node{Name: failed.Name, Phase: rollout.Failed, Notice: rollout.Notice{Message: failed.Error}})
+		nodes = append(nodes, fleet.Status{Name: failed.Name, Condition: fleet.Failed.Because("", failed.Error)})
 	}
 	return nodes
 }
 
-func newNodeStatus(node rollout.Node) NodeStatus {
+func newNodeStatus(node fleet.Status) NodeStatus {
 	row := NodeStatus{
-		Name: node.Name, Pool: node.Pool, Phase: node.Phase, Reason: node.Reason, Message: node.Message,
+		Name: node.Name, Pool: node.Pool, Phase: node.Phase(), Reason: node.Reason, Message: node.Message,
 		Handlers: append([]string{}, node.Classes...),
 	}
 	if report := node.Report; report != nil {

@@ -8,15 +8,15 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
 // urgency lists the phases with what needs a person first.
-var urgency = []rollout.Phase{rollout.Failed, rollout.Blocked, rollout.Offline, rollout.Removing, rollout.InProgress, rollout.Installed}
+var urgency = []fleet.Phase{fleet.PhaseFailed, fleet.PhaseBlocked, fleet.PhaseOffline, fleet.PhaseRemoving, fleet.PhaseInProgress, fleet.PhaseInstalled}
 
-var phaseColours = map[rollout.Phase]colour{
-	rollout.Failed: red, rollout.Blocked: red, rollout.Offline: yellow,
-	rollout.Removing: cyan, rollout.InProgress: cyan, rollout.Installed: green,
+var phaseColours = map[fleet.Phase]colour{
+	fleet.PhaseFailed: red, fleet.PhaseBlocked: red, fleet.PhaseOffline: yellow,
+	fleet.PhaseRemoving: cyan, fleet.PhaseInProgress: cyan, fleet.PhaseInstalled: green,
 }
 
 // Text prints each CcRuntime: a summary, the nodes, and then what to do.
@@ -63,7 +63,7 @@ func (p *page) summary(s Status) {
 		verdict += " (" + s.Reason + ")"
 	}
 	var phases, pools, classes []string
-	for _, phase := range rollout.Phases {
+	for _, phase := range fleet.Phases {
 		if s.Phases[phase] > 0 {
 			phases = append(phases, fmt.Sprintf("%d %s", s.Phases[phase], phase))
 		}
@@ -93,7 +93,7 @@ func (p *page) nodeRows(nodes []NodeStatus) {
 	}
 	type row struct {
 		node, pool            string
-		phase                 rollout.Phase
+		phase                 fleet.Phase
 		handlers, tee, reason string
 	}
 	folded := p.limit(len(nodes), maxRows) < len(nodes)
@@ -135,7 +135,7 @@ func (p *page) nodeDetails(nodes []NodeStatus) {
 	for _, n := range nodes {
 		switch {
 		case n.Message == "":
-		case needsAttention(n.Phase):
+		case n.Phase.NeedsPerson():
 			problems.add(n.Message, n.Name)
 		default:
 			progress.add(n.Message, n.Name)
@@ -151,8 +151,4 @@ func (p *page) nodeDetails(nodes []NodeStatus) {
 	p.notices("In progress", progress)
 	p.notices("Unavailable classes", unavailable)
 	p.notices("Warnings from nodes", warnings)
-}
-
-func needsAttention(phase rollout.Phase) bool {
-	return phase == rollout.Failed || phase == rollout.Blocked || phase == rollout.Offline
 }

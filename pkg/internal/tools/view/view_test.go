@@ -17,7 +17,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
-	"github.com/ccruntime/ccruntime/pkg/internal/snapshot"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
@@ -40,20 +40,20 @@ func stalled() *v1beta1.CcRuntime {
 	return cr
 }
 
-func installed(name string, tdx result.Support) rollout.Node {
+func installed(name string, tdx result.Support) fleet.Status {
 	features := result.Features{result.TDX: tdx}
 	for _, other := range []result.Feature{result.SNP, result.SEV, result.SE, result.SGX} {
 		features[other] = result.Unsupported
 	}
-	return rollout.Node{Name: name, Pool: "worker", Phase: rollout.Installed, Classes: []string{"kata-qemu"}, Report: &result.Report{Result: result.Result{Features: features}}}
+	return fleet.Status{Name: name, Pool: "worker", Condition: fleet.Condition{State: fleet.Installed}, Classes: []string{"kata-qemu"}, Report: &result.Report{Result: result.Result{Features: features}}}
 }
 
-func failed(name, message string) rollout.Node {
-	return rollout.Node{Name: name, Pool: "worker", Phase: rollout.Failed, Notice: rollout.Notice{Reason: "NoSpace", Message: message}}
+func failed(name, message string) fleet.Status {
+	return fleet.Status{Name: name, Pool: "worker", Condition: fleet.Failed.Because("NoSpace", message)}
 }
 
-func statusOf(cr *v1beta1.CcRuntime, nodes ...rollout.Node) Statuses {
-	return Statuses{[]Status{NewStatus(cr, rollout.Plan{Nodes: nodes})}}
+func statusOf(cr *v1beta1.CcRuntime, nodes ...fleet.Status) Statuses {
+	return Statuses{[]Status{NewStatus(cr, rollout.Plan{Proposal: fleet.Proposal{Nodes: nodes}})}}
 }
 
 func TestStatusPutsProblemsFirstAndTellsUnknownFromNone(t *testing.T) {
@@ -94,7 +94,7 @@ Unavailable classes
 }
 
 func TestAThousandNodesFitOnAScreen(t *testing.T) {
-	var nodes []rollout.Node
+	var nodes []fleet.Status
 	for i := range 1000 {
 		name := fmt.Sprintf("worker-%03d", i)
 		if i >= 900 {
@@ -155,7 +155,7 @@ func specWith(image string) nodespec.Spec {
 	return nodespec.Spec{Version: nodespec.Version, PayloadImage: image, Classes: []nodespec.Class{{Name: "kata-qemu", HTTPSProxy: "http://ann:hunter2@" + image}}}
 }
 
-func planOf(t *testing.T, cr *v1beta1.CcRuntime, plan rollout.Plan, cluster *snapshot.Cluster) Plan {
+func planOf(t *testing.T, cr *v1beta1.CcRuntime, plan rollout.Plan, cluster *fleet.Cluster) Plan {
 	t.Helper()
 	p, err := NewPlan(cr, Update, plan, cluster)
 	if err != nil {
@@ -165,7 +165,7 @@ func planOf(t *testing.T, cr *v1beta1.CcRuntime, plan rollout.Plan, cluster *sna
 }
 
 func TestPlanShowsWhatChangesInAMachineConfig(t *testing.T) {
-	build := func(spec nodespec.Spec, role string) rollout.Object {
+	build := func(spec nodespec.Spec, role string) fleet.Object {
 		config, err := machineconfig.Build(spec, machineconfig.Options{Role: role})
 		if err != nil {
 			t.Fatal(err)
@@ -174,15 +174,15 @@ func TestPlanShowsWhatChangesInAMachineConfig(t *testing.T) {
 	}
 	old, next := specWith("r.example/kata:1"), specWith("r.example/kata:2")
 	next.KernelArguments = []string{"kvm_intel.tdx=1"}
-	plan := rollout.Plan{
-		Method:  v1beta1.MethodMachineConfig,
-		Outlook: []rollout.Step{{Before: build(old, "worker"), After: build(next, "worker")}},
-		Nodes: []rollout.Node{
-			{Name: "a", Pool: "worker", Disruption: rollout.Reboot}, {Name: "b", Pool: "worker"},
-			{Name: "c", Phase: rollout.Blocked, Notice: rollout.Notice{Reason: "Conflict", Message: "is taken"}},
+	plan := rollout.Plan{Method: v1beta1.MethodMachineConfig}
+	plan.Proposal = fleet.Proposal{
+		Outlook: []fleet.Step{{Before: build(old, "worker"), After: build(next, "worker")}},
+		Nodes: []fleet.Status{
+			{Name: "a", Pool: "worker", Disruption: fleet.Reboot}, {Name: "b", Pool: "worker"},
+			{Name: "c", Condition: fleet.Blocked.Because("Conflict", "is taken")},
 		},
 	}
-	p := planOf(t, stalled(), plan, &snapshot.Cluster{})
+	p := planOf(t, stalled(), plan, &fleet.Cluster{})
 	text := p.Text(Style{}, true)
 	mustContain(t, text, "reboot  a (", "update  MachineConfig  50-ccruntime-worker", "--- "+hostpath.NodeSpec, "\n+kvm_intel.tdx=1\n",
 		`-  "payloadImage": "r.example/kata:1"`, `+  "payloadImage": "r.example/kata:2"`, "c: Conflict: is taken", "Plan: 1 reboot, 1 object and")
@@ -193,8 +193,8 @@ func TestPlanShowsWhatChangesInAMachineConfig(t *testing.T) {
 		t.Errorf("a diff is left:\n%s", brief)
 	}
 
-	plan.Outlook = []rollout.Step{{Before: build(old, "worker")}, {After: build(old, "other")}}
-	if files := planOf(t, stalled(), plan, &snapshot.Cluster{}).Files; len(files) > 0 {
+	plan.Outlook = []fleet.Step{{Before: build(old, "worker")}, {After: build(old, "other")}}
+	if files := planOf(t, stalled(), plan, &fleet.Cluster{}).Files; len(files) > 0 {
 		t.Errorf("a move to another role changes %+v", files)
 	}
 }
@@ -202,13 +202,13 @@ func TestPlanShowsWhatChangesInAMachineConfig(t *testing.T) {
 func TestPlanComparesTheDaemonSetMethodsNodeSpecs(t *testing.T) {
 	old, cr := specWith("r.example/kata:1"), stalled()
 	cr.Status.Revision = old.Revision()
-	cluster := &snapshot.Cluster{ConfigMaps: []corev1.ConfigMap{
+	cluster := &fleet.Cluster{ConfigMaps: []corev1.ConfigMap{
 		{Data: map[string]string{"nodespec.json": string(specWith("r.example/other:1").Encode())}},
 		{Data: map[string]string{"nodespec.json": string(old.Encode())}},
 	}}
 	plan := rollout.Plan{
 		Method: v1beta1.MethodDaemonSet, Resolved: resolve.Resolved{Spec: specWith("r.example/kata:2")},
-		Nodes: []rollout.Node{{Name: "a", Disruption: rollout.Restart}},
+		Proposal: fleet.Proposal{Nodes: []fleet.Status{{Name: "a", Disruption: fleet.Restart}}},
 	}
 	mustContain(t, planOf(t, cr, plan, cluster).Text(Style{}, true), "restart runtime  a", `-  "payloadImage": "r.example/kata:1"`, "0 reboots, at most 1 runtime restart")
 }

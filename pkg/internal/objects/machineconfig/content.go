@@ -1,0 +1,101 @@
+package machineconfig
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+
+	ignition "github.com/coreos/ignition/v2/config/v3_5/types"
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	"github.com/vincent-petithory/dataurl"
+	"k8s.io/utils/ptr"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+)
+
+const maxFileSize = 16 << 20
+
+// Content is a MachineConfig without the bodies of its files.
+type Content struct {
+	// Revision is that of the node spec inside, if there is one.
+	Revision string
+	// Spec is that node spec, if this release can read it.
+	Spec *nodespec.Spec
+	// parts maps each file, unit, kernel argument and extension to the hash of its content.
+	parts map[string]string
+}
+
+// Summarise reduces a MachineConfig to its Content. Files are compared
+// decoded, because the MCO may encode them anew.
+func Summarise(spec mcfgv1.MachineConfigSpec) (Content, error) {
+	content := Content{parts: map[string]string{}}
+	var config ignition.Config
+	if len(spec.Config.Raw) > 0 {
+		// Files and units have had one shape in every Ignition 3.
+		if err := json.Unmarshal(spec.Config.Raw, &config); err != nil {
+			return content, fmt.Errorf("reading its Ignition config: %w", err)
+		}
+	}
+	for _, file := range config.Storage.Files {
+		data, err := decode(file.Contents)
+		if err != nil {
+			// A file that cannot be read equals none of ours.
+			continue
+		}
+		content.parts["file "+file.Path] = names.Hash(data)
+		if file.Path == hostpath.NodeSpec {
+			content.Revision = nodespec.RevisionOf(data)
+			if decoded, err := nodespec.Decode(data); err == nil {
+				content.Spec = &decoded
+			}
+		}
+	}
+	for _, unit := range config.Systemd.Units {
+		state := fmt.Sprint(ptr.Deref(unit.Enabled, false), ptr.Deref(unit.Mask, false), ptr.Deref(unit.Contents, ""))
+		content.parts["unit "+unit.Name] = names.Hash([]byte(state))
+	}
+	for _, argument := range spec.KernelArguments {
+		content.parts["kernel argument "+argument] = ""
+	}
+	for _, extension := range spec.Extensions {
+		content.parts["extension "+extension] = ""
+	}
+	return content, nil
+}
+
+func decode(resource ignition.Resource) ([]byte, error) {
+	url, err := dataurl.DecodeString(ptr.Deref(resource.Source, "data:,"))
+	if err != nil {
+		return nil, err
+	}
+	if ptr.Deref(resource.Compression, "") == "" {
+		return url.Data, nil
+	}
+	reader, err := gzip.NewReader(bytes.NewReader(url.Data))
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(io.LimitReader(reader, maxFileSize))
+}
+
+// Lacks names the parts of want that c does not have as they are.
+func (c Content) Lacks(want Content) []string {
+	var lacking []string
+	for part, hash := range want.parts {
+		if got, ok := c.parts[part]; !ok || got != hash {
+			lacking = append(lacking, part)
+		}
+	}
+	slices.Sort(lacking)
+	return lacking
+}
+
+// Contains reports whether c has all of want, which is a MachineConfig of ours.
+func (c Content) Contains(want Content) bool {
+	return want.Revision != "" && c.Revision == want.Revision && len(c.Lacks(want)) == 0
+}

@@ -1,0 +1,94 @@
+package controller
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/operator/status"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+)
+
+const (
+	// progressInterval spaces out status writes that only report progress.
+	progressInterval = time.Second
+	maxEventNote     = 1024
+)
+
+// report writes the status, or says how much later it should be written.
+func (r *reconciler) report(ctx context.Context, cr *v1beta1.CcRuntime, plan rollout.Plan, passErr error) (time.Duration, error) {
+	now := time.Now()
+	next := &v1beta1.CcRuntime{ObjectMeta: metav1.ObjectMeta{Name: cr.Name}, Status: status.Compute(cr, plan, passErr, now)}
+	r.metrics.record(cr.Name, plan, next.Status.Conditions)
+	if equality.Semantic.DeepEqual(cr.Status, next.Status) {
+		return 0, nil
+	}
+	if wait := r.memory[cr.Name].statusWritten.Add(progressInterval).Sub(now); wait > 0 && onlyProgress(cr.Status, next.Status) {
+		return wait, nil
+	}
+	// Replaced whole: a computed patch would leave out counts that are zero, and keep a foreign status's fields.
+	patch, err := statusPatch(cr, next.Status)
+	if err != nil {
+		return 0, err
+	}
+	if err := r.client.Status().Patch(ctx, next, patch); err != nil {
+		if client.IgnoreNotFound(err) == nil {
+			return 0, nil
+		}
+		return 0, fmt.Errorf("cannot write the status: %w", err)
+	}
+	r.writer.lag.expect(next, false)
+	r.memory[cr.Name].statusWritten = now
+	r.announce(cr, next.Status)
+	return 0, nil
+}
+
+// onlyProgress reports whether the same conditions hold, and the same thing stalls it, if any.
+func onlyProgress(before, after v1beta1.CcRuntimeStatus) bool {
+	return before.ObservedGeneration == after.ObservedGeneration &&
+		slices.EqualFunc(before.Conditions, after.Conditions, func(a, b metav1.Condition) bool {
+			return a.Type == b.Type && a.Status == b.Status && (a.Type != v1beta1.ConditionStalled || a.Reason == b.Reason)
+		})
+}
+
+// announce makes an Event of each condition that comes to hold, or holds for a new cause.
+func (r *reconciler) announce(cr *v1beta1.CcRuntime, next v1beta1.CcRuntimeStatus) {
+	for _, condition := range next.Conditions {
+		previous := meta.FindStatusCondition(cr.Status.Conditions, condition.Type)
+		held := previous != nil && previous.Status == metav1.ConditionTrue
+		if condition.Status != metav1.ConditionTrue || (held && (condition.Type == v1beta1.ConditionReconciling || previous.Reason == condition.Reason)) {
+			continue
+		}
+		kind := corev1.EventTypeNormal
+		if condition.Type == v1beta1.ConditionStalled {
+			kind = corev1.EventTypeWarning
+		}
+		r.recorder.Eventf(cr, nil, kind, condition.Reason, condition.Type, "%s", status.Clip(condition.Message, maxEventNote))
+		if condition.Type == v1beta1.ConditionReady && previous != nil {
+			r.metrics.rolledOut(cr.Name, time.Since(previous.LastTransitionTime.Time))
+		}
+	}
+}
+
+func statusPatch(cr *v1beta1.CcRuntime, next v1beta1.CcRuntimeStatus) (client.Patch, error) {
+	type operation[T any] struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value T      `json:"value"`
+	}
+	data, err := json.Marshal([]any{
+		operation[types.UID]{"test", "/metadata/uid", cr.UID},
+		operation[v1beta1.CcRuntimeStatus]{"add", "/status", next},
+	})
+	return client.RawPatch(types.JSONPatchType, data), err
+}

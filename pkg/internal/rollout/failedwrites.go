@@ -1,0 +1,52 @@
+package rollout
+
+import (
+	"slices"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
+)
+
+// withFailedWrites keeps the failures that still matter, and stalls the CcRuntime on those that last.
+func withFailedWrites(f *fleet.Fleet, plan Plan) Plan {
+	if len(f.FailedWrites) == 0 {
+		return plan
+	}
+	plan.FailedWrites = map[fleet.ObjectKey]fleet.FailedWrite{}
+	var lasting []string
+	for key := range pendingWrites(plan) {
+		failure, failed := f.FailedWrites[key]
+		if !failed {
+			continue
+		}
+		if plan.FailedWrites[key] = failure; f.HasPassed(failure.LastsFrom()) {
+			lasting = append(lasting, failure.Message)
+		} else {
+			plan.Until = fleet.Earliest(plan.Until, failure.LastsFrom())
+		}
+	}
+	if len(lasting) > 0 && plan.Problem == nil {
+		slices.Sort(lasting)
+		plan.Problem = fleet.Noticef(v1beta1.ReasonWriteRefused,
+			"%s. Let the operator's account make this write; it keeps trying, and goes on with all that does not depend on it", phrase.First(1, lasting))
+	}
+	return plan
+}
+
+// pendingWrites names the objects that the plan writes, and the nodes that wait for their turn to be written.
+func pendingWrites(plan Plan) map[fleet.ObjectKey]bool {
+	pending := map[fleet.ObjectKey]bool{}
+	for _, step := range plan.Steps {
+		pending[step.Key()] = true
+	}
+	for _, patch := range plan.Patches {
+		pending[patch.Key()] = true
+	}
+	for i := range plan.Nodes {
+		if n := &plan.Nodes[i]; n.State == fleet.Waiting {
+			pending[fleet.NodeKey(n.Name)] = true
+		}
+	}
+	return pending
+}

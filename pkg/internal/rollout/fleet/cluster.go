@@ -1,0 +1,125 @@
+// Package fleet holds what the planner's stages share: the cluster as it was
+// observed, the states that a node can be in, and the writes that a pass can make.
+package fleet
+
+import (
+	"time"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
+)
+
+// Operator describes the operator that acts on the cluster.
+type Operator struct {
+	Namespace      string
+	InstallerImage string
+	// MachineConfigAPI is true where the cluster serves MachineConfigs.
+	MachineConfigAPI bool
+}
+
+// Cluster is the planner's input. It may share memory with a cache, so it is never changed.
+type Cluster struct {
+	Operator
+	Now time.Time
+
+	CcRuntimes []v1beta1.CcRuntime
+	// Nodes are sorted by name.
+	Nodes          []*Node
+	RuntimeClasses []nodev1.RuntimeClass
+	Pools          []mcfgv1.MachineConfigPool
+	// MachineConfigs holds those whose names could be ours.
+	MachineConfigs []mcfgv1.MachineConfig
+	// Rendered holds the rendered MachineConfigs that a node or pool names and that exist.
+	Rendered map[string]machineconfig.Content
+
+	// DaemonSets, ConfigMaps and Pods are those in the operator's namespace.
+	DaemonSets []appsv1.DaemonSet
+	ConfigMaps []corev1.ConfigMap
+	Pods       []*Pod
+	// PodRefusals holds, by DaemonSet, why its pods could not be created.
+	PodRefusals map[string]string
+	// SandboxFailures holds the kubelets' complaints about missing handlers, by node.
+	SandboxFailures map[string][]SandboxFailure
+
+	// ClassPods holds the live pods that name a RuntimeClass, by node. They are
+	// costly to follow, so it is nil until a plan asks for them.
+	ClassPods map[string][]ClassPod
+
+	// FailedWrites holds this CcRuntime's writes that failed when they were last tried.
+	FailedWrites map[ObjectKey]FailedWrite
+
+	// ArchivedAccount is true while the archived operator's ServiceAccount exists.
+	ArchivedAccount bool
+	// PayloadBinding is true while custom payloads' pods have API rights.
+	PayloadBinding bool
+}
+
+// ClassPod is a pod that names a RuntimeClass.
+type ClassPod struct{ Namespace, Name, Class string }
+
+// SandboxFailure is a kubelet's report that its runtime lacks a handler.
+type SandboxFailure struct {
+	Handler string
+	At      time.Time
+}
+
+// FailedWrite is a write to one object that has failed at every try since some time.
+type FailedWrite struct {
+	// Message names the write, and quotes the API server.
+	Message string
+	Since   time.Time
+	// Denied is true if the API server said no, and false if it was in trouble itself.
+	Denied bool
+}
+
+// LastsFrom is when the failure stops counting as a passing one. Even a denial
+// gets some time, because a restarted API server denies everything at first.
+func (w FailedWrite) LastsFrom() time.Time {
+	if w.Denied {
+		return w.Since.Add(10 * time.Second)
+	}
+	return w.Since.Add(2 * time.Minute)
+}
+
+// ArchivedAccountName is the ServiceAccount of the archived operator and of its node pods.
+const ArchivedAccountName = "cc-operator-controller-manager"
+
+// DaemonSet returns nil if the operator's namespace has none of that name.
+func (c *Cluster) DaemonSet(name string) *appsv1.DaemonSet { return Find(c.DaemonSets, name) }
+
+// ConfigMap returns nil if the operator's namespace has none of that name.
+func (c *Cluster) ConfigMap(name string) *corev1.ConfigMap { return Find(c.ConfigMaps, name) }
+
+// RuntimeClass returns nil if there is none of that name.
+func (c *Cluster) RuntimeClass(name string) *nodev1.RuntimeClass { return Find(c.RuntimeClasses, name) }
+
+// MachineConfig returns nil if there is none of that name.
+func (c *Cluster) MachineConfig(name string) *mcfgv1.MachineConfig {
+	return Find(c.MachineConfigs, name)
+}
+
+// HasPassed reports whether a time has come.
+func (c *Cluster) HasPassed(deadline time.Time) bool { return !c.Now.Before(deadline) }
+
+// Client is the program that this cluster's admin has, for advice that can be pasted.
+func (c *Cluster) Client() string {
+	if c.MachineConfigAPI {
+		return "oc"
+	}
+	return "kubectl"
+}
+
+// Earliest returns the first of some times. A zero time stands for never.
+func Earliest(times ...time.Time) (first time.Time) {
+	for _, next := range times {
+		if first.IsZero() || (!next.IsZero() && next.Before(first)) {
+			first = next
+		}
+	}
+	return first
+}

@@ -1,0 +1,199 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
+)
+
+// Fleet is a cluster as one CcRuntime sees it. No stage changes it.
+type Fleet struct {
+	*Cluster
+	Runtime  *v1beta1.CcRuntime
+	Resolved resolve.Resolved
+	Selector Selector
+	// Owner is the CcRuntime's name as it stands in labels.
+	Owner    string
+	Deleting bool
+	// Adopting is true if we take over what another installer left.
+	Adopting bool
+	// Members has an entry for each of the cluster's nodes, in the same order.
+	Members []Member
+}
+
+// Selector says which nodes a CcRuntime is for.
+type Selector struct {
+	Matches func(*Node) bool
+	// Terms say the same to a DaemonSet. They may match more nodes, but only for a named pool.
+	Terms []corev1.NodeSelectorTerm
+}
+
+// Member is a node as one CcRuntime sees it.
+type Member struct {
+	*Node
+	Selected bool
+	// Owned is true if the node is marked as this CcRuntime's.
+	Owned bool
+	// Abandoned is true if the admin has told us to stop waiting for the node.
+	Abandoned bool
+	// Task and Report are empty unless the node is owned.
+	Task   string
+	Report *result.Report
+	// Pods are this CcRuntime's on the node.
+	Pods []*Pod
+}
+
+// New looks at a cluster on behalf of a CcRuntime.
+func New(cr *v1beta1.CcRuntime, cluster *Cluster, resolved resolve.Resolved, selector Selector) *Fleet {
+	f := &Fleet{
+		Cluster: cluster, Runtime: cr, Resolved: resolved, Selector: selector,
+		Owner: names.Owner(cr.Name), Deleting: cr.DeletionTimestamp != nil, Adopting: takesOver(cr, cluster),
+		Members: make([]Member, len(cluster.Nodes)),
+	}
+	pods := make(map[string][]*Pod, len(cluster.Pods))
+	for _, pod := range cluster.Pods {
+		if pod.Owner == f.Owner {
+			pods[pod.Node] = append(pods[pod.Node], pod)
+		}
+	}
+	abandoned := f.AbandonedNames()
+	for i, n := range cluster.Nodes {
+		m := Member{
+			Node: n, Selected: selector.Matches(n), Pods: pods[n.Name],
+			Abandoned: slices.Contains(abandoned, n.Name) || slices.Contains(abandoned, "*"),
+		}
+		// The report names its owner too, so that a node stays ours if someone removes the label.
+		owner, report := n.Labels[v1beta1.LabelOwner], n.Stored.Report
+		if owner == f.Owner || (owner == "" && report != nil && report.Owner == f.Owner) {
+			m.Owned, m.Task, m.Report = true, n.Labels[v1beta1.LabelTask], report
+		}
+		f.Members[i] = m
+	}
+	return f
+}
+
+// AbandonedNames lists the entries of the abandon annotation.
+func (f *Fleet) AbandonedNames() []string {
+	return strings.FieldsFunc(f.Runtime.Annotations[v1beta1.AnnotationAbandon], func(r rune) bool { return r == ',' || r == ' ' || r == '\n' })
+}
+
+// AbandonsAll reports whether the admin has given up on every node.
+func (f *Fleet) AbandonsAll() bool { return slices.Contains(f.AbandonedNames(), "*") }
+
+// Member returns nil if the cluster has no such node.
+func (f *Fleet) Member(name string) *Member {
+	i, found := slices.BinarySearchFunc(f.Nodes, name, func(n *Node, name string) int { return strings.Compare(n.Name, name) })
+	if !found {
+		return nil
+	}
+	return &f.Members[i]
+}
+
+// Any reports whether something is true of some node.
+func (f *Fleet) Any(holds func(*Member) bool) bool {
+	for i := range f.Members {
+		if holds(&f.Members[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+// Suspended reports whether spec.suspend is in force. It never holds up a deletion.
+func (f *Fleet) Suspended() bool { return f.Runtime.Spec.Suspend && !f.Deleting }
+
+// WantsClass reports whether the CcRuntime has a class, and is to stay.
+func (f *Fleet) WantsClass(name string) bool {
+	for i := range f.Resolved.Classes {
+		if f.Resolved.Classes[i].Name == name {
+			return !f.Deleting
+		}
+	}
+	return false
+}
+
+// WaveSize is how many nodes may change at once, or fallback if the spec does not say.
+func (f *Fleet) WaveSize(fallback int) int {
+	limit := f.Runtime.Spec.Rollout.MaxUnavailable
+	if limit == nil {
+		return fallback
+	}
+	selected := 0
+	for i := range f.Members {
+		if f.Members[i].Selected {
+			selected++
+		}
+	}
+	return ScaleLimit(limit, selected)
+}
+
+// ScaleLimit turns a number or a percentage of some nodes into a count of at least 1.
+func ScaleLimit(limit *intstr.IntOrString, nodes int) int {
+	size, err := intstr.GetScaledValueFromIntOrPercent(limit, nodes, false)
+	if err != nil {
+		return 1
+	}
+	return max(size, 1)
+}
+
+// Installer is the image that holds the node installer.
+func (f *Fleet) Installer() string {
+	return cmp.Or(string(f.Runtime.Spec.InstallerImage), f.InstallerImage)
+}
+
+// PodSettings are what all of the CcRuntime's node pods share.
+func (f *Fleet) PodSettings() nodepod.Settings {
+	return nodepod.Settings{
+		Namespace: f.Namespace, Owner: f.Owner,
+		PullSecret: f.Resolved.PullSecret, PullPolicy: f.Resolved.PullPolicy, Tolerations: f.Runtime.Spec.CcTolerations,
+	}
+}
+
+// AnnotateCommand is the command, in backquotes, that sets one of the CcRuntime's annotations.
+func (f *Fleet) AnnotateCommand(key, value string) string {
+	return "`" + f.Client() + " annotate ccruntime " + f.Runtime.Name + " " + key + "=" + value + " --overwrite`"
+}
+
+// LivePod returns a DaemonSet's newest pod on the node, unless it is being deleted.
+func (m *Member) LivePod(daemonSet string) *Pod {
+	var newest *Pod
+	for _, pod := range m.Pods {
+		if pod.DaemonSet == daemonSet && !pod.Deleting && (newest == nil || newest.Created.Before(pod.Created)) {
+			newest = pod
+		}
+	}
+	return newest
+}
+
+// PodTrouble says why a DaemonSet's pod, which may be nil, gives no result: it
+// failed, or it was not admitted at all, as when an SCC is missing.
+func (f *Fleet) PodTrouble(daemonSet string, pod *Pod) *Notice {
+	if pod != nil && pod.Outcome.Reason != "" {
+		return &Notice{pod.Outcome.Reason, pod.Outcome.Message}
+	}
+	if refusal := f.PodRefusals[daemonSet]; pod == nil && refusal != "" {
+		return Noticef(v1beta1.ReasonPodFailed,
+			"the node pod was not admitted: %s; check that namespace %s has the labels and RBAC that ship with the operator", refusal, f.Namespace)
+	}
+	return nil
+}
+
+// OfflineFor reports whether an offline node is known to have been so for some
+// time. If not, it also says when that will be.
+func (f *Fleet) OfflineFor(n *Node, limit time.Duration) (bool, time.Time) {
+	if n.OnlineChanged.IsZero() {
+		return false, time.Time{}
+	}
+	deadline := n.OnlineChanged.Add(limit)
+	return f.HasPassed(deadline), deadline
+}

@@ -1,0 +1,116 @@
+package fleet
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
+)
+
+// Node is all that the planner knows of a Node. To read another field, add it
+// here and in observe.Node, which the manager, the CLI and the tests all use.
+type Node struct {
+	Name, ResourceVersion string
+	Labels                map[string]string
+	Taints                []corev1.Taint
+	BootID                string
+	// Online is the Ready condition, and OnlineChanged is when that last changed.
+	Online        bool
+	OnlineChanged time.Time
+	// Handlers are those that the kubelet lists. With older runtimes it lists none.
+	Handlers []string
+	// TEEKeys are the key resources of which the node has some.
+	TEEKeys []corev1.ResourceName
+	Stored  StoredReport
+	MCO     MCOProgress
+}
+
+// StoredReport is a node's report annotation.
+type StoredReport struct {
+	Present bool
+	// Report is nil if the annotation is absent or cannot be read.
+	Report *result.Report
+	// Fingerprint is that of the report's result.
+	Fingerprint string
+}
+
+// MCOProgress is what the Machine Config Operator (MCO) says in a node's annotations.
+type MCOProgress struct {
+	// Current and Desired name rendered MachineConfigs.
+	Current, Desired string
+	State, Reason    string
+}
+
+// IsIdle reports whether the MCO is doing nothing to the node.
+func (p MCOProgress) IsIdle() bool {
+	return p.Current != "" && p.Current == p.Desired && p.State == "Done"
+}
+
+// The extended resources by which Node Feature Discovery counts TEE keys.
+const (
+	TDXKeys corev1.ResourceName = "tdx.intel.com/keys"
+	SNPKeys corev1.ResourceName = "sev-snp.amd.com/esids"
+)
+
+// HasLabel reports whether the node has a label, with any value.
+func (n *Node) HasLabel(key string) bool {
+	_, ok := n.Labels[key]
+	return ok
+}
+
+// HasLabelValue reports whether the node has a label with exactly this value.
+func (n *Node) HasLabelValue(key, value string) bool {
+	got, ok := n.Labels[key]
+	return ok && got == value
+}
+
+// HasClassLabel reports whether pods of some class can be scheduled to the node.
+func (n *Node) HasClassLabel() bool {
+	for key := range n.Labels {
+		if strings.HasPrefix(key, v1beta1.LabelPrefixClass) {
+			return true
+		}
+	}
+	return false
+}
+
+// IsLinux takes a node with no OS label for a Linux one.
+func (n *Node) IsLinux() bool { return n.Labels[corev1.LabelOSStable] != string(corev1.Windows) }
+
+// LacksHandler is true only if the kubelet lists handlers, and not this one.
+func (n *Node) LacksHandler(handler string) bool {
+	return len(n.Handlers) > 0 && !slices.Contains(n.Handlers, handler)
+}
+
+// Pod is all that the planner knows of a pod in the operator's namespace.
+type Pod struct {
+	Namespace, Name string
+	UID             types.UID
+	// Node is set for a DaemonSet's pod even before it is scheduled.
+	Node string
+	// Owner, DaemonSet and Task come from the pod's labels.
+	Owner, DaemonSet, Task string
+	Created                time.Time
+	Deleting               bool
+	Outcome                nodepod.Outcome
+}
+
+// OutcomeOn returns how far the pod has come in the node's present boot. The pod may be nil.
+func (p *Pod) OutcomeOn(n *Node) nodepod.Outcome {
+	if p == nil {
+		return nodepod.Outcome{}
+	}
+	return p.Outcome.InBoot(n.BootID)
+}
+
+// Delete returns the step that deletes the pod.
+func (p *Pod) Delete() Step {
+	return Step{Before: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name, UID: p.UID}}}
+}

@@ -1,0 +1,92 @@
+package fleet
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/klog/v2"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
+)
+
+const sandboxedContainersRole = names.NodeRolePrefix + "kata-oc"
+
+// Ineligible says why our installer must stay off a selected node, whichever the method.
+func (f *Fleet) Ineligible(m *Member) *Notice {
+	if !m.IsLinux() {
+		return Noticef(v1beta1.ReasonUnsupportedPlatform, "runs Windows; leave it out of spec.ccNodeSelector")
+	}
+	architecture := m.Labels[corev1.LabelArchStable]
+	runsThere := func(class resolve.Class) bool { return kata.Lookup(class.Name).RunsOn(architecture) }
+	if architecture != "" && !slices.ContainsFunc(f.Resolved.Classes, runsThere) {
+		return Noticef(v1beta1.ReasonUnsupportedPlatform,
+			"none of the classes exists for %s; add one that does, or leave the node out of spec.ccNodeSelector", architecture)
+	}
+	if m.Owned {
+		return nil
+	}
+	if other := m.Labels[v1beta1.LabelOwner]; other != "" {
+		return Noticef(v1beta1.ReasonConflict, "belongs to CcRuntime %s; take it out of one of the two selectors", other)
+	}
+	if m.HasLabel(sandboxedContainersRole) {
+		return Noticef(v1beta1.ReasonConflict,
+			"is in the kata-oc pool of OpenShift sandboxed containers; take it out of the KataConfig or out of spec.ccNodeSelector")
+	}
+	if m.HasLabelValue(KataDeployLabel, "true") && !f.Adopting {
+		return Noticef(v1beta1.ReasonConflict,
+			"has the label %s, so another installer such as kata-deploy put Kata there; uninstall that, or stop it and take over its files with %s",
+			KataDeployLabel, f.AnnotateCommand(v1beta1.AnnotationAdopt, "true"))
+	}
+	return nil
+}
+
+// UntoleratedTaint names a taint that keeps DaemonSet pods off the node.
+// Kubernetes' own taints come and go, and DaemonSets tolerate them.
+func (f *Fleet) UntoleratedTaint(n *Node) *Notice {
+	for _, taint := range n.Taints {
+		if taint.Effect == corev1.TaintEffectPreferNoSchedule || strings.HasPrefix(taint.Key, "node.kubernetes.io/") ||
+			slices.Contains(f.Runtime.Spec.StartupTaints, taint.Key) {
+			continue
+		}
+		tolerates := func(t corev1.Toleration) bool { return t.ToleratesTaint(klog.Background(), &taint, false) }
+		if !slices.ContainsFunc(f.Runtime.Spec.CcTolerations, tolerates) {
+			return Noticef(v1beta1.ReasonUntoleratedTaint,
+				"has the taint %s; add it to spec.ccTolerations or spec.startupTaints, or leave the node out of spec.ccNodeSelector", taint.ToString())
+		}
+	}
+	return nil
+}
+
+// PodsInTheWay returns nil once it is sure that no pod on the node uses one of
+// the handlers. Until then it returns the node's condition, which names the pods.
+func (f *Fleet) PodsInTheWay(n *Node, handlers []string) *Condition {
+	if len(handlers) == 0 {
+		return nil
+	}
+	if f.ClassPods == nil {
+		return new(Waiting.Because(v1beta1.ReasonRemoving, "looking for pods that use its classes"))
+	}
+	var users []string
+	for _, pod := range f.ClassPods[n.Name] {
+		handler := pod.Class
+		if class := f.RuntimeClass(pod.Class); class != nil {
+			handler = class.Handler
+		}
+		if slices.Contains(handlers, handler) {
+			users = append(users, pod.Namespace+"/"+pod.Name+" ("+pod.Class+")")
+		}
+	}
+	if len(users) == 0 {
+		return nil
+	}
+	slices.Sort(users)
+	return new(Blocked.Because(v1beta1.ReasonPodsInUse, "still runs "+phrase.Some(users)+"; delete or move them, and the work goes on by itself"))
+}
+
+// Closing is the condition of a leaving node whose labels are about to come off.
+var Closing = Waiting.Because(v1beta1.ReasonRemoving, "closing it to new pods")

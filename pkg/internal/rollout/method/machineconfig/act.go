@@ -1,0 +1,185 @@
+package machineconfig
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/placement"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/task"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/wave"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
+)
+
+// Act returns the writes that carry out the gate's decision.
+func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
+	p := fleet.Proposal{Revision: r.wanted.Name, Update: r.update, Outlook: r.outlook(), Nodes: make([]fleet.Status, 0, len(r.nodes))}
+	nodes := make([]node, len(r.nodes))
+	for i := range nodes {
+		nodes[i] = r.nodes[i].decided(decision)
+		n := &nodes[i]
+		p.AddNode(n.status, r.patch(n))
+		if n.action == verifyAgain {
+			p.Steps = append(p.Steps, n.pod.Delete())
+		}
+		p.NeedsClassPods = p.NeedsClassPods || n.status.Leaving || (n.Wanted && len(r.droppedHandlers(n)) > 0)
+	}
+	p.Placement, p.Warnings = r.placementStatus(nodes), r.warnings(nodes)
+
+	keep := task.InUse(r.Fleet, p.Patches)
+	keep[r.preflight.DaemonSetName] = !r.Runtime.Spec.Rollout.SkipPreflight && slices.ContainsFunc(nodes, func(n node) bool { return n.needsPreflightPod })
+	for _, t := range []*task.Task{r.verify, r.remove, r.preflight} {
+		if keep[t.DaemonSetName] {
+			p.Steps = append(p.Steps, t.Keep(r.Fleet, nil)...)
+		}
+	}
+	if r.mayPublish || r.hasLeftAnyTrace(nodes) {
+		keep[revision.MachineConfigStore.Name(r.Fleet)] = true
+		guards, steps := r.objectSteps(nodes, decision)
+		p.Guards, p.Steps = guards, slices.Concat(steps, p.Steps)
+		if r.Deleting {
+			p.Waiting, p.Problem = r.awaitLastRenders()
+		}
+	}
+	p.Steps = append(p.Steps, r.Prune(keep)...)
+	return p
+}
+
+// Protect returns the writes that keep the MCO from rebooting nodes while a problem stops the rollout.
+func Protect(f *fleet.Fleet) (guards, steps []fleet.Step) {
+	r, problem := readPublished(f)
+	if problem != nil {
+		r = &Rollout{Fleet: f, pools: placement.ReadPools(f.Pools, names.Pool(f.Runtime.Name))}
+	}
+	paused := f.Suspended() || r.mustPause(r.published)
+	if paused {
+		guards = r.pauseSteps()
+	}
+	if r.pools.Own == nil && slices.Contains(r.published.roles, r.pools.OwnName) {
+		steps = r.poolSteps(paused)
+	}
+	return guards, append(r.configSteps(r.published), steps...)
+}
+
+// objectSteps returns the writes to our MachineConfigs, our pool and the history.
+func (r *Rollout) objectSteps(nodes []node, decision wave.Decision) (guards, steps []fleet.Step) {
+	next := r.published
+	if decision.Admits(publishing) {
+		next = r.wanted
+	}
+	paused := !decision.Admits(runningPool) || r.mustPause(next)
+	inUse, needsPool := r.isPoolInUse(nodes), slices.Contains(next.roles, r.pools.OwnName)
+	if paused && (needsPool || inUse) {
+		guards = r.pauseSteps()
+	}
+	switch {
+	case len(guards) > 0:
+		// Nothing is published until the pause is seen, because the pool might roll it out at once.
+		next = r.published
+	case needsPool && (r.pools.Own == nil || r.hasPool()), r.hasPool() && inUse:
+		steps = r.poolSteps(paused)
+	case r.hasPool():
+		steps = fleet.Delete(r.pools.Own.MachineConfigPool)
+	}
+	if next.ID != "" {
+		steps = slices.Concat(r.configSteps(next), steps, revision.MachineConfigStore.Save(r.Fleet, r.nextHistory(next, nodes)))
+	}
+	for _, config := range r.retired {
+		role := config.Labels[names.RoleLabel]
+		needed := slices.ContainsFunc(nodes, func(n node) bool { return n.needsOldConfig && (n.Pool.Takes(role) || n.Home.Takes(role)) })
+		if !needed && !slices.Contains(r.wanted.roles, role) && (role != r.pools.OwnName || !inUse) {
+			steps = append(steps, fleet.Delete(config)...)
+		}
+	}
+	return guards, steps
+}
+
+func (r *Rollout) nextHistory(next publication, nodes []node) revision.History {
+	history := r.history
+	if next.sameAs(r.wanted) {
+		history = history.Begin(next.Revision, r.Now)
+		history.Roles, history.Basis, history.Published = next.roles, placement.Basis(r.Runtime), r.wanted.at
+	}
+	proved := slices.ContainsFunc(nodes, func(n node) bool {
+		return n.current.hasPublished && n.status.Report != nil && n.status.Report.OK && n.status.Report.Revision == r.published.Name
+	})
+	if proved {
+		history = history.Amend(r.published.ID, func(published *revision.Revision) { published.Outcome = revision.Good })
+	}
+	return history
+}
+
+// hasLeftAnyTrace reports whether an object of ours remains, or a node or pool may still have our config.
+func (r *Rollout) hasLeftAnyTrace(nodes []node) bool {
+	return len(r.published.roles)+len(r.retired) > 0 || r.hasPool() ||
+		slices.ContainsFunc(nodes, func(n node) bool { return n.Owned || n.HasOwnLabel || n.status.Leaving }) ||
+		(!r.AbandonsAll() && slices.ContainsFunc(r.pools.Others, func(pool *placement.Pool) bool { return r.target(pool).isOurs }))
+}
+
+// awaitLastRenders keeps a deleted CcRuntime for as long as a pool could still hand its config to a node.
+func (r *Rollout) awaitLastRenders() (waiting, problem *fleet.Notice) {
+	for _, pool := range r.pools.Others {
+		if problem == nil && r.target(pool).isOurs {
+			problem = cannotRender(pool)
+		}
+	}
+	return fleet.Noticef(v1beta1.ReasonRemoving, "waiting for the MCO to render the pools without our MachineConfig"), problem
+}
+
+// outlook lists what becomes of the MachineConfigs and the pool.
+func (r *Rollout) outlook() []fleet.Step {
+	steps := r.configSteps(r.wanted)
+	for _, config := range fleet.Owned(r.Fleet, r.MachineConfigs) {
+		if !slices.Contains(r.wanted.roles, config.Labels[names.RoleLabel]) {
+			steps = append(steps, fleet.Step{Before: config})
+		}
+	}
+	if slices.Contains(r.wanted.roles, r.pools.OwnName) {
+		return append(steps, r.poolSteps(r.Suspended() || r.mustPause(r.published))...)
+	}
+	if r.hasPool() {
+		return append(steps, fleet.Step{Before: r.pools.Own.MachineConfigPool})
+	}
+	return steps
+}
+
+// placementStatus counts the selected nodes of each pool.
+func (r *Rollout) placementStatus(nodes []node) *v1beta1.Placement {
+	var pools []v1beta1.PoolStatus
+	for i := range nodes {
+		name, role := r.place.Destination(nodes[i].Node)
+		if role == "" {
+			continue
+		}
+		at := slices.IndexFunc(pools, func(pool v1beta1.PoolStatus) bool { return pool.Name == name })
+		if at < 0 {
+			at, pools = len(pools), append(pools, v1beta1.PoolStatus{Name: name, Role: role, Owned: role == r.pools.OwnName})
+		}
+		if pools[at].Nodes++; nodes[i].status.IsInstalled() {
+			pools[at].Installed++
+		}
+	}
+	slices.SortFunc(pools, func(a, b v1beta1.PoolStatus) int { return strings.Compare(a.Name, b.Name) })
+	return &v1beta1.Placement{Basis: placement.Basis(r.Runtime), Pools: pools}
+}
+
+func (r *Rollout) warnings(nodes []node) (warnings []string) {
+	for _, warning := range resolve.TagWarnings(resolve.NodeImages(&r.Runtime.Spec)) {
+		warnings = append(warnings, warning.String())
+	}
+	var keepFiles []string
+	for i := range nodes {
+		if nodes[i].keepsFiles {
+			keepFiles = append(keepFiles, nodes[i].Name)
+		}
+	}
+	if len(keepFiles) > 0 {
+		warnings = append(warnings,
+			"not selected, but given the MachineConfig by their pool; they offer no class, and keep the files until they leave it or the selector is edited: "+phrase.Some(keepFiles))
+	}
+	return warnings
+}

@@ -1,0 +1,137 @@
+// Package machineconfig plans the MachineConfig method: we write MachineConfigs,
+// and the Machine Config Operator (MCO) drains and reboots the nodes.
+package machineconfig
+
+import (
+	"cmp"
+	"slices"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/placement"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/task"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/wave"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
+)
+
+// The gate's subjects that are not nodes. No node's name has a space.
+const (
+	publishing  = "publish the MachineConfig"
+	runningPool = "let our pool run"
+)
+
+// Rollout is a fleet whose nodes have been classified.
+type Rollout struct {
+	*fleet.Fleet
+	place   placement.Placement
+	pools   placement.Pools
+	history revision.History
+
+	// published is what the MCO has been given. wanted is what the spec asks
+	// for, and is published once the nodes have passed preflight.
+	published, wanted publication
+	// update is set if wanted leaves out what a newer operator would write.
+	update *fleet.Notice
+	// mayPublish is true if wanted differs from published, and no node stands in its way.
+	mayPublish bool
+	// heldUp is the condition of a node that waits for others before wanted can be published.
+	heldUp fleet.Condition
+	// repairs bring our MachineConfigs in line with what is published.
+	repairs []fleet.Step
+	// retired are our MachineConfigs whose role is no longer published.
+	retired []*mcfgv1.MachineConfig
+
+	preflight, verify, remove *task.Task
+	renders                   map[string]render
+	nodes                     []node
+}
+
+// Classify gives each node its state, and the action that it needs next.
+func Classify(f *fleet.Fleet) (*Rollout, *fleet.Notice) {
+	r, problem := readPublished(f)
+	if problem != nil {
+		return nil, problem
+	}
+	if problem := r.placementProblem(); problem != nil {
+		return nil, problem
+	}
+	if r.wanted, r.update, problem = r.wantedPublication(); problem != nil {
+		return nil, problem
+	}
+	if len(r.wanted.roles) == 0 {
+		// Taking the last role away needs no preflight, and each node still holds on to what it needs.
+		r.published.roles, r.history.Roles = nil, nil
+	}
+	r.renders = r.readRenders()
+	r.repairs = r.configSteps(r.published)
+	r.retired = slices.DeleteFunc(fleet.Owned(f, f.MachineConfigs), func(config *mcfgv1.MachineConfig) bool {
+		return slices.ContainsFunc(r.published.roles, func(role string) bool { return config.Name == names.MachineConfig(role) })
+	})
+	r.remove, r.verify = task.New(f, result.Remove, nil), verifyTask(f, r.published)
+	r.preflight = task.New(f, result.Preflight, func(t *nodepod.Task) {
+		t.Spec, t.Adopt = r.wanted.spec(), f.Adopting
+		t.InstallerImage = cmp.Or(r.wanted.InstallerImage, t.InstallerImage)
+		t.Nodes = nodepod.Require(f.Selector.Terms, nodepod.NotIn(v1beta1.LabelTask, verifyTask(f, r.wanted).ID))
+	})
+
+	r.nodes = make([]node, len(f.Members))
+	for i := range r.nodes {
+		r.nodes[i] = r.newNode(&r.place.Nodes[i])
+	}
+	if !r.wanted.sameAs(r.published) {
+		r.mayPublish, r.heldUp = r.isSafeToPublish(), r.waitForOthers()
+	}
+	for i := range r.nodes {
+		r.nodes[i] = r.classify(r.nodes[i])
+	}
+	return r, nil
+}
+
+func verifyTask(f *fleet.Fleet, p publication) *task.Task {
+	return task.New(f, result.Verify, func(t *nodepod.Task) { t.Subject = p.ID })
+}
+
+// placementProblem finds a missing pool, or someone else's MachineConfig or pool with a name that we need.
+func (r *Rollout) placementProblem() *fleet.Notice {
+	if name := r.Runtime.Spec.OpenShift.Pool; name != "" && !r.Deleting && r.pools.Named(name) == nil {
+		var known []string
+		for _, pool := range r.pools.Others {
+			known = append(known, pool.Name)
+		}
+		return fleet.Noticef(v1beta1.ReasonPoolNotFound,
+			"spec.openshift.pool: there is no MachineConfigPool %s to install on; name one of %s, or unset it", name, phrase.Some(known))
+	}
+	for _, role := range r.place.Roles {
+		if slices.Contains(r.published.roles, role) {
+			continue
+		}
+		if config := r.MachineConfig(names.MachineConfig(role)); config != nil && !r.Owns(config) {
+			return r.NotOurs("MachineConfig", config)
+		}
+		if own := r.pools.Own; role == r.pools.OwnName && own != nil && !r.Owns(own) {
+			return r.NotOurs("MachineConfigPool", own)
+		}
+	}
+	return nil
+}
+
+// Demand asks the gate for each write that leads to reboots. The MCO paces the reboots themselves.
+func (r *Rollout) Demand() wave.Demand {
+	var demand wave.Demand
+	demand.Ask(wave.Request{Subject: runningPool, Unpaced: true})
+	if r.mayPublish {
+		demand.Ask(wave.Request{Subject: publishing, Unpaced: true})
+	}
+	for i := range r.nodes {
+		if n := &r.nodes[i]; n.action.reboots() {
+			demand.Ask(wave.Request{Subject: n.Name, Unpaced: true})
+		}
+	}
+	return demand
+}

@@ -1,0 +1,143 @@
+package machineconfig
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/task"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
+)
+
+// isSafeToPublish reports whether the wanted publication would reboot no
+// node that has failed its preflight or has yet to pass it.
+func (r *Rollout) isSafeToPublish() bool {
+	if len(r.wanted.roles) == 0 {
+		return false
+	}
+	affected, passed := false, false
+	for i := range r.nodes {
+		n := &r.nodes[i]
+		if r.holdsUpPublication(n) {
+			return false
+		}
+		if r.isAffected(n) {
+			affected, passed = true, passed || r.preflightObstacle(n) == nil
+		}
+	}
+	return passed || !affected
+}
+
+// isAffected reports whether publishing would give a selected node something new.
+func (r *Rollout) isAffected(n *node) bool {
+	return n.Wanted && !n.Abandoned &&
+		(r.wanted.ID != r.published.ID || !slices.Contains(r.published.roles, r.place.RoleFor(n.Node, r.wanted.roles)))
+}
+
+func (r *Rollout) holdsUpPublication(n *node) bool {
+	if !n.Wanted {
+		// It would reboot once for the new content, and again to leave our pool.
+		return !n.Abandoned && n.HasOwnLabel && r.wanted.ID != r.published.ID && slices.Contains(r.wanted.roles, r.pools.OwnName)
+	}
+	// A node that has yet to join our pool is let in on its own.
+	joinsAlone := r.place.RoleFor(n.Node, r.wanted.roles) == r.pools.OwnName && !n.HasOwnLabel && !n.hasOurConfig()
+	return r.isAffected(n) && n.Online && !joinsAlone && r.preflightObstacle(n) != nil
+}
+
+// preflightObstacle returns nil if the node may be rebooted into the wanted publication, and otherwise why not.
+func (r *Rollout) preflightObstacle(n *node) *fleet.Condition {
+	if !r.Runtime.Spec.Rollout.SkipPreflight && !n.current.hasWanted && !n.desired.hasWanted {
+		if obstacle := r.preflightResult(n); obstacle != nil {
+			return obstacle
+		}
+	}
+	// The drain would evict pods that have no class to come back to.
+	return r.PodsInTheWay(n.Node.Node, r.droppedHandlers(n))
+}
+
+// droppedHandlers are those that the node has, and the wanted publication would take away.
+func (r *Rollout) droppedHandlers(n *node) []string {
+	if r.wanted.ID == r.published.ID {
+		return nil
+	}
+	return slices.DeleteFunc(r.handlers(n), r.WantsClass)
+}
+
+// handlers are those that pods on the node may be using. Its MachineConfig names them even if its report is lost.
+func (r *Rollout) handlers(n *node) []string {
+	handlers := task.Run{Report: n.Report}.Handlers()
+	if spec := r.Rendered[n.MCO.Current].Spec; n.current.isOurs && spec != nil {
+		for _, class := range spec.Classes {
+			handlers = append(handlers, class.Name)
+		}
+	}
+	return handlers
+}
+
+var checking = fleet.Waiting.Because(v1beta1.ReasonPreflight, "checking the host and pulling the images")
+
+func (r *Rollout) preflightResult(n *node) *fleet.Condition {
+	pod := n.LivePod(r.preflight.DaemonSetName)
+	switch result, trouble := pod.OutcomeOn(n.Node.Node).Result, r.PodTrouble(r.preflight.DaemonSetName, pod); {
+	case result != nil && result.OK:
+		return nil
+	case !n.Online:
+		return new(fleet.Offline.With(fleet.NotReady))
+	case result != nil:
+		return new(fleet.Failed.Because(v1beta1.ReasonPreflightFailed,
+			fmt.Sprintf("%s: %s. No node reboots for this; fix the node, or leave it out of spec.ccNodeSelector", result.Reason, result.Message)))
+	case trouble != nil:
+		return new(fleet.Failed.Because(trouble.Reason, "preflight: "+trouble.Message+". No node reboots for this"))
+	default:
+		return &checking
+	}
+}
+
+// awaitPreflight classifies a node that cannot be given the wanted publication yet.
+func (r *Rollout) awaitPreflight(n node) node {
+	n.needsPreflightPod = true
+	switch obstacle := r.preflightObstacle(&n); {
+	case obstacle != nil:
+		n.status.Condition = *obstacle
+	case !n.Online:
+		n.status.Condition = fleet.Offline.With(fleet.NotReady)
+	default:
+		n = r.awaitOthers(n)
+	}
+	return n
+}
+
+// awaitOthers classifies a node that is ready for the wanted publication itself.
+func (r *Rollout) awaitOthers(n node) node {
+	if !r.mayPublish {
+		n.status.Condition = r.heldUp
+		return n
+	}
+	n.status.Condition = fleet.Waiting.Because(v1beta1.ReasonRendering, "waiting for the MachineConfig to be written")
+	if n.action == none {
+		n.action = awaitPublication
+	}
+	return n
+}
+
+// waitForOthers names the nodes that keep the wanted publication from being written.
+func (r *Rollout) waitForOthers() fleet.Condition {
+	var checking, leaving []string
+	for i := range r.nodes {
+		switch n := &r.nodes[i]; {
+		case !r.holdsUpPublication(n):
+		case n.Wanted:
+			checking = append(checking, n.Name)
+		default:
+			leaving = append(leaving, n.Name)
+		}
+	}
+	message := "waiting for a selected node to pass preflight"
+	if len(checking) > 0 {
+		message = "waiting for " + phrase.Some(checking) + " to pass preflight"
+	} else if len(leaving) > 0 {
+		message = "waiting for " + phrase.Some(leaving) + " to leave pool " + r.pools.OwnName
+	}
+	return fleet.Waiting.Because(v1beta1.ReasonWaiting, message)
+}

@@ -1,0 +1,62 @@
+package revision
+
+import (
+	"encoding/json"
+	"errors"
+
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	"k8s.io/utils/lru"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
+)
+
+// built remembers the last few results of Build, because Butane takes longer than the rest of a small fleet's pass.
+var built = lru.New(16)
+
+// Build returns the untested revision that the MachineConfig method makes of a node spec.
+func Build(spec nodespec.Spec, installerImage string) (Revision, error) {
+	key := [2]string{spec.Revision(), installerImage}
+	if known, ok := built.Get(key); ok {
+		return known.(Revision), nil
+	}
+	config, err := machineconfig.Build(spec, machineconfig.Options{Role: names.Worker, InstallerImage: installerImage})
+	if err != nil {
+		return Revision{}, err
+	}
+	r, err := OfConfig(config.Spec, installerImage)
+	if err == nil {
+		built.Add(key, r)
+	}
+	return r, err
+}
+
+// OfConfig returns the untested revision that a MachineConfig of ours carries.
+func OfConfig(config mcfgv1.MachineConfigSpec, installerImage string) (Revision, error) {
+	content, err := machineconfig.Summarise(config)
+	if err != nil {
+		return Revision{}, err
+	}
+	if content.Revision == "" {
+		return Revision{}, errors.New("it holds no node spec")
+	}
+	r := Revision{ID: ConfigDigest(config), Name: content.Revision, InstallerImage: installerImage, Outcome: Untested, Config: &config}
+	// A MachineConfig is restored byte for byte even if this release cannot read its node spec.
+	if r.Spec = content.Spec; r.Spec != nil {
+		r.Payload = r.Spec.PayloadImage
+	}
+	return r, nil
+}
+
+// ConfigDigest ignores how the API server orders keys and spells empty lists.
+// Admins paste it into the update annotation, so it must stay the same between releases.
+func ConfigDigest(config mcfgv1.MachineConfigSpec) string {
+	var ignition any
+	if json.Unmarshal(config.Config.Raw, &ignition) == nil {
+		config.Config.Raw, _ = json.Marshal(ignition)
+	}
+	config.KernelArguments = append([]string{}, config.KernelArguments...)
+	config.Extensions = append([]string{}, config.Extensions...)
+	return names.Digest(config)
+}

@@ -1,0 +1,104 @@
+package task
+
+import (
+	"strconv"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+)
+
+// Claim says whether a node is to be marked as ours.
+type Claim int
+
+// The claims.
+const (
+	// Ignore leaves the Node object as it is.
+	Ignore Claim = iota
+	// Own writes our labels and the report.
+	Own
+	// Release leaves nothing of ours on the Node object.
+	Release
+)
+
+// Marks are what a Node object should say, besides the status's report and classes.
+type Marks struct {
+	Claim Claim
+	// Task is empty for none.
+	Task string
+	// Features is true if the report's features hold for the node as it is.
+	Features bool
+}
+
+// Patch returns the write, possibly empty, that gives a node its marks.
+func (marks Marks) Patch(f *fleet.Fleet, m *fleet.Member, status *fleet.Status) fleet.NodePatch {
+	patch := fleet.NodePatch{Node: m.Node}
+	switch marks.Claim {
+	case Own:
+		patch.SetLabel(v1beta1.LabelOwner, f.Owner)
+		if marks.Task == "" {
+			patch.DropLabels(v1beta1.LabelTask)
+		} else {
+			patch.SetLabel(v1beta1.LabelTask, marks.Task)
+		}
+		publish(f, m, &patch, status.Report, status.Classes, marks.Features)
+		if status.IsInstalled() && len(status.Classes) > 0 {
+			patch.LiftTaints(f.Runtime.Spec.StartupTaints)
+		}
+		if status.IsInstalled() && f.Adopting {
+			patch.DropLabels(fleet.HookLabels...)
+		}
+	case Release:
+		publish(f, m, &patch, nil, nil, false)
+		patch.DropLabels(v1beta1.LabelOwner, v1beta1.LabelTask)
+		if f.Adopting {
+			patch.DropLabels(fleet.KataDeployLabel)
+			patch.DropLabels(fleet.HookLabels...)
+		}
+	}
+	return patch
+}
+
+// publish writes the report, which may be nil, and the labels that follow from it.
+func publish(f *fleet.Fleet, m *fleet.Member, patch *fleet.NodePatch, report *result.Report, classes []string, withFeatures bool) {
+	labels := make([]fleet.Label, 0, 16)
+	for _, class := range classes {
+		labels = append(labels, fleet.Label{Name: class, Value: "true"})
+	}
+	patch.SetLabelsUnder(v1beta1.LabelPrefixClass, labels)
+
+	labels = labels[:0]
+	if withFeatures && report != nil {
+		for _, feature := range result.AllFeatures {
+			if answer := report.Features.Of(feature); answer != result.Unknown {
+				labels = append(labels, fleet.Label{Name: string(feature), Value: strconv.FormatBool(answer == result.Supported)})
+			}
+		}
+	}
+	patch.SetLabelsUnder(v1beta1.LabelPrefixFeature, labels)
+
+	done := ""
+	if len(classes) > 0 {
+		done = f.Resolved.InstallDone.Key
+		patch.SetLabel(done, f.Resolved.InstallDone.Value)
+	}
+	// Only the stored report knows which done label we set, as the spec may name another by now.
+	if m.Report != nil && m.Report.DoneLabel != done {
+		patch.DropLabels(m.Report.DoneLabel)
+	}
+	storeReport(m, patch, report, done)
+}
+
+func storeReport(m *fleet.Member, patch *fleet.NodePatch, report *result.Report, doneLabel string) {
+	switch {
+	case report == nil && m.Stored.Present:
+		patch.DropAnnotation(v1beta1.AnnotationReport)
+	case report == nil, report == m.Report && report.DoneLabel == doneLabel:
+	default:
+		next := *report
+		next.DoneLabel = doneLabel
+		if encoded := next.Encode(); m.Report == nil || encoded != m.Report.Encode() {
+			patch.SetAnnotation(v1beta1.AnnotationReport, encoded)
+		}
+	}
+}

@@ -1,0 +1,67 @@
+// Package task plans runs of our own installer, for both methods that use it:
+// their DaemonSets, the results that come back, and the node labels that follow.
+package task
+
+import (
+	"time"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+)
+
+// Task is a nodepod.Task with its ID worked out once.
+type Task struct {
+	nodepod.Task
+	ID string
+	// DaemonSetName also names the task's ConfigMap.
+	DaemonSetName string
+}
+
+// New makes a task with the CcRuntime's settings. adjust, if not nil, adds what is particular to it.
+func New(f *fleet.Fleet, action result.Action, adjust func(*nodepod.Task)) *Task {
+	t := nodepod.Task{
+		Settings: f.PodSettings(), Action: action,
+		InstallerImage: f.Installer(),
+		Retry:          f.Runtime.Annotations[v1beta1.AnnotationRetry],
+		RestartTimeout: time.Duration(f.Runtime.Spec.Rollout.RestartTimeoutSeconds) * time.Second,
+	}
+	if adjust != nil {
+		adjust(&t)
+	}
+	id := t.ID()
+	return &Task{t, id, nodepod.DaemonSetName(f.Owner, id)}
+}
+
+// Keep returns the steps that create or repair the task's ConfigMap and
+// DaemonSet. A pin, if not nil, replaces the payload's tag.
+func (t *Task) Keep(f *fleet.Fleet, pin *v1beta1.ImagePin) (steps []fleet.Step) {
+	if spec := t.ConfigMap(); spec != nil {
+		steps = f.KeepConfigMap(spec)
+	}
+	pinned := ""
+	if pin != nil {
+		pinned = pin.Pinned
+	}
+	return append(steps, f.KeepDaemonSet(*t.DaemonSet(pinned))...)
+}
+
+// InUse returns the names of the DaemonSets whose task a node has, or gets by one of the patches.
+// An older task's DaemonSet stays as it is until its last node has moved on.
+func InUse(f *fleet.Fleet, patches []fleet.NodePatch) map[string]bool {
+	tasks := map[string]bool{}
+	for i := range f.Members {
+		tasks[f.Members[i].Task] = true
+	}
+	for _, patch := range patches {
+		if id := patch.Labels[v1beta1.LabelTask]; id != nil {
+			tasks[*id] = true
+		}
+	}
+	inUse := map[string]bool{}
+	for id := range tasks {
+		inUse[nodepod.DaemonSetName(f.Owner, id)] = true
+	}
+	return inUse
+}
