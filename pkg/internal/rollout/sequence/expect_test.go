@@ -109,10 +109,13 @@ func namesOf[T client.Object](s *scene, containing string) (names []string) {
 func (s *scene) expectStalled(name, reason string) {
 	s.Helper()
 	s.settle()
+	s.must(s.checkStalled(name, reason))
+}
+
+func (s *scene) checkStalled(name, reason string) error {
 	conditions := s.runtime(name).Status.Conditions
-	if stalled := meta.FindStatusCondition(conditions, v1beta1.ConditionStalled); stalled == nil || stalled.Reason != reason {
-		s.Fatalf("%s is not Stalled with reason %s, but has %+v", name, reason, meta.FindStatusCondition(conditions, v1beta1.ConditionReady))
-	}
+	stalled, ready := meta.FindStatusCondition(conditions, v1beta1.ConditionStalled), meta.FindStatusCondition(conditions, v1beta1.ConditionReady)
+	return unless(stalled != nil && stalled.Reason == reason, "%s is not Stalled with reason %s, but has %v", name, reason, ready)
 }
 
 // expectCounts checks how often each worker, in order, has been disrupted in one way since the start.
