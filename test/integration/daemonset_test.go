@@ -248,7 +248,8 @@ func TestOldDaemonSetsDoNotPileUp(t *testing.T) {
 		s.await(func() error {
 			daemonSets := s.namesOf(&appsv1.DaemonSetList{}, "")
 			configMaps := s.namesOf(&corev1.ConfigMapList{}, "", client.InNamespace(controlplane.Namespace))
-			return unless(len(daemonSets) <= 1 && len(configMaps) <= 1, "there are %v and %v", daemonSets, configMaps)
+			// One ConfigMap is the task's, and one is the record of revisions.
+			return unless(len(daemonSets) <= 1 && len(configMaps) <= 2, "there are %v and %v", daemonSets, configMaps)
 		})
 	})
 }
