@@ -422,6 +422,7 @@ spec:
           resources:
           - pods
           verbs:
+          - create
           - delete
         - apiGroups:
           - ""

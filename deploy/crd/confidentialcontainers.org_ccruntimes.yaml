@@ -73,7 +73,7 @@ spec:
                   The nodes to install on. Without it, the nodes labelled
                   node-role.kubernetes.io/worker or node.kubernetes.io/worker are selected;
                   where no node has either label, every Linux node without a control-plane
-                  taint. An empty selector selects every node.
+                  taint. That choice is made once, and kept in the status. An empty selector selects every node.
                 nullable: true
                 properties:
                   matchExpressions:
@@ -5166,6 +5166,68 @@ spec:
               rollout:
                 description: The pace of installs, upgrades and removals.
                 properties:
+                  canary:
+                    description: The pod of each class that must start on a node before
+                      the class is offered there.
+                    properties:
+                      command:
+                        description: A command that must exit with 0, or still be
+                          running when time is up.
+                        items:
+                          maxLength: 4096
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      disabled:
+                        description: Offers a class as soon as the runtime lists its
+                          handler, with no pod tried.
+                        type: boolean
+                      extraClasses:
+                        description: |-
+                          GPU classes need a device, and kata-remote rents a VM, so they get a canary
+                          only if they are listed here.
+                        items:
+                          description: CanaryClass asks for a class's canary.
+                          properties:
+                            limits:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                x-kubernetes-int-or-string: true
+                              description: 'The resources that its canary needs, such
+                                as nvidia.com/pgpu: 1.'
+                              type: object
+                            name:
+                              description: The class's name.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        maxItems: 40
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      image:
+                        description: |-
+                          The canary's image. The default is the installer's. It runs as user 65532,
+                          with a read-only root filesystem.
+                        maxLength: 512
+                        pattern: ^([A-Za-z0-9][A-Za-z0-9._:/-]*(@sha256:[a-f0-9]{64})?)?$
+                        type: string
+                      timeoutSeconds:
+                        description: How long a canary may take to start. The default
+                          is 300.
+                        format: int32
+                        maximum: 3600
+                        minimum: 10
+                        type: integer
+                    type: object
                   maxUnavailable:
                     anyOf:
                     - type: integer
@@ -5180,6 +5242,26 @@ spec:
                     - message: must be a number of at least 1, or a percentage from
                         1% to 100%
                       rule: 'type(self) == int ? self >= 1 : self.matches(''^([1-9][0-9]?|100)%$'')'
+                    - message: must be at most 2147483647; for all nodes at once,
+                        give 100%
+                      rule: type(self) != int || self <= 2147483647
+                  onFailure:
+                    description: |-
+                      What becomes of a revision that fails before any node has proved it.
+                      Rollback, the default, brings back the last good one. Halt leaves the node
+                      as it is, for debugging.
+                    enum:
+                    - Rollback
+                    - Halt
+                    type: string
+                  removalDelaySeconds:
+                    description: |-
+                      How long a node must stay unselected before the runtime is removed from it.
+                      The default is 300. Deleting the CcRuntime is not delayed.
+                    format: int32
+                    maximum: 604800
+                    minimum: 0
+                    type: integer
                   restartTimeoutSeconds:
                     description: |-
                       How long a node's container runtime may take to come back from a restart
@@ -5192,9 +5274,38 @@ spec:
                     type: integer
                   skipPreflight:
                     description: |-
-                      Writes the MachineConfig without first checking the nodes and pulling the
-                      images. A mistyped image then reboots the pool for nothing.
+                      Changes the nodes without first checking them and pulling the images. A
+                      mistyped image then costs a reboot, and a mistyped setting may cost a class.
                     type: boolean
+                  windows:
+                    description: |-
+                      When reboots and runtime restarts may start. Without any, always. A shared
+                      MachineConfigPool, once written to, rolls on past the window's end.
+                    items:
+                      description: Window is a recurring time in which nodes may be
+                        disrupted.
+                      properties:
+                        duration:
+                          description: How long it stays open, such as 4h or 90m.
+                          maxLength: 32
+                          type: string
+                        schedule:
+                          description: When the window opens, as five cron fields,
+                            such as "0 22 * * 1-5".
+                          maxLength: 256
+                          type: string
+                        timeZone:
+                          description: The IANA time zone of the schedule, such as
+                            Europe/Berlin. The default is UTC.
+                          maxLength: 64
+                          type: string
+                      required:
+                      - duration
+                      - schedule
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               runtimeName:
                 description: 'The family of the runtime: kata (the default) or enclave-cc.'
@@ -5249,7 +5360,7 @@ spec:
               suspend:
                 description: |-
                   Stops the operator from changing anything, and pauses the pool that it
-                  made, if any. The status stays current, and deletion still works.
+                  made, if any. Preflight still runs, the status stays current, and deletion works.
                 type: boolean
             required:
             - config
@@ -5257,6 +5368,10 @@ spec:
           status:
             description: What the nodes have, what is happening, and what to do next.
             properties:
+              canaryNode:
+                description: The node that is trying a revision that no node has proved
+                  yet.
+                type: string
               classes:
                 description: How many nodes offer each class.
                 items:
@@ -5268,12 +5383,16 @@ spec:
                     name:
                       description: The class's name.
                       type: string
+                    notProved:
+                      description: How many of those offer it although no canary could
+                        be tried there.
+                      type: integer
                     ready:
                       description: The number of nodes that can run pods of the class.
                       type: integer
                     unavailable:
                       description: The number of nodes whose payload or hardware cannot
-                        serve it.
+                        serve it, or on which its canary failed.
                       type: integer
                   required:
                   - name
@@ -5285,9 +5404,10 @@ spec:
                 x-kubernetes-list-type: map
               conditions:
                 description: |-
-                  Ready is True when every selected node is verified. Reconciling is present
+                  Ready is True when every selected node is installed, and a pod of each class has
+                  started there or could not be tried. Reconciling is present
                   while work goes on, Stalled while a person must act, and UpdateAvailable
-                  while a newer operator awaits leave to reboot the nodes.
+                  while a newer operator needs your approval to reboot the nodes.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -5349,6 +5469,13 @@ spec:
               customPayload:
                 description: True where the payload's own commands do the work.
                 type: boolean
+              doneLabels:
+                description: The keys of the done labels that the operator has put
+                  on nodes, and so may take off.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: set
               features:
                 description: How many installed nodes have each runtime or hardware
                   feature.
@@ -5378,6 +5505,58 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              history:
+                description: The recent revisions, newest first.
+                items:
+                  description: RevisionStatus is one version of what the nodes should
+                    have.
+                  properties:
+                    config:
+                      description: The digest of its MachineConfig, if it has one.
+                      type: string
+                    failure:
+                      description: Where and how it failed.
+                      properties:
+                        attempt:
+                          description: The hash of the retry annotation and of the
+                            settings that count as a retry.
+                          type: string
+                        message:
+                          description: The cause.
+                          type: string
+                        node:
+                          description: The node on which it failed.
+                          type: string
+                        reason:
+                          description: The node's reason at that time.
+                          type: string
+                      required:
+                      - attempt
+                      - message
+                      - node
+                      - reason
+                      type: object
+                    outcome:
+                      description: |-
+                        Untested, Good once a node has proved it, Failed, or NotProved if it reached
+                        every node and no canary could be tried.
+                      type: string
+                    payload:
+                      description: The payload's image.
+                      type: string
+                    revision:
+                      description: The hash of the node spec.
+                      type: string
+                    time:
+                      description: When its rollout began.
+                      format: date-time
+                      type: string
+                  required:
+                  - outcome
+                  - revision
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               installMethod:
                 description: 'The method in use: MachineConfig or DaemonSet.'
                 enum:
@@ -5437,6 +5616,15 @@ spec:
                         type: integer
                     type: object
                 type: object
+              lastRetry:
+                description: The last value of the retry annotation, so that removing
+                  it is no retry.
+                type: string
+              nextWindow:
+                description: When the next maintenance window opens. It is absent
+                  while one is open, or if there are none.
+                format: date-time
+                type: string
               observedGeneration:
                 description: The generation of the spec that this status describes.
                 format: int64
@@ -5513,6 +5701,21 @@ spec:
                 - kata
                 - enclave-cc
                 type: string
+              selection:
+                description: How the nodes are selected.
+                properties:
+                  basis:
+                    description: The hash of the selector and the pool that are in
+                      force.
+                    type: string
+                  default:
+                    description: |-
+                      What an absent ccNodeSelector has come to mean: Workers, or Untainted for
+                      every Linux node without a control-plane taint.
+                    type: string
+                required:
+                - basis
+                type: object
               totalNodesCount:
                 description: The number of selected nodes.
                 type: integer

@@ -23,7 +23,7 @@ spec:
         - alert: CcRuntimeRolloutStuck
           # Longer than the hour for which the Machine Config Operator tries to drain a node.
           expr: >-
-            max by (ccruntime) (ccruntime_condition{type="Reconciling", status="True"}) == 1
+            max by (ccruntime) (ccruntime_condition{type="Reconciling", status="True", reason!~"WaitingForWindow|RemovalDelayed"}) == 1
             unless on (ccruntime) changes(ccruntime_nodes[30m]) > 0
           for: 1h
           labels: {severity: warning}
@@ -35,7 +35,7 @@ spec:
           for: 24h
           labels: {severity: info}
           annotations:
-            summary: A newer operator awaits leave to reboot the nodes.
+            summary: A newer operator needs your approval to reboot the nodes.
             description: 'Run "ccruntime status {{ $labels.ccruntime }}" for the command that accepts the update.'
         - alert: CcRuntimeManagerDown
           expr: absent(up{service="ccruntime-metrics"} == 1)

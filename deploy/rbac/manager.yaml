@@ -83,9 +83,10 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, list, watch, create, update, patch, delete]
+  # Canaries are plain pods.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [delete]
+    verbs: [create, delete]
   - apiGroups: [""]
     resources: [serviceaccounts]
     verbs: [list, watch]

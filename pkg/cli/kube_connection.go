@@ -2,8 +2,10 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
@@ -27,9 +29,18 @@ func (k *kubeFlags) connect(ctx context.Context) (*connection, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reaching the cluster: %w", err)
 	}
+	scheme := runtime.NewScheme()
+	config, err := k.restConfig()
+	if err = errors.Join(err, observe.AddStoredRuntimes(scheme)); err != nil {
+		return nil, err
+	}
+	runtimes, err := client.New(config, client.Options{Scheme: scheme, Mapper: c.RESTMapper()})
+	if err != nil {
+		return nil, err
+	}
 	found := k.operator(ctx, c)
 	operator := fleet.Operator{Namespace: found.namespace, InstallerImage: found.installerImage, MachineConfigAPI: served}
-	return &connection{observe.NewLive(operator, c), c}, nil
+	return &connection{observe.NewLive(operator, c, runtimes), c}, nil
 }
 
 // next runs the planner. It reads all the cluster's pods only if the plan turns on them.

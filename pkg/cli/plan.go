@@ -85,6 +85,9 @@ func (c *connection) preview(ctx context.Context, file *v1beta1.CcRuntime, remov
 	cr, action := view.Propose(file, live, remove, metav1.NewTime(cluster.Now))
 	if live != nil {
 		*live = *cr
+		if !remove {
+			delete(cluster.Unreadable, cr.Name)
+		}
 	}
 	plan, err := c.next(ctx, cr, cluster)
 	if err != nil {

@@ -3,7 +3,6 @@ package v1beta1
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // CcRuntime installs Kata Containers or another confidential runtime on a set
@@ -71,7 +70,7 @@ type CcRuntimeSpec struct {
 	// The nodes to install on. Without it, the nodes labelled
 	// node-role.kubernetes.io/worker or node.kubernetes.io/worker are selected;
 	// where no node has either label, every Linux node without a control-plane
-	// taint. An empty selector selects every node.
+	// taint. That choice is made once, and kept in the status. An empty selector selects every node.
 	// +optional
 	// +nullable
 	CcNodeSelector *metav1.LabelSelector `json:"ccNodeSelector,omitempty"`
@@ -92,7 +91,7 @@ type CcRuntimeSpec struct {
 	InstallMethod InstallMethod `json:"installMethod,omitempty"`
 
 	// Stops the operator from changing anything, and pauses the pool that it
-	// made, if any. The status stays current, and deletion still works.
+	// made, if any. Preflight still runs, the status stays current, and deletion works.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
 
@@ -130,29 +129,3 @@ type CcRuntimeSpec struct {
 // +kubebuilder:validation:MaxLength=512
 // +kubebuilder:validation:Pattern=`^([A-Za-z0-9][A-Za-z0-9._:/-]*(@sha256:[a-f0-9]{64})?)?$`
 type ImageReference string
-
-// Rollout sets the pace of changes.
-type Rollout struct {
-	// How many nodes may change at once: a number, or a percentage of the
-	// selected nodes, rounded down to at least 1. The default is 1 for the
-	// DaemonSet method, the worker pool's value for a pool that the operator
-	// makes, and all nodes for a custom payload. Other pools keep their own.
-	// +optional
-	// +kubebuilder:validation:XIntOrString
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 : self.matches('^([1-9][0-9]?|100)%$')",message="must be a number of at least 1, or a percentage from 1% to 100%"
-	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
-
-	// Writes the MachineConfig without first checking the nodes and pulling the
-	// images. A mistyped image then reboots the pool for nothing.
-	// +optional
-	SkipPreflight bool `json:"skipPreflight,omitempty"`
-
-	// How long a node's container runtime may take to come back from a restart
-	// before the change is rolled back, with the DaemonSet method. The default is
-	// 40. Raise it for slow or crowded nodes; a node whose runtime hangs is then
-	// down for that much longer.
-	// +optional
-	// +kubebuilder:validation:Minimum=10
-	// +kubebuilder:validation:Maximum=300
-	RestartTimeoutSeconds int32 `json:"restartTimeoutSeconds,omitempty"`
-}

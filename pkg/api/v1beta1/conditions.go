@@ -10,17 +10,20 @@ const (
 
 // Reasons for work that ends by itself.
 const (
-	ReasonInstalled       = "Installed"
-	ReasonPreflight       = "Preflight"
-	ReasonRendering       = "Rendering"
-	ReasonWaiting         = "Waiting"
-	ReasonInstalling      = "Installing"
-	ReasonRebooting       = "Rebooting"
-	ReasonVerifying       = "Verifying"
-	ReasonRemoving        = "Removing"
-	ReasonTakingOver      = "TakingOver"
-	ReasonAPIError        = "APIError"
-	ReasonOperatorUpdated = "OperatorUpdated"
+	ReasonInstalled        = "Installed"
+	ReasonPreflight        = "Preflight"
+	ReasonRendering        = "Rendering"
+	ReasonWaiting          = "Waiting"
+	ReasonInstalling       = "Installing"
+	ReasonRebooting        = "Rebooting"
+	ReasonVerifying        = "Verifying"
+	ReasonRemoving         = "Removing"
+	ReasonTakingOver       = "TakingOver"
+	ReasonAPIError         = "APIError"
+	ReasonOperatorUpdated  = "OperatorUpdated"
+	ReasonCanary           = "Canary"
+	ReasonWaitingForWindow = "WaitingForWindow"
+	ReasonRemovalDelayed   = "RemovalDelayed"
 )
 
 // Reasons that need a person. A node's own failure shows under the reason that
@@ -47,4 +50,8 @@ const (
 	ReasonPreflightFailed         = "PreflightFailed"
 	ReasonPodsInUse               = "PodsInUse"
 	ReasonWriteRefused            = "WriteRefused"
+	ReasonCanaryFailed            = "CanaryFailed"
+	ReasonRolledBack              = "RolledBack"
+	ReasonNodeLost                = "NodeLost"
+	ReasonRemovalUnconfirmed      = "RemovalUnconfirmed"
 )

@@ -7,12 +7,14 @@ const Finalizer = domain + "/cleanup"
 
 // Annotations that an admin sets on a CcRuntime.
 const (
-	// AnnotationRetry tries failed nodes again each time its value changes.
+	// AnnotationRetry tries failed nodes and revisions again each time it gets a new value.
 	AnnotationRetry = domain + "/retry"
 	// AnnotationUpdate accepts the update that the UpdateAvailable condition names.
 	AnnotationUpdate = domain + "/update"
 	// AnnotationAbandon lists nodes, separated by commas, to stop waiting for; "*" is all.
 	AnnotationAbandon = domain + "/abandon-nodes"
+	// AnnotationConfirmRemoval confirms the selector that the reason RemovalUnconfirmed names.
+	AnnotationConfirmRemoval = domain + "/confirm-removal"
 	// AnnotationAdopt, when "true", takes over what the archived operator installed.
 	AnnotationAdopt = domain + "/adopt"
 )
@@ -31,6 +33,8 @@ const (
 	LabelPrefixStage = "stage." + domain + "/"
 	// AnnotationReport holds a node's last installer result.
 	AnnotationReport = domain + "/report"
+	// AnnotationPrefixUnselected, followed by an owner, holds the time at which a node stopped matching.
+	AnnotationPrefixUnselected = "unselected." + domain + "/"
 	// AnnotationPaused marks a pool that the operator paused, and so may resume.
 	AnnotationPaused = domain + "/paused"
 	// AnnotationInstallerImage names the installer that a MachineConfig runs.

@@ -8,9 +8,10 @@ type CcRuntimeStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Ready is True when every selected node is verified. Reconciling is present
+	// Ready is True when every selected node is installed, and a pod of each class has
+	// started there or could not be tried. Reconciling is present
 	// while work goes on, Stalled while a person must act, and UpdateAvailable
-	// while a newer operator awaits leave to reboot the nodes.
+	// while a newer operator needs your approval to reboot the nodes.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -56,6 +57,32 @@ type CcRuntimeStatus struct {
 	// method gives it to later nodes too.
 	// +optional
 	PayloadPin *ImagePin `json:"payloadPin,omitempty"`
+
+	// The recent revisions, newest first.
+	// +optional
+	// +listType=atomic
+	History []RevisionStatus `json:"history,omitempty"`
+
+	// The node that is trying a revision that no node has proved yet.
+	// +optional
+	CanaryNode string `json:"canaryNode,omitempty"`
+
+	// When the next maintenance window opens. It is absent while one is open, or if there are none.
+	// +optional
+	NextWindow *metav1.Time `json:"nextWindow,omitempty"`
+
+	// How the nodes are selected.
+	// +optional
+	Selection *Selection `json:"selection,omitempty"`
+
+	// The last value of the retry annotation, so that removing it is no retry.
+	// +optional
+	LastRetry string `json:"lastRetry,omitempty"`
+
+	// The keys of the done labels that the operator has put on nodes, and so may take off.
+	// +optional
+	// +listType=set
+	DoneLabels []string `json:"doneLabels,omitempty"`
 
 	// Where the MachineConfigs go.
 	// +optional
@@ -164,6 +191,69 @@ type ImagePin struct {
 	Pinned string `json:"pinned"`
 }
 
+// Outcome is what the nodes have shown about a revision.
+type Outcome string
+
+// The outcomes.
+const (
+	OutcomeUntested  Outcome = "Untested"
+	OutcomeGood      Outcome = "Good"
+	OutcomeNotProved Outcome = "NotProved"
+	OutcomeFailed    Outcome = "Failed"
+)
+
+// RevisionStatus is one version of what the nodes should have.
+type RevisionStatus struct {
+	// The hash of the node spec.
+	Revision string `json:"revision"`
+	// The digest of its MachineConfig, if it has one.
+	// +optional
+	Config string `json:"config,omitempty"`
+	// The payload's image.
+	// +optional
+	Payload string `json:"payload,omitempty"`
+	// When its rollout began.
+	// +optional
+	Time metav1.Time `json:"time,omitzero"`
+	// Untested, Good once a node has proved it, Failed, or NotProved if it reached
+	// every node and no canary could be tried.
+	Outcome Outcome `json:"outcome"`
+	// Where and how it failed.
+	// +optional
+	Failure *RevisionFailure `json:"failure,omitempty"`
+}
+
+// RevisionFailure says where and how a revision failed.
+type RevisionFailure struct {
+	// The node on which it failed.
+	Node string `json:"node"`
+	// The node's reason at that time.
+	Reason string `json:"reason"`
+	// The cause.
+	Message string `json:"message"`
+	// The hash of the retry annotation and of the settings that count as a retry.
+	Attempt string `json:"attempt"`
+}
+
+// DefaultSelection is what an absent ccNodeSelector means.
+type DefaultSelection string
+
+// The meanings.
+const (
+	SelectWorkers   DefaultSelection = "Workers"
+	SelectUntainted DefaultSelection = "Untainted"
+)
+
+// Selection records how the nodes are selected.
+type Selection struct {
+	// The hash of the selector and the pool that are in force.
+	Basis string `json:"basis"`
+	// What an absent ccNodeSelector has come to mean: Workers, or Untainted for
+	// every Linux node without a control-plane taint.
+	// +optional
+	Default DefaultSelection `json:"default,omitempty"`
+}
+
 // Placement records which pools carry the runtime.
 type Placement struct {
 	// The hash of the spec fields that decided the placement. While they stay
@@ -197,7 +287,10 @@ type ClassStatus struct {
 	Name string `json:"name"`
 	// The number of nodes that can run pods of the class.
 	Ready int `json:"ready"`
-	// The number of nodes whose payload or hardware cannot serve it.
+	// How many of those offer it although no canary could be tried there.
+	// +optional
+	NotProved int `json:"notProved,omitempty"`
+	// The number of nodes whose payload or hardware cannot serve it, or on which its canary failed.
 	// +optional
 	Unavailable int `json:"unavailable,omitempty"`
 	// Why, for one of those nodes.

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -23,19 +24,33 @@ func isOutdated(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, ErrGone)
 }
 
-// AnyOutdated reports whether the pass planned on an object that had changed.
-func (a Attempts) AnyOutdated() bool {
-	for _, err := range a {
-		if isOutdated(err) {
+// NeedAnotherPass reports whether the plan was made on an object that had changed, or has had an optional write denied.
+func (a Attempts) NeedAnotherPass(plan Plan) bool {
+	for key, err := range a {
+		if err != nil && isAnswer(plan, key, err) {
 			return true
 		}
 	}
 	return false
 }
 
+// isAnswer reports whether an error tells the planner something, and is no fault.
+func isAnswer(plan Plan, key fleet.ObjectKey, err error) bool {
+	return isOutdated(err) || (isDenial(err) && slices.Contains(plan.Optional, key))
+}
+
+func isDenial(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+}
+
 // Failure returns one of the errors that planning again will not cure, and the same one each time.
-func (a Attempts) Failure() error {
-	failures := slices.DeleteFunc(slices.Collect(maps.Values(a)), func(err error) bool { return err == nil || isOutdated(err) })
+func (a Attempts) Failure(plan Plan) error {
+	var failures []error
+	for key, err := range a {
+		if err != nil && !isAnswer(plan, key, err) {
+			failures = append(failures, err)
+		}
+	}
 	if len(failures) == 0 {
 		return nil
 	}
@@ -51,10 +66,8 @@ func (a Attempts) FailedWrites(earlier map[fleet.ObjectKey]fleet.FailedWrite, no
 		case err == nil:
 			delete(failed, key)
 		case !isOutdated(err):
-			failed[key] = fleet.FailedWrite{
-				Message: err.Error(), Since: fleet.Earliest(earlier[key].Since, now),
-				Denied: apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err),
-			}
+			cause := cmp.Or(errors.Unwrap(err), err).Error()
+			failed[key] = fleet.FailedWrite{Message: err.Error(), Cause: cause, Since: fleet.Earliest(earlier[key].Since, now), Denied: isDenial(err)}
 		}
 	}
 	return failed

@@ -71,7 +71,7 @@ func (c classPlanner) mayOverwrite(class *nodev1.RuntimeClass) bool {
 func (c classPlanner) isObsolete(class *nodev1.RuntimeClass, wanted []nodev1.RuntimeClass) bool {
 	named := fleet.Find(wanted, class.Name) != nil
 	inherited := named && c.Adopting && fleet.OwnerOf(class) == "" && fleet.Find(wanted, class.Handler) != nil
-	return (c.Owns(class) || inherited) && (c.Deleting || !named)
+	return (c.Owns(class) || inherited) && (c.Deleting || !named) && !c.IsCanaryClass(class.Name)
 }
 
 func (c classPlanner) steps(have, want *nodev1.RuntimeClass) []fleet.Step {
@@ -104,7 +104,7 @@ func (c classPlanner) mayBeInUse(class *nodev1.RuntimeClass) bool {
 		return len(c.method.Nodes) > 0
 	}
 	return !c.WantsClass(class.Handler) && c.Any(func(m *fleet.Member) bool {
-		return slices.Contains(task.Run{Report: m.Report}.Handlers(), class.Handler)
+		return m.Report != nil && slices.Contains(task.Run{Report: m.Report}.Handlers(c.Fleet), class.Handler)
 	})
 }
 

@@ -40,7 +40,7 @@ func isOlder(a, b *v1beta1.CcRuntime) bool {
 
 func conflictWith(f *fleet.Fleet, other *v1beta1.CcRuntime) *fleet.Notice {
 	theirs, findings := resolve.Resolve(other)
-	if len(findings.Errors) > 0 {
+	if len(findings.Errors) > 0 || f.Unreadable[other.Name] != "" {
 		return nil
 	}
 	for _, class := range theirs.Classes {

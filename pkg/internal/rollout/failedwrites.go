@@ -20,10 +20,10 @@ func withFailedWrites(f *fleet.Fleet, plan Plan) Plan {
 		if !failed {
 			continue
 		}
-		if plan.FailedWrites[key] = failure; f.HasPassed(failure.LastsFrom()) {
-			lasting = append(lasting, failure.Message)
-		} else {
+		if plan.FailedWrites[key] = failure; !f.HasPassed(failure.LastsFrom()) {
 			plan.Until = fleet.Earliest(plan.Until, failure.LastsFrom())
+		} else if !slices.Contains(plan.Optional, key) {
+			lasting = append(lasting, failure.Message)
 		}
 	}
 	if len(lasting) > 0 && plan.Problem == nil {
@@ -39,6 +39,9 @@ func pendingWrites(plan Plan) map[fleet.ObjectKey]bool {
 	pending := map[fleet.ObjectKey]bool{}
 	for _, step := range plan.Steps {
 		pending[step.Key()] = true
+	}
+	for _, key := range plan.Optional {
+		pending[key] = true
 	}
 	for _, patch := range plan.Patches {
 		pending[patch.Key()] = true

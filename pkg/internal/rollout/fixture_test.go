@@ -43,7 +43,11 @@ func newWorld(t *testing.T, nodes ...corev1.Node) *world {
 		},
 		cr: &v1beta1.CcRuntime{
 			ObjectMeta: metav1.ObjectMeta{Name: "kata"},
-			Spec:       v1beta1.CcRuntimeSpec{Config: v1beta1.InstallConfig{PayloadImage: "example.com/payload:1"}},
+			Spec: v1beta1.CcRuntimeSpec{
+				Config: v1beta1.InstallConfig{PayloadImage: "example.com/payload:1"},
+				// No pod runs in this world unless a test puts it there. The sequence tests cover canaries.
+				Rollout: v1beta1.Rollout{Canary: v1beta1.Canary{Disabled: true}},
+			},
 		},
 	}
 }

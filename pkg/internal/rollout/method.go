@@ -2,7 +2,10 @@ package rollout
 
 import (
 	"cmp"
+	"slices"
 	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
@@ -56,7 +59,8 @@ func chooseMethod(f *fleet.Fleet, invalid []resolve.Finding) (method, *fleet.Not
 	if f.Adopting && f.ArchivedAccount {
 		return "", archivedOperatorPresent(f)
 	}
-	wanted, installed := wantedMethod(f), installedMethod(f)
+	wanted := wantedMethod(f)
+	installed := installedMethod(f, wanted)
 	switch {
 	case f.Deleting && installed != byPayload:
 		// Our own installer needs nothing from the spec to undo its work.
@@ -72,7 +76,7 @@ func chooseMethod(f *fleet.Fleet, invalid []resolve.Finding) (method, *fleet.Not
 	case f.Deleting:
 		return installed, nil
 	default:
-		return wanted, cmp.Or(methodProblem(f, wanted), conflict(f))
+		return wanted, cmp.Or(methodProblem(f, wanted), conflict(f), unconfirmedRemoval(f))
 	}
 }
 
@@ -87,29 +91,56 @@ func wantedMethod(f *fleet.Fleet) method {
 	}
 }
 
-// installedMethod goes by what exists, so a lost status changes nothing, and
-// the method is free to change until a node may have been touched.
-func installedMethod(f *fleet.Fleet) method {
-	if revision.MachineConfigStore.Exists(f) || len(fleet.Owned(f, f.MachineConfigs)) > 0 {
+// installedMethod goes by the objects that we have made, so a lost status changes
+// nothing, and the method is free to change until a node may have been touched.
+func installedMethod(f *fleet.Fleet, wanted method) method {
+	applies := func(set *appsv1.DaemonSet) bool {
+		return nodepod.ActionOf(set.Labels[v1beta1.LabelTask]) == result.Apply
+	}
+	hasStage := func(stage nodepod.Stage) bool {
+		return f.DaemonSet(nodepod.DaemonSetName(f.Owner, string(stage))) != nil
+	}
+	switch {
+	case revision.MachineConfigStore.Exists(f), len(fleet.Owned(f, f.MachineConfigs)) > 0:
 		return byMachineConfig
+	case revision.CustomStore.Exists(f), slices.ContainsFunc(custom.Stages, hasStage):
+		return byPayload
+	case revision.DaemonSetStore.Exists(f), slices.ContainsFunc(fleet.Owned(f, f.DaemonSets), applies):
+		return byDaemonSet
 	}
-	stageLabel := custom.StageLabel(f)
-	for i := range f.Members {
-		switch m := &f.Members[i]; {
-		case m.Labels[stageLabel] != "":
-			return byPayload
-		case nodepod.ActionOf(m.Task) == result.Verify:
-			return byMachineConfig
-		case m.Task != "":
-			return byDaemonSet
-		}
-	}
-	for _, stage := range custom.Stages {
-		if f.DaemonSet(nodepod.DaemonSetName(f.Owner, string(stage))) != nil {
-			return byPayload
+	// Others can label nodes, so a label can only confirm what the status or the spec says.
+	for _, candidate := range []method{reportedMethod(f.Runtime.Status), wanted} {
+		if f.Any(func(m *fleet.Member) bool { return hasLabelOf(f, candidate, m) }) {
+			return candidate
 		}
 	}
 	return ""
+}
+
+func reportedMethod(status v1beta1.CcRuntimeStatus) method {
+	switch {
+	case status.CustomPayload:
+		return byPayload
+	case status.InstallMethod == v1beta1.MethodMachineConfig:
+		return byMachineConfig
+	case status.InstallMethod == v1beta1.MethodDaemonSet:
+		return byDaemonSet
+	default:
+		return ""
+	}
+}
+
+func hasLabelOf(f *fleet.Fleet, candidate method, m *fleet.Member) bool {
+	switch candidate {
+	case byPayload:
+		return m.Labels[f.StageLabel()] != ""
+	case byMachineConfig:
+		return nodepod.ActionOf(m.Task) == result.Verify
+	case byDaemonSet:
+		return nodepod.ActionOf(m.Task) == result.Apply
+	default:
+		return false
+	}
 }
 
 func methodProblem(f *fleet.Fleet, wanted method) *fleet.Notice {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/canary"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/method/custom"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/method/machineconfig"
@@ -18,8 +19,12 @@ func Next(cr *v1beta1.CcRuntime, cluster *fleet.Cluster) Plan {
 		return Plan{Finished: true}
 	}
 	resolved, findings := resolve.Resolve(cr)
+	if cause := cluster.Unreadable[cr.Name]; cause != "" {
+		findings = resolve.Findings{Errors: []resolve.Finding{{Field: "spec", Message: "cannot be read (" + cause + "); correct that value"}}}
+	}
 	f := fleet.New(cr, cluster, resolved, placement.Select(cr, cluster))
 	plan := propose(f, findings.Errors)
+	plan.Decided = decided(f, plan.Frozen)
 	plan.Resolved, plan.Warnings = resolved, slices.Concat(texts(findings.Warnings), plan.Warnings)
 	return withRecheck(f, withFailedWrites(f, withLifecycle(f, withSuspension(f, plan))))
 }
@@ -46,7 +51,9 @@ func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
 		stopped.Method, stopped.Warnings = plan.Method, warnings
 		return stopped
 	}
-	plan.Proposal = classified.Act(wave.Admit(f, classified.Demand()))
+	decision := wave.Admit(f, classified.Demand())
+	plan.Proposal = withFailureTold(f, canary.WithObjects(f, classified.Act(decision)))
+	plan.CanaryNode, plan.NextWindow, plan.Until = decision.CanaryNode, decision.NextWindow, fleet.Earliest(plan.Until, decision.Until)
 
 	plan.Warnings = slices.Concat(warnings, plan.Warnings)
 	plan.Nodes = withOfflineAdvice(f, plan.Nodes)

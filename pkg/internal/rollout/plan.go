@@ -21,6 +21,11 @@ type Plan struct {
 	fleet.Proposal
 	Resolved resolve.Resolved
 	Method   v1beta1.InstallMethod
+	Decided  Decided
+	// CanaryNode is the node that tries a revision that no node has proved, if any.
+	CanaryNode string
+	// NextWindow is when the next maintenance window opens. It is zero unless the windows are closed.
+	NextWindow time.Time
 
 	// Frozen is true if the nodes were not looked at, so that nothing is known of them.
 	Frozen bool

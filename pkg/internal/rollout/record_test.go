@@ -36,8 +36,8 @@ func TestAVersion1RecordRestoresItsMachineConfigWhileANewSpecAwaitsPreflight(t *
 		config.Annotations[v1beta1.AnnotationInstallerImage] != "example.com/installer:0" {
 		t.Errorf("the MachineConfig is %+v, want the record's", config)
 	}
-	if stored := w.ConfigMaps[0].Data["record.json"]; !strings.Contains(stored, "0123456789abcdef") {
-		t.Errorf("the record lost its history: %s", stored)
+	if stored := w.ConfigMaps[0].Data["record.json"]; !strings.Contains(stored, "0123456789abcdef") || !strings.HasPrefix(stored, `{"version":2,`) {
+		t.Errorf("the record lost its history, or was not migrated: %s", stored)
 	}
 }
 

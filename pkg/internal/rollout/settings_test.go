@@ -9,17 +9,13 @@ import (
 )
 
 func TestASettingThatTheChosenMethodIgnoresDrawsOneWarning(t *testing.T) {
-	for field, w := range map[string]*world{
-		"skipPreflight":         newWorld(t, readyNode("a")),
-		"restartTimeoutSeconds": newWorld(t, readyNode("a", "worker")).withPools(),
-	} {
-		w.cr.Spec.Rollout = v1beta1.Rollout{SkipPreflight: true, RestartTimeoutSeconds: 90}
-		for _, method := range []v1beta1.InstallMethod{v1beta1.MethodAuto, w.next().Method} {
-			w.cr.Spec.InstallMethod = method
-			got := slices.DeleteFunc(w.next().Warnings, func(text string) bool { return !strings.HasPrefix(text, "spec.rollout.") })
-			if len(got) != 1 || !strings.Contains(got[0], field) {
-				t.Errorf("%s: want a warning about %s, got %q", method, field, got)
-			}
+	w := newWorld(t, readyNode("a", "worker")).withPools()
+	w.cr.Spec.Rollout.RestartTimeoutSeconds = 90
+	for _, method := range []v1beta1.InstallMethod{v1beta1.MethodAuto, v1beta1.MethodMachineConfig} {
+		w.cr.Spec.InstallMethod = method
+		got := slices.DeleteFunc(w.next().Warnings, func(text string) bool { return !strings.HasPrefix(text, "spec.rollout.") })
+		if len(got) != 1 || !strings.Contains(got[0], "restartTimeoutSeconds") {
+			t.Errorf("%s: want one warning about the timeout, got %q", method, got)
 		}
 	}
 }

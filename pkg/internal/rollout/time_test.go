@@ -72,18 +72,20 @@ func TestAKubeletThatNeverListsTheHandlerFailsTheNodeInTime(t *testing.T) {
 	w.expect("Installed", installing)
 }
 
-func TestAFailedSandboxRevealsALostHandler(t *testing.T) {
+func TestAnEventAboutAHandlerHasTheInstallerRunAgain(t *testing.T) {
 	w := newWorld(t, readyNode("a"))
 	w.settle()
 	w.succeed("a", "boot-1")
-	w.SandboxFailures = map[string][]fleet.SandboxFailure{"a": {{Handler: "kata-qemu", At: w.Now.Add(-time.Second)}, {Handler: "other", At: w.Now.Add(time.Second)}}}
-	w.expect("Installed")
-
-	w.SandboxFailures["a"][0].At = w.Now.Add(time.Second)
-	w.expect("Failed/HandlerMissing")
+	w.Hints = map[string][]fleet.Hint{"a": {{Handler: "kata-qemu", At: w.Now.Add(-time.Second)}, {Handler: "other", At: w.Now.Add(time.Second)}}}
 	w.Now = w.Now.Add(time.Minute)
-	w.succeed("a", "boot-1")
-	w.expect("Installed")
+	if w.expect("Installed"); len(w.Pods) != 1 {
+		t.Fatal("an old Event, or one about another handler, had the pod replaced")
+	}
+
+	w.Hints["a"][0].At = w.Now
+	if w.expect("Installed"); len(w.Pods) != 0 {
+		t.Fatal("the pod was not replaced")
+	}
 }
 
 func TestNodesThatLoseAHandlerTogetherAreRepairedInTurn(t *testing.T) {
@@ -94,14 +96,16 @@ func TestNodesThatLoseAHandlerTogetherAreRepairedInTurn(t *testing.T) {
 	}
 	w.expect("Installed", "Installed")
 	w.Now = w.Now.Add(time.Second)
-	lost := []fleet.SandboxFailure{{Handler: "kata-qemu", At: w.Now}}
-	w.SandboxFailures = map[string][]fleet.SandboxFailure{"a": lost, "b": lost}
+	for i := range w.Nodes {
+		w.Nodes[i].Status.RuntimeHandlers = []corev1.NodeRuntimeHandler{{Name: "runc"}}
+	}
 	if w.expect("Failed/HandlerMissing", "Failed/HandlerMissing"); len(w.Pods) != 1 {
 		t.Fatalf("want one node's pod deleted; %d are left", len(w.Pods))
 	}
 
 	w.Now = w.Now.Add(time.Second)
 	w.succeed("a", "boot-1")
+	w.node("a").Status.RuntimeHandlers = nil
 	if w.expect("Installed", "Failed/HandlerMissing"); len(w.Pods) != 1 {
 		t.Fatal("the second node's repair did not start")
 	}
@@ -114,7 +118,7 @@ func TestARefusedPodIsReported(t *testing.T) {
 	w.expect("Failed/PodFailed")
 }
 
-func TestANodeThatNeverReturnsFromItsRebootIsOfflineInTime(t *testing.T) {
+func TestANodeThatNeverReturnsFromItsRebootFailsInTime(t *testing.T) {
 	w := newWorld(t, readyNode("a", "worker")).withPools()
 	w.cr.Spec.Rollout.SkipPreflight = true
 	w.expect("InProgress/Rendering")
@@ -127,8 +131,9 @@ func TestANodeThatNeverReturnsFromItsRebootIsOfflineInTime(t *testing.T) {
 	w.node("a").Annotations = map[string]string{mco.CurrentConfig: "old", mco.DesiredConfig: "new", mco.State: "Working"}
 	w.takeOffline("a")
 	w.expect("InProgress/Rebooting")
-	w.Now = w.Now.Add(w.plan.Recheck)
-	w.expect("Offline/NodeOffline")
+	w.Now = w.Now.Add(30 * time.Minute)
+	w.cr.Spec.Rollout.OnFailure = v1beta1.FailureHalt
+	w.expect("Failed/NodeOffline")
 }
 
 func TestAForeignNodeSpecInTheRenderIsReportedOnceTheMCOHasHadItsTime(t *testing.T) {

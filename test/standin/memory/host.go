@@ -16,11 +16,15 @@ import (
 
 const bootRetryInterval = time.Minute
 
-// Host is the machine behind a Node. Tests may set Crashes and the Model's faults, and read the rest.
+// Host is the machine behind a Node. Tests may set its faults and the Model's, and read the rest.
 type Host struct {
 	Model *kubelet.Model `json:"model"`
 	// Crashes holds the steps whose containers exit with an error, and their output.
 	Crashes map[kubelet.Step]string `json:"-"`
+	// Full has the kubelet reject every pod that names a RuntimeClass, for its overhead.
+	Full bool `json:"-"`
+	// NoPodNetwork fails every sandbox that does not use the host's network.
+	NoPodNetwork bool `json:"-"`
 
 	// Off is true while the machine has no power.
 	Off bool `json:"off,omitempty"`
@@ -58,6 +62,7 @@ func (c *Cluster) Join(name string, labels map[string]string) {
 	}}
 	maps.Copy(node.Labels, labels)
 	c.hosts[name] = &Host{Model: &kubelet.Model{}, Runs: map[types.UID]Run{}}
+	node.Status.NodeInfo.MachineID = "machine-" + name
 	c.provision(node)
 	c.put(node)
 	c.boot(name)
@@ -67,6 +72,14 @@ func (c *Cluster) Join(name string, labels map[string]string) {
 func (c *Cluster) Leave(name string) {
 	c.drop(Find[*corev1.Node](c, name))
 	delete(c.hosts, name)
+}
+
+// Reimage gives a node a fresh disk, and boots it. Its Node object and its pods stay.
+func (c *Cluster) Reimage(name string) {
+	c.halt(name)
+	c.hosts[name].Model = &kubelet.Model{}
+	Edit(c, name, func(node *corev1.Node) { node.Status.NodeInfo.MachineID = fmt.Sprint("machine-", c.nextSerial()) })
+	c.boot(name)
 }
 
 // PowerOff takes a node offline. Its pods stay in the API as they were.

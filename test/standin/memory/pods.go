@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -119,6 +120,10 @@ func (w *podWork) start() {
 		status.Phase, status.Reason, status.Message = corev1.PodFailed, "NodeAffinity", "Pod was rejected: Predicate NodeAffinity failed"
 		return
 	}
+	if w.run.State == "" && w.host.Full && spec.RuntimeClassName != nil {
+		status.Phase, status.Reason, status.Message = corev1.PodFailed, "OutOfmemory", "Pod was rejected: Node didn't have enough resource: memory"
+		return
+	}
 	status.Phase, status.PodIP = corev1.PodPending, ""
 	status.InitContainerStatuses = kubelet.NewSandboxStatuses(spec.InitContainers, status.InitContainerStatuses)
 	status.ContainerStatuses = kubelet.NewSandboxStatuses(spec.Containers, status.ContainerStatuses)
@@ -137,6 +142,9 @@ func (w *podWork) start() {
 
 // sandboxError says, in CRI-O's and the kubelet's words, why the runtime cannot make the pod's sandbox.
 func (w *podWork) sandboxError() error {
+	if w.host.NoPodNetwork && !w.pod.Spec.HostNetwork {
+		return errors.New("rpc error: code = Unknown desc = failed to create pod network sandbox: no CNI configuration file in /etc/kubernetes/cni/net.d/")
+	}
 	name := w.pod.Spec.RuntimeClassName
 	if name == nil {
 		return nil
@@ -147,6 +155,9 @@ func (w *podWork) sandboxError() error {
 	}
 	if !slices.Contains(w.host.Handlers(), class.Handler) {
 		return fmt.Errorf("rpc error: code = Unknown desc = failed to find runtime handler %s from runtime list", class.Handler)
+	}
+	if failure := w.host.Model.ShimError(class.Handler); failure != "" {
+		return errors.New("rpc error: code = Unknown desc = " + failure)
 	}
 	return nil
 }

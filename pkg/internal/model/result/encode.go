@@ -43,11 +43,11 @@ var shrinkers = []func(*Result){
 	// Nothing in the cluster reads the changes, so their loss is no truncation.
 	func(r *Result) { r.Changes = nil },
 	func(r *Result) {
-		r.Message = shorten(r.Message, 1024)
+		r.Message = Shorten(r.Message, 1024)
 		for i := range r.Warnings {
-			r.Warnings[i] = shorten(r.Warnings[i], 300)
+			r.Warnings[i] = Shorten(r.Warnings[i], 300)
 		}
-		r.eachClass(func(c *Class) { c.Message = shorten(c.Message, 200) })
+		r.eachClass(func(c *Class) { c.Message = Shorten(c.Message, 200) })
 	},
 	func(r *Result) { r.Truncated, r.Warnings = true, r.Warnings[:min(len(r.Warnings), 2)] },
 	func(r *Result) { r.eachClass(func(c *Class) { c.Annotations = nil }) },
@@ -58,11 +58,11 @@ var shrinkers = []func(*Result){
 		r.eachClass(func(c *Class) { c.Message = "" })
 	},
 	func(r *Result) {
-		r.Message, r.Runtime, r.BootID = shorten(r.Message, 256), shorten(r.Runtime, 64), shorten(r.BootID, 64)
+		r.Message, r.Runtime, r.BootID = Shorten(r.Message, 256), Shorten(r.Runtime, 64), Shorten(r.BootID, 64)
 	},
 	// A class that is not listed is not ready.
 	func(r *Result) { r.Classes = slices.DeleteFunc(r.Classes, func(c Class) bool { return !c.Ready }) },
-	func(r *Result) { r.Features, r.Message = nil, shorten(r.Message, 64) },
+	func(r *Result) { r.Features, r.Message = nil, Shorten(r.Message, 64) },
 	// JSON can take six bytes for one of a message.
 	func(r *Result) { r.Message = "see the installer's log" },
 }
@@ -73,8 +73,8 @@ func (r *Result) eachClass(change func(*Class)) {
 	}
 }
 
-// shorten cuts out the middle, as a message ends with what to do.
-func shorten(text string, limit int) string {
+// Shorten cuts out the middle, as a message ends with what to do.
+func Shorten(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}

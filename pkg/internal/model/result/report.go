@@ -19,6 +19,10 @@ type Report struct {
 	DoneLabel string `json:"doneLabel,omitempty"`
 	// ContradictedRun is the finish time, in Unix seconds, of a run that reported a handler that the kubelet lacks.
 	ContradictedRun int64 `json:"doubted,omitempty"`
+	// MachineID is the node's when the result came. A reimaged node has another.
+	MachineID string `json:"machineID,omitempty"`
+	// Proofs is never nil in a decoded report.
+	Proofs *Proofs `json:"proofs,omitempty"`
 }
 
 // Lasting returns the result without what differs from run to run. Keeping that
@@ -45,6 +49,9 @@ func DecodeReport(annotation string) (Report, bool) {
 	var r Report
 	if annotation == "" || json.Unmarshal([]byte(annotation), &r) != nil || r.Version < 1 || r.Version > Version {
 		return Report{}, false
+	}
+	if r.Proofs == nil || r.Proofs.Version > ProofsVersion {
+		r.Proofs = inheritedProofs(r.Result)
 	}
 	return r, true
 }

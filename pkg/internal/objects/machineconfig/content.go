@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	ignition "github.com/coreos/ignition/v2/config/v3_5/types"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -26,6 +27,8 @@ type Content struct {
 	Revision string
 	// Spec is that node spec, if this release can read it.
 	Spec *nodespec.Spec
+	// InstallerImage is the one that its boot unit runs.
+	InstallerImage string
 	// parts maps each file, unit, kernel argument and extension to the hash of its content.
 	parts map[string]string
 }
@@ -48,6 +51,9 @@ func Summarise(spec mcfgv1.MachineConfigSpec) (Content, error) {
 			continue
 		}
 		content.parts["file "+file.Path] = names.Hash(data)
+		if file.Path == imagesPath {
+			content.InstallerImage = installerIn(data)
+		}
 		if file.Path == hostpath.NodeSpec {
 			content.Revision = nodespec.RevisionOf(data)
 			if decoded, err := nodespec.Decode(data); err == nil {
@@ -66,6 +72,16 @@ func Summarise(spec mcfgv1.MachineConfigSpec) (Content, error) {
 		content.parts["extension "+extension] = ""
 	}
 	return content, nil
+}
+
+// installerIn reads the boot script's list of images, whose lines are a kind and an image.
+func installerIn(images []byte) string {
+	for line := range strings.Lines(string(images)) {
+		if image, found := strings.CutPrefix(line, "installer "); found {
+			return strings.TrimSpace(image)
+		}
+	}
+	return ""
 }
 
 func decode(resource ignition.Resource) ([]byte, error) {

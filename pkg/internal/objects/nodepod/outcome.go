@@ -2,6 +2,8 @@ package nodepod
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +23,8 @@ type Outcome struct {
 	Started, Ran bool
 	// InstallerMissing is true while our own image cannot be pulled.
 	InstallerMissing bool
+	// UnknownImage is an image of the pod that its registry says it does not have.
+	UnknownImage string
 	// Result is the installer's last word, if any, and Fingerprint is that result's.
 	Result      *result.Result
 	Fingerprint string
@@ -70,7 +74,8 @@ func Read(pod *corev1.Pod) Outcome {
 			outcome.Ran = ended != nil || status.State.Running != nil
 		}
 		if status.Name == installerContainer && ended != nil && outcome.readResult(status, ended) {
-			continue
+			// The result explains the exit code, but a later run may still be unable to start.
+			ended = nil
 		}
 		if status.Name == string(Cleanup) {
 			outcome.readCleanup(status.State)
@@ -102,16 +107,19 @@ func (o *Outcome) readCleanup(state corev1.ContainerState) {
 
 func (o *Outcome) readFailure(status *corev1.ContainerStatus, ended *corev1.ContainerStateTerminated) {
 	if waiting := status.State.Waiting; waiting != nil {
-		switch waiting.Reason {
-		case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable", "SignatureValidationFailed":
+		switch {
+		case isPullFailure(waiting.Reason):
 			o.InstallerMissing = o.InstallerMissing || status.Name == copyContainer
 			// A back-off quotes the error before it. The same text for both costs no status write.
 			cause := waiting.Message
 			if _, quoted, ok := strings.Cut(cause, "ErrImagePull: "); ok {
 				cause = quoted
 			}
+			if notInRegistry.MatchString(cause) {
+				o.UnknownImage = status.Image
+			}
 			o.fail(v1beta1.ReasonImagePullFailed, "cannot pull %s (%s); check the image's name, the pull secret and the registry", status.Image, cause)
-		case "CreateContainerError", "CreateContainerConfigError":
+		case waiting.Reason == "CreateContainerError", waiting.Reason == "CreateContainerConfigError":
 			o.fail(v1beta1.ReasonPodFailed, "container %s cannot be created: %s", status.Name, waiting.Message)
 		}
 	}
@@ -121,6 +129,13 @@ func (o *Outcome) readFailure(status *corev1.ContainerStatus, ended *corev1.Cont
 		o.fail(v1beta1.ReasonPodFailed, "container %s keeps failing with exit code %d: %s; see its logs",
 			status.Name, ended.ExitCode, lastLine(ended.Reason+"\n"+ended.Message))
 	}
+}
+
+// notInRegistry matches CRI-O's and containerd's words for an image that a registry does not have.
+var notInRegistry = regexp.MustCompile(`(?i)manifest unknown|code = NotFound|: not found`)
+
+func isPullFailure(reason string) bool {
+	return slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable", "SignatureValidationFailed"}, reason)
 }
 
 // fail keeps the first cause.

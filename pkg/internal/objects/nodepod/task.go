@@ -31,6 +31,7 @@ const (
 	hostDir         = "/host"
 
 	unprivilegedUser = 65532
+	requiredSCC      = "openshift.io/required-scc"
 )
 
 // Settings are what all of a CcRuntime's node pods share.
@@ -107,6 +108,19 @@ func (t Task) ConfigMap() *corev1.ConfigMap {
 		},
 		Data: map[string]string{specFile: string(t.Spec.Encode())},
 	}
+}
+
+// SpecIn returns the encoded node spec of a task's ConfigMap, or nothing.
+func SpecIn(configMap *corev1.ConfigMap) []byte { return []byte(configMap.Data[specFile]) }
+
+// PayloadOf returns the image in which a task's DaemonSet runs the installer.
+func PayloadOf(set *appsv1.DaemonSet) string {
+	for _, container := range set.Spec.Template.Spec.InitContainers {
+		if container.Name == installerContainer {
+			return container.Image
+		}
+	}
+	return ""
 }
 
 func (t Task) readsSpec() bool { return t.Action == result.Preflight || t.Action == result.Apply }
@@ -249,7 +263,7 @@ func (s Settings) daemonSet(name, task string, pod corev1.PodSpec) *appsv1.Daemo
 						v1beta1.LabelOwner: s.Owner, "name": selector["name"],
 						v1beta1.LabelTask: task, names.ManagedByLabel: names.ManagedByCcRuntime,
 					},
-					Annotations: map[string]string{"openshift.io/required-scc": "privileged"},
+					Annotations: map[string]string{requiredSCC: "privileged"},
 				},
 				Spec: pod,
 			},

@@ -14,9 +14,6 @@ import (
 
 // cacheOptions are for every kind but nodes and pods, which have stores of their own.
 func cacheOptions(namespace string) cache.Options {
-	reason := func(reason string) cache.Config {
-		return cache.Config{FieldSelector: fields.OneTermEqualSelector(observe.EventReasonField, reason)}
-	}
 	return cache.Options{
 		DefaultNamespaces:           map[string]cache.Config{namespace: {}},
 		ReaderFailOnMissingInformer: true,
@@ -29,8 +26,8 @@ func cacheOptions(namespace string) cache.Options {
 		ByObject: map[client.Object]cache.ByObject{
 			&rbacv1.ClusterRoleBinding{}: {Field: fields.OneTermEqualSelector(metav1.ObjectNameField, names.PayloadAccount)},
 			&corev1.Event{}: {Namespaces: map[string]cache.Config{
-				namespace:           reason(observe.EventPodRefused),
-				cache.AllNamespaces: reason(observe.EventSandboxFailed),
+				namespace:           {FieldSelector: fields.OneTermNotEqualSelector("type", corev1.EventTypeNormal)},
+				cache.AllNamespaces: {FieldSelector: fields.OneTermEqualSelector(observe.EventReasonField, observe.EventSandboxFailed)},
 			}},
 		},
 	}

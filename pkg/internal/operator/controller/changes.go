@@ -22,6 +22,8 @@ const (
 	// debounce gathers a burst of events into one pass.
 	debounce        = 200 * time.Millisecond
 	debouncePerNode = 400 * time.Microsecond
+	// watchfulFactor shortens both while our pool must be paused before the MCO takes a second node.
+	watchfulFactor = 20
 )
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -32,9 +34,10 @@ type changes struct {
 	mutex sync.Mutex
 	// queue is nil until this manager leads.
 	queue queue
-	// runtimes are those that have had a pass, and nodes is how many that pass saw.
+	// runtimes holds those that have had a pass, and whether its plan was watchful.
 	runtimes map[string]bool
-	nodes    int
+	// nodes is how many the last pass saw.
+	nodes int
 }
 
 // Start implements source.Source, which is how the controller hands over its queue.
@@ -51,7 +54,9 @@ func (c *changes) String() string { return "changes to what the planner reads" }
 func (c *changes) follow(name string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.runtimes[name] = true
+	if _, known := c.runtimes[name]; !known {
+		c.runtimes[name] = false
+	}
 }
 
 func (c *changes) forget(name string) {
@@ -60,10 +65,10 @@ func (c *changes) forget(name string) {
 	delete(c.runtimes, name)
 }
 
-func (c *changes) noteFleetSize(nodes int) {
+func (c *changes) notePass(name string, nodes int, watchful bool) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.nodes = nodes
+	c.runtimes[name], c.nodes = watchful, nodes
 }
 
 // promptly is for edits and for damage to our objects: a repair must come before the MCO's next render.
@@ -79,8 +84,12 @@ func (c *changes) enqueue(perNode time.Duration) {
 	if c.queue == nil {
 		return
 	}
-	for name := range c.runtimes {
-		c.queue.AddAfter(reconcile.Request{NamespacedName: types.NamespacedName{Name: name}}, max(debounce, time.Duration(c.nodes)*perNode))
+	for name, watchful := range c.runtimes {
+		delay := max(debounce, time.Duration(c.nodes)*perNode)
+		if watchful {
+			delay /= watchfulFactor
+		}
+		c.queue.AddAfter(reconcile.Request{NamespacedName: types.NamespacedName{Name: name}}, delay)
 	}
 }
 

@@ -21,7 +21,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
@@ -36,7 +35,7 @@ type Options struct {
 // Run runs the manager until the context ends.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(v1beta1.AddToScheme, corev1.AddToScheme, appsv1.AddToScheme, nodev1.AddToScheme,
+	builder := runtime.NewSchemeBuilder(observe.AddStoredRuntimes, corev1.AddToScheme, appsv1.AddToScheme, nodev1.AddToScheme,
 		rbacv1.AddToScheme, coordinationv1.AddToScheme, apiextensionsv1.AddToScheme, mcfgv1.Install)
 	if err := builder.AddToScheme(scheme); err != nil {
 		return err

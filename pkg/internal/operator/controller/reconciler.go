@@ -4,7 +4,6 @@ package controller
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,19 +44,23 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{RequeueAfter: cachePoll}, nil
 	}
 	r.changes.follow(request.Name)
-	cr := &v1beta1.CcRuntime{}
-	if err := r.client.Get(ctx, request.NamespacedName, cr, client.UnsafeDisableDeepCopy); err != nil {
+	if r.memory[request.Name] == nil {
+		r.memory[request.Name] = &memory{}
+	}
+	cluster, err := r.observer.Snapshot(ctx)
+	if err != nil {
+		return reconcile.Result{}, errors.Join(err, r.reportBlindness(ctx, request.Name, err))
+	}
+	cr := fleet.Find(cluster.CcRuntimes, request.Name)
+	if cr == nil {
 		r.metrics.forget(request.Name)
 		r.changes.forget(request.Name)
 		delete(r.memory, request.Name)
-		return reconcile.Result{}, errors.Join(client.IgnoreNotFound(err), r.classPods.need(ctx, request.Name, false))
-	}
-	if r.memory[cr.Name] == nil {
-		r.memory[cr.Name] = &memory{}
+		return reconcile.Result{}, r.classPods.need(ctx, request.Name, false)
 	}
 
-	plan, done, err := r.converge(ctx, cr)
-	if err = errors.Join(err, done.Failure()); err == nil && (done.AnyOutdated() || plan.Finished) {
+	plan, done, err := r.converge(ctx, cr, cluster)
+	if err = errors.Join(err, done.Failure(plan)); err == nil && (done.NeedAnotherPass(plan) || plan.Finished) {
 		// The status may tell of writes that will be made in a moment, but not that all is done.
 		if plan.Recheck = debounce; plan.Finished || status.Judge(plan).State == v1beta1.ConditionReady {
 			return reconcile.Result{RequeueAfter: plan.Recheck}, nil
@@ -73,24 +76,31 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: later}, nil
 }
 
-// converge observes, plans and writes.
-func (r *reconciler) converge(ctx context.Context, cr *v1beta1.CcRuntime) (rollout.Plan, rollout.Attempts, error) {
-	cluster, err := r.observer.Snapshot(ctx)
-	if err != nil {
-		return rollout.Plan{Frozen: true}, nil, err
+// reportBlindness has the status say that the cluster could not be read.
+func (r *reconciler) reportBlindness(ctx context.Context, name string, cause error) error {
+	var stored observe.StoredRuntime
+	if err := r.client.Get(ctx, client.ObjectKey{Name: name}, &stored); err != nil {
+		return client.IgnoreNotFound(err)
 	}
-	r.changes.noteFleetSize(len(cluster.Nodes))
+	cr, _ := stored.Decode()
+	_, err := r.report(ctx, &cr, rollout.Plan{Frozen: true}, cause)
+	return err
+}
+
+// converge plans and writes.
+func (r *reconciler) converge(ctx context.Context, cr *v1beta1.CcRuntime, cluster *fleet.Cluster) (rollout.Plan, rollout.Attempts, error) {
 	remembered := r.memory[cr.Name]
 	cluster.ClassPods, cluster.FailedWrites = r.classPods.byNode(), remembered.failedWrites
 	plan := rollout.Next(cr, cluster)
+	r.changes.notePass(cr.Name, len(cluster.Nodes), plan.Watchful)
 	if err := r.classPods.need(ctx, cr.Name, plan.NeedsClassPods); err != nil {
 		return plan, nil, err
 	}
 	done := r.writer.apply(ctx, plan)
 	remembered.failedWrites = done.FailedWrites(plan.FailedWrites, time.Now())
 	for _, step := range plan.Steps {
-		// These are the steps that make nodes reboot.
-		if strings.HasPrefix(step.Kind(), "MachineConfig") && done[step.Key()] == nil {
+		// These are the steps that make nodes reboot. Our pool's pace changes too often to tell of.
+		if kind := step.Kind(); (kind == "MachineConfig" || (kind == "MachineConfigPool" && step.Verb() != "update")) && done[step.Key()] == nil {
 			r.recorder.Eventf(cr, step.Object(), corev1.EventTypeNormal, step.Kind()+"Changed", step.Verb(), "%sd %s", step.Verb(), step.Key())
 		}
 	}

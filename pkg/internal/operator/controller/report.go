@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
 	"github.com/ccruntime/ccruntime/pkg/internal/operator/status"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 )
@@ -28,7 +29,7 @@ const (
 // report writes the status, or says how much later it should be written.
 func (r *reconciler) report(ctx context.Context, cr *v1beta1.CcRuntime, plan rollout.Plan, passErr error) (time.Duration, error) {
 	now := time.Now()
-	next := &v1beta1.CcRuntime{ObjectMeta: metav1.ObjectMeta{Name: cr.Name}, Status: status.Compute(cr, plan, passErr, now)}
+	next := &observe.StoredRuntime{ObjectMeta: metav1.ObjectMeta{Name: cr.Name}, Status: status.Compute(cr, plan, passErr, now)}
 	r.metrics.record(cr.Name, plan, next.Status.Conditions)
 	if equality.Semantic.DeepEqual(cr.Status, next.Status) {
 		return 0, nil

@@ -27,7 +27,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
@@ -54,7 +53,7 @@ func addController(ctx context.Context, mgr manager.Manager, operator fleet.Oper
 	loop, err := controller.New("ccruntime", mgr, controller.Options{
 		Reconciler: &reconciler{
 			client:    mgr.GetClient(),
-			observer:  &observe.Observer{Operator: operator, Reader: cached, Live: mgr.GetAPIReader(), Nodes: cached.nodes.list, Pods: cached.pods.list},
+			observer:  &observe.Observer{Operator: operator, Reader: cached, Runtimes: cached, Live: mgr.GetAPIReader(), Nodes: cached.nodes.list, Pods: cached.pods.list},
 			writer:    &writer{client: mgr.GetClient(), lag: &cacheLag{caches: cached}},
 			changes:   changes,
 			classPods: &classPods{pods: core.Pods(corev1.NamespaceAll), changed: changes.inBatches, users: map[string]bool{}},
@@ -107,9 +106,9 @@ func watches(ctx context.Context, mgr manager.Manager, operator fleet.Operator, 
 		sources = append(sources, source.Kind(mgr.GetCache(), example, handle, filters...))
 	}
 	promptly, inBatches := calling(changes.promptly), calling(changes.inBatches)
-	watch(&v1beta1.CcRuntime{}, &handler.EnqueueRequestForObject{}, edited)
-	watch(&v1beta1.CcRuntime{}, promptly, edited)
-	watch(&v1beta1.CcRuntime{}, inBatches)
+	watch(&observe.StoredRuntime{}, &handler.EnqueueRequestForObject{}, edited)
+	watch(&observe.StoredRuntime{}, promptly, edited)
+	watch(&observe.StoredRuntime{}, inBatches)
 	watch(&corev1.Event{}, inBatches)
 	watch(&appsv1.DaemonSet{}, promptly, edited)
 	for _, example := range []client.Object{&nodev1.RuntimeClass{}, &rbacv1.ClusterRoleBinding{}, &corev1.ConfigMap{}, &corev1.ServiceAccount{}} {

@@ -14,6 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
@@ -79,12 +81,24 @@ func (w *writer) applyStep(ctx context.Context, step fleet.Step) error {
 		err = client.IgnoreNotFound(w.client.Delete(ctx, object, options...))
 		object.SetResourceVersion("")
 	default:
-		err = w.patch(ctx, object, client.MergeFromWithOptions(step.Before, client.MergeFromWithOptimisticLock{}))
+		object, err = w.update(ctx, step.Before, object)
 	}
 	if err == nil {
 		w.lag.expect(object, step.Before == nil)
 	}
 	return err
+}
+
+// update fails if the object has changed since the plan saw it. It returns the API server's answer.
+func (w *writer) update(ctx context.Context, before, after client.Object) (client.Object, error) {
+	data, err := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}).Data(after)
+	if err != nil {
+		return nil, err
+	}
+	if cr, isRuntime := after.(*v1beta1.CcRuntime); isRuntime {
+		after = &observe.StoredRuntime{ObjectMeta: cr.ObjectMeta}
+	}
+	return after, w.patch(ctx, after, client.RawPatch(types.MergePatchType, data))
 }
 
 func (w *writer) patch(ctx context.Context, object client.Object, patch client.Patch) error {

@@ -13,10 +13,10 @@ import (
 // PageSize bounds the memory that a list of large objects takes.
 const PageSize = 200
 
-// NewLive returns an observer that reads everything from the API server.
-func NewLive(operator fleet.Operator, live client.Reader) *Observer {
+// NewLive returns an observer that reads everything from the API server. runtimes is for StoredRuntimes.
+func NewLive(operator fleet.Operator, live, runtimes client.Reader) *Observer {
 	return &Observer{
-		Operator: operator, Reader: live, Live: live,
+		Operator: operator, Reader: live, Live: live, Runtimes: runtimes,
 		Nodes: func(ctx context.Context) (nodes []*fleet.Node, err error) {
 			err = eachPage(ctx, live, "nodes", func(page *corev1.NodeList) {
 				for i := range page.Items {

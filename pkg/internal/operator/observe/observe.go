@@ -20,7 +20,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
@@ -30,6 +29,8 @@ type Observer struct {
 	fleet.Operator
 	// Reader may be a cache. Live reads the bodies of MachineConfigs, which are too large for one.
 	Reader, Live client.Reader
+	// Runtimes reads StoredRuntimes.
+	Runtimes client.Reader
 	// Nodes and Pods list the cluster's nodes and the pods in the operator's namespace, in any order.
 	Nodes func(context.Context) ([]*fleet.Node, error)
 	Pods  func(context.Context) ([]*fleet.Pod, error)
@@ -49,16 +50,11 @@ func ServesMachineConfigs(mapper meta.RESTMapper) (bool, error) {
 // Snapshot reads everything but the ClassPods.
 func (o *Observer) Snapshot(ctx context.Context) (*fleet.Cluster, error) {
 	var (
-		runtimes   v1beta1.CcRuntimeList
 		classes    nodev1.RuntimeClassList
 		daemonSets appsv1.DaemonSetList
 		configMaps corev1.ConfigMapList
 	)
 	ours := client.InNamespace(o.Namespace)
-	// A CLI may ask what an install would do before the CRD is there.
-	if err := o.list(ctx, &runtimes); err != nil && !meta.IsNoMatchError(err) {
-		return nil, err
-	}
 	nodes, nodesErr := o.Nodes(ctx)
 	pods, podsErr := o.Pods(ctx)
 	if err := errors.Join(nodesErr, podsErr, o.list(ctx, &classes), o.list(ctx, &daemonSets, ours), o.list(ctx, &configMaps, ours)); err != nil {
@@ -67,13 +63,13 @@ func (o *Observer) Snapshot(ctx context.Context) (*fleet.Cluster, error) {
 	slices.SortFunc(nodes, func(a, b *fleet.Node) int { return strings.Compare(a.Name, b.Name) })
 	cluster := &fleet.Cluster{
 		Operator: o.Operator, Now: time.Now(),
-		CcRuntimes: byName(runtimes.Items), Nodes: nodes, RuntimeClasses: byName(classes.Items),
+		Nodes: nodes, RuntimeClasses: byName(classes.Items),
 		DaemonSets: byName(daemonSets.Items), ConfigMaps: byName(configMaps.Items), Pods: pods,
 	}
 	var accountErr, bindingErr error
 	cluster.ArchivedAccount, accountErr = o.exists(ctx, client.ObjectKey{Namespace: o.Namespace, Name: fleet.ArchivedAccountName}, &corev1.ServiceAccount{})
 	cluster.PayloadBinding, bindingErr = o.exists(ctx, client.ObjectKey{Name: names.PayloadAccount}, &rbacv1.ClusterRoleBinding{})
-	if err := errors.Join(accountErr, bindingErr, o.readEvents(ctx, cluster)); err != nil {
+	if err := errors.Join(accountErr, bindingErr, o.readRuntimes(ctx, cluster), o.readEvents(ctx, cluster)); err != nil {
 		return nil, err
 	}
 	if o.MachineConfigAPI {
@@ -85,7 +81,11 @@ func (o *Observer) Snapshot(ctx context.Context) (*fleet.Cluster, error) {
 }
 
 func (o *Observer) list(ctx context.Context, into client.ObjectList, options ...client.ListOption) error {
-	if err := o.Reader.List(ctx, into, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
+	return list(ctx, o.Reader, into, options...)
+}
+
+func list(ctx context.Context, reader client.Reader, into client.ObjectList, options ...client.ListOption) error {
+	if err := reader.List(ctx, into, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
 		return fmt.Errorf("reading the %s: %w", strings.TrimPrefix(fmt.Sprintf("%T", into), "*"), err)
 	}
 	return meta.EachListItem(into, func(item runtime.Object) error {
@@ -108,10 +108,8 @@ func byName[T any, P fleet.Pointer[T]](objects []T) []T {
 }
 
 func (o *Observer) readEvents(ctx context.Context, cluster *fleet.Cluster) error {
-	var refusals, failures corev1.EventList
-	err := errors.Join(
-		o.list(ctx, &refusals, client.InNamespace(o.Namespace), client.MatchingFields{EventReasonField: EventPodRefused}),
-		o.list(ctx, &failures, client.MatchingFields{EventReasonField: EventSandboxFailed}))
-	AddEvents(cluster, slices.Concat(refusals.Items, failures.Items))
+	var ours, others corev1.EventList
+	err := errors.Join(o.list(ctx, &ours, client.InNamespace(o.Namespace)), o.list(ctx, &others, client.MatchingFields{EventReasonField: EventSandboxFailed}))
+	addEvents(cluster, ours.Items, others.Items)
 	return err
 }

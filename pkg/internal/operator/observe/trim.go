@@ -1,6 +1,8 @@
 package observe
 
 import (
+	"strings"
+
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -21,7 +23,7 @@ const mcoPrefix = "machineconfiguration.openshift.io/"
 func Node(node *corev1.Node) *fleet.Node {
 	n := &fleet.Node{
 		Name: node.Name, ResourceVersion: node.ResourceVersion, Labels: node.Labels, Taints: node.Spec.Taints,
-		BootID: node.Status.NodeInfo.BootID,
+		UID: node.UID, BootID: node.Status.NodeInfo.BootID, MachineID: node.Status.NodeInfo.MachineID, Cordoned: node.Spec.Unschedulable,
 		MCO: fleet.MCOProgress{
 			Current: node.Annotations[mcoPrefix+"currentConfig"], Desired: node.Annotations[mcoPrefix+"desiredConfig"],
 			State: node.Annotations[mcoPrefix+"state"], Reason: node.Annotations[mcoPrefix+"reason"],
@@ -40,6 +42,14 @@ func Node(node *corev1.Node) *fleet.Node {
 			n.TEEKeys = append(n.TEEKeys, keys)
 		}
 	}
+	for key, value := range node.Annotations {
+		if owner, ok := strings.CutPrefix(key, v1beta1.AnnotationPrefixUnselected); ok {
+			if n.UnselectedSince == nil {
+				n.UnselectedSince = map[string]string{}
+			}
+			n.UnselectedSince[owner] = value
+		}
+	}
 	if annotation, present := node.Annotations[v1beta1.AnnotationReport]; present {
 		n.Stored.Present = true
 		if report, ok := result.DecodeReport(annotation); ok {
@@ -51,11 +61,17 @@ func Node(node *corev1.Node) *fleet.Node {
 
 // Pod returns what the planner knows of a pod in the operator's namespace.
 func Pod(pod *corev1.Pod) *fleet.Pod {
-	return &fleet.Pod{
+	p := &fleet.Pod{
 		Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Node: nodepod.NodeOf(pod),
 		Owner: pod.Labels[v1beta1.LabelOwner], DaemonSet: pod.Labels["name"], Task: pod.Labels[v1beta1.LabelTask],
-		Created: pod.CreationTimestamp.Time, Deleting: pod.DeletionTimestamp != nil, Outcome: nodepod.Read(pod),
+		Created: pod.CreationTimestamp.Time, Deleting: pod.DeletionTimestamp != nil,
 	}
+	if p.Task == nodepod.CanaryTask {
+		p.Canary = nodepod.ReadCanary(pod)
+	} else {
+		p.Outcome = nodepod.Read(pod)
+	}
+	return p
 }
 
 // Trim cuts down, in place, an object of one of the kinds that keep their API
@@ -65,6 +81,7 @@ func Trim(object metav1.Object) {
 	case *corev1.Event:
 		*o = corev1.Event{
 			ObjectMeta: Identity(o), Reason: o.Reason, Message: o.Message, Source: o.Source, LastTimestamp: o.LastTimestamp,
+			Type: o.Type, Count: o.Count,
 			InvolvedObject: corev1.ObjectReference{Name: o.InvolvedObject.Name, UID: o.InvolvedObject.UID},
 		}
 	case *corev1.ServiceAccount:

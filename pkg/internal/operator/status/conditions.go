@@ -80,8 +80,10 @@ func (g group) urgency() int {
 		return 2
 	case g.example.Phase() == fleet.PhaseOffline:
 		return 3
-	case g.example.Reason == v1beta1.ReasonWaiting:
+	case g.example.Reason == v1beta1.ReasonWaitingForWindow, g.example.Reason == v1beta1.ReasonRemovalDelayed:
 		return 4
+	case g.example.Reason == v1beta1.ReasonWaiting:
+		return 5
 	default:
 		return 1
 	}
@@ -135,15 +137,20 @@ func progress(nodes []fleet.Status) string {
 }
 
 func installedMessage(plan rollout.Plan) string {
-	var nowhere []string
+	var nowhere, unproved []string
 	for _, class := range countClasses(plan) {
 		if class.Ready == 0 {
 			nowhere = append(nowhere, class.Name)
+		} else if class.NotProved > 0 {
+			unproved = append(unproved, class.Name)
 		}
 	}
 	message := progress(plan.Nodes)
 	if len(nowhere) > 0 {
 		message += ". No node can run " + phrase.Some(nowhere) + "; status.classes says why"
+	}
+	if len(unproved) > 0 {
+		message += ". " + phrase.Some(unproved) + " is not proved on every node; status.warnings says why"
 	}
 	if plan.Suspended {
 		message += ". spec.suspend is set, so nothing is changed or repaired"

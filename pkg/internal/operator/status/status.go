@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
@@ -29,8 +31,9 @@ func Compute(cr *v1beta1.CcRuntime, plan rollout.Plan, err error, now time.Time)
 	setConditions(&status, cr, plan, err, now)
 	if plan.Resolved.RuntimeName != "" {
 		status.RuntimeName = plan.Resolved.RuntimeName
+		status.Selection, status.LastRetry, status.DoneLabels = plan.Decided.Selection, plan.Decided.LastRetry, plan.Decided.DoneLabels
 		status.Warnings = nil
-		warnings := slices.Concat(plan.Warnings, nodeWarnings(plan.Nodes))
+		warnings := slices.Concat(plan.Warnings, CanaryWarnings(plan.Nodes), nodeWarnings(plan.Nodes))
 		for _, warning := range warnings[:min(len(warnings), maxWarnings)] {
 			status.Warnings = append(status.Warnings, Clip(warning, maxText))
 		}
@@ -41,6 +44,10 @@ func Compute(cr *v1beta1.CcRuntime, plan rollout.Plan, err error, now time.Time)
 
 	status.InstallMethod, status.CustomPayload = plan.Method, plan.Resolved.Custom
 	status.Placement, status.PayloadPin, status.Revision = plan.Placement, plan.PayloadPin, plan.Revision
+	status.History, status.CanaryNode, status.NextWindow = plan.History, plan.CanaryNode, nil
+	if !plan.NextWindow.IsZero() {
+		status.NextWindow = &metav1.Time{Time: plan.NextWindow}
+	}
 	sortNodes(&status, plan.Nodes, cr.DeletionTimestamp != nil)
 	status.Classes, status.Features = countClasses(plan), countFeatures(plan.Nodes)
 	classes := make([]string, len(status.Classes))
@@ -126,34 +133,6 @@ func cleanNodes(previous v1beta1.UninstallationStatus, remaining []fleet.Status)
 	return clean
 }
 
-func countClasses(plan rollout.Plan) []v1beta1.ClassStatus {
-	var classes []v1beta1.ClassStatus
-	for _, class := range plan.Resolved.Classes {
-		count := v1beta1.ClassStatus{Name: class.Name}
-		for _, n := range plan.Nodes {
-			if slices.Contains(n.Classes, class.Name) {
-				count.Ready++
-			} else if problem := unavailable(n, class.Name); problem != nil {
-				if count.Unavailable++; count.Message == "" {
-					count.Message = Clip(n.Name+": "+string(problem.Reason)+": "+problem.Message, maxText/2)
-				}
-			}
-		}
-		classes = append(classes, count)
-	}
-	return classes
-}
-
-func unavailable(n fleet.Status, class string) *result.Class {
-	if n.Report == nil || n.Leaving {
-		return nil
-	}
-	if i := slices.IndexFunc(n.Report.Classes, func(c result.Class) bool { return c.Name == class && !c.Ready }); i >= 0 {
-		return &n.Report.Classes[i]
-	}
-	return nil
-}
-
 func countFeatures(nodes []fleet.Status) []v1beta1.FeatureStatus {
 	var features []v1beta1.FeatureStatus
 	for _, feature := range result.AllFeatures {
@@ -172,11 +151,10 @@ func countFeatures(nodes []fleet.Status) []v1beta1.FeatureStatus {
 	return features
 }
 
-// Clip cuts text to a number of bytes.
+// Clip cuts text to a number of bytes. It takes out the middle, because a message ends with what to do.
 func Clip(text string, limit int) string {
-	const ellipsis = "..."
 	if len(text) <= limit {
 		return text
 	}
-	return strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
+	return result.Shorten(text, limit-len("…"))
 }

@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
@@ -28,6 +29,8 @@ type Cluster struct {
 	Now time.Time
 
 	CcRuntimes []v1beta1.CcRuntime
+	// Unreadable holds, by name, why a CcRuntime's spec could be decoded only in part.
+	Unreadable map[string]string
 	// Nodes are sorted by name.
 	Nodes          []*Node
 	RuntimeClasses []nodev1.RuntimeClass
@@ -43,8 +46,9 @@ type Cluster struct {
 	Pods       []*Pod
 	// PodRefusals holds, by DaemonSet, why its pods could not be created.
 	PodRefusals map[string]string
-	// SandboxFailures holds the kubelets' complaints about missing handlers, by node.
-	SandboxFailures map[string][]SandboxFailure
+	// PodWarnings holds what the kubelets have said of our pods, and Hints what they have said of other pods, by node.
+	PodWarnings map[types.UID]PodWarnings
+	Hints       map[string][]Hint
 
 	// ClassPods holds the live pods that name a RuntimeClass, by node. They are
 	// costly to follow, so it is nil until a plan asks for them.
@@ -62,17 +66,11 @@ type Cluster struct {
 // ClassPod is a pod that names a RuntimeClass.
 type ClassPod struct{ Namespace, Name, Class string }
 
-// SandboxFailure is a kubelet's report that its runtime lacks a handler.
-type SandboxFailure struct {
-	Handler string
-	At      time.Time
-}
-
 // FailedWrite is a write to one object that has failed at every try since some time.
 type FailedWrite struct {
-	// Message names the write, and quotes the API server.
-	Message string
-	Since   time.Time
+	// Message names the write and gives the Cause, which is the API server's answer.
+	Message, Cause string
+	Since          time.Time
 	// Denied is true if the API server said no, and false if it was in trouble itself.
 	Denied bool
 }

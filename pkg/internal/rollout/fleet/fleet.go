@@ -29,6 +29,8 @@ type Fleet struct {
 	Adopting bool
 	// Members has an entry for each of the cluster's nodes, in the same order.
 	Members []Member
+
+	stageLabel string
 }
 
 // Selector says which nodes a CcRuntime is for.
@@ -36,6 +38,8 @@ type Selector struct {
 	Matches func(*Node) bool
 	// Terms say the same to a DaemonSet. They may match more nodes, but only for a named pool.
 	Terms []corev1.NodeSelectorTerm
+	// Default is empty unless the CcRuntime names neither a selector nor a pool.
+	Default v1beta1.DefaultSelection
 }
 
 // Member is a node as one CcRuntime sees it.
@@ -46,7 +50,7 @@ type Member struct {
 	Owned bool
 	// Abandoned is true if the admin has told us to stop waiting for the node.
 	Abandoned bool
-	// Task and Report are empty unless the node is owned.
+	// Task and Report are empty unless the node is owned. A report from before the node was reimaged is left out.
 	Task   string
 	Report *result.Report
 	// Pods are this CcRuntime's on the node.
@@ -60,6 +64,7 @@ func New(cr *v1beta1.CcRuntime, cluster *Cluster, resolved resolve.Resolved, sel
 		Owner: names.Owner(cr.Name), Deleting: cr.DeletionTimestamp != nil, Adopting: takesOver(cr, cluster),
 		Members: make([]Member, len(cluster.Nodes)),
 	}
+	f.stageLabel = v1beta1.LabelPrefixStage + f.Owner
 	pods := make(map[string][]*Pod, len(cluster.Pods))
 	for _, pod := range cluster.Pods {
 		if pod.Owner == f.Owner {
@@ -75,7 +80,10 @@ func New(cr *v1beta1.CcRuntime, cluster *Cluster, resolved resolve.Resolved, sel
 		// The report names its owner too, so that a node stays ours if someone removes the label.
 		owner, report := n.Labels[v1beta1.LabelOwner], n.Stored.Report
 		if owner == f.Owner || (owner == "" && report != nil && report.Owner == f.Owner) {
-			m.Owned, m.Task, m.Report = true, n.Labels[v1beta1.LabelTask], report
+			m.Owned, m.Task = true, n.Labels[v1beta1.LabelTask]
+			if report != nil && (report.MachineID == "" || report.MachineID == n.MachineID) {
+				m.Report = report
+			}
 		}
 		f.Members[i] = m
 	}
@@ -89,6 +97,42 @@ func (f *Fleet) AbandonedNames() []string {
 
 // AbandonsAll reports whether the admin has given up on every node.
 func (f *Fleet) AbandonsAll() bool { return slices.Contains(f.AbandonedNames(), "*") }
+
+// Abandons reports whether the admin has given up on a node, which need not exist any more.
+func (f *Fleet) Abandons(name string) bool {
+	return f.AbandonsAll() || slices.Contains(f.AbandonedNames(), name)
+}
+
+// Retry is the last value that the retry annotation has had.
+func (f *Fleet) Retry() string {
+	return cmp.Or(f.Runtime.Annotations[v1beta1.AnnotationRetry], f.Runtime.Status.LastRetry)
+}
+
+// Attempt changes with whatever gives a failed revision another chance.
+func (f *Fleet) Attempt() string {
+	rollout := f.Runtime.Spec.Rollout
+	return names.Digest(struct {
+		Retry          string
+		RestartTimeout int32
+		Canary         v1beta1.Canary
+	}{f.Retry(), rollout.RestartTimeoutSeconds, rollout.Canary})
+}
+
+// RetryCommand is the command, in backquotes, that tries what has failed again.
+func (f *Fleet) RetryCommand() string {
+	return f.AnnotateCommand(v1beta1.AnnotationRetry, "$(date +%s)")
+}
+
+// CanaryClass names the RuntimeClass of a class's canaries.
+func (f *Fleet) CanaryClass(class string) string {
+	return nodepod.DaemonSetName(f.Owner, nodepod.CanaryTask) + "-" + class
+}
+
+// IsCanaryClass reports whether a RuntimeClass is one of those.
+func (f *Fleet) IsCanaryClass(name string) bool { return strings.HasPrefix(name, f.CanaryClass("")) }
+
+// StageLabel is the key of the label that holds a custom payload's stage on a node.
+func (f *Fleet) StageLabel() string { return f.stageLabel }
 
 // Member returns nil if the cluster has no such node.
 func (f *Fleet) Member(name string) *Member {
@@ -137,7 +181,7 @@ func (f *Fleet) WaveSize(fallback int) int {
 	return ScaleLimit(limit, selected)
 }
 
-// ScaleLimit turns a number or a percentage of some nodes into a count of at least 1.
+// ScaleLimit turns a number or a percentage of some nodes, or nil, into a count of at least 1.
 func ScaleLimit(limit *intstr.IntOrString, nodes int) int {
 	size, err := intstr.GetScaledValueFromIntOrPercent(limit, nodes, false)
 	if err != nil {

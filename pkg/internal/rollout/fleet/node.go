@@ -20,7 +20,12 @@ type Node struct {
 	Name, ResourceVersion string
 	Labels                map[string]string
 	Taints                []corev1.Taint
-	BootID                string
+	UID                   types.UID
+	BootID, MachineID     string
+	// Cordoned is true if the node is marked as unschedulable.
+	Cordoned bool
+	// UnselectedSince holds, by owner, when the node stopped matching a CcRuntime, as its annotations say.
+	UnselectedSince map[string]string
 	// Online is the Ready condition, and OnlineChanged is when that last changed.
 	Online        bool
 	OnlineChanged time.Time
@@ -53,6 +58,9 @@ func (p MCOProgress) IsIdle() bool {
 	return p.Current != "" && p.Current == p.Desired && p.State == "Done"
 }
 
+// IsDegraded reports whether the MCO has failed to bring the node to its desired config.
+func (p MCOProgress) IsDegraded() bool { return p.State == "Degraded" || p.State == "Unreconcilable" }
+
 // The extended resources by which Node Feature Discovery counts TEE keys.
 const (
 	TDXKeys corev1.ResourceName = "tdx.intel.com/keys"
@@ -81,6 +89,20 @@ func (n *Node) HasClassLabel() bool {
 	return false
 }
 
+// ClassLabels are the classes whose pods can be scheduled to the node, sorted.
+func (n *Node) ClassLabels() (classes []string) {
+	for key := range n.Labels {
+		if class, ok := strings.CutPrefix(key, v1beta1.LabelPrefixClass); ok {
+			classes = append(classes, class)
+		}
+	}
+	slices.Sort(classes)
+	return classes
+}
+
+// Offers reports whether pods of a class can be scheduled to the node.
+func (n *Node) Offers(class string) bool { return n.HasLabel(v1beta1.LabelPrefixClass + class) }
+
 // IsLinux takes a node with no OS label for a Linux one.
 func (n *Node) IsLinux() bool { return n.Labels[corev1.LabelOSStable] != string(corev1.Windows) }
 
@@ -99,7 +121,9 @@ type Pod struct {
 	Owner, DaemonSet, Task string
 	Created                time.Time
 	Deleting               bool
-	Outcome                nodepod.Outcome
+	// A canary has Canary, and any other pod Outcome.
+	Outcome nodepod.Outcome
+	Canary  nodepod.CanaryProgress
 }
 
 // OutcomeOn returns how far the pod has come in the node's present boot. The pod may be nil.

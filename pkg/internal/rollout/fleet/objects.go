@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"maps"
+	"reflect"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -95,7 +96,8 @@ func Converge[T any, P Pointer[T]](f *Fleet, have, want P, assign func(P)) []Ste
 	f.Mark(next)
 	maps.Copy(next.GetLabels(), want.GetLabels())
 	maps.Copy(next.GetAnnotations(), want.GetAnnotations())
-	if equality.Semantic.DeepEqual(have, next) {
+	// The semantic comparison is slow on a MachineConfig's bytes, so it comes second.
+	if reflect.DeepEqual(have, next) || equality.Semantic.DeepEqual(have, next) {
 		return nil
 	}
 	return []Step{{have, next}}

@@ -72,14 +72,22 @@ func (f *Fleet) PodsInTheWay(n *Node, handlers []string) *Condition {
 		return new(Waiting.Because(v1beta1.ReasonRemoving, "looking for pods that use its classes"))
 	}
 	var users []string
+	canaries := false
 	for _, pod := range f.ClassPods[n.Name] {
 		handler := pod.Class
 		if class := f.RuntimeClass(pod.Class); class != nil {
 			handler = class.Handler
 		}
-		if slices.Contains(handlers, handler) {
+		switch {
+		case !slices.Contains(handlers, handler) && !slices.ContainsFunc(handlers, func(h string) bool { return f.CanaryClass(h) == pod.Class }):
+		case f.IsCanaryClass(pod.Class) && pod.Namespace == f.Namespace:
+			canaries = true
+		default:
 			users = append(users, pod.Namespace+"/"+pod.Name+" ("+pod.Class+")")
 		}
+	}
+	if len(users) == 0 && canaries {
+		return new(Waiting.Because(v1beta1.ReasonRemoving, "waiting for its canaries to stop"))
 	}
 	if len(users) == 0 {
 		return nil

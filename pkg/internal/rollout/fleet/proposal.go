@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 )
 
 // Proposal is what an install method would write in this pass, and what it has to say.
@@ -16,6 +17,10 @@ type Proposal struct {
 	Guards  []Step
 	Steps   []Step
 	Patches []NodePatch
+	// Canaries are the canary pods that the cluster should have.
+	Canaries []nodepod.Canary
+	// Optional names the objects whose refusal is an answer, and no fault.
+	Optional []ObjectKey
 	// Outlook is what becomes of the objects that an admin cares about by the
 	// end of the rollout, if nothing fails.
 	Outlook []Step
@@ -34,11 +39,31 @@ type Proposal struct {
 	Revision   string
 	Placement  *v1beta1.Placement
 	PayloadPin *v1beta1.ImagePin
+	History    []v1beta1.RevisionStatus
+	// Rollback is set while the spec asks for a revision that has failed, and been undone.
+	Rollback *Rollback
+	// LostNode names a deleted node whose failure halts the rollout.
+	LostNode string
+	// SharedPools names the pools that the MCO would roll at their own pace, once written to.
+	SharedPools []string
+	// PausedPools says, by pool, which admin's pause keeps its nodes from rebooting.
+	PausedPools map[string]Notice
+	// Untested is true if the revision that the spec asks for would go to one node first.
+	Untested bool
 
 	// NeedsClassPods asks for the cluster's ClassPods, for as long as it is set.
 	NeedsClassPods bool
+	// Watchful is true while the MCO may start a node at any moment, and must then be stopped before the next.
+	Watchful bool
 	// Until is when the proposal would change with time alone, its nodes aside; zero for never.
 	Until time.Time
+}
+
+// Rollback is a failed revision, and what the nodes get instead.
+type Rollback struct {
+	Failed v1beta1.RevisionStatus
+	// Restored is empty if the failed revision was the first, and is withdrawn.
+	Restored string
 }
 
 // AddNode takes a node's status, unless it is untouched, and its patch, unless that is empty.

@@ -105,6 +105,14 @@ func (c Condition) Lasting(until time.Time) Condition {
 	return c
 }
 
+// IfBlocked returns the notice of a condition, which may be nil, if it is one that needs a person.
+func (c *Condition) IfBlocked() *Notice {
+	if c == nil || c.State != Blocked {
+		return nil
+	}
+	return &c.Notice
+}
+
 // IsInstalled reports whether the node has what it should have.
 func (c Condition) IsInstalled() bool { return c.State == Installed || c.State == Refreshing }
 
@@ -120,6 +128,8 @@ type Status struct {
 	// Pool is where the node is or will be; empty for the DaemonSet method.
 	Pool       string
 	Disruption Disruption
+	// InTheWay names the pods that will hold up a removal that has yet to start.
+	InTheWay *Notice
 	// Classes are those that the node is labelled for.
 	Classes []string
 	// Report is the installer's last result, if any.

@@ -22,6 +22,10 @@ func NoMatchingNodes(f *fleet.Fleet) *fleet.Notice {
 		if name := f.Runtime.Spec.OpenShift.Pool; name != "" {
 			return fleet.Noticef(v1beta1.ReasonNoMatchingNodes, "pool %s has no nodes; add some to it, or change spec.openshift.pool", name)
 		}
+		if f.Selector.Default == v1beta1.SelectWorkers {
+			return fleet.Noticef(v1beta1.ReasonNoMatchingNodes,
+				"no Linux node is a worker; run `%s label node NODE %s=`, or set spec.ccNodeSelector", f.Client(), names.WorkerLabel)
+		}
 		return fleet.Noticef(v1beta1.ReasonNoMatchingNodes,
 			"no Linux node is a worker or is free of control-plane taints; run `oc label node NODE %s=`, or set spec.ccNodeSelector", names.WorkerLabel)
 	}

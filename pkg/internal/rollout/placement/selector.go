@@ -22,11 +22,9 @@ func Select(cr *v1beta1.CcRuntime, cluster *fleet.Cluster) fleet.Selector {
 	if name := cr.Spec.OpenShift.Pool; name != "" {
 		return poolSelector(name, ReadPools(cluster.Pools, names.Pool(cr.Name)))
 	}
-	isWorker := func(n *fleet.Node) bool {
-		return n.HasLabel(names.WorkerLabel) || n.HasLabel(names.LegacyWorkerLabel)
-	}
-	if slices.ContainsFunc(cluster.Nodes, isWorker) {
+	if defaultSelection(cr, cluster) == v1beta1.SelectWorkers {
 		return fleet.Selector{
+			Default: v1beta1.SelectWorkers,
 			Matches: func(n *fleet.Node) bool { return isWorker(n) && n.IsLinux() },
 			Terms:   nodepod.Require(nodepod.LinuxNodes(), nodepod.Exists(names.WorkerLabel), nodepod.Exists(names.LegacyWorkerLabel)),
 		}
@@ -37,7 +35,32 @@ func Select(cr *v1beta1.CcRuntime, cluster *fleet.Cluster) fleet.Selector {
 			terms[0].MatchFields = append(terms[0].MatchFields, nodepod.NotIn(metav1.ObjectNameField, n.Name))
 		}
 	}
-	return fleet.Selector{Matches: func(n *fleet.Node) bool { return n.IsLinux() && !hasControlPlaneTaint(n) }, Terms: terms}
+	return fleet.Selector{Default: v1beta1.SelectUntainted, Matches: func(n *fleet.Node) bool { return n.IsLinux() && !hasControlPlaneTaint(n) }, Terms: terms}
+}
+
+func isWorker(n *fleet.Node) bool {
+	return n.HasLabel(names.WorkerLabel) || n.HasLabel(names.LegacyWorkerLabel)
+}
+
+// defaultSelection is what an absent selector means. It is decided once, so that
+// no node gains or loses the runtime because another gains or loses a label.
+func defaultSelection(cr *v1beta1.CcRuntime, cluster *fleet.Cluster) v1beta1.DefaultSelection {
+	recorded := cr.Status.Selection
+	if recorded != nil && recorded.Default != "" {
+		return recorded.Default
+	}
+	// With no status, as after a restore, the installed nodes show what was decided.
+	owner := names.Owner(cr.Name)
+	installedNonWorker := func(n *fleet.Node) bool {
+		return !isWorker(n) && n.Labels[v1beta1.LabelOwner] == owner && n.HasClassLabel()
+	}
+	if recorded == nil && slices.ContainsFunc(cluster.Nodes, installedNonWorker) {
+		return v1beta1.SelectUntainted
+	}
+	if cluster.MachineConfigAPI || slices.ContainsFunc(cluster.Nodes, isWorker) {
+		return v1beta1.SelectWorkers
+	}
+	return v1beta1.SelectUntainted
 }
 
 func givenSelector(given *metav1.LabelSelector) fleet.Selector {

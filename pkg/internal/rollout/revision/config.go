@@ -7,6 +7,7 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/utils/lru"
 
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
@@ -41,7 +42,7 @@ func OfConfig(config mcfgv1.MachineConfigSpec, installerImage string) (Revision,
 	if content.Revision == "" {
 		return Revision{}, errors.New("it holds no node spec")
 	}
-	r := Revision{ID: ConfigDigest(config), Name: content.Revision, InstallerImage: installerImage, Outcome: Untested, Config: &config}
+	r := Revision{ID: ConfigDigest(config), Name: content.Revision, InstallerImage: installerImage, Outcome: v1beta1.OutcomeUntested, Config: &config}
 	// A MachineConfig is restored byte for byte even if this release cannot read its node spec.
 	if r.Spec = content.Spec; r.Spec != nil {
 		r.Payload = r.Spec.PayloadImage

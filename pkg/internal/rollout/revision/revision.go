@@ -7,22 +7,13 @@ import (
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 )
 
 const (
 	maxRevisions = 10
 	maxWritten   = 200
-)
-
-// Outcome is what the nodes have shown about a revision.
-type Outcome string
-
-// The outcomes.
-const (
-	Untested Outcome = "Untested"
-	Good     Outcome = "Good"
-	Failed   Outcome = "Failed"
 )
 
 // Revision is one version of what the nodes should have.
@@ -36,8 +27,9 @@ type Revision struct {
 	PinnedPayload  string `json:"pinnedPayload,omitempty"`
 	InstallerImage string `json:"installerImage,omitempty"`
 	// Time is when its rollout began.
-	Time    time.Time `json:"time,omitzero"`
-	Outcome Outcome   `json:"outcome"`
+	Time    time.Time                `json:"time,omitzero"`
+	Outcome v1beta1.Outcome          `json:"outcome"`
+	Failure *v1beta1.RevisionFailure `json:"failure,omitempty"`
 
 	// Spec and Config are the content. Only the current and the last good
 	// revision keep theirs, because a ConfigMap holds 1 MiB at most.
@@ -48,7 +40,7 @@ type Revision struct {
 // OfSpec returns the untested revision that the DaemonSet method makes of a node spec.
 func OfSpec(spec nodespec.Spec) Revision {
 	name := spec.Revision()
-	return Revision{ID: name, Name: name, Payload: spec.PayloadImage, Outcome: Untested, Spec: &spec}
+	return Revision{ID: name, Name: name, Payload: spec.PayloadImage, Outcome: v1beta1.OutcomeUntested, Spec: &spec}
 }
 
 // History is what a CcRuntime remembers between passes. Its methods return changed copies.
@@ -58,6 +50,10 @@ type History struct {
 	Revisions []Revision `json:"revisions,omitempty"`
 	// Current is the ID of the revision that nodes are being given.
 	Current string `json:"current,omitempty"`
+	// Down lists the nodes that went down under the current revision.
+	Down []DownNode `json:"down,omitempty"`
+	// DeadPins are digests that a tag was held to, and that the registry no longer serves.
+	DeadPins []string `json:"deadPins,omitempty"`
 
 	// The next four fields are the MachineConfig method's.
 
@@ -86,10 +82,10 @@ func (h History) index(id string) int {
 	return slices.IndexFunc(h.Revisions, func(r Revision) bool { return r.ID == id })
 }
 
-// LastGood returns the newest good revision that is still whole, or the zero revision.
+// LastGood returns the newest revision that is still whole and fit to return to, or the zero revision.
 func (h History) LastGood() Revision {
 	for _, r := range slices.Backward(h.Revisions) {
-		if r.Outcome == Good && r.Spec != nil {
+		if !r.IsUntested() && r.Spec != nil {
 			return r
 		}
 	}
@@ -100,9 +96,9 @@ func (h History) LastGood() Revision {
 func (h History) Begin(r Revision, now time.Time) History {
 	known := h.Find(r.ID)
 	if known.ID != "" {
-		r.Outcome, r.PinnedPayload = known.Outcome, known.PinnedPayload
+		r.Outcome, r.Failure, r.PinnedPayload = known.Outcome, known.Failure, known.PinnedPayload
 	}
-	if r.Time = now.UTC().Truncate(time.Second); h.Current == r.ID && known.ID != "" {
+	if r.Time = now.UTC().Truncate(time.Second); (h.Current == r.ID || h.Current == "") && !known.Time.IsZero() {
 		r.Time = known.Time
 	}
 	h.Revisions = append(slices.DeleteFunc(slices.Clone(h.Revisions), func(other Revision) bool { return other.ID == r.ID }), r)
@@ -111,6 +107,25 @@ func (h History) Begin(r Revision, now time.Time) History {
 		h = h.WithWritten(r.Name)
 	}
 	return h
+}
+
+// WithEarlier adds a revision as the oldest.
+func (h History) WithEarlier(r Revision) History {
+	h.Revisions = slices.Concat([]Revision{r}, h.Revisions)
+	return h
+}
+
+// WithFound adds a good revision that some node still runs, or gives a known one its content back.
+func (h History) WithFound(r Revision) History {
+	if h.index(r.ID) < 0 {
+		h = h.WithEarlier(r)
+	}
+	return h.Amend(r.ID, func(known *Revision) {
+		known.Spec, known.Config, known.InstallerImage = r.Spec, r.Config, r.InstallerImage
+		if known.Outcome == v1beta1.OutcomeUntested {
+			known.Outcome = v1beta1.OutcomeGood
+		}
+	})
 }
 
 // WithWritten notes that a node spec has been in a MachineConfig of ours.

@@ -3,6 +3,7 @@ package revision
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -34,8 +35,16 @@ func (s Store) Name(f *fleet.Fleet) string { return "ccruntime-" + f.Owner + "-"
 // Exists reports whether the ConfigMap is there.
 func (s Store) Exists(f *fleet.Fleet) bool { return f.ConfigMap(s.Name(f)) != nil }
 
-// Load returns an empty history if the ConfigMap is absent or damaged, and a problem if a newer operator wrote it.
+// Load reads the history, and adds what the status knows. It returns a problem if a newer operator wrote it.
 func (s Store) Load(f *fleet.Fleet) (History, *fleet.Notice) {
+	history, problem := s.read(f)
+	// The status may still tell of another method, which was chosen before and touched no node.
+	statuses := slices.DeleteFunc(slices.Clone(f.Runtime.Status.History), func(r v1beta1.RevisionStatus) bool { return (r.Config != "") != (s == MachineConfigStore) })
+	return history.withStatus(statuses), problem
+}
+
+// read returns an empty history if the ConfigMap is absent or damaged.
+func (s Store) read(f *fleet.Fleet) (History, *fleet.Notice) {
 	stored := f.ConfigMap(s.Name(f))
 	if stored == nil {
 		return History{}, nil

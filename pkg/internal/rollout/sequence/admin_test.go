@@ -1,7 +1,10 @@
 package sequence
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -60,7 +63,10 @@ func (s *scene) assign(node, team string) {
 
 func (s *scene) join(node, team string) {
 	s.Helper()
-	s.admin(fmt.Sprintf("add %s for team %q", node, team), func() { s.world.Join(node, workerLabels(team)) })
+	s.admin(fmt.Sprintf("add %s for team %q", node, team), func() {
+		s.world.Join(node, workerLabels(team))
+		s.world.Host(node).Model.BreakShim(payloadBroken, "")
+	})
 }
 
 func (s *scene) powerOff(node string) {
@@ -71,6 +77,35 @@ func (s *scene) powerOff(node string) {
 func (s *scene) powerOn(node string) {
 	s.Helper()
 	s.admin("power on "+node, func() { s.world.PowerOn(node) })
+}
+
+var annotateCommand = regexp.MustCompile("`(?:oc|kubectl) annotate ccruntime (\\S+) ([^=]+)=(.+?) --overwrite`")
+
+// follow runs the annotate command in a CcRuntime's message.
+func (s *scene) follow(name string) {
+	s.Helper()
+	command := annotateCommand.FindStringSubmatch(s.message(name))
+	if command == nil {
+		s.Fatalf("there is no command in %q", s.message(name))
+	}
+	s.edit(command[1], "run the command in its message", annotated(command[2], strings.ReplaceAll(command[3], "$(date +%s)", fmt.Sprint(s.world.Now().Unix()))))
+}
+
+// complain writes the Event with which a kubelet says that it could not start a user's pod.
+func (s *scene) complain(node, message string, at time.Time) {
+	s.Helper()
+	s.admin("an Event says of "+node+": "+message, func() {
+		s.must(s.world.Create(&corev1.Event{
+			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: fmt.Sprint("complaint-", s.world.Now().Unix())},
+			Type:       corev1.EventTypeWarning, Reason: "FailedCreatePodSandBox", Message: message,
+			Source: corev1.EventSource{Host: node}, LastTimestamp: metav1.NewTime(at),
+		}))
+	})
+}
+
+// record returns the ConfigMap in which CcRuntime kata keeps its revisions, or nil.
+func (s *scene) record() *corev1.ConfigMap {
+	return cmp.Or(memory.Find[*corev1.ConfigMap](s.world, "ccruntime-kata-machineconfig"), memory.Find[*corev1.ConfigMap](s.world, "ccruntime-kata-daemonset"))
 }
 
 // canSchedule reports whether the scheduler would put a pod of the class on the node.

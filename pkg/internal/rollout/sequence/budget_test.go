@@ -13,19 +13,19 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
-	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
 
 // budget holds the admitted nodes of each CcRuntime, with what maxUnavailable was at their admission.
 //
 // A node is admitted from the moment that a DaemonSet is due to run an installer
 // or a payload there, until that pod first succeeds or fails. Reboots are paced by the MCO.
+// A custom payload's DaemonSet replaces a lost pod by itself, which no gate can prevent.
 type budget map[types.UID]map[string]admission
 
 type admission struct {
 	limit int
-	// knownFault is set if a known fault lets this node exceed the budget.
-	knownFault sim.Rule
+	// byItself is true if a custom payload's DaemonSet started the pod, with no word from the manager.
+	byItself bool
 }
 
 // checkBudget takes whether the last move was this CcRuntime's pass.
@@ -40,14 +40,12 @@ func (v *invariants) checkBudget(cr *v1beta1.CcRuntime, reconciled bool) {
 		}
 		admitted, known := before[node.Name]
 		if !known {
-			admitted = admission{limit, knownFaultAtAdmission(cr, v.lastSeen[node.Name], node, reconciled)}
+			admitted = admission{limit, isCustom(cr) && (!reconciled || node.Labels[enclaveDoneLabel] == "true")}
 			newcomers = append(newcomers, node.Name)
 		}
-		if started || v.world.Host(node.Name).IsUp() {
+		// One that went offline before it started is not being changed until it is back.
+		if (started || v.world.Host(node.Name).IsUp()) && !admitted.byItself {
 			counted = append(counted, node.Name)
-		} else {
-			// It is not being changed until it is back.
-			admitted.knownFault = returnOverBudget
 		}
 		now[node.Name], allowed = admitted, max(allowed, admitted.limit)
 	}
@@ -57,20 +55,8 @@ func (v *invariants) checkBudget(cr *v1beta1.CcRuntime, reconciled bool) {
 			v.violate(startedUnderSuspend, "%s admitted %v", cr.Name, newcomers)
 		}
 	}
-	if len(counted) <= allowed {
-		return
-	}
-	var rules []sim.Rule
-	for _, node := range counted {
-		if fault := now[node].knownFault; fault != "" {
-			rules = append(rules, fault)
-		}
-	}
-	if len(counted)-len(rules) > allowed {
-		rules = []sim.Rule{overBudget}
-	}
-	for _, rule := range rules {
-		v.violate(rule, "%s has %v, and allowed %d", cr.Name, counted, allowed)
+	if len(counted) > allowed {
+		v.violate(overBudget, "%s has %v, and allowed %d", cr.Name, counted, allowed)
 	}
 }
 

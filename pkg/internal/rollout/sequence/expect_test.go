@@ -13,6 +13,7 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
@@ -130,4 +131,61 @@ func (s *scene) expectCounts(kind memory.DisruptionKind, byWorker ...int) {
 	if got := s.world.Count(kind); !maps.Equal(got, want) {
 		s.Fatalf("the %ss are %v, want %v", kind, got, want)
 	}
+}
+
+func (s *scene) message(name string) string {
+	return meta.FindStatusCondition(s.runtime(name).Status.Conditions, v1beta1.ConditionReady).Message
+}
+
+// expectStatus checks which condition of CcRuntime kata holds, its reason, and some words of its message.
+func (s *scene) expectStatus(condition, reason string, words ...string) {
+	s.Helper()
+	found := meta.FindStatusCondition(s.runtime("kata").Status.Conditions, condition)
+	if found == nil || found.Status != metav1.ConditionTrue || found.Reason != reason {
+		s.Fatalf("kata is not %s with reason %s, but has %v", condition, reason, s.runtime("kata").Status.Conditions)
+	}
+	for _, word := range words {
+		s.must(unless(strings.Contains(found.Message, word), "the message lacks %q: %s", word, found.Message))
+	}
+}
+
+// expectOffered checks which nodes are labelled for a class.
+func (s *scene) expectOffered(class string, nodes ...string) {
+	s.Helper()
+	var got []string
+	for _, node := range s.nodes() {
+		if node.Labels[v1beta1.LabelPrefixClass+class] == "true" {
+			got = append(got, node.Name)
+		}
+	}
+	s.must(unless(slices.Equal(got, nodes), "%s is offered on %v, want %v", class, got, nodes))
+}
+
+// expectOutcomes checks the history of CcRuntime kata, newest first.
+func (s *scene) expectOutcomes(want ...v1beta1.Outcome) {
+	s.Helper()
+	var got []v1beta1.Outcome
+	for _, revision := range s.runtime("kata").Status.History {
+		got = append(got, revision.Outcome)
+	}
+	s.must(unless(slices.Equal(got, want), "the outcomes are %v, want %v", got, want))
+}
+
+// expectNeverUnlabelled checks that none of the manager's writes so far has taken a class off some nodes.
+func (s *scene) expectNeverUnlabelled(class string, nodes ...string) {
+	s.Helper()
+	for _, write := range s.world.Writes {
+		if node, isNode := write.After.(*corev1.Node); isNode && slices.Contains(nodes, node.Name) {
+			s.must(unless(node.Labels[v1beta1.LabelPrefixClass+class] == "true", "%s lost the label of %s", node.Name, class))
+		}
+	}
+}
+
+// touched lists the nodes that have been rebooted, or have had their runtime restarted.
+func (s *scene) touched() []string {
+	var nodes []string
+	for _, disruption := range s.world.Disruptions {
+		nodes = append(nodes, disruption.Node)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(nodes)))
 }

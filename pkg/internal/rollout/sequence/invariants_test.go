@@ -22,15 +22,16 @@ const (
 	startedUnderSuspend sim.Rule = "work started under suspend"
 	labelWithoutHandler sim.Rule = "a node is labelled for a class whose handler it lacks"
 	bystanderRebooted   sim.Rule = "a node that was not selected was rebooted"
+	labelWithoutPod     sim.Rule = "a node is labelled for a class of which no pod can start there"
+	unprovedSpread      sim.Rule = "a revision that no node has proved has reached more than one node"
 	unclearStatus       sim.Rule = "not exactly one of Ready, Reconciling and Stalled holds"
 )
 
 // invariants checks what must hold after every move.
 type invariants struct {
-	world  *memory.Cluster
-	budget budget
-	// lastSeen holds each node as it was before the last move.
-	lastSeen map[string]*corev1.Node
+	world    *memory.Cluster
+	budget   budget
+	exposure exposure
 	// recentSpecs holds each version of each CcRuntime since the rollout last ended. The cluster may still be acting on any.
 	recentSpecs []*v1beta1.CcRuntime
 	// mayReboot holds the nodes that one of those has selected, or that have had our MachineConfig since.
@@ -38,24 +39,17 @@ type invariants struct {
 	// seenDisruptions and seenViolations say how much of the cluster's lists has been checked.
 	seenDisruptions, seenViolations int
 
-	// tolerated rules do not fail the test. broken lists every rule that was broken, tolerated or not.
-	tolerated, broken []sim.Rule
-	failures          []error
+	failures []error
 }
 
 func newInvariants(world *memory.Cluster) *invariants {
-	v := &invariants{world: world, mayReboot: map[string]bool{}, budget: budget{}, lastSeen: map[string]*corev1.Node{}}
+	v := &invariants{world: world, mayReboot: map[string]bool{}, budget: budget{}, exposure: newExposure(world)}
 	v.noteSelection()
 	return v
 }
 
 func (v *invariants) violate(rule sim.Rule, format string, args ...any) {
-	if !slices.Contains(v.broken, rule) {
-		v.broken = append(v.broken, rule)
-	}
-	if !slices.Contains(v.tolerated, rule) {
-		v.failures = append(v.failures, fmt.Errorf("%s: %s", rule, fmt.Sprintf(format, args...)))
-	}
+	v.failures = append(v.failures, fmt.Errorf("%s: %s", rule, fmt.Sprintf(format, args...)))
 }
 
 func (v *invariants) afterMove() error { return v.check(nil) }
@@ -65,6 +59,7 @@ func (v *invariants) afterPass(cr *v1beta1.CcRuntime, writes []memory.Write, poo
 	if isSuspended(cr) {
 		v.checkSuspendedPass(writes, pools)
 	}
+	v.checkNewLabels(writes)
 	return v.check(cr)
 }
 
@@ -82,9 +77,7 @@ func (v *invariants) check(reconciled *v1beta1.CcRuntime) error {
 			v.violate(unclearStatus, "%s is %v", cr.Name, states)
 		}
 	}
-	for _, node := range memory.All[*corev1.Node](v.world) {
-		v.lastSeen[node.Name] = node
-	}
+	v.checkExposure()
 	for _, violation := range v.world.Violations[v.seenViolations:] {
 		v.violate(violation.Rule, "%s", violation.Detail)
 	}
@@ -173,7 +166,7 @@ func (v *invariants) noteSelection() {
 // atRest forgets earlier selections if every rollout has ended.
 func (v *invariants) atRest() {
 	if !slices.ContainsFunc(memory.All[*v1beta1.CcRuntime](v.world), func(cr *v1beta1.CcRuntime) bool { return !isReady(cr) }) {
-		v.recentSpecs, v.mayReboot = nil, map[string]bool{}
+		v.recentSpecs, v.mayReboot, v.exposure.excused = nil, map[string]bool{}, map[string]bool{}
 		v.noteSelection()
 	}
 }

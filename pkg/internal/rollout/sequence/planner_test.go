@@ -3,6 +3,7 @@ package sequence
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -38,8 +39,21 @@ func newManager(world *memory.Cluster, installerImage string) *manager {
 	return &manager{
 		world: world, followsPods: map[string]bool{},
 		failedWrites: map[string]map[fleet.ObjectKey]fleet.FailedWrite{},
-		observer:     observe.NewLive(operator, world), witness: observe.NewLive(operator, world),
+		observer:     observe.NewLive(operator, world, storedRuntimes{world}), witness: observe.NewLive(operator, world, storedRuntimes{world}),
 	}
+}
+
+// storedRuntimes lists the cluster's CcRuntimes in the form in which the manager reads them.
+type storedRuntimes struct{ *memory.Cluster }
+
+func (s storedRuntimes) List(_ context.Context, into client.ObjectList, _ ...client.ListOption) (err error) {
+	list := into.(*observe.StoredRuntimeList)
+	for _, cr := range memory.All[*v1beta1.CcRuntime](s.Cluster) {
+		spec, failure := json.Marshal(cr.Spec)
+		list.Items = append(list.Items, observe.StoredRuntime{ObjectMeta: *cr.ObjectMeta.DeepCopy(), Spec: spec, Status: *cr.Status.DeepCopy()})
+		err = cmp.Or(err, failure)
+	}
+	return err
 }
 
 // interruption returns the indexes of the steps that a pass applies before the manager dies.
@@ -86,7 +100,7 @@ func (m *manager) pass(name string, interrupt interruption) (again bool, err err
 	before := m.failedWrites[name]
 	m.failedWrites[name] = done.FailedWrites(plan.FailedWrites, m.world.Now())
 	again = again || len(m.failedWrites[name]) > len(before)
-	refusal := done.Failure()
+	refusal := done.Failure(plan)
 	if len(chosen) < len(writes) || (plan.Finished && refusal == nil) {
 		return again, nil
 	}
@@ -111,6 +125,17 @@ func (m *manager) plan(cr *v1beta1.CcRuntime) (rollout.Plan, error) {
 		return plan, errors.New("the planner gave two plans for one input")
 	}
 	return plan, nil
+}
+
+// preview plans as the CLI does, which reads the pods whenever a plan needs them.
+func (m *manager) preview(s *scene, cr *v1beta1.CcRuntime) (rollout.Plan, *fleet.Cluster) {
+	cluster, err := m.snapshot(m.observer)
+	s.must(err)
+	if rollout.Next(cr, cluster).NeedsClassPods {
+		cluster.ClassPods, err = observe.ClassPods(context.Background(), m.world)
+		s.must(err)
+	}
+	return rollout.Next(cr, cluster), cluster
 }
 
 func (m *manager) snapshot(observer *observe.Observer) (*fleet.Cluster, error) {

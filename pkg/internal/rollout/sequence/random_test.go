@@ -18,7 +18,7 @@ import (
 
 var (
 	onlySeed  = flag.Uint64("seed", 0, "replay this seed of the random test, and print its log")
-	seedCount = flag.Uint64("seeds", 27, "how many seeds the random test runs")
+	seedCount = flag.Uint64("seeds", 18, "how many seeds the random test runs")
 )
 
 const randomMoves = 200
@@ -26,11 +26,8 @@ const randomMoves = 200
 var (
 	// takeover starts from what the archived operator installed.
 	takeover = method{name: "takeover", cluster: onKubernetes, class: qemu}
-	// grounds are taken by the seeds in turn. Those with a MachineConfig cost ten times as much as the others.
-	grounds = []method{
-		daemonSet, ownPool, custom, takeover, daemonSet, custom, daemonSet, custom, takeover,
-		daemonSet, workerRole, custom, takeover, daemonSet, custom, daemonSet, custom, daemonSet,
-	}
+	// grounds are taken by the seeds in turn.
+	grounds = []method{daemonSet, ownPool, custom, takeover, daemonSet, ownPool, workerRole, custom, daemonSet}
 )
 
 // chaos makes random moves. Its seed fixes the cluster and every move.
@@ -38,8 +35,8 @@ type chaos struct {
 	*scene
 	random *rand.Rand
 	method method
-	// takingOver holds back the removingMoves until a takeover is complete. Until then the planner
-	// does not know what a node has, so it would neither spare its pods nor clean it; see knownfaults_test.go.
+	// takingOver holds back the removingMoves until a takeover is complete. Until then a node
+	// is not ours, so one that is deselected keeps what the archived operator installed.
 	takingOver bool
 	// serial numbers new nodes and pods.
 	serial int
@@ -82,7 +79,7 @@ func runChaos(t *testing.T, seed uint64, moves int) string {
 	})
 	c := &chaos{random: rand.New(rand.NewPCG(seed, 0)), method: grounds[seed%uint64(len(grounds))]}
 	c.scene = c.method.cluster(t, "a", "a", "a", "b")
-	c.manual, c.invariants.tolerated = true, toleratedAtRandom
+	c.manual = true
 	if c.method.name == takeover.name {
 		c.layOutArchivedOperator()
 		c.takingOver = true
@@ -94,14 +91,15 @@ func runChaos(t *testing.T, seed uint64, moves int) string {
 	}
 	c.repair()
 	if c.takingOver {
-		c.editKata("resume", suspended(false))
-		c.editKata(payloadV1, payload(payloadV1))
-		c.converge()
+		c.editKata("resume, with "+payloadV1, func(cr *v1beta1.CcRuntime) {
+			cr.Spec.Suspend, cr.Spec.Rollout.Windows, cr.Spec.Config.PayloadImage = false, nil, payloadV1
+		})
+		c.insist()
 	}
 	// One run in three is deleted as it stands.
 	if c.random.IntN(3) > 0 {
 		c.makeSpecsSound()
-		c.converge()
+		c.insist()
 	}
 	c.deleteAll()
 	return c.log.String()
@@ -146,6 +144,7 @@ var otherMoves = []func(*chaos){
 	(*chaos).editPayload, (*chaos).editPayload, (*chaos).editPace, (*chaos).editSuspend,
 	(*chaos).addOrRemoveNode, (*chaos).switchPower, (*chaos).cordonNode, (*chaos).runUserPod, (*chaos).runUserPod,
 	(*chaos).repair, (*chaos).repair, (*chaos).retireArchivedOperator, (*chaos).retireArchivedOperator, (*chaos).settle,
+	(*chaos).editWindows, (*chaos).followAdvice, (*chaos).loseRecord, (*chaos).forgeEvent,
 	func(c *chaos) { c.wait(pick(c, 30*time.Second, 10*time.Minute)) },
 }
 
@@ -160,7 +159,7 @@ func (c *chaos) editKata(what string, edit change) {
 }
 
 func (c *chaos) editPayload() {
-	image := pick[v1beta1.ImageReference](c, payloadV1, payloadV2, payloadV1, payloadV2, payloadTypo)
+	image := pick[v1beta1.ImageReference](c, payloadV1, payloadV2, payloadV1, payloadV2, payloadTypo, payloadBroken, payloadBroken)
 	if c.method.class == enclave {
 		image = pick[v1beta1.ImageReference](c, enclaveV1, enclaveV2, enclaveV1, enclaveV2, enclaveTypo)
 	}
@@ -193,6 +192,44 @@ func (c *chaos) editSuspend() {
 	}
 }
 
+func (c *chaos) editWindows() {
+	if c.random.IntN(3) == 0 {
+		c.editKata("a nightly window", nightly)
+	} else {
+		c.editKata("no windows", anyTime)
+	}
+}
+
+// followAdvice confirms a removal, or asks for a retry, where the status offers that.
+func (c *chaos) followAdvice() {
+	for _, cr := range c.runtimes() {
+		for _, reason := range []string{v1beta1.ReasonRemovalUnconfirmed, v1beta1.ReasonRolledBack, v1beta1.ReasonNodeLost} {
+			if c.checkStalled(cr.Name, reason) == nil && annotateCommand.MatchString(c.message(cr.Name)) {
+				c.follow(cr.Name)
+			}
+		}
+	}
+}
+
+// insist converges, and first does all that the status asks of the admin.
+func (c *chaos) insist() {
+	for range 2 {
+		c.settle()
+		c.followAdvice()
+	}
+	c.converge()
+}
+
+func (c *chaos) loseRecord() {
+	if record := c.record(); record != nil {
+		c.delete(record)
+	}
+}
+
+func (c *chaos) forgeEvent() {
+	c.complain(c.worker(), "failed to find runtime handler "+qemu, c.world.Now().Add(pick(c, 0, time.Hour)))
+}
+
 func (c *chaos) createOrDelete() {
 	switch name := pick(c, "kata", "other", "other"); {
 	case c.runtime(name) != nil:
@@ -209,6 +246,7 @@ func (c *chaos) relabel() { c.assign(c.worker(), pick(c, "a", "a", "b", "")) }
 func (c *chaos) addOrRemoveNode() {
 	if name := c.worker(); len(c.nodes()) > 4 && c.random.IntN(2) == 0 {
 		c.admin("scrap "+name, func() { c.world.Leave(name) })
+		c.beatTheMCO()
 		return
 	}
 	c.serial++
@@ -218,8 +256,16 @@ func (c *chaos) addOrRemoveNode() {
 func (c *chaos) switchPower() {
 	if name := c.worker(); c.world.Host(name).Off {
 		c.powerOn(name)
+		c.beatTheMCO()
 	} else {
 		c.powerOff(name)
+	}
+}
+
+// beatTheMCO has the manager see a node return before the MCO acts on it, which takes that five seconds.
+func (c *chaos) beatTheMCO() {
+	if c.world.HasMCO() {
+		c.catchUp()
 	}
 }
 
@@ -250,6 +296,7 @@ func (c *chaos) repair() {
 			c.admin("uncordon "+node.Name, func() { c.world.Cordon(node.Name, false) })
 		}
 	}
+	c.beatTheMCO()
 	for _, pod := range memory.All[*corev1.Pod](c.world) {
 		if strings.HasPrefix(pod.Name, "app-") && pod.DeletionTimestamp == nil {
 			c.delete(pod)
@@ -263,10 +310,11 @@ func (c *chaos) repair() {
 
 // makeSpecsSound leaves each CcRuntime with an image that exists, and with nodes of its own.
 func (c *chaos) makeSpecsSound() {
-	if cr := c.runtime("kata"); cr != nil && cr.Spec.Config.PayloadImage == payloadTypo {
+	if cr := c.runtime("kata"); cr != nil && (cr.Spec.Config.PayloadImage == payloadTypo || cr.Spec.Config.PayloadImage == payloadBroken) {
 		c.editKata(payloadV2, payload(payloadV2))
 	}
 	c.editKata("resume", suspended(false))
+	c.editKata("no windows", anyTime)
 	if c.runtime("other") != nil {
 		c.editKata("select team a", forTeam("a"))
 	}

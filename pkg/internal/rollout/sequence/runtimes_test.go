@@ -15,6 +15,8 @@ const (
 	installerV1, installerV2 = "registry.example/ccruntime:1", "registry.example/ccruntime:2"
 	payloadV1, payloadV2     = "registry.example/kata:1", "registry.example/kata:2"
 	enclaveV1, enclaveV2     = "registry.example/enclave-cc:1", "registry.example/enclave-cc:2"
+	// payloadBroken installs, and its shim then starts no pod on any node.
+	payloadBroken = "registry.example/kata:broken"
 	// The registry serves neither of these.
 	payloadTypo, enclaveTypo = "registry.example/kata:typo", "registry.example/enclave-cc:typo"
 
@@ -58,6 +60,19 @@ func atOnce(limit string) change {
 func suspended(suspend bool) change {
 	return func(cr *v1beta1.CcRuntime) { cr.Spec.Suspend = suspend }
 }
+
+func annotated(key, value string) change {
+	return func(cr *v1beta1.CcRuntime) { metav1.SetMetaDataAnnotation(&cr.ObjectMeta, key, value) }
+}
+
+func halting(cr *v1beta1.CcRuntime) { cr.Spec.Rollout.OnFailure = v1beta1.FailureHalt }
+
+// nightly opens a window at 20:00 UTC for three hours. The cluster's clock starts outside it.
+func nightly(cr *v1beta1.CcRuntime) {
+	cr.Spec.Rollout.Windows = []v1beta1.Window{{Schedule: "0 20 * * *", Duration: "3h"}}
+}
+
+func anyTime(cr *v1beta1.CcRuntime) { cr.Spec.Rollout.Windows = nil }
 
 // customPayload has every stage: both hooks, an uninstall and a clean-up.
 func customPayload(cr *v1beta1.CcRuntime) {

@@ -51,6 +51,9 @@ func restore(t *testing.T, saved []byte) *scene {
 func newScene(t *testing.T, world *memory.Cluster) *scene {
 	world.Registry.Withhold(payloadTypo)
 	world.Registry.Withhold(enclaveTypo)
+	for _, node := range memory.All[*corev1.Node](world) {
+		world.Host(node.Name).Model.BreakShim(payloadBroken, "")
+	}
 	s := &scene{T: t, world: world, manager: newManager(world, installerV1), log: newLog(world), invariants: newInvariants(world)}
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -116,6 +119,10 @@ func (s *scene) do(title string, move func()) {
 
 func (s *scene) play(move memory.Move) {
 	s.Helper()
+	// Holding our pool to one node relies on this: a pass takes a moment, and a reboot takes minutes.
+	if s.manual && strings.HasSuffix(move.Name, endOfReboot) {
+		s.catchUp()
+	}
 	s.do(move.Name, func() { s.world.Play(move) })
 }
 
@@ -152,6 +159,14 @@ func (s *scene) rest() {
 		}
 	}
 	s.Fatalf("the manager still writes after %d passes", mostPasses)
+}
+
+const endOfReboot = "is back from its reboot"
+
+func (s *scene) catchUp() {
+	s.Helper()
+	s.log.begin("the manager catches up")
+	s.rest()
 }
 
 // playUntil plays the cluster's moves in their own order, up to and including the
@@ -191,8 +206,7 @@ func (s *scene) settle() {
 	s.Helper()
 	for range mostMoves {
 		if s.manual {
-			s.log.begin("the manager catches up")
-			s.rest()
+			s.catchUp()
 		}
 		if _, ok := s.world.NextMove(); !ok {
 			s.invariants.atRest()
@@ -208,10 +222,19 @@ func (s *scene) wait(d time.Duration) {
 	s.do(fmt.Sprint("> ", d, " pass"), func() { s.world.Wait(d) })
 }
 
+// linger settles, and lets some time pass in steps that are as short as the kubelet's first back-off.
+func (s *scene) linger(d time.Duration) {
+	s.Helper()
+	for end := s.world.Now().Add(d); s.world.Now().Before(end); s.wait(10 * time.Second) {
+		s.settle()
+	}
+	s.settle()
+}
+
 // await settles, and lets time pass if need be, until check returns nil.
 func (s *scene) await(check func() error) {
 	s.Helper()
-	for range 4 {
+	for range 8 {
 		if s.settle(); check() == nil {
 			return
 		}

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
@@ -28,11 +29,16 @@ type Marks struct {
 	Task string
 	// Features is true if the report's features hold for the node as it is.
 	Features bool
+	// Unselected is true if the node has the runtime and is no longer to have it.
+	Unselected bool
 }
 
 // Patch returns the write, possibly empty, that gives a node its marks.
 func (marks Marks) Patch(f *fleet.Fleet, m *fleet.Member, status *fleet.Status) fleet.NodePatch {
 	patch := fleet.NodePatch{Node: m.Node}
+	// Only a custom payload has stages, so this label is a stray one.
+	patch.DropLabels(f.StageLabel())
+	f.NoteUnselected(&patch, m, marks.Unselected)
 	switch marks.Claim {
 	case Own:
 		patch.SetLabel(v1beta1.LabelOwner, f.Owner)
@@ -82,9 +88,11 @@ func publish(f *fleet.Fleet, m *fleet.Member, patch *fleet.NodePatch, report *re
 		done = f.Resolved.InstallDone.Key
 		patch.SetLabel(done, f.Resolved.InstallDone.Value)
 	}
-	// Only the stored report knows which done label we set, as the spec may name another by now.
-	if m.Report != nil && m.Report.DoneLabel != done {
-		patch.DropLabels(m.Report.DoneLabel)
+	// The spec may name another done label by now. A node can write its own report, so the status must agree that we set this one.
+	if stored := m.Stored.Report; m.Owned && stored != nil && stored.DoneLabel != done {
+		if key := stored.DoneLabel; key == f.Resolved.InstallDone.Key || slices.Contains(f.Runtime.Status.DoneLabels, key) {
+			patch.DropLabels(key)
+		}
 	}
 	storeReport(m, patch, report, done)
 }

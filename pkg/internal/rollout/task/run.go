@@ -2,6 +2,7 @@ package task
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -24,67 +25,103 @@ const (
 type Run struct {
 	// Task is empty if the node has none.
 	Task string
+	// Real is true if the task has a DaemonSet. Anyone who can label a node can name one that has not.
+	Real bool
 	// Pod is nil while the task has no live pod on the node.
 	Pod     *fleet.Pod
 	Outcome nodepod.Outcome
+	// Trouble says why the pod gives no result, if it cannot.
+	Trouble *fleet.Notice
 	// Report is what the node's annotation should say. It may be about an earlier task.
 	Report *result.Report
 	// Failure is nil unless the task went wrong.
 	Failure *fleet.Notice
-	// NeedsRerun is true if the installer should run again, because a handler has gone missing.
-	NeedsRerun bool
+	// NeedsRepair is true if the installer should run again, because the kubelet has lost a handler.
+	NeedsRepair bool
+	// NeedsCheck is true if it should run again because an Event says so, which may be false.
+	NeedsCheck bool
 	// Until is when the run would be judged otherwise with time alone.
 	Until time.Time
+
+	// awaitsKubelet is true while the pod has succeeded, and the kubelet has yet to list its handlers.
+	awaitsKubelet bool
 }
 
 // Stored returns a node's run as its annotation tells it, whatever the pod has said since.
 func Stored(f *fleet.Fleet, m *fleet.Member) Run { return start(f, m).judged(f) }
 
 // Latest returns a node's run with the pod's result as its report. A success
-// counts only once the kubelet lists the handlers too.
+// counts only while the kubelet lists the handlers too.
 func Latest(f *fleet.Fleet, m *fleet.Member) Run {
 	run := start(f, m)
 	fresh := run.Outcome.Result
 	if fresh == nil {
+		if run.Answered() && run.Report.OK && len(lostHandlers(m, &run.Report.Result)) > 0 {
+			// The host has been wiped, and no pod has said what is on it now.
+			run.Report = nil
+		}
 		return run.judged(f)
 	}
-	if lost := lostHandlers(f, m, run.Outcome); fresh.OK && m.Online && len(lost) > 0 {
-		return run.contradicted(f, lost).judged(f)
+	if lost := lostHandlers(m, fresh); fresh.OK && len(lost) > 0 {
+		return run.contradicted(f, m, lost).judged(f)
 	}
-	if !run.Answered() || m.Stored.Fingerprint != run.Outcome.Fingerprint {
-		run.Report = run.freshReport(f)
+	if !run.Answered() || m.Stored.Fingerprint != run.Outcome.Fingerprint || run.Report.MachineID != m.MachineID {
+		run.Report = run.freshReport(f, m)
 	}
-	return run.judged(f)
+	return run.withHints(f, m).judged(f)
 }
 
 func start(f *fleet.Fleet, m *fleet.Member) Run {
 	run := Run{Task: m.Task, Report: m.Report}
 	if m.Task != "" {
-		run.Pod = m.LivePod(nodepod.DaemonSetName(f.Owner, m.Task))
-		run.Outcome = run.Pod.OutcomeOn(m.Node)
+		daemonSet := nodepod.DaemonSetName(f.Owner, m.Task)
+		run.Pod = m.LivePod(daemonSet)
+		run.Real = run.Pod != nil || f.DaemonSet(daemonSet) != nil
+		run.Outcome, run.Trouble = run.Pod.OutcomeOn(m.Node), f.PodTrouble(daemonSet, run.Pod)
 	}
 	return run
 }
 
-func (r Run) freshReport(f *fleet.Fleet) *result.Report {
-	return &result.Report{Result: r.Outcome.Result.Lasting(), Owner: f.Owner, Task: r.Task}
+func (r Run) freshReport(f *fleet.Fleet, m *fleet.Member) *result.Report {
+	return &result.Report{Result: r.Outcome.Result.Lasting(), Owner: f.Owner, Task: r.Task, MachineID: m.MachineID, Proofs: r.keptProofs()}
+}
+
+// keptProofs are the canaries' verdicts that still hold after the pod's result.
+func (r Run) keptProofs() *result.Proofs {
+	fresh := r.Outcome.Result
+	// An apply that failed has left the node as it was.
+	unchanged := !fresh.OK && fresh.Action != result.Verify
+	switch {
+	case r.Report == nil && unchanged:
+		return &result.Proofs{Version: result.ProofsVersion}
+	case r.Report == nil:
+		return &result.Proofs{Version: result.ProofsVersion, Revision: fresh.Revision}
+	case !unchanged && r.Report.Proofs.Revision != fresh.Revision:
+		return r.Report.Proofs.ForNewRevision(fresh.Revision)
+	case r.Answered():
+		return r.Report.Proofs
+	}
+	// Another task for the same revision is a retry, so an earlier failure is no answer to it.
+	kept := *r.Report.Proofs
+	kept.Classes = slices.DeleteFunc(slices.Clone(kept.Classes), func(proof result.Proof) bool { return proof.Verdict == result.Disproved })
+	return &kept
 }
 
 // contradicted deals with a result whose handlers the kubelet does not have.
-func (r Run) contradicted(f *fleet.Fleet, lost []string) Run {
+func (r Run) contradicted(f *fleet.Fleet, m *fleet.Member, lost []string) Run {
 	finished := r.Outcome.FinishedAt
 	patience := KubeletGrace
 	if r.Answered() && r.Report.Reason == result.HandlerMissing {
 		patience = repairInterval
 	}
-	// The pod is replaced only after the annotation has recorded why, so that the repair is counted in the wave.
-	r.NeedsRerun = r.Answered() && r.Report.ContradictedRun == finished.Unix()
+	// The pod is replaced only after the annotation has recorded why.
+	r.NeedsRepair = r.Answered() && r.Report.ContradictedRun == finished.Unix()
 	onceAgreed := r.Answered() && r.Report.OK
-	if !r.NeedsRerun && !onceAgreed && !f.HasPassed(finished.Add(patience)) {
-		r.Until = finished.Add(patience)
+	if !r.NeedsRepair && !onceAgreed && !f.HasPassed(finished.Add(patience)) {
+		r.Until, r.awaitsKubelet = finished.Add(patience), !r.Answered()
 		return r
 	}
-	report := r.freshReport(f)
+	report := r.freshReport(f, m)
 	report.OK, report.Reason, report.ContradictedRun = false, result.HandlerMissing, finished.Unix()
 	report.Message = fmt.Sprintf("the kubelet says that the runtime lacks %s; the installer will run again. If this lasts, look for something that rewrites the runtime's configuration", phrase.Some(lost))
 	report.Classes = slices.Clone(report.Classes)
@@ -97,35 +134,46 @@ func (r Run) contradicted(f *fleet.Fleet, lost []string) Run {
 	return r
 }
 
-// lostHandlers are those that a result claims and the kubelet denies: in its
-// list of handlers or, as containerd 1.x gives none, by failing a pod since.
-func lostHandlers(f *fleet.Fleet, m *fleet.Member, outcome nodepod.Outcome) (lost []string) {
-	for i := range outcome.Result.Classes {
-		class := &outcome.Result.Classes[i]
-		denied := m.LacksHandler(class.Name)
-		for _, failure := range f.SandboxFailures[m.Name] {
-			denied = denied || (failure.Handler == class.Name && failure.At.After(outcome.FinishedAt))
-		}
-		if class.Ready && denied {
+// lostHandlers are those that a result claims and a running kubelet does not list.
+func lostHandlers(m *fleet.Member, claimed *result.Result) (lost []string) {
+	for i := range claimed.Classes {
+		if class := &claimed.Classes[i]; class.Ready && m.Online && m.LacksHandler(class.Name) {
 			lost = append(lost, class.Name)
 		}
 	}
 	return lost
 }
 
+// withHints asks for another run if an Event has spoken against this one. containerd 1.x
+// lists no handlers, and no runtime lists a missing shim, so an Event may be the only sign.
+func (r Run) withHints(f *fleet.Fleet, m *fleet.Member) Run {
+	if len(f.Hints[m.Name]) == 0 || !r.Report.OK || !m.Online {
+		return r
+	}
+	for _, class := range r.ReadyClasses(f, m) {
+		due := f.HintDue(m.Name, class, r.Outcome.FinishedAt)
+		r.NeedsCheck, r.Until = r.NeedsCheck || (!due.IsZero() && f.HasPassed(due)), fleet.Earliest(r.Until, due)
+	}
+	return r
+}
+
 // judged fills in the failure.
 func (r Run) judged(f *fleet.Fleet) Run {
 	switch {
-	case r.Task == "":
 	case !r.Answered():
-		r.Failure = f.PodTrouble(nodepod.DaemonSetName(f.Owner, r.Task), r.Pod)
+		r.Failure = r.Trouble
 	case !r.Report.OK:
 		r.Failure = &fleet.Notice{Reason: conditionReason(r.Report.Reason), Message: r.Report.Message}
 		if r.Report.Reason == result.RolledBack {
-			r.Failure.Message += "; to try the same spec again, run " + f.AnnotateCommand(v1beta1.AnnotationRetry, "$(date +%s)")
+			r.Failure.Message += RetryAdvice(f)
 		}
 	}
 	return r
+}
+
+// RetryAdvice ends the message of a failure that does not heal by itself.
+func RetryAdvice(f *fleet.Fleet) string {
+	return "; to try the same spec again, run " + f.RetryCommand()
 }
 
 // conditionReason keeps an installer's odd reason from making the whole status invalid.
@@ -140,8 +188,13 @@ func conditionReason(reason result.Reason) string {
 // Answered reports whether the report is about the present task.
 func (r Run) Answered() bool { return r.Task != "" && r.Report != nil && r.Report.Task == r.Task }
 
+// IsUnderWay reports whether the task's pod is at work, or about to be. That may be a second run of an answered task.
+func (r Run) IsUnderWay() bool {
+	return r.awaitsKubelet || (r.Real && r.Outcome.Result == nil && r.Trouble == nil)
+}
+
 // Removes reports whether the present task takes the runtime off the node.
-func (r Run) Removes() bool { return nodepod.ActionOf(r.Task) == result.Remove }
+func (r Run) Removes() bool { return r.Real && nodepod.ActionOf(r.Task) == result.Remove }
 
 // HasCleaned reports whether a remove task has succeeded.
 func (r Run) HasCleaned() bool {
@@ -153,40 +206,25 @@ func (r Run) HasInstalled(revision string) bool {
 	return r.Report != nil && r.Report.OK && r.Report.Revision == revision
 }
 
-// Handlers are those that pods on the node may be using.
-func (r Run) Handlers() (handlers []string) {
-	if r.Report != nil {
-		for i := range r.Report.Classes {
-			handlers = append(handlers, r.Report.Classes[i].Name)
-		}
+// BlamesRevision reports whether the run failed in a way that would repeat on other nodes. A registry
+// that is away, a full disk or a held lock is the node's own trouble, and may pass.
+func (r Run) BlamesRevision() bool {
+	if r.Failure == nil || !r.Answered() {
+		return false
 	}
-	return handlers
+	switch r.Report.Reason {
+	case result.RolledBack, result.BadSpec, result.BadPayload, result.BadRuntimeConfig, result.HandlerMissing:
+		return true
+	case result.NotInstalled:
+		return !passingBootTrouble.MatchString(r.Report.Message)
+	default:
+		return false
+	}
 }
 
-// Dropped are the node's handlers that the spec no longer has.
-func (r Run) Dropped(f *fleet.Fleet) []string { return slices.DeleteFunc(r.Handlers(), f.WantsClass) }
-
-// ReadyClasses are the spec's classes that the report and the kubelet agree on.
-func (r Run) ReadyClasses(f *fleet.Fleet, m *fleet.Member) (classes []string) {
-	if r.Report == nil {
-		return nil
-	}
-	for i := range r.Report.Classes {
-		if class := &r.Report.Classes[i]; class.Ready && f.WantsClass(class.Name) && !m.LacksHandler(class.Name) {
-			classes = append(classes, class.Name)
-		}
-	}
-	return classes
-}
-
-// Obstacle says what keeps the runtime from being taken off a leaving node. It
-// returns nil once the class labels have gone, so that no pod can arrive, and no pod is left.
-func (r Run) Obstacle(f *fleet.Fleet, m *fleet.Member) *fleet.Condition {
-	if m.HasClassLabel() {
-		return &fleet.Closing
-	}
-	return f.PodsInTheWay(m.Node, r.Handlers())
-}
+// passingBootTrouble matches what the boot script, which released MachineConfigs hold too, says
+// when its timer is likely to succeed, and what the installer says of a full disk.
+var passingBootTrouble = regexp.MustCompile(`cannot pull |stopped or ran out of time|(?i:no space)|"NoSpace"|"Locked"`)
 
 // The conditions of a node on which the installer is at work.
 var (

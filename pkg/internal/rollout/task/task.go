@@ -24,7 +24,7 @@ func New(f *fleet.Fleet, action result.Action, adjust func(*nodepod.Task)) *Task
 	t := nodepod.Task{
 		Settings: f.PodSettings(), Action: action,
 		InstallerImage: f.Installer(),
-		Retry:          f.Runtime.Annotations[v1beta1.AnnotationRetry],
+		Retry:          f.Retry(),
 		RestartTimeout: time.Duration(f.Runtime.Spec.Rollout.RestartTimeoutSeconds) * time.Second,
 	}
 	if adjust != nil {
@@ -34,9 +34,9 @@ func New(f *fleet.Fleet, action result.Action, adjust func(*nodepod.Task)) *Task
 	return &Task{t, id, nodepod.DaemonSetName(f.Owner, id)}
 }
 
-// Keep returns the steps that create or repair the task's ConfigMap and
+// keep returns the steps that create or repair the task's ConfigMap and
 // DaemonSet. A pin, if not nil, replaces the payload's tag.
-func (t *Task) Keep(f *fleet.Fleet, pin *v1beta1.ImagePin) (steps []fleet.Step) {
+func (t *Task) keep(f *fleet.Fleet, pin *v1beta1.ImagePin) (steps []fleet.Step) {
 	if spec := t.ConfigMap(); spec != nil {
 		steps = f.KeepConfigMap(spec)
 	}
@@ -64,4 +64,23 @@ func InUse(f *fleet.Fleet, patches []fleet.NodePatch) map[string]bool {
 		inUse[nodepod.DaemonSetName(f.Owner, id)] = true
 	}
 	return inUse
+}
+
+// Workloads returns the writes that keep those of the tasks that are named in keep, and that delete
+// every DaemonSet and ConfigMap that is not. Those about a preflight are guards, which run under suspend too.
+func Workloads(f *fleet.Fleet, keep map[string]bool, pin *v1beta1.ImagePin, tasks ...*Task) (guards, steps []fleet.Step) {
+	var all []fleet.Step
+	for _, t := range tasks {
+		if keep[t.DaemonSetName] {
+			all = append(all, t.keep(f, pin)...)
+		}
+	}
+	for _, step := range append(all, f.Prune(keep)...) {
+		if nodepod.ActionOf(step.Object().GetLabels()[v1beta1.LabelTask]) == result.Preflight {
+			guards = append(guards, step)
+		} else {
+			steps = append(steps, step)
+		}
+	}
+	return guards, steps
 }

@@ -6,8 +6,8 @@ package wave
 import (
 	"cmp"
 	"slices"
+	"time"
 
-	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
@@ -18,19 +18,41 @@ type Request struct {
 	// Change names what is being rolled out. A node's failure halts the requests
 	// for the same change. A request with no change is never halted.
 	Change string
-	// Unpaced is true if the request takes no place in the wave, because the MCO sets the pace.
+	Rank   Rank
+	// Unpaced is true if the request takes no place in the wave, as when the MCO sets the pace.
 	Unpaced bool
-	// Fix is true if the node has failed. It goes first, so that a fix is proved where it is needed.
-	Fix bool
+	// HasPlace is true if the node is among those running, and would only change what it runs.
+	HasPlace bool
+	// Untested is true if no node has proved the change, which then goes to one node at a time.
+	Untested bool
+	// StopsHarm is true if the request keeps more nodes from rebooting, and so waits for no window.
+	StopsHarm bool
 }
+
+// Rank orders the requests that compete for places in the wave.
+type Rank int
+
+// The ranks, first to last.
+const (
+	// First is for a node that has failed, so that a fix is proved where it is needed, and for one that is half way in.
+	First Rank = iota - 1
+	Normal
+	// Last is for a check that must not hold up a rollout.
+	Last
+	// refused is for a node that we could not write to. Any earlier, it would be given the same place in every pass and never use it.
+	refused
+)
 
 // Demand is what a method has under way, and what it asks for.
 type Demand struct {
 	// Limit is how many nodes may change at once.
 	Limit    int
 	Requests []Request
+	// Running names the nodes that have a place in the wave.
+	Running []string
+	// Trying names the nodes that have an untested change, and have yet to show whether it works.
+	Trying []string
 
-	running int
 	// failedOn holds, by change, the first node on which it failed.
 	failedOn map[string]string
 }
@@ -38,12 +60,19 @@ type Demand struct {
 // Count notes a node's state, and the change that brought it there.
 func (d *Demand) Count(node string, condition fleet.Condition, change string) {
 	if condition.State.TakesPlaceInWave() {
-		d.running++
+		d.Running = append(d.Running, node)
 	}
-	if condition.HasFailed() && change != "" && d.failedOn[change] == "" {
-		if d.failedOn == nil {
-			d.failedOn = map[string]string{}
-		}
+	if condition.HasFailed() {
+		d.Halt(change, node)
+	}
+}
+
+// Halt notes that a change has failed on a node.
+func (d *Demand) Halt(change, node string) {
+	if d.failedOn == nil {
+		d.failedOn = map[string]string{}
+	}
+	if change != "" && d.failedOn[change] == "" {
 		d.failedOn[change] = node
 	}
 }
@@ -55,6 +84,12 @@ func (d *Demand) Ask(request Request) { d.Requests = append(d.Requests, request)
 type Decision struct {
 	// answers has nil for an admitted request.
 	answers map[string]*fleet.Notice
+	// NextWindow is when the next maintenance window opens. It is zero unless the windows are closed.
+	NextWindow time.Time
+	// Until is when a window opens or closes; zero for never.
+	Until time.Time
+	// CanaryNode is the node that tries an untested change, if any.
+	CanaryNode string
 }
 
 // Admits reports whether a subject asked, and may start.
@@ -68,75 +103,28 @@ func (d Decision) Holds(subject string) *fleet.Notice { return d.answers[subject
 
 // Admit decides which requests may start now.
 func Admit(f *fleet.Fleet, demand Demand) Decision {
-	decision := Decision{make(map[string]*fleet.Notice, len(demand.Requests))}
-	gate := gate{Fleet: f, Demand: demand}
+	g := newGate(f, demand)
+	decision := Decision{answers: make(map[string]*fleet.Notice, len(demand.Requests)), Until: g.window.until}
 	for _, request := range inTurn(f, demand.Requests) {
-		why := gate.objection(request)
-		decision.answers[request.Subject] = why
-		if why == nil && !request.Unpaced {
-			gate.running++
+		why := g.objection(request)
+		if decision.answers[request.Subject] = why; why == nil {
+			g.admit(request)
 		}
 	}
+	if !g.window.open {
+		decision.NextWindow = g.window.until
+	}
+	decision.CanaryNode = g.canaryNode(demand.Requests)
 	return decision
 }
 
-// inTurn puts fixes first. A node that we could not write to goes last, or it
-// would be given the same place in every pass and never use it.
 func inTurn(f *fleet.Fleet, requests []Request) []Request {
-	rank := func(request Request) int {
-		if _, refused := f.FailedWrites[fleet.NodeKey(request.Subject)]; refused {
-			return 2
-		}
-		if request.Fix {
-			return 0
-		}
-		return 1
-	}
 	sorted := slices.Clone(requests)
-	slices.SortStableFunc(sorted, func(a, b Request) int { return cmp.Compare(rank(a), rank(b)) })
-	return sorted
-}
-
-// gate is the demand, together with what has been admitted so far.
-type gate struct {
-	*fleet.Fleet
-	Demand
-}
-
-// rules are asked in this order, and the first that objects gives the node its message.
-var rules = []func(*gate, Request) *fleet.Notice{(*gate).suspension, (*gate).halt, (*gate).budget}
-
-func (g *gate) objection(request Request) *fleet.Notice {
-	for _, rule := range rules {
-		if why := rule(g, request); why != nil {
-			return why
+	for i := range sorted {
+		if _, failed := f.FailedWrites[fleet.NodeKey(sorted[i].Subject)]; failed {
+			sorted[i].Rank = refused
 		}
 	}
-	return nil
-}
-
-var (
-	suspended = fleet.Notice{Reason: v1beta1.ReasonWaiting, Message: "waiting until spec.suspend is unset"}
-	waveFull  = fleet.Notice{Reason: v1beta1.ReasonWaiting, Message: "waiting for its wave"}
-)
-
-func (g *gate) suspension(Request) *fleet.Notice {
-	if g.Suspended() {
-		return &suspended
-	}
-	return nil
-}
-
-func (g *gate) halt(request Request) *fleet.Notice {
-	if node := g.failedOn[request.Change]; node != "" {
-		return &fleet.Notice{Reason: v1beta1.ReasonWaiting, Message: "held back, because " + node + " failed"}
-	}
-	return nil
-}
-
-func (g *gate) budget(request Request) *fleet.Notice {
-	if !request.Unpaced && g.running >= g.Limit {
-		return &waveFull
-	}
-	return nil
+	slices.SortStableFunc(sorted, func(a, b Request) int { return cmp.Compare(a.Rank, b.Rank) })
+	return sorted
 }

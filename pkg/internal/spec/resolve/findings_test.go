@@ -17,7 +17,12 @@ type expectation struct{ spec, field, message string }
 const (
 	firstClass    = "spec.config.runtimeClasses[0]"
 	firstVariable = "spec.config.environmentVariables[0]"
+	firstWindow   = "spec.rollout.windows[0]"
 )
+
+func window(schedule, duration, zone string) string {
+	return fmt.Sprintf("rollout: {windows: [{schedule: %q, duration: %q, timeZone: %q}]}", schedule, duration, zone)
+}
 
 var refusals = []expectation{
 	{config("payloadImage: ''"), "spec.config.payloadImage", "must name an image"},
@@ -27,6 +32,19 @@ var refusals = []expectation{
 	{config("preInstall: {image: 'r//reqs-payload'}"), "spec.config.preInstall.image", "not an image reference"},
 	{config("imagePullSecret: {name: My_Secret}"), "spec.config.imagePullSecret.name", "not valid"},
 	{"runtimeName: enclave-cc", "spec.config.installCmd", "installs itself"},
+
+	{window("0 0 22 * * *", "4h", "UTC"), firstWindow + ".schedule", "0 22 * * 1-5"},
+	{window("0 22 * * 7", "4h", "UTC"), firstWindow + ".schedule", "Sunday is 0"},
+	{window("", "4h", "UTC"), firstWindow + ".schedule", "minute, hour"},
+	{window("0 0 30 2 *", "4h", "UTC"), firstWindow + ".schedule", "never comes"},
+	{window("CRON_TZ=UTC", "4h", "UTC"), firstWindow + ".schedule", "set timeZone"},
+	{window("0 22 * * *", "2d", "UTC"), firstWindow + ".duration", "48h"},
+	{window("0 22 * * *", "-4h", "UTC"), firstWindow + ".duration", "at least a minute"},
+	{window("0 22 * * *", "4h", "Europe/Berlim"), firstWindow + ".timeZone", "Europe/Berlin"},
+	{window("0 22 * * *", "4h", "Local"), firstWindow + ".timeZone", "IANA"},
+	{"rollout: {canary: {image: 'r//canary'}}", "spec.rollout.canary.image", "not an image reference"},
+	{"rollout: {canary: {extraClasses: [{name: kata-remote}]}}", "spec.rollout.canary.extraClasses[0].name", "runtimeClasses"},
+	{"rollout: {canary: {extraClasses: [{name: kata-qemu, limits: {'a b': 1}}]}}", "spec.rollout.canary.extraClasses[0].limits", `"a b"`},
 
 	{"ccNodeSelector: {matchExpressions: [{key: a, operator: Near}]}", "spec.ccNodeSelector.matchExpressions[0].operator", "not a valid selector operator"},
 	{"ccNodeSelector: {matchExpressions: [{key: a, operator: In}]}", "spec.ccNodeSelector.matchExpressions[0].values", "must be specified"},
@@ -123,7 +141,9 @@ var warnings = []expectation{
 	{config("preInstall: {cmd: [a]}"), "spec.config.preInstall", "has no image"},
 	{config("installCmd: [/own.sh]"), "spec.config.uninstallCmd", "leaves the payload's files"},
 	{"installMethod: MachineConfig\nrollout: {restartTimeoutSeconds: 90}", "spec.rollout.restartTimeoutSeconds", "no effect"},
-	{"installMethod: DaemonSet\nrollout: {skipPreflight: true}", "spec.rollout.skipPreflight", "no effect"},
+	{"rollout: {skipPreflight: true}\n" + config(custom+", uninstallCmd: [/undo]"), "spec.rollout.skipPreflight", "no effect"},
+	{"rollout: {onFailure: Halt}\n" + config(custom+", uninstallCmd: [/undo]"), "spec.rollout.onFailure", "no effect"},
+	{"rollout: {canary: {disabled: true}}\n" + config(custom+", uninstallCmd: [/undo]"), "spec.rollout.canary", "no effect"},
 	{"openshift: {pool: infra}\nrollout: {maxUnavailable: 2}", "spec.rollout.maxUnavailable", "keeps its own"},
 	{"crio: {subIDs: [{user: core, start: 100000, count: 65536}]}", "spec.crio.subIDs", "containers 0 IDs"},
 

@@ -61,6 +61,9 @@ func (f *Findings) checkImages(spec *v1beta1.CcRuntimeSpec) {
 		f.refuse(configPath.Child("payloadImage"), "must name an image, such as quay.io/kata-containers/kata-deploy:3.23.0")
 	}
 	images := NodeImages(spec)
+	if canary := spec.Rollout.Canary.Image; canary != "" {
+		images = append(images, Image{rolloutPath.Child("canary", "image"), string(canary)})
+	}
 	for _, hook := range hooks(&spec.Config) {
 		if hook.Image != "" {
 			images = append(images, Image{hook.path.Child("image"), string(hook.Image)})

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -51,6 +52,8 @@ func Resolve(cr *v1beta1.CcRuntime) (Resolved, Findings) {
 		r.Classes = append(r.Classes, f.runtimeClass(class, spec.CcNodeSelector, r.Custom))
 	}
 	r.Alias = f.alias(&spec.Config, classes, r.Custom)
+	r.Windows = f.windows(spec.Rollout.Windows)
+	f.checkCanary(spec.Rollout.Canary, r.Classes)
 	f.Sort()
 	return r, f
 }
@@ -146,8 +149,12 @@ func AutoWarnings(cr *v1beta1.CcRuntime, chosen v1beta1.InstallMethod) []Finding
 
 func idleRolloutFields(rollout v1beta1.Rollout, method v1beta1.InstallMethod, custom bool) []Finding {
 	var f Findings
-	if rollout.SkipPreflight && (method == v1beta1.MethodDaemonSet || custom) {
-		f.warn(specPath.Child("rollout", "skipPreflight"), "has no effect where no MachineConfig is written: remove it")
+	if custom {
+		for _, path := range pathsInUse(map[string]bool{
+			"skipPreflight": rollout.SkipPreflight, "onFailure": rollout.OnFailure != "", "canary": !reflect.ValueOf(rollout.Canary).IsZero(),
+		}) {
+			f.warn(rolloutPath.Child(path), "has no effect with a custom payload: remove it")
+		}
 	}
 	if rollout.RestartTimeoutSeconds != 0 && (method == v1beta1.MethodMachineConfig || custom) {
 		f.warn(specPath.Child("rollout", "restartTimeoutSeconds"), "has no effect with a MachineConfig or a custom payload: remove it")

@@ -193,7 +193,7 @@ ccTolerations: [{operator: Exists}]
 installMethod: MachineConfig
 suspend: true
 startupTaints: [example.com/wait]
-rollout: {maxUnavailable: 3, skipPreflight: true}
+rollout: {maxUnavailable: 3, skipPreflight: true, removalDelaySeconds: 0, canary: {timeoutSeconds: 60, command: [/check]}}
 config:
   defaultRuntimeClassName: kata-clh
   imagePullPolicy: Always

@@ -22,6 +22,8 @@ type Resolved struct {
 	// PullSecret is empty for none. PullPolicy is never empty.
 	PullSecret string
 	PullPolicy corev1.PullPolicy
+	// Windows is empty if nodes may be disrupted at any time.
+	Windows []Window
 	// InstallDone and UninstallDone always have a key.
 	InstallDone, UninstallDone Label
 }

@@ -38,6 +38,13 @@ type Plan struct {
 	Files    []FileChange   `json:"files"`
 	Blocked  []Block        `json:"blocked"`
 	Warnings []string       `json:"warnings,omitempty"`
+	// CanaryNode is the node that would try the revision before any other.
+	CanaryNode string `json:"canaryNode,omitempty"`
+	// NextWindow is when the disruptions may start, if that is not now.
+	NextWindow *metav1.Time `json:"nextWindow,omitempty"`
+	// Order says in sentences when, and at what pace, the nodes would change.
+	Order   []string                 `json:"order,omitempty"`
+	History []v1beta1.RevisionStatus `json:"history,omitempty"`
 }
 
 // PlannedNode is a selected node, or one that the runtime leaves.
@@ -104,6 +111,7 @@ func NewPlan(cr *v1beta1.CcRuntime, action Action, plan rollout.Plan, cluster *f
 	for _, node := range plan.Nodes {
 		p.addNode(node)
 	}
+	p.addOrder(cr, plan)
 	for _, step := range plan.Outlook {
 		p.Objects = append(p.Objects, ObjectChange{Verb: step.Verb(), Kind: step.Kind(), Name: step.Object().GetName()})
 	}
@@ -122,5 +130,7 @@ func (p *Plan) addNode(node fleet.Status) {
 	}
 	if node.Phase().NeedsPerson() {
 		p.Blocked = append(p.Blocked, Block{Node: node.Name, Reason: node.Reason, Message: node.Message})
+	} else if node.InTheWay != nil {
+		p.Blocked = append(p.Blocked, Block{Node: node.Name, Reason: node.InTheWay.Reason, Message: node.InTheWay.Message})
 	}
 }

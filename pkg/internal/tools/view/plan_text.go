@@ -19,6 +19,7 @@ func (plan Plan) Text(style Style, diffs bool) string {
 	}
 	p.line(bold, "%s", title)
 	p.plannedNodes(plan)
+	p.list("Order", plain, plan.Order)
 
 	var objects, files [][]cell
 	for _, object := range plan.Objects {
@@ -34,6 +35,7 @@ func (plan Plan) Text(style Style, diffs bool) string {
 			p.diff(file.Diff)
 		}
 	}
+	p.history(plan.History)
 	p.list("Warnings", yellow, plan.Warnings)
 	var blocked groups[string]
 	for _, block := range plan.Blocked {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/operator/status"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
@@ -39,6 +40,12 @@ type Status struct {
 	Features []v1beta1.FeatureStatus `json:"features,omitempty"`
 	Warnings []string                `json:"warnings,omitempty"`
 	Nodes    []NodeStatus            `json:"nodes"`
+	// CanaryNode tries a revision that no node has proved, and NextWindow is set while the windows are closed.
+	CanaryNode string       `json:"canaryNode,omitempty"`
+	NextWindow *metav1.Time `json:"nextWindow,omitempty"`
+	// PausedPools are those of the CcRuntime's pools that an admin's pause keeps from rebooting.
+	PausedPools []string                 `json:"pausedPools,omitempty"`
+	History     []v1beta1.RevisionStatus `json:"history,omitempty"`
 }
 
 // NodeStatus is one row.
@@ -65,7 +72,8 @@ func NewStatus(cr *v1beta1.CcRuntime, plan rollout.Plan) Status {
 		Stalled:  meta.IsStatusConditionTrue(have.Conditions, v1beta1.ConditionStalled),
 		Observed: have.ObservedGeneration == cr.Generation, Deleting: cr.DeletionTimestamp != nil,
 		Method: cmp.Or(have.InstallMethod, plan.Method), Payload: string(cr.Spec.Config.PayloadImage), Revision: have.Revision,
-		Classes: have.Classes, Features: have.Features, Warnings: plan.Warnings,
+		Classes: have.Classes, Features: have.Features, Warnings: slices.Concat(plan.Warnings, status.CanaryWarnings(plan.Nodes)),
+		CanaryNode: have.CanaryNode, NextWindow: have.NextWindow, History: have.History,
 		Phases: map[fleet.Phase]int{}, Nodes: []NodeStatus{},
 	}
 	if ready := meta.FindStatusCondition(have.Conditions, v1beta1.ConditionReady); ready != nil && s.Observed {
@@ -76,6 +84,11 @@ func NewStatus(cr *v1beta1.CcRuntime, plan rollout.Plan) Status {
 	}
 	if have.Placement != nil {
 		s.Pools = have.Placement.Pools
+	}
+	for _, pool := range s.Pools {
+		if _, paused := plan.PausedPools[pool.Name]; paused {
+			s.PausedPools = append(s.PausedPools, pool.Name)
+		}
 	}
 	if plan.Frozen {
 		plan.Nodes = lastKnown(have.InstallationStatus)
@@ -89,14 +102,14 @@ func NewStatus(cr *v1beta1.CcRuntime, plan rollout.Plan) Status {
 
 // lastKnown gives the nodes as the manager last saw them, for when a bad spec
 // or a conflict keeps the planner from looking.
-func lastKnown(status v1beta1.InstallationStatus) (nodes []fleet.Status) {
-	for _, name := range status.Completed.CompletedNodesList {
+func lastKnown(last v1beta1.InstallationStatus) (nodes []fleet.Status) {
+	for _, name := range last.Completed.CompletedNodesList {
 		nodes = append(nodes, fleet.Status{Name: name, Condition: fleet.Condition{State: fleet.Installed}})
 	}
-	for _, name := range status.InProgress.BinariesInstallNodesList {
+	for _, name := range last.InProgress.BinariesInstallNodesList {
 		nodes = append(nodes, fleet.Status{Name: name, Condition: fleet.Condition{State: fleet.Waiting}})
 	}
-	for _, failed := range status.Failed.FailedNodesList {
+	for _, failed := range last.Failed.FailedNodesList {
 		nodes = append(nodes, fleet.Status{Name: failed.Name, Condition: fleet.Failed.Because("", failed.Error)})
 	}
 	return nodes
@@ -106,6 +119,9 @@ func newNodeStatus(node fleet.Status) NodeStatus {
 	row := NodeStatus{
 		Name: node.Name, Pool: node.Pool, Phase: node.Phase(), Reason: node.Reason, Message: node.Message,
 		Handlers: append([]string{}, node.Classes...),
+	}
+	if node.InTheWay != nil {
+		row.Message += ". It " + node.InTheWay.Message
 	}
 	if report := node.Report; report != nil {
 		row.Runtime, row.Features, row.Warnings, row.TEE = report.Runtime, report.Features, report.Warnings, tees(report.Features)

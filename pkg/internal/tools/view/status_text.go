@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
@@ -35,6 +37,7 @@ func (all Statuses) Text(style Style) string {
 		p.summary(s)
 		p.nodeRows(nodes)
 		p.nodeDetails(nodes)
+		p.history(s.History)
 		p.list("Warnings", yellow, s.Warnings)
 	}
 	return p.String()
@@ -69,10 +72,18 @@ func (p *page) summary(s Status) {
 		}
 	}
 	for _, pool := range s.Pools {
-		pools = append(pools, fmt.Sprintf("%s %d/%d", pool.Name, pool.Installed, pool.Nodes))
+		text := fmt.Sprintf("%s %d/%d", pool.Name, pool.Installed, pool.Nodes)
+		if slices.Contains(s.PausedPools, pool.Name) {
+			text += " (paused)"
+		}
+		pools = append(pools, text)
 	}
 	for _, class := range s.Classes {
-		classes = append(classes, fmt.Sprintf("%s on %d", class.Name, class.Ready))
+		text := fmt.Sprintf("%s on %d", class.Name, class.Ready)
+		if class.NotProved > 0 {
+			text += fmt.Sprintf(" (%d not proved)", class.NotProved)
+		}
+		classes = append(classes, text)
 	}
 	add("CcRuntime", name, plain)
 	add("Ready", verdict, tone)
@@ -83,7 +94,27 @@ func (p *page) summary(s Status) {
 	add("Nodes", strings.Join(phases, ", "), plain)
 	add("Pools", strings.Join(pools, ", "), plain)
 	add("Classes", strings.Join(classes, ", "), plain)
+	add("Canary", s.CanaryNode, plain)
+	if s.NextWindow != nil {
+		add("Window", "closed until "+s.NextWindow.UTC().Format(time.RFC3339), plain)
+	}
 	p.table("", rows)
+}
+
+// history lists the revisions, unless there has been just one and it has not failed.
+func (p *page) history(revisions []v1beta1.RevisionStatus) {
+	if len(revisions) == 0 || (len(revisions) == 1 && revisions[0].Failure == nil) {
+		return
+	}
+	var rows [][]cell
+	for _, r := range revisions {
+		outcome := cell{text: string(r.Outcome)}
+		if r.Failure != nil {
+			outcome = cell{"Failed on " + r.Failure.Node + " (" + r.Failure.Reason + ")", red}
+		}
+		rows = append(rows, []cell{{text: r.Revision}, {text: r.Time.UTC().Format(time.RFC3339)}, {text: cmp.Or(r.Payload, "-")}, outcome})
+	}
+	p.section("Revisions", rows)
 }
 
 // nodeRows gives each node a row or, in a large cluster, each set of like nodes.

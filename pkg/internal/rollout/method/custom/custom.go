@@ -36,9 +36,6 @@ const (
 
 var removalStages = []string{stageStopping, stageUninstall, stageCleanup, stageStopped, stagePostUninstall}
 
-// StageLabel is the key of the CcRuntime's stage label.
-func StageLabel(f *fleet.Fleet) string { return v1beta1.LabelPrefixStage + f.Owner }
-
 // Rollout is a fleet whose nodes have been classified.
 type Rollout struct {
 	*fleet.Fleet
@@ -60,7 +57,7 @@ func Classify(f *fleet.Fleet) (*Rollout, *fleet.Notice) {
 	}
 	r := &Rollout{
 		Fleet: f, payload: nodepod.Payload{Settings: f.PodSettings(), Config: f.Runtime.Spec.Config, IdleImage: f.Installer()},
-		label: StageLabel(f), daemonSets: map[nodepod.Stage]*appsv1.DaemonSet{}, upToDate: true, nodes: make([]node, len(f.Members)),
+		label: f.StageLabel(), daemonSets: map[nodepod.Stage]*appsv1.DaemonSet{}, upToDate: true, nodes: make([]node, len(f.Members)),
 	}
 	for _, class := range f.Resolved.Classes {
 		r.classes = append(r.classes, class.Name)
@@ -97,7 +94,10 @@ func (r *Rollout) nodesOf(stage nodepod.Stage) []corev1.NodeSelectorTerm {
 	return terms
 }
 
-func (r *Rollout) inWaves() bool { return r.Runtime.Spec.Rollout.MaxUnavailable != nil }
+// inWaves reports whether a node needs our label before the install pods go there, so that the gate has a say.
+func (r *Rollout) inWaves() bool {
+	return r.Runtime.Spec.Rollout.MaxUnavailable != nil || len(r.Resolved.Windows) > 0
+}
 
 // knownNodes are those that the payload may have run on. The status adds what
 // it lists, for when the history is lost or has yet to be written.
@@ -117,13 +117,15 @@ func (r *Rollout) Demand() wave.Demand {
 	demand := wave.Demand{Limit: r.WaveSize(math.MaxInt)}
 	// Without waves the nodes do not wait for each other, so a failure halts nothing.
 	change := ""
-	if r.inWaves() {
+	if r.Runtime.Spec.Rollout.MaxUnavailable != nil {
 		change = "payload"
 	}
 	for i := range r.nodes {
 		n := &r.nodes[i]
 		demand.Count(n.member.Name, n.status.Condition, change)
-		if n.action.disrupts() {
+		if n.action == beginRemoval {
+			demand.Ask(wave.Request{Subject: n.member.Name, Unpaced: true})
+		} else if n.action.disrupts() {
 			demand.Ask(wave.Request{Subject: n.member.Name, Change: change})
 		}
 	}
@@ -140,9 +142,9 @@ func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 		for _, pod := range n.outdatedPods {
 			p.Steps = append(p.Steps, pod.Delete())
 		}
-		p.NeedsClassPods = p.NeedsClassPods || n.member.Labels[r.label] == stageStopping
+		p.NeedsClassPods = p.NeedsClassPods || n.unselected || n.member.Labels[r.label] == stageStopping
 		// Once its removal has begun, the stage label remembers the node.
-		if n.member.Selected || n.action == beginRemoval {
+		if n.member.Selected || n.unselected {
 			history.Nodes = append(history.Nodes, n.member.Name)
 		}
 	}

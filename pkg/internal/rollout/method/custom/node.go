@@ -25,6 +25,8 @@ const (
 	upgrade
 	// uninstall lets the uninstall pod onto the node.
 	uninstall
+	// postUninstall lets the last hook onto a node that has had no uninstall.
+	postUninstall
 	// redoHook takes the hook's labels off, so that its outdated pod may be replaced.
 	redoHook
 	// beginRemoval closes the node to new pods.
@@ -35,8 +37,10 @@ const (
 	release
 )
 
-// disrupts is true of the actions that start the payload's commands on a node, and so pass the gate.
-func (a action) disrupts() bool { return a == install || a == upgrade || a == uninstall }
+// disrupts is true of the actions that start the payload's commands on a node or lead to that, and so pass the gate.
+func (a action) disrupts() bool {
+	return slices.Contains([]action{install, upgrade, uninstall, postUninstall, beginRemoval}, a)
+}
 
 // node is one node's classification.
 type node struct {
@@ -45,6 +49,8 @@ type node struct {
 	action action
 	// stage is the stage label's value after the action.
 	stage string
+	// unselected is true if the node has stopped matching, and its removal has yet to begin.
+	unselected bool
 	// outdatedPods are to be replaced now. The node has its place in the wave already.
 	outdatedPods []*fleet.Pod
 }
@@ -106,8 +112,10 @@ func (r *Rollout) classifyInstall(n node, stage string) node {
 		n.status.Condition = fleet.Blocked.With(*taint)
 	case !m.Online:
 		n.status.Condition = fleet.Offline.With(fleet.NotReady)
+	case outdated && !r.upToDate && done:
+		n.status.Condition = fleet.Waiting.Because(v1beta1.ReasonWaiting, "waiting for the payload's DaemonSets to be updated")
 	case outdated && !r.upToDate:
-		n.status.Condition = fleet.Waiting.Because(v1beta1.ReasonWaiting, "waiting for its wave")
+		n.status.Condition = installing
 	case outdated && done:
 		n.status.Condition, n.action, n.stage = fleet.Waiting.With(installing.Notice), upgrade, stageUpgrade
 	case hookOutdated && hasPreInstalled(m):
@@ -167,7 +175,7 @@ func (n node) decided(decision wave.Decision) node {
 	case n.status.State == fleet.Untouched:
 	case why != nil:
 		n.status.Notice = *why
-	default:
+	case n.action != beginRemoval:
 		n.status.State = fleet.Working
 	}
 	return n
@@ -195,6 +203,7 @@ func (r *Rollout) patch(n node) fleet.NodePatch {
 			patch.DropLabels(fleet.HookLabels...)
 		}
 	}
+	r.NoteUnselected(&patch, n.member, n.unselected && n.action != beginRemoval)
 	if n.status.IsInstalled() {
 		patch.LiftTaints(r.Runtime.Spec.StartupTaints)
 	}

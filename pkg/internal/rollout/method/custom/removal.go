@@ -19,20 +19,35 @@ func (r *Rollout) classifyDeselected(n node, stage string) node {
 		n.action = release
 		return n
 	}
-	installDaemonSet := nodepod.DaemonSetName(r.Owner, string(nodepod.Install))
-	ran := slices.ContainsFunc(n.member.Pods, func(pod *fleet.Pod) bool { return pod.DaemonSet == installDaemonSet && pod.Outcome.Ran })
-	n.action, n.stage = beginRemoval, stageStopped
-	if r.isDone(n.member) || stage == stageUpgrade || ran {
-		n.stage = stageStopping
-	}
+	n.unselected, n.action, n.stage = true, beginRemoval, stageStopped
 	n.status.Condition, n.status.Leaving, n.status.Disruption = fleet.Closing, true, fleet.Restart
+	if stage == stageUpgrade || r.hasRunInstall(n.member) {
+		n.stage, n.status.InTheWay = stageStopping, r.PodsInTheWay(n.member.Node, r.classes).IfBlocked()
+		if delay := r.RemovalDelay(n.member); delay != nil {
+			n.status.Condition, n.action = *delay, none
+		}
+	}
+	if len(n.member.Pods) > 0 && !r.isDone(n.member) && n.member.Online {
+		// Its pods may still be at work.
+		n.status.State = fleet.Working
+	}
 	return n
+}
+
+func (r *Rollout) hasRunInstall(m *fleet.Member) bool {
+	installDaemonSet := nodepod.DaemonSetName(r.Owner, string(nodepod.Install))
+	return r.isDone(m) || slices.ContainsFunc(m.Pods, func(pod *fleet.Pod) bool { return pod.DaemonSet == installDaemonSet && pod.Outcome.Ran })
 }
 
 func (r *Rollout) classifyRemoval(n node, stage string) node {
 	m := n.member
 	n.status.Leaving, n.status.Disruption = true, fleet.Restart
+	skippedUninstall := stage == stageStopped && !m.HasLabel(fleet.StartUninstallLabel)
 	switch uninstalled := r.Resolved.UninstallDone; {
+	case skippedUninstall && !m.Abandoned && r.hasRunInstall(m):
+		// The install pod started before it could be stopped.
+		n = n.advancedTo(stageStopping)
+		n.action = beginRemoval
 	case m.Abandoned || r.isClean(m, stage):
 		n.action = release
 	case !m.Online:
@@ -47,6 +62,9 @@ func (r *Rollout) classifyRemoval(n node, stage string) node {
 		return r.classifyCleanup(n)
 	case stage == stageStopped && len(m.Pods) > 0:
 		n.status.Condition = fleet.Working.With(podsStopping)
+	case skippedUninstall:
+		n = n.advancedTo(stagePostUninstall)
+		n.status.State, n.action = fleet.Waiting, postUninstall
 	case stage == stageStopped:
 		return n.advancedTo(stagePostUninstall)
 	default:
@@ -79,10 +97,11 @@ func (r *Rollout) isClean(m *fleet.Member, stage string) bool {
 
 func (r *Rollout) classifyStopping(n node) node {
 	switch users := r.PodsInTheWay(n.member.Node, r.classes); {
+	case len(n.member.Pods) > 0:
+		// One of them may still be at work.
+		n.status.Condition = fleet.Working.With(podsStopping)
 	case users != nil:
 		n.status.Condition = *users
-	case len(n.member.Pods) > 0:
-		n.status.Condition = fleet.Waiting.With(podsStopping)
 	default:
 		n = n.advancedTo(stageUninstall)
 		n.status.State, n.action = fleet.Waiting, uninstall

@@ -18,11 +18,20 @@ import (
 // Act returns the writes that carry out the gate's decision.
 func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 	p := fleet.Proposal{Revision: r.wanted.Name, Update: r.update, Outlook: r.outlook(), Nodes: make([]fleet.Status, 0, len(r.nodes))}
+	p.Rollback, p.LostNode, p.SharedPools = r.rollback, r.history.LostNode(r.Fleet), r.sharedPoolsToReboot()
+	p.PausedPools, p.Untested = r.pausedPools(), r.history.Find(r.wanted.ID).IsUntested()
 	nodes := make([]node, len(r.nodes))
 	for i := range nodes {
 		nodes[i] = r.nodes[i].decided(decision)
 		n := &nodes[i]
+		if n.status.HasFailed() && n.sign != revision.NoSign {
+			if advice := r.pauseAdvice(n); advice != "" {
+				n.status.Message = strings.TrimSuffix(n.status.Message, ".") + ". Meanwhile " + advice
+			}
+		}
 		p.AddNode(n.status, r.patch(n))
+		p.Canaries = append(p.Canaries, n.canaries...)
+		p.Watchful = p.Watchful || (n.action == takeTurn && decision.CanaryNode != "")
 		if n.action == verifyAgain {
 			p.Steps = append(p.Steps, n.pod.Delete())
 		}
@@ -32,21 +41,37 @@ func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 
 	keep := task.InUse(r.Fleet, p.Patches)
 	keep[r.preflight.DaemonSetName] = !r.Runtime.Spec.Rollout.SkipPreflight && slices.ContainsFunc(nodes, func(n node) bool { return n.needsPreflightPod })
-	for _, t := range []*task.Task{r.verify, r.remove, r.preflight} {
-		if keep[t.DaemonSetName] {
-			p.Steps = append(p.Steps, t.Keep(r.Fleet, nil)...)
-		}
-	}
-	if r.mayPublish || r.hasLeftAnyTrace(nodes) {
+	if r.mayPublish || r.rollback != nil || r.hasLeftAnyTrace(nodes) {
 		keep[revision.MachineConfigStore.Name(r.Fleet)] = true
-		guards, steps := r.objectSteps(nodes, decision)
-		p.Guards, p.Steps = guards, slices.Concat(steps, p.Steps)
+		guards, steps, history := r.objectSteps(nodes, decision)
+		p.Guards, p.Steps, p.History = guards, slices.Concat(steps, p.Steps), history.Status()
 		if r.Deleting {
 			p.Waiting, p.Problem = r.awaitLastRenders()
 		}
 	}
-	p.Steps = append(p.Steps, r.Prune(keep)...)
+	guards, steps := task.Workloads(r.Fleet, keep, nil, r.verify, r.remove, r.preflight)
+	p.Guards, p.Steps = append(p.Guards, guards...), append(p.Steps, steps...)
 	return p
+}
+
+// sharedPoolsToReboot names the pools, other than ours, in which some node has yet to reboot.
+func (r *Rollout) sharedPoolsToReboot() (pools []string) {
+	for i := range r.nodes {
+		if n := &r.nodes[i]; n.status.Disruption == fleet.Reboot && n.status.Pool != r.pools.OwnName && !slices.Contains(pools, n.status.Pool) {
+			pools = append(pools, n.status.Pool)
+		}
+	}
+	return pools
+}
+
+func (r *Rollout) pausedPools() map[string]fleet.Notice {
+	paused := map[string]fleet.Notice{}
+	for _, pool := range append([]*placement.Pool{r.pools.Own}, r.pools.Others...) {
+		if by := r.pausingPool(pool); by != "" {
+			paused[r.poolName(pool)] = pausedBy(by).Notice
+		}
+	}
+	return paused
 }
 
 // Protect returns the writes that keep the MCO from rebooting nodes while a problem stops the rollout.
@@ -55,25 +80,29 @@ func Protect(f *fleet.Fleet) (guards, steps []fleet.Step) {
 	if problem != nil {
 		r = &Rollout{Fleet: f, pools: placement.ReadPools(f.Pools, names.Pool(f.Runtime.Name))}
 	}
-	paused := f.Suspended() || r.mustPause(r.published)
-	if paused {
+	// With no gate to admit them, no more nodes of our pool may start on what is published.
+	pace := r.restingPace(r.published)
+	pace.paused = pace.paused || r.place.Any(func(n *placement.Node) bool {
+		return n.HasOwnLabel && !f.Rendered[n.MCO.Desired].Contains(r.published.content)
+	})
+	if pace.paused {
 		guards = r.pauseSteps()
 	}
 	if r.pools.Own == nil && slices.Contains(r.published.roles, r.pools.OwnName) {
-		steps = r.poolSteps(paused)
+		steps = r.poolSteps(pace)
 	}
 	return guards, append(r.configSteps(r.published), steps...)
 }
 
 // objectSteps returns the writes to our MachineConfigs, our pool and the history.
-func (r *Rollout) objectSteps(nodes []node, decision wave.Decision) (guards, steps []fleet.Step) {
+func (r *Rollout) objectSteps(nodes []node, decision wave.Decision) (guards, steps []fleet.Step, history revision.History) {
 	next := r.published
 	if decision.Admits(publishing) {
 		next = r.wanted
 	}
-	paused := !decision.Admits(runningPool) || r.mustPause(next)
+	pace := r.paceFor(next, nodes)
 	inUse, needsPool := r.isPoolInUse(nodes), slices.Contains(next.roles, r.pools.OwnName)
-	if paused && (needsPool || inUse) {
+	if pace.paused && (needsPool || inUse) {
 		guards = r.pauseSteps()
 	}
 	switch {
@@ -81,12 +110,12 @@ func (r *Rollout) objectSteps(nodes []node, decision wave.Decision) (guards, ste
 		// Nothing is published until the pause is seen, because the pool might roll it out at once.
 		next = r.published
 	case needsPool && (r.pools.Own == nil || r.hasPool()), r.hasPool() && inUse:
-		steps = r.poolSteps(paused)
+		steps = r.poolSteps(pace)
 	case r.hasPool():
 		steps = fleet.Delete(r.pools.Own.MachineConfigPool)
 	}
-	if next.ID != "" {
-		steps = slices.Concat(r.configSteps(next), steps, revision.MachineConfigStore.Save(r.Fleet, r.nextHistory(next, nodes)))
+	if history = r.nextHistory(next); next.ID != "" {
+		steps = slices.Concat(r.configSteps(next), steps, revision.MachineConfigStore.Save(r.Fleet, history))
 	}
 	for _, config := range r.retired {
 		role := config.Labels[names.RoleLabel]
@@ -95,20 +124,14 @@ func (r *Rollout) objectSteps(nodes []node, decision wave.Decision) (guards, ste
 			steps = append(steps, fleet.Delete(config)...)
 		}
 	}
-	return guards, steps
+	return guards, steps, history
 }
 
-func (r *Rollout) nextHistory(next publication, nodes []node) revision.History {
+func (r *Rollout) nextHistory(next publication) revision.History {
 	history := r.history
 	if next.sameAs(r.wanted) {
 		history = history.Begin(next.Revision, r.Now)
 		history.Roles, history.Basis, history.Published = next.roles, placement.Basis(r.Runtime), r.wanted.at
-	}
-	proved := slices.ContainsFunc(nodes, func(n node) bool {
-		return n.current.hasPublished && n.status.Report != nil && n.status.Report.OK && n.status.Report.Revision == r.published.Name
-	})
-	if proved {
-		history = history.Amend(r.published.ID, func(published *revision.Revision) { published.Outcome = revision.Good })
 	}
 	return history
 }
@@ -139,7 +162,7 @@ func (r *Rollout) outlook() []fleet.Step {
 		}
 	}
 	if slices.Contains(r.wanted.roles, r.pools.OwnName) {
-		return append(steps, r.poolSteps(r.Suspended() || r.mustPause(r.published))...)
+		return append(steps, r.poolSteps(r.restingPace(r.published))...)
 	}
 	if r.hasPool() {
 		return append(steps, fleet.Step{Before: r.pools.Own.MachineConfigPool})

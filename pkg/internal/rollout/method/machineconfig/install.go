@@ -5,6 +5,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/task"
 )
 
@@ -14,13 +15,14 @@ func (r *Rollout) classifySelected(n node) node {
 		n.status.Disruption = fleet.Reboot
 	}
 	run := r.verification(&n)
-	n.status.Report, n.marks.Task = run.Report, run.Task
-	if n.marks.Features = n.isDescribedBy(run.Report); n.marks.Features {
-		n.status.Classes = run.ReadyClasses(r.Fleet, n.Member)
+	var ready []string
+	if n.marks.Features = n.isDescribedBy(run); n.marks.Features {
+		ready = run.ReadyClasses(r.Fleet, n.Member)
 	}
+	offer := run.Offer(r.prover, n.Member, ready)
+	n.status.Report, n.status.Classes, n.canaries, n.marks.Task = offer.Report, offer.Classes, offer.Canaries, run.Task
 	// A node is verified for what it has, even while a later change is held back.
-	verifiable := n.current.hasPublished && n.MCO.IsIdle() && n.Online
-	if verifiable {
+	if n.isVerifiable() {
 		n.marks.Claim, n.marks.Task = task.Own, r.verify.ID
 	}
 
@@ -28,43 +30,97 @@ func (r *Rollout) classifySelected(n node) node {
 	// Until it has reached the pool that serves it, the node depends on the MachineConfig that it has.
 	n.needsOldConfig = n.hasOurConfig() && (role == "" || (role == r.pools.OwnName && !n.HasOwnLabel))
 	n, detained := r.steer(n, role)
+	if detained != nil {
+		n.progress = *detained
+	} else {
+		n = r.classifyProgress(n, run, offer)
+	}
+	if n.status.Condition = n.progress; r.wanted.ID != r.published.ID || role != r.place.RoleFor(n.Node, r.wanted.roles) {
+		n = r.awaitPreflight(n)
+	}
+	n.status.Condition = n.status.Lasting(offer.Condition.Until).Lasting(n.progress.Until)
+	return n
+}
+
+func (n *node) isVerifiable() bool { return n.current.hasPublished && n.MCO.IsIdle() && n.Online }
+
+// classifyProgress says how far a node has come with what is published.
+func (r *Rollout) classifyProgress(n node, run task.Run, offer task.Offer) node {
+	// A failed canary from before a retry does not count.
+	outdatedFailure := offer.Sign == revision.Broken && (run.Task != r.verify.ID || !run.Answered())
+	installed := n.current.hasPublished && n.desired.hasPublished && run.HasInstalled(r.published.Name) && !outdatedFailure
+	if n.desired.hasPublished {
+		n.sign = revision.Trying
+	}
 	switch {
-	case r.wanted.ID != r.published.ID || role != r.place.RoleFor(n.Node, r.wanted.roles):
-		return r.awaitPreflight(n)
-	case detained != nil:
-		n.status.Condition = *detained
 	case run.Failure != nil && run.Task == r.verify.ID:
-		n.status.Condition = fleet.Failed.With(*run.Failure).Lasting(run.Until)
-		if run.NeedsRerun && n.action == none {
-			n.action, n.pod = verifyAgain, run.Pod
+		if n.progress = fleet.Failed.With(*run.Failure).Lasting(run.Until); run.BlamesRevision() {
+			n.sign = revision.Broken
 		}
-	case n.current.hasPublished && n.desired.hasPublished && run.HasInstalled(r.published.Name):
-		n.status.State = fleet.Installed
-	case verifiable:
-		n.status.Condition = fleet.Working.Because(v1beta1.ReasonVerifying, "asking the runtime for its handlers").Lasting(run.Until)
+	case installed && (n.Online || offer.Sign != revision.Trying):
+		n.progress, n.sign = offer.Condition, offer.Sign
+	case n.isVerifiable():
+		n.progress = fleet.Working.Because(v1beta1.ReasonVerifying, "asking the runtime for its handlers").Lasting(run.Until)
 	default:
-		pool := r.poolAfterAction(&n)
-		n.status.Condition = r.awaitMCO(&n, pool, r.target(pool).hasPublished)
+		return r.classifyReboot(n)
+	}
+	if (run.NeedsRepair || run.NeedsCheck) && run.Task == r.verify.ID && n.action == none {
+		n.action, n.pod = verifyAgain, run.Pod
 	}
 	return n
+}
+
+// classifyReboot deals with a node that the MCO has yet to take to what is published.
+func (r *Rollout) classifyReboot(n node) node {
+	pool := r.poolAfterAction(&n)
+	n.progress = r.awaitMCO(&n, pool, r.target(pool).hasPublished)
+	wentDown := n.desired.hasPublished && !n.Online && (n.MCO.State == "Working" || n.current.hasPublished)
+	switch {
+	case wentDown && n.progress.State == fleet.Offline && n.MCO.State == "Working":
+		n.progress, n.sign = fleet.Recovering.Because(v1beta1.ReasonNodeOffline, "not Ready since the MCO rebooted it"), revision.Broken
+	case wentDown:
+		// Every reboot takes a node down. That is worth a write only if the revision is in doubt, or the node is slow to return.
+		slow, deadline := r.OfflineFor(n.Node.Node, slowReboot)
+		if n.progress = n.progress.Lasting(deadline); slow || r.history.Find(r.published.ID).IsUntested() {
+			n.sign = revision.Down
+		}
+	case n.awaitsTurn() && n.isAvailable() && n.action == none && r.target(pool).hasPublished && !r.isPausedByOthers():
+		n.action = takeTurn
+	}
+	return n
+}
+
+// awaitsTurn reports whether the MCO would reboot the node if our pool ran.
+func (n *node) awaitsTurn() bool {
+	return n.HasOwnLabel && n.Home.IsWorker() && !n.desired.hasPublished
+}
+
+// isAvailable reports whether the MCO could start on the node. It gives a degraded one any config but the one that it failed at.
+func (n *node) isAvailable() bool {
+	return n.Online && (n.MCO.IsIdle() || (n.MCO.IsDegraded() && !n.desired.hasPublished))
 }
 
 // verification returns the node's verify task. It is the zero run if that task's answer is
 // about another config: the task label then comes off, so that a fresh pod verifies the update.
 func (r *Rollout) verification(n *node) task.Run {
 	outdated := n.current.exists && (!n.current.isOurs || (n.Task == r.verify.ID && !n.current.hasPublished))
-	if outdated || nodepod.ActionOf(n.Task) == result.Remove {
+	if outdated || (nodepod.ActionOf(n.Task) == result.Remove && r.DaemonSet(nodepod.DaemonSetName(r.Owner, n.Task)) != nil) {
 		return task.Run{}
 	}
 	return task.Latest(r.Fleet, n.Member)
 }
 
-// isDescribedBy reports whether a report is about the config that the node runs, and will go on running.
-func (n *node) isDescribedBy(report *result.Report) bool {
-	if report == nil || !n.current.exists {
-		return report != nil
+// isDescribedBy reports whether a run's report is about what the node has now, and will go on having.
+func (n *node) isDescribedBy(run task.Run) bool {
+	switch {
+	case run.Report == nil || !n.current.exists:
+		return run.Report != nil
+	case n.desired.exists && n.desired.revision != n.current.revision:
+		return false
+	default:
+		// An install that failed at boot leaves the earlier revision's files, and the classes that still work with them.
+		return n.current.revision == run.Report.Revision || (!run.Report.OK && run.Outcome.Result != nil)
 	}
-	return n.current.revision == report.Revision && (!n.desired.exists || n.desired.revision == report.Revision)
 }
 
 // steer asks to move a node into or out of our pool, once that costs it at most
@@ -74,15 +130,18 @@ func (r *Rollout) steer(n node, role string) (node, *fleet.Condition) {
 	if role == "" || !n.Home.IsWorker() || n.HasOwnLabel == belongsInOurs {
 		return n, nil
 	}
-	destination, move := n.Home, leavePool
+	destination, move := n.Home, returnToHomePool
 	if belongsInOurs {
-		destination, move = r.pools.Own, joinPool
-		if !n.hasOurConfig() && (r.wanted.ID != r.published.ID || r.preflightObstacle(&n) != nil || !n.Online) {
+		destination, move = r.pools.Own, followToOwnPool
+	}
+	if belongsInOurs && !n.hasOurConfig() {
+		// Its preflight result must stay until it has joined.
+		move, n.needsPreflightPod = joinPool, true
+		if r.wanted.ID != r.published.ID || r.preflightObstacle(&n) != nil || !n.Online {
+			// Until it joins, what its preflight says halts no other node.
 			n = r.awaitPreflight(n)
 			return n, new(n.status.Condition)
 		}
-		// Its preflight result must stay until it has joined.
-		n.needsPreflightPod = !n.hasOurConfig()
 	}
 	if !r.target(destination).hasPublished {
 		return n, new(r.awaitRender(&n, destination))

@@ -3,7 +3,6 @@
 package machineconfig
 
 import (
-	"cmp"
 	"slices"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -12,18 +11,12 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/canary"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/placement"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/task"
-	"github.com/ccruntime/ccruntime/pkg/internal/rollout/wave"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
-)
-
-// The gate's subjects that are not nodes. No node's name has a space.
-const (
-	publishing  = "publish the MachineConfig"
-	runningPool = "let our pool run"
 )
 
 // Rollout is a fleet whose nodes have been classified.
@@ -36,6 +29,8 @@ type Rollout struct {
 	// published is what the MCO has been given. wanted is what the spec asks
 	// for, and is published once the nodes have passed preflight.
 	published, wanted publication
+	// rollback is set if wanted replaces what the spec asks for, because that has failed.
+	rollback *fleet.Rollback
 	// update is set if wanted leaves out what a newer operator would write.
 	update *fleet.Notice
 	// mayPublish is true if wanted differs from published, and no node stands in its way.
@@ -49,7 +44,9 @@ type Rollout struct {
 
 	preflight, verify, remove *task.Task
 	renders                   map[string]render
+	prover                    *canary.Prover
 	nodes                     []node
+	evidence                  revision.Evidence
 }
 
 // Classify gives each node its state, and the action that it needs next.
@@ -64,6 +61,10 @@ func Classify(f *fleet.Fleet) (*Rollout, *fleet.Notice) {
 	if r.wanted, r.update, problem = r.wantedPublication(); problem != nil {
 		return nil, problem
 	}
+	if r.wanted, r.rollback = r.withRollback(); r.isWithdrawn() {
+		r.place = withNoNodeWanted(r.place)
+	}
+	r.wanted.at = r.publicationTime()
 	if len(r.wanted.roles) == 0 {
 		// Taking the last role away needs no preflight, and each node still holds on to what it needs.
 		r.published.roles, r.history.Roles = nil, nil
@@ -74,11 +75,7 @@ func Classify(f *fleet.Fleet) (*Rollout, *fleet.Notice) {
 		return slices.ContainsFunc(r.published.roles, func(role string) bool { return config.Name == names.MachineConfig(role) })
 	})
 	r.remove, r.verify = task.New(f, result.Remove, nil), verifyTask(f, r.published)
-	r.preflight = task.New(f, result.Preflight, func(t *nodepod.Task) {
-		t.Spec, t.Adopt = r.wanted.spec(), f.Adopting
-		t.InstallerImage = cmp.Or(r.wanted.InstallerImage, t.InstallerImage)
-		t.Nodes = nodepod.Require(f.Selector.Terms, nodepod.NotIn(v1beta1.LabelTask, verifyTask(f, r.wanted).ID))
-	})
+	r.preflight, r.prover = task.NewPreflight(f, r.wanted.spec(), r.wanted.InstallerImage, verifyTask(f, r.wanted)), canary.NewProver(f)
 
 	r.nodes = make([]node, len(f.Members))
 	for i := range r.nodes {
@@ -89,7 +86,12 @@ func Classify(f *fleet.Fleet) (*Rollout, *fleet.Notice) {
 	}
 	for i := range r.nodes {
 		r.nodes[i] = r.classify(r.nodes[i])
+		if n := &r.nodes[i]; n.Wanted || n.sign != revision.NoSign {
+			r.evidence.Add(n.Member, n.sign, n.progress)
+		}
 	}
+	r.nodes = r.withHoldersNamed(r.nodes)
+	r.history = r.history.Weigh(f, r.evidence)
 	return r, nil
 }
 
@@ -119,19 +121,4 @@ func (r *Rollout) placementProblem() *fleet.Notice {
 		}
 	}
 	return nil
-}
-
-// Demand asks the gate for each write that leads to reboots. The MCO paces the reboots themselves.
-func (r *Rollout) Demand() wave.Demand {
-	var demand wave.Demand
-	demand.Ask(wave.Request{Subject: runningPool, Unpaced: true})
-	if r.mayPublish {
-		demand.Ask(wave.Request{Subject: publishing, Unpaced: true})
-	}
-	for i := range r.nodes {
-		if n := &r.nodes[i]; n.action.reboots() {
-			demand.Ask(wave.Request{Subject: n.Name, Unpaced: true})
-		}
-	}
-	return demand
 }

@@ -16,6 +16,8 @@ import (
 const (
 	// rebootLimit is how long a node may be away before it counts as offline. Bare metal boots slowly.
 	rebootLimit = 30 * time.Minute
+	// slowReboot is how long a node may be away before its deletion counts as a failure of a good revision.
+	slowReboot = 3 * time.Minute
 	// renderGrace is how long the MCO may take to render a changed MachineConfig.
 	renderGrace = 20 * time.Second
 )
@@ -23,9 +25,9 @@ const (
 // poolAfterAction is the pool that a node is in once it has moved.
 func (r *Rollout) poolAfterAction(n *node) *placement.Pool {
 	switch n.action {
-	case joinPool:
+	case joinPool, followToOwnPool:
 		return r.pools.Own
-	case leavePool:
+	case returnToHomePool:
 		return n.Home
 	default:
 		return n.Pool
@@ -35,9 +37,9 @@ func (r *Rollout) poolAfterAction(n *node) *placement.Pool {
 // awaitMCO says what the MCO is doing with a node, or what keeps it from doing it.
 // rendered is true if the pool's target is already what the node should get.
 func (r *Rollout) awaitMCO(n *node, pool *placement.Pool, rendered bool) fleet.Condition {
-	if state := n.MCO.State; state == "Degraded" || state == "Unreconcilable" {
+	if n.MCO.IsDegraded() {
 		return fleet.Failed.Because(v1beta1.ReasonNodeDegraded, fmt.Sprintf(
-			"the MCO reports it %s in pool %s: %s; once that is fixed the rollout goes on by itself", state, r.poolName(pool), n.MCO.Reason))
+			"the MCO reports it %s in pool %s: %s; once that is fixed the rollout goes on by itself", n.MCO.State, r.poolName(pool), n.MCO.Reason))
 	}
 	if n.Online {
 		return r.awaitPool(n, pool, rendered)
@@ -63,13 +65,28 @@ func (r *Rollout) awaitPool(n *node, pool *placement.Pool, rendered bool) fleet.
 		return fleet.Working.Because(v1beta1.ReasonRebooting, "the MCO is draining and rebooting it")
 	case isOurs && r.inheritsWorkerConfig(r.published):
 		return fleet.Waiting.Because(v1beta1.ReasonRendering, "pool "+r.pools.OwnName+" waits until the worker pool's MachineConfig has gone")
-	case isOurs && r.pools.Named(names.Worker).IsPaused():
-		return pausedBy(names.Worker)
-	case pool.IsPaused() && pool.Annotations[v1beta1.AnnotationPaused] == "":
-		return pausedBy(pool.Name)
+	case r.pausingPool(pool) != "":
+		return pausedBy(r.pausingPool(pool))
 	default:
 		return fleet.Waiting.Because(v1beta1.ReasonRebooting, "queued for a reboot in pool "+r.poolName(pool))
 	}
+}
+
+// pausingPool names the pool that an admin has paused, if that keeps a pool's nodes from rebooting.
+func (r *Rollout) pausingPool(pool *placement.Pool) string {
+	switch {
+	case pool == r.pools.Own && r.pools.Named(names.Worker).IsPaused():
+		return names.Worker
+	case pool.IsPaused() && pool.Annotations[v1beta1.AnnotationPaused] == "":
+		return pool.Name
+	default:
+		return ""
+	}
+}
+
+// isPausedByOthers reports whether our pool stands still whatever the gate says.
+func (r *Rollout) isPausedByOthers() bool {
+	return r.pausingPool(r.pools.Own) != "" || r.inheritsWorkerConfig(r.published)
 }
 
 func pausedBy(pool string) fleet.Condition {

@@ -4,10 +4,11 @@ import (
 	"slices"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/placement"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/task"
-	"github.com/ccruntime/ccruntime/pkg/internal/rollout/wave"
 )
 
 // render is what one of the MCO's rendered MachineConfigs holds of ours.
@@ -38,19 +39,22 @@ type action int
 
 const (
 	none action = iota
-	// joinPool and leavePool move the node into or out of our pool.
+	// joinPool moves a node that lacks our config into our pool, where it will reboot.
 	joinPool
+	// takeTurn lets the MCO reboot one more node of our pool.
+	takeTurn
+	// followToOwnPool and returnToHomePool move a node that has our config to the pool that now serves it.
+	followToOwnPool
+	returnToHomePool
+	// closeToPods takes the class labels off, which is the first step of a removal.
+	closeToPods
+	// leavePool takes a leaving node out of our pool.
 	leavePool
-	// loseConfig lets the retired MachineConfig of the node's shared pool be deleted.
+	// loseConfig lets the retired MachineConfig of a leaving node's shared pool be deleted.
 	loseConfig
-	// awaitPublication is a node's part in publishing, which concerns whole pools.
-	awaitPublication
-	// verifyAgain replaces the node's verify pod.
+	// verifyAgain replaces the node's verify pod, which restarts nothing.
 	verifyAgain
 )
-
-// reboots is true of the actions on one node that may reboot it, and so pass the gate.
-func (a action) reboots() bool { return a == joinPool || a == leavePool || a == loseConfig }
 
 // node is one node's classification.
 type node struct {
@@ -59,10 +63,17 @@ type node struct {
 	current, desired render
 
 	status fleet.Status
-	marks  task.Marks
-	action action
+	// progress is how far the node has come with what is published, and sign is what that says of the
+	// revision. The status shows the same, unless a later change waits for its preflight.
+	progress fleet.Condition
+	sign     revision.Sign
+	canaries []nodepod.Canary
+	marks    task.Marks
+	action   action
 	// pod is the one that verifyAgain replaces.
 	pod *fleet.Pod
+	// awaitsPublication is true if nothing but the gate keeps the wanted publication from the node.
+	awaitsPublication bool
 	// needsPreflightPod is true while the preflight DaemonSet must stay for this node's sake.
 	needsPreflightPod bool
 	// needsOldConfig is true while the node still uses a MachineConfig that we want to delete.
@@ -88,27 +99,12 @@ func (r *Rollout) classify(n node) node {
 		n = r.classifySelected(n)
 	} else {
 		n = r.classifyUnselected(n)
+		n.progress = n.status.Condition
 	}
 	if n.Abandoned && !n.status.IsInstalled() {
-		n.status.State, n.needsOldConfig = fleet.Untouched, false
+		n.status.State, n.progress.State, n.needsOldConfig = fleet.Untouched, fleet.Untouched, false
 	}
 	n.status.Pool, _ = r.place.Destination(n.Node)
-	return n
-}
-
-// decided returns the node as it is once its action has started, or been put off.
-func (n node) decided(decision wave.Decision) node {
-	why := decision.Holds(n.Name)
-	if n.action == awaitPublication {
-		why = decision.Holds(publishing)
-	}
-	if why == nil {
-		return n
-	}
-	n.needsOldConfig = n.needsOldConfig || n.action == loseConfig
-	if n.action = none; n.status.State == fleet.Waiting || n.status.State == fleet.Working {
-		n.status.Condition = fleet.Waiting.With(*why)
-	}
 	return n
 }
 
@@ -120,10 +116,10 @@ func (r *Rollout) patch(n *node) fleet.NodePatch {
 	case n.HasOwnLabel && !n.Home.IsWorker():
 		// In two custom pools the node would be managed by neither.
 		patch.DropLabels(ownLabel)
-	case n.action == joinPool, r.isInPoolWithoutLabel(n):
+	case n.action == joinPool, n.action == followToOwnPool, r.isInPoolWithoutLabel(n):
 		patch.SetLabel(ownLabel, "")
 		patch.SetLabel(v1beta1.LabelOwner, r.Owner)
-	case n.action == leavePool && (n.Abandoned || !r.hasForeignSelector()):
+	case (n.action == leavePool || n.action == returnToHomePool) && (n.Abandoned || !r.hasForeignSelector()):
 		patch.DropLabels(ownLabel)
 	}
 	return patch

@@ -1,7 +1,6 @@
 package machineconfig
 
 import (
-	"cmp"
 	"slices"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -36,15 +35,12 @@ func (r *Rollout) isInPoolWithoutLabel(n *node) bool {
 	return !n.HasOwnLabel && !n.Abandoned && n.hasOurConfig() && n.Home.IsWorker() && r.pools.Own.Selects(n.Node.Node) && r.hasForeignSelector()
 }
 
-// poolSteps returns the write, if any, that creates our pool or keeps it in step with the spec and the worker pool.
-func (r *Rollout) poolSteps(paused bool) []fleet.Step {
+// poolSteps returns the write, if any, that creates our pool or brings it to a pace.
+func (r *Rollout) poolSteps(pace pace) []fleet.Step {
 	want := machineconfig.Pool(r.pools.OwnName, r.ownSelector())
-	want.Spec.MaxUnavailable = r.Runtime.Spec.Rollout.MaxUnavailable
-	if workers := r.pools.Named(names.Worker); workers != nil {
-		want.Spec.MaxUnavailable = cmp.Or(want.Spec.MaxUnavailable, workers.Spec.MaxUnavailable)
-	}
+	want.Spec.MaxUnavailable = pace.maxUnavailable
 	if r.pools.Own == nil {
-		setPaused(want, paused)
+		setPaused(want, pace.paused)
 		return fleet.Converge(r.Fleet, nil, want, nil)
 	}
 	awaitsLabels := slices.ContainsFunc(r.nodes, func(n node) bool { return r.isInPoolWithoutLabel(&n) })
@@ -53,7 +49,7 @@ func (r *Rollout) poolSteps(paused bool) []fleet.Step {
 			pool.Spec.NodeSelector = want.Spec.NodeSelector
 		}
 		pool.Spec.MachineConfigSelector, pool.Spec.MaxUnavailable = want.Spec.MachineConfigSelector, want.Spec.MaxUnavailable
-		setPaused(pool, paused)
+		setPaused(pool, pace.paused)
 	})
 }
 

@@ -1,7 +1,6 @@
 package machineconfig
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
@@ -38,7 +37,7 @@ func (r *Rollout) isAffected(n *node) bool {
 func (r *Rollout) holdsUpPublication(n *node) bool {
 	if !n.Wanted {
 		// It would reboot once for the new content, and again to leave our pool.
-		return !n.Abandoned && n.HasOwnLabel && r.wanted.ID != r.published.ID && slices.Contains(r.wanted.roles, r.pools.OwnName)
+		return r.rollback == nil && !n.Abandoned && n.HasOwnLabel && r.wanted.ID != r.published.ID && slices.Contains(r.wanted.roles, r.pools.OwnName)
 	}
 	// A node that has yet to join our pool is let in on its own.
 	joinsAlone := r.place.RoleFor(n.Node, r.wanted.roles) == r.pools.OwnName && !n.HasOwnLabel && !n.hasOurConfig()
@@ -47,8 +46,12 @@ func (r *Rollout) holdsUpPublication(n *node) bool {
 
 // preflightObstacle returns nil if the node may be rebooted into the wanted publication, and otherwise why not.
 func (r *Rollout) preflightObstacle(n *node) *fleet.Condition {
+	if r.rollback != nil {
+		// A rollback returns to what the nodes have had, and in a shared pool each moment costs reboots.
+		return nil
+	}
 	if !r.Runtime.Spec.Rollout.SkipPreflight && !n.current.hasWanted && !n.desired.hasWanted {
-		if obstacle := r.preflightResult(n); obstacle != nil {
+		if obstacle := r.preflight.Obstacle(r.Fleet, n.Member, "No node reboots for this"); obstacle != nil {
 			return obstacle
 		}
 	}
@@ -66,7 +69,10 @@ func (r *Rollout) droppedHandlers(n *node) []string {
 
 // handlers are those that pods on the node may be using. Its MachineConfig names them even if its report is lost.
 func (r *Rollout) handlers(n *node) []string {
-	handlers := task.Run{Report: n.Report}.Handlers()
+	var handlers []string
+	if n.Report != nil {
+		handlers = task.Run{Report: n.Report}.Handlers(r.Fleet)
+	}
 	if spec := r.Rendered[n.MCO.Current].Spec; n.current.isOurs && spec != nil {
 		for _, class := range spec.Classes {
 			handlers = append(handlers, class.Name)
@@ -75,28 +81,9 @@ func (r *Rollout) handlers(n *node) []string {
 	return handlers
 }
 
-var checking = fleet.Waiting.Because(v1beta1.ReasonPreflight, "checking the host and pulling the images")
-
-func (r *Rollout) preflightResult(n *node) *fleet.Condition {
-	pod := n.LivePod(r.preflight.DaemonSetName)
-	switch result, trouble := pod.OutcomeOn(n.Node.Node).Result, r.PodTrouble(r.preflight.DaemonSetName, pod); {
-	case result != nil && result.OK:
-		return nil
-	case !n.Online:
-		return new(fleet.Offline.With(fleet.NotReady))
-	case result != nil:
-		return new(fleet.Failed.Because(v1beta1.ReasonPreflightFailed,
-			fmt.Sprintf("%s: %s. No node reboots for this; fix the node, or leave it out of spec.ccNodeSelector", result.Reason, result.Message)))
-	case trouble != nil:
-		return new(fleet.Failed.Because(trouble.Reason, "preflight: "+trouble.Message+". No node reboots for this"))
-	default:
-		return &checking
-	}
-}
-
 // awaitPreflight classifies a node that cannot be given the wanted publication yet.
 func (r *Rollout) awaitPreflight(n node) node {
-	n.needsPreflightPod = true
+	n.needsPreflightPod = r.rollback == nil
 	switch obstacle := r.preflightObstacle(&n); {
 	case obstacle != nil:
 		n.status.Condition = *obstacle
@@ -115,9 +102,7 @@ func (r *Rollout) awaitOthers(n node) node {
 		return n
 	}
 	n.status.Condition = fleet.Waiting.Because(v1beta1.ReasonRendering, "waiting for the MachineConfig to be written")
-	if n.action == none {
-		n.action = awaitPublication
-	}
+	n.awaitsPublication = true
 	return n
 }
 

@@ -74,7 +74,7 @@ func readPublished(f *fleet.Fleet) (*Rollout, *fleet.Notice) {
 	}
 	r := &Rollout{Fleet: f, history: caughtUp(f, history), pools: placement.ReadPools(f.Pools, names.Pool(f.Runtime.Name))}
 	r.place = placement.Place(f, r.pools, r.history.Roles, r.history.Basis)
-	r.history = r.withWhatOurNodesHave(r.history)
+	r.history = r.withGoodRevisionFound(r.withWhatOurNodesHave(r.history))
 	roles := slices.DeleteFunc(slices.Clone(r.history.Roles), func(role string) bool { return !r.hasReachedCluster(role) })
 	r.published = publicationOf(r.history.Find(r.history.Current), roles, r.history.Published)
 	return r, nil
@@ -119,8 +119,11 @@ func caughtUp(f *fleet.Fleet, history revision.History) revision.History {
 // withWhatOurNodesHave counts the node specs on our nodes as ours, so that a lost history hides none of them.
 func (r *Rollout) withWhatOurNodesHave(history revision.History) revision.History {
 	for i := range r.place.Nodes {
-		if n := &r.place.Nodes[i]; n.Report != nil && n.Report.Revision == r.Rendered[n.MCO.Current].Revision {
-			history = history.WithWritten(n.Report.Revision)
+		// Another CcRuntime's nodes, and nodes that we have yet to give anything, may have other people's.
+		n := &r.place.Nodes[i]
+		running := r.Rendered[n.MCO.Current].Revision
+		if n.Owned && (n.Task != "" || n.Report != nil) && !slices.Contains(history.Written, running) {
+			history = history.WithWritten(running)
 		}
 	}
 	return history
@@ -163,13 +166,18 @@ func (r *Rollout) wantedPublication() (wanted publication, update, problem *flee
 			"this operator would write a newer MachineConfig, which reboots each node once. It comes with the next change to the nodes, or now with %s",
 			r.AnnotateCommand(v1beta1.AnnotationUpdate, fresh.ID))
 	}
-	if wanted.ID != r.history.Current || !slices.Equal(wanted.roles, r.history.Roles) {
-		wanted.at = r.Now.UTC().Truncate(time.Second)
-		if !wanted.at.After(r.history.Published) {
-			wanted.at = r.history.Published.Add(time.Second)
-		}
-	}
 	return wanted, update, problem
+}
+
+// publicationTime dates the wanted publication: later than the last one, unless it is the same.
+func (r *Rollout) publicationTime() time.Time {
+	if r.wanted.ID == r.history.Current && slices.Equal(r.wanted.roles, r.history.Roles) {
+		return r.history.Published
+	}
+	if now := r.Now.UTC().Truncate(time.Second); now.After(r.history.Published) {
+		return now
+	}
+	return r.history.Published.Add(time.Second)
 }
 
 // effectOnCRIO is a spec's revision without what only containerd reads, so that an edit to that reboots nothing.

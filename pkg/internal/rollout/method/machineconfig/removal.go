@@ -9,7 +9,9 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/placement"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/task"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
 // classifyUnselected deals with a node that is not, or no longer, to have our config, files and labels.
@@ -23,7 +25,7 @@ func (r *Rollout) classifyUnselected(n node) node {
 		return n
 	}
 	if n.Abandoned {
-		n.marks.Claim, n.action = task.Release, leavePool
+		n.marks.Claim, n.action = task.Release, returnToHomePool
 		return n
 	}
 	n.marks.Claim = task.Own
@@ -31,15 +33,69 @@ func (r *Rollout) classifyUnselected(n node) node {
 	switch {
 	case n.Blocked != nil && !n.HasOwnLabel && (inServedPool || n.Home == nil):
 		n.status.Condition = fleet.Blocked.With(*n.Blocked)
-	case inServedPool:
-		n.keepsFiles = true
 	default:
-		return r.classifyLeaving(n, exposed)
+		return r.classifyDeselected(n, exposed, inServedPool)
 	}
 	return n
 }
 
-// classifyLeaving follows the order of a removal: take the labels off, wait for
+// classifyDeselected leaves a node as it is until it is sure that the admin meant it, and its pool may reboot it.
+func (r *Rollout) classifyDeselected(n node, exposed, inServedPool bool) node {
+	n.marks.Unselected = n.hasOurConfig() && !r.isWithdrawn()
+	var wait *fleet.Condition
+	if n.marks.Unselected && (!inServedPool || n.HasClassLabel()) {
+		wait = r.RemovalDelay(n.Member)
+		if paused := r.pausingPool(n.Pool); wait == nil && paused != "" && !r.Deleting && !inServedPool {
+			wait = new(pausedBy(paused))
+		}
+	}
+	switch {
+	case wait == nil && inServedPool:
+		n.keepsFiles = true
+		return n
+	case wait == nil && !n.HasClassLabel():
+		return r.classifyLeaving(n, exposed)
+	case wait == nil:
+		n.status.Condition, n.action = fleet.Closing, closeToPods
+	default:
+		n.status.Condition = *wait
+	}
+	n.status.Leaving, n.needsOldConfig = true, true
+	if n.hasOurConfig() && !inServedPool {
+		n.status.Disruption, n.status.InTheWay = fleet.Reboot, r.PodsInTheWay(n.Node.Node, r.handlers(&n)).IfBlocked()
+	}
+	if n.marks.Features = n.isDescribedBy(task.Run{Report: n.Report}); n.marks.Features {
+		n.status.Classes = n.ClassLabels()
+	}
+	if n.desired.hasPublished && !task.ProvesItsRevision(n.Report) {
+		// No canary runs here, but the node has the revision all the same.
+		n.sign = revision.Trying
+	}
+	return n
+}
+
+// withHoldersNamed tells the nodes whose shared MachineConfig must stay for another node's sake which node that is.
+func (r *Rollout) withHoldersNamed(nodes []node) []node {
+	var holders []string
+	for i := range nodes {
+		if n := &nodes[i]; n.needsOldConfig && r.takesRetired(n.Home) {
+			holders = append(holders, n.Name)
+		}
+	}
+	if len(holders) == 0 {
+		return nodes
+	}
+	waiting := fleet.Waiting.Because(v1beta1.ReasonWaiting, "waiting until "+phrase.Some(holders)+" can lose the same MachineConfig")
+	named := slices.Clone(nodes)
+	for i := range named {
+		if n := &named[i]; n.action == loseConfig && n.status.State == fleet.Waiting {
+			n.status.Condition, n.progress = waiting, waiting
+		}
+	}
+	return named
+}
+
+// classifyLeaving follows the order of a removal: once the labels are off, wait for
 // the pods, take the config away, and remove the files.
 func (r *Rollout) classifyLeaving(n node, exposed bool) node {
 	run := task.Stored(r.Fleet, n.Member)
@@ -52,7 +108,7 @@ func (r *Rollout) classifyLeaving(n node, exposed bool) node {
 	}
 	obstacle := r.PodsInTheWay(n.Node.Node, r.handlers(&n))
 	// A node that lost the owner label must be marked again before its config goes, or it would never be cleaned.
-	if n.HasClassLabel() || (obstacle == nil && !n.Owned) {
+	if obstacle == nil && !n.Owned {
 		obstacle = &fleet.Closing
 	}
 	if obstacle != nil {

@@ -1,0 +1,93 @@
+package result
+
+import "slices"
+
+// ProofsVersion is the format of a report's proofs.
+const ProofsVersion = 1
+
+// Verdict is what a canary has shown about a class on a node.
+type Verdict string
+
+// The verdicts.
+const (
+	// Proved means that a pod of the class started.
+	Proved Verdict = "proved"
+	// NotProved means that no pod could be tried, which says nothing about the class.
+	NotProved Verdict = "notProved"
+	// Disproved means that a pod was tried, and did not start.
+	Disproved Verdict = "failed"
+	// Exempt means that the spec asked for no canary.
+	Exempt Verdict = "exempt"
+	// Inherited means that the class was installed before the operator had canaries.
+	Inherited Verdict = "inherited"
+	// Pending means that an inherited class has had its first update. It keeps its label, if it has it, until its canary has a verdict.
+	Pending Verdict = "pending"
+)
+
+// Proofs are the canaries' verdicts on a node.
+type Proofs struct {
+	Version int `json:"version"`
+	// Revision is the one that the node had when they were tried.
+	Revision string  `json:"revision,omitempty"`
+	Classes  []Proof `json:"classes,omitempty"`
+}
+
+// Proof is the verdict on one class.
+type Proof struct {
+	Class   string  `json:"class"`
+	Verdict Verdict `json:"verdict"`
+	// Message gives the cause, unless the class is proved.
+	Message string `json:"message,omitempty"`
+	// At is when the verdict was reached, in Unix seconds.
+	At int64 `json:"at,omitempty"`
+	// Tries counts the canaries in a row that have not proved the class.
+	Tries int `json:"tries,omitempty"`
+	// Run names the installer's run and the canary's settings, unless the class is proved. If either changes, it is tried again.
+	Run string `json:"run,omitempty"`
+}
+
+// Of returns the zero proof for a class that has none.
+func (p *Proofs) Of(class string) Proof {
+	for i := range p.Classes {
+		if p.Classes[i].Class == class {
+			return p.Classes[i]
+		}
+	}
+	return Proof{}
+}
+
+// With returns a copy in which a proof replaces the one for its class.
+func (p *Proofs) With(proof Proof) *Proofs {
+	others := slices.DeleteFunc(slices.Clone(p.Classes), func(other Proof) bool { return other.Class == proof.Class })
+	return &Proofs{ProofsVersion, p.Revision, append(others, proof)}
+}
+
+// ForNewRevision returns the proofs that a node starts with after an update.
+func (p *Proofs) ForNewRevision(revision string) *Proofs {
+	next := &Proofs{Version: ProofsVersion, Revision: revision}
+	for _, proof := range p.Classes {
+		if proof.Verdict == Inherited {
+			next.Classes = append(next.Classes, Proof{Class: proof.Class, Verdict: Pending})
+		}
+	}
+	return next
+}
+
+// EarnsLabel reports whether a class with this verdict is offered to pods.
+func (v Verdict) EarnsLabel() bool {
+	return v == Proved || v == NotProved || v == Exempt || v == Inherited
+}
+
+// inheritedProofs stand in for those that a report from before the canaries lacks.
+func inheritedProofs(r Result) *Proofs {
+	proofs := &Proofs{Version: ProofsVersion}
+	if r.OK || r.Action == Verify {
+		proofs.Revision = r.Revision
+	}
+	for _, class := range r.Classes {
+		if class.Ready {
+			proofs.Classes = append(proofs.Classes, Proof{Class: class.Name, Verdict: Inherited})
+		}
+	}
+	return proofs
+}

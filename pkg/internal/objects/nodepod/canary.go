@@ -1,0 +1,146 @@
+package nodepod
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+)
+
+// CanaryTask is the task label of canary pods and of their RuntimeClasses.
+const CanaryTask = "canary"
+
+// Canary is a pod that tries one class on one node.
+type Canary struct {
+	Settings
+	Name, Node, RuntimeClass string
+	// Image and Command are the spec's. With neither, the installer prints its version.
+	Image, InstallerImage string
+	Command               []string
+	Limits                corev1.ResourceList
+}
+
+// Pod builds the canary. It is placed by name, and has no host network because Kata has none.
+func (c Canary) Pod() *corev1.Pod {
+	command := c.Command
+	if c.Image == "" && len(command) == 0 {
+		command = []string{hostpath.ImageInstaller, "--version"}
+	}
+	container := c.container(CanaryTask, cmp.Or(c.Image, c.InstallerImage))
+	for _, word := range command {
+		// The kubelet would expand $(...) in the admin's text.
+		container.Command = append(container.Command, strings.ReplaceAll(word, "$", "$$"))
+	}
+	container.Resources.Limits = c.Limits
+	for name := range c.Limits {
+		delete(container.Resources.Requests, name)
+	}
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: c.Namespace, Name: c.Name,
+			Labels:      map[string]string{v1beta1.LabelOwner: c.Owner, v1beta1.LabelTask: CanaryTask, names.ManagedByLabel: names.ManagedByCcRuntime},
+			Annotations: map[string]string{requiredSCC: "privileged"},
+		},
+		Spec: corev1.PodSpec{
+			NodeName: c.Node, RuntimeClassName: &c.RuntimeClass, RestartPolicy: corev1.RestartPolicyNever,
+			ServiceAccountName: names.NodeAccount, AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
+			DNSPolicy: corev1.DNSDefault, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+			TerminationGracePeriodSeconds: new(int64(1)), ImagePullSecrets: c.pullSecrets(), Containers: []corev1.Container{container},
+		},
+	}
+}
+
+// CanaryStage is how far a canary has come.
+type CanaryStage int
+
+// The stages.
+const (
+	// CanaryUnseen is a pod that its kubelet has said nothing about.
+	CanaryUnseen CanaryStage = iota
+	// CanaryTurnedAway is a pod that the kubelet rejected or evicted, or that a reboot ended.
+	CanaryTurnedAway
+	// CanaryCreating is a pod whose sandbox is not up.
+	CanaryCreating
+	// CanarySandboxUp is a pod whose VM and agent are up, and whose container has yet to start.
+	CanarySandboxUp
+	// CanaryImageUnusable is a pod whose sandbox is up, and whose image the host cannot pull or use.
+	CanaryImageUnusable
+	// CanaryNotStarted is a pod whose sandbox came up, and whose container could not start in it.
+	CanaryNotStarted
+	CanaryRunning
+	CanarySucceeded
+	CanaryExitedBadly
+)
+
+// CanaryProgress is a canary's stage, with the kubelet's words for what went wrong.
+type CanaryProgress struct {
+	Stage   CanaryStage
+	Message string
+}
+
+// ReadCanary returns the progress of a canary pod.
+func ReadCanary(pod *corev1.Pod) CanaryProgress {
+	status := &pod.Status
+	var state corev1.ContainerState
+	if len(status.ContainerStatuses) > 0 {
+		state = status.ContainerStatuses[0].State
+	}
+	switch {
+	case state.Terminated != nil && state.Terminated.ExitCode == 0:
+		return CanaryProgress{Stage: CanarySucceeded}
+	case status.Phase == corev1.PodFailed && status.Reason != "":
+		return CanaryProgress{CanaryTurnedAway, status.Reason + ": " + status.Message}
+	case state.Terminated != nil:
+		return readCanaryExit(state.Terminated)
+	case state.Running != nil:
+		return CanaryProgress{Stage: CanaryRunning}
+	case state.Waiting == nil:
+		return CanaryProgress{Stage: CanaryUnseen}
+	}
+	message := state.Waiting.Reason + ": " + state.Waiting.Message
+	switch reason := state.Waiting.Reason; {
+	case isPullFailure(reason), reason == "CreateContainerConfigError":
+		return CanaryProgress{CanaryImageUnusable, message}
+	case reason == "CreateContainerError", reason == "RunContainerError":
+		return CanaryProgress{CanaryNotStarted, message}
+	case hasSandbox(status):
+		return CanaryProgress{Stage: CanarySandboxUp}
+	default:
+		return CanaryProgress{Stage: CanaryCreating}
+	}
+}
+
+func readCanaryExit(ended *corev1.ContainerStateTerminated) CanaryProgress {
+	switch ended.Reason {
+	case "StartError", "ContainerCannotRun":
+		return CanaryProgress{CanaryNotStarted, ended.Reason + ": " + ended.Message}
+	case "ContainerStatusUnknown", "Unknown":
+		return CanaryProgress{CanaryTurnedAway, "the kubelet lost track of its container, as it does at a reboot"}
+	default:
+		return CanaryProgress{CanaryExitedBadly, fmt.Sprintf("its command exited with code %d: %s", ended.ExitCode, lastLine(ended.Reason+"\n"+ended.Message))}
+	}
+}
+
+// hasSandbox also goes by the pod's address, because the condition came with Kubernetes 1.29.
+func hasSandbox(status *corev1.PodStatus) bool {
+	for _, condition := range status.Conditions {
+		if condition.Type == corev1.PodReadyToStartContainers {
+			return condition.Status == corev1.ConditionTrue
+		}
+	}
+	return status.PodIP != ""
+}
+
+// notTheRuntime matches the words of containerd, CRI-O and the kubelet for a sandbox that failed before Kata was involved.
+var notTheRuntime = regexp.MustCompile(`(?i)failed to setup network for sandbox|failed to create pod network sandbox|network (plugin )?is not ready|` +
+	`failed to get sandbox image|creating pod sandbox with name .*(initializing source|pinging container registry)|runtimeclass\S* "[^"]*" not found`)
+
+// BlamesRuntime reports whether the message of a failed sandbox says something about the class.
+func BlamesRuntime(message string) bool { return !notTheRuntime.MatchString(message) }

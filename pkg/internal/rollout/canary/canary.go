@@ -1,0 +1,163 @@
+// Package canary proves a class on a node by starting a pod of it there.
+package canary
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+)
+
+const (
+	defaultTimeout = 5 * time.Minute
+	// A class that is not proved is tried again after firstRetry, and then at doubling intervals up to longestRetry.
+	firstRetry, longestRetry = 2 * time.Minute, 24 * time.Hour
+)
+
+// Prover holds the canary settings of a CcRuntime's classes.
+type Prover struct {
+	*fleet.Fleet
+	spec    v1beta1.Canary
+	timeout time.Duration
+	// settings changes with anything in the spec that could change a verdict.
+	settings string
+	classes  map[string]class
+}
+
+type class struct {
+	wanted bool
+	// pullsInGuest is true if the guest pulls its images itself, and so may not reach the canary's registry.
+	pullsInGuest bool
+	limits       corev1.ResourceList
+	nodes        labels.Selector
+}
+
+// NewProver reads the spec.
+func NewProver(f *fleet.Fleet) *Prover {
+	spec := f.Runtime.Spec.Rollout.Canary
+	p := &Prover{
+		Fleet: f, spec: spec, timeout: cmp.Or(time.Duration(spec.TimeoutSeconds)*time.Second, defaultTimeout),
+		settings: names.Digest(spec), classes: map[string]class{},
+	}
+	for _, resolved := range f.Resolved.Classes {
+		costly := strings.Contains(resolved.Name, "-gpu") || resolved.Name == "kata-remote"
+		c := class{wanted: !spec.Disabled && !costly, nodes: labels.SelectorFromValidatedSet(resolved.NodeSelector)}
+		for _, extra := range spec.ExtraClasses {
+			if string(extra.Name) == resolved.Name {
+				c.wanted, c.limits = !spec.Disabled, extra.Limits
+			}
+		}
+		for _, handler := range f.Resolved.Spec.Classes {
+			if handler.Name == resolved.Name {
+				c.pullsInGuest = handler.GuestPull || handler.ForceGuestPull || handler.Snapshotter == "nydus" || handler.Name == "kata-remote"
+			}
+		}
+		p.classes[resolved.Name] = c
+	}
+	return p
+}
+
+// Trial is where a node's canaries stand.
+type Trial struct {
+	// Proofs are the node's, with any new verdicts. They are the same pointer if there is none.
+	Proofs *result.Proofs
+	// Pods are the canaries that the node should have now.
+	Pods []nodepod.Canary
+	// Until is when a canary times out or is due again.
+	Until time.Time
+}
+
+// Try works out which of a node's ready classes need a canary, and what those that are there have shown.
+// installerEnded is when the installer last succeeded in this boot, or zero.
+func (p *Prover) Try(m *fleet.Member, report *result.Report, ready []string, installerEnded time.Time) Trial {
+	trial := Trial{Proofs: report.Proofs}
+	var verdicts []result.Proof
+	complete := true
+	for _, name := range ready {
+		earlier := report.Proofs.Of(name)
+		if !p.wants(m, name) {
+			if !earlier.Verdict.EarnsLabel() || earlier.Verdict == result.NotProved {
+				trial.Proofs = trial.Proofs.With(result.Proof{Class: name, Verdict: result.Exempt})
+			}
+			continue
+		}
+		due := p.dueAt(m, report, earlier, installerEnded)
+		if due.IsZero() || !m.Online {
+			continue
+		}
+		if !p.HasPassed(due) {
+			trial.Until = fleet.Earliest(trial.Until, due)
+			continue
+		}
+		pod := p.canaryFor(m, report, name, earlier)
+		verdict, cause, deadline := p.judge(m, pod.Name, p.classes[name])
+		trial.Pods, trial.Until = append(trial.Pods, pod), fleet.Earliest(trial.Until, deadline)
+		if complete = complete && verdict != ""; verdict != "" {
+			verdicts = append(verdicts, p.proof(name, verdict, cause, earlier, p.run(report, installerEnded)))
+		}
+	}
+	// The verdicts wait for each other, so that they cost one write. A failure does not wait.
+	if complete || slices.ContainsFunc(verdicts, func(proof result.Proof) bool { return proof.Verdict == result.Disproved }) {
+		for _, proof := range verdicts {
+			trial.Proofs = trial.Proofs.With(proof)
+		}
+	}
+	return trial
+}
+
+func (p *Prover) wants(m *fleet.Member, name string) bool {
+	c := p.classes[name]
+	return c.wanted && c.nodes.Matches(labels.Set(m.Labels))
+}
+
+// dueAt is when a class next needs a canary; zero for never.
+func (p *Prover) dueAt(m *fleet.Member, report *result.Report, earlier result.Proof, installerEnded time.Time) time.Time {
+	reached := time.Unix(earlier.At, 0)
+	switch earlier.Verdict {
+	case result.Proved, result.Inherited:
+		return p.HintDue(m.Name, earlier.Class, reached)
+	case result.NotProved, result.Disproved:
+		if installerEnded.IsZero() || earlier.Run == p.run(report, installerEnded) {
+			return reached.Add(min(firstRetry<<min(max(earlier.Tries-1, 0), 10), longestRetry))
+		}
+	}
+	return p.Now
+}
+
+func (p *Prover) run(report *result.Report, installerEnded time.Time) string {
+	return names.Hash([]byte(report.Task + " " + strconv.FormatInt(installerEnded.Unix(), 10) + " " + p.settings))
+}
+
+func (p *Prover) proof(class string, verdict result.Verdict, cause string, earlier result.Proof, run string) result.Proof {
+	const longestCause = 600
+	proof := result.Proof{Class: class, Verdict: verdict, At: max(p.Now.Unix(), earlier.At+1)}
+	switch {
+	case verdict == result.Proved:
+	case verdict == result.NotProved && earlier.Verdict == result.Disproved:
+		// A canary that could not be tried does not outweigh one that failed.
+		proof.Verdict, proof.Message, proof.Tries, proof.Run = result.Disproved, earlier.Message, earlier.Tries+1, run
+	default:
+		proof.Message, proof.Tries, proof.Run = result.Shorten(cause, longestCause), earlier.Tries+1, run
+	}
+	return proof
+}
+
+// canaryFor names the pod after all that makes this try differ from another, so that no old pod can answer for it.
+func (p *Prover) canaryFor(m *fleet.Member, report *result.Report, name string, earlier result.Proof) nodepod.Canary {
+	try := strings.Join([]string{m.Name, string(m.UID), name, report.Task, report.Proofs.Revision, p.settings, strconv.FormatInt(earlier.At, 10)}, " ")
+	return nodepod.Canary{
+		Settings: p.PodSettings(), Name: nodepod.DaemonSetName(p.Owner, nodepod.CanaryTask) + "-" + names.Hash([]byte(try)),
+		Node: m.Name, RuntimeClass: p.CanaryClass(name),
+		Image: string(p.spec.Image), InstallerImage: p.Installer(), Command: p.spec.Command, Limits: p.classes[name].limits,
+	}
+}

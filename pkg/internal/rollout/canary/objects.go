@@ -1,0 +1,79 @@
+package canary
+
+import (
+	"slices"
+
+	nodev1 "k8s.io/api/node/v1"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/runtimeclass"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+)
+
+// WithObjects adds the writes that create the proposal's canaries and their RuntimeClasses, and delete all others.
+func WithObjects(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
+	existing := map[string]*fleet.Pod{}
+	for _, pod := range f.Pods {
+		if pod.Owner == f.Owner && pod.Task == nodepod.CanaryTask {
+			existing[pod.Name] = pod
+		}
+	}
+	wanted, classes := map[string]bool{}, map[string]bool{}
+	for _, canary := range p.Canaries {
+		wanted[canary.Name], classes[canary.RuntimeClass] = true, true
+		key := fleet.ObjectKey{Kind: "Pod", Name: canary.Name}
+		p.Optional = append(p.Optional, key)
+		// Admission refuses a pod whose RuntimeClass does not exist.
+		if existing[canary.Name] == nil && f.RuntimeClass(canary.RuntimeClass) != nil && !f.FailedWrites[key].Denied {
+			p.Steps = append(p.Steps, fleet.Step{After: canary.Pod()})
+		}
+	}
+	var unwanted []string
+	for name, pod := range existing {
+		if !wanted[name] && !pod.Deleting {
+			unwanted = append(unwanted, name)
+		}
+	}
+	slices.Sort(unwanted)
+	for _, name := range unwanted {
+		p = withDeletion(f, p, existing[name].Delete())
+	}
+	return withClasses(f, p, classes)
+}
+
+// withDeletion also clears up under suspend. A canary that has done its work would otherwise count as pending work.
+func withDeletion(f *fleet.Fleet, p fleet.Proposal, steps ...fleet.Step) fleet.Proposal {
+	if f.Suspended() {
+		p.Guards = append(p.Guards, steps...)
+	} else {
+		p.Steps = append(p.Steps, steps...)
+	}
+	return p
+}
+
+// withClasses keeps a RuntimeClass for each class that has a canary. The class's own
+// will not do: the kubelet would turn the pod away for lack of the label that it is to earn.
+func withClasses(f *fleet.Fleet, p fleet.Proposal, needed map[string]bool) fleet.Proposal {
+	for _, class := range runtimeclass.Build(f.Resolved, func(string) map[string]string { return nil }) {
+		if class.Name = f.CanaryClass(class.Name); !needed[class.Name] {
+			continue
+		}
+		class.Labels = map[string]string{v1beta1.LabelTask: nodepod.CanaryTask}
+		class.Scheduling = &nodev1.Scheduling{NodeSelector: map[string]string{v1beta1.LabelOwner: f.Owner}}
+		key := fleet.ObjectKey{Kind: "RuntimeClass", Name: class.Name}
+		if p.Optional = append(p.Optional, key); !f.FailedWrites[key].Denied {
+			p.Steps = append(p.Steps, fleet.Converge(f, f.RuntimeClass(class.Name), &class, func(have *nodev1.RuntimeClass) {
+				have.Overhead, have.Scheduling = class.Overhead, class.Scheduling
+			})...)
+		}
+	}
+	// They stay from one wave to the next, so that they cost no writes for each node.
+	moreToCome := !f.Deleting && p.AnyNode(func(n *fleet.Status) bool { return n.Phase() == fleet.PhaseInProgress })
+	for _, class := range fleet.Owned(f, f.RuntimeClasses) {
+		if f.IsCanaryClass(class.Name) && !needed[class.Name] && (!moreToCome || !f.WantsClass(class.Handler)) {
+			p = withDeletion(f, p, fleet.Delete(class)...)
+		}
+	}
+	return p
+}

@@ -1,0 +1,93 @@
+package canary
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+)
+
+// sandboxFailureLimit is how many failed sandboxes fail a canary before its time is up.
+const sandboxFailureLimit = 3
+
+// judge returns the verdict on one canary and its cause. While there is none, it returns when time will be up.
+func (p *Prover) judge(m *fleet.Member, name string, c class) (verdict result.Verdict, cause string, deadline time.Time) {
+	at := slices.IndexFunc(m.Pods, func(pod *fleet.Pod) bool { return pod.Name == name && !pod.Deleting })
+	if at < 0 {
+		return p.judgeAbsent(name)
+	}
+	pod := m.Pods[at]
+	// The clock starts again after a reboot.
+	deadline = pod.Created.Add(p.timeout)
+	if m.OnlineChanged.After(pod.Created) && p.HasPassed(m.OnlineChanged) {
+		deadline = m.OnlineChanged.Add(p.timeout)
+	}
+	if verdict, cause = p.conclusion(pod, c); verdict == "" && p.HasPassed(deadline) {
+		verdict, cause = p.conclusionAtTimeout(pod)
+	}
+	if verdict != "" {
+		deadline = time.Time{}
+	}
+	return verdict, cause, deadline
+}
+
+// judgeAbsent deals with a canary that does not exist, because it or its RuntimeClass may have been refused.
+func (p *Prover) judgeAbsent(name string) (verdict result.Verdict, cause string, deadline time.Time) {
+	for key, failure := range p.FailedWrites {
+		if key != (fleet.ObjectKey{Kind: "Pod", Name: name}) && (key.Kind != "RuntimeClass" || !p.IsCanaryClass(key.Name)) {
+			continue
+		}
+		if !failure.Denied && !p.HasPassed(failure.LastsFrom()) {
+			deadline = fleet.Earliest(deadline, failure.LastsFrom())
+		} else if cause == "" || failure.Cause < cause {
+			verdict, cause = result.NotProved, failure.Cause
+		}
+	}
+	if verdict != "" {
+		return verdict, "the API server refused the canary: " + cause, time.Time{}
+	}
+	return "", "", deadline
+}
+
+// conclusion returns no verdict while the canary may still get further.
+func (p *Prover) conclusion(pod *fleet.Pod, c class) (result.Verdict, string) {
+	switch progress, warnings := pod.Canary, p.PodWarnings[pod.UID]; progress.Stage {
+	case nodepod.CanarySucceeded, nodepod.CanaryImageUnusable:
+		return result.Proved, ""
+	case nodepod.CanaryRunning:
+		if len(p.spec.Command) == 0 {
+			return result.Proved, ""
+		}
+	case nodepod.CanaryNotStarted:
+		if c.pullsInGuest {
+			return result.Proved, ""
+		}
+		return result.Disproved, progress.Message
+	case nodepod.CanaryExitedBadly:
+		return result.Disproved, progress.Message
+	case nodepod.CanaryTurnedAway:
+		return result.NotProved, "the kubelet did not run the canary: " + progress.Message
+	case nodepod.CanaryUnseen, nodepod.CanaryCreating:
+		if warnings.SandboxFailures >= sandboxFailureLimit {
+			return result.Disproved, warnings.SandboxError
+		}
+	}
+	return "", ""
+}
+
+func (p *Prover) conclusionAtTimeout(pod *fleet.Pod) (result.Verdict, string) {
+	switch stage, warnings := pod.Canary.Stage, p.PodWarnings[pod.UID]; {
+	case stage == nodepod.CanaryRunning, stage == nodepod.CanarySandboxUp:
+		return result.Proved, ""
+	case warnings.SandboxFailures > 0:
+		return result.Disproved, warnings.SandboxError
+	case warnings.Obstacle != "", stage == nodepod.CanaryUnseen:
+		return result.NotProved, cmp.Or(warnings.Obstacle, fmt.Sprintf("the kubelet did not take up the canary within %s", p.timeout))
+	default:
+		return result.Disproved, fmt.Sprintf("its sandbox did not come up within %s, and the kubelet gave no error; if the node is only slow, raise spec.rollout.canary.timeoutSeconds", p.timeout)
+	}
+}

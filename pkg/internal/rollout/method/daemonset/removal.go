@@ -1,0 +1,43 @@
+package daemonset
+
+import (
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/task"
+)
+
+// classifyLeaving follows the order of a removal: wait out the delay, take the labels off, wait for the pods, and run the installer.
+func (r *Rollout) classifyLeaving(m *fleet.Member) node {
+	run := task.Stored(r.Fleet, m)
+	neverTouched := run.Report == nil && run.Outcome.InstallerMissing
+	if m.Abandoned || neverTouched || run.HasCleaned() {
+		return node{member: m, marks: task.Marks{Claim: task.Release}}
+	}
+	if run.Removes() {
+		run = task.Latest(r.Fleet, m)
+	}
+	n := newNode(m, run)
+	n.status.Leaving, n.status.Disruption, n.losesHandlers, n.marks.Unselected = true, fleet.Restart, true, true
+	if run.Task == r.remove.ID {
+		if n = r.follow(n, run, task.Removing); n.status.State == fleet.Blocked {
+			n.status.Disruption = fleet.NoDisruption
+		}
+		return n
+	}
+	users := r.PodsInTheWay(m.Node, run.Handlers(r.Fleet))
+	delay := r.RemovalDelay(m)
+	if run.Removes() || (delay == nil && !m.HasClassLabel()) {
+		return r.moveOn(n, run, r.remove, users)
+	}
+
+	// Nothing has been taken away yet.
+	n.status.Classes, n.marks.Features, n.status.InTheWay = m.ClassLabels(), true, users.IfBlocked()
+	if delay != nil {
+		n.status.Condition = *delay
+	} else {
+		n.status.Condition, n.action = fleet.Closing, closeToPods
+	}
+	if m.Online {
+		n = holdingItsPlace(n, run)
+	}
+	return n
+}

@@ -1,0 +1,74 @@
+package rollout
+
+import (
+	"slices"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/placement"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
+)
+
+// unconfirmedRemoval holds an edit that deselects every installed node, which is most often a typing error.
+func unconfirmedRemoval(f *fleet.Fleet) *fleet.Notice {
+	basis := placement.Basis(f.Runtime)
+	if known := f.Runtime.Status.Selection; (known != nil && known.Basis == basis) || f.Runtime.Annotations[v1beta1.AnnotationConfirmRemoval] == basis {
+		return nil
+	}
+	var installed []string
+	for i := range f.Members {
+		switch m := &f.Members[i]; {
+		case !offersRuntime(f, m):
+		case m.Selected:
+			return nil
+		default:
+			installed = append(installed, m.Name)
+		}
+	}
+	// A pool that does not exist has a reason of its own, and removes nothing either.
+	if pool := f.Runtime.Spec.OpenShift.Pool; len(installed) == 0 || (pool != "" && fleet.Find(f.Pools, pool) == nil) {
+		return nil
+	}
+	hint := ""
+	if !f.Any(func(m *fleet.Member) bool { return m.Selected }) {
+		hint = ". " + placement.NoMatchingNodes(f).Message
+	}
+	return fleet.Noticef(v1beta1.ReasonRemovalUnconfirmed,
+		"the spec now selects none of the installed nodes (%s), so nothing was changed. Undo the edit, or confirm their removal with %s%s",
+		phrase.Some(installed), f.AnnotateCommand(v1beta1.AnnotationConfirmRemoval, basis), hint)
+}
+
+func offersRuntime(f *fleet.Fleet, m *fleet.Member) bool {
+	if done := f.Resolved.InstallDone; f.Resolved.Custom {
+		return m.HasLabelValue(done.Key, done.Value) && len(m.Pods) > 0
+	}
+	return m.Owned && m.HasClassLabel()
+}
+
+// Decided holds what was decided once, and is kept in the status so that later passes go by it.
+type Decided struct {
+	Selection  *v1beta1.Selection
+	LastRetry  string
+	DoneLabels []string
+}
+
+// decided leaves the selection and the labels as they were while the plan is frozen, because the spec is not in force.
+func decided(f *fleet.Fleet, frozen bool) Decided {
+	status := f.Runtime.Status
+	next := Decided{Selection: status.Selection, LastRetry: f.Retry(), DoneLabels: status.DoneLabels}
+	if frozen {
+		return next
+	}
+	next.Selection = &v1beta1.Selection{Basis: placement.Basis(f.Runtime)}
+	// While the default selects no node, as in a new cluster, its meaning stays open.
+	if (status.Selection != nil && status.Selection.Default != "") || f.Any(func(m *fleet.Member) bool { return m.Selected }) {
+		next.Selection.Default = f.Selector.Default
+	}
+	if !f.Resolved.Custom {
+		key := f.Resolved.InstallDone.Key
+		next.DoneLabels = append(slices.DeleteFunc(slices.Clone(status.DoneLabels), func(old string) bool {
+			return old == key || !f.Any(func(m *fleet.Member) bool { return m.Report != nil && m.Report.DoneLabel == old })
+		}), key)
+	}
+	return next
+}

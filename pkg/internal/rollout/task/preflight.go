@@ -1,0 +1,61 @@
+package task
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+)
+
+// NewPreflight makes the task that checks a spec on every selected node that does not have a later task yet.
+// It changes nothing, so it selects its own nodes, and passes no gate.
+func NewPreflight(f *fleet.Fleet, spec nodespec.Spec, installerImage string, later *Task) *Task {
+	return New(f, result.Preflight, func(t *nodepod.Task) {
+		t.Spec, t.Adopt, t.InstallerImage = spec, f.Adopting, cmp.Or(installerImage, t.InstallerImage)
+		t.Nodes = nodepod.Require(f.Selector.Terms, nodepod.NotIn(v1beta1.LabelTask, later.ID))
+	})
+}
+
+var checking = fleet.Waiting.Because(v1beta1.ReasonPreflight, "checking the host and pulling the images")
+
+// Obstacle returns nil if a node has passed this preflight, and otherwise why not.
+// spared says what is not done to the nodes meanwhile.
+func (t *Task) Obstacle(f *fleet.Fleet, m *fleet.Member, spared string) *fleet.Condition {
+	pod := m.LivePod(t.DaemonSetName)
+	switch outcome, trouble := pod.OutcomeOn(m.Node), f.PodTrouble(t.DaemonSetName, pod); {
+	case outcome.Result != nil && outcome.Result.OK:
+		return t.lostClass(f, m, outcome.Result, spared)
+	case !m.Online:
+		return new(fleet.Offline.With(fleet.NotReady))
+	case outcome.Result != nil:
+		return new(fleet.Failed.Because(v1beta1.ReasonPreflightFailed,
+			fmt.Sprintf("%s: %s. %s; fix the spec or the node, or leave the node out of spec.ccNodeSelector", outcome.Result.Reason, outcome.Result.Message, spared)))
+	case trouble != nil:
+		return new(fleet.Failed.Because(trouble.Reason, "preflight: "+trouble.Message+". "+spared))
+	default:
+		return &checking
+	}
+}
+
+// lostClass holds back a spec that still has a class that works on the node, and under which it would not.
+func (t *Task) lostClass(f *fleet.Fleet, m *fleet.Member, passed *result.Result, spared string) *fleet.Condition {
+	for _, wanted := range t.Spec.Classes {
+		at := slices.IndexFunc(passed.Classes, func(class result.Class) bool { return class.Name == wanted.Name })
+		if (at >= 0 && passed.Classes[at].Ready) || !m.Offers(wanted.Name) {
+			continue
+		}
+		cause := "the preflight pod's log says why"
+		if at >= 0 {
+			cause = cmp.Or(passed.Classes[at].Message, string(passed.Classes[at].Reason))
+		}
+		return new(fleet.Failed.Because(v1beta1.ReasonPreflightFailed, fmt.Sprintf(
+			"this change would take the working class %s off the node: %s. %s; correct the spec, take the class out of it, or check again with %s",
+			wanted.Name, cause, spared, f.RetryCommand())))
+	}
+	return nil
+}

@@ -1,0 +1,69 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
+)
+
+// addOrder says what the gate will make of the disruptions, which the planner asks for only after the preflight.
+func (p *Plan) addOrder(cr *v1beta1.CcRuntime, plan rollout.Plan) {
+	if p.History = cr.Status.History; len(p.Reboots)+len(p.Restarts) == 0 {
+		return
+	}
+	if !plan.NextWindow.IsZero() {
+		p.NextWindow = &metav1.Time{Time: plan.NextWindow}
+		p.Order = append(p.Order, "Nothing reboots or restarts before the maintenance window that opens at "+plan.NextWindow.Format(time.RFC3339)+".")
+	}
+	if first := p.firstInLine(plan); plan.Untested && first != "" {
+		p.CanaryNode = cmp.Or(plan.CanaryNode, first)
+		sentence := p.CanaryNode + " goes first. The others follow once it has proved the revision."
+		if plan.CanaryNode == "" && plan.Method == v1beta1.MethodMachineConfig {
+			sentence = "One node goes first, probably " + p.CanaryNode + ". The others follow once it has proved the revision."
+		}
+		p.Order = append(p.Order, sentence)
+	}
+	for _, pool := range plan.SharedPools {
+		sentence := "Pool " + pool + " is shared: the Machine Config Operator rolls it at that pool's own pace"
+		if len(plan.Resolved.Windows) > 0 && cr.DeletionTimestamp == nil {
+			sentence += ", and goes on past the window's end"
+		}
+		p.Order = append(p.Order, sentence+".")
+	}
+	var delayed []string
+	for _, node := range plan.Nodes {
+		if node.Reason == v1beta1.ReasonRemovalDelayed {
+			delayed = append(delayed, node.Name)
+		}
+	}
+	if len(delayed) > 0 {
+		p.Order = append(p.Order, "The removal from "+phrase.Some(delayed)+" waits for spec.rollout.removalDelaySeconds.")
+	}
+	p.addPausedPools(plan)
+}
+
+// firstInLine is the first node to be installed at our own pace, if any.
+func (p *Plan) firstInLine(plan rollout.Plan) string {
+	for _, node := range plan.Nodes {
+		if node.Disruption != fleet.NoDisruption && !node.Leaving && !node.Phase().NeedsPerson() && !slices.Contains(plan.SharedPools, node.Pool) {
+			return node.Name
+		}
+	}
+	return ""
+}
+
+// addPausedPools blocks the nodes that have yet to come as far as waiting for their paused pool.
+func (p *Plan) addPausedPools(plan rollout.Plan) {
+	for _, node := range plan.Nodes {
+		if paused := plan.PausedPools[node.Pool]; paused.Reason != "" && node.Disruption == fleet.Reboot && !node.Phase().NeedsPerson() {
+			p.Blocked = append(p.Blocked, Block{Node: node.Name, Reason: paused.Reason, Message: paused.Message})
+		}
+	}
+}
