@@ -34,6 +34,9 @@ const (
 	oldRenders, renderBytes = 200, 256 << 10
 	// growthAllowance is for noise, when a larger fleet's cost per node is held against a smaller one's.
 	growthAllowance = 1.25
+	// Two of the three classes can run on these nodes, and each gets a canary.
+	canariesPerNode                = 2
+	writesPerNode, writesPerCanary = 4, 3
 	// cpuTargetNodes is the largest fleet that has a target for CPU time.
 	cpuTargetNodes = 5000
 )
@@ -121,7 +124,7 @@ func native(kind fleetKind) func(context.Context, int) (row, error) {
 		r.add("%.0f KiB", kibibytes)
 		r.add("%.1f s", f.cpu.Seconds())
 		r.add("%.0f s", f.install.Seconds())
-		r.atMost("the number of writes a node", perNode, 4)
+		r.atMost("the number of writes a node", perNode, writesPerNode+writesPerCanary*canariesPerNode)
 		r.atMost("the number of writes at rest", float64(f.writesAtRest), 0)
 		r.atMost("the CcRuntime's size in KiB", kibibytes, 512)
 		r.atMost("CPU time in seconds, against the first fleet's", f.cpu.Seconds(), first.cpu.Seconds()*growth*growthAllowance)

@@ -11,6 +11,7 @@ import (
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"golang.org/x/sync/errgroup"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -152,7 +153,10 @@ func Wipe(ctx context.Context, plane *controlplane.ControlPlane) error {
 	for i := range runtimes.Items {
 		err = errors.Join(err, api.Patch(ctx, &runtimes.Items[i], client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))))
 	}
-	clusterWide := []client.Object{&v1beta1.CcRuntime{}, &corev1.Node{}, &nodev1.RuntimeClass{}}
+	clusterWide := []client.Object{
+		&v1beta1.CcRuntime{}, &corev1.Node{}, &nodev1.RuntimeClass{},
+		&admissionv1.ValidatingAdmissionPolicyBinding{}, &admissionv1.ValidatingAdmissionPolicy{},
+	}
 	if plane.OpenShift {
 		clusterWide = append(clusterWide, &mcfgv1.MachineConfigPool{}, &mcfgv1.MachineConfig{})
 	}

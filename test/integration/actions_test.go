@@ -47,6 +47,7 @@ func kata(changes ...change) *v1beta1.CcRuntime {
 		ObjectMeta: metav1.ObjectMeta{Name: runtimeName},
 	}
 	cr.Spec.Config.PayloadImage = payloadV1
+	cr.Spec.Rollout.RemovalDelaySeconds = new(int32(0))
 	return changed(cr, changes)
 }
 

@@ -48,7 +48,11 @@ func TestInstallUpgradeAndRemovalGoInWaves(t *testing.T) {
 			s.awaitInstalled(s.everyNode()...)
 			s.expect(s.runtime().Status.InstallMethod == v1beta1.MethodDaemonSet, "Auto chose %s", s.runtime().Status.InstallMethod)
 
-			s.expectWave(kubelet.Apply, pace.size, func() { s.edit(classes(qemu, clh)) })
+			// An update goes to one node, and the waves follow its canaries.
+			endCanaries := s.holdAll(kubelet.Sandbox)
+			s.expectWave(kubelet.Apply, 1, func() { s.edit(classes(qemu, clh)) })
+			s.awaitReason(v1beta1.ReasonCanary)
+			s.expectWave(kubelet.Apply, pace.size, endCanaries)
 			s.awaitInstalled(s.everyNode()...)
 			s.expectWave(kubelet.Remove, pace.size, s.deleteRuntime)
 			s.awaitNoTrace()

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -21,7 +22,10 @@ import (
 	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
 
-const badStatus sim.Rule = "a status breaks the conventions"
+const (
+	badStatus sim.Rule = "a status breaks the conventions"
+	labelLost sim.Rule = "an installed node lost its class label"
+)
 
 // history sees every version of every CcRuntime.
 type history struct {
@@ -98,7 +102,32 @@ func (s *scene) expectNeverStalled() {
 	s.Helper()
 	s.history.mu.Lock()
 	defer s.history.mu.Unlock()
-	s.expectSet("stalls", slices.Compact(s.history.stalls))
+	s.expectSet("stalls", slices.DeleteFunc(slices.Compact(slices.Clone(s.history.stalls)), func(stall string) bool {
+		reason, _, _ := strings.Cut(stall, ":")
+		return slices.Contains(s.toleratedStalls, reason)
+	}))
+}
+
+func (s *scene) tolerateStall(reason string) { s.toleratedStalls = append(s.toleratedStalls, reason) }
+
+// forbidLabelLoss fails the test if a node loses a class's label, until the returned function is called.
+// The one exception is a node that the MCO is updating: it is unlabelled until it has been verified again.
+func (s *scene) forbidLabelLoss(class string) (allow func()) {
+	s.Helper()
+	hasLabel := func(node *corev1.Node) bool { return node.Labels[v1beta1.LabelPrefixClass+class] == "true" }
+	configWhenLabelled := map[string]string{}
+	var allowed atomic.Bool
+	s.must(sim.Watch(s.World, &corev1.Node{}, func(before, after *corev1.Node) {
+		if before == nil || after == nil || hasLabel(before) == hasLabel(after) || allowed.Load() {
+			return
+		}
+		if config := after.Annotations[mco.DesiredConfig]; hasLabel(after) {
+			configWhenLabelled[after.Name] = config
+		} else if config == configWhenLabelled[after.Name] {
+			s.World.Violate(labelLost, "%s on %s", class, after.Name)
+		}
+	}))
+	return func() { allowed.Store(true) }
 }
 
 func tail(text string, count int) string {

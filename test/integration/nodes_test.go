@@ -63,10 +63,7 @@ func TestAStartupTaintAloneIsLiftedAndOnlyAfterVerification(t *testing.T) {
 		fresh := node("worker-1", "worker")
 		fresh.Taints = []corev1.Taint{startup, other}
 		s.join(fresh)
-		proof := kubelet.Apply
-		if s.MCO != nil {
-			proof = kubelet.Verify
-		}
+		proof := s.proofStep()
 		release := s.machine("worker-1").Hold(proof)
 		s.startManager()
 		s.awaitBegun(proof, 2)

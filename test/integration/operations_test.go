@@ -102,6 +102,7 @@ func (s *scene) layOutArchivedOperator() (account *corev1.ServiceAccount) {
 		}},
 	})
 	for _, node := range s.everyNode() {
+		s.machine(node).AddForeignHandler(qemu)
 		s.label(node, doneLabel+"=true")
 		s.label(node, "confidentialcontainers.org/preinstall=done")
 	}

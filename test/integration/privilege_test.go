@@ -43,15 +43,22 @@ func TestEachAccountHasOnlyItsOwnRights(t *testing.T) {
 	s.expect(!s.may(cluster.PayloadBinding, "patch", "", "nodes", ""), "the payload's account is bound with no custom payload")
 }
 
-func TestTheManagerFitsTheRestrictedProfile(t *testing.T) {
-	s := onKubernetes(t)
-	const namespace = "restricted"
+// namespaceEnforcing returns a namespace that enforces a Pod Security profile, and has a service account.
+func (s *scene) namespaceEnforcing(profile, account string) string {
+	s.Helper()
+	namespace := "enforces-" + profile
 	for _, object := range []client.Object{
-		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}}},
-		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: controlplane.ManagerAccount}},
+		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace, Labels: map[string]string{"pod-security.kubernetes.io/enforce": profile}}},
+		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: account}},
 	} {
 		s.must(client.IgnoreAlreadyExists(s.Client.Create(s.Context(), object)))
 	}
+	return namespace
+}
+
+func TestTheManagerFitsTheRestrictedProfile(t *testing.T) {
+	s := onKubernetes(t)
+	namespace := s.namespaceEnforcing("restricted", controlplane.ManagerAccount)
 	deployment := list(s, &appsv1.DeploymentList{}).Items[0]
 	s.create(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "manager"}, Spec: deployment.Spec.Template.Spec})
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
@@ -50,6 +51,8 @@ var moves = map[string]func(*chaos){
 	"selector": func(c *chaos) {
 		c.edit(pick(c, defaultSelector, selecting(chosen), selecting("!kata,"+mco.NodeRole+"worker")))
 	},
+	"confirm": (*chaos).confirmIfAsked,
+	"retry":   func(c *chaos) { c.edit(annotated(v1beta1.AnnotationRetry, fmt.Sprint(c.random.Uint64()))) },
 	"pace":    func(c *chaos) { c.edit(pick(c, atOnce("1"), atOnce("50%"), suspended(true), suspended(false))) },
 	"relabel": func(c *chaos) { c.label(pick(c, c.workers...), pick(c, chosen, "kata-")) },
 	"join": func(c *chaos) {
@@ -88,6 +91,12 @@ func (c *chaos) fault(r *http.Request) controlplane.Fault {
 		return []controlplane.Fault{controlplane.Refuse, controlplane.LoseReply}[roll]
 	}
 	return controlplane.Pass
+}
+
+func (c *chaos) confirmIfAsked() {
+	if cr := c.runtime(); hasReason(cr, v1beta1.ReasonRemovalUnconfirmed) == nil {
+		c.follow(meta.FindStatusCondition(cr.Status.Conditions, v1beta1.ConditionReady).Message, "annotate")
+	}
 }
 
 func (c *chaos) healNodes() {
@@ -139,8 +148,12 @@ func runChaos(s *scene, seed uint64) {
 	// Half the runs are deleted as they stand.
 	if seed%2 == 1 {
 		s.label(c.workers[0], chosen)
-		s.edit(suspended(false), payload(payloadV2), selecting(chosen))
-		s.awaitInstalled(s.namesOf(&corev1.NodeList{}, "", client.HasLabels{"kata"})...)
+		// A node that left under the installer may have failed the revision.
+		s.edit(suspended(false), payload(payloadV2), selecting(chosen), annotated(v1beta1.AnnotationRetry, "last"))
+		s.await(func() error {
+			c.confirmIfAsked()
+			return s.isInstalled(s.namesOf(&corev1.NodeList{}, "", client.HasLabels{"kata"}))
+		})
 	}
 	s.uninstall()
 	s.expect(disruptionsOf(s.machine("master-0")) == disruptions{}, "the master was disrupted")

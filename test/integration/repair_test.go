@@ -144,8 +144,12 @@ func TestASuspendedRuntimeChangesNothingAndCanStillBeDeleted(t *testing.T) {
 		s.label("worker-1", chosen)
 		s.awaitReason(v1beta1.ReasonSuspended, "suspend")
 		s.await(func() error { return unless(s.runtime().Status.TotalNodesCount == 2, "the status is stale") })
+		s.await(func() error {
+			return unless(s.machine("worker-1").Count(kubelet.Preflight) > 0, "worker-1 has had no preflight")
+		})
 		s.expectNoDisruption()
-		s.expect(s.machine("worker-0").Host.Revision() == revision && len(s.machine("worker-1").Journal()) == 0, "a node was changed")
+		s.expect(s.machine("worker-0").Host.Revision() == revision, "worker-0 was changed")
+		s.expectJournal("worker-1", kubelet.Preflight)
 		s.expectSet("nodes for "+qemu, s.schedulable(qemu), "worker-0")
 
 		s.edit(suspended(false))
@@ -170,10 +174,8 @@ func TestSuspendingInMidRolloutPausesOurPool(t *testing.T) {
 	s.apply(kata(selecting(chosen)))
 	first := s.awaitBegun(kubelet.Boot, 1)
 	s.edit(suspended(true))
-	s.await(func() error {
-		pool := s.pool(ownPool)
-		return unless(pool.Spec.Paused && pool.Status.ObservedGeneration == pool.Generation, "our pool is not paused")
-	})
+	s.awaitReason(v1beta1.ReasonSuspended)
+	s.awaitOurPoolPaused()
 	release()
 	s.rest()
 	s.expectReboots(first...)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -32,6 +33,8 @@ type scene struct {
 	history *history
 
 	tolerated []sim.Rule
+	// toleratedStalls are reasons that expectNeverStalled lets pass.
+	toleratedStalls []string
 	// apiRestarted excuses denials: a new API server denies all until its caches fill.
 	apiRestarted bool
 	// counted holds the disruptions already checked, for every machine that has ever joined.
@@ -84,7 +87,9 @@ func (s *scene) close() {
 		}
 	}
 	requests, _ := s.requestsSince(s.opening)
-	denied := func(r controlplane.Request) bool { return r.Response.Code == http.StatusForbidden }
+	denied := func(r controlplane.Request) bool {
+		return r.Response.Code == http.StatusForbidden && !strings.Contains(r.Response.Message, policyMessage)
+	}
 	if i := slices.IndexFunc(requests, denied); i >= 0 && !s.apiRestarted {
 		s.Errorf("the shipped RBAC lacks a right: %s", requests[i])
 	}

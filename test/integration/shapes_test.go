@@ -176,8 +176,12 @@ func TestChangingTheSelectorRebootsOnlyNodesWhoseFilesChange(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := onOpenShift(t, subset(1, 2)...)
 			s.install(kata(move.from...), strings.Fields(move.before)...)
-			s.expectPlanned(kata(move.to...), strings.Fields(move.reboots)...)
-			s.edit(move.to...)
+			if slices.ContainsFunc(strings.Fields(move.before), func(node string) bool { return strings.Contains(move.after, node) }) {
+				s.expectPlanned(kata(move.to...), strings.Fields(move.reboots)...)
+				s.edit(move.to...)
+			} else {
+				s.deselectAllAndConfirm(move.to, strings.Fields(move.reboots))
+			}
 			s.awaitInstalled(strings.Fields(move.after)...)
 			s.rest()
 			s.expectReboots(strings.Fields(move.reboots)...)
@@ -186,6 +190,26 @@ func TestChangingTheSelectorRebootsOnlyNodesWhoseFilesChange(t *testing.T) {
 			s.expectNeverStalled()
 		})
 	}
+}
+
+// deselectAllAndConfirm checks that an edit is held, and that plan knows so, before it gives the confirmation.
+func (s *scene) deselectAllAndConfirm(edits []change, reboots []string) {
+	s.Helper()
+	out, err := s.Ccruntime(s.Context(), s.toJSON(kata(edits...)), "plan", "-f", "-")
+	s.expect(err != nil, "plan calls the edit unblocked")
+	s.must(mentions("the plan", out, v1beta1.AnnotationConfirmRemoval))
+	s.edit(edits...)
+	message := s.awaitStalled(v1beta1.ReasonRemovalUnconfirmed)
+	s.expectNoDisruption()
+	s.tolerateStall(v1beta1.ReasonRemovalUnconfirmed)
+
+	// With no manager, plan still has the whole change ahead of it.
+	s.crashManager()
+	s.follow(message, "annotate")
+	confirmed := kata(edits...)
+	confirmed.Annotations = s.runtime().Annotations
+	s.expectPlanned(confirmed, reboots...)
+	s.startManager()
 }
 
 func TestAPausedPoolRebootsNothingUntilItIsResumed(t *testing.T) {

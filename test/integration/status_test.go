@@ -21,8 +21,12 @@ func TestKubectlAloneInstallsWaitsAndExplains(t *testing.T) {
 	s.startManager()
 	s.kubectl(s.toJSON(kata(classes(qemu, clh))), "apply", "-f", "-")
 	s.kubectl("", "wait", "--for=condition=Ready", "ccruntime/"+runtimeName, "--timeout="+patience.String())
-	s.expectSet("RuntimeClasses", s.namesOf(&nodev1.RuntimeClassList{}, ""), clh, qemu)
+	s.expectSet("nodes for "+qemu, s.schedulable(qemu), "worker-0", "worker-1")
 	s.expectSet("nodes for "+clh, s.schedulable(clh), "worker-0", "worker-1")
+	// The canaries' own classes go just after the last verdict is on its node.
+	s.await(func() error {
+		return sameSet("RuntimeClasses", s.namesOf(&nodev1.RuntimeClassList{}, ""), []string{clh, qemu})
+	})
 
 	row := strings.Fields(s.kubectl("", "get", "ccr", "--no-headers"))
 	s.expect(slices.Equal(row[:6], []string{runtimeName, "True", "Installed", "2", "2", "MachineConfig"}), "the row is %v", row)

@@ -4,19 +4,13 @@ package integration
 
 import (
 	"os"
-	"sync/atomic"
 	"testing"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
-	"github.com/ccruntime/ccruntime/test/standin/mco"
-	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
-
-const labelLost sim.Rule = "an installed node lost its class label"
 
 // upgradeFleets are the ways in which the released manager installs on worker-0 and worker-1.
 var upgradeFleets = map[string]struct {
@@ -62,6 +56,8 @@ func TestANewManagerTakesOverFromTheReleasedOne(t *testing.T) {
 				t.Run(fleetName+"/"+momentName+"/"+successorName, func(t *testing.T) {
 					s := fleet.newScene(t, fleet.nodes()...)
 					s.options.Program = released
+					// The release has no canaries.
+					s.Fleet.AllowUntriedLabels()
 					allowLabelLoss := s.forbidLabelLoss(qemu)
 					play(s, kata(fleet.selector), func() { s.upgradeManager(successor) })
 					s.expectSet("nodes for "+qemu, s.schedulable(qemu), "worker-0", "worker-1")
@@ -111,24 +107,4 @@ func (s *scene) takeOverInMidRollout(startRollout, takeOver func()) {
 	s.awaitInstalled("worker-0", "worker-1")
 	s.rest()
 	s.expectDisrupted("worker-0", "worker-1")
-}
-
-// forbidLabelLoss fails the test if a node loses a class's label, until the returned function is called.
-// The one exception is a node that the MCO is updating: it is unlabelled until it has been verified again.
-func (s *scene) forbidLabelLoss(class string) (allow func()) {
-	s.Helper()
-	hasLabel := func(node *corev1.Node) bool { return node.Labels[v1beta1.LabelPrefixClass+class] == "true" }
-	configWhenLabelled := map[string]string{}
-	var allowed atomic.Bool
-	s.must(sim.Watch(s.World, &corev1.Node{}, func(before, after *corev1.Node) {
-		if before == nil || after == nil || hasLabel(before) == hasLabel(after) || allowed.Load() {
-			return
-		}
-		if config := after.Annotations[mco.DesiredConfig]; hasLabel(after) {
-			configWhenLabelled[after.Name] = config
-		} else if config == configWhenLabelled[after.Name] {
-			s.World.Violate(labelLost, "%s on %s", class, after.Name)
-		}
-	}))
-	return func() { allowed.Store(true) }
 }

@@ -17,9 +17,10 @@ import (
 	"github.com/ccruntime/ccruntime/test/standin/payload"
 )
 
-const startupTaints = "startupTaints: [lab/kata-pending]"
+// With Halt the manager leaves a failed node alone, so the rollbacks here are the installer's own.
+const faultsSpec = "startupTaints: [lab/kata-pending]\n  rollout: {onFailure: Halt, skipPreflight: true}"
 
-// faults has things go wrong. Waves go by name, so first is always changed first.
+// faults has things go wrong. With no preflight, waves go by name, so first is always changed first.
 type faults struct {
 	*lab
 	first, second, late *nodes.Node
@@ -40,7 +41,7 @@ func (f *faults) start() {
 	f.DeployOperator()
 	f.boot(f.second)
 	f.image = f.pushKata(payload.Tarballs, "1.0.0")
-	f.apply(ccRuntime(f.image, startupTaints, qemuClass))
+	f.apply(ccRuntime(f.image, faultsSpec, qemuClass))
 	f.ordinary = f.startPods("ordinary", "", f.first)
 	f.awaitCondition(v1beta1.ConditionReady)
 }
@@ -48,7 +49,7 @@ func (f *faults) start() {
 func (f *faults) rollBack() {
 	files, untouched := f.first.Files(stateDir), f.second.Files()
 	secondStarts := f.second.RuntimeStarts()
-	f.apply(ccRuntime(f.image, startupTaints, qemuClass, clhClass))
+	f.apply(ccRuntime(f.image, faultsSpec, qemuClass, clhClass))
 	f.killInstaller(f.first)
 	stopped := time.Now()
 

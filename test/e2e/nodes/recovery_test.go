@@ -14,7 +14,7 @@ import (
 	"github.com/ccruntime/ccruntime/test/standin/payload/payloadimage"
 )
 
-// recovery interrupts a bad change under both service managers. Waves go by name.
+// recovery interrupts a bad change under both service managers. With no preflight, waves go by name.
 type recovery struct {
 	*lab
 	openRC, systemd *nodes.Node
@@ -52,7 +52,7 @@ func (r *recovery) installWithOverrides() {
 	}
 	wordy, image := "{name: kata-qemu, allowedAnnotations: ["+strings.Join(annotations, ",")+"]}", r.pushKata(payload.Tarballs, "1.0.0")
 	r.manifest = func(more ...string) string {
-		return ccRuntime(image, "rollout: {restartTimeoutSeconds: 120}", append(more, wordy)...) + overrides
+		return ccRuntime(image, "rollout: {restartTimeoutSeconds: 120, skipPreflight: true}", append(more, wordy)...) + overrides
 	}
 	r.expectStarts(r.onceEach(), func() {
 		r.apply(r.manifest())

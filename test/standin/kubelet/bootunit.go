@@ -55,5 +55,6 @@ func (m *Machine) installCarried(ctx context.Context) (installed bool, err error
 	if result, code := m.Host.RunInstaller(ctx, call); code != 0 {
 		return false, m.Host.SetBootError(string(result))
 	}
+	m.noteRevision()
 	return true, m.Host.SetBootError("")
 }

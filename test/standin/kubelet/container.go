@@ -50,6 +50,9 @@ func among(step Step, steps ...Step) Step {
 // run returns the termination message and the exit code.
 func (c container) run(ctx context.Context) (string, int32) {
 	step := c.step()
+	if step == "" && c.pod.Spec.RestartPolicy == corev1.RestartPolicyNever {
+		step = Command
+	}
 	if step == "" {
 		return "", 0
 	}
@@ -59,6 +62,9 @@ func (c container) run(ctx context.Context) (string, int32) {
 	}
 	if crash != "" {
 		return c.fromLogs(crash), 2
+	}
+	if step == Command {
+		return "", 0
 	}
 	if among(step, Preflight, Apply, Verify, Remove) != "" {
 		return c.runInstaller(ctx)
@@ -89,6 +95,7 @@ func (c container) runInstaller(ctx context.Context) (string, int32) {
 		}
 	})
 	output, code := m.Host.RunInstaller(ctx, call)
+	m.noteRevision()
 	m.noteHandlers(ctx)
 
 	var result Result

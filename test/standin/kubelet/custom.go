@@ -36,6 +36,10 @@ func (c container) runPayload(ctx context.Context, step Step) error {
 	}
 	if step == Install {
 		c.machine.show(everyClass)
+		c.machine.AddForeignHandler(everyClass)
+	}
+	if step == Cleanup {
+		c.machine.with(func() { c.machine.foreign = nil })
 	}
 	key, value := c.doneLabel(step)
 	if value = strconv.Quote(value); step == Reset {

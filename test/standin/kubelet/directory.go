@@ -105,6 +105,9 @@ func (d *Directory) Handlers() []string {
 	return slices.DeleteFunc(d.runtime.Config.Handlers(), func(name string) bool { return name == "runc" })
 }
 
+// ShimError implements Host. The stand-in CRI-O offers only handlers whose shim is there.
+func (d *Directory) ShimError(string) string { return "" }
+
 // Revision implements Host.
 func (d *Directory) Revision() string {
 	revision, _ := os.ReadFile(d.path(stateDir + "/revision")) // It is absent unless an install is whole.

@@ -27,6 +27,13 @@ const (
 	BootInstall Step = "boot-install"
 )
 
+// Sandbox is the runtime's attempt to start a pod that has a RuntimeClass, and
+// Command the run of a container whose pod has restartPolicy Never.
+const (
+	Sandbox Step = "sandbox"
+	Command Step = "command"
+)
+
 // A custom payload's commands.
 const (
 	PreInstall    Step = "pre-install"
@@ -46,6 +53,8 @@ type Host interface {
 	Halt()
 	// Handlers lists what the running runtime offers beyond its default.
 	Handlers() []string
+	// ShimError says why an offered handler starts no sandbox. It is empty if its shim works.
+	ShimError(handler string) string
 	// Revision is that of the installed node spec, if any.
 	Revision() string
 	// SetBootError leaves the boot script's last failure for verify. Empty removes it.

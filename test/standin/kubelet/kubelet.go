@@ -11,8 +11,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,9 +30,6 @@ const (
 	LabelUnverified  sim.Rule = "a node was labelled for a class that it has not shown"
 	HandlerPulledOut sim.Rule = "a handler went away under a pod that uses it"
 )
-
-// ClassLabel and a class name make the label that its RuntimeClass schedules on.
-const ClassLabel = "class.ccruntime.confidentialcontainers.org/"
 
 // Options sets the pace.
 type Options struct {
@@ -53,6 +50,8 @@ type Fleet struct {
 	world   *sim.World
 	options Options
 	syncs   sim.Queue
+
+	untriedAllowed atomic.Bool
 
 	mu       sync.Mutex
 	machines map[string]*Machine
@@ -174,22 +173,6 @@ func (f *Fleet) withFiles(node string, files map[string][]byte, then func(*Machi
 		return err
 	}
 	return then(machine)
-}
-
-// checkLabels sees every version of every Node.
-func (f *Fleet) checkLabels(before, after *corev1.Node) {
-	if after == nil {
-		return
-	}
-	for key, value := range after.Labels {
-		class, ours := strings.CutPrefix(key, ClassLabel)
-		if !ours || value != "true" || before != nil && before.Labels[key] == value {
-			continue
-		}
-		if machine := f.Machine(after.Name); machine != nil && !machine.hasShown(class) {
-			f.world.Violate(LabelUnverified, "%s for %s", after.Name, class)
-		}
-	}
 }
 
 func (f *Fleet) cachedNode(ctx context.Context, name string) (*corev1.Node, error) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -28,24 +29,32 @@ type Machine struct {
 	up, frozen bool
 	switched   metav1.Time
 	bootID     string
+	machineID  string
 	carried    []byte
-	// handlers are the runtime's as last seen, and shown the classes that a result has called ready.
-	handlers, shown []string
-	images          map[string]string
-	workers         map[types.UID]*podWorker
-	endBootRetries  context.CancelFunc
-	journal         []Step
-	holds           map[Step]chan struct{}
-	crashes         map[Step]string
+	full       bool
+	network    Network
+	// handlers are the runtime's as last seen, and foreign those that the installer did not add.
+	handlers, foreign []string
+	// shown are the classes that a result has called ready, and tried those of which a pod was tried.
+	shown, tried   []string
+	images         map[string]string
+	workers        map[types.UID]*podWorker
+	endBootRetries context.CancelFunc
+	revisions      []string
+	journal        []Step
+	holds          map[Step]chan struct{}
+	crashes        map[Step]string
 }
 
 func newMachine(fleet *Fleet, node Node) *Machine {
 	return &Machine{
-		Node: node, fleet: fleet, endBootRetries: func() {},
+		Node: node, fleet: fleet, endBootRetries: func() {}, machineID: newMachineID(),
 		images: map[string]string{}, workers: map[types.UID]*podWorker{},
 		holds: map[Step]chan struct{}{}, crashes: map[Step]string{},
 	}
 }
+
+func newMachineID() string { return strings.ReplaceAll(string(uuid.NewUUID()), "-", "") }
 
 func (m *Machine) with(work func()) {
 	m.mu.Lock()
@@ -60,6 +69,18 @@ func (m *Machine) Model() *Model { return m.Host.(*Model) }
 func (m *Machine) Journal() (steps []Step) {
 	m.with(func() { steps = slices.Clone(m.journal) })
 	return steps
+}
+
+// Revisions lists the node specs that the host has ever had installed.
+func (m *Machine) Revisions() (revisions []string) {
+	m.with(func() { revisions = slices.Clone(m.revisions) })
+	return revisions
+}
+
+func (m *Machine) noteRevision() {
+	if revision := m.Host.Revision(); revision != "" {
+		m.with(func() { m.revisions = including(m.revisions, revision) })
+	}
 }
 
 // Count says how often a step has begun.
@@ -131,6 +152,18 @@ func (m *Machine) Reboot(ctx context.Context) error {
 	if err := sim.Sleep(ctx, m.fleet.options.BootTime); err != nil {
 		return err
 	}
+	return m.PowerOn(ctx)
+}
+
+// Reimage boots a Model from a fresh disk, with a new machine ID. Its Node stays
+// in the API, and the files of its MachineConfigs come with the new image.
+func (m *Machine) Reimage(ctx context.Context) error {
+	if err := m.PowerOff(ctx); err != nil {
+		return err
+	}
+	m.Model().erase()
+	m.WipeImages()
+	m.with(func() { m.machineID, m.handlers, m.foreign, m.shown, m.tried = newMachineID(), nil, nil, nil, nil })
 	return m.PowerOn(ctx)
 }
 
@@ -214,22 +247,6 @@ func (m *Machine) checkUnused(ctx context.Context, handler string) {
 	}
 }
 
-func (m *Machine) show(class string) {
-	m.with(func() {
-		if !slices.Contains(m.shown, class) {
-			m.shown = append(m.shown, class)
-		}
-	})
-}
-
-// A custom payload that has installed shows every class.
-const everyClass = "*"
-
-func (m *Machine) hasShown(class string) (shown bool) {
-	m.with(func() { shown = slices.Contains(m.shown, class) || slices.Contains(m.shown, everyClass) })
-	return shown
-}
-
 // pull returns an image's ID. Podman and the kubelet share the node's storage.
 func (m *Machine) pull(image string, policy corev1.PullPolicy) (id string, err error) {
 	m.with(func() {
@@ -252,9 +269,12 @@ func (m *Machine) nodeStatus() corev1.NodeStatus {
 	ready := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: "kubelet is posting ready status"}
 	if !m.up {
 		ready.Status, ready.Reason, ready.Message = corev1.ConditionUnknown, "NodeStatusUnknown", "Kubelet stopped posting node status."
+	} else if m.network == NetworkMissing {
+		ready.Status, ready.Reason, ready.Message = corev1.ConditionFalse, "KubeletNotReady", noCNIConfig
 	}
 	status := corev1.NodeStatus{Images: m.Images, Conditions: []corev1.NodeCondition{ready}, NodeInfo: corev1.NodeSystemInfo{
-		BootID: m.bootID, Architecture: m.Arch, OperatingSystem: m.OS, ContainerRuntimeVersion: m.Runtime, KubeletVersion: "v1.34.0",
+		MachineID: m.machineID, BootID: m.bootID,
+		Architecture: m.Arch, OperatingSystem: m.OS, ContainerRuntimeVersion: m.Runtime, KubeletVersion: "v1.34.0",
 	}}
 	for _, pressure := range []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure} {
 		status.Conditions = append(status.Conditions, corev1.NodeCondition{Type: pressure, Status: corev1.ConditionFalse, Reason: "KubeletHasNo" + string(pressure)})

@@ -26,28 +26,18 @@ type Model struct {
 	configured, offered []string
 	restarts            int
 	faults              map[Step]Result
+	payloads            map[string]payloadFaults
 	rejection           string
 	rolledBack          string
 }
 
-// Fail makes an action fail before it changes anything, until Heal.
-func (m *Model) Fail(action Step, reason, message string) {
-	m.with(func() {
-		if m.faults == nil {
-			m.faults = map[Step]Result{}
-		}
-		m.faults[action] = Result{Reason: reason, Message: message}
-	})
-}
-
-// RejectChanges keeps the runtime from starting with any new configuration, until Heal.
-func (m *Model) RejectChanges(runtimeError string) { m.with(func() { m.rejection = runtimeError }) }
-
-// Heal ends the faults. A rollback stays on record, as on a real host.
-func (m *Model) Heal() { m.with(func() { m.faults, m.rejection = nil, "" }) }
-
 // WipeRuntimeConfig does what a configuration manager might. It shows at the next restart.
 func (m *Model) WipeRuntimeConfig() { m.with(func() { m.configured = nil }) }
+
+// erase empties the disk. The faults and the count of restarts stay.
+func (m *Model) erase() {
+	m.with(func() { m.installed, m.image, m.configured, m.rolledBack, m.bootError = nodeSpec{}, "", nil, "", "" })
+}
 
 // Restarts counts the installer's restarts of the runtime.
 func (m *Model) Restarts() (count int) {
@@ -92,7 +82,8 @@ func (m *Model) loadHandlers() {
 		named = m.carried.classNames()
 	}
 	m.offered = slices.DeleteFunc(slices.Clone(named), func(class string) bool {
-		return !slices.Contains(m.installed.classNames(), class) || !m.inPayload(class)
+		return !slices.Contains(m.installed.classNames(), class) || !m.inPayload(class) ||
+			m.payloads[m.installed.PayloadImage].lostClasses[class] != ""
 	})
 }
 
@@ -164,6 +155,9 @@ func (m *Model) preflight(spec nodeSpec) Result {
 }
 
 func (m *Model) apply(call Call, spec nodeSpec) Result {
+	if refusal := m.payloads[spec.PayloadImage].refusal; refusal.Reason != "" && m.installed.revision != spec.revision {
+		return refusal
+	}
 	result := m.preflight(spec)
 	if call.NoRestart {
 		m.installed, m.image = spec, call.Image
@@ -218,11 +212,14 @@ func (m *Model) offeredClasses() []ClassResult {
 
 func (m *Model) judge(spec nodeSpec) []ClassResult {
 	var classes []ClassResult
+	lost := m.payloads[spec.PayloadImage].lostClasses
 	for _, name := range spec.classNames() {
 		class := ClassResult{Name: name}
 		switch tee, _ := needs(name); {
 		case !m.inPayload(name):
 			class.Reason, class.Message = "NotInPayload", "the payload has no "+name+" for "+m.node.Arch
+		case lost[name] != "":
+			class.Reason, class.Message = "NotInPayload", lost[name]
 		case m.NoKVM && name != "kata-remote":
 			class.Reason, class.Message = "NoKVM", "the host has no /dev/kvm"
 		case tee != "" && !slices.Contains(m.TEEs, tee):

@@ -3,11 +3,14 @@ package kubelet
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,18 +32,21 @@ type podWorker struct {
 	// terminate starts a graceful deletion; kill is a loss of power.
 	terminate, kill context.CancelFunc
 	ended           chan struct{}
+	hasSandbox      bool
+	// events holds the pod's Events, by reason and message.
+	events map[string]*corev1.Event
 }
 
 func startPodWorker(machine *Machine, pod *corev1.Pod) *podWorker {
 	deleted, terminate := context.WithCancel(context.Background())
-	w := &podWorker{machine: machine, pod: pod, terminate: terminate, ended: make(chan struct{})}
+	w := &podWorker{machine: machine, pod: pod, terminate: terminate, ended: make(chan struct{}), events: map[string]*corev1.Event{}}
 	world := machine.fleet.world
 	w.kill = world.Go(func(powered context.Context) {
 		defer close(w.ended)
 		alive, cancel := context.WithCancel(powered)
 		defer context.AfterFunc(deleted, cancel)()
 		defer cancel()
-		if pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded {
+		if pod.DeletionTimestamp == nil && !hasEnded(pod) {
 			world.Check(w.run(alive))
 		}
 		if <-alive.Done(); powered.Err() == nil {
@@ -50,17 +56,39 @@ func startPodWorker(machine *Machine, pod *corev1.Pod) *podWorker {
 	return w
 }
 
+func hasEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
 func (w *podWorker) run(ctx context.Context) error {
 	spec, status := &w.pod.Spec, &w.pod.Status
+	if isNew := len(status.ContainerStatuses) == 0; isNew {
+		if reason, message, err := w.admit(ctx); err != nil {
+			return err
+		} else if reason != "" {
+			return w.reject(ctx, reason, message)
+		}
+	}
 	status.Phase = corev1.PodPending
 	status.InitContainerStatuses = restart(spec.InitContainers, status.InitContainerStatuses)
 	status.ContainerStatuses = restart(spec.Containers, status.ContainerStatuses)
+	if len(spec.InitContainers) == 0 {
+		for i := range status.ContainerStatuses {
+			wait(&status.ContainerStatuses[i], "ContainerCreating", "")
+		}
+	}
 	if err := w.publish(ctx); err != nil {
 		return err
 	}
 	files, err := w.mountConfigMaps(ctx)
 	if err != nil {
 		return err
+	}
+	if err := w.createSandbox(ctx); err != nil {
+		return err
+	}
+	if spec.RestartPolicy == corev1.RestartPolicyNever {
+		return w.runToEnd(ctx, files)
 	}
 	for i := range spec.InitContainers {
 		if err := w.runUntilSuccess(ctx, &spec.InitContainers[i], &status.InitContainerStatuses[i], files); err != nil {
@@ -73,6 +101,34 @@ func (w *podWorker) run(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// runToEnd runs each container once. The kubelet then stops the sandbox, and the status keeps the pod's IP.
+func (w *podWorker) runToEnd(ctx context.Context, files map[string]map[string]string) error {
+	spec, status := &w.pod.Spec, &w.pod.Status
+	phase := corev1.PodSucceeded
+	for i := range spec.InitContainers {
+		if err := w.runUntilSuccess(ctx, &spec.InitContainers[i], &status.InitContainerStatuses[i], files); errors.Is(err, errNoRestart) {
+			return w.end(ctx, corev1.PodFailed)
+		} else if err != nil {
+			return err
+		}
+	}
+	for i := range spec.Containers {
+		if err := w.runUntilSuccess(ctx, &spec.Containers[i], &status.ContainerStatuses[i], files); errors.Is(err, errNoRestart) {
+			phase = corev1.PodFailed
+		} else if err != nil {
+			return err
+		}
+	}
+	return w.end(ctx, phase)
+}
+
+var errNoRestart = errors.New("the container has failed, and its pod's restartPolicy is Never")
+
+func (w *podWorker) end(ctx context.Context, phase corev1.PodPhase) error {
+	w.pod.Status.Phase, w.hasSandbox = phase, false
+	return w.publish(ctx)
 }
 
 // restart returns the statuses of a new sandbox. What ran before a reboot moves to lastState.
@@ -120,6 +176,8 @@ func (w *podWorker) runUntilSuccess(ctx context.Context, spec *corev1.Container,
 			wait(status, "ErrImagePull", err.Error())
 		} else if ok, err := w.runOnce(ctx, container{spec, w.machine, w.pod, imageID, files}, status); ok || err != nil {
 			return err
+		} else if w.pod.Spec.RestartPolicy == corev1.RestartPolicyNever {
+			return errNoRestart
 		} else {
 			reason, message = "CrashLoopBackOff", "back-off restarting failed container="+spec.Name
 		}
@@ -144,21 +202,22 @@ func (w *podWorker) runOnce(ctx context.Context, c container, status *corev1.Con
 	status.ContainerID, status.ImageID = fmt.Sprintf("stand-in://%s-%s-%d", w.pod.UID, c.Name, status.RestartCount), c.imageID
 	status.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: started}}
 	isInit := !slices.ContainsFunc(w.pod.Spec.Containers, func(other corev1.Container) bool { return other.Name == c.Name })
-	if !isInit {
+	idles := !isInit && w.pod.Spec.RestartPolicy != corev1.RestartPolicyNever
+	if idles {
 		w.pod.Status.Phase, status.Ready = corev1.PodRunning, true
 	}
 	// The kubelet seldom catches a container that exits at once.
-	if !isInit || c.step() != "" {
+	if idles || c.step() != "" {
 		if err := w.publish(ctx); err != nil {
 			return false, err
 		}
 	}
 	message, code := c.run(ctx)
-	if ctx.Err() != nil || code == 0 && !isInit {
+	if ctx.Err() != nil || code == 0 && idles {
 		return true, ctx.Err()
 	}
 	reason := map[bool]string{true: "Completed", false: "Error"}[code == 0]
-	status.Ready, status.State = code == 0, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
+	status.Ready, status.State = code == 0 && isInit, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
 		ExitCode: code, Reason: reason, Message: w.cut(message),
 		StartedAt: started, FinishedAt: metav1.Now(), ContainerID: status.ContainerID,
 	}}
@@ -170,17 +229,34 @@ func (w *podWorker) runOnce(ctx context.Context, c container, status *corev1.Con
 
 func (w *podWorker) publish(ctx context.Context) error {
 	status := &w.pod.Status
-	ready := corev1.ConditionTrue
-	if slices.ContainsFunc(status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return !c.Ready }) {
-		ready = corev1.ConditionFalse
+	ready := !slices.ContainsFunc(status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return !c.Ready })
+	answer := map[bool]corev1.ConditionStatus{true: corev1.ConditionTrue, false: corev1.ConditionFalse}
+	status.Conditions = []corev1.PodCondition{
+		{Type: corev1.PodReadyToStartContainers, Status: answer[w.hasSandbox]},
+		{Type: corev1.PodReady, Status: answer[ready]},
+		{Type: corev1.PodScheduled, Status: corev1.ConditionTrue},
 	}
-	status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionTrue}, {Type: corev1.PodReady, Status: ready}}
-	encoded, err := json.Marshal(status)
+	return w.patchStatus(ctx)
+}
+
+// patchStatus names the pod's UID, as the kubelet does, so that it cannot change a later pod of the same name.
+func (w *podWorker) patchStatus(ctx context.Context) error {
+	encoded, err := json.Marshal(w.pod.Status)
 	if err != nil {
 		return err
 	}
-	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":%s}`, encoded))
-	return sim.Persist(ctx, func() error { return w.machine.fleet.world.Client.Status().Patch(ctx, w.reference(), patch) })
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"uid":%q},"status":%s}`, w.pod.UID, encoded))
+	return sim.Persist(ctx, func() error {
+		return goneIfReplaced(w.machine.fleet.world.Client.Status().Patch(ctx, w.reference(), patch))
+	})
+}
+
+// goneIfReplaced turns the API server's complaint about the UID into NotFound.
+func goneIfReplaced(err error) error {
+	if apierrors.IsConflict(err) || apierrors.IsInvalid(err) && strings.Contains(err.Error(), "metadata.uid") {
+		return apierrors.NewNotFound(corev1.Resource("pods"), "")
+	}
+	return err
 }
 
 func (w *podWorker) reference() *corev1.Pod {
@@ -197,7 +273,7 @@ func (w *podWorker) finish(ctx context.Context) error {
 		}
 	}
 	return sim.Persist(ctx, func() error {
-		return w.machine.fleet.world.Client.Delete(ctx, w.reference(), client.GracePeriodSeconds(0))
+		return goneIfReplaced(w.machine.fleet.world.Client.Delete(ctx, w.reference(), client.GracePeriodSeconds(0), client.Preconditions{UID: &w.pod.UID}))
 	})
 }
 

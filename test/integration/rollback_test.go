@@ -1,0 +1,157 @@
+package integration
+
+import (
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/test/cluster"
+	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/mco"
+)
+
+func (s *scene) breakShims(image string) {
+	for _, machine := range s.Fleet.Machines() {
+		machine.Model().BreakShim(image, "")
+	}
+}
+
+// reachedBy lists the machines that have ever had a revision.
+func (s *scene) reachedBy(revision string) []string {
+	return slices.DeleteFunc(s.everyNode(), func(name string) bool { return !slices.Contains(s.machine(name).Revisions(), revision) })
+}
+
+// awaitRolledBack waits until every node offers the class from the good revision, and returns the one that failed on worker-0.
+func (s *scene) awaitRolledBack(good string) (failed string) {
+	s.Helper()
+	s.await(func() error {
+		behind := slices.DeleteFunc(s.everyNode(), func(name string) bool { return s.machine(name).Host.Revision() == good })
+		return sameSet("nodes without the good revision", behind, nil)
+	})
+	s.awaitMCO()
+	s.awaitSchedulable(qemu, s.everyNode()...)
+	s.awaitStalled(v1beta1.ReasonRolledBack, "worker-0", kubelet.ShimFailure, v1beta1.AnnotationRetry)
+	s.rest()
+	history := s.runtime().Status.History
+	i := slices.IndexFunc(history, func(revision v1beta1.RevisionStatus) bool { return revision.Outcome == v1beta1.OutcomeFailed })
+	if i < 0 || history[i].Failure == nil {
+		s.Fatalf("the history is %s", s.toJSON(history))
+	}
+	s.expect(history[i].Payload == payloadV2 && history[i].Failure.Node == "worker-0" && history[i].Failure.Reason == v1beta1.ReasonCanaryFailed,
+		"the failed revision is %s", s.toJSON(history[i]))
+	return history[i].Revision
+}
+
+// awaitOurPoolPaused also waits for the MCO to have seen the pause.
+func (s *scene) awaitOurPoolPaused() {
+	s.Helper()
+	s.await(func() error {
+		pool := s.pool(ownPool)
+		return unless(pool.Spec.Paused && pool.Status.ObservedGeneration == pool.Generation, "our pool is not paused")
+	})
+}
+
+func (s *scene) expectRunning(name string) {
+	s.Helper()
+	pod := &corev1.Pod{}
+	s.must(s.Client.Get(s.Context(), client.ObjectKey{Namespace: metav1.NamespaceDefault, Name: name}, pod))
+	s.expect(pod.Status.Phase == corev1.PodRunning && pod.Status.ContainerStatuses[0].RestartCount == 0, "pod %s has the status %+v", name, pod.Status)
+}
+
+// updateWithASlowReboot leaves the manager time to pause its pool, as a real reboot does.
+func (s *scene) updateWithASlowReboot(update change) {
+	s.Helper()
+	defer s.holdAll(kubelet.Boot)()
+	s.edit(update)
+	s.await(func() error { return unless(len(s.begun(kubelet.Boot, 2)) > 0, "no node reboots") })
+	s.awaitOurPoolPaused()
+}
+
+// updateWorker0First has worker-0 pass preflight first, and the two others while its canary waits.
+func (s *scene) updateWorker0First(update change) {
+	s.Helper()
+	defer s.machine("worker-0").Hold(kubelet.Sandbox)()
+	releaseSecond, releaseThird := s.machine("worker-1").Hold(kubelet.Preflight), s.machine("worker-2").Hold(kubelet.Preflight)
+	s.edit(update)
+	s.await(func() error {
+		return unless(s.machine("worker-0").Count(kubelet.Sandbox) > 1, "worker-0 has no new canary")
+	})
+	s.awaitBegun(kubelet.Preflight, 3)
+	releaseSecond()
+	releaseThird()
+	s.rest()
+}
+
+func TestAShimThatFailsIsRolledBackWithOneNodeTouched(t *testing.T) {
+	onBothCarriers(t, func() []kubelet.Node { return subset(3, 3) }, func(s *scene) {
+		s.install(kata(selecting(chosen), atOnce("3")), s.everyNode()...)
+		good := s.runtime().Status.Revision
+		stop := s.runPod("bystander", qemu, "worker-2")
+		s.breakShims(payloadV2)
+
+		if s.MCO != nil {
+			s.updateWithASlowReboot(payload(payloadV2))
+		} else {
+			s.updateWorker0First(payload(payloadV2))
+		}
+		s.awaitStalled(v1beta1.ReasonRolledBack)
+		failed := s.awaitRolledBack(good)
+		s.restartManager()
+		s.rest()
+		s.expectSet("nodes that the failed revision reached", s.reachedBy(failed), "worker-0")
+		s.expectRunning("bystander")
+		if s.MCO != nil {
+			s.expectReboots("worker-0", "worker-0")
+		} else {
+			// A new payload with the same classes leaves the runtime running.
+			s.expectNoDisruption()
+		}
+		out, _ := s.Ccruntime(s.Context(), "", "status", runtimeName) // It may exit with 1, since the CcRuntime is Stalled.
+		s.must(mentions("ccruntime status", out, failed, kubelet.ShimFailure))
+
+		stop()
+		for _, machine := range s.Fleet.Machines() {
+			machine.Model().Heal()
+		}
+		s.edit(annotated(v1beta1.AnnotationRetry, "1"))
+		s.awaitInstalled(s.everyNode()...)
+		s.expectSet("nodes that the retry reached", s.reachedBy(failed), s.everyNode()...)
+	})
+}
+
+func TestASharedPoolIsStoppedByTheEarlierMachineConfig(t *testing.T) {
+	s := onOpenShift(t, cluster.Workers(3)...)
+	s.install(kata(), s.everyNode()...)
+	good, before := s.runtime().Status.Revision, s.pool(mco.Worker)
+	s.runPod("bystander", qemu, "worker-2")
+	s.breakShims(payloadV2)
+
+	// The second node's reboot takes longer than the first node's canary, as a real one does.
+	endCanary, endBoot := s.machine("worker-0").Hold(kubelet.Sandbox), s.machine("worker-1").Hold(kubelet.Boot)
+	s.edit(payload(payloadV2))
+	s.await(func() error {
+		return unless(s.machine("worker-1").Count(kubelet.Boot) == 2, "worker-1 does not reboot")
+	})
+	endCanary()
+	s.await(func() error {
+		pool := s.pool(mco.Worker)
+		isBack := pool.Spec.Configuration.Name == before.Spec.Configuration.Name && pool.Status.ObservedGeneration == pool.Generation
+		return unless(isBack, "the pool's target is %s", pool.Spec.Configuration.Name)
+	})
+	endBoot()
+
+	failed := s.awaitRolledBack(good)
+	s.expectSet("nodes that the failed revision reached", s.reachedBy(failed), "worker-0", "worker-1")
+	s.expectReboots("worker-0", "worker-0", "worker-1", "worker-1")
+	s.expectRunning("bystander")
+	requests, _ := s.requestsSince(s.opening)
+	s.expectSet("writes to the shared pool", writesTo(requests, "machineconfigpools", ""))
+
+	s.edit(payload(payloadV1))
+	s.awaitInstalled(s.everyNode()...)
+	s.expectNoDisruption()
+}

@@ -1,0 +1,79 @@
+package kubelet
+
+import (
+	"fmt"
+	"slices"
+)
+
+// ShimFailure is the cause that the runtime gives when a broken shim starts no sandbox.
+const ShimFailure = "failed to launch qemu: exit status 1"
+
+// payloadFaults says what is wrong with one payload image.
+type payloadFaults struct {
+	// brokenShims holds class names, or the empty name for all.
+	brokenShims []string
+	refusal     Result
+	// lostClasses holds the reason why each is unavailable.
+	lostClasses map[string]string
+}
+
+// Fail makes an action fail before it changes anything, until Heal.
+func (m *Model) Fail(action Step, reason, message string) {
+	m.with(func() {
+		if m.faults == nil {
+			m.faults = map[Step]Result{}
+		}
+		m.faults[action] = Result{Reason: reason, Message: message}
+	})
+}
+
+// RejectChanges keeps the runtime from starting with any new configuration, until Heal.
+func (m *Model) RejectChanges(runtimeError string) { m.with(func() { m.rejection = runtimeError }) }
+
+// Heal ends the faults. A rollback stays on record, as on a real host.
+func (m *Model) Heal() { m.with(func() { m.faults, m.rejection, m.payloads = nil, "", nil }) }
+
+// BreakShim makes a class start no sandbox while a payload image is installed, until Heal.
+// The installer notices nothing. The image is named as in the node spec, and an empty class means all.
+func (m *Model) BreakShim(image, class string) {
+	m.spoil(image, func(faults *payloadFaults) { faults.brokenShims = append(faults.brokenShims, class) })
+}
+
+// RejectPayload makes the install of a payload image fail, also at boot, until Heal.
+// Preflight passes, and what was installed before goes on working.
+func (m *Model) RejectPayload(image, reason, message string) {
+	m.spoil(image, func(faults *payloadFaults) { faults.refusal = Result{Reason: reason, Message: message} })
+}
+
+// LoseClass makes preflight and apply call a class of a payload image unavailable, until Heal.
+func (m *Model) LoseClass(image, class, message string) {
+	m.spoil(image, func(faults *payloadFaults) {
+		if faults.lostClasses == nil {
+			faults.lostClasses = map[string]string{}
+		}
+		faults.lostClasses[class] = message
+	})
+}
+
+func (m *Model) spoil(image string, edit func(*payloadFaults)) {
+	m.with(func() {
+		if m.payloads == nil {
+			m.payloads = map[string]payloadFaults{}
+		}
+		faults := m.payloads[image]
+		edit(&faults)
+		m.payloads[image] = faults
+	})
+}
+
+// ShimError returns the runtime's error for a new sandbox of a handler that it offers.
+// It is empty if the shim works.
+func (m *Model) ShimError(handler string) (message string) {
+	m.with(func() {
+		broken := m.payloads[m.installed.PayloadImage].brokenShims
+		if slices.Contains(broken, "") || slices.Contains(broken, handler) {
+			message = fmt.Sprintf("CreateContainer failed: %s: unknown", ShimFailure)
+		}
+	})
+	return message
+}
