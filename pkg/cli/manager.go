@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -21,11 +20,7 @@ import (
 
 var _ = register(newManagerCommand)
 
-const (
-	namespaceEnv = "CCRUNTIME_NAMESPACE"
-	// The manager's heap is nearly all cache, so collecting early costs little and saves much.
-	managerGCPercent = 25
-)
+const namespaceEnv = "CCRUNTIME_NAMESPACE"
 
 func newManagerCommand() *cobra.Command {
 	var options controller.Options
@@ -49,9 +44,6 @@ func newManagerCommand() *cobra.Command {
 			}
 			// The API server's own fairness sets the pace.
 			config.QPS, config.UserAgent = -1, "ccruntime/"+version.String()
-			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(managerGCPercent)
-			}
 			logger := logr.FromSlogHandler(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			log.SetLogger(logger)
 			klog.SetLogger(logger)

@@ -21,7 +21,7 @@ import (
 const (
 	// debounce gathers a burst of events into one pass.
 	debounce        = 200 * time.Millisecond
-	debouncePerNode = 400 * time.Microsecond
+	debouncePerNode = 800 * time.Microsecond
 	// watchfulFactor shortens both while our pool must be paused before the MCO takes a second node.
 	watchfulFactor = 20
 )

@@ -134,19 +134,27 @@ func cleanNodes(previous v1beta1.UninstallationStatus, remaining []fleet.Status)
 }
 
 func countFeatures(nodes []fleet.Status) []v1beta1.FeatureStatus {
-	var features []v1beta1.FeatureStatus
-	for _, feature := range result.AllFeatures {
-		answers := map[result.Support]int{}
-		for _, n := range nodes {
-			if n.Phase() == fleet.PhaseInstalled && n.Report != nil {
-				answers[n.Report.Features.Of(feature)]++
+	features, counted := make([]v1beta1.FeatureStatus, len(result.AllFeatures)), false
+	for _, n := range nodes {
+		if !n.IsInstalled() || n.Report == nil {
+			continue
+		}
+		counted = true
+		for i, feature := range result.AllFeatures {
+			count := &features[i]
+			count.Name = string(feature)
+			switch n.Report.Features.Of(feature) {
+			case result.Supported:
+				count.Supported++
+			case result.Unsupported:
+				count.Unsupported++
+			default:
+				count.Unknown++
 			}
 		}
-		if len(answers) > 0 {
-			features = append(features, v1beta1.FeatureStatus{
-				Name: string(feature), Supported: answers[result.Supported], Unsupported: answers[result.Unsupported], Unknown: answers[result.Unknown],
-			})
-		}
+	}
+	if !counted {
+		return nil
 	}
 	return features
 }
