@@ -19,15 +19,16 @@ func main() {
 	daemonSet := flag.String("daemonset", "1000,5000", "fleet sizes for the DaemonSet method")
 	machineConfig := flag.String("machineconfig", "1000,5000", "fleet sizes for the MachineConfig method, on the worker pool")
 	ownPool := flag.String("ownpool", "1000,5000", "fleet sizes for the MachineConfig method, on a pool of our own")
+	canaries := flag.Bool("canaries", true, "prove each class with a canary pod, as the operator does by default")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	fmt.Printf("%d cores, %s/%s\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 	err := errors.Join(
 		table(ctx, "Custom payload", customColumns, *custom, measureCustom),
-		table(ctx, "DaemonSet method", nativeColumns, *daemonSet, native(daemonSetFleet)),
-		table(ctx, "MachineConfig method", nativeColumns, *machineConfig, native(workerPoolFleet)),
-		table(ctx, "MachineConfig method, on a pool of our own", nativeColumns, *ownPool, native(ownPoolFleet)),
+		table(ctx, "DaemonSet method", nativeColumns, *daemonSet, native(daemonSetFleet, *canaries)),
+		table(ctx, "MachineConfig method", nativeColumns, *machineConfig, native(workerPoolFleet, *canaries)),
+		table(ctx, "MachineConfig method, on a pool of our own", nativeColumns, *ownPool, native(ownPoolFleet, *canaries)),
 	)
 	stop()
 	if err != nil {

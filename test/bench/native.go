@@ -106,10 +106,14 @@ type nativeFigures struct {
 }
 
 // native measures a whole install, and holds each fleet's cost per node against the first's.
-func native(kind fleetKind) func(context.Context, int) (row, error) {
+func native(kind fleetKind, canaries bool) func(context.Context, int) (row, error) {
 	var first nativeFigures
+	writeLimit := writesPerNode
+	if canaries {
+		writeLimit += writesPerCanary * canariesPerNode
+	}
 	return func(ctx context.Context, size int) (row, error) {
-		f, err := measureNative(ctx, kind, size)
+		f, err := measureNative(ctx, kind, size, canaries)
 		if err != nil {
 			return row{}, err
 		}
@@ -124,7 +128,7 @@ func native(kind fleetKind) func(context.Context, int) (row, error) {
 		r.add("%.0f KiB", kibibytes)
 		r.add("%.1f s", f.cpu.Seconds())
 		r.add("%.0f s", f.install.Seconds())
-		r.atMost("the number of writes a node", perNode, writesPerNode+writesPerCanary*canariesPerNode)
+		r.atMost("the number of writes a node", perNode, float64(writeLimit))
 		r.atMost("the number of writes at rest", float64(f.writesAtRest), 0)
 		r.atMost("the CcRuntime's size in KiB", kibibytes, 512)
 		r.atMost("CPU time in seconds, against the first fleet's", f.cpu.Seconds(), first.cpu.Seconds()*growth*growthAllowance)
@@ -135,7 +139,7 @@ func native(kind fleetKind) func(context.Context, int) (row, error) {
 	}
 }
 
-func measureNative(ctx context.Context, kind fleetKind, size int) (nativeFigures, error) {
+func measureNative(ctx context.Context, kind fleetKind, size int, canaries bool) (nativeFigures, error) {
 	f := nativeFigures{nodes: size}
 	// A round of the MCO stand-in visits every node, so its rounds thin out as the fleet grows.
 	pace := cluster.Options{MCO: mco.Options{NodeDelay: time.Duration(size) * 200 * time.Microsecond}}
@@ -144,6 +148,9 @@ func measureNative(ctx context.Context, kind fleetKind, size int) (nativeFigures
 		return f, err
 	}
 	defer stop()
+	if !canaries {
+		c.Fleet.AllowUntriedLabels()
+	}
 	if err := addClutter(ctx, c); err != nil {
 		return f, err
 	}
@@ -157,7 +164,7 @@ func measureNative(ctx context.Context, kind fleetKind, size int) (nativeFigures
 	if kind.ownPool {
 		cr.Spec.CcNodeSelector = &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelInstanceTypeStable: instanceType}}
 	}
-	cr.Spec.Rollout.MaxUnavailable = new(intstr.FromString(wave))
+	cr.Spec.Rollout.MaxUnavailable, cr.Spec.Rollout.Canary.Disabled = new(intstr.FromString(wave)), !canaries
 	cr.Spec.Config = v1beta1.InstallConfig{
 		PayloadImage:   "registry.example/kata-deploy:bench",
 		RuntimeClasses: []v1beta1.RuntimeClass{{Name: "kata-qemu"}, {Name: "kata-clh"}, {Name: "kata-qemu-tdx"}},
