@@ -140,6 +140,8 @@ func (p *Prover) run(report *result.Report, installerEnded time.Time) string {
 
 func (p *Prover) proof(class string, verdict result.Verdict, cause string, earlier result.Proof, run string) result.Proof {
 	const longestCause = 600
+	// A shim's error may have several lines.
+	cause = strings.Join(strings.Fields(cause), " ")
 	proof := result.Proof{Class: class, Verdict: verdict, At: max(p.Now.Unix(), earlier.At+1)}
 	switch {
 	case verdict == result.Proved:

@@ -25,7 +25,8 @@ func (p *Plan) addOrder(cr *v1beta1.CcRuntime, plan rollout.Plan) {
 	if first := p.firstInLine(plan); plan.Untested && first != "" {
 		p.CanaryNode = cmp.Or(plan.CanaryNode, first)
 		sentence := p.CanaryNode + " goes first. The others follow once it has proved the revision."
-		if plan.CanaryNode == "" && plan.Method == v1beta1.MethodMachineConfig {
+		if plan.CanaryNode == "" {
+			// It will be the first to pass preflight.
 			sentence = "One node goes first, probably " + p.CanaryNode + ". The others follow once it has proved the revision."
 		}
 		p.Order = append(p.Order, sentence)
