@@ -26,7 +26,8 @@ linters:
         model:
           files: ["**/pkg/internal/model/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, github.com/ccruntime/ccruntime/pkg/internal/model]
+          # A node spec holds TOML, and is checked when it is read.
+          allow: [$gostd, github.com/pelletier/go-toml/v2, github.com/ccruntime/ccruntime/pkg/internal/model]
         text:
           files: ["**/pkg/internal/text/**", "!$test"]
           list-mode: lax

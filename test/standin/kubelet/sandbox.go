@@ -70,7 +70,8 @@ func (w *podWorker) admit(ctx context.Context) (reason, message string, err erro
 	if err := w.get(ctx, w.machine.Name, node); err != nil {
 		return "", "", err
 	}
-	if matches, err := nodeaffinity.GetRequiredNodeAffinity(w.pod).Match(node); err != nil || !matches {
+	// As in the kubelet, a selector that cannot be parsed matches nothing.
+	if matches, _ := nodeaffinity.GetRequiredNodeAffinity(w.pod).Match(node); !matches {
 		return "NodeAffinity", "Predicate NodeAffinity failed: node(s) didn't match Pod's node affinity/selector", nil
 	}
 	return "", "", nil

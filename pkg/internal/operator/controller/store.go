@@ -23,11 +23,8 @@ type stored[T any] struct {
 }
 
 func newStore[Object client.Object, T any](source *toolscache.ListWatch, example Object, trim func(Object) *T) (store[T], error) {
-	convert := func(item any) (any, error) {
-		if object, whole := item.(Object); whole {
-			return &stored[T]{metav1.PartialObjectMetadata{ObjectMeta: observe.Identity(object)}, trim(object)}, nil
-		}
-		return item, nil
+	convert := func(object Object) *stored[T] {
+		return &stored[T]{metav1.PartialObjectMetadata{ObjectMeta: observe.Identity(object)}, trim(object)}
 	}
 	informer := toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
 		WatchFuncWithContext: source.WatchWithContext,
@@ -40,13 +37,17 @@ func newStore[Object client.Object, T any](source *toolscache.ListWatch, example
 			position := page.(metav1.ListInterface)
 			converted := &metainternal.List{ListMeta: metav1.ListMeta{ResourceVersion: position.GetResourceVersion(), Continue: position.GetContinue()}}
 			return converted, meta.EachListItem(page, func(item runtime.Object) error {
-				entry, err := convert(item)
-				converted.Items = append(converted.Items, entry.(runtime.Object))
-				return err
+				converted.Items = append(converted.Items, convert(item.(Object)))
+				return nil
 			})
 		},
 	}, example, 0, nil)
-	return store[T]{informer}, informer.SetTransform(convert)
+	return store[T]{informer}, informer.SetTransform(func(item any) (any, error) {
+		if object, whole := item.(Object); whole {
+			return convert(object), nil
+		}
+		return item, nil
+	})
 }
 
 // paged asks for the newest state, because the API server ignores the limit for a cached one.

@@ -4,8 +4,7 @@ import (
 	"slices"
 	"strings"
 	"time"
-	// The operator's image has no time zone files.
-	_ "time/tzdata"
+	_ "time/tzdata" // The operator's image has no time zone files.
 
 	"github.com/robfig/cron/v3"
 	"k8s.io/apimachinery/pkg/util/validation"

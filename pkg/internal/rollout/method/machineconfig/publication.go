@@ -95,7 +95,8 @@ func caughtUp(f *fleet.Fleet, history revision.History) revision.History {
 	lost := history.Find(history.Current).Config == nil
 	for _, config := range configs {
 		s, stamped := stampOf(config)
-		if isNewer := s.Time.After(history.Published); !(stamped && isNewer) && !(lost && history.Published.IsZero()) {
+		isNewer, isAllWeHave := stamped && s.Time.After(history.Published), lost && history.Published.IsZero()
+		if !isNewer && !isAllWeHave {
 			continue
 		}
 		found, err := revision.OfConfig(config.Spec, config.Annotations[v1beta1.AnnotationInstallerImage])
