@@ -141,9 +141,9 @@ var warnings = []expectation{
 	{config("preInstall: {cmd: [a]}"), "spec.config.preInstall", "has no image"},
 	{config("installCmd: [/own.sh]"), "spec.config.uninstallCmd", "leaves the payload's files"},
 	{"installMethod: MachineConfig\nrollout: {restartTimeoutSeconds: 90}", "spec.rollout.restartTimeoutSeconds", "no effect"},
-	{"rollout: {skipPreflight: true}\n" + config(custom+", uninstallCmd: [/undo]"), "spec.rollout.skipPreflight", "no effect"},
-	{"rollout: {onFailure: Halt}\n" + config(custom+", uninstallCmd: [/undo]"), "spec.rollout.onFailure", "no effect"},
-	{"rollout: {canary: {disabled: true}}\n" + config(custom+", uninstallCmd: [/undo]"), "spec.rollout.canary", "no effect"},
+	{"rollout: {skipPreflight: true}\n" + config(custom), "spec.rollout.skipPreflight", "no effect"},
+	{"rollout: {onFailure: Halt}\n" + config(custom), "spec.rollout.onFailure", "no effect"},
+	{"rollout: {canary: {disabled: true}}\n" + config(custom), "spec.rollout.canary", "no effect"},
 	{"openshift: {pool: infra}\nrollout: {maxUnavailable: 2}", "spec.rollout.maxUnavailable", "keeps its own"},
 	{"crio: {subIDs: [{user: core, start: 100000, count: 65536}]}", "spec.crio.subIDs", "containers 0 IDs"},
 
@@ -196,6 +196,7 @@ func TestWarnings(t *testing.T) {
 // A field added to the API fails this until a case above shows what it does.
 func TestEverySpecFieldHasACase(t *testing.T) {
 	var specs strings.Builder
+	fmt.Fprintln(&specs, clusterSideSpec)
 	for _, tt := range effects {
 		fmt.Fprintln(&specs, tt.spec)
 	}
@@ -212,8 +213,7 @@ func TestEverySpecFieldHasACase(t *testing.T) {
 		}
 		for _, f := range reflect.VisibleFields(at) {
 			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-			// Resolve has nothing to say of suspend: the planner and render test it.
-			if name != "suspend" && !regexp.MustCompile(`\b`+name+`:`).MatchString(specs.String()) {
+			if !regexp.MustCompile(`\b`+name+`:`).MatchString(specs.String()) {
 				t.Errorf("no case sets %s.%s", at.Name(), name)
 			}
 			visit(f.Type)

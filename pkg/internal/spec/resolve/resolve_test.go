@@ -185,9 +185,8 @@ config:
 	}
 }
 
-func TestWhatNeedsNoChangeOnANodeKeepsTheRevision(t *testing.T) {
-	before := clean(t, config("runtimeClasses: [{name: kata-clh}, {name: kata-qemu, allowedAnnotations: [a, b]}]"))
-	after := clean(t, `
+// clusterSideSpec sets the fields that only the manager acts on.
+const clusterSideSpec = `
 ccNodeSelector: {matchLabels: {a: b}}
 ccTolerations: [{operator: Exists}]
 installMethod: MachineConfig
@@ -201,7 +200,11 @@ config:
   installDoneLabel: {done: "true"}
   runtimeClasses:
   - {name: kata-qemu, allowedAnnotations: [b, a], overhead: {cpu: 2}, nodeSelector: {c: d}, tolerations: [{operator: Exists}]}
-  - {name: kata-clh}`)
+  - {name: kata-clh}`
+
+func TestWhatNeedsNoChangeOnANodeKeepsTheRevision(t *testing.T) {
+	before := clean(t, config("runtimeClasses: [{name: kata-clh}, {name: kata-qemu, allowedAnnotations: [a, b]}]"))
+	after := clean(t, clusterSideSpec)
 	if diff := cmp.Diff(string(before.Spec.Encode()), string(after.Spec.Encode())); diff != "" {
 		t.Error(diff)
 	}
