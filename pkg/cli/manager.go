@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -20,7 +21,11 @@ import (
 
 var _ = register(newManagerCommand)
 
-const namespaceEnv = "CCRUNTIME_NAMESPACE"
+const (
+	namespaceEnv = "CCRUNTIME_NAMESPACE"
+	// The manager's heap is nearly all cache, so it needs less room to grow than Go's default of 100%.
+	managerGCPercent = 75
+)
 
 func newManagerCommand() *cobra.Command {
 	var options controller.Options
@@ -44,6 +49,9 @@ func newManagerCommand() *cobra.Command {
 			}
 			// The API server's own fairness sets the pace.
 			config.QPS, config.UserAgent = -1, "ccruntime/"+version.String()
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(managerGCPercent)
+			}
 			logger := logr.FromSlogHandler(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			log.SetLogger(logger)
 			klog.SetLogger(logger)
