@@ -58,7 +58,8 @@ func TestPlainApply(t *testing.T) {
 		for account, refused := range map[string][]action{
 			"ccruntime-manager": {
 				{Namespace: namespace, Verb: "get", Resource: "secrets"},
-				{Namespace: namespace, Verb: "create", Resource: "pods"},
+				{Namespace: namespace, Verb: "create", Resource: "pods", Subresource: "exec"},
+				{Namespace: "default", Verb: "create", Resource: "pods"},
 				{Namespace: namespace, Verb: "use", Group: "security.openshift.io", Resource: "securitycontextconstraints", Name: "privileged"},
 				{Namespace: "default", Verb: "create", Group: "apps", Resource: "daemonsets"},
 				{Namespace: "default", Verb: "delete", Resource: "pods"},

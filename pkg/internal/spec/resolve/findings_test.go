@@ -213,7 +213,7 @@ func TestEverySpecFieldHasACase(t *testing.T) {
 		}
 		for _, f := range reflect.VisibleFields(at) {
 			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-			if !regexp.MustCompile(`\b`+name+`:`).MatchString(specs.String()) {
+			if !regexp.MustCompile(`\b` + name + `:`).MatchString(specs.String()) {
 				t.Errorf("no case sets %s.%s", at.Name(), name)
 			}
 			visit(f.Type)
