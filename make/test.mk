@@ -1,4 +1,4 @@
-.PHONY: test test-unit test-race test-upgrade demo bench bench-controller
+.PHONY: test test-unit test-race test-upgrade demo bench bench-controller bench-canaries
 
 # SERVERS is how many API servers run at once. The default fits the machine's memory and cores.
 SERVERS ?= $(shell go run ./test/controlplane/capacity/servers)
@@ -44,7 +44,10 @@ demo: ## Show a rollout on a local API server, with stand-ins for the nodes
 	go run ./test/demo
 
 # Other areas add their benchmarks as prerequisites.
-bench: bench-controller ## Measure every figure of docs/performance.md
+bench: bench-controller bench-canaries ## Measure every figure of docs/performance.md
 
-bench-controller: ## Measure the controller on simulated fleets
-	go run ./test/bench $(BENCHFLAGS)
+bench-controller: ## Measure the controller on simulated fleets, without canaries
+	go run ./test/bench -canaries=false $(BENCHFLAGS)
+
+bench-canaries: ## Measure the controller on simulated fleets that run canaries
+	go run ./test/bench -custom '' -daemonset 1000 -machineconfig 1000 -ownpool 1000 $(BENCHFLAGS)
