@@ -31,6 +31,8 @@ var ErrNoCRI = errors.New("its CRI plugin did not load")
 
 // Status is a runtime's answer.
 type Status struct {
+	// Instance is the run of the daemon that was asked. It may have restarted since.
+	Instance string
 	// Handlers holds the features of each handler that pods can use, the default's under "".
 	Handlers map[string]result.Features
 	// Containerd and CRIO are the loaded configuration, where the runtime shows it.
@@ -97,6 +99,7 @@ func Listening(ctx context.Context, h *host.Host, socket string) bool {
 func Ask(ctx context.Context, h *host.Host, socket string) (Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
+	instance := Instance(h, socket)
 	if !Listening(ctx, h, socket) {
 		return Status{}, fmt.Errorf("nothing listens on %s", socket)
 	}
@@ -124,6 +127,7 @@ func Ask(ctx context.Context, h *host.Host, socket string) (Status, error) {
 		}
 	}
 	s := statusOf(answer)
+	s.Instance = instance
 	if version.GetRuntimeName() == "cri-o" {
 		s.CRIO = askCRIO(ctx, h, socket)
 	}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/config/crio"
 	"github.com/ccruntime/ccruntime/pkg/internal/config/selinux"
@@ -11,6 +12,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 	standin "github.com/ccruntime/ccruntime/test/standin/payload"
 )
@@ -74,6 +76,29 @@ func TestVerifyPassesOnWhyTheBootFailed(t *testing.T) {
 	wantWords(t, strings.Join(n.ok(result.Remove).Warnings, ""), "next boot")
 	n.takeMachineConfig()
 	n.wantSnapshot(before)
+}
+
+// The boot unit's timer restarts CRI-O whether or not verify is running. HandlerMissing would fail the revision.
+func TestVerifyDoesNotTakeARestartForAMissingHandler(t *testing.T) {
+	n := stoppedNode(t, onCRIO)
+	n.giveMachineConfig(specOf("qemu"))
+	n.boot()
+	n.ok(result.Apply, noRestart, stock(t, "qemu"))
+
+	s, err := newSession(n.options())
+	must(t, err)
+	must(t, s.detect(t.Context()))
+	answerBeforeRestart := s.runtimeStatus(t.Context())
+	n.start("crio")
+	must(t, s.runner.Lock(t.Context()))
+	if got := refusal.From(s.reportClasses(t.Context(), answerBeforeRestart)); got.Reason != result.RestartRequired {
+		t.Errorf("an answer from before the restart gave %s: %s", got.Reason, got.Message)
+	}
+	s.runner.Unlock()
+
+	n.halt("crio")
+	must(t, os.RemoveAll(n.root+s.node.Socket))
+	n.refused(result.HostError, []string{"cri-o does not answer", "crio.sock"}, result.Verify, func(o *Options) { o.timeouts.Daemon = time.Second })
 }
 
 func TestMachineConfigTakesOverTheDropIn(t *testing.T) {

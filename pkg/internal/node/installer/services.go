@@ -30,7 +30,7 @@ func (d *draft) planServices(ctx context.Context) error {
 		// If we went on, we could not tell whether our change broke the runtime.
 		return refusal.New(result.HostError, "%s does not answer (%v): start it, or pass --no-restart to write the files only", d.node.Name, err)
 	}
-	tx.Restart = tx.Restart || d.needsRestart(d.previous) || len(d.next.NotOffered(status)) > 0
+	tx.Restart = tx.Restart || d.needsRestart(d.previous, &status) || len(d.next.NotOffered(status)) > 0
 	tx.Snapshotters = d.snapshottersToRestart(ctx)
 	if tx.Restart || len(tx.Snapshotters) > 0 {
 		tx.Service = d.runtimeService()
@@ -38,9 +38,14 @@ func (d *draft) planServices(ctx context.Context) error {
 	return nil
 }
 
-// needsRestart reports whether the running runtime started before the install's configuration was written.
-func (s *session) needsRestart(in *transaction.Install) bool {
-	return in.StaleRuntime != "" && in.StaleRuntime == cri.Instance(s.host, s.node.Socket)
+// needsRestart reports whether the runtime started before the install's configuration
+// was written. It judges the run that gave the status, or the present one if status is nil.
+func (s *session) needsRestart(in *transaction.Install, status *cri.Status) bool {
+	instance := cri.Instance(s.host, s.node.Socket)
+	if status != nil {
+		instance = status.Instance
+	}
+	return in.StaleRuntime != "" && in.StaleRuntime == instance
 }
 
 // hasServiceManager is false for a plain directory, whatever service files it holds.

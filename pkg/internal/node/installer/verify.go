@@ -93,7 +93,7 @@ func (s *session) report(ctx context.Context) error {
 func (s *session) reportClasses(ctx context.Context, status *cri.Status) error {
 	in := s.runner.Record.Install
 	s.describeNode(status)
-	lost, needsRestart := in.MissingFiles(s.host), s.needsRestart(in) && !s.NoRestart
+	lost, needsRestart := in.MissingFiles(s.host), s.needsRestart(in, status) && !s.NoRestart
 	var absent []string
 	s.result.Classes = slices.Clone(in.Classes)
 	for i, class := range in.Classes {
@@ -121,15 +121,18 @@ func (s *session) reportClasses(ctx context.Context, status *cri.Status) error {
 			s.result.Classes[i].Features = class.Features.With(status.Handlers[class.Name])
 		}
 	}
-	return s.installProblem(lost, absent, needsRestart)
+	return s.installProblem(lost, absent, needsRestart, status)
 }
 
-func (s *session) installProblem(lost, absent []string, needsRestart bool) error {
+func (s *session) installProblem(lost, absent []string, needsRestart bool, status *cri.Status) error {
 	switch {
 	case len(lost) > 0:
 		return s.notInstalled(phrase.First(1, lost) + " is missing")
 	case needsRestart, len(absent) > 0 && s.result.Action == result.Apply && !s.hasServiceManager():
 		return refusal.New(result.RestartRequired, "the files are in place, and %s must restart to read them: %s", s.node.Name, s.node.RestartHint())
+	case len(absent) > 0 && status == nil:
+		// That says nothing about the revision, so the reason must not be one that fails it.
+		return refusal.New(result.HostError, "%s does not answer: if it is not restarting, %s", s.node.Name, s.node.RestartHint())
 	case len(absent) > 0:
 		return refusal.New(result.HandlerMissing, "%s does not offer %s: run apply again, or %s", s.node.Name, strings.Join(absent, ", "), s.node.RestartHint())
 	case !slices.ContainsFunc(s.result.Classes, func(c result.Class) bool { return c.Ready }):
