@@ -11,6 +11,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -79,6 +80,11 @@ type SubIDRange struct {
 	User  string `json:"user"`
 	Start int64  `json:"start"`
 	Count int64  `json:"count"`
+}
+
+// HasClass reports whether the spec installs a class.
+func (s Spec) HasClass(name string) bool {
+	return slices.ContainsFunc(s.Classes, func(class Class) bool { return class.Name == name })
 }
 
 // Encode returns the spec's canonical bytes.

@@ -97,6 +97,19 @@ func (r Run) Offer(prover *canary.Prover, m *fleet.Member, ready []string) Offer
 	return offer
 }
 
+// Withholding puts no label on for a class that a change under way may take off the node. The change
+// would not wait for the label to come off again. A node that this concerns has the condition meanwhile.
+func (o Offer) Withholding(m *fleet.Member, mayLose func(class string) bool, meanwhile func() fleet.Condition) Offer {
+	isWithheld := func(class string) bool { return !m.Offers(class) && mayLose(class) }
+	if !slices.ContainsFunc(o.Classes, isWithheld) {
+		return o
+	}
+	if o.Classes = slices.DeleteFunc(slices.Clone(o.Classes), isWithheld); o.Condition.State == fleet.Installed {
+		o.Condition = meanwhile().Lasting(o.Condition.Until)
+	}
+	return o
+}
+
 // ProvesItsRevision reports whether a stored report shows that the node's revision works.
 func ProvesItsRevision(report *result.Report) bool {
 	if report == nil || !report.OK || report.Action == result.Remove || report.Proofs.Revision != report.Revision {

@@ -3,7 +3,6 @@ package daemonset
 import (
 	"slices"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
@@ -21,6 +20,8 @@ func (r *Rollout) classifySelected(m *fleet.Member) node {
 		run.Report, run.Failure = nil, run.Trouble
 	}
 	offer := run.Offer(r.prover, m, slices.DeleteFunc(run.ReadyClasses(r.Fleet, m), r.isDropped))
+	// The report is from before the running task, and an earlier task may have been cut off half way.
+	offer = offer.Withholding(m, func(string) bool { return m.Online && run.IsUnderWay() }, func() fleet.Condition { return task.Installing })
 	n := newNode(m, run)
 	n.wanted, n.marks.Features = true, true
 	n.status.Report, n.status.Classes, n.canaries = offer.Report, offer.Classes, offer.Canaries
@@ -86,7 +87,7 @@ func (r *Rollout) classifyInstalled(n node, run task.Run, offer task.Offer) node
 
 // isDropped reports whether the target revision lacks a class.
 func (r *Rollout) isDropped(class string) bool {
-	return !slices.ContainsFunc(r.target.Spec.Classes, func(c nodespec.Class) bool { return c.Name == class })
+	return !r.target.Spec.HasClass(class)
 }
 
 // usesPreflight is false for a rollback, which returns to what the nodes have had.

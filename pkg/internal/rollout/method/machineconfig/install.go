@@ -1,8 +1,12 @@
 package machineconfig
 
 import (
+	"slices"
+
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
@@ -19,14 +23,14 @@ func (r *Rollout) classifySelected(n node) node {
 	if n.marks.Features = n.isDescribedBy(run); n.marks.Features {
 		ready = run.ReadyClasses(r.Fleet, n.Member)
 	}
-	offer := run.Offer(r.prover, n.Member, ready)
+	role := r.place.RoleFor(n.Node, r.published.roles)
+	offer := r.offer(&n, run, ready, role)
 	n.status.Report, n.status.Classes, n.canaries, n.marks.Task = offer.Report, offer.Classes, offer.Canaries, run.Task
 	// A node is verified for what it has, even while a later change is held back.
 	if n.isVerifiable() {
 		n.marks.Claim, n.marks.Task = task.Own, r.verify.ID
 	}
 
-	role := r.place.RoleFor(n.Node, r.published.roles)
 	// Until it has reached the pool that serves it, the node depends on the MachineConfig that it has.
 	n.needsOldConfig = n.hasOurConfig() && (role == "" || (role == r.pools.OwnName && !n.HasOwnLabel))
 	n, detained := r.steer(n, role)
@@ -40,6 +44,21 @@ func (r *Rollout) classifySelected(n node) node {
 	}
 	n.status.Condition = n.status.Lasting(offer.Condition.Until).Lasting(n.progress.Until)
 	return n
+}
+
+// offer leaves out the classes that the node has now, and is on its way to losing.
+func (r *Rollout) offer(n *node, run task.Run, ready []string, role string) task.Offer {
+	offer := run.Offer(r.prover, n.Member, ready)
+	if r.rollback != nil {
+		offer.Classes = slices.DeleteFunc(offer.Classes, func(class string) bool { return !r.wanted.spec().HasClass(class) })
+	}
+	mayLose := func(class string) bool {
+		keeps := func(next machineconfig.Content) bool {
+			return next.Revision == n.current.revision || (next.Spec != nil && next.Spec.HasClass(class))
+		}
+		return n.Pool != nil && (r.MachineConfig(names.MachineConfig(role)) == nil || !keeps(r.published.content) || !keeps(r.Rendered[n.Pool.Target()]))
+	}
+	return offer.Withholding(n.Member, mayLose, func() fleet.Condition { return r.awaitRender(n, n.Pool) })
 }
 
 func (n *node) isVerifiable() bool { return n.current.hasPublished && n.MCO.IsIdle() && n.Online }
