@@ -22,8 +22,10 @@ test: ## Run the unit and integration tests; needs no root and no cluster
 	go -C test/integration test -timeout 30m $(TESTFLAGS) -servers $$servers -progress || status=1; \
 	exit $$status
 
+# The slowest package starts first, so that no core idles at the end. Linking the test
+# programs is a quarter of the work, and is quicker with fewer garbage collections.
 test-unit: ## Run the tests that need no API server
-	@$(UNIT_TEST) $(UNIT_PACKAGES)
+	@GOGC=400 $(UNIT_TEST) ./pkg/internal/rollout/sequence $(UNIT_PACKAGES)
 	@go -C test/olm test $(TESTFLAGS) ./...
 
 # The programs that tests build do not need cgo, and without it they come from the everyday build cache.
