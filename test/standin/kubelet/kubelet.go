@@ -1,6 +1,5 @@
-// Package kubelet stands in for the nodes of a cluster, and for the controllers
-// that put pods on them: DaemonSet controller, garbage collector for pods, node
-// lifecycle controller and kubelet. Containers are not run: the installer's are
+// Package kubelet stands in for the nodes of a cluster, and starts the
+// controllers that put pods on them. Containers are not run: the installer's are
 // handed to a Host, and a custom payload's are played.
 package kubelet
 
@@ -19,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/ccruntime/ccruntime/test/standin/controllers"
 	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
 
@@ -73,8 +73,7 @@ func Start(world *sim.World, o Options) (*Fleet, error) {
 	return f, errors.Join(
 		sim.Watch(world, &corev1.Pod{}, func(before, after *corev1.Pod) { f.syncs.Add(cmp.Or(after, before).Spec.NodeName) }),
 		sim.Watch(world, &corev1.Node{}, f.checkLabels),
-		startDaemonSetController(world),
-		startLifecycleController(world),
+		controllers.Start(world),
 	)
 }
 

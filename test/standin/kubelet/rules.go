@@ -1,7 +1,6 @@
 package kubelet
 
 import (
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -9,19 +8,6 @@ import (
 
 // NewRegistry returns a registry that serves every image.
 func NewRegistry() *Registry { return newRegistry() }
-
-// ShouldRun reports whether a DaemonSet creates a pod on a node that has none.
-func ShouldRun(ds *appsv1.DaemonSet, node *corev1.Node) bool {
-	return fits(ds, node, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute)
-}
-
-// ShouldKeep reports whether a DaemonSet leaves its pod on a node.
-func ShouldKeep(ds *appsv1.DaemonSet, pod *corev1.Pod, node *corev1.Node) bool {
-	return mayStay(ds, pod, node)
-}
-
-// Taints returns a node's taints, with those for being cordoned or unreachable brought up to date.
-func Taints(node *corev1.Node) []corev1.Taint { return conditionTaints(node) }
 
 // StepOf says what a container does to its host. It is empty for one that does nothing.
 func StepOf(spec *corev1.Container) Step { return container{Container: spec}.step() }

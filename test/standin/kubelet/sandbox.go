@@ -13,6 +13,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/ccruntime/ccruntime/test/standin/controllers"
 	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
 
@@ -63,7 +64,7 @@ func (w *podWorker) admit(ctx context.Context) (reason, message string, err erro
 		return "OutOfmemory", fmt.Sprintf(format, requests.Memory().Value(), int64(memoryBytes-leftWhenFull), int64(memoryBytes)), nil
 	}
 	// The DaemonSet controller has checked its own pods.
-	if daemonSetOf(w.pod) != "" {
+	if controllers.DaemonSetOf(w.pod) != "" {
 		return "", "", nil
 	}
 	node := &corev1.Node{}

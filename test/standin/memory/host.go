@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/ccruntime/ccruntime/test/standin/controllers"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 )
 
@@ -101,7 +102,7 @@ func (c *Cluster) PowerOn(name string) {
 func (c *Cluster) Cordon(name string, cordoned bool) {
 	Edit(c, name, func(node *corev1.Node) {
 		node.Spec.Unschedulable = cordoned
-		node.Spec.Taints = kubelet.Taints(node)
+		node.Spec.Taints = controllers.Taints(node)
 	})
 }
 
@@ -156,7 +157,7 @@ func (c *Cluster) setReady(node *corev1.Node, status corev1.ConditionStatus) {
 	if len(node.Status.Conditions) == 0 || node.Status.Conditions[0].Status != status {
 		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: status, LastTransitionTime: c.timestamp()}}
 	}
-	node.Spec.Taints = kubelet.Taints(node)
+	node.Spec.Taints = controllers.Taints(node)
 }
 
 func handlerList(host *Host) []corev1.NodeRuntimeHandler {

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/ccruntime/ccruntime/test/standin/controllers"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
 )
@@ -50,11 +51,11 @@ func remember[K comparable, V any](answers map[K]V, question K, work func() V) V
 
 // ShouldRun reports whether a stored DaemonSet creates a pod on a stored node that has none.
 func (c *Cluster) ShouldRun(ds *appsv1.DaemonSet, node *corev1.Node) bool {
-	return remember(c.memo.fits, placement{ds: ds, node: node}, func() bool { return kubelet.ShouldRun(ds, node) })
+	return remember(c.memo.fits, placement{ds: ds, node: node}, func() bool { return controllers.ShouldRun(ds, node) })
 }
 
 func (c *Cluster) shouldKeep(ds *appsv1.DaemonSet, pod *corev1.Pod, node *corev1.Node) bool {
-	return remember(c.memo.fits, placement{ds, pod, node}, func() bool { return kubelet.ShouldKeep(ds, pod, node) })
+	return remember(c.memo.fits, placement{ds, pod, node}, func() bool { return controllers.ShouldKeep(ds, pod, node) })
 }
 
 func (c *Cluster) render(pool *mcfgv1.MachineConfigPool) rendering {

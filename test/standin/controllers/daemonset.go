@@ -1,4 +1,4 @@
-package kubelet
+package controllers
 
 import (
 	"cmp"
@@ -58,7 +58,7 @@ func (c *daemonSetController) nodeChanged(before, after *corev1.Node) {
 func (c *daemonSetController) podChanged(before, after *corev1.Pod) {
 	pod := cmp.Or(after, before)
 	if before == nil {
-		c.await(pod.Spec.NodeName, daemonSetOf(pod), false)
+		c.await(pod.Spec.NodeName, DaemonSetOf(pod), false)
 	}
 	if before == nil || after == nil {
 		c.nodes.Add(pod.Spec.NodeName)
@@ -87,7 +87,8 @@ func (c *daemonSetController) await(node string, daemonSet types.UID, awaited bo
 	c.awaited[node][daemonSet] = awaited
 }
 
-func daemonSetOf(pod *corev1.Pod) types.UID {
+// DaemonSetOf returns the UID of the DaemonSet that owns a pod. It is empty for any other pod.
+func DaemonSetOf(pod *corev1.Pod) types.UID {
 	if owner := metav1.GetControllerOf(pod); owner != nil && owner.Kind == "DaemonSet" {
 		return owner.UID
 	}
@@ -114,15 +115,15 @@ func (c *daemonSetController) syncNode(ctx context.Context, name string) error {
 		return err
 	}
 	for i := range pods {
-		owner := daemonSetOf(&pods[i])
+		owner := DaemonSetOf(&pods[i])
 		served[owner] = true
-		wanted := slices.ContainsFunc(daemonSets.Items, func(ds appsv1.DaemonSet) bool { return ds.UID == owner && mayStay(&ds, &pods[i], node) })
+		wanted := slices.ContainsFunc(daemonSets.Items, func(ds appsv1.DaemonSet) bool { return ds.UID == owner && ShouldKeep(&ds, &pods[i], node) })
 		if owner != "" && !wanted && pods[i].DeletionTimestamp == nil {
 			err = errors.Join(err, c.deletePod(ctx, &pods[i]))
 		}
 	}
 	for i := range daemonSets.Items {
-		if ds := &daemonSets.Items[i]; !served[ds.UID] && ds.DeletionTimestamp == nil && fits(ds, node, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute) {
+		if ds := &daemonSets.Items[i]; !served[ds.UID] && ds.DeletionTimestamp == nil && ShouldRun(ds, node) {
 			err = errors.Join(err, c.createPod(ctx, ds, name))
 		}
 	}
@@ -133,8 +134,14 @@ func (c *daemonSetController) deletePod(ctx context.Context, pod *corev1.Pod, op
 	return client.IgnoreNotFound(c.world.Client.Delete(ctx, pod.DeepCopy(), options...))
 }
 
+// ShouldRun reports whether a DaemonSet creates a pod on a node that has none.
+func ShouldRun(ds *appsv1.DaemonSet, node *corev1.Node) bool {
+	return fits(ds, node, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute)
+}
+
+// ShouldKeep reports whether a DaemonSet leaves its pod on a node.
 // A rolling update replaces all pods at once, which is the worst that it can do.
-func mayStay(ds *appsv1.DaemonSet, pod *corev1.Pod, node *corev1.Node) bool {
+func ShouldKeep(ds *appsv1.DaemonSet, pod *corev1.Pod, node *corev1.Node) bool {
 	outdated := pod.Labels[templateGeneration] != ds.Annotations[appsv1.DeprecatedTemplateGeneration]
 	if outdated && ds.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType {
 		return false
@@ -177,7 +184,7 @@ func (c *daemonSetController) createPod(ctx context.Context, ds *appsv1.DaemonSe
 		c.await(node, ds.UID, false)
 	}
 	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), "PodSecurity") {
-		c.world.Violate(BadPod, "DaemonSet %s violates its namespace's Pod Security level", ds.Name)
+		c.world.Violate(PodRefused, "DaemonSet %s violates its namespace's Pod Security level", ds.Name)
 	}
 	return err
 }
@@ -188,7 +195,7 @@ func (c *daemonSetController) syncStatuses(ctx context.Context) error {
 	err := errors.Join(c.world.Cache.List(ctx, &daemonSets), c.world.Cache.List(ctx, &pods))
 	scheduled, ready := map[types.UID]int32{}, map[types.UID]int32{}
 	for i := range pods.Items {
-		owner := daemonSetOf(&pods.Items[i])
+		owner := DaemonSetOf(&pods.Items[i])
 		scheduled[owner]++
 		if pods.Items[i].Status.Phase == corev1.PodRunning {
 			ready[owner]++

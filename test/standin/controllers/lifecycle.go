@@ -1,4 +1,4 @@
-package kubelet
+package controllers
 
 import (
 	"context"
@@ -17,7 +17,7 @@ func startLifecycleController(world *sim.World) error {
 		if err := world.Cache.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
 			return err
 		}
-		taints := conditionTaints(node)
+		taints := Taints(node)
 		if sameTaints(taints, node.Spec.Taints) {
 			return nil
 		}
@@ -32,7 +32,8 @@ func startLifecycleController(world *sim.World) error {
 	})
 }
 
-func conditionTaints(node *corev1.Node) []corev1.Taint {
+// Taints returns a node's taints, with those for being cordoned or unreachable brought up to date.
+func Taints(node *corev1.Node) []corev1.Taint {
 	taints := slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint corev1.Taint) bool {
 		return taint.Key == corev1.TaintNodeUnschedulable || taint.Key == corev1.TaintNodeUnreachable
 	})
