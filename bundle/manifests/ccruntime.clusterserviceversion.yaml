@@ -14,7 +14,7 @@ metadata:
           "spec": {
             "config": {
               "defaultRuntimeClassName": "kata-qemu",
-              "payloadImage": "quay.io/kata-containers/kata-deploy:3.23.0",
+              "payloadImage": "quay.io/kata-containers/kata-deploy:4.1.0",
               "runtimeClasses": [
                 {
                   "name": "kata-qemu"
@@ -241,6 +241,16 @@ spec:
           - watch
           - create
           - update
+          - patch
+          - delete
+        - apiGroups:
+          - nfd.k8s-sigs.io
+          - nfd.openshift.io
+          resources:
+          - nodefeaturerules
+          verbs:
+          - list
+          - create
           - patch
           - delete
         - apiGroups:

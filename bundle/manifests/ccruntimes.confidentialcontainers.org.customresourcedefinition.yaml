@@ -182,8 +182,9 @@ spec:
                       type: string
                     type: array
                   debug:
-                    description: Turns on Kata's debug logs and console. This changes
-                      TEE measurements.
+                    description: |-
+                      Turns on Kata's debug logs and console for every class. This changes TEE
+                      measurements; a class's own debug leaves the others alone.
                     type: boolean
                   defaultRuntimeClassName:
                     description: The class that is also offered under the name "kata".
@@ -1778,7 +1779,7 @@ spec:
                     pattern: ^([A-Za-z0-9][A-Za-z0-9._:/-]*(@sha256:[a-f0-9]{64})?)?$
                     type: string
                     x-kubernetes-validations:
-                    - message: must name an image, such as quay.io/kata-containers/kata-deploy:3.23.0
+                    - message: must name an image, such as quay.io/kata-containers/kata-deploy:4.1.0
                       rule: self != ''
                   postUninstall:
                     description: A hook that runs on each node after the uninstall.
@@ -4927,6 +4928,39 @@ spec:
                           maxItems: 128
                           type: array
                           x-kubernetes-list-type: set
+                        createTimeoutSeconds:
+                          description: |-
+                            How long Kata, and CRI-O from 1.35, wait for a container to be created,
+                            which includes a pull in the guest. The default is Kata's own for the shim.
+                          format: int32
+                          maximum: 86400
+                          minimum: 30
+                          type: integer
+                        crioAnnotations:
+                          description: |-
+                            The CRI-O annotations that pods of this class may use: its handler's
+                            allowed_annotations. The names are those that a workload accepts.
+                          items:
+                            enum:
+                            - io.kubernetes.cri-o.userns-mode
+                            - io.kubernetes.cri-o.Devices
+                            - io.kubernetes.cri-o.ShmSize
+                            - io.kubernetes.cri-o.UnifiedCgroup
+                            - io.kubernetes.cri-o.cgroup2-mount-hierarchy-rw
+                            - io.kubernetes.cri-o.TrySkipVolumeSELinuxLabel
+                            - io.containers.trace-syscall
+                            - cpu-load-balancing.crio.io
+                            - cpu-quota.crio.io
+                            - irq-load-balancing.crio.io
+                            type: string
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: set
+                        debug:
+                          description: |-
+                            Turns on Kata's debug logs and console for this class alone. This changes
+                            its TEE measurements, and no other class's.
+                          type: boolean
                         kataConfig:
                           description: TOML that overrides the class's Kata configuration.
                           maxLength: 16384
@@ -4934,7 +4968,7 @@ spec:
                         name:
                           description: |-
                             The name of the class and of its handler: kata-<shim>, such as kata-qemu
-                            or kata-qemu-tdx.
+                            or kata-qemu-tdx. With shim set, any name that starts with "kata-".
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
@@ -4957,15 +4991,24 @@ spec:
                             replaces that of Kata's own figures for the shim.
                           type: object
                         pulltype:
-                          description: '"guest-pull" has CRI-O leave image pulls to
-                            the guest.'
+                          description: |-
+                            "guest-pull" has CRI-O leave image pulls to the guest. It is the default
+                            for confidential and remote shims, and where snapshotter is nydus.
                           maxLength: 63
                           pattern: ^[A-Za-z0-9._-]*$
                           type: string
+                        shim:
+                          description: |-
+                            The Kata shim that the class is made from, such as qemu. Several classes
+                            may share one. The default is the name less "kata-".
+                          maxLength: 58
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
                         snapshotter:
                           description: |-
-                            The containerd snapshotter for this class. "nydus" is set up from the
-                            payload; any other must already be on the node. CRI-O has no snapshotters.
+                            The containerd snapshotter for this class. "nydus" and "erofs" are set up;
+                            any other must already be on the node. The default is nydus for a class
+                            that pulls in the guest, and devmapper for Firecracker.
                           maxLength: 63
                           pattern: ^[A-Za-z0-9._-]*$
                           type: string

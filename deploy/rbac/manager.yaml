@@ -34,6 +34,10 @@ rules:
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigs, machineconfigpools]
     verbs: [get, list, watch, create, update, patch, delete]
+  # The rule that labels the nodes with a TEE, where Node Feature Discovery runs.
+  - apiGroups: [nfd.k8s-sigs.io, nfd.openshift.io]
+    resources: [nodefeaturerules]
+    verbs: [list, create, patch, delete]
   # A custom payload's account is bound only while such a CcRuntime exists.
   # Kubernetes cannot limit "create" to one name.
   - apiGroups: [rbac.authorization.k8s.io]

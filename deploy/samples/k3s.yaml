@@ -6,11 +6,9 @@ metadata:
   name: kata
 spec:
   config:
-    payloadImage: quay.io/kata-containers/kata-deploy:3.23.0
+    payloadImage: quay.io/kata-containers/kata-deploy:4.1.0
     runtimeClasses:
       - name: kata-qemu
       # Pulls images in the guest, as a confidential class does, with no TEE.
       - name: kata-qemu-coco-dev
-        snapshotter: nydus
-        pulltype: guest-pull
     defaultRuntimeClassName: kata-qemu

@@ -9,5 +9,5 @@ spec:
   installMethod: MachineConfig
   installerImage: registry.example.com/kata/ccruntime:latest
   config:
-    payloadImage: registry.example.com/kata/kata-deploy:3.23.0
+    payloadImage: registry.example.com/kata/kata-deploy:4.1.0
     defaultRuntimeClassName: kata-qemu

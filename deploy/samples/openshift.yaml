@@ -5,7 +5,7 @@ metadata:
   name: kata
 spec:
   config:
-    payloadImage: quay.io/kata-containers/kata-deploy:3.23.0
+    payloadImage: quay.io/kata-containers/kata-deploy:4.1.0
     runtimeClasses:
       - name: kata-qemu
     defaultRuntimeClassName: kata-qemu

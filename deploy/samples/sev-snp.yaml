@@ -1,5 +1,5 @@
 # AMD SEV-SNP on the workers that have it, two nodes at a time.
-# Node Feature Discovery sets this label only once the kernel has the feature on.
+# The operator has Node Feature Discovery set this label, once the kernel has the feature on.
 # Where the kernel arguments below are still to do that, label the nodes yourself.
 apiVersion: confidentialcontainers.org/v1beta1
 kind: CcRuntime
@@ -12,10 +12,9 @@ spec:
   rollout:
     maxUnavailable: 2
   config:
-    payloadImage: quay.io/kata-containers/kata-deploy:3.23.0
+    payloadImage: quay.io/kata-containers/kata-deploy:4.1.0
     runtimeClasses:
       - name: kata-qemu-snp
-        pulltype: guest-pull
   openshift:
     # The firmware must enable SEV-SNP and the IOMMU.
     kernelArguments: [kvm_amd.sev=1, kvm_amd.sev_es=1, kvm_amd.sev_snp=1]

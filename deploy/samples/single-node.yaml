@@ -9,5 +9,5 @@ spec:
     matchLabels:
       node-role.kubernetes.io/master: ""
   config:
-    payloadImage: quay.io/kata-containers/kata-deploy:3.23.0
+    payloadImage: quay.io/kata-containers/kata-deploy:4.1.0
     defaultRuntimeClassName: kata-qemu

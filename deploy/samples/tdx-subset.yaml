@@ -1,5 +1,5 @@
 # Intel TDX on the workers that have it, in a pool of their own.
-# Node Feature Discovery sets this label only once the kernel has the feature on.
+# The operator has Node Feature Discovery set this label, once the kernel has the feature on.
 # Where the kernel arguments below are still to do that, label the nodes yourself.
 apiVersion: confidentialcontainers.org/v1beta1
 kind: CcRuntime
@@ -10,11 +10,9 @@ spec:
     matchLabels:
       intel.feature.node.kubernetes.io/tdx: "true"
   config:
-    # Older releases leave QEMU with TDX to the host.
-    payloadImage: quay.io/kata-containers/kata-deploy:3.27.0
+    payloadImage: quay.io/kata-containers/kata-deploy:4.1.0
     runtimeClasses:
       - name: kata-qemu-tdx
-        pulltype: guest-pull
   openshift:
     # The firmware must enable TDX, and the kernel must support it in KVM.
     kernelArguments: [kvm_intel.tdx=1, nohibernate]

@@ -29,7 +29,7 @@ metadata:
   name: kata
 spec:
   config:
-    payloadImage: quay.io/kata-containers/kata-deploy:3.23.0
+    payloadImage: quay.io/kata-containers/kata-deploy:4.1.0
 ~~~
 
 There are more in [deploy/samples](../deploy/samples). The API server enforces the rules below.

@@ -20,6 +20,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/version"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/featurerule"
 )
 
 // managerLabels are those that deploy/manager gives the manager's Deployment and pods.
@@ -65,7 +66,7 @@ func (k *kubeFlags) client() (client.WithWatch, error) {
 		return nil, err
 	}
 	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1beta1.AddToScheme(scheme), mcfgv1.Install(scheme)); err != nil {
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1beta1.AddToScheme(scheme), mcfgv1.Install(scheme), featurerule.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	// Left without a logger, controller-runtime prints a stack trace after 30 s.

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
@@ -134,9 +133,9 @@ func (j *job) checkHardware() {
 	var unguarded []string
 	tees := map[result.Feature]bool{}
 	for _, class := range j.resolved.Classes {
-		if tee := kata.Lookup(class.Name).TEE; tee != "" {
+		if tee := class.Shim.TEE; tee != "" {
 			tees[tee] = true
-			if len(class.NodeSelector) == 0 {
+			if len(class.NodeSelector)+len(class.GPUSelector) == 0 {
 				unguarded = append(unguarded, class.Name)
 			}
 		}

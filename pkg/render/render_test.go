@@ -135,7 +135,7 @@ func TestWhatExportedFilesCannotDoIsSaid(t *testing.T) {
 		{config: "imagePullPolicy: Always", want: "warning spec.config.imagePullPolicy"},
 		{config: "installDoneLabel: {a: b}", want: "warning spec.config.installDoneLabel"},
 		{config: "osNativeRepo: r", want: "warning spec.config.osNativeRepo"},
-		{config: "runtimeClasses: [{name: kata-qemu, snapshotter: nydus}]", want: "snapshotter has no effect on CRI-O"},
+		{config: "runtimeClasses: [{name: kata-qemu, snapshotter: erofs}]", want: "snapshotter has no effect on CRI-O"},
 		{config: "runtimeClasses: [" + tdx + "]", want: "nothing keeps kata-qemu-tdx off"},
 		{spec: subset, config: "runtimeClasses: [" + tdx + "," + snp + "]", want: "nothing keeps kata-qemu-snp, kata-qemu-tdx off"},
 		{spec: subset, config: "runtimeClasses: [" + tdx + "]"},
@@ -236,7 +236,9 @@ func samples(t *testing.T) map[string]string {
 func TestSamplesWarnOfNothingButTheirImages(t *testing.T) {
 	for name, text := range samples(t) {
 		for _, warning := range mustRender(t, text, render.Options{}).Warnings {
-			if !strings.HasSuffix(warning.Field, "Image") {
+			// A mixed fleet relies on the operator to sort its nodes, and an export says so.
+			needsOperator := name == "mixed-fleet" && strings.Contains(warning.Message, "without the operator")
+			if !strings.HasSuffix(warning.Field, "Image") && !needsOperator {
 				t.Errorf("%s: %s", name, warning)
 			}
 		}

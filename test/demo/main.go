@@ -31,7 +31,7 @@ spec:
     matchLabels:
       sandboxed: "true"
   config:
-    payloadImage: quay.io/kata-containers/kata-deploy:3.23.0
+    payloadImage: quay.io/kata-containers/kata-deploy:4.1.0
     runtimeClasses:
       - name: kata-qemu
       - name: kata-qemu-tdx

@@ -61,6 +61,7 @@ func TestEverySampleInstallsUnchanged(t *testing.T) {
 				return []kubelet.Node{worker}
 			}
 			onBothCarriers(t, nodes, func(s *scene) {
+				s.runAdaptor("worker-0", true)
 				cr := s.applySample(path)
 				s.awaitReasonOf(cr.Name, v1beta1.ConditionReady, v1beta1.ReasonInstalled)
 				if cr.Spec.RuntimeName == v1beta1.RuntimeKata {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
@@ -73,6 +74,32 @@ func TestANewManagerTakesOverFromTheReleasedOne(t *testing.T) {
 				})
 			}
 		}
+	}
+}
+
+func TestANewManagerTakesOverFromTheReleasedOneAndOffersItsDefaults(t *testing.T) {
+	t.Parallel()
+	const coco = "kata-qemu-coco-dev"
+	for name, fleet := range upgradeFleets {
+		t.Run(name, func(t *testing.T) {
+			s := fleet.newScene(t, fleet.nodes()...)
+			s.options.Program = os.Getenv("CCRUNTIME_RELEASED")
+			s.Fleet.AllowUntriedLabels()
+			s.install(kata(fleet.selector, classes(qemu, coco)), "worker-0", "worker-1")
+			released := s.runtime().Status.Revision
+			s.upgradeManager("")
+			update := meta.FindStatusCondition(s.runtime().Status.Conditions, v1beta1.ConditionUpdateAvailable)
+			if s.expectNoDisruption(); update == nil || s.runtime().Status.Revision != released {
+				t.Fatalf("the update is %v, and the revision %s, not %s", update, s.runtime().Status.Revision, released)
+			}
+			s.must(mentions("the update", update.Message, coco))
+			s.follow(update.Message, "annotate")
+			s.await(func() error {
+				return unless(s.runtime().Status.Revision != released, "the revision is still the released one")
+			})
+			s.awaitInstalled("worker-0", "worker-1")
+			s.expectDisrupted("worker-0", "worker-1")
+		})
 	}
 }
 

@@ -40,7 +40,7 @@ properties:
             "spec": {
               "config": {
                 "defaultRuntimeClassName": "kata-qemu",
-                "payloadImage": "quay.io/kata-containers/kata-deploy:3.23.0",
+                "payloadImage": "quay.io/kata-containers/kata-deploy:4.1.0",
                 "runtimeClasses": [
                   {
                     "name": "kata-qemu"

@@ -12,13 +12,13 @@ spec:
       files:
       - contents:
           compression: ""
-          source: data:;base64,ewogICJ2ZXJzaW9uIjogMSwKICAicGF5bG9hZEltYWdlIjogInF1YXkuaW8va2F0YS1jb250YWluZXJzL2thdGEtZGVwbG95OjMuMjMuMCIsCiAgImNsYXNzZXMiOiBbCiAgICB7CiAgICAgICJuYW1lIjogImthdGEtcWVtdSIKICAgIH0KICBdCn0K
+          source: data:;base64,ewogICJ2ZXJzaW9uIjogMSwKICAicGF5bG9hZEltYWdlIjogInF1YXkuaW8va2F0YS1jb250YWluZXJzL2thdGEtZGVwbG95OjQuMS4wIiwKICAiY2xhc3NlcyI6IFsKICAgIHsKICAgICAgIm5hbWUiOiAia2F0YS1xZW11IgogICAgfQogIF0KfQo=
         mode: 384
         overwrite: true
         path: /etc/ccruntime/nodespec.json
       - contents:
           compression: ""
-          source: data:,installer%20localhost%2Fccruntime%3Alatest%0Apayload%20quay.io%2Fkata-containers%2Fkata-deploy%3A3.23.0%0A
+          source: data:,installer%20localhost%2Fccruntime%3Alatest%0Apayload%20quay.io%2Fkata-containers%2Fkata-deploy%3A4.1.0%0A
         mode: 420
         overwrite: true
         path: /etc/ccruntime/images

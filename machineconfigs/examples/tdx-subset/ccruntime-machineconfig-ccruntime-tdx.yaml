@@ -12,13 +12,13 @@ spec:
       files:
       - contents:
           compression: ""
-          source: data:;base64,ewogICJ2ZXJzaW9uIjogMSwKICAicGF5bG9hZEltYWdlIjogInF1YXkuaW8va2F0YS1jb250YWluZXJzL2thdGEtZGVwbG95OjMuMjcuMCIsCiAgImNsYXNzZXMiOiBbCiAgICB7CiAgICAgICJuYW1lIjogImthdGEtcWVtdS10ZHgiLAogICAgICAiZ3Vlc3RQdWxsIjogdHJ1ZQogICAgfQogIF0sCiAgImtlcm5lbEFyZ3VtZW50cyI6IFsKICAgICJrdm1faW50ZWwudGR4PTEiLAogICAgIm5vaGliZXJuYXRlIgogIF0KfQo=
+          source: data:;base64,ewogICJ2ZXJzaW9uIjogMSwKICAicGF5bG9hZEltYWdlIjogInF1YXkuaW8va2F0YS1jb250YWluZXJzL2thdGEtZGVwbG95OjQuMS4wIiwKICAiY2xhc3NlcyI6IFsKICAgIHsKICAgICAgIm5hbWUiOiAia2F0YS1xZW11LXRkeCIsCiAgICAgICJzbmFwc2hvdHRlciI6ICJueWR1cyIsCiAgICAgICJndWVzdFB1bGwiOiB0cnVlCiAgICB9CiAgXSwKICAia2VybmVsQXJndW1lbnRzIjogWwogICAgImt2bV9pbnRlbC50ZHg9MSIsCiAgICAibm9oaWJlcm5hdGUiCiAgXQp9Cg==
         mode: 384
         overwrite: true
         path: /etc/ccruntime/nodespec.json
       - contents:
           compression: ""
-          source: data:,installer%20localhost%2Fccruntime%3Alatest%0Apayload%20quay.io%2Fkata-containers%2Fkata-deploy%3A3.27.0%0A
+          source: data:,installer%20localhost%2Fccruntime%3Alatest%0Apayload%20quay.io%2Fkata-containers%2Fkata-deploy%3A4.1.0%0A
         mode: 420
         overwrite: true
         path: /etc/ccruntime/images

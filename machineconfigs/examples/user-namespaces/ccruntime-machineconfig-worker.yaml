@@ -12,13 +12,13 @@ spec:
       files:
       - contents:
           compression: ""
-          source: data:;base64,ewogICJ2ZXJzaW9uIjogMSwKICAicGF5bG9hZEltYWdlIjogInF1YXkuaW8va2F0YS1jb250YWluZXJzL2thdGEtZGVwbG95OjMuMjMuMCIsCiAgImNsYXNzZXMiOiBbCiAgICB7CiAgICAgICJuYW1lIjogImthdGEtcWVtdSIKICAgIH0KICBdLAogICJ3b3JrbG9hZHMiOiBbCiAgICB7CiAgICAgICJuYW1lIjogInVzZXJucyIsCiAgICAgICJhY3RpdmF0aW9uQW5ub3RhdGlvbiI6ICJleGFtcGxlLmNvbS91c2VybnMiLAogICAgICAiYWxsb3dlZEFubm90YXRpb25zIjogWwogICAgICAgICJpby5rdWJlcm5ldGVzLmNyaS1vLnVzZXJucy1tb2RlIgogICAgICBdCiAgICB9CiAgXSwKICAic3ViSURzIjogWwogICAgewogICAgICAidXNlciI6ICJjb3JlIiwKICAgICAgInN0YXJ0IjogMTAwMDAwLAogICAgICAiY291bnQiOiA2NTUzNgogICAgfSwKICAgIHsKICAgICAgInVzZXIiOiAiY29udGFpbmVycyIsCiAgICAgICJzdGFydCI6IDIwMDAwMCwKICAgICAgImNvdW50IjogMTYwMDAwMDAKICAgIH0KICBdCn0K
+          source: data:;base64,ewogICJ2ZXJzaW9uIjogMSwKICAicGF5bG9hZEltYWdlIjogInF1YXkuaW8va2F0YS1jb250YWluZXJzL2thdGEtZGVwbG95OjQuMS4wIiwKICAiY2xhc3NlcyI6IFsKICAgIHsKICAgICAgIm5hbWUiOiAia2F0YS1xZW11IgogICAgfQogIF0sCiAgIndvcmtsb2FkcyI6IFsKICAgIHsKICAgICAgIm5hbWUiOiAidXNlcm5zIiwKICAgICAgImFjdGl2YXRpb25Bbm5vdGF0aW9uIjogImV4YW1wbGUuY29tL3VzZXJucyIsCiAgICAgICJhbGxvd2VkQW5ub3RhdGlvbnMiOiBbCiAgICAgICAgImlvLmt1YmVybmV0ZXMuY3JpLW8udXNlcm5zLW1vZGUiCiAgICAgIF0KICAgIH0KICBdLAogICJzdWJJRHMiOiBbCiAgICB7CiAgICAgICJ1c2VyIjogImNvcmUiLAogICAgICAic3RhcnQiOiAxMDAwMDAsCiAgICAgICJjb3VudCI6IDY1NTM2CiAgICB9LAogICAgewogICAgICAidXNlciI6ICJjb250YWluZXJzIiwKICAgICAgInN0YXJ0IjogMjAwMDAwLAogICAgICAiY291bnQiOiAxNjAwMDAwMAogICAgfQogIF0KfQo=
         mode: 384
         overwrite: true
         path: /etc/ccruntime/nodespec.json
       - contents:
           compression: ""
-          source: data:,installer%20localhost%2Fccruntime%3Alatest%0Apayload%20quay.io%2Fkata-containers%2Fkata-deploy%3A3.23.0%0A
+          source: data:,installer%20localhost%2Fccruntime%3Alatest%0Apayload%20quay.io%2Fkata-containers%2Fkata-deploy%3A4.1.0%0A
         mode: 420
         overwrite: true
         path: /etc/ccruntime/images

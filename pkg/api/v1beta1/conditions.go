@@ -53,5 +53,6 @@ const (
 	ReasonCanaryFailed            = "CanaryFailed"
 	ReasonRolledBack              = "RolledBack"
 	ReasonNodeLost                = "NodeLost"
+	ReasonNoAdaptor               = "NoAdaptor"
 	ReasonRemovalUnconfirmed      = "RemovalUnconfirmed"
 )

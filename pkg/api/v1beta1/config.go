@@ -21,7 +21,7 @@ type InstallConfig struct {
 
 	// The image that holds the runtime, such as a release of kata-deploy. Give a
 	// digest, so that every node gets the same files and mirrors apply.
-	// +kubebuilder:validation:XValidation:rule="self != ''",message="must name an image, such as quay.io/kata-containers/kata-deploy:3.23.0"
+	// +kubebuilder:validation:XValidation:rule="self != ''",message="must name an image, such as quay.io/kata-containers/kata-deploy:4.1.0"
 	PayloadImage ImageReference `json:"payloadImage"`
 
 	// A pull secret in the operator's namespace, for the node pods' images.
@@ -96,7 +96,8 @@ type InstallConfig struct {
 	// +kubebuilder:validation:MaxLength=63
 	DefaultRuntimeClassName string `json:"defaultRuntimeClassName,omitempty"`
 
-	// Turns on Kata's debug logs and console. This changes TEE measurements.
+	// Turns on Kata's debug logs and console for every class. This changes TEE
+	// measurements; a class's own debug leaves the others alone.
 	// +optional
 	Debug bool `json:"debug,omitempty"`
 
@@ -165,17 +166,31 @@ const PullTypeGuest = "guest-pull"
 // RuntimeClass is one runtime handler and the RuntimeClass that selects it.
 type RuntimeClass struct {
 	// The name of the class and of its handler: kata-<shim>, such as kata-qemu
-	// or kata-qemu-tdx.
+	// or kata-qemu-tdx. With shim set, any name that starts with "kata-".
 	Name ClassName `json:"name"`
 
-	// The containerd snapshotter for this class. "nydus" is set up from the
-	// payload; any other must already be on the node. CRI-O has no snapshotters.
+	// The Kata shim that the class is made from, such as qemu. Several classes
+	// may share one. The default is the name less "kata-".
+	// +optional
+	// +kubebuilder:validation:MaxLength=58
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	Shim string `json:"shim,omitempty"`
+
+	// Turns on Kata's debug logs and console for this class alone. This changes
+	// its TEE measurements, and no other class's.
+	// +optional
+	Debug bool `json:"debug,omitempty"`
+
+	// The containerd snapshotter for this class. "nydus" and "erofs" are set up;
+	// any other must already be on the node. The default is nydus for a class
+	// that pulls in the guest, and devmapper for Firecracker.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9._-]*$`
 	Snapshotter string `json:"snapshotter,omitempty"`
 
-	// "guest-pull" has CRI-O leave image pulls to the guest.
+	// "guest-pull" has CRI-O leave image pulls to the guest. It is the default
+	// for confidential and remote shims, and where snapshotter is nydus.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9._-]*$`
@@ -205,6 +220,21 @@ type RuntimeClass struct {
 	// +kubebuilder:validation:items:MaxLength=128
 	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9_.]+$`
 	AllowedAnnotations []string `json:"allowedAnnotations,omitempty"`
+
+	// The CRI-O annotations that pods of this class may use: its handler's
+	// allowed_annotations. The names are those that a workload accepts.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:Enum=io.kubernetes.cri-o.userns-mode;io.kubernetes.cri-o.Devices;io.kubernetes.cri-o.ShmSize;io.kubernetes.cri-o.UnifiedCgroup;io.kubernetes.cri-o.cgroup2-mount-hierarchy-rw;io.kubernetes.cri-o.TrySkipVolumeSELinuxLabel;io.containers.trace-syscall;cpu-load-balancing.crio.io;cpu-quota.crio.io;irq-load-balancing.crio.io
+	CRIOAnnotations []string `json:"crioAnnotations,omitempty"`
+
+	// How long Kata, and CRI-O from 1.35, wait for a container to be created,
+	// which includes a pull in the guest. The default is Kata's own for the shim.
+	// +optional
+	// +kubebuilder:validation:Minimum=30
+	// +kubebuilder:validation:Maximum=86400
+	CreateTimeoutSeconds int32 `json:"createTimeoutSeconds,omitempty"`
 
 	// TOML that overrides the class's Kata configuration.
 	// +optional

@@ -4,17 +4,16 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/featurerule"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/runtimeclass"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/task"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
 // classPlanner plans the RuntimeClasses, given what a method has made of the nodes.
@@ -28,7 +27,11 @@ type classPlanner struct {
 // before any node is ready, so that an early pod waits instead of being rejected.
 func withRuntimeClasses(f *fleet.Fleet, p fleet.Proposal, custom bool) fleet.Proposal {
 	c := classPlanner{f, &p, custom}
-	wanted := runtimeclass.Build(f.Resolved, func(class string) map[string]string {
+	resolved := f.Resolved
+	if p.WithholdsDefaults {
+		resolved = resolved.WithoutGPUSelectors()
+	}
+	wanted := runtimeclass.Build(resolved, func(class string) map[string]string {
 		if custom {
 			return map[string]string{f.Resolved.InstallDone.Key: f.Resolved.InstallDone.Value}
 		}
@@ -110,10 +113,12 @@ func (c classPlanner) mayBeInUse(class *nodev1.RuntimeClass) bool {
 
 // withKeyOverhead makes each pod count as one TEE key, if every node of the class counts its keys.
 func (c classPlanner) withKeyOverhead(class nodev1.RuntimeClass) *nodev1.RuntimeClass {
-	keys := map[result.Feature]corev1.ResourceName{result.TDX: fleet.TDXKeys, result.SNP: fleet.SNPKeys}[kata.Lookup(class.Handler).TEE]
-	if keys == "" || class.Overhead == nil {
+	resolved := c.Resolved.Classes[slices.IndexFunc(c.Resolved.Classes, func(r resolve.Class) bool { return r.Name == class.Handler })]
+	at := slices.IndexFunc(featurerule.TEEs, func(tee featurerule.TEE) bool { return tee.Feature == resolved.Shim.TEE })
+	if at < 0 || class.Overhead == nil {
 		return &class
 	}
+	keys := featurerule.TEEs[at].Keys
 	// Nodes that are still to be verified count, so that the overhead holds still through an upgrade.
 	counted := c.Any(func(m *fleet.Member) bool { return m.Selected && slices.Contains(m.TEEKeys, keys) })
 	uncounted := c.method.AnyNode(func(n *fleet.Status) bool {

@@ -17,10 +17,13 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/featurerule"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/placement"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
 // world is a snapshot that plans are applied to. Its clock moves only when a test moves it.
@@ -32,6 +35,8 @@ type world struct {
 	Pods  []corev1.Pod
 	cr    *v1beta1.CcRuntime
 	plan  Plan
+	// isFirstRelease has the operator plan without the classes' defaults.
+	isFirstRelease bool
 }
 
 func newWorld(t *testing.T, nodes ...corev1.Node) *world {
@@ -102,6 +107,12 @@ func (w *world) next() Plan {
 	for i := range w.Pods {
 		cluster.Pods = append(cluster.Pods, observe.Pod(&w.Pods[i]))
 	}
+	if w.isFirstRelease {
+		resolved, _ := resolve.Resolve(w.cr)
+		resolved.Spec = resolved.WithoutDefaults
+		f := fleet.New(w.cr, &cluster, resolved.WithoutGPUSelectors(), placement.Select(w.cr, &cluster))
+		return withLifecycle(f, withSuspension(f, propose(f, nil)))
+	}
 	return Next(w.cr, &cluster)
 }
 
@@ -143,6 +154,8 @@ func (w *world) settle() {
 				w.MachineConfigs = store(w.MachineConfigs, step)
 			case *mcfgv1.MachineConfigPool:
 				w.Pools = store(w.Pools, step)
+			case *featurerule.NodeFeatureRule:
+				w.FeatureRules = store(w.FeatureRules, step)
 			default:
 				w.Fatalf("unexpected step: %s", step)
 			}
@@ -166,10 +179,13 @@ func (w *world) run(node string, state corev1.ContainerState) {
 }
 
 func (w *world) succeed(node, bootID string) {
-	message, err := json.Marshal(result.Result{
-		Version: 1, Action: result.Apply, OK: true, Revision: w.plan.Resolved.Spec.Revision(), BootID: bootID,
-		Classes: []result.Class{{Name: "kata-qemu", Ready: true}},
-	})
+	w.finish(node, result.Result{Action: result.Apply, Revision: w.plan.Resolved.Spec.Revision(), BootID: bootID, Classes: []result.Class{{Name: "kata-qemu", Ready: true}}})
+}
+
+// finish has a node's installer succeed with a result.
+func (w *world) finish(node string, r result.Result) {
+	r.Version, r.OK = 1, true
+	message, err := json.Marshal(r)
 	if err != nil {
 		w.Fatal(err)
 	}

@@ -56,7 +56,7 @@ func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
 	plan.CanaryNode, plan.NextWindow, plan.Until = decision.CanaryNode, decision.NextWindow, fleet.Earliest(plan.Until, decision.Until)
 
 	plan.Warnings = slices.Concat(warnings, plan.Warnings)
-	plan.Nodes = withOfflineAdvice(f, plan.Nodes)
+	plan.Nodes = withAdaptorAdvice(f, withOfflineAdvice(f, plan.Nodes))
 	if f.Deleting && how != byPayload {
 		// A custom payload may have got no further than its binding.
 		plan.Steps = append(plan.Steps, custom.Unbind(f)...)
@@ -64,7 +64,7 @@ func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
 	if !f.Deleting && plan.Problem == nil && !f.Any(func(m *fleet.Member) bool { return m.Selected }) {
 		plan.Problem = placement.NoMatchingNodes(f)
 	}
-	plan.Proposal = withRuntimeClasses(f, plan.Proposal, how == byPayload)
+	plan.Proposal = withFeatureRule(f, withRuntimeClasses(f, plan.Proposal, how == byPayload))
 	return plan
 }
 

@@ -39,7 +39,7 @@ func ccRuntime(classes int) string {
   rollout: {maxUnavailable: 2}
   ccNodeSelector: {matchLabels: {kata: "true"}}
   config:
-    payloadImage: quay.io/kata-containers/kata-deploy:3.23.0
+    payloadImage: quay.io/kata-containers/kata-deploy:4.1.0
     runtimeClasses:
 `)
 	for i := range classes {

@@ -96,6 +96,11 @@ func (c *Cluster) AddNode(name string, kind Kind) *Node {
 	return n
 }
 
+// AddEROFSTools gives the node a mkfs.erofs that containerd can use. Call it before Boot.
+func (n *Node) AddEROFSTools() {
+	n.c.run(exec.Command("cp", "-a", "--remove-destination", Asset("erofs")+"/usr/.", n.Root+"/usr"))
+}
+
 // BeforeStart has a script run before each start of the node's Service. Call it before Boot.
 func (n *Node) BeforeStart(name, script string) {
 	program := "/usr/local/lib/before-start/" + name

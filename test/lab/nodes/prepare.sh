@@ -56,11 +56,21 @@ build_openrc() {
 	ln -s /usr/bin/busybox usr/sbin/init
 }
 
+# Debian 12's erofs-utils is too old, so one node gets Debian 13's, with the libraries that it needs.
+build_erofs() {
+	local package
+	cp -a "$base" "$1/scratch"
+	in_root "$1/scratch" sh -ec 'sed -i s/bookworm/trixie/ /etc/apt/sources.list; apt-get update; cd /tmp; apt-get download erofs-utils libc6 libdeflate0 libzstd1'
+	for package in "$1"/scratch/tmp/*.deb; do dpkg-deb --extract "$package" "$1"; done
+	rm -rf --one-file-system "$1/scratch"
+}
+
 link_all() {
 	ln -s "$kubernetes/env/bin" "$1/kubernetes"
 	ln -s "$programs" "$1/programs"
 	ln -s "$root" "$1/root"
 	ln -s "$openrc" "$1/openrc"
+	ln -s "$erofs" "$1/erofs"
 }
 
 need_root
@@ -75,4 +85,6 @@ cached nodes-programs build_programs "$(cd "$top" && digest test/standin/shim te
 programs=$(<"$answer")
 cached nodes-openrc build_openrc "$base" "$(cd "$LAB_DIR/nodes" && digest openrc)" >"$answer"
 openrc=$(<"$answer")
-cached nodes link_all "$kubernetes" "$programs" "$root" "$openrc"
+cached nodes-erofs build_erofs "$base" >"$answer"
+erofs=$(<"$answer")
+cached nodes link_all "$kubernetes" "$programs" "$root" "$openrc" "$erofs"

@@ -1,6 +1,7 @@
 package crio
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,6 +22,9 @@ type Config struct {
 	DefaultRuntime string              `toml:"default_runtime"`
 	Runtimes       map[string]Handler  `toml:"runtimes"`
 	Workloads      map[string]Workload `toml:"workloads"`
+
+	storageDriver  string
+	storageOptions []string
 }
 
 // Handler is a [crio.runtime.runtimes.NAME] table.
@@ -31,6 +35,7 @@ type Handler struct {
 	ConfigPath                   string   `toml:"runtime_config_path"`
 	PrivilegedWithoutHostDevices bool     `toml:"privileged_without_host_devices"`
 	PullImage                    bool     `toml:"runtime_pull_image"`
+	CreateTimeout                int64    `toml:"container_create_timeout"`
 	AllowedAnnotations           []string `toml:"allowed_annotations"`
 }
 
@@ -42,7 +47,9 @@ type Workload struct {
 
 type document struct {
 	CRIO struct {
-		Runtime Config `toml:"runtime"`
+		Driver  string   `toml:"storage_driver,omitempty"`
+		Options []string `toml:"storage_option,omitempty"`
+		Runtime Config   `toml:"runtime"`
 	} `toml:"crio"`
 }
 
@@ -58,6 +65,9 @@ func Load(root string) (config Config, warnings []string, err error) {
 		if err := config.merge(file); err != nil {
 			return Config{}, nil, fmt.Errorf("unable to decode configuration %s: %w", file, err)
 		}
+	}
+	if err := config.checkStorage(root); err != nil {
+		return Config{}, nil, err
 	}
 	for name, workload := range config.Workloads {
 		if err := workload.validate(); err != nil {
@@ -105,6 +115,7 @@ func (c *Config) merge(file string) error {
 		return err
 	}
 	c.DefaultRuntime = parsed.CRIO.Runtime.DefaultRuntime
+	c.storageDriver, c.storageOptions = cmp.Or(parsed.CRIO.Driver, c.storageDriver), append(c.storageOptions, parsed.CRIO.Options...)
 	maps.Copy(c.Runtimes, parsed.CRIO.Runtime.Runtimes)
 	maps.Copy(c.Workloads, parsed.CRIO.Runtime.Workloads)
 	return nil

@@ -28,6 +28,8 @@ type Options struct {
 	Root string
 	// Version defaults to 1.33.0. Before 1.30, only GET /config lists the handlers.
 	Version string
+	// Storage outlives a restart, if the next server is given it too. It may be nil.
+	Storage *Storage
 }
 
 // Server is a running stand-in. To restart it, Stop it and Start another.
@@ -44,7 +46,7 @@ type Server struct {
 // Start loads the configuration and serves on run/crio/crio.sock under the
 // root. As on a real host, var/run is made a link to run if it is absent.
 func Start(o Options) (*Server, error) {
-	service := &runtimeService{version: cmp.Or(o.Version, "1.33.0")}
+	service := &runtimeService{version: cmp.Or(o.Version, "1.33.0"), storage: cmp.Or(o.Storage, &Storage{})}
 	if _, err := fmt.Sscanf(service.version, "1.%d", &service.minor); err != nil {
 		return nil, fmt.Errorf("version %q is not like 1.33.0: %w", service.version, err)
 	}
@@ -129,6 +131,7 @@ type runtimeService struct {
 	config  Config
 	version string
 	minor   int
+	storage *Storage
 }
 
 func (r *runtimeService) Version(context.Context, *cri.VersionRequest) (*cri.VersionResponse, error) {

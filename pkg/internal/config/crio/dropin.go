@@ -10,23 +10,33 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 )
 
+const header = "# Managed by ccruntime. Change the CcRuntime, not this file.\n"
+
 // CRI-O adds storage options to those that it has. Without this one, a
 // container's root filesystem is mounted where the Kata shim cannot see it.
-const header = `# Managed by ccruntime. Change the CcRuntime, not this file.
-
+const overlayOption = `
 [crio]
 storage_option = ["overlay.skip_mount_home=true"]
 `
+
+// Overlay is CRI-O's usual storage driver, and the one that RHCOS has. Any other refuses an option of this one.
+const Overlay = "overlay"
+
+// DefaultCreateTimeout is the seconds that CRI-O waits for a container. A handler can change it from CRI-O 1.35.
+const DefaultCreateTimeout = 240
 
 // DropIn returns the file that gives CRI-O the spec's handlers and workloads.
 //
 // It loads on CRI-O 1.25 and later: a release ignores the keys that it does not
 // know, and skips a handler whose files are missing. The default runtime is
 // never set, because a missing default is fatal.
-func DropIn(spec nodespec.Spec) []byte {
+func DropIn(spec nodespec.Spec, storageDriver string) []byte {
 	out := bytes.NewBufferString(header)
+	if storageDriver == Overlay {
+		out.WriteString(overlayOption)
+	}
 	for _, class := range spec.Classes {
-		writeHandler(out, class, spec.OSNative)
+		writeHandler(out, spec, class)
 	}
 	for _, workload := range spec.Workloads {
 		writeWorkload(out, workload)
@@ -34,10 +44,9 @@ func DropIn(spec nodespec.Spec) []byte {
 	return out.Bytes()
 }
 
-func writeHandler(out *bytes.Buffer, class nodespec.Class, osNative bool) {
-	shim := kata.Lookup(class.Name)
-	binary := shim.Binary()
-	if osNative {
+func writeHandler(out *bytes.Buffer, spec nodespec.Spec, class nodespec.Class) {
+	binary := class.Shim().Binary()
+	if spec.OSNative {
 		binary = kata.OSNativeBinary
 	}
 	fmt.Fprintf(out, `
@@ -47,22 +56,32 @@ runtime_path = %s
 runtime_config_path = %s
 runtime_root = "/run/vc"
 privileged_without_host_devices = true
-`, key(class.Name), quote(binary), quote(shim.Config()))
+`, key(class.Name), quote(binary), quote(spec.ConfigPath(class)))
 	if class.GuestPull {
 		out.WriteString("runtime_pull_image = true\n")
+	}
+	if len(class.CRIOAnnotations) > 0 {
+		fmt.Fprintf(out, "allowed_annotations = %s\n", list(class.CRIOAnnotations))
+	}
+	if class.CRIOCreateTimeout > 0 {
+		fmt.Fprintf(out, "container_create_timeout = %d\n", class.CRIOCreateTimeout)
 	}
 }
 
 func writeWorkload(out *bytes.Buffer, workload nodespec.Workload) {
-	allowed := make([]string, len(workload.AllowedAnnotations))
-	for i, annotation := range workload.AllowedAnnotations {
-		allowed[i] = quote(annotation)
-	}
 	fmt.Fprintf(out, `
 [crio.runtime.workloads.%s]
 activation_annotation = %s
-allowed_annotations = [%s]
-`, key(workload.Name), quote(workload.ActivationAnnotation), strings.Join(allowed, ", "))
+allowed_annotations = %s
+`, key(workload.Name), quote(workload.ActivationAnnotation), list(workload.AllowedAnnotations))
+}
+
+func list(items []string) string {
+	quoted := make([]string, len(items))
+	for i, item := range items {
+		quoted[i] = quote(item)
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
 }
 
 func key(name string) string {

@@ -34,8 +34,8 @@ func load(t *testing.T, spec nodespec.Spec) runtimeTable {
 	var file struct {
 		CRIO struct{ Runtime runtimeTable }
 	}
-	if err := toml.Unmarshal(DropIn(spec), &file); err != nil {
-		t.Fatalf("%v in:\n%s", err, DropIn(spec))
+	if err := toml.Unmarshal(DropIn(spec, Overlay), &file); err != nil {
+		t.Fatalf("%v in:\n%s", err, DropIn(spec, Overlay))
 	}
 	return file.CRIO.Runtime
 }

@@ -21,16 +21,20 @@ type document struct {
 }
 
 type agent struct {
-	EnableDebug  bool `toml:"enable_debug"`
-	DebugConsole bool `toml:"debug_console_enabled"`
+	EnableDebug   bool  `toml:"enable_debug,omitempty"`
+	DebugConsole  bool  `toml:"debug_console_enabled,omitempty"`
+	CreateTimeout int64 `toml:"create_container_timeout,omitempty"`
 }
 
 type runtime struct {
-	Hypervisor     string `toml:"hypervisor_name,omitempty"`
-	EnableDebug    bool   `toml:"enable_debug,omitempty"`
-	ForceGuestPull bool   `toml:"experimental_force_guest_pull,omitempty"`
-	KubeletRoot    string `toml:"kubelet_root_dir,omitempty"`
-	NoSeccomp      *bool  `toml:"disable_guest_seccomp,omitempty"`
+	Hypervisor     string   `toml:"hypervisor_name,omitempty"`
+	EnableDebug    bool     `toml:"enable_debug,omitempty"`
+	ForceGuestPull bool     `toml:"experimental_force_guest_pull,omitempty"`
+	KubeletRoot    string   `toml:"kubelet_root_dir,omitempty"`
+	NoSeccomp      *bool    `toml:"disable_guest_seccomp,omitempty"`
+	Experimental   []string `toml:"experimental,omitempty"`
+	CreateTimeout  int64    `toml:"create_container_timeout,omitempty"`
+	PodResources   string   `toml:"pod_resource_api_sock,omitempty"`
 }
 
 // hypervisor has nil for a key that is absent, since a drop-in may set one to "".
@@ -46,6 +50,7 @@ type hypervisor struct {
 	SharedFS          *string  `toml:"shared_fs,omitempty"`
 	KernelParams      *string  `toml:"kernel_params,omitempty"`
 	NoSELinux         *bool    `toml:"disable_guest_selinux,omitempty"`
+	DefaultMemory     int64    `toml:"default_memory,omitempty"`
 	EnableDebug       bool     `toml:"enable_debug,omitempty"`
 	EnableAnnotations []string `toml:"enable_annotations,omitempty"`
 	Flash             []string `toml:"pflashes,omitempty"`
@@ -55,9 +60,6 @@ type hypervisor struct {
 	Extensions        []struct {
 		Path string `toml:"path"`
 	} `toml:"guest_extension_images,omitempty"`
-
-	// noSeccomp is merged in from the runtime table.
-	noSeccomp *bool
 }
 
 func hypervisorName(config []byte) (string, error) {
@@ -76,36 +78,22 @@ func hypervisorName(config []byte) (string, error) {
 	return slices.Min(slices.Collect(maps.Keys(parsed.Hypervisor))), nil
 }
 
-// merge returns one hypervisor's settings after all the files are read.
-func merge(name string, files ...[]byte) (hypervisor, error) {
-	var h hypervisor
-	for _, file := range files {
-		var parsed document
-		if err := toml.Unmarshal(file, &parsed); err != nil {
-			return h, err
-		}
-		next := parsed.Hypervisor[name]
-		h = hypervisor{
-			NoSELinux: cmp.Or(next.NoSELinux, h.NoSELinux), noSeccomp: cmp.Or(cmp.Or(parsed.Runtime, &runtime{}).NoSeccomp, h.noSeccomp),
-			Path: cmp.Or(next.Path, h.Path), Kernel: cmp.Or(next.Kernel, h.Kernel),
-			Image: cmp.Or(next.Image, h.Image), Initrd: cmp.Or(next.Initrd, h.Initrd),
-			Firmware: cmp.Or(next.Firmware, h.Firmware), FirmwareVolume: cmp.Or(next.FirmwareVolume, h.FirmwareVolume),
-			Jailer: cmp.Or(next.Jailer, h.Jailer), VirtioFSDaemon: cmp.Or(next.VirtioFSDaemon, h.VirtioFSDaemon),
-			SharedFS: cmp.Or(next.SharedFS, h.SharedFS), KernelParams: cmp.Or(next.KernelParams, h.KernelParams),
-			EnableAnnotations: listOr(next.EnableAnnotations, h.EnableAnnotations), Flash: listOr(next.Flash, h.Flash),
-			ValidHypervisors: listOr(next.ValidHypervisors, h.ValidHypervisors), ValidDaemons: listOr(next.ValidDaemons, h.ValidDaemons),
-			ValidJailers: listOr(next.ValidJailers, h.ValidJailers), Extensions: listOr(next.Extensions, h.Extensions),
-		}
-	}
-	return h, nil
+// settings are the tables of a document that one shim reads.
+type settings struct {
+	hypervisor
+	agent   agent
+	runtime runtime
 }
 
-func listOr[T any](first, second []T) []T {
-	if first != nil {
-		return first
-	}
-	return second
+// read lays a file over the document. Like Kata, the parser replaces each value that the file has, and keeps the others.
+func (d *document) read(file []byte) error { return toml.Unmarshal(file, d) }
+
+func (d *document) settings(hypervisor string) settings {
+	return settings{d.Hypervisor[hypervisor], d.Agent["kata"], *cmp.Or(d.Runtime, &runtime{})}
 }
+
+// load returns the settings of one file.
+func load(hypervisor string, file []byte) (settings, error) { return loadAll(hypervisor, file, nil) }
 
 func text(value *string) string {
 	if value == nil {
@@ -129,9 +117,9 @@ func (h hypervisor) paths() (required, optional []string) {
 	return absolute(required), absolute(optional)
 }
 
-func (h hypervisor) features() result.Features {
+func (s settings) features() result.Features {
 	var features result.Features
-	for feature, disabled := range map[result.Feature]*bool{result.Seccomp: h.noSeccomp, result.SELinux: h.NoSELinux} {
+	for feature, disabled := range map[result.Feature]*bool{result.Seccomp: s.runtime.NoSeccomp, result.SELinux: s.NoSELinux} {
 		if disabled != nil {
 			features = features.With(result.Features{feature: result.SupportIf(!*disabled)})
 		}

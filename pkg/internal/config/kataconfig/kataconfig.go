@@ -4,6 +4,7 @@ package kataconfig
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -15,16 +16,20 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 )
 
 // Input is what a class's configuration is made from.
 type Input struct {
 	Class nodespec.Class
-	Debug bool
+	// Path is where the configuration goes.
+	Path    string
+	Release kata.Release
+	Debug   bool
 	// Shipped is the payload's configuration, and ShippedDropIns its drop-ins by file name.
 	Shipped        []byte
 	ShippedDropIns map[string][]byte
+	// OtherDropIns are someone else's, which the shim will load too, unless we write a file of the same name.
+	OtherDropIns map[string][]byte
 	// Kernel and Initrd, if set, replace the guest's.
 	Kernel, Initrd string
 	// KubeletRoot is set where it is not the usual directory.
@@ -35,20 +40,25 @@ type Input struct {
 
 // Config is a class's configuration.
 type Config struct {
+	Effect
 	// Files holds contents by host path.
 	Files map[string][]byte
 	// Required are paths without which no pod starts. Optional are patterns that pods may choose from.
 	Required, Optional []string
-	// Annotations is the effective enable_annotations.
-	Annotations []string
-	// Features says whether the guest honours a pod's seccomp and SELinux settings, where the files say.
-	Features result.Features
+	Warnings           []string
 }
 
+// BadOverrides is a mistake in the class's kataConfig, with which the shim would fail every pod.
+type BadOverrides struct{ error }
+
+// UsualKubeletRoot is the directory that Kata's configurations take the kubelet to have.
+const UsualKubeletRoot = "/var/lib/kubelet"
+
 const (
-	header       = "# Managed by ccruntime. Change the CcRuntime, not this file.\n"
-	userDropIn   = "50-user-overrides.toml"
-	debugOptions = "agent.log=debug initcall_debug"
+	header         = "# Managed by ccruntime. Change the CcRuntime, not this file.\n"
+	userDropIn     = "50-user-overrides.toml"
+	debugOptions   = "agent.log=debug initcall_debug"
+	bothGuestRoots = `Kata refuses to have both initrd and image: set the one that you do not want to ""`
 )
 
 var quotedKataPath = regexp.MustCompile(`["'](/opt/kata/[^"'\n]+)["']`)
@@ -63,13 +73,21 @@ type builder struct {
 
 // Build makes the configuration. An error says why the class cannot be served.
 func Build(in Input) (Config, error) {
-	b := builder{Input: in, shim: kata.Lookup(in.Class.Name), main: resolveTDX(in.Shipped, in.OSRelease), dropIns: map[string][]byte{}}
+	b := builder{Input: in, shim: in.Class.Shim(), main: resolveTDX(in.Shipped, in.OSRelease), dropIns: map[string][]byte{}}
 	maps.Copy(b.dropIns, in.ShippedDropIns)
 	var err error
 	if b.hypervisor, err = hypervisorName(b.main); err != nil {
 		return Config{}, fmt.Errorf("%s in the payload: %w", path.Base(b.shim.ShippedConfig()), err)
 	}
-	b.addSettings()
+	shipped, err := loadAll(b.hypervisor, b.main, b.dropIns)
+	if err != nil {
+		return Config{}, err
+	}
+	warnings, err := b.checkOverrides(shipped)
+	if err != nil {
+		return Config{}, BadOverrides{err}
+	}
+	b.addSettings(shipped)
 	if err := b.addLists(); err != nil {
 		return Config{}, err
 	}
@@ -77,15 +95,34 @@ func Build(in Input) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	config := Config{Files: map[string][]byte{b.shim.Config(): b.main}, Annotations: effective.EnableAnnotations, Features: effective.features()}
+	if text(effective.Initrd) != "" && text(effective.Image) != "" {
+		return Config{}, BadOverrides{errors.New(bothGuestRoots)}
+	}
+	config := Config{Effect: effective.effect(b.shim), Files: map[string][]byte{in.Path: b.main}, Warnings: warnings}
 	for name, content := range b.dropIns {
-		config.Files[path.Join(path.Dir(b.shim.Config()), "config.d", name)] = content
+		config.Files[path.Join(DropInDir(in.Path), name)] = content
 	}
 	config.Required, config.Optional = effective.paths()
 	for _, match := range quotedKataPath.FindAllStringSubmatch(in.Class.KataConfig, -1) {
 		config.Optional = append(config.Optional, match[1])
 	}
-	return config, checkTDX(effective, in.OSRelease)
+	return config, checkTDX(effective.hypervisor, in.OSRelease)
+}
+
+func (b *builder) checkOverrides(shipped settings) (warnings []string, err error) {
+	findings, err := Check([]byte(b.Class.KataConfig), Target{b.shim, b.Release, b.main})
+	if len(findings.Faults) > 0 {
+		err = errors.New(strings.Join(findings.Faults, "; "))
+	}
+	for _, warning := range findings.Warnings {
+		warnings = append(warnings, "kataConfig: "+warning)
+	}
+	for _, entry := range b.Class.AllowedAnnotations {
+		if problem := CheckAnnotation(entry, shipped.EnableAnnotations); problem != "" {
+			warnings = append(warnings, "allowedAnnotations: "+problem)
+		}
+	}
+	return warnings, err
 }
 
 func (b *builder) add(name string, content document) {
@@ -100,19 +137,25 @@ func (b *builder) forHypervisor(settings hypervisor) document {
 	return document{Hypervisor: map[string]hypervisor{b.hypervisor: settings}}
 }
 
-func (b *builder) addSettings() {
+func (b *builder) addSettings(shipped settings) {
 	if b.Debug {
 		debug := b.forHypervisor(hypervisor{EnableDebug: true})
 		debug.Runtime = &runtime{EnableDebug: true}
 		debug.Agent = map[string]agent{"kata": {EnableDebug: true, DebugConsole: true}}
 		b.add("20-debug.toml", debug)
 	}
-	// A Go shim refuses a drop-in with a key that it does not know.
-	if b.KubeletRoot != "" && bytes.Contains(b.main, []byte("kubelet_root_dir")) {
-		b.add("22-kubelet-root.toml", document{Runtime: &runtime{KubeletRoot: b.KubeletRoot}})
+	if kubelet := b.kubeletPaths(shipped); kubelet.KubeletRoot+kubelet.PodResources != "" {
+		b.add("22-kubelet-root.toml", document{Runtime: &kubelet})
 	}
-	if b.Class.ForceGuestPull {
+	if b.Class.ForceGuestPull && !b.shim.Rust {
 		b.add("25-guest-pull.toml", document{Runtime: &runtime{ForceGuestPull: true}})
+	}
+	if seconds := b.Class.KataCreateTimeout; seconds > 0 {
+		timeout := document{Runtime: &runtime{CreateTimeout: seconds}}
+		if b.shim.Rust {
+			timeout = document{Agent: map[string]agent{"kata": {CreateTimeout: seconds}}}
+		}
+		b.add("26-create-timeout.toml", timeout)
 	}
 	if guest := b.guestFiles(); b.shim.NeedsKVM() && (guest.Kernel != nil || guest.Initrd != nil) {
 		b.add("40-guest-files.toml", b.forHypervisor(guest))
@@ -120,6 +163,17 @@ func (b *builder) addSettings() {
 	if b.Class.KataConfig != "" {
 		b.dropIns[userDropIn] = []byte(b.Class.KataConfig)
 	}
+}
+
+// kubeletPaths moves those of the kubelet's paths that this release's configuration has.
+func (b *builder) kubeletPaths(shipped settings) (moved runtime) {
+	if bytes.Contains(b.main, []byte("kubelet_root_dir")) {
+		moved.KubeletRoot = b.KubeletRoot
+	}
+	if socket, usual := strings.CutPrefix(shipped.runtime.PodResources, UsualKubeletRoot+"/"); usual && b.KubeletRoot != "" {
+		moved.PodResources = path.Join(b.KubeletRoot, socket)
+	}
+	return moved
 }
 
 func (b *builder) guestFiles() (guest hypervisor) {
@@ -133,14 +187,14 @@ func (b *builder) guestFiles() (guest hypervisor) {
 	return guest
 }
 
-// addLists extends kernel_params and enable_annotations. A drop-in replaces a
+// addLists extends kernel_params, enable_annotations and experimental. A drop-in replaces a
 // value whole, so each repeats what it extends and follows the file that set it.
 func (b *builder) addLists() error {
-	base, err := b.effective()
+	base, err := loadAll(b.hypervisor, b.main, b.dropIns)
 	if err != nil {
 		return err
 	}
-	user, err := merge(b.hypervisor, []byte(b.Class.KataConfig))
+	user, err := load(b.hypervisor, []byte(b.Class.KataConfig))
 	if err != nil {
 		return err
 	}
@@ -163,6 +217,10 @@ func (b *builder) addLists() error {
 	if len(annotations) > len(base.EnableAnnotations) {
 		b.add(order(user.EnableAnnotations != nil)+"annotations.toml", b.forHypervisor(hypervisor{EnableAnnotations: annotations}))
 	}
+	if b.Class.ForceGuestPull && b.shim.Rust && !slices.Contains(base.runtime.Experimental, rustGuestPull) {
+		experiments := append(slices.Clone(base.runtime.Experimental), rustGuestPull)
+		b.add(order(user.runtime.Experimental != nil)+"guest-pull.toml", document{Runtime: &runtime{Experimental: experiments}})
+	}
 	return nil
 }
 
@@ -179,15 +237,10 @@ func (b *builder) kernelParams() (params []string) {
 	return params
 }
 
-// effective reads the files as Kata does: the drop-ins last, in name order.
-func (b *builder) effective() (hypervisor, error) {
-	files := [][]byte{b.main}
-	for _, name := range slices.Sorted(maps.Keys(b.dropIns)) {
-		files = append(files, b.dropIns[name])
-	}
-	settings, err := merge(b.hypervisor, files...)
-	if err != nil {
-		return settings, fmt.Errorf("the class's kataConfig does not fit Kata's configuration: %w", err)
-	}
-	return settings, nil
+// effective is what the shim will load, other people's drop-ins included.
+func (b *builder) effective() (settings, error) {
+	all := map[string][]byte{}
+	maps.Copy(all, b.OtherDropIns)
+	maps.Copy(all, b.dropIns)
+	return loadAll(b.hypervisor, b.main, all)
 }

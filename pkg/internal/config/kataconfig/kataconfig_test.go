@@ -30,6 +30,7 @@ disable_guest_seccomp = true
 func build(t *testing.T, in Input) (config Config, dropIns map[string]string) {
 	t.Helper()
 	in.Class.Name, in.Shipped = "kata-qemu", []byte(shipped)
+	in.Path = in.Class.UsualConfigPath()
 	config, err := Build(in)
 	if err != nil {
 		t.Fatal(err)
@@ -46,10 +47,9 @@ func build(t *testing.T, in Input) (config Config, dropIns map[string]string) {
 func TestStockClassIsAPlainCopy(t *testing.T) {
 	got, _ := build(t, Input{})
 	want := Config{
-		Files:       map[string][]byte{"/opt/kata/share/defaults/kata-containers/runtimes/qemu/configuration-qemu.toml": []byte(shipped)},
-		Required:    []string{"/opt/kata/bin/qemu", "/opt/kata/image", "/opt/kata/libexec/virtiofsd"},
-		Annotations: []string{"kernel_params"},
-		Features:    result.Features{result.Seccomp: result.Unsupported, result.SELinux: result.Unsupported},
+		Files:    map[string][]byte{"/opt/kata/share/defaults/kata-containers/runtimes/qemu/configuration-qemu.toml": []byte(shipped)},
+		Required: []string{"/opt/kata/bin/qemu", "/opt/kata/image", "/opt/kata/libexec/virtiofsd"},
+		Effect:   Effect{Annotations: []string{"kernel_params"}, Features: result.Features{result.Seccomp: result.Unsupported, result.SELinux: result.Unsupported}},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -93,7 +93,7 @@ func TestUnusableConfigurations(t *testing.T) {
 	for _, test := range []struct{ shipped, user, system, want string }{
 		{"[runtime]\n", "", "", "no [hypervisor.*] table"},
 		{"[hypervisor", "", "", "configuration-qemu.toml in the payload"},
-		{shipped, "[hypervisor.qemu]\nkernel = 5\n", "", "kataConfig"},
+		{shipped, "[hypervisor.qemu]\nkernel = 5\n", "", "kernel in [hypervisor.qemu] has the wrong type"},
 		{tdx, "", "ID=ubuntu\nVERSION_ID=\"22.04\"", "none is known for ubuntu 22.04"},
 		{tdx, "[hypervisor.qemu]\npath = '/usr/local/bin/qemu'\n", "", ""},
 		{tdx, "", `ID="rhcos"`, ""},

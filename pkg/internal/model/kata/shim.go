@@ -2,11 +2,9 @@
 package kata
 
 import (
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 )
 
@@ -47,7 +45,7 @@ var families = map[string]family{
 	"qemu-tdx":            {"amd64", result.TDX, "1", "2048Mi"},
 	"qemu-se":             {"s390x", result.SE, "1", "1024Mi"},
 	"qemu-nvidia-cpu":     {"amd64 arm64", "", "250m", "320Mi"},
-	"qemu-nvidia-gpu":     {"amd64", "", "1", "10240Mi"},
+	"qemu-nvidia-gpu":     {"amd64 arm64", "", "1", "10240Mi"},
 	"qemu-nvidia-gpu-snp": {"amd64", result.SNP, "1", "10240Mi"},
 	"qemu-nvidia-gpu-tdx": {"amd64", result.TDX, "1", "10240Mi"},
 	"remote":              {"amd64 s390x ppc64le", "", "250m", "120Mi"},
@@ -106,33 +104,72 @@ func (s Shim) RunsOn(architecture string) bool {
 // NeedsKVM is false for peer pods, whose VMs run elsewhere.
 func (s Shim) NeedsKVM() bool { return s.Name != "remote" }
 
-// OSNativeBinary and OSNativeConfig are where the RHCOS extension puts Kata.
-const (
-	OSNativeBinary = "/usr/bin/containerd-shim-kata-v2"
-	OSNativeConfig = "/usr/share/kata-containers/defaults/configuration.toml"
-)
+// NeedsGPU reports whether the shim passes NVIDIA's GPUs through to its guest.
+func (s Shim) NeedsGPU() bool { return strings.Contains(s.Name, "nvidia-gpu") }
 
-// Binary is the shim's program on a node.
-func (s Shim) Binary() string {
-	if s.Rust {
-		return hostpath.Kata + "/runtime-rs/bin/containerd-shim-kata-v2"
-	}
-	return hostpath.Kata + "/bin/containerd-shim-kata-v2"
+// IsConfidential is true of a shim with a TEE, and of one that stands in for such a shim.
+func (s Shim) IsConfidential() bool {
+	return s.TEE != "" || slices.ContainsFunc(strings.Split(s.Name, "-"), func(word string) bool {
+		return slices.Contains([]string{"coco", "cc", "cca", "confidential"}, word)
+	})
 }
 
-// ShippedConfig is where the payload has the shim's configuration.
-func (s Shim) ShippedConfig() string { return path.Join(s.defaultsDir(), s.configName()) }
+// CanServeAs reports whether the shim keeps the promise of confidentiality, if any, in another's name.
+func (s Shim) CanServeAs(named Shim) bool {
+	return !named.IsConfidential() || s.IsConfidential() && (named.TEE == "" || named.TEE == s.TEE)
+}
 
-// Config is the copy that the handler uses. Each shim has a directory of its
-// own, because shims in one directory would share config.d.
-func (s Shim) Config() string { return path.Join(s.defaultsDir(), "runtimes", s.Name, s.configName()) }
+// PullsInGuestByDefault is true of the shims whose guests Kata does not give the host's files.
+func (s Shim) PullsInGuestByDefault() bool { return s.IsConfidential() || !s.NeedsKVM() }
 
-func (s Shim) configName() string { return "configuration-" + s.Name + ".toml" }
+// CanShareFiles is false where the hypervisor has no shared filesystem, whatever its configuration says.
+func (s Shim) CanShareFiles() bool { return s.NeedsKVM() && s.Hypervisor() != "firecracker" }
 
-func (s Shim) defaultsDir() string {
-	const dir = hostpath.Kata + "/share/defaults/kata-containers"
-	if s.Rust {
-		return dir + "/runtime-rs"
+// hypervisors gives the [hypervisor.*] table by the first word of a shim's name.
+var hypervisors = map[string]string{
+	"qemu": "qemu", "clh": "clh", "cloud": "cloud-hypervisor", "fc": "firecracker", "dragonball": "dragonball", "openvmm": "openvmm", "remote": "remote",
+}
+
+// Hypervisor names the shim's [hypervisor.*] table. It is empty if that is unknown.
+func (s Shim) Hypervisor() string {
+	word, _, _ := strings.Cut(s.Name, "-")
+	return hypervisors[word]
+}
+
+// LongCreateTimeout is the most seconds that any known release waits for a container of the shim. It is zero for a minute or less.
+func (s Shim) LongCreateTimeout() int64 {
+	switch {
+	case s.NeedsGPU():
+		return 1200
+	case !s.NeedsKVM():
+		return 600 // The shim waits this long for the cloud's VM.
 	}
-	return dir
+	return 0
+}
+
+// MayBootImage is false where a release is known to boot the shim's guest from an initrd, or from neither.
+func (s Shim) MayBootImage(release Release) bool {
+	switch {
+	case !s.Known || !s.NeedsKVM() || s.TEE == result.SE || s.TEE == result.SEV:
+		return false
+	case s.NeedsGPU():
+		return !release.Before(3, 27)
+	}
+	return s.TEE != result.SNP || !release.Before(3, 29)
+}
+
+// AlwaysBootsImage is true where a release is known to boot an image on every architecture. On ppc64le it boots an initrd.
+func (s Shim) AlwaysBootsImage(release Release) bool {
+	return release != 0 && s.MayBootImage(release) && !s.RunsOn("ppc64le")
+}
+
+// VitalKernelParams are those of a release's kernel_params without which the guest does not verify its image, or find its GPU.
+func (s Shim) VitalKernelParams(release Release) []string {
+	switch {
+	case (s.Name == "qemu-tdx" || s.Name == "qemu-coco-dev") && release.Before(3, 27):
+		return []string{"rootfs_verity.scheme", "rootfs_verity.hash"}
+	case s.NeedsGPU() && release == NewestKnown:
+		return []string{"pci=realloc", "pci=nocrs", "pci=assign-busses"}
+	}
+	return nil
 }

@@ -15,6 +15,7 @@ const MaxSize = 4 << 20
 
 var (
 	className   = regexp.MustCompile(`^kata-[a-z0-9]([-a-z0-9]{0,56}[a-z0-9])?$`)
+	shimName    = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,56}[a-z0-9])?$`)
 	plainName   = regexp.MustCompile(`^[A-Za-z0-9][-A-Za-z0-9_./]*$`)
 	oneWord     = regexp.MustCompile(`^[^\x00-\x20\x7f"]+$`)
 	kataPath    = regexp.MustCompile(`^/opt/kata(/[A-Za-z0-9_][A-Za-z0-9_.+-]*)*$`)
@@ -33,11 +34,11 @@ func Decode(data []byte) (Spec, error) {
 	if err := json.Unmarshal(data, &head); err != nil {
 		return Spec{}, fmt.Errorf("not a node spec (%w): %s", err, remedy)
 	}
-	if head.Version < 1 {
+	if head.Version < Version1 {
 		return Spec{}, errors.New("not a node spec, as it has no version: " + remedy)
 	}
-	if head.Version > Version {
-		return Spec{}, fmt.Errorf("the node spec has format %d, and this installer reads up to %d: use a newer installer image", head.Version, Version)
+	if head.Version > Version2 {
+		return Spec{}, fmt.Errorf("the node spec has format %d, and this installer reads up to %d: use a newer installer image", head.Version, Version2)
 	}
 	var spec Spec
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -77,6 +78,11 @@ func (s Spec) validate() error {
 			found = append(found, fmt.Errorf("%sname: %q is listed twice", field, class.Name))
 		}
 		seen[class.Name] = true
+		found.matchIfSet(field+"shim", shimName, class.ShimName)
+		found.match(field+"crioAnnotations", plainName, class.CRIOAnnotations...)
+		if class.KataCreateTimeout < 0 || class.CRIOCreateTimeout < 0 {
+			found = append(found, fmt.Errorf("%skataCreateTimeout and crioCreateTimeout: give zero or more seconds", field))
+		}
 		found.matchIfSet(field+"snapshotter", plainName, class.Snapshotter)
 		found.matchIfSet(field+"httpsProxy", oneWord, class.HTTPSProxy)
 		found.matchIfSet(field+"noProxy", oneWord, class.NoProxy)

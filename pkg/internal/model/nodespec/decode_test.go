@@ -23,7 +23,7 @@ func TestVersionOneKeepsItsBytes(t *testing.T) {
 
 func TestDecodeRefuses(t *testing.T) {
 	for name, test := range map[string]struct{ old, new, want string }{
-		"a newer format":          {`"version": 1`, `"version": 2, "more": 1`, "newer installer"},
+		"a newer format":          {`"version": 1`, `"version": 3, "more": 1`, "newer installer"},
 		"no version":              {`"version": 1,`, ``, "render -o nodespec"},
 		"YAML":                    {`{`, `kind: CcRuntime`, "not a node spec"},
 		"an unknown field":        {`"debug"`, `"verbose"`, "verbose"},
@@ -54,8 +54,8 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		for _, class := range spec.Classes {
-			if path.Dir(path.Join("/dir", class.Shim())) != "/dir" {
-				t.Errorf("the shim %q is not a plain name", class.Shim())
+			if path.Dir(path.Join("/dir", class.Shim().Name)) != "/dir" {
+				t.Errorf("the shim %q is not a plain name", class.Shim().Name)
 			}
 		}
 		if again, err := Decode(spec.Encode()); err == nil && again.Revision() != spec.Revision() {

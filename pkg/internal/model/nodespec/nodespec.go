@@ -12,11 +12,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 )
 
-// Version is the format that this release writes, and the newest that it reads.
-const Version = 1
+// The formats. A spec has version 2 only if one of its classes needs it, so that other specs keep their revision.
+const (
+	Version1 = 1
+	Version2 = 2
+)
 
 // Spec is everything a node should have, whatever its architecture and runtime.
 // Lists whose order has no meaning are sorted.
@@ -43,25 +47,6 @@ type Spec struct {
 	SubIDs          []SubIDRange  `json:"subIDs,omitempty"`
 }
 
-// Class is one runtime handler.
-type Class struct {
-	// Name is the handler's name, kata-<shim>.
-	Name string `json:"name"`
-	// Snapshotter concerns containerd, and GuestPull CRI-O.
-	Snapshotter string `json:"snapshotter,omitempty"`
-	GuestPull   bool   `json:"guestPull,omitempty"`
-	// ForceGuestPull has Kata pull in the guest with no help from the runtime.
-	ForceGuestPull bool   `json:"forceGuestPull,omitempty"`
-	HTTPSProxy     string `json:"httpsProxy,omitempty"`
-	NoProxy        string `json:"noProxy,omitempty"`
-	// AllowedAnnotations are short names, added to the payload's enable_annotations.
-	AllowedAnnotations []string `json:"allowedAnnotations,omitempty"`
-	KataConfig         string   `json:"kataConfig,omitempty"`
-}
-
-// Shim is the name of the class's Kata shim.
-func (c Class) Shim() string { return strings.TrimPrefix(c.Name, "kata-") }
-
 // FileContext gives an SELinux type to a plain path and all below it.
 type FileContext struct {
 	Path string `json:"path"`
@@ -85,6 +70,19 @@ type SubIDRange struct {
 // HasClass reports whether the spec installs a class.
 func (s Spec) HasClass(name string) bool {
 	return slices.ContainsFunc(s.Classes, func(class Class) bool { return class.Name == name })
+}
+
+// UsesSnapshotter reports whether some class names a snapshotter.
+func (s Spec) UsesSnapshotter(name string) bool {
+	return slices.ContainsFunc(s.Classes, func(class Class) bool { return class.Snapshotter == name })
+}
+
+// KataRelease is the release that the payload's tag names. It is unknown if another image may replace the shims.
+func (s Spec) KataRelease() kata.Release {
+	if s.RuntimeImage != "" {
+		return 0
+	}
+	return kata.ReleaseOfImage(s.PayloadImage)
 }
 
 // Encode returns the spec's canonical bytes.

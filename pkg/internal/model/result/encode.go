@@ -50,9 +50,9 @@ var shrinkers = []func(*Result){
 		r.eachClass(func(c *Class) { c.Message = Shorten(c.Message, 200) })
 	},
 	func(r *Result) { r.Truncated, r.Warnings = true, r.Warnings[:min(len(r.Warnings), 2)] },
-	func(r *Result) { r.eachClass(func(c *Class) { c.Annotations = nil }) },
+	func(r *Result) { r.eachClass(func(c *Class) { c.Annotations, c.CRIOAnnotations = nil, nil }) },
 	func(r *Result) { r.Workloads, r.RuntimeAnnotations, r.UnsafeSysctls = nil, nil, nil },
-	func(r *Result) { r.eachClass(func(c *Class) { c.Features = nil }) },
+	func(r *Result) { r.eachClass(func(c *Class) { c.Features, c.RootFS = nil, "" }) },
 	func(r *Result) {
 		r.Warnings = nil
 		r.eachClass(func(c *Class) { c.Message = "" })
@@ -62,6 +62,7 @@ var shrinkers = []func(*Result){
 	},
 	// A class that is not listed is not ready.
 	func(r *Result) { r.Classes = slices.DeleteFunc(r.Classes, func(c Class) bool { return !c.Ready }) },
+	func(r *Result) { r.eachClass(func(c *Class) { c.Shim, c.Snapshotter = "", "" }) },
 	func(r *Result) { r.Features, r.Message = nil, Shorten(r.Message, 64) },
 	// JSON can take six bytes for one of a message.
 	func(r *Result) { r.Message = "see the installer's log" },

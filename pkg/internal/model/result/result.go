@@ -5,6 +5,7 @@ package result
 import (
 	"cmp"
 	"maps"
+	"strings"
 )
 
 // Version is the format that this release writes, and the newest that it reads.
@@ -50,6 +51,22 @@ const (
 	NoKVM         Reason = "NoKVM"
 	NoTEE         Reason = "NoTEE"
 	NoSnapshotter Reason = "NoSnapshotter"
+	NoIOMMU       Reason = "NoIOMMU"
+	NoRootFS      Reason = "NoRootFS"
+	BadKataConfig Reason = "BadKataConfig"
+)
+
+// RootFS is a way in which a class's containers get their root filesystem.
+type RootFS string
+
+// The ways.
+const (
+	// SharedFS shares the host's copy of the image with the guest, and BlockDevice gives it to the guest as disks.
+	SharedFS    RootFS = "shared-fs"
+	BlockDevice RootFS = "block-device"
+	// With GuestPull the runtime leaves the pull to the guest. With ForcedGuestPull, Kata pulls whatever the runtime does.
+	GuestPull       RootFS = "guest-pull"
+	ForcedGuestPull RootFS = "forced-guest-pull"
 )
 
 // Support is the answer to whether a node has a feature. Absent means Unknown.
@@ -79,10 +96,11 @@ const (
 	SNP               Feature = "sev-snp"
 	SGX               Feature = "sgx"
 	SE                Feature = "ibm-se"
+	IOMMU             Feature = "iommu"
 )
 
 // AllFeatures lists the features in the order in which they are shown.
-var AllFeatures = []Feature{UserNamespaces, RecursiveReadOnly, Seccomp, SELinux, AppArmor, Sysctls, KVM, TDX, SEV, SNP, SGX, SE}
+var AllFeatures = []Feature{UserNamespaces, RecursiveReadOnly, Seccomp, SELinux, AppArmor, Sysctls, KVM, TDX, SEV, SNP, SGX, SE, IOMMU}
 
 // Features holds a node's or a handler's answers.
 type Features map[Feature]Support
@@ -122,6 +140,8 @@ type Result struct {
 	// RuntimeAnnotations are those that CRI-O's default handler allows every pod.
 	RuntimeAnnotations []string `json:"runtimeAnnotations,omitempty"`
 	Warnings           []string `json:"warnings,omitempty"`
+	// StorageDriver is CRI-O's, and is empty for overlay.
+	StorageDriver string `json:"storageDriver,omitempty"`
 	// Changes lists the host paths that were, or in a dry run would be, changed.
 	Changes []string `json:"changes,omitempty"`
 	// Truncated is set where lists were dropped to fit a termination message:
@@ -132,6 +152,8 @@ type Result struct {
 // Class is the state of one handler.
 type Class struct {
 	Name string `json:"name"`
+	// Shim is empty if the class is named kata-<shim>.
+	Shim string `json:"shim,omitempty"`
 	// Ready means that the running runtime offers the handler and the hardware
 	// is there. From preflight or --no-restart it means that nothing stands in the way.
 	Ready    bool     `json:"ready"`
@@ -140,6 +162,22 @@ type Class struct {
 	Features Features `json:"features,omitempty"`
 	// Annotations is the effective enable_annotations.
 	Annotations []string `json:"annotations,omitempty"`
+	// CRIOAnnotations are the handler's allowed_annotations.
+	CRIOAnnotations []string `json:"crioAnnotations,omitempty"`
+	// RootFS is empty for a class that an earlier release installed.
+	RootFS RootFS `json:"rootfs,omitempty"`
+	// Snapshotter is the one of containerd's on which the class depends, if it names one.
+	Snapshotter string `json:"snapshotter,omitempty"`
+}
+
+// Unavailable returns the class as one that is not ready.
+func (c Class) Unavailable(reason Reason, message string) Class {
+	return Class{Name: c.Name, Shim: c.Shim, Reason: reason, Message: message}
+}
+
+// IsRemote reports whether the class's VMs run elsewhere, as peer pods.
+func (c Class) IsRemote() bool {
+	return cmp.Or(c.Shim, strings.TrimPrefix(c.Name, "kata-")) == "remote"
 }
 
 // Workload is a CRI-O workload as the node has it.

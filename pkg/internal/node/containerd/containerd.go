@@ -14,7 +14,15 @@ type Handler struct {
 	Binary, Config string
 	// Snapshotter is empty for the host's default.
 	Snapshotter string
+	// PodAnnotations are the patterns of those that containerd passes to the shim. The default is all of Kata's.
+	PodAnnotations []string
 }
+
+// KataAnnotations matches Kata's settings, but not io.katacontainers.config_path. With that, a shim before 4.0 reads any file that the pod names.
+var KataAnnotations = []string{"io.katacontainers.config.*", "io.katacontainers.container.*"}
+
+// CDIAnnotations matches the annotations by which a pod names its devices.
+const CDIAnnotations = "cdi.k8s.io/*"
 
 // Proxy is a snapshotter that we run as a service.
 type Proxy struct{ Name, Socket, Root string }
@@ -24,6 +32,8 @@ type Want struct {
 	Handlers []Handler
 	Proxies  []Proxy
 	Debug    bool
+	// EROFS sets the erofs snapshotter up, if some handler uses it.
+	EROFS bool
 	// Adopt takes away the entries of kata-deploy and reqs-payload instead of refusing them.
 	Adopt bool
 	// Owned is the last Plan's Owned. It finds our tables after a tool has dropped our comments.
@@ -46,6 +56,9 @@ type Plan struct {
 	Unavailable map[string]string
 	// Owned names the tables that are ours once the edits are made.
 	Owned []string
+	// Snapshotters are those that the host's own configuration sets up. DefaultSnapshotter serves a handler that names none.
+	Snapshotters       []string
+	DefaultSnapshotter string
 }
 
 // ConfigError is a configuration that cannot be read or safely changed.

@@ -1,7 +1,6 @@
 package containerd
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -9,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 )
 
@@ -190,6 +190,7 @@ func (p *planner) replacesSections() bool {
 }
 
 func (p *planner) add() error {
+	p.plan.Snapshotters, p.plan.DefaultSnapshotter = p.configuredSnapshotters(), p.defaultSnapshotter()
 	handlers := p.selectHandlers(p.want.Handlers)
 	if p.host.Layout == distro.GoTemplate {
 		return p.addToRancher(handlers)
@@ -236,21 +237,13 @@ func (p *planner) setIn(f *file, settings []setting) {
 	}
 }
 
-var builtInSnapshotters = []string{"overlayfs", "native", "devmapper", "erofs", "btrfs", "zfs", "blockfile", "stargz", "fuse-overlayfs"}
-
 // selectHandlers leaves out the handlers whose snapshotter this containerd cannot give them.
 func (p *planner) selectHandlers(handlers []Handler) []Handler {
 	var served []Handler
 	for _, h := range handlers {
-		if h.Snapshotter != "" && p.host.Version.Before(1, 7) {
-			if hosts, _ := p.current.at(p.schema.imagesTable().with("snapshotter")).(string); h.Snapshotter != cmp.Or(hosts, "overlayfs") {
-				p.leaveOut(h, fmt.Sprintf("containerd %s cannot give a handler the snapshotter %s: upgrade it to 1.7 or newer", p.host.Version.Text, h.Snapshotter))
-				continue
-			}
-		}
-		ours := slices.ContainsFunc(p.want.Proxies, func(proxy Proxy) bool { return proxy.Name == h.Snapshotter })
-		if h.Snapshotter != "" && !ours && !slices.Contains(builtInSnapshotters, h.Snapshotter) && !p.current.has(key{"proxy_plugins", h.Snapshotter}) {
-			p.warn("%s has no [proxy_plugins.%s]: pods of %s fail until you set that snapshotter up", p.config, h.Snapshotter, h.Name)
+		if h.Snapshotter != "" && h.Snapshotter != p.defaultSnapshotter() && p.host.Version.Before(1, 7) {
+			p.leaveOut(h, fmt.Sprintf("containerd %s cannot give a handler the snapshotter %s: upgrade it to 1.7 or newer", p.host.Version.Text, h.Snapshotter))
+			continue
 		}
 		served = append(served, h)
 	}
@@ -259,7 +252,7 @@ func (p *planner) selectHandlers(handlers []Handler) []Handler {
 
 func (p *planner) leaveOut(h Handler, why string) {
 	if h.pullsInGuest() {
-		why += ", or clear the class's snapshotter and list its shim in EXPERIMENTAL_FORCE_GUEST_PULL"
+		why += ", or clear the class's snapshotter and pulltype, and list its shim in EXPERIMENTAL_FORCE_GUEST_PULL"
 	}
 	if p.plan.Unavailable == nil {
 		p.plan.Unavailable = map[string]string{}
@@ -280,6 +273,13 @@ func (p *planner) hostSettings(handlers []Handler) []setting {
 	if slices.ContainsFunc(handlers, Handler.pullsInGuest) {
 		settings = append(settings, p.schema.guestPullSettings()...)
 	}
+	if p.want.EROFS && slices.ContainsFunc(handlers, func(h Handler) bool { return h.Snapshotter == nodespec.EROFS }) {
+		// An image that the node has for another snapshotter is unpacked again from its layers.
+		settings = append(settings, p.erofsSettings()...)
+		if discard := p.schema.imagesTable().with(discardLayers); !slices.ContainsFunc(handlers, Handler.pullsInGuest) {
+			settings = append(settings, setting{discard, false})
+		}
+	}
 	return slices.DeleteFunc(settings, func(s setting) bool {
 		value := p.current.at(s.key)
 		return reflect.DeepEqual(value, s.value) || value == nil && s.key[len(s.key)-1] == discardLayers
@@ -289,7 +289,7 @@ func (p *planner) hostSettings(handlers []Handler) []setting {
 func (p *planner) settingsFor(handlers []Handler) []setting {
 	settings := p.hostSettings(handlers)
 	if discard := p.schema.imagesTable().with(discardLayers); slices.ContainsFunc(settings, func(s setting) bool { return slices.Equal(s.key, discard) }) {
-		p.warn("%s sets %s = true, which guest pull turns off: images that the node already has, the pause image too, lack their layers and need a new pull", p.baseline.lastToMention(discard).name, discardLayers)
+		p.warn("%s sets %s = true, which guest pull and erofs turn off: images that the node already has, the pause image too, lack their layers and need a new pull", p.baseline.lastToMention(discard).name, discardLayers)
 	}
 	for _, proxy := range p.want.Proxies {
 		if slices.ContainsFunc(handlers, func(h Handler) bool { return h.Snapshotter == proxy.Name }) {

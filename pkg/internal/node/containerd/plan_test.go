@@ -3,6 +3,7 @@ package containerd
 import (
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -268,7 +269,9 @@ func TestGuestPull(t *testing.T) {
 	})
 	t.Run("a snapshotter that nobody provides", func(t *testing.T) {
 		plan := newNode(t, "2.2.1", nil).configure(Want{Handlers: full.Handlers})
-		expectMention(t, strings.Join(plan.Warnings, "\n"), "[proxy_plugins.nydus]", "kata-qemu-tdx")
+		if slices.Contains(plan.Snapshotters, "nydus") || plan.DefaultSnapshotter != "overlayfs" {
+			t.Errorf("the host has the snapshotters %q, and the default %s", plan.Snapshotters, plan.DefaultSnapshotter)
+		}
 	})
 }
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 )
 
 // schema is a configuration file's version.
@@ -98,7 +100,7 @@ const (
 
 var debugLevel = setting{key{"debug", "level"}, "debug"}
 
-func (h Handler) pullsInGuest() bool { return strings.Contains(h.Snapshotter, "nydus") }
+func (h Handler) pullsInGuest() bool { return nodespec.IsNydus(h.Snapshotter) }
 
 // guestPullSettings let nydus learn an image's name, and find its layers.
 func (v schema) guestPullSettings() []setting {
@@ -110,12 +112,18 @@ func (v schema) runcSetting() setting {
 }
 
 func (v schema) handlerSettings(h Handler) []setting {
-	table := v.runtimesTable().with(h.Name)
+	table, annotations := v.runtimesTable().with(h.Name), []any{}
+	for _, pattern := range h.PodAnnotations {
+		annotations = append(annotations, pattern)
+	}
+	if len(annotations) == 0 {
+		annotations = []any{"io.katacontainers.*"}
+	}
 	settings := []setting{
 		{table.with("runtime_type"), "io.containerd." + h.Name + ".v2"},
 		{table.with("runtime_path"), h.Binary},
 		{table.with("privileged_without_host_devices"), true},
-		{table.with("pod_annotations"), []any{"io.katacontainers.*"}},
+		{table.with("pod_annotations"), annotations},
 		{table.with("container_annotations"), []any{"io.kubernetes.container.terminationMessage*"}},
 	}
 	if h.Snapshotter != "" {

@@ -118,7 +118,7 @@ func isEmpty(value any) bool {
 
 // isHostSetting reports whether a key is one that we change on purpose outside our own tables.
 func isHostSetting(k key) bool {
-	return slices.Equal(k, debugLevel.key) || slices.Contains([]string{"imports", disableAnnotations, discardLayers}, k[len(k)-1])
+	return slices.Equal(k, debugLevel.key) || slices.Equal(k, diffOrder) || slices.Contains([]string{"imports", disableAnnotations, discardLayers}, k[len(k)-1])
 }
 
 const dumpTimeout = time.Minute

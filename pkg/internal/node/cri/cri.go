@@ -38,12 +38,16 @@ type Status struct {
 	// Containerd and CRIO are the loaded configuration, where the runtime shows it.
 	Containerd *ConfigOfContainerd
 	CRIO       *ConfigOfCRIO
+	// Snapshotters are those that containerd has loaded; nil if that is unknown.
+	Snapshotters []string
 }
 
 // ConfigOfContainerd is part of what containerd shows in a verbose status.
 type ConfigOfContainerd struct {
 	Containerd struct {
-		Runtimes map[string]struct{} `json:"runtimes"`
+		Runtimes map[string]struct {
+			Snapshotter string `json:"snapshotter"`
+		} `json:"runtimes"`
 	} `json:"containerd"`
 	EnableSELinux   bool `json:"enableSelinux"`
 	DisableAppArmor bool `json:"disableApparmor"`
@@ -86,6 +90,11 @@ func dial(ctx context.Context, h *host.Host, socket string) (net.Conn, error) {
 	return conn, err
 }
 
+func connect(h *host.Host, socket string) (*grpc.ClientConn, error) {
+	return grpc.NewClient("passthrough:///localhost", grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return dial(ctx, h, socket) }))
+}
+
 // Listening reports whether a daemon accepts connections on a socket.
 func Listening(ctx context.Context, h *host.Host, socket string) bool {
 	conn, err := dial(ctx, h, socket)
@@ -103,8 +112,7 @@ func Ask(ctx context.Context, h *host.Host, socket string) (Status, error) {
 	if !Listening(ctx, h, socket) {
 		return Status{}, fmt.Errorf("nothing listens on %s", socket)
 	}
-	conn, err := grpc.NewClient("passthrough:///localhost", grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return dial(ctx, h, socket) }))
+	conn, err := connect(h, socket)
 	if err != nil {
 		return Status{}, err
 	}
@@ -130,6 +138,8 @@ func Ask(ctx context.Context, h *host.Host, socket string) (Status, error) {
 	s.Instance = instance
 	if version.GetRuntimeName() == "cri-o" {
 		s.CRIO = askCRIO(ctx, h, socket)
+	} else {
+		s.Snapshotters = loadedSnapshotters(ctx, conn)
 	}
 	s.addConfiguredHandlers()
 	return s, nil

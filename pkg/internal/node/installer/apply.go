@@ -12,6 +12,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
@@ -23,6 +24,11 @@ type draft struct {
 	// previous is the present install, and is never nil. next is the planned one.
 	previous, next *transaction.Install
 	tx             *transaction.Transaction
+	// containerd is the last plan for its configuration, and loadedSnapshotters those that it runs now, if it says.
+	containerd         containerd.Plan
+	loadedSnapshotters []string
+	// modules are the kernel modules that the snapshotters need.
+	modules []string
 }
 
 // apply also serves preflight and dry runs, which stop once the plan is made.
@@ -44,12 +50,16 @@ func (s *session) apply(ctx context.Context) error {
 	if s.readOnly() {
 		s.result.Changes, s.result.Classes = d.tx.Changes(), d.next.Classes
 		s.describeNode(s.runtimeStatus(ctx))
+		d.warnOfPlannedClasses()
 		return nil
 	}
+	s.loadModules(ctx, d.modules...)
 	if err := d.applyPlan(ctx); err != nil {
 		return err
 	}
-	s.loadModules(ctx)
+	if s.host.Exists("/dev/kvm") {
+		s.loadModules(ctx, "vhost_vsock", "vhost_net")
+	}
 	return s.report(ctx)
 }
 
@@ -101,7 +111,18 @@ func (d *draft) plan(ctx context.Context) error {
 	d.planLabels()
 	d.tx.Next = d.next
 	d.planDrops()
+	d.dropAdoptedDropIns()
 	return d.planServices(ctx)
+}
+
+func (d *draft) warnOfPlannedClasses() {
+	for _, class := range d.next.Classes {
+		if setup := d.next.SetupOf(class.Name); class.Ready {
+			d.warnOfClass(class, setup)
+			// The plan deletes the previous install's own drop-ins, and those of a kata-deploy that it takes over.
+			d.warnOfOthersDropIns(class.Name, slices.DeleteFunc(d.othersDropIns(d.previous, setup.Config), func(name string) bool { return slices.Contains(d.tx.Changes(), name) }))
+		}
+	}
 }
 
 // filesAreCurrent reports whether the payload can be left unread. A tag may
@@ -111,8 +132,8 @@ func (d *draft) filesAreCurrent() bool {
 		return false
 	}
 	for _, class := range d.previous.Classes {
-		lackedHardware := class.Reason == result.NoKVM || class.Reason == result.NoTEE
-		if !class.Ready && (d.Retry != d.previous.Retry || lackedHardware && (d.NoRestart || d.missingHardware(class.Name) == nil)) {
+		lackedHardware := slices.Contains([]result.Reason{result.NoKVM, result.NoTEE, result.NoIOMMU}, class.Reason)
+		if !class.Ready && (d.Retry != d.previous.Retry || lackedHardware && (d.NoRestart || d.missingHardware(shimOf(class)) == nil)) {
 			return false
 		}
 	}
@@ -220,12 +241,12 @@ func (s *session) recordFailure(ctx context.Context, cause error) error {
 	return nil
 }
 
-// loadModules loads the kernel modules that Kata needs, because some hosts do not load them on demand.
-func (s *session) loadModules(ctx context.Context) {
-	if _, found := s.host.LookPath("modprobe"); !found || !s.host.Exists("/sys/module") || !s.host.Exists("/dev/kvm") {
+// loadModules loads kernel modules that Kata needs, because some hosts do not load them on demand.
+func (s *session) loadModules(ctx context.Context, modules ...string) {
+	if _, found := s.host.LookPath("modprobe"); !found || !s.host.Exists("/sys/module") {
 		return
 	}
-	for _, module := range []string{"vhost_vsock", "vhost_net"} {
+	for _, module := range modules {
 		if s.host.Exists("/sys/module/" + module) {
 			continue
 		}

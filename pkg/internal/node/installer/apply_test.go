@@ -49,7 +49,7 @@ func TestEmptyDirectoryIsInstalledAndGivenBack(t *testing.T) {
 					t.Errorf("%s mentions the root", name)
 				}
 			}
-			for _, name := range []string{kata.Lookup("qemu").Config(), kata.Lookup("qemu-runtime-rs").Binary(), hostpath.FileContexts, hostpath.Installer,
+			for _, name := range []string{configOf("qemu"), kata.Lookup("qemu-runtime-rs").Binary(), hostpath.FileContexts, hostpath.Installer,
 				"/opt/kata/share/kata-containers/vmlinux.container", "/opt/kata/share/kata-qemu/qemu", "/opt/kata/libexec/virtiofsd",
 				"/opt/kata/share/defaults/kata-containers/configuration.toml"} {
 				if _, err := os.Stat(n.root + name); err != nil {
@@ -179,7 +179,7 @@ func TestRerunRepairs(t *testing.T) {
 		"a deleted /opt/kata": {func(n *node) { must(t, os.RemoveAll(n.root+hostpath.Kata)) }, result.NotInstalled, 0},
 		"a deleted shim link": {func(n *node) { must(t, os.Remove(n.root+"/usr/local/bin/containerd-shim-kata-qemu-v2")) }, result.NotInstalled, 0},
 		"an edit of the same size": {func(n *node) {
-			n.write(qemu.Config(), strings.Replace(n.read(qemu.Config()), "default_vcpus = 1", "default_vcpus = 2", 1))
+			n.write(configOf("qemu"), strings.Replace(n.read(configOf("qemu")), "default_vcpus = 1", "default_vcpus = 2", 1))
 		}, "", 0},
 		"a reset configuration": {func(n *node) { n.write(containerdConfig, adminsConfig); n.start("containerd") }, result.HandlerMissing, 1},
 		"a runtime that lost the handler": {func(n *node) {
@@ -335,7 +335,7 @@ func TestResultDescribesTheNode(t *testing.T) {
 		Version: 1, Action: result.Apply, OK: true, Revision: specOf("qemu").Revision(), BootID: "boot-1", Runtime: onCRIO, Distro: "cri-o",
 		Changed: true, Restarted: true, Changes: r.Changes, Features: r.Features,
 		Classes: []result.Class{{
-			Name: "kata-qemu", Ready: true, Annotations: []string{"enable_iommu", "virtio_fs_extra_args", "kernel_params"},
+			Name: "kata-qemu", Ready: true, RootFS: result.SharedFS, Annotations: []string{"enable_iommu", "virtio_fs_extra_args", "kernel_params"},
 			Features: result.Features{result.UserNamespaces: result.Unsupported, result.RecursiveReadOnly: result.Unsupported},
 		}},
 		Workloads:          []result.Workload{{Name: "openshift-builder", ActivationAnnotation: "io.openshift.builder", AllowedAnnotations: []string{"io.kubernetes.cri-o.userns-mode"}}},

@@ -3,32 +3,31 @@ package installer
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
-	"path"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/config/kataconfig"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/payload"
-	"github.com/ccruntime/ccruntime/pkg/internal/node/probe"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
-
-const usualKubeletRoot = "/var/lib/kubelet"
 
 // planInstall decides which classes the node can serve, and stages their files.
 // The cheap checks, and all that concern the host, come before the first write.
 func (d *draft) planInstall(ctx context.Context) error {
 	d.next = &transaction.Install{
 		Revision: d.tx.Key, Retry: d.Retry, Runtime: d.node.RuntimeVersion(), Managed: d.hasMachineConfig(),
-		Adopted: d.previous.Adopted, StaleRuntime: d.previous.StaleRuntime,
+		Adopted: d.previous.Adopted, StaleRuntime: d.previous.StaleRuntime, Setups: map[string]transaction.Setup{},
+	}
+	if status := d.runtimeStatus(ctx); status != nil {
+		d.loadedSnapshotters = status.Snapshotters
 	}
 	stage, err := d.newStager()
 	if err != nil {
@@ -48,12 +47,12 @@ func (d *draft) planInstall(ctx context.Context) error {
 	if err := d.planRuntime(ctx); err != nil {
 		return err
 	}
-	candidates := len(d.usable())
+	planned := d.handlers()
 	configs, err := d.configureClasses(ctx, source)
 	if err != nil {
 		return err
 	}
-	if len(d.usable()) != candidates {
+	if !reflect.DeepEqual(planned, d.handlers()) {
 		if err := d.planRuntime(ctx); err != nil {
 			return err
 		}
@@ -87,7 +86,7 @@ func (d *draft) usable() []nodespec.Class {
 func (d *draft) shims() (shims []kata.Shim) {
 	if !d.spec.OSNative {
 		for _, class := range d.usable() {
-			shims = append(shims, kata.Lookup(class.Name))
+			shims = append(shims, class.Shim())
 		}
 	}
 	return shims
@@ -99,7 +98,8 @@ func (d *draft) setClass(class result.Class) {
 }
 
 func (d *draft) exclude(name string, reason result.Reason, message string) {
-	d.setClass(result.Class{Name: name, Reason: reason, Message: message})
+	at := slices.IndexFunc(d.next.Classes, func(c result.Class) bool { return c.Name == name })
+	d.setClass(d.next.Classes[at].Unavailable(reason, message))
 }
 
 // requireUsable refuses a plan with no class left.
@@ -124,136 +124,32 @@ func noUsableClass(classes []result.Class) error {
 
 func (d *draft) selectClasses(source *payload.Payload) {
 	for _, class := range d.spec.Classes {
-		d.next.Classes = append(d.next.Classes, result.Class{Name: class.Name, Ready: true})
+		d.next.Classes = append(d.next.Classes, result.Class{Name: class.Name, Shim: class.ShimName, Ready: true})
+		d.next.Setups[class.Name] = transaction.Setup{Config: d.spec.ConfigPath(class), PodAnnotations: containerd.KataAnnotations}
 		if !d.spec.OSNative {
-			if err := source.CheckShim(kata.Lookup(class.Name)); err != nil {
+			if err := source.CheckShim(class.Shim()); err != nil {
 				d.exclude(class.Name, result.NotInPayload, err.Error())
 				continue
 			}
-		} else if class.Shim() != "qemu" {
+		} else if class.Shim().Name != "qemu" {
 			d.exclude(class.Name, result.NotInPayload, "the operating system's Kata has only kata-qemu: use installType bundle for other classes")
 			continue
 		}
-		switch problem := d.missingHardware(class.Name); {
+		switch problem := d.missingHardware(class.Shim()); {
 		case problem == nil:
 		case d.NoRestart:
 			d.warn("%s: %s", class.Name, problem.Message)
-		case problem.Reason == result.NoTEE && d.result.Action == result.Preflight && len(d.spec.KernelArguments) > 0:
-			d.warn("%s: the TEE is off for now; the kernel arguments may turn it on at the reboot", class.Name)
+		case problem.Reason != result.NoKVM && d.result.Action == result.Preflight && len(d.spec.KernelArguments) > 0:
+			d.warn("%s: the %s is off for now; the kernel arguments may turn it on at the reboot", class.Name, strings.TrimPrefix(string(problem.Reason), "No"))
 		default:
 			d.exclude(class.Name, problem.Reason, problem.Message)
 		}
 	}
 }
 
-// missingHardware returns what hardware the node lacks for a class, or nil.
-func (s *session) missingHardware(class string) *refusal.Error {
-	shim, hardware := kata.Lookup(class), probe.Hardware(s.host)
-	if shim.NeedsKVM() && hardware.Of(result.KVM) != result.Supported {
-		return &refusal.Error{Reason: result.NoKVM, Message: "the node has no /dev/kvm: turn on virtualisation in its firmware, or nested virtualisation if it is a VM"}
-	}
-	if shim.TEE != "" && hardware.Of(shim.TEE) != result.Supported {
-		return &refusal.Error{Reason: result.NoTEE, Message: fmt.Sprintf("the node has no %s (%s is not on): turn it on in the firmware and the kernel, if the processor has it", shim.TEE, probe.Switches[shim.TEE])}
-	}
-	return nil
-}
-
-// configureClasses makes each class's Kata configuration, and excludes those that name a missing file.
-func (d *draft) configureClasses(ctx context.Context, source *payload.Payload) ([]kataconfig.Config, error) {
-	d.logf("reading the payload")
-	if err := source.Load(ctx, d.shims()); err != nil {
-		return nil, err
-	}
-	var configs []kataconfig.Config
-	for _, class := range d.usable() {
-		if d.spec.OSNative && d.result.Action == result.Preflight && !d.host.Exists(kata.OSNativeConfig) {
-			continue // The next reboot installs the RHCOS extension.
-		}
-		config, err := d.configure(class, source)
-		if errors.As(err, new(payload.Error)) {
-			return nil, err
-		} else if err != nil {
-			d.exclude(class.Name, result.NotInPayload, err.Error())
-			continue
-		}
-		absent, err := d.requireFiles(ctx, class, config, source)
-		if err != nil {
-			return nil, err
-		}
-		if len(absent) > 0 {
-			d.exclude(class.Name, result.NotInPayload, fmt.Sprintf("it needs %s, which neither the payload nor the host has: provide that, or change the path in the class's kataConfig", strings.Join(absent, " and ")))
-			continue
-		}
-		d.setClass(result.Class{Name: class.Name, Ready: true, Annotations: config.Annotations, Features: config.Features})
-		configs = append(configs, config)
-	}
-	return configs, d.requireUsable()
-}
-
-func (d *draft) configure(class nodespec.Class, source *payload.Payload) (kataconfig.Config, error) {
-	in := kataconfig.Input{
-		Class: class, Debug: d.spec.Debug, ShippedDropIns: map[string][]byte{},
-		OSRelease: cmp.Or(d.host.Text("/etc/os-release"), d.host.Text("/usr/lib/os-release")),
-	}
-	if d.spec.GuestKernelImage != "" {
-		in.Kernel = payload.GuestKernel
-	}
-	if d.spec.GuestInitrdImage != "" {
-		in.Initrd = payload.GuestInitrd
-	}
-	if d.node.KubeletRoot != usualKubeletRoot {
-		in.KubeletRoot = d.node.KubeletRoot
-	}
-	shipped, read := kata.Lookup(class.Name).ShippedConfig(), source.Config
-	dropIns := source.Glob(path.Dir(shipped) + "/config.d/*.toml")
-	if d.spec.OSNative {
-		if !d.host.Exists(kata.OSNativeConfig) {
-			return kataconfig.Config{}, fmt.Errorf("the host has no %s: install its kata-containers package, or use installType bundle", kata.OSNativeConfig)
-		}
-		shipped, read = kata.OSNativeConfig, d.host.ReadFile
-		dropIns, _ = d.host.Walk(path.Dir(shipped) + "/config.d")
-	}
-	var err error
-	if in.Shipped, err = read(shipped); err != nil {
-		return kataconfig.Config{}, err
-	}
-	for _, name := range dropIns {
-		if in.ShippedDropIns[path.Base(name)], err = read(name); err != nil {
-			return kataconfig.Config{}, err
-		}
-	}
-	return kataconfig.Build(in)
-}
-
-func (d *draft) binaryOf(class nodespec.Class) string {
-	if d.spec.OSNative {
-		return kata.OSNativeBinary
-	}
-	return kata.Lookup(class.Name).Binary()
-}
-
-// requireFiles unpacks the files that a class needs, and returns those that neither the payload nor the host has.
-func (d *draft) requireFiles(ctx context.Context, class nodespec.Class, config kataconfig.Config, source *payload.Payload) ([]string, error) {
-	var inKata, elsewhere []string
-	for _, name := range append([]string{d.binaryOf(class)}, config.Required...) {
-		switch {
-		case strings.HasPrefix(name, hostpath.Kata+"/"):
-			inKata = append(inKata, name)
-		// The extension builds its guest files at boot, perhaps after we run.
-		case d.spec.OSNative && strings.HasPrefix(name, "/var/cache/"):
-		case !d.host.Exists(name):
-			elsewhere = append(elsewhere, name)
-		}
-	}
-	absent, err := source.Require(ctx, inKata)
-	// The admin may keep files of their own there. Ours do not count, because this install deletes them.
-	absent = slices.DeleteFunc(absent, func(name string) bool { return d.host.Exists(name) && !d.isOurs(name) })
-	return append(absent, elsewhere...), err
-}
-
 func (d *draft) stageFiles(ctx context.Context, source *payload.Payload, stage *stager, configs []kataconfig.Config) error {
 	var wanted []string
-	generated := map[string][]byte{}
+	generated := d.emptyDropIns()
 	for _, config := range configs {
 		wanted = slices.Concat(wanted, config.Required, config.Optional)
 		maps.Copy(generated, config.Files)
@@ -268,7 +164,7 @@ func (d *draft) stageFiles(ctx context.Context, source *payload.Payload, stage *
 	if err != nil {
 		return err
 	}
-	if files, err = stage.generate(files, generated); err != nil {
+	if files, err = stage.generate(files, generated, d.configLinks()); err != nil {
 		return err
 	}
 	for _, f := range files {

@@ -13,8 +13,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	introspection "github.com/containerd/containerd/api/services/introspection/v1"
 	"github.com/pelletier/go-toml/v2"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
@@ -93,13 +96,13 @@ func (n *node) launch(name string) (socket string, err error) {
 		return "", err
 	}
 	if n.isCRIO() {
-		server, err := criostandin.Start(criostandin.Options{Root: n.root, Version: strings.TrimPrefix(n.runtime, "cri-o://")})
+		server, err := criostandin.Start(criostandin.Options{Root: n.root, Version: strings.TrimPrefix(n.runtime, "cri-o://"), Storage: &n.sandboxes})
 		if err == nil {
 			n.stop[name] = server.Stop
 		}
 		return "/run/crio/crio.sock", err
 	}
-	answers := &containerdStandIn{lists: n.runtime == onContainerd2}
+	answers := &containerdStandIn{lists: n.runtime == onContainerd2, plugins: pluginsOf(config, n.hasPool)}
 	for _, match := range handlerTable.FindAllStringSubmatch(config, -1) {
 		if match[1] != n.hides {
 			answers.handlers = append(answers.handlers, match[1])
@@ -125,6 +128,7 @@ func (n *node) serve(name, socket string, answers *containerdStandIn) error {
 	server := grpc.NewServer()
 	if answers != nil {
 		runtimeapi.RegisterRuntimeServiceServer(server, answers)
+		introspection.RegisterIntrospectionServer(server, answers.plugins)
 	}
 	go func() { _ = server.Serve(listener) }()
 	n.stop[name] = func() {
@@ -139,6 +143,30 @@ type containerdStandIn struct {
 	runtimeapi.UnimplementedRuntimeServiceServer
 	handlers []string
 	lists    bool
+	plugins  snapshotterPlugins
+}
+
+// snapshotterPlugins lists containerd's snapshotters. One that cannot start is listed with its error.
+type snapshotterPlugins struct {
+	introspection.UnimplementedIntrospectionServer
+	list []*introspection.Plugin
+}
+
+var proxyTable = regexp.MustCompile(`\[proxy_plugins\.([a-z-]+)\]`)
+
+func pluginsOf(config string, hasPool bool) (plugins snapshotterPlugins) {
+	plugins.list = []*introspection.Plugin{{ID: "devmapper"}, {ID: "overlayfs"}, {ID: "erofs"}, {ID: "other"}}
+	if !hasPool || !strings.Contains(config, "pool_name") {
+		plugins.list[0].InitErr = status.New(codes.Unknown, "devmapper not configured").Proto()
+	}
+	for _, match := range proxyTable.FindAllStringSubmatch(config, -1) {
+		plugins.list = append(plugins.list, &introspection.Plugin{ID: match[1]})
+	}
+	return plugins
+}
+
+func (p snapshotterPlugins) Plugins(context.Context, *introspection.PluginsRequest) (*introspection.PluginsResponse, error) {
+	return &introspection.PluginsResponse{Plugins: p.list}, nil
 }
 
 func (c *containerdStandIn) Version(context.Context, *runtimeapi.VersionRequest) (*runtimeapi.VersionResponse, error) {

@@ -142,6 +142,7 @@ func (s *session) open(ctx context.Context) error {
 
 // execute runs a transaction. If it is rolled back, the error says why.
 func (s *session) execute(ctx context.Context, tx *transaction.Transaction) error {
+	s.removeFinishedPods(ctx, tx)
 	if err := s.runner.Run(ctx, tx); err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ import (
 func (n *node) giveMachineConfig(spec nodespec.Spec) {
 	n.write(hostpath.NodeSpec, string(spec.Encode()))
 	n.write(hostpath.FileContexts, "# from another release\n"+string(selinux.FileContexts(spec)))
-	n.write(hostpath.CRIODropIn, "# from another release\n"+string(crio.DropIn(spec)))
+	n.write(hostpath.CRIODropIn, "# from another release\n"+string(crio.DropIn(spec, crio.Overlay)))
 	n.fault = func(op, name string) error {
 		if name == hostpath.CRIODropIn || strings.HasPrefix(name, "/etc/ccruntime") {
 			n.t.Errorf("did %s %s, which is the MCO's", op, name)
@@ -123,7 +123,7 @@ func TestOSNativeUsesTheHostsKata(t *testing.T) {
 	r := n.ok(result.Apply, given(t, spec, nil), func(o *Options) { o.Payload = "" })
 	wantClasses(t, r, classes{"kata-clh": result.NotInPayload, "kata-qemu": ""})
 	wantWords(t, n.read(hostpath.CRIODropIn), kata.OSNativeBinary)
-	if n.read(kata.Lookup("qemu").Config()) != shipped || !strings.Contains(strings.Join(r.Changes, " "), "config.d/20-debug.toml") {
+	if n.read(configOf("qemu")) != shipped || !strings.Contains(strings.Join(r.Changes, " "), "config.d/20-debug.toml") {
 		t.Errorf("got %q", r.Changes)
 	}
 	n.ok(result.Remove)

@@ -22,6 +22,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/service"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
+	criostandin "github.com/ccruntime/ccruntime/test/standin/crio"
 	standin "github.com/ccruntime/ccruntime/test/standin/payload"
 )
 
@@ -70,6 +71,9 @@ type node struct {
 	hangs  bool
 	// hides is a handler that the runtime does not load.
 	hides string
+	// hasPool is true if devmapper finds the thin pool that containerd's configuration names.
+	hasPool   bool
+	sandboxes criostandin.Storage
 }
 
 // emptyNode is an empty directory.
@@ -288,11 +292,13 @@ func impatient(o *Options) {
 func retry(token string) func(*Options) { return func(o *Options) { o.Retry = token } }
 
 func specOf(shims ...string) nodespec.Spec {
-	spec := nodespec.Spec{Version: nodespec.Version, PayloadImage: "example.com/payload:1"}
+	spec := nodespec.Spec{Version: nodespec.Version1, PayloadImage: "example.com/payload:1"}
 	for _, shim := range shims {
 		class := nodespec.Class{Name: "kata-" + shim}
 		if shim == "qemu-coco-dev" {
 			class.Snapshotter, class.GuestPull = "nydus", true
+		} else {
+			class.ForceGuestPull = class.Shim().PullsInGuestByDefault()
 		}
 		spec.Classes = append(spec.Classes, class)
 	}
@@ -318,3 +324,5 @@ func given(t *testing.T, spec nodespec.Spec, p *standin.Payload) func(*Options) 
 func stock(t *testing.T, shims ...string) func(*Options) {
 	return given(t, specOf(shims...), miniature(standin.Options{Nydus: true}))
 }
+
+func configOf(shim string) string { return nodespec.Class{Name: "kata-" + shim}.UsualConfigPath() }

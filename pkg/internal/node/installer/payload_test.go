@@ -93,7 +93,7 @@ func TestTDXPlaceholdersComeFromTheHost(t *testing.T) {
 	n.write("/usr/bin/qemu-system-x86_64", "")
 	n.write("/usr/share/ovmf/OVMF.fd", "")
 	n.ok(result.Apply, noRestart, input)
-	wantWords(t, n.read(kata.Lookup("qemu-tdx").Config()), `path = "/usr/bin/qemu-system-x86_64"`, `firmware = "/usr/share/ovmf/OVMF.fd"`)
+	wantWords(t, n.read(configOf("qemu-tdx")), `path = "/usr/bin/qemu-system-x86_64"`, `firmware = "/usr/share/ovmf/OVMF.fd"`)
 }
 
 func TestOverrideImagesReplaceThePayloadsFiles(t *testing.T) {
@@ -116,7 +116,7 @@ func TestOverrideImagesReplaceThePayloadsFiles(t *testing.T) {
 		if got := n.read(qemu.Binary()) + n.read(payload.GuestKernel) + n.read(payload.GuestInitrd); got != "my shimmy kernelmy initrd" {
 			t.Errorf("installed %q", got)
 		}
-		wantWords(t, n.read(path.Dir(qemu.Config())+"/config.d/40-guest-files.toml"), payload.GuestKernel, payload.GuestInitrd, "image = ''")
+		wantWords(t, n.read(path.Dir(configOf("qemu"))+"/config.d/40-guest-files.toml"), payload.GuestKernel, payload.GuestInitrd, "image = ''")
 	})
 }
 

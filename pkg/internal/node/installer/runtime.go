@@ -8,11 +8,12 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/config/crio"
 	"github.com/ccruntime/ccruntime/pkg/internal/config/selinux"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/cri"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/probe"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
@@ -29,14 +30,15 @@ func (d *draft) planRuntime(ctx context.Context) (err error) {
 		d.tx.Edits, err = d.planCRIO()
 		return err
 	}
+	if slices.ContainsFunc(d.spec.Classes, func(c nodespec.Class) bool { return len(c.CRIOAnnotations) > 0 }) {
+		d.warn("crioAnnotations has no effect on this node, which runs containerd")
+	}
 	if len(d.spec.Workloads) > 0 {
 		d.warn("crio.workloads has no effect on this node, which runs containerd")
 	}
-	want := containerd.Want{Debug: d.spec.Debug, Adopt: d.Adopt, Owned: d.previous.Tables, Proxies: d.snapshotterProxies()}
-	for _, class := range d.usable() {
-		want.Handlers = append(want.Handlers, containerd.Handler{
-			Name: class.Name, Binary: d.binaryOf(class), Config: kata.Lookup(class.Name).Config(), Snapshotter: class.Snapshotter,
-		})
+	want := containerd.Want{Debug: d.spec.Debug, Adopt: d.Adopt, Owned: d.previous.Tables, Handlers: d.handlers()}
+	for s, state := range d.snapshottersOf(d.next) {
+		s.Configure(state, &want)
 	}
 	plan, err := containerd.Configure(ctx, d.host.Root(), d.node, want)
 	if err != nil {
@@ -46,11 +48,22 @@ func (d *draft) planRuntime(ctx context.Context) (err error) {
 		d.exclude(name, result.NoSnapshotter, why)
 	}
 	d.dropUnusedSnapshotters()
-	d.next.Tables = plan.Owned
+	d.containerd, d.next.Tables = plan, plan.Owned
 	if d.tx.Edits, err = d.containerdEdits(plan); err != nil {
 		return err
 	}
 	return d.requireUsable()
+}
+
+// handlers are those of the usable classes, as containerd would have them.
+func (d *draft) handlers() (handlers []containerd.Handler) {
+	for _, class := range d.usable() {
+		setup := d.next.SetupOf(class.Name)
+		handlers = append(handlers, containerd.Handler{
+			Name: class.Name, Binary: d.binaryOf(class), Config: d.spec.ConfigPath(class), Snapshotter: class.Snapshotter, PodAnnotations: setup.PodAnnotations,
+		})
+	}
+	return handlers
 }
 
 func (s *session) containerdEdits(plan containerd.Plan) ([]transaction.Edit, error) {
@@ -74,6 +87,12 @@ func (s *session) containerdEdits(plan containerd.Plan) ([]transaction.Edit, err
 
 func (d *draft) crioDropIn() string { return path.Join(d.node.Config, path.Base(hostpath.CRIODropIn)) }
 
+// crioFiles lists CRI-O's configuration files in the order that it reads them.
+func (s *session) crioFiles() []string {
+	dropIns, _ := s.host.Walk(s.node.Config)
+	return append([]string{crioMainConfig}, dropIns...)
+}
+
 // planCRIO refuses drop-ins that clash with ours, or that would keep CRI-O from
 // coming back. With --adopt it deletes kata-deploy's.
 func (d *draft) planCRIO() ([]transaction.Edit, error) {
@@ -90,8 +109,7 @@ func (d *draft) planCRIO() ([]transaction.Edit, error) {
 			return nil, refusal.Foreign(name)
 		}
 	}
-	dropIns, _ := d.host.Walk(d.node.Config)
-	for _, name := range append([]string{crioMainConfig}, dropIns...) {
+	for _, name := range d.crioFiles() {
 		if name != d.crioDropIn() && !slices.Contains(deployed, name) && d.host.Exists(name) {
 			if err := d.checkCRIOFile(name); err != nil {
 				return nil, err
@@ -139,7 +157,7 @@ func (d *draft) planOwnedFiles() error {
 	default:
 		served := d.spec
 		served.Classes = d.usable()
-		wanted = append(wanted, wantedFile{d.crioDropIn(), transaction.Text(crio.DropIn(served)), true})
+		wanted = append(wanted, wantedFile{d.crioDropIn(), transaction.Text(crio.DropIn(served, probe.CRIOStorageDriver(d.host, d.crioFiles()))), true})
 	}
 	return d.planOwnedEdits(wanted)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
@@ -71,4 +72,16 @@ func (s *session) awaitRuntime(ctx context.Context) (status cri.Status, err erro
 		return err == nil || !s.hasServiceManager(), nil
 	})
 	return status, err
+}
+
+// removeFinishedPods clears away the finished pods of the handlers that a transaction drops.
+// CRI-O needs a pod's handler to remove it, so afterwards it never could.
+func (s *session) removeFinishedPods(ctx context.Context, tx *transaction.Transaction) {
+	dropped := slices.DeleteFunc(s.runner.Record.Install.Handlers(), func(name string) bool { return slices.Contains(tx.Next.Handlers(), name) })
+	if s.node.Runtime != distro.CRIO || len(dropped) == 0 || !cri.Listening(ctx, s.host, s.node.Socket) {
+		return
+	}
+	if err := cri.RemoveFinished(ctx, s.host, s.node.Socket, dropped); err != nil {
+		s.warn("CRI-O did not remove the finished pods of %s (%v), and cannot without their handler: run `crio wipe -f` at the node's next maintenance", strings.Join(dropped, ", "), err)
+	}
 }

@@ -6,10 +6,11 @@ import (
 	"slices"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
-	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/cri"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/payload"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/rootfs"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/snapshotter"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
@@ -38,7 +39,7 @@ func (d *draft) classesUsing(name string) (names []string) {
 func (d *draft) nodeFor(s snapshotter.Snapshotter) snapshotter.Node {
 	return snapshotter.Node{
 		Host: d.host, Distro: d.node, Spec: d.spec, Adopt: d.Adopt, NoRestart: d.NoRestart,
-		Classes: d.classesUsing(s.Name()), Installed: d.previous.Snapshotter(s.Name()),
+		Classes: d.classesUsing(s.Name()), Installed: d.previous.Snapshotter(s.Name()), Loaded: d.loadedSnapshotters,
 	}
 }
 
@@ -81,20 +82,12 @@ func (d *draft) dropUnusedSnapshotters() {
 	}
 }
 
-func (d *draft) snapshotterProxies() (proxies []containerd.Proxy) {
-	for s, state := range d.snapshottersOf(d.next) {
-		if proxy := s.Proxy(state); proxy != nil {
-			proxies = append(proxies, *proxy)
-		}
-	}
-	return proxies
-}
-
 // planSnapshotterHostFiles returns the snapshotters' small files, and plans to take over an earlier installer's.
 func (d *draft) planSnapshotterHostFiles() ([]wantedFile, error) {
 	var wanted []wantedFile
 	for _, s := range d.snapshotters {
 		needs := s.HostFiles(d.nodeFor(s), d.next.Snapshotter(s.Name()))
+		d.modules = append(d.modules, needs.Modules...)
 		for _, warning := range needs.Warnings {
 			d.warn("%s", warning)
 		}
@@ -164,14 +157,17 @@ func (s *session) snapshottersToStop(in *transaction.Install) (names []string) {
 }
 
 // snapshotterProblem says why a class's snapshotter cannot serve it, or returns nil.
-func (s *session) snapshotterProblem(ctx context.Context, in *transaction.Install, class string) *refusal.Error {
+func (s *session) snapshotterProblem(ctx context.Context, in *transaction.Install, class result.Class, status *cri.Status) *refusal.Error {
 	for one, state := range s.snapshottersOf(in) {
-		if !slices.Contains(state.Classes, class) {
+		if !slices.Contains(state.Classes, class.Name) {
 			continue
 		}
 		if err := one.Check(ctx, s.host, state); err != nil {
 			return &refusal.Error{Reason: result.NoSnapshotter, Message: err.Error()}
 		}
+	}
+	if class.Snapshotter != "" && status.Snapshotters != nil && !slices.Contains(status.Snapshotters, class.Snapshotter) {
+		return rootfs.NotLoaded(class.Snapshotter)
 	}
 	return nil
 }

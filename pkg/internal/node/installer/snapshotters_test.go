@@ -39,6 +39,9 @@ func TestSnapshotterCanBeLeftToTheAdmin(t *testing.T) {
 	wantClasses(t, r, classes{"kata-qemu": "", "kata-qemu-coco-dev": result.NoSnapshotter})
 	wantWords(t, r.Classes[1].Message, "its own")
 	spec.SkipNydus = true
+	wantClasses(t, n.ok(result.Preflight, given(t, spec, p)), classes{"kata-qemu": "", "kata-qemu-coco-dev": result.NoSnapshotter})
+	n.write(containerdConfig, n.read(containerdConfig)+"[proxy_plugins.nydus]\ntype = 'snapshot'\naddress = '/run/mine.sock'\n")
+	n.start("containerd")
 	r = n.ok(result.Apply, given(t, spec, p))
 	wantClasses(t, r, classes{"kata-qemu": "", "kata-qemu-coco-dev": ""})
 	if strings.Contains(strings.Join(r.Changes, " "), "nydus") || n.restartsOf(nydusService) > 0 {
@@ -74,11 +77,10 @@ func (o other) HostFiles(_ snapshotter.Node, state *snapshotter.State) snapshott
 	return snapshotter.HostFiles{Files: []snapshotter.File{{Path: o.service.UnitFile(), Data: []byte("[Service]\n")}}}
 }
 
-func (o other) Proxy(state snapshotter.State) *containerd.Proxy {
-	if o.service == nil {
-		return nil
+func (o other) Configure(state snapshotter.State, want *containerd.Want) {
+	if o.service != nil {
+		want.Proxies = append(want.Proxies, containerd.Proxy{Name: o.Name(), Socket: state.Socket, Root: state.Root})
 	}
-	return &containerd.Proxy{Name: o.Name(), Socket: state.Socket, Root: state.Root}
 }
 
 func (o other) Check(ctx context.Context, h *host.Host, state snapshotter.State) error {

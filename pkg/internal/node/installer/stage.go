@@ -85,8 +85,8 @@ func (st *stager) put(f *payload.File, content io.Reader) error {
 	return st.host.Create(name, f.Mode, transaction.FileTime, content)
 }
 
-// generate adds files of our own to the payload's, in path order.
-func (st *stager) generate(files []*payload.File, generated map[string][]byte) ([]*payload.File, error) {
+// generate adds files and links of our own to the payload's, in path order.
+func (st *stager) generate(files []*payload.File, generated map[string][]byte, links map[string]string) ([]*payload.File, error) {
 	files = slices.DeleteFunc(files, func(f *payload.File) bool { return generated[f.Path] != nil })
 	for _, name := range slices.Sorted(maps.Keys(generated)) {
 		f := &payload.File{Path: name, Mode: 0o644, Size: int64(len(generated[name]))}
@@ -94,6 +94,13 @@ func (st *stager) generate(files []*payload.File, generated map[string][]byte) (
 			return nil, err
 		}
 		files = append(files, f)
+	}
+	for name, target := range links {
+		link, err := payload.NewLink(name, target)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, link)
 	}
 	slices.SortFunc(files, func(a, b *payload.File) int { return strings.Compare(a.Path, b.Path) })
 	return files, payload.Check(files, transaction.WorkDir)
@@ -141,23 +148,15 @@ func (st *stager) sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
-func (d *draft) previousFile(name string) (transaction.File, bool) {
-	i, found := slices.BinarySearchFunc(d.previous.Files, name, func(f transaction.File, name string) int { return strings.Compare(f.Path, name) })
-	if !found {
-		return transaction.File{}, false
-	}
-	return d.previous.Files[i], true
-}
-
 // isOurs reports whether we installed a file, or took it over.
 func (d *draft) isOurs(name string) bool {
-	_, installed := d.previousFile(name)
+	_, installed := d.previous.File(name)
 	return installed || slices.Contains(d.next.Adopted, name)
 }
 
 // planFile adds a file to the next install and, if it is staged, its move to the transaction.
 func (d *draft) planFile(f *payload.File, staged string) error {
-	old, _ := d.previousFile(f.Path)
+	old, _ := d.previous.File(f.Path)
 	entry := transaction.File{Path: f.Path, Mode: f.Mode, Size: f.Size, Link: f.Link, Replaced: old.Replaced}
 	if staged != "" {
 		if err := d.checkPlace(f.Path); err != nil {
@@ -185,7 +184,7 @@ func (d *draft) checkPlace(name string) error {
 		return refusal.New(result.HostError, "the payload has a file %s, where the host has a directory: move that away, or remove Kata first", name)
 	}
 	for dir := path.Dir(name); dir != hostpath.Kata; dir = path.Dir(dir) {
-		if _, installed := d.previousFile(dir); installed {
+		if _, installed := d.previous.File(dir); installed {
 			return refusal.New(result.HostError, "the payload has a directory %s, where the installed one has a file: remove Kata first", dir)
 		}
 	}

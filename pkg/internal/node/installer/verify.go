@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/config/crio"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/cri"
@@ -100,28 +101,42 @@ func (s *session) reportClasses(ctx context.Context, status *cri.Status) error {
 		if !class.Ready {
 			continue
 		}
-		problem := s.missingHardware(class.Name)
+		var problem *refusal.Error
 		switch {
 		case len(lost) > 0:
 			problem = &refusal.Error{Reason: result.HandlerMissing, Message: "installed files are missing"}
-		case s.NoRestart:
-			if problem != nil {
-				s.warn("%s: %s", class.Name, problem.Message)
-			}
-			continue
 		// After a reload CRI-O lists handlers that pods cannot use.
-		case status == nil || !status.Offers(class.Name) || needsRestart && s.node.Runtime == distro.CRIO:
+		case !s.NoRestart && (status == nil || !status.Offers(class.Name) || needsRestart && s.node.Runtime == distro.CRIO):
 			absent, problem = append(absent, class.Name), &refusal.Error{Reason: result.HandlerMissing, Message: s.node.Name + " does not offer it"}
-		case problem == nil:
-			problem = s.snapshotterProblem(ctx, in, class.Name)
+		default:
+			class, problem = s.inspectClass(ctx, in, class, status)
 		}
-		if problem != nil {
-			s.result.Classes[i] = result.Class{Name: class.Name, Reason: problem.Reason, Message: problem.Message}
-		} else {
-			s.result.Classes[i].Features = class.Features.With(status.Handlers[class.Name])
+		if s.result.Classes[i] = class; problem != nil {
+			s.result.Classes[i] = class.Unavailable(problem.Reason, problem.Message)
 		}
 	}
 	return s.installProblem(lost, absent, needsRestart, status)
+}
+
+// inspectClass returns an installed class as the node has it now, or why no pod of it can start. status is nil with --no-restart.
+func (s *session) inspectClass(ctx context.Context, in *transaction.Install, class result.Class, status *cri.Status) (result.Class, *refusal.Error) {
+	if lacks := s.missingHardware(shimOf(class)); lacks != nil && s.NoRestart {
+		s.warn("%s: %s", class.Name, lacks.Message)
+	} else if lacks != nil {
+		return class, lacks
+	}
+	class, problem := s.withOthersDropIns(in, class)
+	if problem == nil && status != nil {
+		// The record of an earlier release does not name the snapshotter.
+		if status.Containerd != nil && class.RootFS == "" {
+			class.Snapshotter = status.Containerd.Containerd.Runtimes[class.Name].Snapshotter
+		}
+		class.Features, problem = class.Features.With(status.Handlers[class.Name]), s.snapshotterProblem(ctx, in, class, status)
+	}
+	if problem == nil {
+		s.warnOfClass(class, in.SetupOf(class.Name))
+	}
+	return class, problem
 }
 
 func (s *session) installProblem(lost, absent []string, needsRestart bool, status *cri.Status) error {
@@ -144,6 +159,11 @@ func (s *session) installProblem(lost, absent []string, needsRestart bool, statu
 func (s *session) describeNode(status *cri.Status) {
 	s.result.Features = probe.Features(s.host, status)
 	s.result.UnsafeSysctls = probe.UnsafeSysctls(s.host, s.node.KubeletArgs)
+	if s.node.Runtime == distro.CRIO {
+		if driver := probe.CRIOStorageDriver(s.host, s.crioFiles()); driver != crio.Overlay {
+			s.result.StorageDriver = driver
+		}
+	}
 	if status != nil && status.CRIO != nil {
 		s.result.Workloads, s.result.RuntimeAnnotations = status.CRIO.WorkloadList(), status.CRIO.DefaultAnnotations()
 	}

@@ -7,10 +7,14 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/cri"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
@@ -113,6 +117,19 @@ func (s savedHost) restore(t *testing.T, n *node) {
 	}
 }
 
+// asEitherRelease describes a host, less what depends on the release that staged its
+// files: the links at the payload's configurations, and which annotations reach the shim.
+func asEitherRelease(n *node) map[string]string {
+	files := n.snapshot(hostpath.StateDir)
+	for name, content := range files {
+		files[name] = strings.ReplaceAll(content, `"io.katacontainers.config.*", "io.katacontainers.container.*"`, `"io.katacontainers.*"`)
+		if kata.IsShippedConfig(strings.TrimPrefix(name, "/var")) {
+			delete(files, name)
+		}
+	}
+	return files
+}
+
 func TestVersion1HostsEndAsTheReleasedInstallerEndsThem(t *testing.T) {
 	for name, saved := range savedHosts(t) {
 		t.Run(name, func(t *testing.T) {
@@ -127,7 +144,9 @@ func TestVersion1HostsEndAsTheReleasedInstallerEndsThem(t *testing.T) {
 				t.Fatalf("got %s: %s; want the reason %q", r.Reason, r.Message, saved.RerunReason)
 			}
 			n.wantRestarts(saved.RerunRestarts)
-			n.wantSnapshot(clean.snapshot(hostpath.StateDir), hostpath.StateDir)
+			if diff := cmp.Diff(asEitherRelease(clean), asEitherRelease(n)); diff != "" {
+				t.Fatalf("the host differs (-want +got):\n%s", diff)
+			}
 			if n.has(hostpath.StateDir+"/proceed") || strings.Contains(n.read(transaction.RecordPath), `"pending"`) {
 				t.Error("the transaction is still open")
 			}
@@ -153,12 +172,25 @@ func TestVersion1HostAtRestIsNotTouchedUntilRemoval(t *testing.T) {
 	n.wantSnapshot(before)
 }
 
-func TestRecordAtRestIsWhatTheReleasedInstallerWrites(t *testing.T) {
+func TestRecordAtRestIsOneThatTheReleasedInstallerReads(t *testing.T) {
 	saved := savedHosts(t)["at-rest"]
 	run := saved.scenario(t)
 	n := saved.start(t, run)
 	n.ok(result.Apply, run.to)
-	if got := n.read(transaction.RecordPath); got != saved.record() {
-		t.Errorf("got:\n%swant:\n%s", got, saved.record())
+	// The released installer ignores keys that it does not know.
+	type fields = map[string]any
+	var got, want fields
+	must(t, errors.Join(json.Unmarshal([]byte(n.read(transaction.RecordPath)), &got), json.Unmarshal([]byte(saved.record()), &want)))
+	for _, record := range []fields{got, want} {
+		install := record["install"].(fields)
+		delete(install, "setups")
+		for _, class := range install["classes"].([]any) {
+			delete(class.(fields), "rootfs")
+			delete(class.(fields), "snapshotter")
+		}
+		install["files"] = slices.DeleteFunc(install["files"].([]any), func(file any) bool { return kata.IsShippedConfig(file.(fields)["path"].(string)) })
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-released +now):\n%s", diff)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
@@ -128,4 +129,10 @@ func Check(files []*File, reserved string) error {
 		all[file.Path] = file
 	}
 	return all.check()
+}
+
+// NewLink returns a symbolic link from one path under /opt/kata to another.
+func NewLink(name, target string) (*File, error) {
+	relative, err := filepath.Rel(path.Dir(name), target)
+	return &File{Path: name, Link: relative}, err
 }

@@ -157,6 +157,15 @@ func (p *Payload) shims() []string {
 	return slices.Compact(names)
 }
 
+// Release is zero unless the payload names a known one, as a plain tree does. Another image may replace its shims.
+func (p *Payload) Release() kata.Release {
+	if p.overrides[kata.Shim{}.Binary()] != nil || p.overrides[kata.Shim{Rust: true}.Binary()] != nil {
+		return 0
+	}
+	version, _ := p.Config(hostpath.Kata + "/VERSION")
+	return kata.ParseRelease(strings.TrimSpace(string(version)))
+}
+
 // Has reports whether a path leads to a file that is unpacked or needs no unpacking.
 func (p *Payload) Has(name string) bool {
 	_, found := p.files.resolve(name)

@@ -11,8 +11,10 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 )
 
-// companions are small files that we always install, because an admin needs them to debug a pod.
-var companions = []string{"/VERSION", "/versions.yaml", "/bin/kata-runtime", "/bin/kata-monitor", "/bin/kata-ctl", "/bin/kata-collect-data.sh"}
+const kataRuntime = "/bin/kata-runtime"
+
+// companions are small files that we install, because an admin needs them to debug a pod.
+var companions = []string{"/VERSION", "/versions.yaml", kataRuntime, "/bin/kata-monitor", "/bin/kata-ctl", "/bin/kata-collect-data.sh"}
 
 // Require unpacks the components that are likely to have these paths, and returns the paths
 // that are still missing. Some manifests leave out a component that a configuration needs.
@@ -84,13 +86,16 @@ func (p *Payload) choose(shims []kata.Shim, names []string) index {
 	components := map[string]bool{}
 	names = slices.Clone(names)
 	for _, shim := range shims {
-		names = append(names, shim.Binary(), shim.ShippedConfig())
+		names = append(names, shim.Binary())
 		for _, component := range p.componentsOf(shim) {
 			components[component] = true
 		}
 	}
 	for _, companion := range companions {
-		names = append(names, hostpath.Kata+companion)
+		// kata-runtime reads only a Go shim's configuration.
+		if companion != kataRuntime || slices.ContainsFunc(shims, func(s kata.Shim) bool { return !s.Rust }) {
+			names = append(names, hostpath.Kata+companion)
+		}
 	}
 	for _, pattern := range names {
 		for _, name := range append(p.Glob(pattern), pattern) {
@@ -103,13 +108,6 @@ func (p *Payload) choose(shims []kata.Shim, names []string) index {
 			}
 		}
 	}
-	// Kata's own tools read the default configuration.
-	for _, shim := range shims {
-		chain, found := p.files.resolve(path.Join(path.Dir(shim.ShippedConfig()), "configuration.toml"))
-		if found && len(chain) == 2 && chain[1].Path == shim.ShippedConfig() {
-			chosen[chain[0].Path] = chain[0]
-		}
-	}
 	// A component is installed whole.
 	for component, files := range p.unpacked {
 		if components[component] {
@@ -118,6 +116,8 @@ func (p *Payload) choose(shims []kata.Shim, names []string) index {
 			}
 		}
 	}
+	// Each class gets a copy of its configuration, and the others must not be there for a pod to name.
+	maps.DeleteFunc(chosen, func(name string, _ *File) bool { return kata.IsShippedConfig(name) })
 	return chosen
 }
 

@@ -1,21 +1,48 @@
 package probe
 
 import (
+	"cmp"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
 )
 
+// kubeletConfig is part of the kubelet's configuration file.
+type kubeletConfig struct {
+	UnsafeSysctls  []string `yaml:"allowedUnsafeSysctls"`
+	RequestTimeout string   `yaml:"runtimeRequestTimeout"`
+}
+
 // UnsafeSysctls returns the unsafe sysctls that a kubelet with these arguments allows, or nil if that is unknown.
 func UnsafeSysctls(h *host.Host, kubeletArgs []string) *[]string {
-	if kubeletArgs == nil {
-		return nil
-	}
 	if list, found := flag(kubeletArgs, "allowed-unsafe-sysctls"); found {
 		return new(strings.FieldsFunc(list, func(r rune) bool { return r == ',' }))
 	}
+	config, known := readKubeletConfig(h, kubeletArgs)
+	if !known {
+		return nil
+	}
+	// An empty list says "none", where null would say "unknown".
+	return new(append([]string{}, config.UnsafeSysctls...))
+}
+
+// RuntimeRequestTimeout returns how long a kubelet with these arguments waits for its runtime to create a container.
+func RuntimeRequestTimeout(h *host.Host, kubeletArgs []string) (timeout time.Duration, known bool) {
+	const kubeletsDefault = 2 * time.Minute
+	text, known := flag(kubeletArgs, "runtime-request-timeout")
+	if !known {
+		var config kubeletConfig
+		config, known = readKubeletConfig(h, kubeletArgs)
+		text = cmp.Or(config.RequestTimeout, "0s")
+	}
+	timeout, err := time.ParseDuration(text)
+	return cmp.Or(timeout, kubeletsDefault), known && err == nil
+}
+
+func readKubeletConfig(h *host.Host, kubeletArgs []string) (config kubeletConfig, known bool) {
 	var files []string
 	if file, found := flag(kubeletArgs, "config"); found {
 		files = append(files, file)
@@ -28,16 +55,12 @@ func UnsafeSysctls(h *host.Host, kubeletArgs []string) *[]string {
 			}
 		}
 	}
-	config := struct {
-		Allowed []string `yaml:"allowedUnsafeSysctls"`
-	}{}
 	for _, file := range files {
 		if data, err := h.ReadFile(file); err != nil || yaml.Unmarshal(data, &config) != nil {
-			return nil
+			return config, false
 		}
 	}
-	// An empty list says "none", where null would say "unknown".
-	return new(append([]string{}, config.Allowed...))
+	return config, kubeletArgs != nil
 }
 
 // flag returns a flag's last value. k3s passes flags without their dashes.

@@ -24,7 +24,7 @@ func switchedOn(h *host.Host, name string) bool {
 	return strings.HasPrefix(value, "Y") || strings.HasPrefix(value, "1")
 }
 
-// Hardware says whether the node has KVM and each TEE.
+// Hardware says whether the node has KVM, an IOMMU and each TEE.
 func Hardware(h *host.Host) result.Features {
 	features := result.Features{}
 	answer := func(feature result.Feature, present bool, evidence string) {
@@ -34,6 +34,8 @@ func Hardware(h *host.Host) result.Features {
 	}
 	answer(result.KVM, h.Exists("/dev/kvm"), "/dev")
 	answer(result.SGX, h.Exists("/dev/sgx_enclave") || h.Exists("/dev/sgx/enclave"), "/dev")
+	groups, _ := h.ReadDir("/sys/kernel/iommu_groups")
+	answer(result.IOMMU, len(groups) > 0, "/sys/kernel")
 	for feature, name := range Switches {
 		answer(feature, switchedOn(h, name), "/sys/module")
 	}

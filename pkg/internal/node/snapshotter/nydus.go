@@ -8,6 +8,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/cri"
@@ -28,6 +29,7 @@ const (
 	nydusConfig    = nydusDir + "/config.toml"
 
 	skipNydusAdvice = "set INSTALL_NYDUS_SNAPSHOTTER=false in environmentVariables"
+	forceAdvice     = "clear the class's snapshotter and pulltype, and list its shim in EXPERIMENTAL_FORCE_GUEST_PULL"
 )
 
 var nydusService = Service{Name: "nydus-snapshotter", Dir: nydusDir}
@@ -46,7 +48,7 @@ RestartSec=1
 // nydus lets a guest pull its own images. It is a proxy plugin, whose daemon systemd runs.
 type nydus struct{}
 
-func (nydus) Name() string { return "nydus" }
+func (nydus) Name() string { return nodespec.Nydus }
 
 func (nydus) Service() *Service { return new(nydusService) }
 
@@ -70,7 +72,7 @@ func (nydus) Plan(node Node, payloadHasPrograms bool) (*State, error) {
 	case node.Host.Exists(nydusService.UnitFile()) || node.Host.Exists("/usr/lib/systemd/system/"+nydusService.Unit()):
 		return nil, refusal.New(result.NoSnapshotter, "the host has its own %s: to use that, %s", nydusService.Unit(), skipNydusAdvice)
 	case node.Distro.Init == distro.OpenRC || node.Distro.Init == distro.NoInit && !node.NoRestart:
-		return nil, refusal.New(result.NoSnapshotter, "the nydus snapshotter is run by systemd, which this node lacks: run it yourself and %s", skipNydusAdvice)
+		return nil, refusal.New(result.NoSnapshotter, "the nydus snapshotter is run by systemd, which this node lacks: run it yourself and %s; or %s", skipNydusAdvice, forceAdvice)
 	}
 	if payloadHasPrograms {
 		state.Kept = false
@@ -124,8 +126,8 @@ func (nydus) HostFiles(node Node, state *State) HostFiles {
 	return files
 }
 
-func (n nydus) Proxy(state State) *containerd.Proxy {
-	return &containerd.Proxy{Name: n.Name(), Socket: state.Socket, Root: state.Root}
+func (n nydus) Configure(state State, want *containerd.Want) {
+	want.Proxies = append(want.Proxies, containerd.Proxy{Name: n.Name(), Socket: state.Socket, Root: state.Root})
 }
 
 func (nydus) Check(ctx context.Context, h *host.Host, state State) error {

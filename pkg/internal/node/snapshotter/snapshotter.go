@@ -16,7 +16,7 @@ import (
 )
 
 // All lists the snapshotters that the installer sets up. Register a new one here.
-func All() Set { return Set{nydus{}} }
+func All() Set { return Set{nydus{}, erofs{}} }
 
 // Snapshotter is one kind of snapshotter. No method changes the host.
 type Snapshotter interface {
@@ -32,8 +32,8 @@ type Snapshotter interface {
 	ConfigFiles(state State) map[string][]byte
 	// HostFiles returns what is needed outside /opt/kata. state is nil if we do not set the snapshotter up.
 	HostFiles(node Node, state *State) HostFiles
-	// Proxy returns containerd's proxy plugin, or nil for a snapshotter that is built into containerd.
-	Proxy(state State) *containerd.Proxy
+	// Configure adds the snapshotter to what we want of containerd.
+	Configure(state State, want *containerd.Want)
 	// Service returns nil for a snapshotter with no daemon.
 	Service() *Service
 	// Check says why the snapshotter cannot serve pods now, or returns nil.
@@ -52,6 +52,8 @@ type Node struct {
 	Adopt, NoRestart bool
 	// Classes ask for this snapshotter, and have not been left out so far.
 	Classes []string
+	// Loaded are the snapshotters that the running containerd has; nil if that is unknown.
+	Loaded []string
 	// Installed is the state from the previous install, or nil.
 	Installed *State
 }
@@ -70,7 +72,9 @@ type State struct {
 
 // HostFiles is what a snapshotter needs outside /opt/kata.
 type HostFiles struct {
-	Files    []File
+	Files []File
+	// Modules are the kernel modules to load before containerd starts.
+	Modules  []string
 	Takeover Takeover
 	Warnings []string
 }

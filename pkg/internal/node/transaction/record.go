@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/config/selinux"
@@ -49,6 +50,8 @@ type Install struct {
 	Managed bool `json:"managed,omitempty"`
 	// Classes are Ready if they are installed.
 	Classes []result.Class `json:"classes"`
+	// Setups are by class. An earlier release wrote none, so read them with SetupOf.
+	Setups map[string]Setup `json:"setups,omitempty"`
 	// Files are under /opt/kata, and Owned are the small ones elsewhere.
 	Files []File      `json:"files"`
 	Owned []OwnedFile `json:"owned,omitempty"`
@@ -63,6 +66,37 @@ type Install struct {
 	Snapshotters map[string]snapshotter.State `json:"snapshotters,omitempty"`
 	// StaleRuntime is the cri.Instance of a runtime that still has to restart to read this configuration.
 	StaleRuntime string `json:"staleRuntime,omitempty"`
+}
+
+// Setup is what was decided for a class when its files were installed. It holds
+// until the next revision, so that a newer installer does not restart the runtime.
+type Setup struct {
+	// Config is the path of its Kata configuration.
+	Config string `json:"config"`
+	// PodAnnotations are the patterns of those that containerd passes to the shim.
+	PodAnnotations []string `json:"podAnnotations,omitempty"`
+	// CreateTimeout is the seconds that Kata waits for a container, and CRIOCreateTimeout what CRI-O was told.
+	CreateTimeout     int64 `json:"createTimeout,omitempty"`
+	CRIOCreateTimeout int64 `json:"crioCreateTimeout,omitempty"`
+	// Warnings are about its configuration.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// SetupOf returns an installed class's setup.
+func (in *Install) SetupOf(class string) Setup {
+	if setup, found := in.Setups[class]; found {
+		return setup
+	}
+	return Setup{Config: nodespec.Class{Name: class}.UsualConfigPath()}
+}
+
+// File finds an installed file. They are sorted by path.
+func (in *Install) File(name string) (File, bool) {
+	i, found := slices.BinarySearchFunc(in.Files, name, func(f File, name string) int { return strings.Compare(f.Path, name) })
+	if !found {
+		return File{}, false
+	}
+	return in.Files[i], true
 }
 
 // OrEmpty returns an empty Install in place of nil.

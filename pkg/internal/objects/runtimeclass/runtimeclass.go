@@ -38,6 +38,7 @@ func build(class resolve.Class, required map[string]string) nodev1.RuntimeClass 
 		built.Overhead = &nodev1.Overhead{PodFixed: class.Overhead.DeepCopy()}
 	}
 	labels := map[string]string{}
+	maps.Copy(labels, class.GPUSelector)
 	maps.Copy(labels, class.NodeSelector)
 	maps.Copy(labels, required)
 	if len(labels)+len(class.Tolerations) > 0 {

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/featurerule"
 	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
@@ -36,7 +37,7 @@ type Options struct {
 func Run(ctx context.Context, config *rest.Config, options Options) error {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(observe.AddStoredRuntimes, corev1.AddToScheme, appsv1.AddToScheme, nodev1.AddToScheme,
-		rbacv1.AddToScheme, coordinationv1.AddToScheme, apiextensionsv1.AddToScheme, mcfgv1.Install)
+		rbacv1.AddToScheme, coordinationv1.AddToScheme, apiextensionsv1.AddToScheme, mcfgv1.Install, featurerule.AddToScheme)
 	if err := builder.AddToScheme(scheme); err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/featurerule"
 	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
 	"github.com/ccruntime/ccruntime/pkg/internal/operator/status"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
@@ -73,6 +74,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if later == 0 || (plan.Recheck > 0 && plan.Recheck < later) {
 		later = plan.Recheck
 	}
+	if plan.WantsFeatureRule && (later == 0 || later > observe.FeatureRuleAge) {
+		later = observe.FeatureRuleAge
+	}
 	return reconcile.Result{RequeueAfter: later}, nil
 }
 
@@ -99,6 +103,12 @@ func (r *reconciler) converge(ctx context.Context, cr *v1beta1.CcRuntime, cluste
 	done := r.writer.apply(ctx, plan)
 	remembered.failedWrites = done.FailedWrites(plan.FailedWrites, time.Now())
 	for _, step := range plan.Steps {
+		if step.Kind() == featurerule.Kind {
+			r.observer.ForgetFeatureRules()
+			if done[step.Key()] == nil {
+				r.changes.promptly() // No watch tells of this write.
+			}
+		}
 		// These are the steps that make nodes reboot. Our pool's pace changes too often to tell of.
 		if kind := step.Kind(); (kind == "MachineConfig" || (kind == "MachineConfigPool" && step.Verb() != "update")) && done[step.Key()] == nil {
 			r.recorder.Eventf(cr, step.Object(), corev1.EventTypeNormal, step.Kind()+"Changed", step.Verb(), "%sd %s", step.Verb(), step.Key())

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/featurerule"
 	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
@@ -83,7 +84,8 @@ func (w *writer) applyStep(ctx context.Context, step fleet.Step) error {
 	default:
 		object, err = w.update(ctx, step.Before, object)
 	}
-	if err == nil {
+	// No cache holds the rules of Node Feature Discovery.
+	if err == nil && step.Kind() != featurerule.Kind {
 		w.lag.expect(object, step.Before == nil)
 	}
 	return err

@@ -35,7 +35,8 @@ type Observer struct {
 	Nodes func(context.Context) ([]*fleet.Node, error)
 	Pods  func(context.Context) ([]*fleet.Pod, error)
 
-	configs configMemo
+	configs      configMemo
+	featureRules featureRuleMemo
 }
 
 // ServesMachineConfigs reports whether the cluster has the MCO's API.
@@ -69,7 +70,7 @@ func (o *Observer) Snapshot(ctx context.Context) (*fleet.Cluster, error) {
 	var accountErr, bindingErr error
 	cluster.ArchivedAccount, accountErr = o.exists(ctx, client.ObjectKey{Namespace: o.Namespace, Name: fleet.ArchivedAccountName}, &corev1.ServiceAccount{})
 	cluster.PayloadBinding, bindingErr = o.exists(ctx, client.ObjectKey{Name: names.PayloadAccount}, &rbacv1.ClusterRoleBinding{})
-	if err := errors.Join(accountErr, bindingErr, o.readRuntimes(ctx, cluster), o.readEvents(ctx, cluster)); err != nil {
+	if err := errors.Join(accountErr, bindingErr, o.readRuntimes(ctx, cluster), o.readEvents(ctx, cluster), o.readFeatureRules(ctx, cluster)); err != nil {
 		return nil, err
 	}
 	if o.MachineConfigAPI {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/featurerule"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
@@ -37,11 +38,13 @@ func Node(node *corev1.Node) *fleet.Node {
 	for _, handler := range node.Status.RuntimeHandlers {
 		n.Handlers = append(n.Handlers, handler.Name)
 	}
-	for _, keys := range []corev1.ResourceName{fleet.TDXKeys, fleet.SNPKeys} {
-		if count := node.Status.Allocatable[keys]; !count.IsZero() {
-			n.TEEKeys = append(n.TEEKeys, keys)
+	for _, tee := range featurerule.TEEs {
+		if count := node.Status.Allocatable[tee.Keys]; !count.IsZero() {
+			n.TEEKeys = append(n.TEEKeys, tee.Keys)
 		}
 	}
+	vms := node.Status.Capacity[fleet.PeerPodVMs]
+	n.HasPeerPodAdaptor = !vms.IsZero()
 	for key, value := range node.Annotations {
 		if owner, ok := strings.CutPrefix(key, v1beta1.AnnotationPrefixUnselected); ok {
 			if n.UnselectedSince == nil {

@@ -44,6 +44,11 @@ func whyUnavailable(n *fleet.Status, class string) (reason, message string) {
 	if n.Report == nil || n.Leaving {
 		return "", ""
 	}
+	for _, withheld := range n.Withheld {
+		if withheld.Name == class {
+			return withheld.Reason, withheld.Message
+		}
+	}
 	for i := range n.Report.Classes {
 		if c := &n.Report.Classes[i]; c.Name == class && !c.Ready {
 			return cmp.Or(string(c.Reason), "Unavailable"), c.Message

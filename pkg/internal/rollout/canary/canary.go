@@ -13,6 +13,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
@@ -50,7 +51,7 @@ func NewProver(f *fleet.Fleet) *Prover {
 		settings: names.Digest(spec), classes: map[string]class{},
 	}
 	for _, resolved := range f.Resolved.Classes {
-		costly := strings.Contains(resolved.Name, "-gpu") || resolved.Name == "kata-remote"
+		costly := resolved.Shim.NeedsGPU() || !resolved.Shim.NeedsKVM()
 		c := class{wanted: !spec.Disabled && !costly, nodes: labels.SelectorFromValidatedSet(resolved.NodeSelector)}
 		for _, extra := range spec.ExtraClasses {
 			if string(extra.Name) == resolved.Name {
@@ -59,7 +60,7 @@ func NewProver(f *fleet.Fleet) *Prover {
 		}
 		for _, handler := range f.Resolved.Spec.Classes {
 			if handler.Name == resolved.Name {
-				c.pullsInGuest = handler.GuestPull || handler.ForceGuestPull || handler.Snapshotter == "nydus" || handler.Name == "kata-remote"
+				c.pullsInGuest = handler.GuestPull || handler.ForceGuestPull || nodespec.IsNydus(handler.Snapshotter) || resolved.Shim.PullsInGuestByDefault()
 			}
 		}
 		p.classes[resolved.Name] = c

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/featurerule"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
 )
 
@@ -39,6 +40,10 @@ type Cluster struct {
 	MachineConfigs []mcfgv1.MachineConfig
 	// Rendered holds the rendered MachineConfigs that a node or pool names and that exist.
 	Rendered map[string]machineconfig.Content
+
+	// FeatureRuleAPI is the apiVersion of FeatureRules. It is empty where there is no Node Feature Discovery.
+	FeatureRuleAPI string
+	FeatureRules   []featurerule.NodeFeatureRule
 
 	// DaemonSets, ConfigMaps and Pods are those in the operator's namespace.
 	DaemonSets []appsv1.DaemonSet

@@ -33,8 +33,10 @@ type Node struct {
 	Handlers []string
 	// TEEKeys are the key resources of which the node has some.
 	TEEKeys []corev1.ResourceName
-	Stored  StoredReport
-	MCO     MCOProgress
+	// HasPeerPodAdaptor is true if the node has some PeerPodVMs.
+	HasPeerPodAdaptor bool
+	Stored            StoredReport
+	MCO               MCOProgress
 }
 
 // StoredReport is a node's report annotation.
@@ -60,12 +62,6 @@ func (p MCOProgress) IsIdle() bool {
 
 // IsDegraded reports whether the MCO has failed to bring the node to its desired config.
 func (p MCOProgress) IsDegraded() bool { return p.State == "Degraded" || p.State == "Unreconcilable" }
-
-// The extended resources by which Node Feature Discovery counts TEE keys.
-const (
-	TDXKeys corev1.ResourceName = "tdx.intel.com/keys"
-	SNPKeys corev1.ResourceName = "sev-snp.amd.com/esids"
-)
 
 // HasLabel reports whether the node has a label, with any value.
 func (n *Node) HasLabel(key string) bool {

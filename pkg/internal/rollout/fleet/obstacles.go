@@ -8,7 +8,6 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
@@ -22,7 +21,7 @@ func (f *Fleet) Ineligible(m *Member) *Notice {
 		return Noticef(v1beta1.ReasonUnsupportedPlatform, "runs Windows; leave it out of spec.ccNodeSelector")
 	}
 	architecture := m.Labels[corev1.LabelArchStable]
-	runsThere := func(class resolve.Class) bool { return kata.Lookup(class.Name).RunsOn(architecture) }
+	runsThere := func(class resolve.Class) bool { return class.Shim.RunsOn(architecture) }
 	if architecture != "" && !slices.ContainsFunc(f.Resolved.Classes, runsThere) {
 		return Noticef(v1beta1.ReasonUnsupportedPlatform,
 			"none of the classes exists for %s; add one that does, or leave the node out of spec.ccNodeSelector", architecture)

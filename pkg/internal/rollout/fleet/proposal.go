@@ -31,9 +31,11 @@ type Proposal struct {
 	Problem *Notice
 	// Waiting is work under way that belongs to no one node.
 	Waiting *Notice
-	// Update is set while a newer operator would write another MachineConfig.
-	Update   *Notice
-	Warnings []string
+	// Update is set while a newer operator would give the nodes something else for the same spec.
+	Update *Notice
+	// WithholdsDefaults is true if that update is the defaults of the classes.
+	WithholdsDefaults bool
+	Warnings          []string
 
 	// Revision is that of the node spec that the nodes should have; empty for a custom payload.
 	Revision   string
@@ -53,6 +55,8 @@ type Proposal struct {
 
 	// NeedsClassPods asks for the cluster's ClassPods, for as long as it is set.
 	NeedsClassPods bool
+	// WantsFeatureRule asks for passes that look for Node Feature Discovery, and for our rule.
+	WantsFeatureRule bool
 	// Watchful is true while the MCO may start a node at any moment, and must then be stopped before the next.
 	Watchful bool
 	// Until is when the proposal would change with time alone, its nodes aside; zero for never.

@@ -132,8 +132,16 @@ type Status struct {
 	InTheWay *Notice
 	// Classes are those that the node is labelled for.
 	Classes []string
+	// Withheld are classes that are installed, and that wait for something of the cluster's.
+	Withheld []WithheldClass
 	// Report is the installer's last result, if any.
 	Report *result.Report
+}
+
+// WithheldClass is a class, and why a node does not offer it.
+type WithheldClass struct {
+	Name string
+	Notice
 }
 
 // Phase sums up the status.

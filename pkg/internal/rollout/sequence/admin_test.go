@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -56,6 +57,18 @@ func (s *scene) assign(node, team string) {
 		memory.Edit(s.world, node, func(node *corev1.Node) {
 			if node.Labels[teamLabel] = team; team == "" {
 				delete(node.Labels, teamLabel)
+			}
+		})
+	})
+}
+
+// runAdaptor starts or stops the peer-pods adaptor on a node.
+func (s *scene) runAdaptor(node string, runs bool) {
+	s.Helper()
+	s.admin(fmt.Sprintf("the peer-pods adaptor runs on %s: %t", node, runs), func() {
+		memory.Edit(s.world, node, func(node *corev1.Node) {
+			if node.Status.Capacity = nil; runs {
+				node.Status.Capacity = corev1.ResourceList{"kata.peerpods.io/vm": resource.MustParse("10")}
 			}
 		})
 	})

@@ -192,6 +192,12 @@ func TestCostlyClassesGetACanaryOnlyIfAsked(t *testing.T) {
 	t.Parallel()
 	s := daemonSet.start(t, classes("kata-qemu-nvidia-gpu", "kata-remote"))
 	s.invariants.exposure.canariesBlocked = true
+	for _, node := range []string{"worker-0", "worker-1"} {
+		s.runAdaptor(node, true)
+		s.admin("the GPU operator labels "+node, func() {
+			memory.Edit(s.world, node, func(node *corev1.Node) { node.Labels["nvidia.com/cc.ready.state"] = "false" })
+		})
+	}
 	s.converge()
 	s.must(unless(s.canariesMade() == 0, "%d canaries were made", s.canariesMade()))
 	s.world.Writes = nil

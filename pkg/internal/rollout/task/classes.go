@@ -14,13 +14,14 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
-// ReadyClasses are the spec's classes that the report and the kubelet agree on.
+// ReadyClasses are the spec's classes that the report and the kubelet agree on, less those that lack their peer-pods adaptor.
 func (r Run) ReadyClasses(f *fleet.Fleet, m *fleet.Member) (classes []string) {
 	if r.Report == nil {
 		return nil
 	}
+	awaiting := f.AwaitingAdaptor(m, r.Report)
 	for i := range r.Report.Classes {
-		if class := &r.Report.Classes[i]; class.Ready && f.WantsClass(class.Name) && !m.LacksHandler(class.Name) {
+		if class := &r.Report.Classes[i]; class.Ready && f.WantsClass(class.Name) && !m.LacksHandler(class.Name) && !slices.Contains(awaiting, class.Name) {
 			classes = append(classes, class.Name)
 		}
 	}
@@ -117,6 +118,6 @@ func ProvesItsRevision(report *result.Report) bool {
 	}
 	return !slices.ContainsFunc(report.Classes, func(class result.Class) bool {
 		verdict := report.Proofs.Of(class.Name).Verdict
-		return class.Ready && (!verdict.EarnsLabel() || verdict == result.NotProved)
+		return class.Ready && !class.IsRemote() && (!verdict.EarnsLabel() || verdict == result.NotProved)
 	})
 }

@@ -48,7 +48,8 @@ func (marks Marks) Patch(f *fleet.Fleet, m *fleet.Member, status *fleet.Status) 
 			patch.SetLabel(v1beta1.LabelTask, marks.Task)
 		}
 		publish(f, m, &patch, status.Report, status.Classes, marks.Features)
-		if status.IsInstalled() && len(status.Classes) > 0 {
+		// A taint would keep the peer-pods adaptor away too.
+		if status.IsInstalled() && (len(status.Classes) > 0 || len(f.AwaitingAdaptor(m, status.Report)) > 0) {
 			patch.LiftTaints(f.Runtime.Spec.StartupTaints)
 		}
 		if status.IsInstalled() && f.Adopting {

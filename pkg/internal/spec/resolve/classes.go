@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -14,10 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/config/kataconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
-	"github.com/ccruntime/ccruntime/pkg/internal/text/spelling"
 )
 
 const (
@@ -33,6 +34,8 @@ type declaredClass struct {
 }
 
 func (c declaredClass) name() string { return string(c.Name) }
+
+func (c declaredClass) shim() kata.Shim { return kata.Lookup(cmp.Or(c.Shim, c.name())) }
 
 // declaredClasses returns the classes sorted by name, from whichever field has them.
 func (f *Findings) declaredClasses(config *v1beta1.InstallConfig, custom bool) []declaredClass {
@@ -93,6 +96,10 @@ func (f *Findings) handler(class declaredClass) nodespec.Class {
 		Snapshotter: class.Snapshotter,
 		GuestPull:   class.PullType == v1beta1.PullTypeGuest,
 		KataConfig:  class.KataConfig,
+		Debug:       class.Debug, CRIOAnnotations: sortedSet(class.CRIOAnnotations), KataCreateTimeout: int64(class.CreateTimeoutSeconds),
+	}
+	if shim := class.shim().Name; classPrefix+shim != class.name() && class.Shim != "" {
+		handler.ShimName = shim
 	}
 	for i, annotation := range class.AllowedAnnotations {
 		f.allowAnnotation(&handler, annotation, class.path.Child("allowedAnnotations").Index(i))
@@ -107,31 +114,11 @@ func (f *Findings) allowAnnotation(handler *nodespec.Class, annotation string, p
 		f.refuse(path, "%q is not a hypervisor setting: give a name such as default_memory; Kata's other annotations need no permission", annotation)
 		return
 	}
+	if problem := kataconfig.CheckAnnotation(setting, nil); problem != "" {
+		f.warn(path, "%s", problem)
+	}
 	if at, found := slices.BinarySearch(handler.AllowedAnnotations, setting); !found {
 		handler.AllowedAnnotations = slices.Insert(handler.AllowedAnnotations, at, setting)
-	}
-}
-
-func (f *Findings) checkShim(class declaredClass) {
-	name := class.name()
-	if name == names.AliasClass {
-		f.refuse(class.namePath, "%s is the alias of the default class: list %s instead, and set spec.config.defaultRuntimeClassName to it", name, defaultClass)
-		return
-	}
-	shim := kata.Lookup(name)
-	if shim.Known && strings.HasPrefix(name, classPrefix) {
-		return
-	}
-	const rustSuffix = "-runtime-rs"
-	family, rust := strings.CutSuffix(shim.Name, rustSuffix)
-	nearest, _ := spelling.Nearest(family, kata.Families())
-	if rust {
-		nearest += rustSuffix
-	}
-	if strings.HasPrefix(name, classPrefix) {
-		f.warn(class.namePath, "%s is not a known Kata shim, and installs only if the payload has it; the nearest known is %s", name, classPrefix+nearest)
-	} else {
-		f.refuse(class.namePath, "%q must be named %s<shim>, such as %s", name, classPrefix, classPrefix+nearest)
 	}
 }
 
@@ -159,11 +146,15 @@ func (f *Findings) runtimeClass(class declaredClass, nodes *metav1.LabelSelector
 	if !custom {
 		overhead = class.nativeOverhead()
 	}
-	return Class{Name: class.name(), Overhead: overhead, NodeSelector: maps.Clone(class.NodeSelector), Tolerations: slices.Clone(class.Tolerations)}
+	resolved := Class{Name: class.name(), Shim: class.shim(), Overhead: overhead, NodeSelector: maps.Clone(class.NodeSelector), Tolerations: slices.Clone(class.Tolerations)}
+	if !custom {
+		resolved.GPUSelector = class.gpuSelector()
+	}
+	return resolved
 }
 
 func (c declaredClass) nativeOverhead() corev1.ResourceList {
-	shim := kata.Lookup(c.name())
+	shim := c.shim()
 	overhead := corev1.ResourceList{
 		corev1.ResourceCPU:    resource.MustParse(shim.CPU),
 		corev1.ResourceMemory: resource.MustParse(shim.Memory),

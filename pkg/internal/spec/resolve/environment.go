@@ -15,11 +15,8 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/text/spelling"
 )
 
-const (
-	nydus = "nydus"
-	// maxValueBytes bounds the work on one variable. No kernel command line is longer.
-	maxValueBytes = 4096
-)
+// maxValueBytes bounds the work on one variable. No kernel command line is longer.
+const maxValueBytes = 4096
 
 var (
 	settingName  = regexp.MustCompile(`^[A-Za-z0-9_.]+$`)
@@ -38,8 +35,8 @@ type variable struct {
 type environment struct {
 	*Findings
 	node *nodespec.Spec
-	// wantsNydus is set where the payload was asked to set nydus up, whatever the hook was told.
-	wantsNydus bool
+	// toSetUp holds the snapshotters that the payload was asked to set up, whatever the hook was told, and who asked.
+	toSetUp map[string]variable
 }
 
 type variableReader func(*environment, variable)
@@ -71,8 +68,8 @@ var (
 	}
 )
 
-func (f *Findings) readEnvironment(config *v1beta1.InstallConfig, node *nodespec.Spec) {
-	e := &environment{Findings: f, node: node}
+func (f *Findings) readEnvironment(config *v1beta1.InstallConfig, node *nodespec.Spec) *environment {
+	e := &environment{Findings: f, node: node, toSetUp: map[string]variable{}}
 	shared := maps.Clone(payloadVariables)
 	maps.Copy(shared, hookVariables)
 	e.read(config.EnvironmentVariables, configPath, shared)
@@ -89,11 +86,22 @@ func (f *Findings) readEnvironment(config *v1beta1.InstallConfig, node *nodespec
 			f.warn(postUninstall.path.Child("environmentVariables"), "INSTALL_NYDUS_SNAPSHOTTER has no effect here, because removal undoes exactly what was installed: remove it")
 		}
 	}
-	node.SkipNydus = node.SkipNydus && !e.wantsNydus && usesNydus(node)
+	return e
 }
 
-func usesNydus(node *nodespec.Spec) bool {
-	return slices.ContainsFunc(node.Classes, func(c nodespec.Class) bool { return c.Snapshotter == nydus })
+// withNydusDecided keeps SkipNydus only where it makes a difference.
+func (e *environment) withNydusDecided(node nodespec.Spec) nodespec.Spec {
+	_, asked := e.toSetUp[nodespec.Nydus]
+	node.SkipNydus = node.SkipNydus && !asked && node.UsesSnapshotter(nodespec.Nydus)
+	return node
+}
+
+func (e *environment) checkSnapshotters(node nodespec.Spec) {
+	for snapshotter, v := range e.toSetUp {
+		if !node.UsesSnapshotter(snapshotter) {
+			e.warn(v.path, "%s has no effect, because no class uses %s: set a class's snapshotter to %[2]s", v.Name, snapshotter)
+		}
+	}
 }
 
 func (e *environment) read(variables []corev1.EnvVar, parent *field.Path, readers map[string]variableReader) {
@@ -171,18 +179,19 @@ func (e *environment) createRuntimeClasses(v variable) {
 func (e *environment) shims(v variable) {
 	var listed []string
 	for _, class := range e.node.Classes {
-		listed = append(listed, class.Shim())
+		listed = append(listed, class.Shim().Name)
 	}
+	listed = sortedSet(listed)
 	if !slices.Equal(sortedSet(strings.Fields(v.Value)), listed) {
 		e.refuse(v.path, "%s differs from the classes' shims (%s): list each as kata-<shim> in spec.config.runtimeClasses, and remove it", v.Name, strings.Join(listed, " "))
 	}
 }
 
-// eachClass calls apply for the class of one shim, or for all if shim is empty.
+// eachClass calls apply for the classes of one shim, or for all if shim is empty.
 func (e *environment) eachClass(v variable, shim string, apply func(*nodespec.Class)) {
 	found := false
 	for i := range e.node.Classes {
-		if class := &e.node.Classes[i]; shim == "" || shim == class.Shim() || shim == class.Name {
+		if class := &e.node.Classes[i]; shim == "" || shim == class.Shim().Name || shim == class.Name {
 			found = true
 			apply(class)
 		}
@@ -240,13 +249,10 @@ func (e *environment) forceGuestPull(v variable) {
 
 func (e *environment) setUpSnapshotters(v variable) {
 	for _, snapshotter := range split(v.Value, ",") {
-		switch {
-		case snapshotter != nydus:
-			e.refuse(v.path, "%s asks for %q, but only nydus can be set up: remove it here, set it up on the nodes, and name it as a class's snapshotter", v.Name, snapshotter)
-		case !usesNydus(e.node):
-			e.warn(v.path, "%s has no effect, because no class uses nydus: set a class's snapshotter to nydus", v.Name)
-		default:
-			e.wantsNydus = true
+		if snapshotter == nodespec.Nydus || snapshotter == nodespec.EROFS {
+			e.toSetUp[snapshotter] = v
+		} else {
+			e.refuse(v.path, "%s asks for %q, but only nydus and erofs can be set up: remove it here, set it up on the nodes, and name it as a class's snapshotter", v.Name, snapshotter)
 		}
 	}
 }

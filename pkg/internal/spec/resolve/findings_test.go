@@ -24,6 +24,10 @@ func window(schedule, duration, zone string) string {
 	return fmt.Sprintf("rollout: {windows: [{schedule: %q, duration: %q, timeZone: %q}]}", schedule, duration, zone)
 }
 
+func ofRelease(release, class, kataConfig string) string {
+	return config(fmt.Sprintf("payloadImage: 'example.com/kata-deploy:%s', runtimeClasses: [{name: %s, kataConfig: '%s'}]", release, class, kataConfig))
+}
+
 var refusals = []expectation{
 	{config("payloadImage: ''"), "spec.config.payloadImage", "must name an image"},
 	{config("payloadImage: 'https://quay.io/a'"), "spec.config.payloadImage", "no scheme"},
@@ -76,7 +80,20 @@ var refusals = []expectation{
 	{class(`overhead: {memory: "1e999999999"}, kataConfig: "hypervisor.qemu.default_memory = 1"`), firstClass + ".overhead[memory]", "larger than any node"},
 	{class(`kataConfig: "[runtime]\nenable_debug = yes"`), firstClass + ".kataConfig", "line 2"},
 	{class(`kataConfig: "[runtime]\n[runtime]"`), firstClass + ".kataConfig", "not valid TOML"},
-	{class(`kataConfig: "[hypervisor.qemu]\ndefault_memory = '2G'"`), firstClass + ".kataConfig", "number of MiB"},
+	{class(`kataConfig: "[hypervisor.qemu]\ndefault_memory = '2G'"`), firstClass + ".kataConfig", "default_memory in [hypervisor.qemu] has the wrong type"},
+	{class(`kataConfig: 'hypervisor.qemu.default_vcpus = "2"'`), firstClass + ".kataConfig", "a number, with no quotes"},
+	{class(`kataConfig: "hypervisor.clh.default_vcpus = 2"`), firstClass + ".kataConfig", "use [hypervisor.qemu]"},
+	{ofRelease("4.1.0", "kata-qemu", "hypervisor.qemu.default_memroy = 4096"), firstClass + ".kataConfig", "did you mean default_memory?"},
+	{ofRelease("3.23.0", "kata-clh", `hypervisor.clh.initrd = "/boot/i"`), firstClass + ".kataConfig", `add image = ""`},
+	{config("runtimeClasses: [{name: big, shim: qemu}]"), firstClass + ".name", "as in kata-big"},
+	{config("runtimeClasses: [{name: kata-qemu-tdx, shim: qemu}]"), firstClass + ".shim", "promises confidentiality"},
+	{config("runtimeClasses: [{name: kata-snp, shim: qemu-tdx}]"), firstClass + ".shim", "use the shim qemu-snp"},
+	{config("runtimeClasses: [{name: kata-cc, shim: qemu}]"), firstClass + ".shim", "promises confidentiality"},
+	{config("runtimeClasses: [{name: tdx}]"), firstClass + ".name", "such as kata-qemu-tdx"},
+	{config(custom + ", runtimeClasses: [{name: a, shim: qemu}]"), firstClass + ".shim", "custom payload"},
+	{config(custom + ", runtimeClasses: [{name: a, debug: true}]"), firstClass + ".debug", "custom payload"},
+	{config(custom + ", runtimeClasses: [{name: a, crioAnnotations: [io.kubernetes.cri-o.Devices]}]"), firstClass + ".crioAnnotations", "custom payload"},
+	{config(custom + ", runtimeClasses: [{name: a, createTimeoutSeconds: 60}]"), firstClass + ".createTimeoutSeconds", "custom payload"},
 	{class("kataConfig: '# " + strings.Repeat("x", MaxSpecBytes) + "'"), "spec.config", "over the limit"},
 
 	{config("installType: osnative, runtimeClasses: [{name: kata-clh}]"), firstClass + ".name", "serves only kata-qemu"},
@@ -110,7 +127,7 @@ var refusals = []expectation{
 	{env("INSTALLATION_PREFIX", "/usr/kata"), firstVariable, "INSTALLATION_PREFIX is not supported"},
 	{env("MULTI_INSTALL_SUFFIX", "b"), firstVariable, "MULTI_INSTALL_SUFFIX is not supported"},
 	{env("HOST_OS", "cbl-mariner"), firstVariable, "HOST_OS is not supported"},
-	{env("EXPERIMENTAL_SETUP_SNAPSHOTTER", "nydus,erofs"), firstVariable, `"erofs"`},
+	{env("EXPERIMENTAL_SETUP_SNAPSHOTTER", "nydus,devmapper"), firstVariable, `"devmapper"`},
 	{env("INSTALL_OFFICIAL_CONTAINERD", "true"), firstVariable, "INSTALL_OFFICIAL_CONTAINERD is not supported"},
 	{env("INSTALL_VFIO_GPU_CONTAINERD", "true"), firstVariable, "never replaced"},
 	{config("postUninstall: {image: r/reqs-payload, environmentVariables: [{name: INSTALL_COCO_CONTAINERD, value: 'true'}]}"), "spec.config.postUninstall.environmentVariables[0]", "never replaced"},
@@ -125,7 +142,15 @@ var refusals = []expectation{
 var warnings = []expectation{
 	{config("runtimeClasses: [{name: kata-qmeu}]"), firstClass + ".name", "nearest known is kata-qemu"},
 	{config("runtimeClasses: [{name: kata-cl-runtime-rs}]"), firstClass + ".name", "nearest known is kata-clh-runtime-rs"},
-	{config("runtimeClasses: [{name: kata-qemu-tdx}]"), firstClass, "guest must pull"},
+	{config("runtimeClasses: [{name: kata-tdx}]"), firstClass + ".name", "nearest known is kata-qemu-tdx"},
+	{config("runtimeClasses: [{name: kata-snp-runtime-rs}]"), firstClass + ".name", "nearest known is kata-qemu-snp-runtime-rs"},
+	{config("runtimeClasses: [{name: kata-coco}]"), firstClass + ".name", "nearest known is kata-qemu-"},
+	{config("runtimeClasses: [{name: kata-big, shim: qmeu}]"), firstClass + ".shim", "nearest known is qemu"},
+	{class("allowedAnnotations: [default_memroy]"), firstClass + ".allowedAnnotations[0]", "the nearest is default_memory"},
+	{ofRelease("latest", "kata-qemu", "hypervisor.qemu.default_memroy = 4096"), firstClass + ".kataConfig", "did you mean default_memory?"},
+	{class(`createTimeoutSeconds: 300, kataConfig: "runtime.create_container_timeout = 90"`), firstClass + ".createTimeoutSeconds", "keep one"},
+	{ofRelease("3.23.0", "kata-qemu-tdx", `hypervisor.qemu.kernel_params = "quiet"`), firstClass + ".kataConfig", "rootfs_verity.hash"},
+	{ofRelease("4.1.0", "kata-qemu", `hypervisor.qemu.initrd = "/boot/i"`), firstClass + ".kataConfig", `add image = ""`},
 	{config("runtimeClasses: [{name: kata-qemu-snp, pulltype: guest-pull, overhead: {memory: 1Gi}}]"), firstClass + ".overhead[memory]", "below Kata's 2048Mi"},
 	{class(`kataConfig: "[hypervisor.qemu]\ndefault_memory = 4096"`), firstClass + ".overhead[memory]", "set it to 4096Mi"},
 	{class("overhead: {memory: 320m}"), firstClass + ".overhead[memory]", "less than one mebibyte"},

@@ -58,7 +58,7 @@ func NodeImages(spec *v1beta1.CcRuntimeSpec) []Image {
 
 func (f *Findings) checkImages(spec *v1beta1.CcRuntimeSpec) {
 	if spec.Config.PayloadImage == "" {
-		f.refuse(configPath.Child("payloadImage"), "must name an image, such as quay.io/kata-containers/kata-deploy:3.23.0")
+		f.refuse(configPath.Child("payloadImage"), "must name an image, such as quay.io/kata-containers/kata-deploy:4.1.0")
 	}
 	images := NodeImages(spec)
 	if canary := spec.Rollout.Canary.Image; canary != "" {

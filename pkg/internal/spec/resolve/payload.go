@@ -144,6 +144,10 @@ func (f *Findings) checkCustom(cr *v1beta1.CcRuntime, customBy string, classes [
 	for _, class := range classes {
 		nativeOnly[class.path.Child("allowedAnnotations").String()] = len(class.AllowedAnnotations) > 0
 		nativeOnly[class.path.Child("kataConfig").String()] = class.KataConfig != ""
+		nativeOnly[class.path.Child("shim").String()] = class.Shim != ""
+		nativeOnly[class.path.Child("debug").String()] = class.Debug
+		nativeOnly[class.path.Child("crioAnnotations").String()] = len(class.CRIOAnnotations) > 0
+		nativeOnly[class.path.Child("createTimeoutSeconds").String()] = class.CreateTimeoutSeconds != 0
 	}
 	for _, used := range append(pathsInUse(nativeOnly), MachineConfigFields(cr)...) {
 		f.Errors = append(f.Errors, Finding{used, "needs the built-in installer, but " + customBy + " makes this a custom payload: remove one of the two"})

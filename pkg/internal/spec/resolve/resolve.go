@@ -46,7 +46,7 @@ func Resolve(cr *v1beta1.CcRuntime) (Resolved, Findings) {
 		f.checkCustom(cr, customBy, classes)
 	} else {
 		r.PullPolicy = cmp.Or(spec.Config.ImagePullPolicy, corev1.PullIfNotPresent)
-		r.Spec = f.nodeSpec(spec, classes)
+		r.Spec, r.WithoutDefaults = f.nodeSpec(spec, classes)
 	}
 	for _, class := range classes {
 		r.Classes = append(r.Classes, f.runtimeClass(class, spec.CcNodeSelector, r.Custom))
@@ -58,10 +58,10 @@ func Resolve(cr *v1beta1.CcRuntime) (Resolved, Findings) {
 	return r, f
 }
 
-func (f *Findings) nodeSpec(spec *v1beta1.CcRuntimeSpec, classes []declaredClass) nodespec.Spec {
+func (f *Findings) nodeSpec(spec *v1beta1.CcRuntimeSpec, classes []declaredClass) (complete, withoutDefaults nodespec.Spec) {
 	config := &spec.Config
 	node := nodespec.Spec{
-		Version:          nodespec.Version,
+		Version:          nodespec.Version1,
 		PayloadImage:     string(config.PayloadImage),
 		InstallerImage:   string(spec.InstallerImage),
 		RuntimeImage:     string(config.RuntimeImage),
@@ -83,15 +83,17 @@ func (f *Findings) nodeSpec(spec *v1beta1.CcRuntimeSpec, classes []declaredClass
 		node.OSNative, node.PayloadImage = true, ""
 		f.checkOSNative(config, classes)
 	}
-	f.readEnvironment(config, &node)
+	variables := f.readEnvironment(config, &node)
+	complete = withClassDefaults(node)
+	variables.checkSnapshotters(complete)
 	f.checkReplacedVolumes(config)
-	for i, class := range classes {
-		f.checkKata(class, node.Classes[i])
+	for _, class := range classes {
+		f.checkKata(class, complete.KataRelease())
 	}
-	if size := len(node.Encode()); size > MaxSpecBytes {
+	if size := len(complete.Encode()); size > MaxSpecBytes {
 		f.refuse(configPath, "the node spec would take %d KiB, over the limit of %d KiB: shorten the classes' kataConfig", size>>10, MaxSpecBytes>>10)
 	}
-	return node
+	return variables.withNydusDecided(complete), variables.withNydusDecided(node)
 }
 
 func (f *Findings) checkOSNative(config *v1beta1.InstallConfig, classes []declaredClass) {
@@ -100,8 +102,8 @@ func (f *Findings) checkOSNative(config *v1beta1.InstallConfig, classes []declar
 		f.refuse(configPath.Child("runtimeImage"), "cannot replace the files of the OS image: remove it, or set installType to bundle")
 	}
 	for _, class := range classes {
-		if class.name() != defaultClass {
-			f.refuse(class.namePath, "installType osnative serves only %s: remove %s, or set installType to bundle", defaultClass, class.name())
+		if classPrefix+class.shim().Name != defaultClass {
+			f.refuse(class.namePath, "installType osnative serves only %s and other classes of its shim: remove %s, or set installType to bundle", defaultClass, class.name())
 		}
 	}
 }

@@ -3,9 +3,12 @@
 package resolve
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 )
 
@@ -15,6 +18,8 @@ type Resolved struct {
 	// Custom is true where the payload's own commands do the work. Spec is then empty.
 	Custom bool
 	Spec   nodespec.Spec
+	// WithoutDefaults is Spec less the defaults of its classes. The first release installed this.
+	WithoutDefaults nodespec.Spec
 	// Classes are sorted by name, and do not include the alias.
 	Classes []Class
 	// Alias is the class that is also offered as "kata", if any.
@@ -28,9 +33,21 @@ type Resolved struct {
 	InstallDone, UninstallDone Label
 }
 
+// WithoutGPUSelectors returns a copy whose classes select their nodes as they did in the first release.
+func (r Resolved) WithoutGPUSelectors() Resolved {
+	r.Classes = slices.Clone(r.Classes)
+	for i := range r.Classes {
+		r.Classes[i].GPUSelector = nil
+	}
+	return r
+}
+
 // Class holds what goes on a RuntimeClass.
 type Class struct {
 	Name string
+	Shim kata.Shim
+	// GPUSelector holds the labels that NVIDIA asks for. NodeSelector wins over it.
+	GPUSelector map[string]string
 	// Overhead is Kata's figures with the user's on top; only the user's for a custom payload.
 	Overhead     corev1.ResourceList
 	NodeSelector map[string]string

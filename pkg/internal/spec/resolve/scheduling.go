@@ -73,7 +73,7 @@ func (f *Findings) doneLabels(spec *v1beta1.CcRuntimeSpec, custom bool) (install
 	stock := Label{install.Key, "cleanup"}
 	uninstall = f.oneLabel(spec.Config.UninstallDoneLabel, stock, uninstallPath)
 
-	if strings.HasPrefix(install.Key, names.NodeRolePrefix) || selectsOn(spec.CcNodeSelector, install.Key) {
+	if strings.HasPrefix(install.Key, names.NodeRolePrefix) || SelectsOn(spec.CcNodeSelector, install.Key) {
 		f.refuse(installPath, "%s also selects nodes, and would be taken off them at removal: use a label of its own", install.Key)
 	}
 	switch {
@@ -100,7 +100,8 @@ func (f *Findings) oneLabel(labels map[string]string, fallback Label, path *fiel
 	return fallback
 }
 
-func selectsOn(selector *metav1.LabelSelector, key string) bool {
+// SelectsOn reports whether a selector, which may be nil, names a label.
+func SelectsOn(selector *metav1.LabelSelector, key string) bool {
 	if selector == nil {
 		return false
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 )
 
@@ -39,8 +38,7 @@ func choose(files *spool, spec nodespec.Spec, arch string) (selection, []string,
 		pick = chooseTarballs
 	}
 	classes, err := pick(files, chosen, spec, arch)
-	wantsNydus := func(class nodespec.Class) bool { return class.Snapshotter == "nydus" }
-	if !spec.SkipNydus && slices.ContainsFunc(spec.Classes, wantsNydus) {
+	if !spec.SkipNydus && spec.UsesSnapshotter(nodespec.Nydus) {
 		files.add(chosen, nydusDir, "")
 	}
 	files.add(chosen, artifacts+"/versions.yaml", "")
@@ -53,7 +51,7 @@ func chooseFromTree(files *spool, chosen selection, spec nodespec.Spec, _ string
 		keep(path.Join(hostpath.Kata, name))
 	}
 	for _, class := range spec.Classes {
-		shim := kata.Lookup(class.Name)
+		shim := class.Shim()
 		config, ok := files.open(artifacts+shim.ShippedConfig(), artifacts)
 		if !ok {
 			continue
@@ -143,7 +141,7 @@ func chooseTarballs(files *spool, chosen selection, spec nodespec.Spec, arch str
 	slim := componentManifest{Shims: map[string]map[string][]string{}}
 	index := tarballIndex{files, map[string]tarballContent{}}
 	for _, class := range spec.Classes {
-		listed := full.Shims[class.Shim()][machine]
+		listed := full.Shims[class.Shim().Name][machine]
 		if len(listed) == 0 {
 			continue
 		}
@@ -154,7 +152,7 @@ func chooseTarballs(files *spool, chosen selection, spec nodespec.Spec, arch str
 		for _, component := range slices.Concat(listed, unlisted) {
 			files.add(chosen, tarballPrefix+component+tarballSuffix, "")
 		}
-		slim.Shims[class.Shim()] = map[string][]string{machine: listed}
+		slim.Shims[class.Shim().Name] = map[string][]string{machine: listed}
 		classes = append(classes, class.Name)
 	}
 	text, err := json.MarshalIndent(slim, "", "  ")
@@ -183,7 +181,7 @@ func (x tarballIndex) unlisted(class nodespec.Class, listed []string) ([]string,
 		}
 		maps.Copy(have, content)
 	}
-	config := kata.Lookup(class.Name).ShippedConfig()
+	config := class.Shim().ShippedConfig()
 	missing, err := namedPaths(strings.NewReader(have[config]), class)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", config, err)

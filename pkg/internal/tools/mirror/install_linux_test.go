@@ -46,6 +46,9 @@ func TestASlimPayloadInstallsTheSameFilesAsTheFullOne(t *testing.T) {
 	var every []v1beta1.RuntimeClass
 	for _, shim := range payload.Shims(runtime.GOARCH) {
 		every = append(every, v1beta1.RuntimeClass{Name: v1beta1.ClassName("kata-" + shim)})
+		if shim == "fc" {
+			every[len(every)-1].PullType = v1beta1.PullTypeGuest // The host has no devmapper.
+		}
 	}
 	const ownKernel = "[hypervisor.qemu]\nkernel = '/opt/kata/share/kata-containers/vmlinux-debug.container'"
 	for _, layout := range payload.Layouts {

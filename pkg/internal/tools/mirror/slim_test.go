@@ -61,11 +61,11 @@ func baseNames(t *testing.T, content artifact) string {
 
 func TestSlimKeepsOnlyWhatTheClassesNeed(t *testing.T) {
 	for layout, want := range map[payload.Layout]string{
-		payload.Tree: "OVMF.inteltdx.fd VERSION bios-256k.bin bios.bin configuration-qemu-tdx.toml containerd-shim-kata-v2 " +
+		payload.Tree: "OVMF.inteltdx.fd VERSION bios-256k.bin bios.bin config-guest-pulling.toml configuration-qemu-tdx.toml containerd-nydus-grpc containerd-shim-kata-v2 " +
 			"kata-containers-confidential.img kata-monitor kata-runtime kata-ubuntu-noble-confidential.image kvmvapic.bin " +
-			"qemu-system-x86_64 vmlinuz-6.18.1.0.0 vmlinuz.container",
-		payload.Tarballs: "kata-static-kernel kata-static-ovmf-tdx kata-static-qemu kata-static-rootfs-image-confidential " +
-			"kata-static-shim-v2-go shim-components.json versions.yaml",
+			"nydus-overlayfs nydus-snapshotter.service qemu-system-x86_64 vmlinuz-6.18.1.0.0 vmlinuz.container",
+		payload.Tarballs: "config-guest-pulling.toml containerd-nydus-grpc kata-static-kernel kata-static-ovmf-tdx kata-static-qemu kata-static-rootfs-image-confidential " +
+			"kata-static-shim-v2-go nydus-overlayfs nydus-snapshotter.service shim-components.json versions.yaml",
 	} {
 		t.Run(string(layout), func(t *testing.T) {
 			full := payload.New(payload.Options{Layout: layout, Arch: "amd64", Nydus: true})

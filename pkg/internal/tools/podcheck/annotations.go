@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	kataPrefix       = "io.katacontainers."
-	hypervisorPrefix = kataPrefix + "config.hypervisor."
+	kataPrefix           = "io.katacontainers."
+	hypervisorPrefix     = kataPrefix + "config.hypervisor."
+	configPathAnnotation = kataPrefix + "config_path"
 )
 
 func isCRIOAnnotation(key string) bool {
@@ -59,9 +60,13 @@ func (c *nodeCheck) checkKataAnnotation(key string) {
 	}
 }
 
+// runtime reads like containerd://2.2.1, and is empty if nothing names it.
+func (c *nodeCheck) runtime() string {
+	return cmp.Or(c.node.Status.NodeInfo.ContainerRuntimeVersion, c.report.Runtime)
+}
+
 func (c *nodeCheck) checkCRIOAnnotation(key string) {
-	runtime := cmp.Or(c.node.Status.NodeInfo.ContainerRuntimeVersion, c.report.Runtime)
-	if name, _, _ := strings.Cut(runtime, "://"); name != "" && name != "cri-o" {
+	if name, _, _ := strings.Cut(c.runtime(), "://"); name != "" && name != "cri-o" {
 		c.add(No, key, "only CRI-O reads it, and the node runs %s", name)
 		return
 	}
@@ -76,7 +81,7 @@ func (c *nodeCheck) crioAllows(key string) bool {
 	allows := func(allowed []string) bool {
 		return slices.ContainsFunc(allowed, func(name string) bool { return strings.HasPrefix(key, name) })
 	}
-	if c.class.Handler == "" && allows(c.report.RuntimeAnnotations) {
+	if c.class.Handler == "" && allows(c.report.RuntimeAnnotations) || allows(c.reportedClass().CRIOAnnotations) {
 		return true
 	}
 	var active, activeAllowing, activators []string

@@ -11,8 +11,10 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/spelling"
 )
 
@@ -85,20 +87,25 @@ type nodeCheck struct {
 func Check(pod input.Pod, nodes []corev1.Node, classes []nodev1.RuntimeClass) Verdict {
 	r := &request{Pod: pod}
 	var problems findings
-	classExists := r.findClass(classes, &problems)
+	reports, reported := make([]result.Report, len(nodes)), make([]bool, len(nodes))
+	for i := range nodes {
+		reports[i], reported[i] = result.DecodeReport(nodes[i].Annotations[v1beta1.AnnotationReport])
+	}
+	classExists := r.findClass(classes, reports, &problems)
+	r.checkKataRequest(&problems)
 	r.checkUserNamespaceRequest(&problems)
 	r.checkOuterAnnotations(&problems)
 
 	verdict := Verdict{Name: strings.TrimSuffix(pod.Kind+"/"+pod.Name, "/"), Fits: No, Problems: problems, Nodes: []NodeVerdict{}}
 	var offerUserNamespaces []string
 	for i := range nodes {
-		c := nodeCheck{request: r, node: &nodes[i]}
-		c.report, c.reported = result.DecodeReport(c.node.Annotations[v1beta1.AnnotationReport])
+		c := nodeCheck{request: r, node: &nodes[i], report: reports[i], reported: reported[i]}
 		// What a node would do with a pod that it never gets is only noise.
 		if classExists && c.checkScheduling() && c.checkHandler() {
 			c.checkFeatures()
 			c.checkSysctls()
 			c.checkAnnotations()
+			c.checkKata()
 			if c.handlerFeature(result.UserNamespaces) == result.Supported {
 				offerUserNamespaces = append(offerUserNamespaces, c.node.Name)
 			}
@@ -111,7 +118,7 @@ func Check(pod input.Pod, nodes []corev1.Node, classes []nodev1.RuntimeClass) Ve
 	}
 	slices.SortFunc(verdict.Nodes, func(a, b NodeVerdict) int { return strings.Compare(a.Name, b.Name) })
 	slices.Sort(offerUserNamespaces)
-	verdict.Notes = r.userNamespaceNotes(offerUserNamespaces)
+	verdict.Notes = append(r.userNamespaceNotes(offerUserNamespaces), r.hardwareNotes(shimOf(r.class.Handler, reports...))...)
 	return verdict
 }
 
@@ -123,19 +130,21 @@ func worst(list []Finding) Answer {
 	return answers[rank]
 }
 
-func (r *request) findClass(classes []nodev1.RuntimeClass, problems *findings) bool {
+func (r *request) findClass(classes []nodev1.RuntimeClass, reports []result.Report, problems *findings) bool {
 	if r.Spec.RuntimeClassName == nil || *r.Spec.RuntimeClassName == "" {
 		return true
 	}
 	var names []string
+	shims := map[string]kata.Shim{}
 	for _, class := range classes {
 		if class.Name == *r.Spec.RuntimeClassName {
 			r.class = class
 			return true
 		}
-		names = append(names, class.Name)
+		names, shims[class.Name] = append(names, class.Name), shimOf(class.Handler, reports...)
 	}
 	fix := "add it to a CcRuntime's runtimeClasses"
+	names = resolve.Substitutes(*r.Spec.RuntimeClassName, names, func(name string) kata.Shim { return shims[name] })
 	if nearest, isSlip := spelling.Nearest(*r.Spec.RuntimeClassName, names); isSlip {
 		fix = "did you mean " + nearest + "?"
 	}

@@ -18,7 +18,7 @@ import (
 const (
 	mode    = "io.kubernetes.cri-o.userns-mode"
 	builder = "io.openshift.builder: ''"
-	kata    = "runtimeClassName: kata"
+	inKata  = "runtimeClassName: kata"
 )
 
 var classes = []nodev1.RuntimeClass{
@@ -84,6 +84,16 @@ func listing(kubelet string) change {
 	}
 }
 
+func withNydus(containerd string) change {
+	return func(n *corev1.Node, r *result.Report) {
+		n.Status.NodeInfo.ContainerRuntimeVersion, r.Classes[0].Snapshotter = "containerd://"+containerd, "nydus"
+	}
+}
+
+func madeFrom(shim string) change {
+	return func(_ *corev1.Node, r *result.Report) { r.Classes[0].Shim = shim }
+}
+
 func tainted(key string) change {
 	return func(n *corev1.Node, _ *result.Report) {
 		n.Spec.Taints = []corev1.Taint{{Key: key, Effect: corev1.TaintEffectNoSchedule}}
@@ -121,22 +131,34 @@ func TestAnswers(t *testing.T) {
 		because                 string
 	}{
 		{"a plain pod needs no report", "", "", unreported, Yes, ""},
-		{"a verified class", "", kata, asIs, Yes, ""},
+		{"a verified class", "", inKata, asIs, Yes, ""},
 		{"no such class", "", "runtimeClassName: kata-qemu-tbx", asIs, No, "did you mean kata-qemu-tdx?"},
+		{"the host's network in Kata", "", "hostNetwork: true, " + inKata, asIs, No, "cannot use the host's network"},
+		{"the host's network elsewhere", "", "hostNetwork: true", asIs, Yes, ""},
+		{"another configuration", kataPrefix + "config_path: /a", inKata, asIs, No, "make a class"},
+		{"a guest pull that containerd 1.7 does on the host", "", inKata, withNydus("1.7.27"), No, "containerd will pull the images on the host"},
+		{"a guest pull that containerd 2.1 does on the host", handlerAnnotation + ": kata", inKata, withNydus("2.1.4-k3s1"), No, "set it to kata-qemu"},
+		{"a guest pull that containerd 2.2 may do on the host", "", inKata, withNydus("2.2.1"), Unknown, "may pull"},
+		{"a guest pull with the annotation", handlerAnnotation + ": kata-qemu", inKata, withNydus("1.7.27"), Yes, ""},
+		{"a container's GPU in a VM", "", "containers: [{resources: {limits: {nvidia.com/gpu: 1}}}], " + inKata, madeFrom("qemu-nvidia-gpu"), No, "nvidia.com/pgpu"},
+		{"a peer pod with no adaptor", "", inKata, func(n *corev1.Node, r *result.Report) { n.Labels, r.Classes[0].Shim = nil, "remote" }, No, "peer-pods adaptor"},
+		{"an annotation that the class allows", "io.kubernetes.cri-o.Devices: a", inKata, func(_ *corev1.Node, r *result.Report) {
+			r.Classes[0].CRIOAnnotations = []string{"io.kubernetes.cri-o.Devices"}
+		}, Yes, ""},
 		{"a class without its hardware", "", "runtimeClassName: kata-qemu-tdx", asIs, No, "NoTEE: enable TDX"},
-		{"a node that is not installed", "", kata, unreported, No, "not verified for kata"},
+		{"a node that is not installed", "", inKata, unreported, No, "not verified for kata"},
 		{"a class's own label", "", "runtimeClassName: zoned", asIs, No, "label zone=a"},
 		{"a handler that nothing lists", "", "runtimeClassName: gvisor", containerd16, Unknown, "handler runsc"},
 		{"a handler that the kubelet lacks", "", "runtimeClassName: gvisor", listing("v1.31.0"), No, "no handler runsc"},
-		{"the kubelet overrules an old report", "", kata, func(n *corev1.Node, _ *result.Report) {
+		{"the kubelet overrules an old report", "", inKata, func(n *corev1.Node, _ *result.Report) {
 			n.Status.RuntimeHandlers = []corev1.NodeRuntimeHandler{{Name: "runc"}}
 		}, No, "no handler kata-qemu"},
-		{"preflight proves no handler", "", kata, func(_ *corev1.Node, r *result.Report) { r.Action = result.Preflight }, Unknown, "does not say"},
+		{"preflight proves no handler", "", inKata, func(_ *corev1.Node, r *result.Report) { r.Action = result.Preflight }, Unknown, "does not say"},
 
 		{"a selector", "", "nodeSelector: {a: b}", asIs, No, "does not match"},
 		{"another node by name", "", "nodeName: other", asIs, No, "another node"},
 		{"a taint", "", "", tainted("kata"), No, "kata:NoSchedule"},
-		{"a taint that the class tolerates", "", kata, tainted("kata"), Yes, ""},
+		{"a taint that the class tolerates", "", inKata, tainted("kata"), Yes, ""},
 		{"a cordon", "", "", func(n *corev1.Node, _ *result.Report) { n.Spec.Unschedulable = true }, No, "unschedulable"},
 		{"a node that is down", "", "", func(n *corev1.Node, _ *result.Report) {
 			n.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}
@@ -145,19 +167,19 @@ func TestAnswers(t *testing.T) {
 		{"hostUsers where nothing says", "", "hostUsers: false", containerd16, Unknown, "user namespaces"},
 		{"hostUsers by the kubelet", "", "hostUsers: false", listing("v1.33.0"), Yes, ""},
 		{"hostUsers by the report", "", "hostUsers: false", func(_ *corev1.Node, r *result.Report) { r.Features[result.UserNamespaces] = result.Supported }, Yes, ""},
-		{"hostUsers goes by the handler", "", "hostUsers: false, " + kata, listing("v1.33.0"), No, "kata-qemu does not support user namespaces"},
+		{"hostUsers goes by the handler", "", "hostUsers: false, " + inKata, listing("v1.33.0"), No, "kata-qemu does not support user namespaces"},
 		{"hostUsers with a host namespace", "", "hostUsers: false, hostPID: true", listing("v1.33.0"), No, "hostPID"},
 		{"read-only mounts", "", readOnly, listing("v1.33.0"), Yes, ""},
-		{"read-only mounts in Kata", "", readOnly + ", " + kata, listing("v1.33.0"), No, "recursive read-only"},
+		{"read-only mounts in Kata", "", readOnly + ", " + inKata, listing("v1.33.0"), No, "recursive read-only"},
 
 		{"seccomp", "", seccomp, asIs, Yes, ""},
 		{"seccomp with no report", "", seccomp, unreported, Unknown, "supports seccomp"},
-		{"seccomp that Kata drops", "", seccomp + ", " + kata, asIs, No, "disable_guest_seccomp = false"},
+		{"seccomp that Kata drops", "", seccomp + ", " + inKata, asIs, No, "disable_guest_seccomp = false"},
 		{"seccomp that the container opts out of", "", seccomp + ", containers: [{securityContext: {seccompProfile: {type: Unconfined}}}]", unreported, Yes, ""},
 		{"a profile on the node", "", "securityContext: {seccompProfile: {type: Localhost, localhostProfile: a.json}}", asIs, Unknown, "a.json"},
-		{"SELinux in a guest", "", "securityContext: {seLinuxOptions: {type: a_t}}, " + kata, asIs, Unknown, "disable_guest_selinux"},
+		{"SELinux in a guest", "", "securityContext: {seLinuxOptions: {type: a_t}}, " + inKata, asIs, Unknown, "disable_guest_selinux"},
 		{"AppArmor of an init container", "", "initContainers: [{securityContext: {appArmorProfile: {type: RuntimeDefault}}}]", asIs, No, "AppArmor turned off"},
-		{"AppArmor by annotation, in Kata", "container.apparmor.security.beta.kubernetes.io/main: runtime/default", kata,
+		{"AppArmor by annotation, in Kata", "container.apparmor.security.beta.kubernetes.io/main: runtime/default", inKata,
 			func(_ *corev1.Node, r *result.Report) { r.Features[result.AppArmor] = result.Supported }, No, "Kata guest"},
 
 		{"a safe sysctl", "", sysctls("net/ipv4/tcp_keepalive_time"), asIs, Yes, ""},
@@ -167,16 +189,16 @@ func TestAnswers(t *testing.T) {
 		{"a node's sysctl", "", sysctls("vm.swappiness"), asIs, No, "whole node"},
 		{"a network sysctl on the host's network", "", "hostNetwork: true, " + sysctls("net.ipv4.tcp_syncookies"), asIs, No, "hostNetwork"},
 
-		{"an enabled Kata annotation", hypervisorPrefix + "default_memory: '1'", kata, asIs, Yes, ""},
-		{"an unguarded Kata annotation", kataPrefix + "config.agent.policy: a", kata, asIs, Yes, ""},
-		{"a Kata annotation that is not enabled", hypervisorPrefix + "kernel: a", kata, asIs, No, "allowedAnnotations"},
-		{"a Kata annotation and a cut report", hypervisorPrefix + "kernel: a", kata, truncated, Unknown, "which hypervisor settings"},
+		{"an enabled Kata annotation", hypervisorPrefix + "default_memory: '1'", inKata, asIs, Yes, ""},
+		{"an unguarded Kata annotation", kataPrefix + "config.agent.policy: a", inKata, asIs, Yes, ""},
+		{"a Kata annotation that is not enabled", hypervisorPrefix + "kernel: a", inKata, asIs, No, "allowedAnnotations"},
+		{"a Kata annotation and a cut report", hypervisorPrefix + "kernel: a", inKata, truncated, Unknown, "which hypervisor settings"},
 		{"a Kata annotation without Kata", hypervisorPrefix + "kernel: a", "", asIs, No, "only Kata reads it"},
 
 		{"an activated workload", mode + ": auto, " + builder, "", asIs, Yes, ""},
 		{"an annotation for one container", "io.kubernetes.cri-o.UnifiedCgroup.main: a, " + builder, "", asIs, Yes, ""},
 		{"an annotation that the handler allows", "io.containers.trace-syscall: a", "", asIs, Yes, ""},
-		{"but Kata's handler does not", "io.containers.trace-syscall: a", kata, asIs, No, "spec.crio.workloads"},
+		{"but Kata's handler does not", "io.containers.trace-syscall: a", inKata, asIs, No, "spec.crio.workloads"},
 		{"a foreign handler may", "cpu-quota.crio.io: disable", "runtimeClassName: gvisor", asIs, Unknown, "may drop"},
 		{"two workloads", mode + ": auto, managed: '', " + builder, "", asIs, Unknown, "at random"},
 		{"a misspelt CRI-O annotation", "io.kubernetes.cri-o.usernsmode: auto, " + builder, "", asIs, No, "did you mean " + mode},
@@ -256,6 +278,19 @@ func TestThePodsAnswerIsThatOfItsBestNode(t *testing.T) {
 	for count, want := range []Answer{No, No, Unknown, Yes} {
 		if got := Check(pod, nodes[:count], nil).Fits; got != want {
 			t.Errorf("with %d nodes: got %s, want %s", count, got, want)
+		}
+	}
+}
+
+func TestAHintNeverLeadsFromAConfidentialClassToAnother(t *testing.T) {
+	offered := []nodev1.RuntimeClass{ownClass("kata-clh", "kata-clh"), ownClass("kata-qemu", "kata-qemu"), ownClass("kata-qemu-snp", "kata-qemu-snp"), ownClass("kata-tdy", "kata-qemu")}
+	for name, hint := range map[string]string{
+		"kata-tdx": "add it", "kata-qemu-tdx": "add it", "kata-qemu-se": "add it", "kata-cc": "add it",
+		"kata-qemu-spn": "did you mean kata-qemu-snp?", "kata-qmeu": "did you mean kata-qemu?",
+	} {
+		verdict := Check(job(t, "", "runtimeClassName: "+name), []corev1.Node{node("a")}, offered)
+		if got := verdict.Problems[0].Message; !strings.Contains(got, hint) {
+			t.Errorf("%s: %s", name, got)
 		}
 	}
 }

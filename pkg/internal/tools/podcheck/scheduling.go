@@ -12,6 +12,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
 const classField = "runtimeClassName"
@@ -48,6 +49,8 @@ func (c *nodeCheck) checkClassLabels() {
 		}
 		if !strings.HasPrefix(key, v1beta1.LabelPrefixClass) {
 			c.add(No, classField, "%s needs the node label %s=%s", c.class.Name, key, wanted[key])
+		} else if vms := c.node.Status.Capacity[fleet.PeerPodVMs]; c.reportedClass().Ready && c.reportedClass().IsRemote() && vms.IsZero() {
+			c.add(No, classField, "%s needs the peer-pods adaptor, which does not run on the node", c.class.Name)
 		} else if !c.explainUnavailable() {
 			c.add(No, classField, "the node is not verified for %s: see `ccruntime status`", c.class.Name)
 		}

@@ -23,6 +23,7 @@ type Rollout struct {
 	// target is the revision that the nodes should have: the spec's, unless rollback is set.
 	target   revision.Revision
 	rollback *fleet.Rollback
+	update   *fleet.Notice
 
 	preflight, apply, remove *task.Task
 	prover                   *canary.Prover
@@ -36,7 +37,8 @@ func Classify(f *fleet.Fleet) (*Rollout, *fleet.Notice) {
 	if problem != nil {
 		return nil, problem
 	}
-	r := &Rollout{Fleet: f, target: revision.OfSpec(f.Resolved.Spec), prover: canary.NewProver(f), nodes: make([]node, len(f.Members))}
+	r := &Rollout{Fleet: f, prover: canary.NewProver(f), nodes: make([]node, len(f.Members))}
+	r.target, r.update = wantedRevision(f)
 	history = withWhatTheNodesRun(f, history, r.target.ID)
 	if good := history.LastGood(); good.ID != "" && !f.Deleting && history.MustUndo(f, r.target.ID) {
 		r.rollback, r.target = &fleet.Rollback{Failed: history.Find(r.target.ID).Status(), Restored: good.Name}, good
@@ -111,6 +113,7 @@ func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 	p := fleet.Proposal{
 		Revision: r.target.Name, History: r.history.Status(), Rollback: r.rollback, LostNode: r.history.LostNode(r.Fleet),
 		Untested: r.isUntestedUpdate(), PayloadPin: r.pin(), Warnings: r.pinWarnings(), Nodes: make([]fleet.Status, 0, len(r.nodes)),
+		Update: r.update, WithholdsDefaults: r.update != nil,
 	}
 	needsPreflight := false
 	for _, n := range r.nodes {

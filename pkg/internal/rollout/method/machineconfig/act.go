@@ -19,6 +19,7 @@ import (
 func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 	p := fleet.Proposal{Revision: r.wanted.Name, Update: r.update, Outlook: r.outlook(), Nodes: make([]fleet.Status, 0, len(r.nodes))}
 	p.Rollback, p.LostNode, p.SharedPools = r.rollback, r.history.LostNode(r.Fleet), r.sharedPoolsToReboot()
+	p.WithholdsDefaults = r.update != nil && r.lacksOnlyDefaults()
 	p.PausedPools, p.Untested = r.pausedPools(), r.history.Find(r.wanted.ID).IsUntested()
 	nodes := make([]node, len(r.nodes))
 	for i := range nodes {

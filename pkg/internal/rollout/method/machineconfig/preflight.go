@@ -54,6 +54,10 @@ func (r *Rollout) preflightObstacle(n *node) *fleet.Condition {
 		if obstacle := r.preflight.Obstacle(r.Fleet, n.Member, "No node reboots for this"); obstacle != nil {
 			return obstacle
 		}
+		if driver := n.LivePod(r.preflight.DaemonSetName).OutcomeOn(n.Member.Node).Result.StorageDriver; driver != "" {
+			return new(fleet.Failed.Because(v1beta1.ReasonPreflightFailed, "its CRI-O has the storage driver "+driver+
+				", and would not start with the MachineConfig, which is for overlay. No node reboots for this; set spec.installMethod to DaemonSet, or leave the node out of spec.ccNodeSelector"))
+		}
 	}
 	// The drain would evict pods that have no class to come back to.
 	return r.PodsInTheWay(n.Node.Node, r.droppedHandlers(n))

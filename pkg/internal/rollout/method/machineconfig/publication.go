@@ -160,14 +160,25 @@ func (r *Rollout) wantedPublication() (wanted publication, update, problem *flee
 	case err != nil:
 		problem = fleet.Noticef(v1beta1.ReasonInvalidSpec, "no MachineConfig can be made from the spec: %v", err)
 	case fresh.ID == r.published.ID:
-	case fresh.Name != r.published.Name, r.Runtime.Annotations[v1beta1.AnnotationUpdate] == fresh.ID:
+	case fresh.Name != r.published.Name && !r.lacksOnlyDefaults(), r.Runtime.Annotations[v1beta1.AnnotationUpdate] == fresh.ID:
 		wanted = publicationOf(fresh, r.place.Roles, r.published.at)
+	case fresh.Name != r.published.Name:
+		update = r.DefaultsUpdate("reboots each node once", fresh.ID)
 	default:
 		update = fleet.Noticef(v1beta1.ReasonOperatorUpdated,
 			"this operator would write a newer MachineConfig, which reboots each node once. It comes with the next change to the nodes, or now with %s",
 			r.AnnotateCommand(v1beta1.AnnotationUpdate, fresh.ID))
 	}
 	return wanted, update, problem
+}
+
+// lacksOnlyDefaults reports whether what is published is the spec without the defaults of its classes, and these matter on CRI-O.
+func (r *Rollout) lacksOnlyDefaults() bool {
+	if r.published.Spec == nil {
+		return false
+	}
+	published := effectOnCRIO(*r.published.Spec)
+	return published == effectOnCRIO(r.Resolved.WithoutDefaults) && published != effectOnCRIO(r.Resolved.Spec)
 }
 
 // publicationTime dates the wanted publication: later than the last one, unless it is the same.

@@ -1,0 +1,60 @@
+package kataconfig
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+)
+
+func TestCheck(t *testing.T) {
+	const newer = "[hypervisor.qemu]\nkernel_params = 'a=1 pci=x pci=y'\n# newer_key = 1\n"
+	for _, tt := range []struct{ shim, release, shipped, text, fault, warning string }{
+		{shim: "qemu", release: "3.23", text: "hypervisor.qemu.kernel_verity_params = ''", fault: "only Kata 3.27 to 4.1 reads it"},
+		{shim: "qemu", release: "4.1", text: "hypervisor.qemu.file_mem_backend = ''", fault: "only Kata 3.7 to 3.31 reads it"},
+		{shim: "qemu", release: "4.1", text: "hypervisor.qemu.wholly_invented = 1", fault: "the nearest is"},
+		{shim: "qemu", release: "4.1", text: "hypervisor.qemu.Default_Memory = 1", fault: "did you mean default_memory?"},
+		{shim: "qemu", release: "4.1", text: "hypervisor.qemu.shared_fs = 'virtiofs'", fault: `nearest value is "virtio-fs"`},
+		{shim: "qemu", text: "hypervisor.qemu.default_memory = -1", fault: "zero or more"},
+		{shim: "qemu", text: "hypervisor.qemu.enable_annotations = [1]", fault: "a list such as"},
+		{shim: "qemu", text: "hypervisor.default_memory = 1", fault: "under [hypervisor.qemu]"},
+		{shim: "qemu", text: "runtime = 1", fault: "must be a table"},
+		{shim: "qemu", text: "hypervisor.qemu = {image = '/a', initrd = '/b'}", fault: "both initrd and image"},
+
+		// The shim ignores these, so an install that has one keeps working.
+		{shim: "qemu", release: "4.1", text: "runtime.enable_debgu = true", warning: "has no effect: did you mean enable_debug?"},
+		{shim: "qemu-runtime-rs", release: "4.1", text: "hypervisor.qemu.default_memroy = 1", warning: "has no effect"},
+		{shim: "qemu-runtime-rs", release: "4.1", text: "runtime.experimental_force_guest_pull = true", warning: "has no effect"},
+
+		{shim: "qemu", shipped: newer, text: "hypervisor.qemu.newer_key = 2"},
+		{shim: "qemu", shipped: newer, text: "hypervisor.qemu.newer_kye = 2", fault: "did you mean newer_key?"},
+		{shim: "qemu", shipped: newer, text: "hypervisor.qemu.wholly_invented = 2", warning: "unless this Kata is newer"},
+		{shim: "qemu", shipped: newer, text: "hypervisor.qemu.kernel_params = 'a=2 pci=x'", warning: "drops pci=y:"},
+		{shim: "qemu", shipped: newer, text: "hypervisor.qemu.kernel_params = 'pci=y a=1 pci=x more'"},
+
+		{shim: "qemu-snp", release: "3.23", text: "hypervisor.qemu.initrd = '/a'"},
+		{shim: "qemu-snp", release: "4.1", text: "hypervisor.qemu.initrd = '/a'", fault: `add image = ""`},
+		{shim: "qemu-snp", release: "4.1", text: "hypervisor.qemu = {initrd = '/a', image = ''}"},
+		{shim: "qemu-runtime-rs", release: "4.1", text: "[hypervisor.qemu.factory]\nenable_template = true\n[[hypervisor.qemu.guest_extension_images]]\npath = '/a'"},
+	} {
+		target := Target{Shim: kata.Lookup(tt.shim), Release: kata.ParseRelease(tt.release)}
+		if tt.shipped != "" {
+			target.Shipped = []byte(tt.shipped)
+		}
+		got, err := Check([]byte(tt.text), target)
+		says := func(list []string, want string) bool {
+			return len(list) == min(len(want), 1) && strings.Contains(strings.Join(list, ""), want)
+		}
+		if err != nil || !says(got.Faults, tt.fault) || !says(got.Warnings, tt.warning) {
+			t.Errorf("%+v: got %q, %v", tt, got, err)
+		}
+	}
+}
+
+func TestTheKubeletsDeviceSocketMovesWithItsRoot(t *testing.T) {
+	in := Input{Path: "/a/b.toml", KubeletRoot: "/var/lib/k0s/kubelet", Shipped: []byte("[hypervisor.qemu]\n[runtime]\npod_resource_api_sock = '/var/lib/kubelet/pod-resources/kubelet.sock'")}
+	config, err := Build(in)
+	if got := string(config.Files["/a/config.d/22-kubelet-root.toml"]); err != nil || !strings.HasSuffix(got, "[runtime]\npod_resource_api_sock = '/var/lib/k0s/kubelet/pod-resources/kubelet.sock'\n") {
+		t.Errorf("got %s, %v", got, err)
+	}
+}

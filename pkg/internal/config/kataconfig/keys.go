@@ -1,0 +1,115 @@
+package kataconfig
+
+import (
+	_ "embed" // for keys.toml
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+)
+
+//go:embed keys.toml
+var keysText []byte
+
+// keyTable holds the keys of one shim's configuration by section, such as "hypervisor", and then by name.
+type keyTable map[string]map[string]key
+
+// key says what a shim accepts for one key.
+type key struct {
+	// Type is empty if it is unknown, and Values if any of that type will do.
+	Type   valueType `toml:"type"`
+	Values []string  `toml:"values"`
+	// Since and Until are empty for a key that the oldest, or the newest, known release reads.
+	Since string `toml:"since"`
+	Until string `toml:"until"`
+}
+
+type knownKeys struct {
+	Annotations []string `toml:"annotations"`
+	Go          keyTable `toml:"go"`
+	Rust        keyTable `toml:"rust"`
+}
+
+var known = sync.OnceValue(func() (all knownKeys) {
+	if err := toml.Unmarshal(keysText, &all); err != nil {
+		panic(fmt.Sprintf("keys.toml is part of the program: %v", err))
+	}
+	return all
+})
+
+func (k knownKeys) of(shim kata.Shim) keyTable {
+	if shim.Rust {
+		return k.Rust
+	}
+	return k.Go
+}
+
+// isReadBy is true for an unknown release.
+func (k key) isReadBy(release kata.Release) bool {
+	return release == 0 || release >= kata.ParseRelease(k.Since) && (k.Until == "" || release <= kata.ParseRelease(k.Until))
+}
+
+var (
+	tableLine = regexp.MustCompile(`^[#\s]*\[+([a-z]+)[a-z0-9_.-]*\]+\s*$`)
+	keyLine   = regexp.MustCompile(`^[#\s]*([a-z][a-z0-9_]*)\s*=`)
+)
+
+// keysOf returns the keys that a release of a shim reads, and those that its shipped file mentions, if only in a comment.
+func keysOf(shim kata.Shim, release kata.Release, shipped []byte) keyTable {
+	all := keyTable{}
+	for section, keys := range known().of(shim) {
+		all[section] = maps.Clone(keys)
+		maps.DeleteFunc(all[section], func(_ string, k key) bool { return !k.isReadBy(release) })
+	}
+	section := ""
+	for line := range strings.Lines(string(shipped)) {
+		if match := tableLine.FindStringSubmatch(line); match != nil {
+			section = match[1]
+		} else if match := keyLine.FindStringSubmatch(line); match != nil && all[section] != nil {
+			if _, listed := all[section][match[1]]; !listed {
+				all[section][match[1]] = key{}
+			}
+		}
+	}
+	return all
+}
+
+// valueType is the type of a key's value.
+type valueType string
+
+// description reads on from "must be".
+func (t valueType) description() string {
+	return map[valueType]string{
+		"string": "text in quotes", "bool": "true or false", "strings": `a list such as ["a", "b"]`, "table": "a table", "tables": "a list of tables",
+		"count": "a whole number of zero or more, with no quotes", "integer": "a whole number, with no quotes", "number": "a number, with no quotes",
+	}[t]
+}
+
+// accepts takes a value as the TOML parser gives it.
+func (t valueType) accepts(value any) bool {
+	var fits []valueType
+	switch value := value.(type) {
+	case string:
+		fits = []valueType{"string"}
+	case bool:
+		fits = []valueType{"bool"}
+	case float64:
+		fits = []valueType{"number"}
+	case int64:
+		if fits = []valueType{"number", "integer"}; value >= 0 {
+			fits = append(fits, "count")
+		}
+	case map[string]any:
+		fits = []valueType{"table"}
+	case []any:
+		item, isList := strings.CutSuffix(string(t), "s")
+		return t == "" || isList && !slices.ContainsFunc(value, func(v any) bool { return !valueType(item).accepts(v) })
+	}
+	return t == "" || slices.Contains(fits, t)
+}

@@ -1,0 +1,51 @@
+package kata
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Release is a minor release of Kata, such as 3.23. Later ones compare as greater, and zero is an unknown one.
+type Release int
+
+// The releases whose source our tables were read from.
+const (
+	OldestKnown Release = 3*perMajor + 7
+	NewestKnown Release = 4*perMajor + 1
+)
+
+const perMajor = 1000
+
+var releasePattern = regexp.MustCompile(`^(\d{1,3})\.(\d{1,3})(\.\d+)?$`)
+
+// ParseRelease reads 3.23 or 3.23.0. It returns zero for anything else, and for a release that our tables do not cover.
+func ParseRelease(text string) Release {
+	match := releasePattern.FindStringSubmatch(text)
+	if match == nil {
+		return 0
+	}
+	major, _ := strconv.Atoi(match[1])
+	minor, _ := strconv.Atoi(match[2])
+	if release := Release(major*perMajor + minor); release >= OldestKnown && release <= NewestKnown {
+		return release
+	}
+	return 0
+}
+
+// ReleaseOfImage reads the tag of a kata-deploy image, in any registry. The tags of other images say nothing.
+func ReleaseOfImage(reference string) Release {
+	tagged, _, _ := strings.Cut(reference, "@")
+	tag, isStock := strings.CutPrefix(path.Base(tagged), "kata-deploy:")
+	if !isStock {
+		return 0
+	}
+	return ParseRelease(tag)
+}
+
+// Before is false for an unknown release.
+func (r Release) Before(major, minor int) bool { return r != 0 && r < Release(major*perMajor+minor) }
+
+func (r Release) String() string { return fmt.Sprintf("%d.%d", r/perMajor, r%perMajor) }

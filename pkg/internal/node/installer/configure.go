@@ -1,0 +1,196 @@
+package installer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/config/kataconfig"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/payload"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/rootfs"
+)
+
+// configureClasses makes each class's Kata configuration, and excludes those of which no pod could start.
+func (d *draft) configureClasses(ctx context.Context, source *payload.Payload) ([]kataconfig.Config, error) {
+	d.logf("reading the payload")
+	if err := source.Load(ctx, d.shims()); err != nil {
+		return nil, err
+	}
+	node := d.rootFSNode(cmp.Or(source.Release(), d.spec.KataRelease()))
+	var configs []kataconfig.Config
+	for _, class := range d.usable() {
+		if d.spec.OSNative && d.result.Action == result.Preflight && !d.host.Exists(kata.OSNativeConfig) {
+			continue // The next reboot installs the RHCOS extension.
+		}
+		config, problem, err := d.configureClass(ctx, class, source, node)
+		switch {
+		case err != nil:
+			return nil, err
+		case problem != nil:
+			d.exclude(class.Name, problem.Reason, problem.Message)
+		default:
+			configs = append(configs, config)
+		}
+	}
+	return configs, d.requireUsable()
+}
+
+// configureClass returns a problem that concerns the class alone, or an error that stops the install.
+func (d *draft) configureClass(ctx context.Context, class nodespec.Class, source *payload.Payload, node rootfs.Node) (config kataconfig.Config, problem *refusal.Error, err error) {
+	config, err = d.buildConfig(class, source, node.Kata)
+	isUsers := errors.As(err, new(kataconfig.BadOverrides))
+	switch {
+	case errors.As(err, new(payload.Error)):
+		return config, nil, err
+	// At a boot it is too late to refuse the spec, and the other classes should work.
+	case isUsers && (!d.hasMachineConfig() || d.result.Action == result.Preflight):
+		return config, nil, refusal.New(result.BadSpec, "the kataConfig of %s: %v", class.Name, err)
+	case isUsers:
+		return config, &refusal.Error{Reason: result.BadKataConfig, Message: "its kataConfig: " + err.Error()}, nil
+	case errors.As(err, new(kataconfig.BadDropIn)):
+		return config, badDropIn(d.spec.ConfigPath(class), err), nil
+	case err != nil:
+		return config, &refusal.Error{Reason: result.NotInPayload, Message: err.Error()}, nil
+	}
+	way, problem := rootfs.Judge(class, config.Effect, node)
+	if problem != nil {
+		return config, problem, nil
+	}
+	absent, err := d.requireFiles(ctx, class, config, source)
+	if err != nil || len(absent) > 0 {
+		message := fmt.Sprintf("it needs %s, which neither the payload nor the host has: provide that, or change the path in the class's kataConfig", strings.Join(absent, " and "))
+		return config, &refusal.Error{Reason: result.NotInPayload, Message: message}, err
+	}
+	d.accept(class, config, way)
+	return config, nil, nil
+}
+
+// accept records what the node needs to know of a class once its payload and its spec are gone.
+func (d *draft) accept(class nodespec.Class, config kataconfig.Config, way result.RootFS) {
+	ready := result.Class{Name: class.Name, Shim: class.ShimName, Ready: true, Annotations: config.Annotations, Features: config.Features, RootFS: way}
+	if d.node.Runtime == distro.CRIO {
+		ready.CRIOAnnotations = class.CRIOAnnotations
+	} else if way != result.ForcedGuestPull {
+		ready.Snapshotter = class.Snapshotter
+	}
+	d.setClass(ready)
+
+	setup := d.next.Setups[class.Name]
+	setup.CreateTimeout, setup.CRIOCreateTimeout, setup.Warnings = config.CreateTimeout, class.CRIOCreateTimeout, config.Warnings
+	if class.Shim().NeedsGPU() && !config.AsksKubeletForDevices {
+		setup.PodAnnotations = append(slices.Clone(setup.PodAnnotations), containerd.CDIAnnotations)
+	}
+	d.next.Setups[class.Name] = setup
+}
+
+func (d *draft) rootFSNode(release kata.Release) rootfs.Node {
+	node := rootfs.Node{Distro: d.node, Kata: release, DefaultSnapshotter: d.containerd.DefaultSnapshotter, Snapshotters: d.containerd.Snapshotters}
+	if d.loadedSnapshotters != nil {
+		node.Snapshotters = d.loadedSnapshotters
+	}
+	node.Snapshotters = slices.Clone(node.Snapshotters)
+	for s := range d.snapshottersOf(d.next) {
+		node.Snapshotters = append(node.Snapshotters, s.Name())
+	}
+	return node
+}
+
+func (d *draft) buildConfig(class nodespec.Class, source *payload.Payload, release kata.Release) (kataconfig.Config, error) {
+	in := kataconfig.Input{
+		Class: class, Path: d.spec.ConfigPath(class), Release: release, Debug: d.spec.Debug || class.Debug, ShippedDropIns: map[string][]byte{},
+		OSRelease: cmp.Or(d.host.Text("/etc/os-release"), d.host.Text("/usr/lib/os-release")),
+	}
+	if d.spec.GuestKernelImage != "" {
+		in.Kernel = payload.GuestKernel
+	}
+	if d.spec.GuestInitrdImage != "" {
+		in.Initrd = payload.GuestInitrd
+	}
+	if d.node.KubeletRoot != kataconfig.UsualKubeletRoot {
+		in.KubeletRoot = d.node.KubeletRoot
+	}
+	shipped, read := class.Shim().ShippedConfig(), source.Config
+	dropIns := source.Glob(kataconfig.DropInDir(shipped) + "/*.toml")
+	if d.spec.OSNative {
+		if !d.host.Exists(kata.OSNativeConfig) {
+			return kataconfig.Config{}, fmt.Errorf("the host has no %s: install its kata-containers package, or use installType bundle", kata.OSNativeConfig)
+		}
+		shipped, read = kata.OSNativeConfig, d.host.ReadFile
+		dropIns, _ = d.host.Walk(kataconfig.DropInDir(shipped))
+	}
+	var err error
+	if in.Shipped, err = read(shipped); err != nil {
+		return kataconfig.Config{}, err
+	}
+	for _, name := range dropIns {
+		if in.ShippedDropIns[path.Base(name)], err = read(name); err != nil {
+			return kataconfig.Config{}, err
+		}
+	}
+	if in.OtherDropIns, err = d.readDropIns(slices.DeleteFunc(d.othersDropIns(d.previous, in.Path), d.isKataDeploys)); err != nil {
+		return kataconfig.Config{}, err
+	}
+	return kataconfig.Build(in)
+}
+
+func (d *draft) binaryOf(class nodespec.Class) string {
+	if d.spec.OSNative {
+		return kata.OSNativeBinary
+	}
+	return class.Shim().Binary()
+}
+
+// requireFiles unpacks the files that a class needs, and returns those that neither the payload nor the host has.
+func (d *draft) requireFiles(ctx context.Context, class nodespec.Class, config kataconfig.Config, source *payload.Payload) ([]string, error) {
+	var inKata, elsewhere []string
+	for _, name := range append([]string{d.binaryOf(class)}, config.Required...) {
+		switch {
+		case strings.HasPrefix(name, hostpath.Kata+"/"):
+			inKata = append(inKata, name)
+		// The extension builds its guest files at boot, perhaps after we run.
+		case d.spec.OSNative && strings.HasPrefix(name, "/var/cache/"):
+		case !d.host.Exists(name):
+			elsewhere = append(elsewhere, name)
+		}
+	}
+	absent, err := source.Require(ctx, inKata)
+	// The admin may keep files of their own there. Ours do not count, because this install deletes them.
+	absent = slices.DeleteFunc(absent, func(name string) bool { return d.host.Exists(name) && !d.isOurs(name) })
+	return append(absent, elsewhere...), err
+}
+
+// configLinks returns, by path, the links that take the place of the payload's own configurations. Each leads to a
+// class's, so that Kata's tools find one, and a pod that names one by annotation gets nothing that no class has.
+func (d *draft) configLinks() map[string]string {
+	if d.spec.OSNative {
+		return nil
+	}
+	// Of the classes that could have a link, the last one gets it.
+	rank := func(c nodespec.Class) (points int) {
+		for _, holds := range []bool{!c.Debug, c.ShimName == "", c.Shim().Name == "qemu"} {
+			if points *= 2; holds {
+				points++
+			}
+		}
+		return points
+	}
+	classes := d.usable()
+	slices.Reverse(classes)
+	slices.SortStableFunc(classes, func(a, b nodespec.Class) int { return rank(a) - rank(b) })
+	links := map[string]string{}
+	for _, class := range classes {
+		links[class.Shim().ShippedConfig()], links[class.Shim().DefaultConfig()] = d.spec.ConfigPath(class), d.spec.ConfigPath(class)
+	}
+	return links
+}

@@ -1,0 +1,101 @@
+package integration
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/test/cluster"
+)
+
+// runAdaptor does to a node's status what the peer-pods adaptor does when it starts, or when it stops.
+func (s *scene) runAdaptor(node string, runs bool) {
+	s.Helper()
+	patch := `{"status":{"capacity":{"kata.peerpods.io/vm":` + map[bool]string{true: `"10"`, false: "null"}[runs] + `}}}`
+	s.must(s.World.Client.Status().Patch(s.Context(), s.node(node), client.RawPatch(types.MergePatchType, []byte(patch))))
+}
+
+func TestTheRemoteClassComesAndGoesWithItsAdaptor(t *testing.T) {
+	const remote = "kata-remote"
+	s := onKubernetes(t, cluster.Workers(2)...)
+	s.runAdaptor("worker-0", true)
+	s.apply(kata(classes(qemu, remote)))
+	s.awaitSchedulable(qemu, "worker-0", "worker-1")
+	s.awaitSchedulable(remote, "worker-0")
+	s.runAdaptor("worker-0", false)
+	s.runAdaptor("worker-1", true)
+	s.awaitSchedulable(remote, "worker-1")
+	s.await(func() error {
+		return mentions("the classes", fmt.Sprint(s.runtime().Status.Classes), "worker-0: NoAdaptor", "peerpods")
+	})
+	s.expectDisrupted("worker-0", "worker-1")
+}
+
+// serveFeatureRules adds the API of Node Feature Discovery's rules, with no schema, until the test ends.
+func (s *scene) serveFeatureRules(group string, scope apiextensionsv1.ResourceScope) (resource string) {
+	crd := &apiextensionsv1.CustomResourceDefinition{
+		ObjectMeta: metav1.ObjectMeta{Name: "nodefeaturerules." + group, Annotations: map[string]string{"api-approved.kubernetes.io": "unapproved"}},
+		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
+			Group: group, Scope: scope, Names: apiextensionsv1.CustomResourceDefinitionNames{Plural: "nodefeaturerules", Kind: "NodeFeatureRule"},
+			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
+				Name: "v1alpha1", Served: true, Storage: true,
+				Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}},
+			}},
+		},
+	}
+	s.create(crd)
+	s.kubectl("", "wait", "--for=condition=Established", "crd/"+crd.Name)
+	return crd.Name
+}
+
+func TestTheFeatureRuleIsKeptWhereNodeFeatureDiscoveryIs(t *testing.T) {
+	t.Parallel()
+	const tdxLabel = "intel.feature.node.kubernetes.io/tdx"
+	for group, scope := range map[string]apiextensionsv1.ResourceScope{"nfd.k8s-sigs.io": apiextensionsv1.ClusterScoped, "nfd.openshift.io": apiextensionsv1.NamespaceScoped} {
+		t.Run(group, func(t *testing.T) {
+			s := onKubernetes(t, withTEE(cluster.Node("worker-0"), "tdx"))
+			// Node Feature Discovery comes after the CcRuntime.
+			s.apply(kata(selecting(tdxLabel+"=true"), classes("kata-qemu-tdx")))
+			s.awaitStalled(v1beta1.ReasonNoMatchingNodes)
+			resource := s.serveFeatureRules(group, scope)
+			defer s.kubectl("", "delete", "crd", resource)
+			rules := func() string {
+				return s.kubectl("", "get", "--raw", "/apis/"+group+"/v1alpha1/nodefeaturerules")
+			}
+			s.await(func() error { return mentions("the rules", rules(), "ccruntime-kata", tdxLabel, "tdx.intel.com/keys") })
+			s.label("worker-0", tdxLabel+"=true")
+			s.awaitSchedulable("kata-qemu-tdx", "worker-0")
+
+			s.edit(classes(qemu))
+			s.await(func() error {
+				return unless(!strings.Contains(rules(), "tdx.intel.com/keys"), "the keys are still counted")
+			})
+			s.awaitInstalled("worker-0")
+			s.uninstall()
+			s.expect(!strings.Contains(rules(), "ccruntime-kata"), "the rule is left: %s", rules())
+		})
+	}
+}
+
+func TestTheShippedPolicyRefusesAPodThatNamesItsConfiguration(t *testing.T) {
+	s := onKubernetes(t)
+	s.kubectl("", "apply", "--filename", "../../deploy/policy/kata-config-path.yaml")
+	create := func(annotations map[string]string) error {
+		return s.World.Client.Create(s.Context(), &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "escape", Annotations: annotations},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "example.com/app:1"}}},
+		}, client.DryRunAll)
+	}
+	s.await(func() error {
+		return mentions("the API server's answer", fmt.Sprint(create(map[string]string{"io.katacontainers.config_path": "/a"})), "is not allowed")
+	})
+	s.must(create(nil))
+	s.must(create(map[string]string{"io.katacontainers.config.hypervisor.default_memory": "4096"}))
+}
