@@ -32,9 +32,13 @@ func TestEROFSIsSetUpWhereTheNodeHasItsTools(t *testing.T) {
 		layered := l.startPods("layered", class, equipped)
 		l.must(mentions(l.environment(layered[0]), "KATA_CONFIG=/opt/kata/share/defaults/kata-containers/runtimes/layers/"))
 		l.must(mentions(equipped.Shell("grep -w erofs /proc/1/mounts; grep rootfs /proc/1/mounts"), "layer.erofs", "io.containerd.snapshotter.v1.erofs"))
+		afterAPull := func(prefix, class string) []workload {
+			equipped.Shell("ctr --namespace k8s.io images remove --sync " + nodes.Busybox)
+			return l.startPods(prefix, class, equipped)
+		}
+		layered = append(layered, afterAPull("pulled", class)...)
 		// The erofs differ now sees every pull, and must pass this one on.
-		equipped.Shell("ctr --namespace k8s.io images remove --sync " + nodes.Busybox)
-		later := l.startPods("later", "", equipped)
+		later := afterAPull("later", "")
 
 		l.deletePods(layered...)
 		l.Kubectl("", "delete", resource, "--wait=false")

@@ -270,15 +270,18 @@ func (p *planner) hostSettings(handlers []Handler) []setting {
 	if p.want.Debug {
 		settings = append(settings, debugLevel)
 	}
-	if slices.ContainsFunc(handlers, Handler.pullsInGuest) {
-		settings = append(settings, p.schema.guestPullSettings()...)
+	pullsInGuest := slices.ContainsFunc(handlers, Handler.pullsInGuest)
+	usesEROFS := p.want.EROFS && slices.ContainsFunc(handlers, func(h Handler) bool { return h.Snapshotter == nodespec.EROFS })
+	// nydus learns an image's name from these annotations.
+	if pullsInGuest {
+		settings = append(settings, setting{p.schema.imagesTable().with(disableAnnotations), false})
 	}
-	if p.want.EROFS && slices.ContainsFunc(handlers, func(h Handler) bool { return h.Snapshotter == nodespec.EROFS }) {
-		// An image that the node has for another snapshotter is unpacked again from its layers.
+	// An image that the node has for one snapshotter is unpacked for another from its layers.
+	if pullsInGuest || usesEROFS {
+		settings = append(settings, setting{p.schema.imagesTable().with(discardLayers), false})
+	}
+	if usesEROFS {
 		settings = append(settings, p.erofsSettings()...)
-		if discard := p.schema.imagesTable().with(discardLayers); !slices.ContainsFunc(handlers, Handler.pullsInGuest) {
-			settings = append(settings, setting{discard, false})
-		}
 	}
 	return slices.DeleteFunc(settings, func(s setting) bool {
 		value := p.current.at(s.key)

@@ -102,11 +102,6 @@ var debugLevel = setting{key{"debug", "level"}, "debug"}
 
 func (h Handler) pullsInGuest() bool { return nodespec.IsNydus(h.Snapshotter) }
 
-// guestPullSettings let nydus learn an image's name, and find its layers.
-func (v schema) guestPullSettings() []setting {
-	return []setting{{v.imagesTable().with(disableAnnotations), false}, {v.imagesTable().with(discardLayers), false}}
-}
-
 func (v schema) runcSetting() setting {
 	return setting{v.runtimesTable().with("runc", "runtime_type"), "io.containerd.runc.v2"}
 }

@@ -15,6 +15,8 @@ var (
 // Layers stay unmerged, because the Go shim can use no others.
 func (p *planner) erofsSettings() []setting {
 	settings := slices.DeleteFunc([]setting{
+		// The transfer service unpacks only for the default snapshotter. Like pullSetting, this key has one spelling.
+		{schema(3).imagesTable().with("use_local_image_pull"), true},
 		// With a size, a container's writable layer is a block device too.
 		{erofsSnapshotter.with("default_size"), "10G"},
 		{erofsDiffer.with("mkfs_options"), []any{"-T0", "--mkfs-time", "--sort=none"}},
