@@ -1,6 +1,7 @@
 package kataconfig
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"maps"
@@ -86,7 +87,10 @@ type settings struct {
 }
 
 // read lays a file over the document. Like Kata, the parser replaces each value that the file has, and keeps the others.
-func (d *document) read(file []byte) error { return toml.Unmarshal(file, d) }
+// Unlike Kata, it does not skip a byte order mark by itself.
+func (d *document) read(file []byte) error {
+	return toml.Unmarshal(bytes.TrimPrefix(file, []byte("\uFEFF")), d)
+}
 
 func (d *document) settings(hypervisor string) settings {
 	return settings{d.Hypervisor[hypervisor], d.Agent["kata"], *cmp.Or(d.Runtime, &runtime{})}

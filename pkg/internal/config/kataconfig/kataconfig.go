@@ -58,7 +58,7 @@ const (
 	header         = "# Managed by ccruntime. Change the CcRuntime, not this file.\n"
 	userDropIn     = "50-user-overrides.toml"
 	debugOptions   = "agent.log=debug initcall_debug"
-	bothGuestRoots = `Kata refuses to have both initrd and image: set the one that you do not want to ""`
+	bothGuestRoots = `the shim refuses to have both initrd and image: set the one that you do not want to ""`
 )
 
 var quotedKataPath = regexp.MustCompile(`["'](/opt/kata/[^"'\n]+)["']`)

@@ -253,7 +253,7 @@ func TestAPodCannotNameAConfigurationThatNoClassHas(t *testing.T) {
 }
 
 func TestCRIOWithAnotherStorageDriverGetsNoOptionOfOverlay(t *testing.T) {
-	for file, text := range map[string]string{"/etc/containers/storage.conf": "[storage]\ndriver = 'btrfs'", "/etc/crio/crio.conf.d/10-storage": "[crio]\nstorage_driver = 'btrfs'"} {
+	for file, text := range map[string]string{"/etc/containers/storage.conf": "[storage]\r\ndriver = 'btrfs'\r\n", "/etc/crio/crio.conf.d/10-storage": "[crio]\nstorage_driver = 'btrfs'"} {
 		n := bootedNode(t, onCRIO)
 		n.write(file, text)
 		if r := n.ok(result.Apply, stock(t, "qemu")); r.StorageDriver != "btrfs" {

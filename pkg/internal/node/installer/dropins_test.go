@@ -19,7 +19,7 @@ func withKataDeploysDropIns(n *node) *node {
 	n.write(hostpath.Kata+"/bin/containerd-shim-kata-v2", "theirs")
 	n.write(qemuDropIns+"20-debug.toml", "[agent.kata]\ndebug_console_enabled = true\n")
 	n.write(qemuDropIns+"30-kernel-params.toml", "[hypervisor.qemu]\nkernel_params = 'agent.log=debug'\n")
-	n.write(qemuDropIns+"99-site.toml", "[hypervisor.qemu]\nenable_annotations = ['path']\n")
+	n.write(qemuDropIns+"99-site.toml", "\uFEFF[hypervisor.qemu]\r\nenable_annotations = ['path']\r\n")
 	return n
 }
 

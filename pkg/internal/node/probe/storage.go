@@ -2,6 +2,7 @@ package probe
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -26,7 +27,7 @@ func CRIOStorageDriver(h *host.Host, crioFiles []string) string {
 				Driver string `toml:"storage_driver"`
 			} `toml:"crio"`
 		}
-		if toml.Unmarshal([]byte(h.Text(name)), &file) == nil {
+		if toml.Unmarshal([]byte(strings.TrimPrefix(h.Text(name), "\uFEFF")), &file) == nil {
 			driver = cmp.Or(file.CRIO.Driver, file.Storage.Driver, driver)
 		}
 	}

@@ -80,7 +80,8 @@ func (r *NodeFeatureRule) DeepCopyObject() runtime.Object { return r.DeepCopy() 
 
 // DeepCopyObject implements runtime.Object.
 func (l *NodeFeatureRuleList) DeepCopyObject() runtime.Object {
-	copied := &NodeFeatureRuleList{TypeMeta: l.TypeMeta, ListMeta: *l.ListMeta.DeepCopy()}
+	copied := &NodeFeatureRuleList{TypeMeta: l.TypeMeta}
+	l.DeepCopyInto(&copied.ListMeta)
 	for i := range l.Items {
 		copied.Items = append(copied.Items, *l.Items[i].DeepCopy())
 	}
