@@ -9,7 +9,9 @@ import (
 	"strings"
 	"time"
 
+	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
 	"golang.org/x/sync/errgroup"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -158,7 +160,8 @@ func Wipe(ctx context.Context, plane *controlplane.ControlPlane) error {
 		&admissionv1.ValidatingAdmissionPolicyBinding{}, &admissionv1.ValidatingAdmissionPolicy{},
 	}
 	if plane.OpenShift {
-		clusterWide = append(clusterWide, &mcfgv1.MachineConfigPool{}, &mcfgv1.MachineConfig{})
+		clusterWide = append(clusterWide, &mcfgv1.MachineConfigPool{}, &mcfgv1.MachineConfig{},
+			&mcfgv1.KubeletConfig{}, &mcfgv1.ContainerRuntimeConfig{}, &operatorv1.MachineConfiguration{}, &configv1.Node{})
 	}
 	for _, kind := range clusterWide {
 		err = errors.Join(err, api.DeleteAllOf(ctx, kind))

@@ -14,7 +14,9 @@ import (
 	"strings"
 
 	"github.com/go-logr/logr"
+	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
 	"golang.org/x/sys/unix"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -32,11 +34,11 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 )
 
-// Scheme has Kubernetes' types, the MachineConfig API, CRDs and CcRuntime.
+// Scheme has Kubernetes' types, OpenShift's, CRDs and CcRuntime.
 var Scheme = runtime.NewScheme()
 
 func init() {
-	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, mcfgv1.Install, v1beta1.AddToScheme)
+	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, mcfgv1.Install, operatorv1.Install, configv1.Install, v1beta1.AddToScheme)
 	utilruntime.Must(builder.AddToScheme(Scheme))
 	log.SetLogger(logr.Discard())
 	// client-go logs each request that a stand-in calls off.
@@ -45,7 +47,7 @@ func init() {
 
 // Options chooses the kind of cluster.
 type Options struct {
-	// OpenShift adds the real MachineConfig and MachineConfigPool CRDs.
+	// OpenShift adds the real CRDs of the MCO's that the product reads.
 	OpenShift bool
 }
 
@@ -217,7 +219,10 @@ func (c *ControlPlane) installCRDs() error {
 			return err
 		}
 		prefix := filepath.Join(module, "machineconfiguration", "v1", "zz_generated.crd-manifests", "0000_80_machine-config_01_")
-		paths = append(paths, prefix+"machineconfigs.crd.yaml", prefix+"machineconfigpools-SelfManagedHA.crd.yaml")
+		paths = append(paths, prefix+"machineconfigs.crd.yaml", prefix+"machineconfigpools-SelfManagedHA.crd.yaml",
+			prefix+"kubeletconfigs-Default.crd.yaml", prefix+"containerruntimeconfigs.crd.yaml",
+			filepath.Join(module, "operator", "v1", "zz_generated.crd-manifests", "0000_80_machine-config_01_machineconfigurations.crd.yaml"),
+			filepath.Join(module, "config", "v1", "zz_generated.crd-manifests", "0000_10_config-operator_01_nodes-Default.crd.yaml"))
 	}
 	if _, err := envtest.InstallCRDs(c.Config, envtest.CRDInstallOptions{Paths: paths, ErrorIfPathMissing: true, MaxTime: startTimeout}); err != nil {
 		return fmt.Errorf("installing the CRDs: %w", err)

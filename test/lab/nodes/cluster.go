@@ -105,7 +105,7 @@ func (c *Cluster) startControlPlane() {
 	common := []string{"--kubeconfig=" + c.path("kubeconfig"), "--leader-elect=false", "--secure-port=0"}
 	c.serve("kube-scheduler", common...)
 	c.serve("kube-controller-manager", append(common, "--root-ca-file="+c.path("tls.crt"), "--service-account-private-key-file="+c.path("signer.key"),
-		"--controllers=daemonset,deployment,replicaset,garbagecollector,podgc,nodelifecycle,serviceaccount,serviceaccount-token,root-ca-cert-publisher",
+		"--controllers=daemonset,deployment,replicaset,garbagecollector,podgc,nodelifecycle,resourcequota,serviceaccount,serviceaccount-token,root-ca-cert-publisher",
 		"--node-monitor-period=2s", "--node-monitor-grace-period=40s")...)
 }
 

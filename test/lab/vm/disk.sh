@@ -17,7 +17,7 @@ configure() {
 	ln -s var/opt "$root/opt"
 	mv "$root/usr/local" "$root/var/usrlocal"
 	ln -s ../var/usrlocal "$root/usr/local"
-	in_root "$root" systemctl enable ssh lab-network lab-ready crio read-only-usr
+	in_root "$root" systemctl enable ssh lab-network lab-ready crio kubelet read-only-usr
 	in_root "$root" systemctl mask getty.target systemd-tmpfiles-clean.timer systemd-{pstore,binfmt,logind,update-utmp,update-utmp-runlevel} \
 		systemd-udevd{,-control.socket,-kernel.socket} systemd-udev-trigger modprobe@.service \
 		{dev-hugepages,sys-kernel-debug,sys-kernel-tracing,sys-kernel-config,sys-fs-fuse-connections}.mount

@@ -1,6 +1,6 @@
 // Package controllers stands in for the controllers that put pods on nodes and
-// take them off: the DaemonSet controller, the garbage collector for pods and
-// the node lifecycle controller.
+// take them off: the DaemonSet controller, the garbage collector for pods, the
+// node lifecycle controller and the quota controller.
 package controllers
 
 import (
@@ -16,5 +16,5 @@ const queueWorkers = 8
 
 // Start runs the controllers until the world stops.
 func Start(world *sim.World) error {
-	return errors.Join(startDaemonSetController(world), startLifecycleController(world))
+	return errors.Join(startDaemonSetController(world), startLifecycleController(world), startQuotaController(world))
 }

@@ -17,15 +17,31 @@ func (m *Machine) writeFiles(files map[string][]byte) error {
 // runBootUnit plays the MachineConfig's unit, and then starts the runtime.
 // After a failure its timer tries again, and restarts the runtime once it succeeds.
 func (m *Machine) runBootUnit(ctx context.Context) error {
-	installed, err := m.installCarried(ctx)
-	if err != nil {
+	if _, err := m.installOrRetryLater(ctx); err != nil {
 		return err
 	}
-	if !installed {
+	return m.RestartRuntime(ctx)
+}
+
+// runUpdateUnit leaves the runtime alone if it cannot install.
+func (m *Machine) runUpdateUnit(ctx context.Context) error {
+	if installed, err := m.installOrRetryLater(ctx); !installed {
+		return err
+	}
+	return m.RestartRuntime(ctx)
+}
+
+func (m *Machine) installOrRetryLater(ctx context.Context) (installed bool, err error) {
+	m.with(func() {
+		if m.endBootRetries != nil {
+			m.endBootRetries()
+		}
+	})
+	if installed, err = m.installCarried(ctx); !installed && err == nil {
 		cancel := m.fleet.world.Go(m.retryBootUnit)
 		m.with(func() { m.endBootRetries = cancel })
 	}
-	return m.RestartRuntime(ctx)
+	return installed, err
 }
 
 func (m *Machine) retryBootUnit(ctx context.Context) {

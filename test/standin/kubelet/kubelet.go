@@ -163,6 +163,16 @@ func (f *Fleet) Reboot(ctx context.Context, node string, files map[string][]byte
 	return f.withFiles(node, files, func(m *Machine) error { return m.Reboot(ctx) })
 }
 
+// Update writes the MCO's files to a running node. Any of the units is played as the product's update unit.
+func (f *Fleet) Update(ctx context.Context, node string, files map[string][]byte, units []string) error {
+	return f.withFiles(node, files, func(m *Machine) error {
+		if len(units) == 0 {
+			return nil
+		}
+		return m.runUpdateUnit(ctx)
+	})
+}
+
 func (f *Fleet) withFiles(node string, files map[string][]byte, then func(*Machine) error) error {
 	machine := f.Machine(node)
 	if machine == nil {

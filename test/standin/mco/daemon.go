@@ -79,7 +79,7 @@ func (d *daemon) load(ctx context.Context, name string) (*mcfgv1.MachineConfig, 
 	return config, sim.Persist(ctx, func() error { return d.mco.world.Client.Get(ctx, key, config) })
 }
 
-// update takes the node to its desired config. Only a difference in content costs a reboot.
+// update takes the node to its desired config.
 func (d *daemon) update(ctx context.Context) error {
 	now, err := d.publish(ctx, func(*progress) {})
 	if err != nil {
@@ -97,15 +97,10 @@ func (d *daemon) update(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	if !equality.Semantic.DeepEqual(current.Spec, desired.Spec) {
-		if fault, err := d.drain(ctx); err != nil {
-			return err
-		} else if fault != "" {
-			return d.degrade(ctx, fault)
-		}
-		if err := d.reboot(ctx, desired); err != nil {
-			return err
-		}
+	if fault, err := d.apply(ctx, current, desired); err != nil {
+		return err
+	} else if fault != "" {
+		return d.degrade(ctx, fault)
 	}
 	_, err = d.publish(ctx, func(p *progress) { *p = progress{current: now.desired, desired: p.desired, state: Done} })
 	return err
@@ -136,15 +131,27 @@ func (d *daemon) drain(ctx context.Context) (fault string, err error) {
 	return "", err
 }
 
-func (d *daemon) reboot(ctx context.Context, config *mcfgv1.MachineConfig) error {
-	files, err := Files(config)
-	if err != nil {
-		return err
+// apply takes the node from one config to another, or says why it cannot.
+func (d *daemon) apply(ctx context.Context, from, to *mcfgv1.MachineConfig) (fault string, err error) {
+	configuration, policyErr := d.mco.configuration(ctx)
+	update, updateErr := PlanUpdate(from, to, configuration)
+	files, filesErr := Files(to)
+	if err := errors.Join(policyErr, updateErr, filesErr); err != nil || equality.Semantic.DeepEqual(from.Spec, to.Spec) {
+		return "", err
+	}
+	if !update.Reboots {
+		if _, err := d.publish(ctx, func(p *progress) { p.state, p.reason = Working, "" }); err != nil || update.MissingUnit(files) != "" {
+			return update.MissingUnit(files), err
+		}
+		return "", d.mco.machines.Update(ctx, d.node, files, update.Restarts)
+	}
+	if fault, err := d.drain(ctx); err != nil || fault != "" {
+		return fault, err
 	}
 	d.mco.mu.Lock()
 	d.mco.reboots[d.node]++
 	d.mco.mu.Unlock()
-	return d.mco.machines.Reboot(ctx, d.node, files)
+	return "", d.mco.machines.Reboot(ctx, d.node, files)
 }
 
 // publish changes the progress under the MCO's lock, and writes it to the node.

@@ -4,16 +4,21 @@
 package mco
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
@@ -25,6 +30,12 @@ const (
 	DesiredConfig = "machineconfiguration.openshift.io/desiredConfig"
 	State         = "machineconfiguration.openshift.io/state"
 	Reason        = "machineconfiguration.openshift.io/reason"
+	// CurrentImage and DesiredImage are set on a node whose pool has a layered OS image.
+	CurrentImage = "machineconfiguration.openshift.io/currentImage"
+	DesiredImage = "machineconfiguration.openshift.io/desiredImage"
+	// PoolLabel, followed by the pool's name, and BuiltInLabel are on the master and worker pools.
+	PoolLabel    = "pools.operator.machineconfiguration.openshift.io/"
+	BuiltInLabel = "machineconfiguration.openshift.io/mco-built-in"
 	// NodeRole, followed by a role, is the node label that pools usually select on.
 	NodeRole = "node-role.kubernetes.io/"
 )
@@ -47,6 +58,9 @@ const (
 	TwoCustomPools   sim.Rule = "a node is in two custom pools"
 	PoolDeletedEarly sim.Rule = "a pool was deleted under a node"
 	ConfigRejected   sim.Rule = "a pool cannot be rendered"
+	LayeredImageLost sim.Rule = "a node has lost its layered OS image"
+	FileDrifts       sim.Rule = "the node itself will edit a file that the MCO owns"
+	ActionFailed     sim.Rule = "an action of the node disruption policy failed"
 )
 
 // Machines are the nodes' hardware. Files maps host paths to all that the MCO owns there.
@@ -57,6 +71,8 @@ type Machines interface {
 	IsUp(node string) bool
 	// Reboot returns once the node is back with the new files.
 	Reboot(ctx context.Context, node string, files map[string][]byte) error
+	// Update writes the new files, and returns once the units have been restarted.
+	Update(ctx context.Context, node string, files map[string][]byte, units []string) error
 }
 
 // Options sets the pace.
@@ -105,6 +121,34 @@ func Start(ctx context.Context, world *sim.World, machines Machines, o Options) 
 		sim.Watch(world, &mcfgv1.MachineConfigPool{}, m.poolChanged),
 		sim.Watch(world, &corev1.Node{}, m.nodeChanged),
 	)
+}
+
+// ServePolicies makes the cluster one of OpenShift 4.17 or later, which has a node disruption policy.
+func (m *MCO) ServePolicies(ctx context.Context) error {
+	queue := m.world.NewQueue(1, func(ctx context.Context, _ string) error {
+		configuration, err := m.configuration(ctx)
+		if configuration == nil || configuration.Status.ObservedGeneration == configuration.Generation {
+			return err
+		}
+		status := encode(PolicyStatus(configuration))
+		// The MCO's own entry for SSH keys is left out, and the API server takes no null for it.
+		status = bytes.Replace(status, []byte(`"actions":null`), []byte(`"actions":[]`), 1)
+		return m.world.Client.Status().Patch(ctx, configuration, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":%s}`, status)))
+	})
+	blank := fmt.Appendf(nil, `{"apiVersion":%q,"kind":"MachineConfiguration","metadata":{"name":%q},"spec":{"managementState":"Managed"}}`, operatorv1.GroupVersion, ConfigurationName)
+	return errors.Join(
+		m.world.Client.Patch(ctx, NewConfiguration(), client.RawPatch(types.ApplyPatchType, blank), client.FieldOwner("machine-config-operator")),
+		sim.Watch(m.world, &operatorv1.MachineConfiguration{}, func(_, _ *operatorv1.MachineConfiguration) { queue.AddAfter(everything, 3*m.options.RenderDelay) }),
+	)
+}
+
+// configuration is nil unless the cluster serves policies.
+func (m *MCO) configuration(ctx context.Context) (*operatorv1.MachineConfiguration, error) {
+	configuration := &operatorv1.MachineConfiguration{}
+	if err := sim.Persist(ctx, func() error { return m.world.Client.Get(ctx, client.ObjectKey{Name: ConfigurationName}, configuration) }); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return configuration, nil
 }
 
 func (m *MCO) scheduleRender() { m.renders.AddAfter(everything, m.options.RenderDelay) }

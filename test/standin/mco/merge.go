@@ -98,7 +98,7 @@ func Files(config *mcfgv1.MachineConfig) (map[string][]byte, error) {
 	}
 	for _, unit := range parsed.Systemd.Units {
 		if unit.Contents != nil {
-			files["/etc/systemd/system/"+unit.Name] = []byte(*unit.Contents)
+			files[UnitDir+unit.Name] = []byte(*unit.Contents)
 		}
 	}
 	return files, nil

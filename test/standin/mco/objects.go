@@ -16,13 +16,15 @@ import (
 // NewPool returns a pool as OpenShift or its manual would make it.
 func NewPool(role string) *mcfgv1.MachineConfigPool {
 	configs := &metav1.LabelSelector{MatchLabels: map[string]string{RoleLabel: role}}
+	labels := map[string]string{PoolLabel + role: "", BuiltInLabel: ""}
 	if role != Master && role != Worker {
+		labels = nil
 		configs = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
 			{Key: RoleLabel, Operator: metav1.LabelSelectorOpIn, Values: []string{Worker, role}},
 		}}
 	}
 	return &mcfgv1.MachineConfigPool{
-		ObjectMeta: metav1.ObjectMeta{Name: role},
+		ObjectMeta: metav1.ObjectMeta{Name: role, Labels: labels},
 		Spec: mcfgv1.MachineConfigPoolSpec{
 			MachineConfigSelector: configs,
 			NodeSelector:          &metav1.LabelSelector{MatchLabels: map[string]string{NodeRole + role: ""}},

@@ -121,6 +121,12 @@ func (m *MCO) daemonFor(node *corev1.Node, poolName string, pools []mcfgv1.Machi
 }
 
 func retarget(pool *mcfgv1.MachineConfigPool, members []member) {
+	// With layering, a node waits for the image as well as for the rendered MachineConfig.
+	if slices.ContainsFunc(pool.Status.Conditions, func(c mcfgv1.MachineConfigPoolCondition) bool {
+		return c.Type == mcfgv1.MachineConfigPoolImageBuildDegraded && c.Status == corev1.ConditionTrue
+	}) {
+		return
+	}
 	target := pool.Spec.Configuration.Name
 	limit, err := intstr.GetScaledValueFromIntOrPercent(pool.Spec.MaxUnavailable, len(members), false)
 	if err != nil || limit < 1 {

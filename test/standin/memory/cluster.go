@@ -20,8 +20,10 @@ import (
 
 // Cluster is the API objects, the nodes' hosts and the clock.
 type Cluster struct {
-	// Registry serves the images of pods and boots. Hosts keep no copies.
+	// Registry serves the images of pods and boots. Each use of an image needs it.
 	Registry *kubelet.Registry
+	// NeedKubeletLogin lists the images that only a kubelet has credentials for.
+	NeedKubeletLogin []string
 	// Policy, if set, sees each request to write, and refuses it by returning an error.
 	Policy func(Write) error
 	// Writes lists the requests that changed something. What moves change is not listed.
@@ -69,7 +71,7 @@ func (c *Cluster) Moves() iter.Seq[Move] {
 	return func(yield func(Move) bool) {
 		for _, source := range []func() []Move{
 			c.garbageMoves, c.daemonSetMoves, c.podStopMoves, c.handlerListMoves, c.podStartMoves,
-			c.renderMoves, c.roundMoves, c.updateMoves, c.podFinishMoves, c.bootMoves,
+			c.renderMoves, c.roundMoves, c.updateMoves, c.podFinishMoves, c.bootMoves, c.policyMoves,
 		} {
 			for _, move := range source() {
 				if !yield(move) {

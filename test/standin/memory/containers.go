@@ -20,7 +20,7 @@ func (w *podWork) runContainer(spec *corev1.Container, imageID string) (string, 
 	if output := w.host.Crashes[step]; output != "" {
 		return output, 2
 	}
-	defer w.checkLostHandlers(w.host.Handlers())
+	defer w.checkLostHandlers(w.pod.Spec.NodeName, w.host.Handlers())
 	switch step {
 	case "":
 		return "", 0
@@ -106,18 +106,18 @@ func payloadHandlers(spec *corev1.Container) []string {
 }
 
 // checkLostHandlers records each running pod whose handler the runtime has just lost.
-func (w *podWork) checkLostHandlers(before []string) {
-	now := w.host.Handlers()
-	for _, pod := range w.PodsOn(w.pod.Spec.NodeName) {
+func (c *Cluster) checkLostHandlers(node string, before []string) {
+	now := c.hosts[node].Handlers()
+	for _, pod := range c.PodsOn(node) {
 		if pod.Spec.RuntimeClassName == nil || pod.Status.Phase != corev1.PodRunning {
 			continue
 		}
 		handler := *pod.Spec.RuntimeClassName
-		if class := Find[*nodev1.RuntimeClass](w.Cluster, handler); class != nil {
+		if class := Find[*nodev1.RuntimeClass](c, handler); class != nil {
 			handler = class.Handler
 		}
 		if slices.Contains(before, handler) && !slices.Contains(now, handler) {
-			w.violate(kubelet.HandlerPulledOut, "%s on %s, under %s", handler, pod.Spec.NodeName, pod.Name)
+			c.violate(kubelet.HandlerPulledOut, "%s on %s, under %s", handler, pod.Spec.NodeName, pod.Name)
 		}
 	}
 }

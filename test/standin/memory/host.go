@@ -26,11 +26,17 @@ type Host struct {
 	Full bool `json:"-"`
 	// NoPodNetwork fails every sandbox that does not use the host's network.
 	NoPodNetwork bool `json:"-"`
+	// DiskPressure has the kubelet reject every pod that is not critical.
+	DiskPressure bool `json:"-"`
+	// KubeletPulled holds the images that the kubelet has put into the storage that the boot unit shares.
+	KubeletPulled []string `json:"-"`
 
 	// Off is true while the machine has no power.
 	Off bool `json:"off,omitempty"`
 	// RebootingInto names the rendered MachineConfig that the MCO is rebooting the machine into.
 	RebootingInto string `json:"rebootingInto,omitempty"`
+	// UpdatingTo names the one that it is taking the machine to with no reboot.
+	UpdatingTo string `json:"updatingTo,omitempty"`
 	// NodeSpec is the one that a MachineConfig put on the disk.
 	NodeSpec []byte `json:"nodeSpec,omitempty"`
 	// BootRetryAt is when the boot unit tries again, after a failure.
@@ -144,6 +150,8 @@ func (c *Cluster) runBootUnit(host *Host) bool {
 	failure := ""
 	if image, err := c.Registry.Resolve(payload); err != nil {
 		failure = fmt.Sprintf("cannot pull %s: %v", payload, err)
+	} else if slices.Contains(c.NeedKubeletLogin, payload) && !slices.Contains(host.KubeletPulled, payload) {
+		failure = fmt.Sprintf("cannot pull %s: authentication required", payload)
 	} else if output, code := host.Model.RunInstaller(context.Background(), kubelet.Call{Action: kubelet.Apply, Spec: host.NodeSpec, Image: image, NoRestart: true}); code != 0 {
 		failure = string(output)
 	}
@@ -190,14 +198,21 @@ func (c *Cluster) bootMoves() []Move {
 		case host.Off:
 		case host.RebootingInto != "":
 			moves = append(moves, Move{node.Name + " is back from its reboot", func() { c.endReboot(node.Name) }})
+		case host.UpdatingTo != "":
+			moves = append(moves, Move{node.Name + " has run the policy's actions", func() { c.endUpdate(node.Name) }})
 		case !host.BootRetryAt.IsZero() && !c.now.Before(host.BootRetryAt):
 			moves = append(moves, Move{node.Name + " runs its boot unit again", func() {
 				if c.runBootUnit(host) {
-					c.check(host.Model.RestartRuntime())
-					c.Disruptions = append(c.Disruptions, Disruption{Restart, node.Name})
+					c.restartRuntime(node.Name)
 				}
 			}})
 		}
 	}
 	return moves
+}
+
+func (c *Cluster) restartRuntime(node string) {
+	defer c.checkLostHandlers(node, c.hosts[node].Handlers())
+	c.check(c.hosts[node].Model.RestartRuntime())
+	c.Disruptions = append(c.Disruptions, Disruption{Restart, node})
 }

@@ -2,7 +2,6 @@ package memory
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -61,7 +60,7 @@ func (c *Cluster) provision(node *corev1.Node) {
 }
 
 func (c *Cluster) writeFiles(host *Host, config *mcfgv1.MachineConfig) {
-	host.NodeSpec = c.nodeSpecIn(config)
+	host.NodeSpec = c.filesIn(config)[kubelet.NodeSpecPath]
 	c.check(host.Model.WriteFiles(map[string][]byte{kubelet.NodeSpecPath: host.NodeSpec}))
 }
 
@@ -126,13 +125,12 @@ func (c *Cluster) roundMoves() []Move {
 const CountPool = "the MCO counts the nodes of pool "
 
 // updateMoves has a move for each running node that lacks its desired config.
-// Only a difference in content costs a reboot.
 func (c *Cluster) updateMoves() []Move {
 	var moves []Move
 	for _, node := range All[*corev1.Node](c) {
 		names := []string{node.Annotations[mco.CurrentConfig], node.Annotations[mco.DesiredConfig]}
 		degraded := node.Annotations[mco.State] == mco.Degraded
-		if !c.hosts[node.Name].IsUp() || names[0] == names[1] && !degraded {
+		if host := c.hosts[node.Name]; !host.IsUp() || host.UpdatingTo != "" || names[0] == names[1] && !degraded {
 			continue
 		}
 		configs := []*mcfgv1.MachineConfig{Find[*mcfgv1.MachineConfig](c, names[0]), Find[*mcfgv1.MachineConfig](c, names[1])}
@@ -142,13 +140,26 @@ func (c *Cluster) updateMoves() []Move {
 			moves = append(moves, Move{node.Name + " degrades", func() {
 				c.setState(node.Name, names[0], mco.Degraded, fmt.Sprintf("machineconfig %q not found", names[missing]))
 			}})
-		case reflect.DeepEqual(configs[0].Spec, configs[1].Spec):
-			moves = append(moves, Move{node.Name + " takes an equal config", func() { c.setState(node.Name, names[1], mco.Done, "") }})
 		default:
-			moves = append(moves, Move{node.Name + " is drained and goes down", func() { c.beginReboot(node, configs[1]) }})
+			c.checkHarm(node, configs[1])
+			moves = append(moves, c.updateMove(node, configs[0], configs[1]))
 		}
 	}
 	return moves
+}
+
+func (c *Cluster) updateMove(node *corev1.Node, from, to *mcfgv1.MachineConfig) Move {
+	switch update := c.planUpdate(from, to); {
+	case update.Reboots:
+		return Move{node.Name + " is drained and goes down", func() { c.beginReboot(node, to) }}
+	case len(update.Restarts) > 0:
+		return Move{node.Name + " gets new files", func() { c.beginUpdate(node, to, update) }}
+	default:
+		return Move{node.Name + " takes an equal config", func() {
+			c.writeFiles(c.hosts[node.Name], to)
+			c.setState(node.Name, to.Name, mco.Done, "")
+		}}
+	}
 }
 
 func (c *Cluster) setState(name, current, state, reason string) {

@@ -5,12 +5,12 @@ import (
 	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/test/standin/controllers"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
 )
 
@@ -19,8 +19,9 @@ import (
 type memo struct {
 	fits    map[placement]bool
 	renders map[string]rendering
-	// nodeSpecs holds each rendered MachineConfig's node spec, by the MachineConfig's name.
-	nodeSpecs map[string][]byte
+	// files holds each rendered MachineConfig's, by its name.
+	files   map[string]map[string][]byte
+	updates map[change]mco.Update
 }
 
 // placement has a pod when the question is whether that pod may stay.
@@ -30,6 +31,11 @@ type placement struct {
 	node *corev1.Node
 }
 
+type change struct {
+	from, to *mcfgv1.MachineConfig
+	policy   *operatorv1.MachineConfiguration
+}
+
 type rendering struct {
 	config *mcfgv1.MachineConfig
 	target mcfgv1.MachineConfigPoolStatusConfiguration
@@ -37,7 +43,7 @@ type rendering struct {
 }
 
 func newMemo() memo {
-	return memo{fits: map[placement]bool{}, renders: map[string]rendering{}, nodeSpecs: map[string][]byte{}}
+	return memo{fits: map[placement]bool{}, renders: map[string]rendering{}, files: map[string]map[string][]byte{}, updates: map[change]mco.Update{}}
 }
 
 func remember[K comparable, V any](answers map[K]V, question K, work func() V) V {
@@ -73,11 +79,18 @@ func (c *Cluster) render(pool *mcfgv1.MachineConfigPool) rendering {
 	})
 }
 
-// nodeSpecIn is nil for a rendered MachineConfig that has nothing of the product's.
-func (c *Cluster) nodeSpecIn(config *mcfgv1.MachineConfig) []byte {
-	return remember(c.memo.nodeSpecs, config.Name, func() []byte {
+func (c *Cluster) filesIn(config *mcfgv1.MachineConfig) map[string][]byte {
+	return remember(c.memo.files, config.Name, func() map[string][]byte {
 		files, err := mco.Files(config)
 		c.check(err)
-		return files[kubelet.NodeSpecPath]
+		return files
+	})
+}
+
+func (c *Cluster) planUpdate(from, to *mcfgv1.MachineConfig) mco.Update {
+	return remember(c.memo.updates, change{from, to, c.Configuration()}, func() mco.Update {
+		update, err := mco.PlanUpdate(from, to, c.Configuration())
+		c.check(err)
+		return update
 	})
 }

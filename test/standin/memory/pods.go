@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -124,6 +125,10 @@ func (w *podWork) start() {
 		status.Phase, status.Reason, status.Message = corev1.PodFailed, "OutOfmemory", "Pod was rejected: Node didn't have enough resource: memory"
 		return
 	}
+	if w.run.State == "" && w.host.DiskPressure && !strings.HasPrefix(spec.PriorityClassName, "system-") {
+		status.Phase, status.Reason, status.Message = corev1.PodFailed, "Evicted", "Pod was rejected: The node had condition: [DiskPressure]."
+		return
+	}
 	status.Phase, status.PodIP = corev1.PodPending, ""
 	status.InitContainerStatuses = kubelet.NewSandboxStatuses(spec.InitContainers, status.InitContainerStatuses)
 	status.ContainerStatuses = kubelet.NewSandboxStatuses(spec.Containers, status.ContainerStatuses)
@@ -201,6 +206,7 @@ func (w *podWork) runFrom(first int) {
 			w.backOff()
 			return
 		}
+		w.host.KubeletPulled = append(w.host.KubeletPulled, spec.Image)
 		if status.ImageID != "" {
 			status.RestartCount++
 		}

@@ -29,7 +29,7 @@ func (c *Cluster) Get(_ context.Context, key client.ObjectKey, into client.Objec
 // List implements client.Reader, for typed lists and lists of metadata. It gives copies, all in one page.
 func (c *Cluster) List(_ context.Context, into client.ObjectList, options ...client.ListOption) error {
 	wanted := (&client.ListOptions{}).ApplyOptions(options)
-	kind := reflect.TypeOf(into).Elem().Name()
+	kind := kindOf(reflect.TypeOf(into).Elem())
 	partial, onlyMetadata := into.(*metav1.PartialObjectMetadataList)
 	if onlyMetadata {
 		kind = partial.Kind

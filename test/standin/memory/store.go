@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,7 +16,15 @@ import (
 )
 
 // KindOf is an object's kind. Typed objects do not carry it.
-func KindOf(object client.Object) string { return reflect.TypeOf(object).Elem().Name() }
+func KindOf(object client.Object) string { return kindOf(reflect.TypeOf(object).Elem()) }
+
+// kindOf tells OpenShift's settings for all nodes, whose kind is Node too, from a Node.
+func kindOf(goType reflect.Type) string {
+	if goType.PkgPath() == reflect.TypeFor[configv1.Node]().PkgPath() {
+		return "Config" + goType.Name()
+	}
+	return goType.Name()
+}
 
 // All returns the objects of one kind, sorted by name. They must not be changed.
 func All[T client.Object](c *Cluster) []T {
