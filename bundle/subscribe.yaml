@@ -13,6 +13,21 @@ metadata:
     # A cluster's default node selector would keep the node pods off some nodes.
     openshift.io/node-selector: ""
 ---
+# GKE admits the node pods' priority class only in a namespace that has a quota for it.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: ccruntime-node-pods
+  namespace: confidential-containers-system
+spec:
+  hard:
+    pods: 1M
+  scopeSelector:
+    matchExpressions:
+      - scopeName: PriorityClass
+        operator: In
+        values: [system-node-critical]
+---
 apiVersion: operators.coreos.com/v1alpha1
 kind: CatalogSource
 metadata:

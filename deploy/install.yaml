@@ -12,6 +12,23 @@ metadata:
     security.openshift.io/scc.podSecurityLabelSync: "false"
   name: confidential-containers-system
 ---
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  labels:
+    app.kubernetes.io/name: ccruntime
+  name: ccruntime-node-pods
+  namespace: confidential-containers-system
+spec:
+  hard:
+    pods: 1M
+  scopeSelector:
+    matchExpressions:
+    - operator: In
+      scopeName: PriorityClass
+      values:
+      - system-node-critical
+---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -5094,8 +5111,8 @@ spec:
                   subIDs:
                     description: |-
                       ID ranges for user namespaces. Setting any takes over /etc/subuid and
-                      /etc/subgid. CRI-O draws on the user "containers". Needs the MachineConfig
-                      method.
+                      /etc/subgid. CRI-O draws on the user "containers", which must have one.
+                      Needs the MachineConfig method.
                     items:
                       description: SubIDRange is a range of subordinate user and group
                         IDs.
@@ -5220,6 +5237,16 @@ spec:
                       each node's pool, and makes one of its own for a subset of the workers.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  updateStrategy:
+                    description: |-
+                      How a change reaches a node that has the runtime. Reboot, the default,
+                      drains and reboots it. RestartRuntime, on OpenShift 4.17 and later, restarts
+                      only CRI-O and the kubelet. A first install, a removal and a change of kernel
+                      arguments, subIDs or installType reboot with either.
+                    enum:
+                    - Reboot
+                    - RestartRuntime
                     type: string
                 type: object
               rollout:
@@ -6033,6 +6060,36 @@ rules:
   - update
   - patch
   - delete
+- apiGroups:
+  - machineconfiguration.openshift.io
+  resources:
+  - kubeletconfigs
+  - containerruntimeconfigs
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - config.openshift.io
+  resources:
+  - nodes
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - operator.openshift.io
+  resources:
+  - machineconfigurations
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - operator.openshift.io
+  resourceNames:
+  - cluster
+  resources:
+  - machineconfigurations
+  verbs:
+  - patch
 - apiGroups:
   - nfd.k8s-sigs.io
   - nfd.openshift.io

@@ -8,6 +8,7 @@ labels:
       app.kubernetes.io/name: ccruntime
 resources:
   - namespace.yaml
+  - quota.yaml
   - crd/confidentialcontainers.org_ccruntimes.yaml
   - rbac
   - manager

@@ -1,7 +1,7 @@
 // Package machineconfigs holds the fixed files that a MachineConfig puts on a
 // node. It is not public API.
 //
-// Any change to them reboots the nodes whose admin accepts the update.
+// A change to them may reboot the nodes whose admin accepts the update.
 package machineconfigs
 
 import _ "embed"
@@ -16,4 +16,6 @@ var (
 	RetryService string
 	//go:embed node/ccruntime-retry.timer
 	RetryTimer string
+	//go:embed node/ccruntime-update.service
+	UpdateService string
 )

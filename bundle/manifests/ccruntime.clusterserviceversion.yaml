@@ -244,6 +244,36 @@ spec:
           - patch
           - delete
         - apiGroups:
+          - machineconfiguration.openshift.io
+          resources:
+          - kubeletconfigs
+          - containerruntimeconfigs
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - config.openshift.io
+          resources:
+          - nodes
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - operator.openshift.io
+          resources:
+          - machineconfigurations
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - operator.openshift.io
+          resourceNames:
+          - cluster
+          resources:
+          - machineconfigurations
+          verbs:
+          - patch
+        - apiGroups:
           - nfd.k8s-sigs.io
           - nfd.openshift.io
           resources:

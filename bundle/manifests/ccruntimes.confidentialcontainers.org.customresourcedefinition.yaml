@@ -5081,8 +5081,8 @@ spec:
                   subIDs:
                     description: |-
                       ID ranges for user namespaces. Setting any takes over /etc/subuid and
-                      /etc/subgid. CRI-O draws on the user "containers". Needs the MachineConfig
-                      method.
+                      /etc/subgid. CRI-O draws on the user "containers", which must have one.
+                      Needs the MachineConfig method.
                     items:
                       description: SubIDRange is a range of subordinate user and group
                         IDs.
@@ -5207,6 +5207,16 @@ spec:
                       each node's pool, and makes one of its own for a subset of the workers.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  updateStrategy:
+                    description: |-
+                      How a change reaches a node that has the runtime. Reboot, the default,
+                      drains and reboots it. RestartRuntime, on OpenShift 4.17 and later, restarts
+                      only CRI-O and the kubelet. A first install, a removal and a change of kernel
+                      arguments, subIDs or installType reboot with either.
+                    enum:
+                    - Reboot
+                    - RestartRuntime
                     type: string
                 type: object
               rollout:

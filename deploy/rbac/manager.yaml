@@ -34,6 +34,21 @@ rules:
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigs, machineconfigpools]
     verbs: [get, list, watch, create, update, patch, delete]
+  # What our pool inherits from the worker pool, and what it cannot.
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [kubeletconfigs, containerruntimeconfigs]
+    verbs: [list, watch]
+  - apiGroups: [config.openshift.io]
+    resources: [nodes]
+    verbs: [list, watch]
+  # Our entries in the node disruption policy.
+  - apiGroups: [operator.openshift.io]
+    resources: [machineconfigurations]
+    verbs: [list, watch]
+  - apiGroups: [operator.openshift.io]
+    resources: [machineconfigurations]
+    resourceNames: [cluster]
+    verbs: [patch]
   # The rule that labels the nodes with a TEE, where Node Feature Discovery runs.
   - apiGroups: [nfd.k8s-sigs.io, nfd.openshift.io]
     resources: [nodefeaturerules]

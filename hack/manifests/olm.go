@@ -68,7 +68,7 @@ func Generate(root string, release Release) (Files, error) {
 // subscription joins all that a cluster needs to install from the catalog.
 func subscription(root, catalogImage string) ([]byte, error) {
 	var documents [][]byte
-	for _, name := range []string{"namespace.yaml", "olm/catalogsource.yaml", "olm/operatorgroup.yaml", "olm/subscription.yaml"} {
+	for _, name := range []string{"namespace.yaml", "quota.yaml", "olm/catalogsource.yaml", "olm/operatorgroup.yaml", "olm/subscription.yaml"} {
 		document, err := os.ReadFile(filepath.Join(root, "deploy", name))
 		if err != nil {
 			return nil, err

@@ -60,6 +60,7 @@ func split(root, image string) (*parts, error) {
 			role, err = p.grant(object, objects)
 			bound = append(bound, role)
 		case "ServiceAccount": // OLM makes those that the permissions name.
+		case "ResourceQuota": // A bundle cannot hold one, so it comes with the subscription.
 		default:
 			p.others = append(p.others, object)
 		}

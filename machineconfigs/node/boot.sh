@@ -4,11 +4,14 @@
 #
 #   boot.sh boot    before CRI-O starts; restarts nothing
 #   boot.sh retry   from the timer, after a failure; restarts CRI-O once installed
+#   boot.sh update  from a node disruption policy, after the files have changed; does the same
 set -euo pipefail
 
 readonly config=/etc/ccruntime
 readonly state=/var/lib/ccruntime
 readonly run=/run/ccruntime-boot
+readonly drop_in=/etc/crio/crio.conf.d/50-ccruntime.conf
+readonly crio_socket=/run/crio/crio.sock
 readonly pull_secret=/var/lib/kubelet/config.json
 mounted=()
 cause="the install was stopped or ran out of time"
@@ -63,8 +66,6 @@ fetch() {
 install_spec() {
   local kind image installer=$state/boot/ccruntime-node
   local arguments=(apply --no-restart --spec "$config/nodespec.json")
-  trap finish EXIT
-  trap 'exit 1' TERM INT
   rm -rf "$state/boot" "$run/images"
   mkdir -p "$run/images/overrides"
   attempt "write to $state" mkdir -p "$state/boot"
@@ -86,29 +87,65 @@ install_spec() {
   cat "$run/out"
 }
 
-retry() {
+# start_stopped starts what was running before we restarted CRI-O. The kubelet
+# requires CRI-O, so one failed start of CRI-O leaves it down for good.
+start_stopped() {
+  local unit
+  for unit in crio.service kubelet.service; do
+    if [[ -e $run/$unit.was-running ]]; then
+      systemctl reset-failed "$unit" || true
+      systemctl start "$unit" || return
+      rm "$run/$unit.was-running"
+    fi
+  done
+}
+
+# CRI-O skips the handlers whose files are missing when it starts, and a reload does not add them.
+restart_crio() {
+  local unit
+  for unit in crio.service kubelet.service; do
+    if systemctl is-active --quiet "$unit"; then touch "$run/$unit.was-running"; fi
+  done
+  systemctl try-restart crio.service || true
+  rm "$run/restart-due"
+}
+
+# catch_up DEADLINE installs on a running node. It leaves CRI-O alone unless that has worked.
+catch_up() {
   if ! is_installed; then
-    # A registry may be back at any moment, but what the installer refused
-    # seldom mends so soon, and each run of it is costly.
-    [[ -z $(find "$run" -name installer-ran -mmin -5) ]] || return 0
     touch "$run/restart-due"
-    install_spec 3600
+    install_spec "$1"
   fi
-  # CRI-O skipped the handlers whose files were missing, and a reload does not add them.
-  if [[ -e $run/restart-due ]]; then
-    cause="Kata is installed, but CRI-O did not restart: see journalctl -u crio"
-    systemctl try-restart crio.service
-    rm "$run/restart-due"
-  fi
-  rm -f "$state/boot-error"
+  cause="Kata is installed, but CRI-O or the kubelet did not start again: see journalctl -u crio -u kubelet"
+  [[ ! -e $run/restart-due ]] || restart_crio
+  start_stopped
   systemctl reset-failed ccruntime-install.service || true
   systemctl stop --no-block ccruntime-retry.timer
 }
 
 mkdir -p "$run"
 case ${1-} in
-  # CRI-O waits for this, so a slow pull is left to the timer.
-  boot) if is_installed; then rm -f "$state/boot-error"; else install_spec 180; fi ;;
-  retry) retry ;;
-  *) echo "usage: boot.sh boot|retry" >&2; exit 2 ;;
+  boot)
+    if is_installed; then
+      rm -f "$state/boot-error"
+      exit
+    fi
+    # CRI-O waits for this, so a slow pull is left to the timer.
+    work=(install_spec 180)
+    ;;
+  retry)
+    start_stopped || true
+    # A registry may be back at any moment, but what the installer refused
+    # seldom mends so soon, and each run of it is costly.
+    is_installed || [[ -z $(find "$run" -name installer-ran -mmin -5) ]] || exit 0
+    work=(catch_up 3600)
+    ;;
+  update)
+    [[ ! $drop_in -nt $crio_socket ]] || touch "$run/restart-due"
+    work=(catch_up 600)
+    ;;
+  *) echo "usage: boot.sh boot|retry|update" >&2; exit 2 ;;
 esac
+trap finish EXIT
+trap 'exit 1' TERM INT
+"${work[@]}"

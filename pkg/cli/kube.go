@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"github.com/go-logr/logr"
-	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"github.com/spf13/cobra"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -21,6 +20,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/version"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/featurerule"
+	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
 )
 
 // managerLabels are those that deploy/manager gives the manager's Deployment and pods.
@@ -66,7 +66,7 @@ func (k *kubeFlags) client() (client.WithWatch, error) {
 		return nil, err
 	}
 	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1beta1.AddToScheme(scheme), mcfgv1.Install(scheme), featurerule.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1beta1.AddToScheme(scheme), observe.AddOpenShiftKinds(scheme), featurerule.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	// Left without a logger, controller-runtime prints a stack trace after 30 s.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/render"
 )
@@ -39,8 +40,9 @@ Formats:
   hypershift      a ConfigMap for a NodePool's spec.config
   runtimeclasses  the RuntimeClasses alone, for a hosted cluster
   images          the images that nodes pull
+  policy          the node disruption policy for updateStrategy RestartRuntime
 
-Applying a MachineConfig drains and reboots each node of its pool.`,
+Applying a MachineConfig drains and reboots each node of its pool, unless the policy spares it.`,
 		Example: `  # Install on a running cluster
   ccruntime render -f ccruntime.yaml --installer-image "$IMG" | oc apply -f -
 
@@ -56,7 +58,7 @@ Applying a MachineConfig drains and reboots each node of its pool.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&r.format, "output", "o", string(render.Manifests), "the format: "+strings.Join(renderFormats(), ", "))
 	flags.StringVar(&r.outputDir, "output-dir", "", "write one file an object into this directory; manifests come with their Butane and images.txt")
-	flags.StringVar(&r.options.OpenShiftVersion, "openshift-version", "", "use the Butane and Ignition versions of this OpenShift, 4.12 to 4.22 (default: those that suit all)")
+	flags.StringVar(&r.options.OpenShiftVersion, "openshift-version", "", "use the Butane and Ignition versions of this OpenShift, 4.12 to 4.23 or 5.x (default: those that suit all)")
 	flags.StringVar(&r.options.Role, "role", "", "install on this existing pool, such as master (default: from the CcRuntime)")
 	flags.StringVar(&r.options.InstallerImage, "installer-image", "", "the image that holds ccruntime-node, unless the CcRuntime names one (default "+names.DefaultImage+")")
 	flags.BoolVar(&r.strict, "strict", false, "fail on any warning")
@@ -95,6 +97,9 @@ func (r *renderCommand) run(cmd *cobra.Command) error {
 	if wholeExport {
 		// oc reads no file of these kinds from a directory.
 		formats = append(formats, render.Butane, render.Images)
+		if cr.Spec.OpenShift.UpdateStrategy == v1beta1.UpdateByRestart {
+			formats = append(formats, render.Policy)
+		}
 	}
 	result, err := render.Render(cr, r.options, formats...)
 	if err != nil {

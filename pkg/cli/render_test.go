@@ -25,8 +25,7 @@ func TestStrictRenderWritesNothingUntilTheWarningsAreGone(t *testing.T) {
 	if _, err := os.Stat(dir); !os.IsNotExist(err) {
 		t.Errorf("the directory was made: %v", err)
 	}
-	image := "r.example/a@sha256:" + strings.Repeat("0", 64)
-	pinned := "{apiVersion: confidentialcontainers.org/v1beta1, kind: CcRuntime, metadata: {name: a}, spec: {config: {payloadImage: " + image + "}}}"
+	pinned, image := pinnedWith("{}")
 	if got := invoke(t, pinned, "ccruntime", "render", "-f", "-", "--strict", "--installer-image", image); got.code != 0 || got.stderr != "" {
 		t.Errorf("got %+v", got)
 	}
@@ -65,5 +64,33 @@ func TestAnOutputDirectoryHoldsOneObjectAFileInTheOrderOfApplying(t *testing.T) 
 	pool := filepath.Join(dir, want[2])
 	if _, err := os.Stat(pool); err != nil || !strings.Contains(again.stderr, pool+": is not part of this output") {
 		t.Errorf("the earlier pool must stay, with a warning: %v, %+v", err, again)
+	}
+}
+
+func pinnedWith(openShift string) (ccRuntime, image string) {
+	image = "r.example/a@sha256:" + strings.Repeat("0", 64)
+	return "{apiVersion: confidentialcontainers.org/v1beta1, kind: CcRuntime, metadata: {name: a}, spec: {openshift: " + openShift + ", config: {payloadImage: " + image + "}}}", image
+}
+
+func TestStrictRefusesAKernelArgumentThatStopsTheBoot(t *testing.T) {
+	ccRuntime, image := pinnedWith("{kernelArguments: [rd.break]}")
+	if got := invoke(t, ccRuntime, "ccruntime", "render", "-f", "-", "--strict", "--installer-image", image); got.code != 1 || !strings.Contains(got.stderr, "rd.break stops") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestThePolicyIsExportedApartFromTheManifests(t *testing.T) {
+	ccRuntime, image := pinnedWith("{updateStrategy: RestartRuntime}")
+	run := func(more ...string) (int, string) {
+		got := invoke(t, ccRuntime, append([]string{"ccruntime", "render", "-f", "-", "--strict", "--installer-image", image}, more...)...)
+		return got.code, got.stdout + got.stderr
+	}
+	for want, flags := range map[string][]string{"-o policy": nil, "4.17 or later": {"-o", "policy", "--openshift-version", "4.16"}, "NodePool": {"-o", "hypershift"}} {
+		if code, said := run(flags...); code != 1 || !strings.Contains(said, want) {
+			t.Errorf("with %q: want %q, got %d and %s", flags, want, code, said)
+		}
+	}
+	if code, said := run("--output-dir", t.TempDir(), "--openshift-version", "5.0"); code != 0 || !strings.Contains(said, "disruption-policy.apply") {
+		t.Errorf("got %d and %s", code, said)
 	}
 }

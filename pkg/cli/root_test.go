@@ -31,7 +31,7 @@ func TestExitCodesTellUsageFromFailure(t *testing.T) {
 		"render -f a -f b":                     {2, "give one file"},
 		"render -f - --colour":                 {2, "unknown flag"},
 		"render -f - -o yaml":                  {2, "use manifests"},
-		"render -f - --openshift-version 4.11": {2, "4.12 to 4.22"},
+		"render -f - --openshift-version 4.11": {2, "4.12 to 4.23 or 5.x"},
 		"render -f - --role Worker":            {2, "not a pool's name"},
 		"check -f - -o yaml":                   {2, "text or json"},
 		"completion tcsh":                      {2, "tcsh"},

@@ -58,6 +58,8 @@ func (j *job) files(format Format) ([]File, error) {
 		return j.runtimeClasses()
 	case Images:
 		return j.images(), nil
+	case Policy:
+		return j.policy()
 	default:
 		return j.manifests()
 	}
@@ -152,4 +154,17 @@ func (j *job) images() []File {
 	}
 	slices.Sort(lines)
 	return []File{{"images.txt", []byte(strings.Join(slices.Compact(lines), ""))}}
+}
+
+// policyFile has no extension that oc reads from a directory. A plain apply would
+// replace the admin's own entries, and a delete would take the whole MachineConfiguration.
+const policyFile = "disruption-policy.apply"
+
+func (j *job) policy() ([]File, error) {
+	data, err := yaml.Marshal(machineconfig.NewPolicyPatch(j.restartsRuntime()))
+	if err != nil {
+		return nil, fmt.Errorf("writing the node disruption policy: %w", err)
+	}
+	usage := "# Apply this only with: oc apply --server-side --field-manager " + machineconfig.PolicyManager(names.Owner(j.cr.Name)) + " -f FILE\n"
+	return []File{{policyFile, append([]byte(usage), data...)}}, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
@@ -52,7 +53,20 @@ func newJob(cr *v1beta1.CcRuntime, options Options, formats []Format) *job {
 	if wants(Ignition) && !wants(Manifests) {
 		j.checkIgnition()
 	}
+	switch path := "spec.openshift.updateStrategy"; {
+	case !j.restartsRuntime():
+	case machineconfig.Options(options).PredatesPolicies():
+		j.refuse(path, "RestartRuntime needs OpenShift 4.17 or later, not %s: set it to Reboot", options.OpenShiftVersion)
+	case wants(HyperShift):
+		j.warn(path, "has no effect on a NodePool, which has no node disruption policy: remove it")
+	case wants(Manifests) && !wants(Policy):
+		j.warn(path, "RestartRuntime needs the node disruption policy, which cannot be applied with the manifests: render with --output-dir, or once more with -o policy")
+	}
 	return j
+}
+
+func (j *job) restartsRuntime() bool {
+	return j.cr.Spec.OpenShift.UpdateStrategy == v1beta1.UpdateByRestart
 }
 
 func (j *job) refuse(path, format string, args ...any) {

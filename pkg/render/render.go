@@ -34,11 +34,14 @@ const (
 	RuntimeClasses Format = "runtimeclasses"
 	// Images lists the images that nodes pull, one a line.
 	Images Format = "images"
+	// Policy is our part of the cluster's node disruption policy, for `oc apply --server-side`.
+	// Unless the update strategy is RestartRuntime it is empty, and takes our entries out.
+	Policy Format = "policy"
 )
 
 // Formats lists every format.
 func Formats() []Format {
-	return []Format{Manifests, Butane, Ignition, NodeSpec, HyperShift, RuntimeClasses, Images}
+	return []Format{Manifests, Butane, Ignition, NodeSpec, HyperShift, RuntimeClasses, Images, Policy}
 }
 
 // Options are the choices that a CcRuntime does not hold. The zero value is usable.
@@ -48,7 +51,7 @@ type Options struct {
 	Role string
 	// InstallerImage holds ccruntime-node. spec.installerImage wins over it.
 	InstallerImage string
-	// OpenShiftVersion, 4.12 to 4.22, picks the Butane and Ignition versions.
+	// OpenShiftVersion, 4.12 to 4.23 or 5.x, picks the Butane and Ignition versions.
 	// The default suits them all.
 	OpenShiftVersion string
 }

@@ -175,7 +175,7 @@ func TestOrderAndMetadataChangeNoByte(t *testing.T) {
 	one := document("", "runtimeClasses: [{name: kata-clh}, {name: kata-qemu, allowedAnnotations: [a, b]}]")
 	two := document("", "runtimeClasses: [{name: kata-qemu, allowedAnnotations: [b, a]}, {name: kata-clh}]")
 	two = strings.Replace(two, "{name: kata}", "{name: other, labels: {a: b}, generation: 9}", 1)
-	formats := slices.DeleteFunc(render.Formats(), func(f render.Format) bool { return f == render.HyperShift })
+	formats := slices.DeleteFunc(render.Formats(), func(f render.Format) bool { return f == render.HyperShift || f == render.Policy })
 	if diff := cmp.Diff(mustRender(t, one, render.Options{}, formats...), mustRender(t, two, render.Options{}, formats...)); diff != "" {
 		t.Error(diff)
 	}

@@ -3,6 +3,7 @@ kind: MachineConfigPool
 metadata:
   labels:
     pools.operator.machineconfiguration.openshift.io/ccruntime-tdx: ""
+    pools.operator.machineconfiguration.openshift.io/worker: ""
   name: ccruntime-tdx
 spec:
   machineConfigSelector:

@@ -17,7 +17,24 @@ type OpenShift struct {
 	// +kubebuilder:validation:items:MaxLength=256
 	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9_][A-Za-z0-9_.,:=/@+-]*$`
 	KernelArguments []string `json:"kernelArguments,omitempty"`
+
+	// How a change reaches a node that has the runtime. Reboot, the default,
+	// drains and reboots it. RestartRuntime, on OpenShift 4.17 and later, restarts
+	// only CRI-O and the kubelet. A first install, a removal and a change of kernel
+	// arguments, subIDs or installType reboot with either.
+	// +optional
+	UpdateStrategy UpdateStrategy `json:"updateStrategy,omitempty"`
 }
+
+// UpdateStrategy is how the Machine Config Operator applies a change.
+// +kubebuilder:validation:Enum=Reboot;RestartRuntime
+type UpdateStrategy string
+
+// The update strategies.
+const (
+	UpdateByReboot  UpdateStrategy = "Reboot"
+	UpdateByRestart UpdateStrategy = "RestartRuntime"
+)
 
 // SELinux holds the SELinux settings.
 type SELinux struct {
@@ -53,8 +70,8 @@ type CRIO struct {
 	Workloads []Workload `json:"workloads,omitempty"`
 
 	// ID ranges for user namespaces. Setting any takes over /etc/subuid and
-	// /etc/subgid. CRI-O draws on the user "containers". Needs the MachineConfig
-	// method.
+	// /etc/subgid. CRI-O draws on the user "containers", which must have one.
+	// Needs the MachineConfig method.
 	// +optional
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.start < b.start + b.count && b.start < a.start + a.count))",message="ID ranges must not overlap: start each at or after the previous start + count"

@@ -25,6 +25,8 @@ const (
 	LabelOwner = domain + "/owner"
 	// LabelTask admits a node to one installer DaemonSet, and marks that DaemonSet's pods.
 	LabelTask = domain + "/task"
+	// LabelPull is on a node while the kubelet is to pull the images that the node's boot unit could not.
+	LabelPull = domain + "/pull"
 	// LabelPrefixClass, followed by a class name, is "true" on nodes verified for the class.
 	LabelPrefixClass = "class." + domain + "/"
 	// LabelPrefixFeature, followed by a feature, is "true" or "false", and absent if unknown.
@@ -37,6 +39,8 @@ const (
 	AnnotationPrefixUnselected = "unselected." + domain + "/"
 	// AnnotationPaused marks a pool that the operator paused, and so may resume.
 	AnnotationPaused = domain + "/paused"
+	// AnnotationInheritedLabels lists the labels that the operator has copied from the worker pool to its own.
+	AnnotationInheritedLabels = domain + "/inherited-labels"
 	// AnnotationInstallerImage names the installer that a MachineConfig runs.
 	AnnotationInstallerImage = domain + "/installer-image"
 	// AnnotationPublication tells when a MachineConfig was written, and for which roles.

@@ -50,6 +50,11 @@ func conflictWith(f *fleet.Fleet, other *v1beta1.CcRuntime) *fleet.Notice {
 		}
 	}
 	bothNative := !f.Resolved.Custom && !theirs.Custom
+	bothByMCO := bothNative && wantedMethod(f) == byMachineConfig && other.Spec.InstallMethod != v1beta1.MethodDaemonSet
+	if strategy := updateStrategy(other); bothByMCO && strategy != updateStrategy(f.Runtime) {
+		return fleet.Noticef(v1beta1.ReasonConflict,
+			"the older CcRuntime %s has spec.openshift.updateStrategy %s, and a cluster has one node disruption policy for all pools; give both the same", other.Name, strategy)
+	}
 	// Payloads and hooks report through node labels, which two cannot share.
 	bothHooked := f.Resolved.Custom && theirs.Custom && fleet.HasHook(f.Runtime) && fleet.HasHook(other)
 	if !bothNative && !bothHooked && f.Resolved.InstallDone.Key != theirs.InstallDone.Key {
@@ -67,4 +72,8 @@ func conflictWith(f *fleet.Fleet, other *v1beta1.CcRuntime) *fleet.Notice {
 	}
 	return fleet.Noticef(v1beta1.ReasonConflict,
 		"the older CcRuntime %s also selects %s; give the two separate nodes, or merge them", other.Name, phrase.Some(shared))
+}
+
+func updateStrategy(cr *v1beta1.CcRuntime) v1beta1.UpdateStrategy {
+	return cmp.Or(cr.Spec.OpenShift.UpdateStrategy, v1beta1.UpdateByReboot)
 }

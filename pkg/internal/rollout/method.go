@@ -84,7 +84,7 @@ func wantedMethod(f *fleet.Fleet) method {
 	switch given := f.Runtime.Spec.InstallMethod; {
 	case f.Resolved.Custom:
 		return byPayload
-	case given == v1beta1.MethodMachineConfig, given != v1beta1.MethodDaemonSet && f.MachineConfigAPI:
+	case given == v1beta1.MethodMachineConfig, given != v1beta1.MethodDaemonSet && f.HasMCO():
 		return byMachineConfig
 	default:
 		return byDaemonSet
@@ -101,7 +101,7 @@ func installedMethod(f *fleet.Fleet, wanted method) method {
 		return f.DaemonSet(nodepod.DaemonSetName(f.Owner, string(stage))) != nil
 	}
 	switch {
-	case revision.MachineConfigStore.Exists(f), len(fleet.Owned(f, f.MachineConfigs)) > 0:
+	case revision.MachineConfigStore.Exists(f), len(fleet.Owned(f, f.MachineConfigs)) > 0, len(fleet.Owned(f, f.Pools)) > 0:
 		return byMachineConfig
 	case revision.CustomStore.Exists(f), slices.ContainsFunc(custom.Stages, hasStage):
 		return byPayload
@@ -144,13 +144,13 @@ func hasLabelOf(f *fleet.Fleet, candidate method, m *fleet.Member) bool {
 }
 
 func methodProblem(f *fleet.Fleet, wanted method) *fleet.Notice {
-	if wanted == byMachineConfig && !f.MachineConfigAPI {
+	if wanted == byMachineConfig && !f.HasMCO() {
 		return fleet.Noticef(v1beta1.ReasonMethodUnavailable,
-			"spec.installMethod is MachineConfig, but this cluster does not serve that API; set it to Auto or DaemonSet")
+			"spec.installMethod is MachineConfig, but this cluster has no worker or master MachineConfigPool; set it to Auto or DaemonSet")
 	}
 	if fields := resolve.MachineConfigFields(f.Runtime); wanted == byDaemonSet && len(fields) > 0 {
 		return fleet.Noticef(v1beta1.ReasonMethodUnavailable,
-			"%s: only a MachineConfig can carry this, and this cluster does not serve that API; unset it", strings.Join(fields, ", "))
+			"%s: only a MachineConfig can carry this, and this cluster has no worker or master MachineConfigPool; unset it", strings.Join(fields, ", "))
 	}
 	return nil
 }

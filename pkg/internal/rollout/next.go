@@ -57,6 +57,9 @@ func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
 
 	plan.Warnings = slices.Concat(warnings, plan.Warnings)
 	plan.Nodes = withAdaptorAdvice(f, withOfflineAdvice(f, plan.Nodes))
+	if how != byMachineConfig {
+		plan.Steps = append(plan.Steps, machineconfig.Leftovers(f)...)
+	}
 	if f.Deleting && how != byPayload {
 		// A custom payload may have got no further than its binding.
 		plan.Steps = append(plan.Steps, custom.Unbind(f)...)

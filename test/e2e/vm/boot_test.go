@@ -72,13 +72,18 @@ func TestTheNodeHealsWhenTheRegistryReturns(t *testing.T) {
 	// The registry stays down until a retry has failed too.
 	n.Await("systemctl is-failed ccruntime-retry.service")
 	n.expectCRIOStarts(1)
-	boot := n.Run("cat /proc/sys/kernel/random/boot_id")
+	boot := n.Run(bootID)
 
+	// CRI-O's next start fails. It comes back by itself, and the kubelet, which requires it, does not.
+	n.Feed("install -D -m 644 /dev/stdin /run/systemd/system/crio.service.d/fail-once.conf; touch /run/fail-once; systemctl daemon-reload",
+		[]byte("[Service]\nExecStartPre=/bin/sh -c '! rm /run/fail-once'\n"))
 	r.Restart()
-	n.Await(`[ "$(systemctl is-active ccruntime-retry.timer ccruntime-retry.service | uniq)" = inactive ]`)
+	n.Await(retryIsOff)
+	n.Run("test ! -e /run/fail-once")
+	n.expectRunning("crio", "kubelet")
 	n.expectInstalled(wanted)
 	n.expectCRIOStarts(2)
-	if now := n.Run("cat /proc/sys/kernel/random/boot_id"); now != boot {
+	if now := n.Run(bootID); now != boot {
 		t.Error("the node rebooted")
 	}
 	if failed := n.Run("systemctl --failed --no-legend"); failed != "" {

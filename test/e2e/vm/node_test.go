@@ -107,8 +107,9 @@ spec:
 type node struct {
 	*vm.VM
 	t *testing.T
-	// owned lists the files of the MachineConfig in force.
-	owned string
+	// config is the MachineConfig in force, and owned lists its files.
+	config *mcfgv1.MachineConfig
+	owned  string
 }
 
 func startNode(t *testing.T) *node {
@@ -128,15 +129,22 @@ func (n *node) trust(r *registry.Registry) {
 	n.Feed("cat >>/etc/containers/registries.conf.d/lab.conf", fmt.Appendf(nil, "[[registry]]\nlocation = %q\ninsecure = true\n", r.Host))
 }
 
+// export renders a CcRuntime into a directory, and reads its MachineConfig.
+func (n *node) export(ccRuntime string) (dir string) {
+	n.t.Helper()
+	dir = n.t.TempDir()
+	ccruntime(n.t, ccRuntime, "render", "-f", "-", "--output-dir", dir)
+	n.config = &mcfgv1.MachineConfig{}
+	if err := yaml.UnmarshalStrict(must(os.ReadFile(filepath.Join(dir, "ccruntime-machineconfig-worker.yaml"))), n.config); err != nil {
+		n.t.Fatal(err)
+	}
+	return dir
+}
+
 // apply exports a CcRuntime, puts its MachineConfig in place of the last, and reboots.
 func (n *node) apply(ccRuntime string) {
 	n.t.Helper()
-	dir := n.t.TempDir()
-	ccruntime(n.t, ccRuntime, "render", "-f", "-", "--output-dir", dir)
-	var config mcfgv1.MachineConfig
-	if err := yaml.UnmarshalStrict(must(os.ReadFile(filepath.Join(dir, "ccruntime-machineconfig-worker.yaml"))), &config); err != nil {
-		n.t.Fatal(err)
-	}
+	n.export(ccRuntime)
 	n.dropFiles()
 	// Ignition enables a unit with a preset, which only a first boot would act on.
 	n.owned = n.Feed(`
@@ -144,7 +152,7 @@ func (n *node) apply(ccRuntime string) {
 		cd /
 		restorecon -R /etc/ccruntime /etc/crio /etc/systemd
 		systemctl --root / preset $(sed -n 's/^enable //p' /etc/systemd/system-preset/20-ignition.preset) >&2
-		echo "$files"`, n.Ignite(config.Spec.Config.Raw))
+		echo "$files"`, n.Ignite(n.config.Spec.Config.Raw))
 	n.Reboot()
 	n.step("rebooted with the MachineConfig")
 }

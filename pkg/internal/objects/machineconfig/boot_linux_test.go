@@ -21,8 +21,12 @@ case "$1 $2" in
 "image mount") echo "$ROOT/image" ;;
 pull*) if [ -e "$ROOT/registry-down" ]; then echo "connection refused" >&2; exit 125; fi; touch "$stored" ;;
 esac`,
-	"bin/systemctl": ``,
-	"bin/chcon":     ``,
+	"bin/systemctl": `case "$1 ${*: -1}" in
+"try-restart crio.service") touch "$ROOT/run/crio/crio.sock"; [ ! -e "$ROOT/crio-fails" ] ;;
+"start crio.service") [ ! -e "$ROOT/crio-fails" ] ;;
+"is-active kubelet.service") [ ! -e "$ROOT/kubelet-is-off" ] ;;
+esac`,
+	"bin/chcon": ``,
 	"image" + hostpath.ImageInstaller: `if [ -e "$ROOT/installer-refuses" ]; then echo "no space left" >&2; exit 1; fi
 ls "$ROOT/run/ccruntime-boot/images/overrides" >>"$ROOT/calls"
 sha256sum <"$4" | cut -c1-16 >"$ROOT` + hostpath.InstalledRevision + `"`,
@@ -40,6 +44,7 @@ func newBootHost(t *testing.T, spec nodespec.Spec) bootHost {
 		h.write(name, "#!/bin/bash\necho \"${0##*/} $*\" >>\"$ROOT/calls\"\n"+body)
 	}
 	h.write("stored/.keep", "")
+	h.write("run/crio/.keep", "")
 	h.write("sys/fs/selinux/enforce", "1")
 	files := contents(t, build(t, spec, Options{InstallerImage: "r.example/installer:1"}))
 	for path, text := range files {
@@ -157,4 +162,35 @@ func TestARetryKilledBeforeItsRestartStillRestarts(t *testing.T) {
 	h.run("retry", false)
 	h.write(hostpath.InstalledRevision, plain.Revision()+"\n")
 	h.expect(h.run("retry", true), []string{"try-restart crio.service"}, []string{"podman"})
+}
+
+func TestTheKubeletIsStartedOnceCRIOIsBack(t *testing.T) {
+	h := newBootHost(t, plain)
+	h.write("crio-fails", "")
+	h.run("retry", false)
+	h.expect(h.read(hostpath.BootError), []string{"did not start again"}, nil)
+	h.remove("crio-fails")
+	h.expect(h.run("retry", true), []string{"systemctl start crio.service", "systemctl start kubelet.service"}, []string{"try-restart"})
+}
+
+func TestAKubeletThatWasOffStaysOff(t *testing.T) {
+	h := newBootHost(t, plain)
+	h.write("kubelet-is-off", "")
+	h.expect(h.run("retry", true), []string{"try-restart crio.service"}, []string{"start kubelet"})
+}
+
+func TestAnUpdateRestartsCRIOOnceForEachChange(t *testing.T) {
+	h := newBootHost(t, plain)
+	h.run("boot", true)
+	h.write(hostpath.NodeSpec, string(everything().Encode()))
+	h.write("installer-refuses", "")
+	h.expect(h.run("update", false), []string{"ccruntime-node apply"}, []string{"systemctl"})
+	h.remove("installer-refuses")
+	h.expect(h.run("update", true), []string{"ccruntime-node apply", "try-restart crio.service"}, nil)
+	// The MCO runs the unit once for each file that has changed.
+	h.expect(h.run("update", true), nil, []string{"ccruntime-node", "crio"})
+
+	later := time.Now().Add(time.Minute)
+	h.must(os.Chtimes(h.root+hostpath.CRIODropIn, later, later))
+	h.expect(h.run("update", true), []string{"try-restart crio.service"}, []string{"ccruntime-node"})
 }

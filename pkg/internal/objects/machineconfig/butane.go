@@ -11,7 +11,6 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/ccruntime/ccruntime/machineconfigs"
 	"github.com/ccruntime/ccruntime/pkg/internal/config/crio"
 	"github.com/ccruntime/ccruntime/pkg/internal/config/selinux"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
@@ -20,10 +19,11 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
-// The minor versions of OpenShift 4 that we support.
+// Minor versions of OpenShift 4. We support those from the oldest to the newest, and OpenShift 5.
 const (
-	OldestMinor = 12
-	NewestMinor = 22
+	OldestMinor       = 12
+	NewestMinor       = 23
+	firstWithPolicies = 17
 	// Later Butane variants are experimental, and emit an Ignition version that no MCO takes.
 	newestVariant = 20
 )
@@ -42,7 +42,7 @@ type Options struct {
 	Role string
 	// InstallerImage is used unless the spec names one. The default is names.DefaultImage.
 	InstallerImage string
-	// OpenShiftVersion reads 4.N or 4.N.Z. The default, 4.12, suits every later version too.
+	// OpenShiftVersion reads like 4.20 or 5.0.3. The default, 4.12, suits every later version too.
 	OpenShiftVersion string
 }
 
@@ -58,25 +58,31 @@ func (o Options) Validate() error {
 			return fmt.Errorf("installer image: %w", err)
 		}
 	}
-	_, err := o.variant()
+	_, err := o.minor()
 	return err
 }
 
-var openShiftVersion = regexp.MustCompile(`^v?4\.([0-9]+)(\.[0-9]+(-[0-9A-Za-z.-]+)?)?$`)
+var openShiftVersion = regexp.MustCompile(`^v?([45])\.([0-9]{1,3})(\.[0-9]+(-[0-9A-Za-z.-]+)?)?$`)
 
-func (o Options) variant() (string, error) {
-	minor := OldestMinor
-	if o.OpenShiftVersion != "" {
-		var err error
-		match := openShiftVersion.FindStringSubmatch(o.OpenShiftVersion)
-		if match != nil {
-			minor, err = strconv.Atoi(match[1])
-		}
-		if match == nil || err != nil || minor < OldestMinor || minor > NewestMinor {
-			return "", fmt.Errorf("OpenShift version %q is not supported: give 4.%d to 4.%d, or none for output that suits them all", o.OpenShiftVersion, OldestMinor, NewestMinor)
+// minor is the version of OpenShift 4 to write for. OpenShift 5 takes what the newest of those does.
+func (o Options) minor() (int, error) {
+	if o.OpenShiftVersion == "" {
+		return OldestMinor, nil
+	}
+	if match := openShiftVersion.FindStringSubmatch(o.OpenShiftVersion); match != nil && match[1] == "5" {
+		return NewestMinor, nil
+	} else if match != nil {
+		if minor, _ := strconv.Atoi(match[2]); minor >= OldestMinor && minor <= NewestMinor {
+			return minor, nil
 		}
 	}
-	return fmt.Sprintf("4.%d.0", min(minor, newestVariant)), nil
+	return 0, fmt.Errorf("OpenShift version %q is not supported: give 4.%d to 4.%d or 5.x, or none for output that suits them all", o.OpenShiftVersion, OldestMinor, NewestMinor)
+}
+
+// PredatesPolicies reports whether the options name an OpenShift that has no node disruption policy.
+func (o Options) PredatesPolicies() bool {
+	minor, _ := o.minor()
+	return o.OpenShiftVersion != "" && minor < firstWithPolicies
 }
 
 // Butane's own types have no omitempty, so they would write out every field.
@@ -123,28 +129,28 @@ func (m fileMode) MarshalYAML() (any, error) {
 
 // Butane returns the Butane config from which Build makes the MachineConfig.
 func Butane(spec nodespec.Spec, o Options) ([]byte, error) {
+	return butaneWith(spec, o, CurrentBoot)
+}
+
+func butaneWith(spec nodespec.Spec, o Options, boot Boot) ([]byte, error) {
 	if err := o.Validate(); err != nil {
 		return nil, err
 	}
-	version, err := o.variant()
+	minor, err := o.minor()
 	if err != nil {
 		return nil, err
 	}
-	config := butaneConfig{Variant: "openshift", Version: version}
+	config := butaneConfig{Variant: "openshift", Version: fmt.Sprintf("4.%d.0", min(minor, newestVariant))}
 	config.Metadata.Name = names.MachineConfig(o.role())
 	config.Metadata.Labels = map[string]string{names.RoleLabel: o.role()}
 	config.OpenShift.KernelArguments = spec.KernelArguments
 	if spec.OSNative {
 		config.OpenShift.Extensions = []string{osNativeExtension}
 	}
-	if config.Storage.Files, err = files(spec, o); err != nil {
+	if config.Storage.Files, err = files(spec, o, boot.Script); err != nil {
 		return nil, err
 	}
-	config.Systemd.Units = []butaneUnit{
-		{Name: "ccruntime-install.service", Enabled: true, Contents: machineconfigs.InstallService},
-		{Name: "ccruntime-retry.service", Contents: machineconfigs.RetryService},
-		{Name: "ccruntime-retry.timer", Contents: machineconfigs.RetryTimer},
-	}
+	config.Systemd.Units = boot.units()
 
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
@@ -155,7 +161,7 @@ func Butane(spec nodespec.Spec, o Options) ([]byte, error) {
 	return out.Bytes(), encoder.Close()
 }
 
-func files(spec nodespec.Spec, o Options) ([]butaneFile, error) {
+func files(spec nodespec.Spec, o Options, script string) ([]butaneFile, error) {
 	var images strings.Builder
 	for _, image := range Images(spec, o) {
 		if err := resolve.CheckImage(image.Reference); err != nil {
@@ -169,7 +175,7 @@ func files(spec nodespec.Spec, o Options) ([]butaneFile, error) {
 		file(imagesPath, 0o644, images.String()),
 		file(hostpath.CRIODropIn, 0o644, string(crio.DropIn(spec, crio.Overlay))),
 		file(hostpath.FileContexts, 0o644, string(selinux.FileContexts(spec))),
-		file(bootScriptPath, 0o644, machineconfigs.BootScript),
+		file(bootScriptPath, 0o644, script),
 	}
 	if len(spec.SubIDs) > 0 {
 		var ranges strings.Builder

@@ -19,9 +19,14 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 )
 
-const maxFileSize = 16 << 20
+const (
+	maxFileSize = 16 << 20
+	unitPrefix  = "unit "
+)
 
-// Content is a MachineConfig without the bodies of its files.
+func filePart(path string) string { return "file " + path }
+
+// Content is a MachineConfig without the bodies of other people's files.
 type Content struct {
 	// Revision is that of the node spec inside, if there is one.
 	Revision string
@@ -29,6 +34,9 @@ type Content struct {
 	Spec *nodespec.Spec
 	// InstallerImage is the one that its boot unit runs.
 	InstallerImage string
+	Boot           Boot
+	// KernelArguments are in their order.
+	KernelArguments []string
 	// parts maps each file, unit, kernel argument and extension to the hash of its content.
 	parts map[string]string
 }
@@ -36,7 +44,7 @@ type Content struct {
 // Summarise reduces a MachineConfig to its Content. Files are compared
 // decoded, because the MCO may encode them anew.
 func Summarise(spec mcfgv1.MachineConfigSpec) (Content, error) {
-	content := Content{parts: map[string]string{}}
+	content := Content{KernelArguments: spec.KernelArguments, parts: map[string]string{}}
 	var config ignition.Config
 	if len(spec.Config.Raw) > 0 {
 		// Files and units have had one shape in every Ignition 3.
@@ -50,7 +58,10 @@ func Summarise(spec mcfgv1.MachineConfigSpec) (Content, error) {
 			// A file that cannot be read equals none of ours.
 			continue
 		}
-		content.parts["file "+file.Path] = names.Hash(data)
+		content.parts[filePart(file.Path)] = names.Hash(data)
+		if file.Path == bootScriptPath {
+			content.Boot.Script = string(data)
+		}
 		if file.Path == imagesPath {
 			content.InstallerImage = installerIn(data)
 		}
@@ -61,9 +72,13 @@ func Summarise(spec mcfgv1.MachineConfigSpec) (Content, error) {
 			}
 		}
 	}
+	ourUnits := content.Boot.unitTexts()
 	for _, unit := range config.Systemd.Units {
+		if text := ourUnits[unit.Name]; text != nil {
+			*text = ptr.Deref(unit.Contents, "")
+		}
 		state := fmt.Sprint(ptr.Deref(unit.Enabled, false), ptr.Deref(unit.Mask, false), ptr.Deref(unit.Contents, ""))
-		content.parts["unit "+unit.Name] = names.Hash([]byte(state))
+		content.parts[unitPrefix+unit.Name] = names.Hash([]byte(state))
 	}
 	for _, argument := range spec.KernelArguments {
 		content.parts["kernel argument "+argument] = ""
@@ -114,4 +129,19 @@ func (c Content) Lacks(want Content) []string {
 // Contains reports whether c has all of want, which is a MachineConfig of ours.
 func (c Content) Contains(want Content) bool {
 	return want.Revision != "" && c.Revision == want.Revision && len(c.Lacks(want)) == 0
+}
+
+// HasSameFile reports whether two MachineConfigs agree on a file, or both lack it.
+func (c Content) HasSameFile(other Content, path string) bool {
+	return c.parts[filePart(path)] == other.parts[filePart(path)]
+}
+
+// HasUnits reports whether the MachineConfig has any systemd unit.
+func (c Content) HasUnits() bool {
+	for part := range c.parts {
+		if strings.HasPrefix(part, unitPrefix) {
+			return true
+		}
+	}
+	return false
 }

@@ -9,10 +9,8 @@ import (
 	"github.com/coreos/butane/config/common"
 	ignition "github.com/coreos/ignition/v2/config/v3_5"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 )
 
@@ -20,13 +18,15 @@ import (
 // an annotation of at most 256 KiB, and all of a pool's configs share 1.5 MiB.
 const MaxBytes = 232 << 10
 
-// poolLabelPrefix is how KubeletConfigs and the like select a pool.
-const poolLabelPrefix = "pools.operator.machineconfiguration.openshift.io/"
-
 // Build returns the MachineConfig for a spec. Equal inputs give equal bytes, and
 // the role changes only the metadata.
 func Build(spec nodespec.Spec, o Options) (*mcfgv1.MachineConfig, error) {
-	source, err := Butane(spec, o)
+	return BuildWith(spec, o, CurrentBoot)
+}
+
+// BuildWith is Build with some release's script and units.
+func BuildWith(spec nodespec.Spec, o Options, boot Boot) (*mcfgv1.MachineConfig, error) {
+	source, err := butaneWith(spec, o, boot)
 	if err != nil {
 		return nil, err
 	}
@@ -50,19 +50,4 @@ func Build(spec nodespec.Spec, o Options) (*mcfgv1.MachineConfig, error) {
 		return nil, fmt.Errorf("validating the Ignition config: %w: %s", err, report)
 	}
 	return config, nil
-}
-
-// Pool returns a custom pool that takes the worker's MachineConfigs and those
-// whose role is its name.
-func Pool(name string, nodes *metav1.LabelSelector) *mcfgv1.MachineConfigPool {
-	return &mcfgv1.MachineConfigPool{
-		TypeMeta:   metav1.TypeMeta{APIVersion: mcfgv1.GroupVersion.String(), Kind: "MachineConfigPool"},
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{poolLabelPrefix + name: ""}},
-		Spec: mcfgv1.MachineConfigPoolSpec{
-			MachineConfigSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{
-				Key: names.RoleLabel, Operator: metav1.LabelSelectorOpIn, Values: []string{names.Worker, name},
-			}}},
-			NodeSelector: nodes.DeepCopy(),
-		},
-	}
 }

@@ -138,7 +138,8 @@ func TestWhatCannotBeBuiltIsRefused(t *testing.T) {
 		"installer image":         {plain, Options{InstallerImage: "--privileged"}},
 		"not a pool's name":       {plain, Options{Role: "../worker"}},
 		`"4.11" is not supported`: {plain, Options{OpenShiftVersion: "4.11"}},
-		`"4.23" is not supported`: {plain, Options{OpenShiftVersion: "4.23"}},
+		`"4.24" is not supported`: {plain, Options{OpenShiftVersion: "4.24"}},
+		`"6.0" is not supported`:  {plain, Options{OpenShiftVersion: "6.0"}},
 		`"new" is not supported`:  {plain, Options{OpenShiftVersion: "new"}},
 	} {
 		if _, err := Build(tt.spec, tt.Options); err == nil || !strings.Contains(err.Error(), want) {

@@ -250,6 +250,8 @@ func (s Settings) pullSecrets() []corev1.LocalObjectReference {
 
 // daemonSet never replaces pods by itself: the planner sets the pace.
 func (s Settings) daemonSet(name, task string, pod corev1.PodSpec) *appsv1.DaemonSet {
+	// A kubelet under pressure admits no other pod, not even the one that would free its disk.
+	pod.PriorityClassName = "system-node-critical"
 	selector := map[string]string{v1beta1.LabelOwner: s.Owner, "name": name}
 	return &appsv1.DaemonSet{
 		ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: name, Labels: map[string]string{v1beta1.LabelTask: task}},

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -37,7 +36,7 @@ type Options struct {
 func Run(ctx context.Context, config *rest.Config, options Options) error {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(observe.AddStoredRuntimes, corev1.AddToScheme, appsv1.AddToScheme, nodev1.AddToScheme,
-		rbacv1.AddToScheme, coordinationv1.AddToScheme, apiextensionsv1.AddToScheme, mcfgv1.Install, featurerule.AddToScheme)
+		rbacv1.AddToScheme, coordinationv1.AddToScheme, apiextensionsv1.AddToScheme, observe.AddOpenShiftKinds, featurerule.AddToScheme)
 	if err := builder.AddToScheme(scheme); err != nil {
 		return err
 	}

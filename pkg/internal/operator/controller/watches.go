@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -50,10 +51,11 @@ func addController(ctx context.Context, mgr manager.Manager, operator fleet.Oper
 		return err
 	}
 	changes := &changes{runtimes: map[string]bool{}}
+	observer := &observe.Observer{Operator: operator, Reader: cached, Runtimes: cached, Live: mgr.GetAPIReader(), Nodes: cached.nodes.list, Pods: cached.pods.list}
 	loop, err := controller.New("ccruntime", mgr, controller.Options{
 		Reconciler: &reconciler{
 			client:    mgr.GetClient(),
-			observer:  &observe.Observer{Operator: operator, Reader: cached, Runtimes: cached, Live: mgr.GetAPIReader(), Nodes: cached.nodes.list, Pods: cached.pods.list},
+			observer:  observer,
 			writer:    &writer{client: mgr.GetClient(), lag: &cacheLag{caches: cached}},
 			changes:   changes,
 			classPods: &classPods{pods: core.Pods(corev1.NamespaceAll), changed: changes.inBatches, users: map[string]bool{}},
@@ -66,7 +68,7 @@ func addController(ctx context.Context, mgr manager.Manager, operator fleet.Oper
 	if err != nil {
 		return err
 	}
-	sources, err := watches(ctx, mgr, operator, changes)
+	sources, err := watches(ctx, mgr, observer, changes)
 	sources = append(sources, changes,
 		&source.Informer{Informer: cached.nodes, Handler: calling(changes.inBatches), Predicates: []predicate.Predicate{nodeChanged}},
 		&source.Informer{Informer: cached.pods, Handler: calling(changes.inBatches), Predicates: []predicate.Predicate{podChanged}})
@@ -96,8 +98,8 @@ func addCaches(ctx context.Context, mgr manager.Manager, core *corev1client.Core
 		}))
 }
 
-// watches returns a source for each kind in the manager's cache.
-func watches(ctx context.Context, mgr manager.Manager, operator fleet.Operator, changes *changes) (sources []source.Source, err error) {
+// watches returns a source for each kind in the manager's cache, and tells the observer which kinds are not in it.
+func watches(ctx context.Context, mgr manager.Manager, observer *observe.Observer, changes *changes) (sources []source.Source, err error) {
 	watch := func(example client.Object, handle handler.EventHandler, filters ...predicate.Predicate) {
 		// Asking for the informer now has a standby manager fill its cache too.
 		if _, failure := mgr.GetCache().GetInformer(ctx, example); failure != nil {
@@ -114,9 +116,16 @@ func watches(ctx context.Context, mgr manager.Manager, operator fleet.Operator, 
 	for _, example := range []client.Object{&nodev1.RuntimeClass{}, &rbacv1.ClusterRoleBinding{}, &corev1.ConfigMap{}, &corev1.ServiceAccount{}} {
 		watch(example, promptly)
 	}
-	if operator.MachineConfigAPI {
+	if observer.MachineConfigAPI {
 		watch(&mcfgv1.MachineConfigPool{}, promptly, predicate.Or[client.Object](edited, poolConditionsChanged))
 		watch(observe.MachineConfigMetadata(), promptly)
+		for _, kind := range observe.OptionalKinds() {
+			if _, failure := mgr.GetCache().GetInformer(ctx, kind.Object); meta.IsNoMatchError(failure) {
+				observer.Unserved = append(observer.Unserved, kind)
+			} else {
+				watch(kind.Object, promptly)
+			}
+		}
 	}
 	return sources, err
 }

@@ -72,6 +72,8 @@ func (w *writer) applyStep(ctx context.Context, step fleet.Step) error {
 	object := step.Object().DeepCopyObject().(client.Object)
 	var err error
 	switch {
+	case step.Apply != nil:
+		err = w.client.Patch(ctx, object, client.RawPatch(types.ApplyPatchType, step.Apply.Fields), client.FieldOwner(step.Apply.Manager))
 	case step.Before == nil:
 		err = w.client.Create(ctx, object)
 	case step.After == nil:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -19,11 +20,13 @@ import (
 // configMemo keeps, by name, what the last snapshot read of each MachineConfig.
 type configMemo map[string]readConfig
 
-// readConfig has the whole of one of ours, or the Content of a rendered one.
+// readConfig has the whole of one of ours, or the Content of another.
 type readConfig struct {
 	resourceVersion string
 	whole           *mcfgv1.MachineConfig
 	content         machineconfig.Content
+	// unreadable says why the Content lacks the files and units.
+	unreadable error
 }
 
 // MachineConfigMetadata is the form in which MachineConfigs are cached.
@@ -51,10 +54,18 @@ func (o *Observer) readMachineConfigs(ctx context.Context, cluster *fleet.Cluste
 		wanted[node.MCO.Current], wanted[node.MCO.Desired] = "", ""
 	}
 	delete(wanted, "")
-	for i := range configs.Items {
-		config := &configs.Items[i]
-		if _, inUse := wanted[config.Name]; inUse || mayBeOurs(config.Name) {
+	hasOurs := slices.ContainsFunc(configs.Items, func(config metav1.PartialObjectMetadata) bool { return mayBeOurs(config.Name) })
+	var later []string
+	for _, config := range byName(configs.Items) {
+		isLater := hasOurs && config.Labels[names.RoleLabel] == names.Worker && config.Name > names.MachineConfig(names.Worker)
+		if _, inUse := wanted[config.Name]; inUse || isLater || mayBeOurs(config.Name) {
 			wanted[config.Name] = config.ResourceVersion
+		}
+		if isLater {
+			later = append(later, config.Name)
+		}
+		if strings.HasPrefix(machineconfig.GeneratedFor(&config), names.Pool("")) {
+			cluster.GeneratedConfigs = append(cluster.GeneratedConfigs, mcfgv1.MachineConfig{ObjectMeta: config.ObjectMeta})
 		}
 	}
 
@@ -67,11 +78,19 @@ func (o *Observer) readMachineConfigs(ctx context.Context, cluster *fleet.Cluste
 		if err != nil {
 			return fmt.Errorf("reading MachineConfig %s: %w", name, err)
 		}
-		if memo[name] = config; config.whole != nil {
+		switch memo[name] = config; {
+		case config.whole != nil:
 			cluster.MachineConfigs = append(cluster.MachineConfigs, *config.whole)
-		} else {
+		case slices.Contains(later, name):
+			// If someone else's MachineConfig is broken, the MCO says so.
+		case config.unreadable != nil:
+			return fmt.Errorf("reading MachineConfig %s: %w", name, config.unreadable)
+		default:
 			cluster.Rendered[name] = config.content
 		}
+	}
+	for _, name := range later {
+		cluster.LaterWorkerConfigs = append(cluster.LaterWorkerConfigs, memo[name].content)
 	}
 	o.configs, cluster.MachineConfigs = memo, byName(cluster.MachineConfigs)
 	return nil
@@ -92,6 +111,6 @@ func (o *Observer) readConfig(ctx context.Context, name, version string) (readCo
 	if mayBeOurs(name) {
 		return readConfig{resourceVersion: config.ResourceVersion, whole: config}, nil
 	}
-	content, err := machineconfig.Summarise(config.Spec)
-	return readConfig{resourceVersion: config.ResourceVersion, content: content}, err
+	content, unreadable := machineconfig.Summarise(config.Spec)
+	return readConfig{resourceVersion: config.ResourceVersion, content: content, unreadable: unreadable}, nil
 }

@@ -34,6 +34,8 @@ type Observer struct {
 	// Nodes and Pods list the cluster's nodes and the pods in the operator's namespace, in any order.
 	Nodes func(context.Context) ([]*fleet.Node, error)
 	Pods  func(context.Context) ([]*fleet.Pod, error)
+	// Unserved are the kinds not to ask the Reader for. A cache would look for them on the API server each time.
+	Unserved []OptionalKind
 
 	configs      configMemo
 	featureRules featureRuleMemo
@@ -74,7 +76,7 @@ func (o *Observer) Snapshot(ctx context.Context) (*fleet.Cluster, error) {
 		return nil, err
 	}
 	if o.MachineConfigAPI {
-		if err := o.readMachineConfigs(ctx, cluster); err != nil {
+		if err := errors.Join(o.readMachineConfigs(ctx, cluster), o.readMCOSettings(ctx, cluster)); err != nil {
 			return nil, err
 		}
 	}

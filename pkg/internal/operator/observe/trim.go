@@ -1,9 +1,11 @@
 package observe
 
 import (
+	"cmp"
 	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,6 +30,7 @@ func Node(node *corev1.Node) *fleet.Node {
 		MCO: fleet.MCOProgress{
 			Current: node.Annotations[mcoPrefix+"currentConfig"], Desired: node.Annotations[mcoPrefix+"desiredConfig"],
 			State: node.Annotations[mcoPrefix+"state"], Reason: node.Annotations[mcoPrefix+"reason"],
+			Image: cmp.Or(node.Annotations[mcoPrefix+"desiredImage"], node.Annotations[mcoPrefix+"currentImage"]),
 		},
 	}
 	for _, condition := range node.Status.Conditions {
@@ -93,6 +96,8 @@ func Trim(object metav1.Object) {
 		o.Status = appsv1.DaemonSetStatus{}
 	case *mcfgv1.MachineConfigPool:
 		o.Status = mcfgv1.MachineConfigPoolStatus{Conditions: o.Status.Conditions}
+	case *operatorv1.MachineConfiguration:
+		return // Its managed fields say whether we own entries in it.
 	case *metav1.PartialObjectMetadata:
 		o.Annotations = nil
 	}

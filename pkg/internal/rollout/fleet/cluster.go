@@ -6,12 +6,15 @@ import (
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/featurerule"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
 )
@@ -40,6 +43,15 @@ type Cluster struct {
 	MachineConfigs []mcfgv1.MachineConfig
 	// Rendered holds the rendered MachineConfigs that a node or pool names and that exist.
 	Rendered map[string]machineconfig.Content
+	// LaterWorkerConfigs are the worker role's that are merged after ours, in order. They are read only while we have a MachineConfig.
+	LaterWorkerConfigs []machineconfig.Content
+	// GeneratedConfigs holds the metadata of those that the MCO has written for a pool that could be ours.
+	GeneratedConfigs []mcfgv1.MachineConfig
+	Tunings          []Tuning
+	// WorkerLatencyProfile is empty for the default one.
+	WorkerLatencyProfile string
+	// MachineConfiguration holds the node disruption policy. It is nil on older clusters.
+	MachineConfiguration *operatorv1.MachineConfiguration
 
 	// FeatureRuleAPI is the apiVersion of FeatureRules. It is empty where there is no Node Feature Discovery.
 	FeatureRuleAPI string
@@ -66,6 +78,27 @@ type Cluster struct {
 	ArchivedAccount bool
 	// PayloadBinding is true while custom payloads' pods have API rights.
 	PayloadBinding bool
+}
+
+// Tuning is an object that gives settings to the pools that it selects by their labels.
+type Tuning struct {
+	Kind  TuningKind
+	Name  string
+	Pools *metav1.LabelSelector
+}
+
+// TuningKind tells a KubeletConfig from a ContainerRuntimeConfig.
+type TuningKind int
+
+// The kinds.
+const (
+	KubeletTuning TuningKind = iota
+	RuntimeTuning
+)
+
+// HasMCO reports whether the Machine Config Operator manages the nodes. A cluster may serve its API without that.
+func (c *Cluster) HasMCO() bool {
+	return Find(c.Pools, names.Worker) != nil || Find(c.Pools, names.Master) != nil
 }
 
 // ClassPod is a pod that names a RuntimeClass.

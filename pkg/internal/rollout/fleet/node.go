@@ -53,6 +53,8 @@ type MCOProgress struct {
 	// Current and Desired name rendered MachineConfigs.
 	Current, Desired string
 	State, Reason    string
+	// Image is empty unless the node has, or is getting, an OS image that was built on the cluster.
+	Image string
 }
 
 // IsIdle reports whether the MCO is doing nothing to the node.

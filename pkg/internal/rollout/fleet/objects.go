@@ -100,7 +100,7 @@ func Converge[T any, P Pointer[T]](f *Fleet, have, want P, assign func(P)) []Ste
 	if reflect.DeepEqual(have, next) || equality.Semantic.DeepEqual(have, next) {
 		return nil
 	}
-	return []Step{{have, next}}
+	return []Step{{Before: have, After: next}}
 }
 
 // KeepDaemonSet returns the step, if any, that creates or repairs a DaemonSet.

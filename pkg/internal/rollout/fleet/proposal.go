@@ -27,6 +27,8 @@ type Proposal struct {
 
 	// Nodes are the selected ones and those under removal, sorted by name.
 	Nodes []Status
+	// Bystanders are the other nodes that the change disrupts, because their pool takes our MachineConfig.
+	Bystanders []Status
 	// Problem stops the whole CcRuntime, and needs a person.
 	Problem *Notice
 	// Waiting is work under way that belongs to no one node.
@@ -50,6 +52,8 @@ type Proposal struct {
 	SharedPools []string
 	// PausedPools says, by pool, which admin's pause keeps its nodes from rebooting.
 	PausedPools map[string]Notice
+	// StuckPools says, by pool, which nodes use up its maxUnavailable.
+	StuckPools map[string]Notice
 	// Untested is true if the revision that the spec asks for would go to one node first.
 	Untested bool
 
@@ -70,10 +74,12 @@ type Rollback struct {
 	Restored string
 }
 
-// AddNode takes a node's status, unless it is untouched, and its patch, unless that is empty.
+// AddNode takes a node's status, unless nothing happens to it, and its patch, unless that is empty.
 func (p *Proposal) AddNode(status Status, patch NodePatch) {
 	if status.State != Untouched {
 		p.Nodes = append(p.Nodes, status)
+	} else if status.Disruption != NoDisruption && status.Pool != "" {
+		p.Bystanders = append(p.Bystanders, status)
 	}
 	if !patch.IsEmpty() {
 		p.Patches = append(p.Patches, patch)

@@ -128,6 +128,8 @@ type Status struct {
 	// Pool is where the node is or will be; empty for the DaemonSet method.
 	Pool       string
 	Disruption Disruption
+	// RebootCause says why the node reboots, where the admin might expect less.
+	RebootCause string
 	// InTheWay names the pods that will hold up a removal that has yet to start.
 	InTheWay *Notice
 	// Classes are those that the node is labelled for.

@@ -19,7 +19,17 @@ type ObjectKey struct{ Kind, Name string }
 func (k ObjectKey) String() string { return k.Kind + " " + k.Name }
 
 // Step creates an object (no Before), deletes it (no After) or patches it.
-type Step struct{ Before, After Object }
+type Step struct {
+	Before, After Object
+	// Apply, if set, is the patch for an object that is someone else's. After is then the same as Before.
+	Apply *Apply
+}
+
+// Apply is a server-side apply. Fields is the JSON of all that the manager is to own.
+type Apply struct {
+	Manager string
+	Fields  []byte
+}
 
 // Object is the object that the step is about.
 func (s Step) Object() Object {

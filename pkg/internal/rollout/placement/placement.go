@@ -62,7 +62,7 @@ func Place(f *fleet.Fleet, pools Pools, earlierRoles []string, earlierBasis stri
 	if name := f.Runtime.Spec.OpenShift.Pool; name != "" {
 		p.placeInNamedPool(pools.Named(name))
 	} else {
-		p.placeInEveryPool(f.Runtime.Spec.CcNodeSelector)
+		p.placeInEveryPool(f.Runtime.Spec.CcNodeSelector, slices.Contains(earlierRoles, names.Worker) || slices.Contains(earlierRoles, pools.OwnName))
 	}
 	slices.Sort(p.Roles)
 	return p
@@ -121,14 +121,21 @@ func (p *Placement) bystanders(role string) (found []string) {
 	return found
 }
 
-func (p *Placement) placeInEveryPool(selector *metav1.LabelSelector) {
+func (p *Placement) placeInEveryPool(selector *metav1.LabelSelector, workersAreServed bool) {
 	hasWorkers := p.Any(func(n *Node) bool { return n.Wanted && n.Home.IsWorker() })
 	if hasWorkers && !slices.Contains(p.Roles, names.Worker) && !slices.Contains(p.Roles, p.Pools.OwnName) {
-		role := p.Pools.OwnName
-		if selectsWorkerRole(selector) && len(p.bystanders(names.Worker)) == 0 {
-			role = names.Worker
+		switch others := p.bystanders(p.Pools.OwnName); {
+		case selectsWorkerRole(selector) && len(p.bystanders(names.Worker)) == 0:
+			p.Roles = append(p.Roles, names.Worker)
+		case len(others) == 0, workersAreServed:
+			// Blocking workers that have the runtime would take it away.
+			p.Roles = append(p.Roles, p.Pools.OwnName)
+		default:
+			greedy := p.Nodes[slices.IndexFunc(p.Nodes, func(n Node) bool { return n.Name == others[0] })].Home
+			p.block(p.Pools.Named(names.Worker), fleet.Noticef(v1beta1.ReasonPlacementBlocked,
+				"needs a pool of our own, whose MachineConfig pool %s would take too, and reboot %s; narrow that pool's machineConfigSelector, or use installMethod DaemonSet",
+				greedy.Name, phrase.Some(others)))
 		}
-		p.Roles = append(p.Roles, role)
 	}
 	for _, pool := range p.Pools.Others {
 		if !pool.IsWorker() && !pool.TakesAny(p.Roles) {
@@ -155,6 +162,10 @@ func (p *Placement) placeInPool(pool *Pool) {
 		p.Roles = append(p.Roles, role)
 		return
 	}
+	p.block(pool, problem)
+}
+
+func (p *Placement) block(pool *Pool, problem *fleet.Notice) {
 	for i := range p.Nodes {
 		if n := &p.Nodes[i]; n.Wanted && n.Home == pool {
 			n.Wanted, n.Blocked = false, problem
@@ -189,6 +200,11 @@ func (p *Placement) RoleFor(n *Node, roles []string) string {
 	return ""
 }
 
+// BelongsInOwnPool reports whether, among some roles, our pool serves a selected node. Another pool may take our role too.
+func (p *Placement) BelongsInOwnPool(n *Node, roles []string) bool {
+	return n.Home.IsWorker() && p.RoleFor(n, roles) == p.Pools.OwnName
+}
+
 // Destination names the pool that a node is to end up in, and the role that
 // serves it there. The role is empty for a node that is not wanted.
 func (p *Placement) Destination(n *Node) (pool, role string) {
@@ -196,7 +212,7 @@ func (p *Placement) Destination(n *Node) (pool, role string) {
 		role = p.RoleFor(n, p.Roles)
 	}
 	switch {
-	case role == p.Pools.OwnName:
+	case role == p.Pools.OwnName && n.Home.IsWorker():
 		return role, role
 	case role != "":
 		return n.Home.Name, role

@@ -57,7 +57,7 @@ func defaultSelection(cr *v1beta1.CcRuntime, cluster *fleet.Cluster) v1beta1.Def
 	if recorded == nil && slices.ContainsFunc(cluster.Nodes, installedNonWorker) {
 		return v1beta1.SelectUntainted
 	}
-	if cluster.MachineConfigAPI || slices.ContainsFunc(cluster.Nodes, isWorker) {
+	if cluster.HasMCO() || slices.ContainsFunc(cluster.Nodes, isWorker) {
 		return v1beta1.SelectWorkers
 	}
 	return v1beta1.SelectUntainted

@@ -18,11 +18,19 @@ var built = lru.New(16)
 
 // Build returns the untested revision that the MachineConfig method makes of a node spec.
 func Build(spec nodespec.Spec, installerImage string) (Revision, error) {
-	key := [2]string{spec.Revision(), installerImage}
+	return BuildWith(spec, installerImage, machineconfig.CurrentBoot)
+}
+
+// BuildWith is Build with some release's script and units.
+func BuildWith(spec nodespec.Spec, installerImage string, boot machineconfig.Boot) (Revision, error) {
+	key := struct {
+		revision, installerImage string
+		boot                     machineconfig.Boot
+	}{spec.Revision(), installerImage, boot}
 	if known, ok := built.Get(key); ok {
 		return known.(Revision), nil
 	}
-	config, err := machineconfig.Build(spec, machineconfig.Options{Role: names.Worker, InstallerImage: installerImage})
+	config, err := machineconfig.BuildWith(spec, machineconfig.Options{Role: names.Worker, InstallerImage: installerImage}, boot)
 	if err != nil {
 		return Revision{}, err
 	}

@@ -171,6 +171,8 @@ func (m *manager) writesOf(plan rollout.Plan) (writes []write) {
 
 func (m *manager) applyStep(step fleet.Step) error {
 	switch {
+	case step.Apply != nil:
+		return m.world.ApplyPolicy(step.Apply.Manager, step.Apply.Fields)
 	case step.Before == nil:
 		return m.world.Create(step.After)
 	case step.After == nil:

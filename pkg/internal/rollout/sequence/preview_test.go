@@ -15,6 +15,11 @@ import (
 // expectPreview checks what `ccruntime plan` prints for an edit of CcRuntime kata.
 func (s *scene) expectPreview(changes []change, words ...string) {
 	s.Helper()
+	s.expectWords(s.preview(changes).Text(view.Style{}, false), words)
+}
+
+func (s *scene) preview(changes []change) view.Plan {
+	s.Helper()
 	file := s.runtime("kata").DeepCopy()
 	for _, apply := range changes {
 		apply(file)
@@ -23,7 +28,7 @@ func (s *scene) expectPreview(changes []change, words ...string) {
 	plan, cluster := s.manager.preview(s, cr)
 	preview, err := view.NewPlan(cr, action, plan, cluster)
 	s.must(err)
-	s.expectWords(preview.Text(view.Style{}, false), words)
+	return preview
 }
 
 // expectStatusText checks what `ccruntime status` prints.

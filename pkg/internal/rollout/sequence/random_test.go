@@ -27,7 +27,7 @@ var (
 	// takeover starts from what the archived operator installed.
 	takeover = method{name: "takeover", cluster: onKubernetes, class: qemu}
 	// grounds are taken by the seeds in turn.
-	grounds = []method{daemonSet, ownPool, custom, takeover, daemonSet, ownPool, workerRole, custom, daemonSet}
+	grounds = []method{daemonSet, ownPool, custom, takeover, daemonSet, ownPool, workerRole, custom, daemonSet, ownPool.byRestart(), workerRole.byRestart()}
 )
 
 // chaos makes random moves. Its seed fixes the cluster and every move.
@@ -237,7 +237,7 @@ func (c *chaos) createOrDelete() {
 	case name == "kata":
 		c.create(name, c.method.spec...)
 	default:
-		c.create(name, classes(clh), forTeam("b"))
+		c.create(name, classes(clh), forTeam("b"), strategy(newRuntime("kata", c.method.spec...).Spec.OpenShift.UpdateStrategy))
 	}
 }
 

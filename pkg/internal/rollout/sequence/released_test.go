@@ -38,23 +38,28 @@ func TestStateFromTheReleasedOperatorCostsNoFurtherDisruption(t *testing.T) {
 				name := m.name + "-" + moment
 				t.Run(name+" with the "+operator, func(t *testing.T) {
 					t.Parallel()
-					continueFrom(t, filepath.Join("testdata", "released", name+".json"), image)
+					continueFrom(t, name, image)
 				})
 			}
 		}
 	}
 }
 
-func continueFrom(t *testing.T, path, installerImage string) {
+func restoreReleased(t *testing.T, name string) (*scene, map[string]sequel) {
 	var state releasedState
-	data, err := os.ReadFile(path)
+	data, err := os.ReadFile(filepath.Join("testdata", "released", name+".json"))
 	if err == nil {
 		err = json.Unmarshal(data, &state)
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, released := restore(t, state.Cluster), state.Sequels[installerImage]
+	return restore(t, state.Cluster), state.Sequels
+}
+
+func continueFrom(t *testing.T, name, installerImage string) {
+	s, sequels := restoreReleased(t, name)
+	released := sequels[installerImage]
 	s.manager = newManager(s.world, installerImage)
 	s.admin("upgrade the operator", func() {})
 	s.converge()

@@ -119,8 +119,8 @@ func (s *scene) do(title string, move func()) {
 
 func (s *scene) play(move memory.Move) {
 	s.Helper()
-	// Holding our pool to one node relies on this: a pass takes a moment, and a reboot takes minutes.
-	if s.manual && strings.HasSuffix(move.Name, endOfReboot) {
+	// Holding our pool to one node relies on this: a pass takes a moment, and a reboot or an install takes far longer.
+	if s.manual && (strings.HasSuffix(move.Name, endOfReboot) || strings.HasSuffix(move.Name, endOfRestart)) {
 		s.catchUp()
 	}
 	s.do(move.Name, func() { s.world.Play(move) })
@@ -161,7 +161,10 @@ func (s *scene) rest() {
 	s.Fatalf("the manager still writes after %d passes", mostPasses)
 }
 
-const endOfReboot = "is back from its reboot"
+const (
+	endOfReboot  = "is back from its reboot"
+	endOfRestart = "has run the policy's actions"
+)
 
 func (s *scene) catchUp() {
 	s.Helper()
@@ -242,4 +245,9 @@ func (s *scene) await(check func() error) {
 	}
 	s.settle()
 	s.must(check())
+}
+
+// forgetDisruptions starts the counts again.
+func (s *scene) forgetDisruptions() {
+	s.world.Disruptions, s.invariants.seenDisruptions, s.log.toldDisruptions = nil, 0, 0
 }

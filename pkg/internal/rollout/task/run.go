@@ -222,9 +222,16 @@ func (r Run) BlamesRevision() bool {
 	}
 }
 
+// BootCouldNotPull reports whether the node's boot script has failed for want of an image.
+func (r Run) BootCouldNotPull() bool {
+	return r.Answered() && r.Report.Reason == result.NotInstalled && strings.Contains(r.Report.Message, bootPullFailure)
+}
+
+const bootPullFailure = "cannot pull "
+
 // passingBootTrouble matches what the boot script, which released MachineConfigs hold too, says
 // when its timer is likely to succeed, and what the installer says of a full disk.
-var passingBootTrouble = regexp.MustCompile(`cannot pull |stopped or ran out of time|(?i:no space)|"NoSpace"|"Locked"`)
+var passingBootTrouble = regexp.MustCompile(bootPullFailure + `|stopped or ran out of time|(?i:no space)|"NoSpace"|"Locked"`)
 
 // The conditions of a node on which the installer is at work.
 var (

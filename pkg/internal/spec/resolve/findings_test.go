@@ -105,6 +105,7 @@ var refusals = []expectation{
 	{"crio: {workloads: [{name: a, activationAnnotation: ''}]}", "spec.crio.workloads[0].activationAnnotation", "not valid"},
 
 	{"installMethod: DaemonSet\nopenshift: {pool: infra}", "spec.openshift.pool", "needs a MachineConfig"},
+	{"crio: {subIDs: [{user: core, start: 100000, count: 65536}]}", "spec.crio.subIDs", "no range for the user containers"},
 	{"installMethod: DaemonSet\nopenshift: {kernelArguments: [a]}", "spec.openshift.kernelArguments", "needs a MachineConfig"},
 	{"installMethod: DaemonSet\ncrio: {subIDs: [{start: 100000, count: 65536}]}", "spec.crio.subIDs", "needs a MachineConfig"},
 	{"installMethod: DaemonSet\n" + config("installType: osnative"), "spec.config.installType", "needs a MachineConfig"},
@@ -170,7 +171,11 @@ var warnings = []expectation{
 	{"rollout: {onFailure: Halt}\n" + config(custom), "spec.rollout.onFailure", "no effect"},
 	{"rollout: {canary: {disabled: true}}\n" + config(custom), "spec.rollout.canary", "no effect"},
 	{"openshift: {pool: infra}\nrollout: {maxUnavailable: 2}", "spec.rollout.maxUnavailable", "keeps its own"},
-	{"crio: {subIDs: [{user: core, start: 100000, count: 65536}]}", "spec.crio.subIDs", "containers 0 IDs"},
+	{"crio: {subIDs: [{start: 100000, count: 100}]}", "spec.crio.subIDs", "containers 100 IDs"},
+	{"openshift: {updateStrategy: Reboot, kernelArguments: [rd.break=pre-mount]}", "spec.openshift.kernelArguments[0]", "stops a node's boot"},
+	{"openshift: {kernelArguments: [quiet, emergency]}", "spec.openshift.kernelArguments[1]", "stops a node's boot"},
+	{"openshift: {kernelArguments: [mem=64G, mem=1T, mem=4096M, mem=512M]}", "spec.openshift.kernelArguments[3]", "too little memory"},
+	{"openshift: {kernelArguments: [mem=4096]}", "spec.openshift.kernelArguments[0]", "too little memory"},
 
 	{env("AGENT_HTTP_PROXY", "http://u:secret@p"), firstVariable, "did you mean AGENT_HTTPS_PROXY?"},
 	{env("CONFIGURE_CC", "yes"), firstVariable, "remove it"},

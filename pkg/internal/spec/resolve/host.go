@@ -2,7 +2,9 @@ package resolve
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -23,6 +25,25 @@ var openShiftWorkloads = map[string]string{
 // bootArguments decide what RHCOS boots.
 var bootArguments = []string{"boot", "init", "ostree", "root", "systemd.unit"}
 
+// stoppingArguments halt a boot at a prompt, or short of the network.
+var stoppingArguments = []string{"rd.break", "rd.systemd.break", "systemd.break", "rd.systemd.unit", "rdinit", "emergency", "rescue", "rd.rescue", "single", "s", "S", "1", "systemd.confirm_spawn"}
+
+// leastMemory is less than any node can run OpenShift in.
+const leastMemory = 2 << 30
+
+var memoryLimit = regexp.MustCompile(`^mem=(0[xX][0-9a-fA-F]+|[0-9]+)([KMGTkmgt]?)$`)
+
+// leavesTooLittleMemory reads the argument mem as the kernel does.
+func leavesTooLittleMemory(argument string) bool {
+	match := memoryLimit.FindStringSubmatch(argument)
+	if match == nil {
+		return false
+	}
+	size, err := strconv.ParseUint(match[1], 0, 64)
+	shift := map[string]int{"K": 10, "M": 20, "G": 30, "T": 40}[strings.ToUpper(match[2])]
+	return err == nil && size < leastMemory>>shift
+}
+
 // fileContexts sorts by path, which puts a directory's rule before those for its contents.
 func fileContexts(contexts []v1beta1.FileContext) []nodespec.FileContext {
 	var sorted []nodespec.FileContext
@@ -36,8 +57,14 @@ func fileContexts(contexts []v1beta1.FileContext) []nodespec.FileContext {
 // kernelArguments keeps order and repeats, which matter to such as hugepagesz and hugepages.
 func (f *Findings) kernelArguments(arguments []string) []string {
 	for i, argument := range arguments {
-		if key, _, _ := strings.Cut(argument, "="); slices.Contains(bootArguments, key) || argument == "selinux=0" {
-			f.refuse(specPath.Child("openshift", "kernelArguments").Index(i), "%s could keep the nodes from booting: remove it", argument)
+		path := specPath.Child("openshift", "kernelArguments").Index(i)
+		switch key, _, _ := strings.Cut(argument, "="); {
+		case slices.Contains(bootArguments, key) || argument == "selinux=0":
+			f.refuse(path, "%s could keep the nodes from booting: remove it", argument)
+		case slices.Contains(stoppingArguments, key):
+			f.warn(path, "%s stops a node's boot before the kubelet starts, and only its console can undo that: remove it", argument)
+		case leavesTooLittleMemory(argument):
+			f.warn(path, "%s leaves a node too little memory to boot, and only its console can undo that: remove it, or give gigabytes, as in mem=64G", argument)
 		}
 	}
 	return slices.Clone(arguments)
@@ -79,8 +106,12 @@ func (f *Findings) subIDs(ranges []v1beta1.SubIDRange) []nodespec.SubIDRange {
 		sorted = append(sorted, nodespec.SubIDRange{User: user, Start: r.Start, Count: r.Count})
 	}
 	const perPod = 65536
-	if len(ranges) > 0 && forCRIO < perPod {
-		f.warn(specPath.Child("crio", "subIDs"), "replaces /etc/subuid and /etc/subgid, yet gives the user %s %d IDs, and CRI-O takes %d for a pod: add a range for that user", subIDUser, forCRIO, perPod)
+	switch path := specPath.Child("crio", "subIDs"); {
+	case len(ranges) == 0:
+	case forCRIO == 0:
+		f.refuse(path, "has no range for the user %s. CRI-O would add one to /etc/subuid, and the MCO would then degrade the node for good: add one, such as start 200000 and count 16000000", subIDUser)
+	case forCRIO < perPod:
+		f.warn(path, "replaces /etc/subuid and /etc/subgid, yet gives the user %s %d IDs, and CRI-O takes %d for a pod: add a range for that user", subIDUser, forCRIO, perPod)
 	}
 	slices.SortFunc(sorted, func(a, b nodespec.SubIDRange) int { return cmp.Compare(a.Start, b.Start) })
 	return sorted

@@ -47,12 +47,16 @@ type Plan struct {
 	History []v1beta1.RevisionStatus `json:"history,omitempty"`
 }
 
-// PlannedNode is a selected node, or one that the runtime leaves.
+// PlannedNode is a selected node, one that the runtime leaves, or one that the change disrupts.
 type PlannedNode struct {
 	Name       string           `json:"name"`
 	Pool       string           `json:"pool,omitempty"`
 	Disruption fleet.Disruption `json:"disruption,omitempty"`
 	Leaving    bool             `json:"leaving,omitempty"`
+	// Bystander is true for a node that is not selected, and gets the change from its pool all the same.
+	Bystander bool `json:"bystander,omitempty"`
+	// RebootCause says why the node reboots, where the admin might expect less.
+	RebootCause string `json:"rebootCause,omitempty"`
 }
 
 // ObjectChange is a cluster object that is created, updated or deleted.
@@ -108,7 +112,7 @@ func NewPlan(cr *v1beta1.CcRuntime, action Action, plan rollout.Plan, cluster *f
 	if plan.Frozen && plan.Waiting != nil {
 		p.Warnings = append(p.Warnings, "the nodes cannot be planned yet: "+plan.Waiting.Message)
 	}
-	for _, node := range plan.Nodes {
+	for _, node := range slices.Concat(plan.Nodes, plan.Bystanders) {
 		p.addNode(node)
 	}
 	p.addOrder(cr, plan)
@@ -121,7 +125,9 @@ func NewPlan(cr *v1beta1.CcRuntime, action Action, plan rollout.Plan, cluster *f
 }
 
 func (p *Plan) addNode(node fleet.Status) {
-	p.Nodes = append(p.Nodes, PlannedNode{Name: node.Name, Pool: node.Pool, Disruption: node.Disruption, Leaving: node.Leaving})
+	p.Nodes = append(p.Nodes, PlannedNode{
+		Name: node.Name, Pool: node.Pool, Disruption: node.Disruption, Leaving: node.Leaving, Bystander: node.State == fleet.Untouched, RebootCause: node.RebootCause,
+	})
 	switch node.Disruption {
 	case fleet.Reboot:
 		p.Reboots = append(p.Reboots, node.Name)

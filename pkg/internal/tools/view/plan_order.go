@@ -47,7 +47,7 @@ func (p *Plan) addOrder(cr *v1beta1.CcRuntime, plan rollout.Plan) {
 	if len(delayed) > 0 {
 		p.Order = append(p.Order, "The removal from "+phrase.Some(delayed)+" waits for spec.rollout.removalDelaySeconds.")
 	}
-	p.addPausedPools(plan)
+	p.addStandingPools(plan)
 }
 
 // firstInLine is the first node to be installed at our own pace, if any.
@@ -60,11 +60,11 @@ func (p *Plan) firstInLine(plan rollout.Plan) string {
 	return ""
 }
 
-// addPausedPools blocks the nodes that have yet to come as far as waiting for their paused pool.
-func (p *Plan) addPausedPools(plan rollout.Plan) {
+// addStandingPools blocks the nodes that have yet to come as far as waiting for a pool that is paused or stuck.
+func (p *Plan) addStandingPools(plan rollout.Plan) {
 	for _, node := range plan.Nodes {
-		if paused := plan.PausedPools[node.Pool]; paused.Reason != "" && node.Disruption == fleet.Reboot && !node.Phase().NeedsPerson() {
-			p.Blocked = append(p.Blocked, Block{Node: node.Name, Reason: paused.Reason, Message: paused.Message})
+		if why := cmp.Or(plan.PausedPools[node.Pool], plan.StuckPools[node.Pool]); why.Reason != "" && node.Disruption != fleet.NoDisruption && !node.Phase().NeedsPerson() {
+			p.Blocked = append(p.Blocked, Block{Node: node.Name, Reason: why.Reason, Message: why.Message})
 		}
 	}
 }

@@ -63,7 +63,9 @@ func (p *page) plannedNodes(plan Plan) {
 	for _, wanted := range []fleet.Disruption{fleet.Reboot, fleet.Restart} {
 		for _, node := range plan.Nodes {
 			if node.Disruption == wanted {
-				alike.add(PlannedNode{Pool: node.Pool, Disruption: wanted, Leaving: node.Leaving}, node.Name)
+				unnamed := node
+				unnamed.Name = ""
+				alike.add(unnamed, node.Name)
 			}
 		}
 	}
@@ -75,11 +77,17 @@ func (p *page) plannedNodes(plan Plan) {
 		}
 		if g.key.Leaving {
 			why = "to remove"
+		} else if g.key.Bystander {
+			why = "not selected"
 		}
 		if g.key.Pool != "" {
 			why += ", in pool " + g.key.Pool
 		}
-		rows = append(rows, []cell{{what, yellow}, {text: p.names(g.nodes, named) + " (" + why + ")"}})
+		text := p.names(g.nodes, named) + " (" + why + ")"
+		if g.key.RebootCause != "" {
+			text += ", because " + g.key.RebootCause
+		}
+		rows = append(rows, []cell{{what, yellow}, {text: text}})
 	}
 	p.section("Nodes", rows)
 }

@@ -18,9 +18,14 @@ import (
 // Act returns the writes that carry out the gate's decision.
 func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 	p := fleet.Proposal{Revision: r.wanted.Name, Update: r.update, Outlook: r.outlook(), Nodes: make([]fleet.Status, 0, len(r.nodes))}
-	p.Rollback, p.LostNode, p.SharedPools = r.rollback, r.history.LostNode(r.Fleet), r.sharedPoolsToReboot()
+	p.Rollback, p.LostNode, p.SharedPools = r.rollback, r.history.LostNode(r.Fleet), r.sharedPoolsToRoll()
 	p.WithholdsDefaults = r.update != nil && r.lacksOnlyDefaults()
 	p.PausedPools, p.Untested = r.pausedPools(), r.history.Find(r.wanted.ID).IsUntested()
+	p.StuckPools, p.Until = r.stuck, r.stuckUntil
+	p.Steps = r.policy.steps(r.Fleet)
+	if !slices.Contains(r.published.roles, r.pools.OwnName) {
+		p.Steps = append(p.Steps, deleteGenerated(r.Fleet)...)
+	}
 	nodes := make([]node, len(r.nodes))
 	for i := range nodes {
 		nodes[i] = r.nodes[i].decided(decision)
@@ -42,6 +47,7 @@ func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 
 	keep := task.InUse(r.Fleet, p.Patches)
 	keep[r.preflight.DaemonSetName] = !r.Runtime.Spec.Rollout.SkipPreflight && slices.ContainsFunc(nodes, func(n node) bool { return n.needsPreflightPod })
+	keep[r.pull.DaemonSetName] = slices.ContainsFunc(nodes, func(n node) bool { return n.needsPull })
 	if r.mayPublish || r.rollback != nil || r.hasLeftAnyTrace(nodes) {
 		keep[revision.MachineConfigStore.Name(r.Fleet)] = true
 		guards, steps, history := r.objectSteps(nodes, decision)
@@ -50,15 +56,15 @@ func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 			p.Waiting, p.Problem = r.awaitLastRenders()
 		}
 	}
-	guards, steps := task.Workloads(r.Fleet, keep, nil, r.verify, r.remove, r.preflight)
+	guards, steps := task.Workloads(r.Fleet, keep, nil, r.verify, r.remove, r.preflight, r.pull)
 	p.Guards, p.Steps = append(p.Guards, guards...), append(p.Steps, steps...)
 	return p
 }
 
-// sharedPoolsToReboot names the pools, other than ours, in which some node has yet to reboot.
-func (r *Rollout) sharedPoolsToReboot() (pools []string) {
+// sharedPoolsToRoll names the pools, other than ours, in which some node has yet to reboot or restart its runtime.
+func (r *Rollout) sharedPoolsToRoll() (pools []string) {
 	for i := range r.nodes {
-		if n := &r.nodes[i]; n.status.Disruption == fleet.Reboot && n.status.Pool != r.pools.OwnName && !slices.Contains(pools, n.status.Pool) {
+		if n := &r.nodes[i]; n.status.Disruption != fleet.NoDisruption && n.status.Pool != r.pools.OwnName && !slices.Contains(pools, n.status.Pool) {
 			pools = append(pools, n.status.Pool)
 		}
 	}
@@ -154,9 +160,9 @@ func (r *Rollout) awaitLastRenders() (waiting, problem *fleet.Notice) {
 	return fleet.Noticef(v1beta1.ReasonRemoving, "waiting for the MCO to render the pools without our MachineConfig"), problem
 }
 
-// outlook lists what becomes of the MachineConfigs and the pool.
+// outlook lists what becomes of the policy, the MachineConfigs and the pool.
 func (r *Rollout) outlook() []fleet.Step {
-	steps := r.configSteps(r.wanted)
+	steps := append(r.policy.steps(r.Fleet), r.configSteps(r.wanted)...)
 	for _, config := range fleet.Owned(r.Fleet, r.MachineConfigs) {
 		if !slices.Contains(r.wanted.roles, config.Labels[names.RoleLabel]) {
 			steps = append(steps, fleet.Step{Before: config})
@@ -181,7 +187,7 @@ func (r *Rollout) placementStatus(nodes []node) *v1beta1.Placement {
 		}
 		at := slices.IndexFunc(pools, func(pool v1beta1.PoolStatus) bool { return pool.Name == name })
 		if at < 0 {
-			at, pools = len(pools), append(pools, v1beta1.PoolStatus{Name: name, Role: role, Owned: role == r.pools.OwnName})
+			at, pools = len(pools), append(pools, v1beta1.PoolStatus{Name: name, Role: role, Owned: name == r.pools.OwnName})
 		}
 		if pools[at].Nodes++; nodes[i].status.IsInstalled() {
 			pools[at].Installed++
@@ -194,6 +200,9 @@ func (r *Rollout) placementStatus(nodes []node) *v1beta1.Placement {
 func (r *Rollout) warnings(nodes []node) (warnings []string) {
 	for _, warning := range resolve.TagWarnings(resolve.NodeImages(&r.Runtime.Spec)) {
 		warnings = append(warnings, warning.String())
+	}
+	if warnings = append(warnings, r.policy.warnings()...); slices.Contains(r.wanted.roles, r.pools.OwnName) {
+		warnings = append(warnings, r.pools.Inherit(r.Cluster).Warnings...)
 	}
 	var keepFiles []string
 	for i := range nodes {

@@ -37,6 +37,11 @@ func (r *Rollout) Demand() wave.Demand {
 		case joinPool:
 		case closeToPods, leavePool, loseConfig:
 			request = wave.Request{Subject: n.Name, Unpaced: true, StopsHarm: r.isWithdrawn()}
+		case followToOwnPool, returnToHomePool:
+			if n.status.Disruption != fleet.Reboot {
+				continue
+			}
+			request = wave.Request{Subject: n.Name, Unpaced: true}
 		default:
 			continue
 		}
@@ -55,6 +60,11 @@ func (n node) decided(decision wave.Decision) node {
 	why := decision.Holds(n.Name)
 	if why == nil && n.action == closeToPods {
 		n.status.Classes, n.marks.Features = nil, false
+	}
+	if why != nil && (n.action == followToOwnPool || n.action == returnToHomePool) {
+		// It is installed, but there is work to come.
+		n.status.Condition, n.needsOldConfig, n.action = fleet.Waiting.With(*why), true, none
+		return n
 	}
 	if why != nil {
 		n.needsOldConfig, n.action = n.needsOldConfig || n.action == loseConfig, none

@@ -15,9 +15,6 @@ import (
 
 // classifySelected finds the next step of a node towards the wanted publication.
 func (r *Rollout) classifySelected(n node) node {
-	if !n.current.hasWanted {
-		n.status.Disruption = fleet.Reboot
-	}
 	run := r.verification(&n)
 	var ready []string
 	if n.marks.Features = n.isDescribedBy(run); n.marks.Features {
@@ -32,7 +29,7 @@ func (r *Rollout) classifySelected(n node) node {
 	}
 
 	// Until it has reached the pool that serves it, the node depends on the MachineConfig that it has.
-	n.needsOldConfig = n.hasOurConfig() && (role == "" || (role == r.pools.OwnName && !n.HasOwnLabel))
+	n.needsOldConfig = n.hasOurConfig() && (role == "" || (r.place.BelongsInOwnPool(n.Node, r.published.roles) && !n.HasOwnLabel))
 	n, detained := r.steer(n, role)
 	if detained != nil {
 		n.progress = *detained
@@ -51,6 +48,10 @@ func (r *Rollout) offer(n *node, run task.Run, ready []string, role string) task
 	offer := run.Offer(r.prover, n.Member, ready)
 	if r.rollback != nil {
 		offer.Classes = slices.DeleteFunc(offer.Classes, func(class string) bool { return !r.wanted.spec().HasClass(class) })
+	}
+	if offer.Sign == revision.Proven && r.wanted.ID != r.published.ID && !task.ProvesItsRevision(offer.Report) {
+		// A later edit has dropped a class before its canary ran, and that proves nothing.
+		offer.Sign = revision.Trying
 	}
 	mayLose := func(class string) bool {
 		keeps := func(next machineconfig.Content) bool {
@@ -75,6 +76,8 @@ func (r *Rollout) classifyProgress(n node, run task.Run, offer task.Offer) node 
 	case run.Failure != nil && run.Task == r.verify.ID:
 		if n.progress = fleet.Failed.With(*run.Failure).Lasting(run.Until); run.BlamesRevision() {
 			n.sign = revision.Broken
+		} else if n.needsPull = run.BootCouldNotPull() && !n.Abandoned; n.needsPull {
+			n.progress = r.awaitPull(&n, n.progress)
 		}
 	case installed && (n.Online || offer.Sign != revision.Trying):
 		n.progress, n.sign = offer.Condition, offer.Sign
@@ -152,6 +155,9 @@ func (r *Rollout) steer(n node, role string) (node, *fleet.Condition) {
 	destination, move := n.Home, returnToHomePool
 	if belongsInOurs {
 		destination, move = r.pools.Own, followToOwnPool
+	}
+	if blocked := r.layeredImageInTheWay(&n); blocked != nil {
+		return n, blocked
 	}
 	if belongsInOurs && !n.hasOurConfig() {
 		// Its preflight result must stay until it has joined.

@@ -1,9 +1,11 @@
 // Package machineconfig plans the MachineConfig method: we write MachineConfigs,
-// and the Machine Config Operator (MCO) drains and reboots the nodes.
+// and the Machine Config Operator (MCO) reboots the nodes or restarts their runtime.
 package machineconfig
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
@@ -25,6 +27,7 @@ type Rollout struct {
 	place   placement.Placement
 	pools   placement.Pools
 	history revision.History
+	policy  policy
 
 	// published is what the MCO has been given. wanted is what the spec asks
 	// for, and is published once the nodes have passed preflight.
@@ -41,12 +44,15 @@ type Rollout struct {
 	repairs []fleet.Step
 	// retired are our MachineConfigs whose role is no longer published.
 	retired []*mcfgv1.MachineConfig
+	// stuck says, by pool, why the MCO can start on no node there, and stuckUntil when that may change.
+	stuck      map[string]fleet.Notice
+	stuckUntil time.Time
 
-	preflight, verify, remove *task.Task
-	renders                   map[string]render
-	prover                    *canary.Prover
-	nodes                     []node
-	evidence                  revision.Evidence
+	preflight, verify, remove, pull *task.Task
+	renders                         map[string]render
+	prover                          *canary.Prover
+	nodes                           []node
+	evidence                        revision.Evidence
 }
 
 // Classify gives each node its state, and the action that it needs next.
@@ -55,7 +61,7 @@ func Classify(f *fleet.Fleet) (*Rollout, *fleet.Notice) {
 	if problem != nil {
 		return nil, problem
 	}
-	if problem := r.placementProblem(); problem != nil {
+	if problem := cmp.Or(r.placementProblem(), r.policy.problem()); problem != nil {
 		return nil, problem
 	}
 	if r.wanted, r.update, problem = r.wantedPublication(); problem != nil {
@@ -64,7 +70,7 @@ func Classify(f *fleet.Fleet) (*Rollout, *fleet.Notice) {
 	if r.wanted, r.rollback = r.withRollback(); r.isWithdrawn() {
 		r.place = withNoNodeWanted(r.place)
 	}
-	r.wanted.at = r.publicationTime()
+	r.wanted.at, r.policy = r.publicationTime(), r.decidePolicy()
 	if len(r.wanted.roles) == 0 {
 		// Taking the last role away needs no preflight, and each node still holds on to what it needs.
 		r.published.roles, r.history.Roles = nil, nil
@@ -74,7 +80,7 @@ func Classify(f *fleet.Fleet) (*Rollout, *fleet.Notice) {
 	r.retired = slices.DeleteFunc(fleet.Owned(f, f.MachineConfigs), func(config *mcfgv1.MachineConfig) bool {
 		return slices.ContainsFunc(r.published.roles, func(role string) bool { return config.Name == names.MachineConfig(role) })
 	})
-	r.remove, r.verify = task.New(f, result.Remove, nil), verifyTask(f, r.published)
+	r.remove, r.verify, r.pull = task.New(f, result.Remove, nil), verifyTask(f, r.published), pullTask(f, r.published)
 	r.preflight, r.prover = task.NewPreflight(f, r.wanted.spec(), r.wanted.InstallerImage, verifyTask(f, r.wanted)), canary.NewProver(f)
 
 	r.nodes = make([]node, len(f.Members))
@@ -84,6 +90,10 @@ func Classify(f *fleet.Fleet) (*Rollout, *fleet.Notice) {
 	if !r.wanted.sameAs(r.published) {
 		r.mayPublish, r.heldUp = r.isSafeToPublish(), r.waitForOthers()
 	}
+	if r.mayPublish && !r.policy.isSettled() && r.rollback == nil {
+		r.mayPublish, r.heldUp = false, fleet.Waiting.Because(v1beta1.ReasonRendering, "waiting for the MCO to read the node disruption policy")
+	}
+	r.stuck, r.stuckUntil = r.findStuckPools()
 	for i := range r.nodes {
 		r.nodes[i] = r.classify(r.nodes[i])
 		if n := &r.nodes[i]; n.Wanted || n.sign != revision.NoSign {

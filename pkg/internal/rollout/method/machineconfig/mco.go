@@ -53,7 +53,12 @@ func (r *Rollout) awaitMCO(n *node, pool *placement.Pool, rendered bool) fleet.C
 
 func (r *Rollout) awaitPool(n *node, pool *placement.Pool, rendered bool) fleet.Condition {
 	trouble, degraded := pool.Trouble(mcfgv1.MachineConfigPoolNodeDegraded)
+	buildTrouble, buildFailed := pool.Trouble(mcfgv1.MachineConfigPoolImageBuildDegraded)
+	stuck, isStuck := r.stuck[r.poolName(pool)]
 	isOurs := pool == r.pools.Own
+	disruption, _ := r.foresee(n)
+	isUnderWay := n.MCO.Current != n.MCO.Desired || n.MCO.State == "Working"
+	reboots := disruption == fleet.Reboot || !n.Wanted || !r.policy.restarts()
 	switch {
 	case pool == nil && !n.HasOwnLabel:
 		return fleet.Blocked.Because(v1beta1.ReasonPlacementBlocked, "is in no MachineConfigPool, or in two custom ones, so the MCO will not change it; put it in one")
@@ -61,12 +66,20 @@ func (r *Rollout) awaitPool(n *node, pool *placement.Pool, rendered bool) fleet.
 		return r.awaitRender(n, pool)
 	case degraded:
 		return fleet.Blocked.Because(v1beta1.ReasonPoolDegraded, fmt.Sprintf("pool %s is degraded: %s; see `oc describe machineconfigpool %[1]s`", pool.Name, trouble))
-	case n.MCO.Current != n.MCO.Desired || n.MCO.State == "Working":
+	case buildFailed:
+		return fleet.Blocked.Because(v1beta1.ReasonPoolDegraded, fmt.Sprintf("pool %s cannot build its OS image: %s; see `oc get machineosbuild`", pool.Name, buildTrouble))
+	case isUnderWay && !reboots:
+		return fleet.Working.Because(v1beta1.ReasonRestarting, "the MCO is installing the change and restarting its runtime")
+	case isUnderWay:
 		return fleet.Working.Because(v1beta1.ReasonRebooting, "the MCO is draining and rebooting it")
 	case isOurs && r.inheritsWorkerConfig(r.published):
 		return fleet.Waiting.Because(v1beta1.ReasonRendering, "pool "+r.pools.OwnName+" waits until the worker pool's MachineConfig has gone")
 	case r.pausingPool(pool) != "":
 		return pausedBy(r.pausingPool(pool))
+	case isStuck:
+		return fleet.Blocked.With(stuck)
+	case !reboots:
+		return fleet.Waiting.Because(v1beta1.ReasonRestarting, "queued for a runtime restart in pool "+r.poolName(pool))
 	default:
 		return fleet.Waiting.Because(v1beta1.ReasonRebooting, "queued for a reboot in pool "+r.poolName(pool))
 	}

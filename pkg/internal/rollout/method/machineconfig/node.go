@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/placement"
@@ -18,6 +19,8 @@ type render struct {
 	revision string
 	// isOurs is true for any revision of ours. The other two are true if it has all of that publication.
 	isOurs, hasPublished, hasWanted bool
+	// change is what the wanted publication does to a node that runs this render, if the policy has our entries.
+	change machineconfig.Change
 }
 
 func (r *Rollout) readRenders() map[string]render {
@@ -26,6 +29,7 @@ func (r *Rollout) readRenders() map[string]render {
 		renders[name] = render{
 			exists: true, revision: content.Revision, isOurs: slices.Contains(r.history.Written, content.Revision),
 			hasPublished: content.Contains(r.published.content), hasWanted: content.Contains(r.wanted.content),
+			change: content.ChangeTo(r.wanted.content),
 		}
 	}
 	return renders
@@ -76,6 +80,8 @@ type node struct {
 	awaitsPublication bool
 	// needsPreflightPod is true while the preflight DaemonSet must stay for this node's sake.
 	needsPreflightPod bool
+	// needsPull is true while the kubelet should pull the images for the node's boot unit.
+	needsPull bool
 	// needsOldConfig is true while the node still uses a MachineConfig that we want to delete.
 	needsOldConfig bool
 	// keepsFiles is true for an unselected node that its shared pool gives our MachineConfig all the same.
@@ -101,8 +107,12 @@ func (r *Rollout) classify(n node) node {
 		n = r.classifyUnselected(n)
 		n.progress = n.status.Condition
 	}
+	if n.Wanted || (!n.status.Leaving && !n.HasOwnLabel && n.Home.TakesAny(r.wanted.roles)) {
+		n.status.Disruption, n.status.RebootCause = r.foresee(&n)
+	}
 	if n.Abandoned && !n.status.IsInstalled() {
 		n.status.State, n.progress.State, n.needsOldConfig = fleet.Untouched, fleet.Untouched, false
+		n.status.Disruption = fleet.NoDisruption
 	}
 	n.status.Pool, _ = r.place.Destination(n.Node)
 	return n
@@ -111,6 +121,11 @@ func (r *Rollout) classify(n node) node {
 // patch writes the node's marks, and its membership of our pool.
 func (r *Rollout) patch(n *node) fleet.NodePatch {
 	patch := n.marks.Patch(r.Fleet, n.Member, &n.status)
+	if n.needsPull {
+		patch.SetLabel(v1beta1.LabelPull, r.Owner)
+	} else if n.HasLabelValue(v1beta1.LabelPull, r.Owner) {
+		patch.DropLabels(v1beta1.LabelPull)
+	}
 	ownLabel := r.pools.OwnLabel()
 	switch {
 	case n.HasOwnLabel && !n.Home.IsWorker():

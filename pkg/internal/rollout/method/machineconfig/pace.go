@@ -28,7 +28,7 @@ func (r *Rollout) restingPace(next publication) pace {
 func (r *Rollout) poolLimit() int {
 	size := 0
 	for i := range r.nodes {
-		if _, role := r.place.Destination(r.nodes[i].Node); role == r.pools.OwnName {
+		if pool, role := r.place.Destination(r.nodes[i].Node); pool == r.pools.OwnName && role != "" {
 			size++
 		}
 	}

@@ -1,11 +1,14 @@
 package machineconfig
 
 import (
+	"maps"
 	"slices"
+	"strings"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	k8slabels "k8s.io/apimachinery/pkg/labels"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
@@ -39,7 +42,13 @@ func (r *Rollout) isInPoolWithoutLabel(n *node) bool {
 func (r *Rollout) poolSteps(pace pace) []fleet.Step {
 	want := machineconfig.Pool(r.pools.OwnName, r.ownSelector())
 	want.Spec.MaxUnavailable = pace.maxUnavailable
+	inherited := r.pools.Inherit(r.Cluster)
+	if inherited.Withheld {
+		delete(want.Labels, machineconfig.WorkerPoolLabel)
+		inherited.Labels = nil
+	}
 	if r.pools.Own == nil {
+		setInherited(want, inherited.Labels)
 		setPaused(want, pace.paused)
 		return fleet.Converge(r.Fleet, nil, want, nil)
 	}
@@ -49,8 +58,31 @@ func (r *Rollout) poolSteps(pace pace) []fleet.Step {
 			pool.Spec.NodeSelector = want.Spec.NodeSelector
 		}
 		pool.Spec.MachineConfigSelector, pool.Spec.MaxUnavailable = want.Spec.MachineConfigSelector, want.Spec.MaxUnavailable
+		setInherited(pool, inherited.Labels)
 		setPaused(pool, pace.paused)
 	})
+}
+
+// setInherited replaces the labels that we have copied from the worker pool.
+func setInherited(pool *mcfgv1.MachineConfigPool, labels map[string]string) {
+	for key := range strings.SplitSeq(pool.Annotations[v1beta1.AnnotationInheritedLabels], ",") {
+		delete(pool.Labels, key)
+	}
+	if delete(pool.Annotations, v1beta1.AnnotationInheritedLabels); len(labels) > 0 {
+		pool.Labels = k8slabels.Merge(pool.Labels, labels)
+		fleet.SetAnnotation(pool, v1beta1.AnnotationInheritedLabels, strings.Join(slices.Sorted(maps.Keys(labels)), ","))
+	}
+}
+
+// deleteGenerated deletes the MachineConfigs that the MCO wrote for our pool, once that is gone. A later pool of the same name would take them.
+func deleteGenerated(f *fleet.Fleet) (steps []fleet.Step) {
+	name := names.Pool(f.Runtime.Name)
+	for i := range f.GeneratedConfigs {
+		if config := &f.GeneratedConfigs[i]; machineconfig.GeneratedFor(config) == name && fleet.Find(f.Pools, name) == nil {
+			steps = append(steps, fleet.Delete(config)...)
+		}
+	}
+	return steps
 }
 
 // pauseSteps returns the write, if any, that pauses our pool and changes nothing else about it.
@@ -91,12 +123,13 @@ func (r *Rollout) inheritsWorkerConfig(p publication) bool {
 }
 
 // isPoolInUse reports whether deleting our pool, and with it its rendered
-// MachineConfigs, could degrade a node. The pool also outlasts every removal.
+// MachineConfigs, could degrade a node. The pool also outlasts every removal but those
+// from a pool that takes our role too, which begin only when our MachineConfig goes.
 func (r *Rollout) isPoolInUse(nodes []node) bool {
 	own := r.pools.Own
 	for i := range nodes {
 		n := &nodes[i]
-		if n.HasOwnLabel || (!n.Abandoned && own != nil && (n.status.Leaving || own.HasRendered(n.MCO.Current) || own.HasRendered(n.MCO.Desired))) {
+		if n.HasOwnLabel || (!n.Abandoned && own != nil && ((n.status.Leaving && !n.Home.Takes(own.Name)) || own.HasRendered(n.MCO.Current) || own.HasRendered(n.MCO.Desired))) {
 			return true
 		}
 	}

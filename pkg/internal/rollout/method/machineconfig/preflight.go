@@ -40,7 +40,7 @@ func (r *Rollout) holdsUpPublication(n *node) bool {
 		return r.rollback == nil && !n.Abandoned && n.HasOwnLabel && r.wanted.ID != r.published.ID && slices.Contains(r.wanted.roles, r.pools.OwnName)
 	}
 	// A node that has yet to join our pool is let in on its own.
-	joinsAlone := r.place.RoleFor(n.Node, r.wanted.roles) == r.pools.OwnName && !n.HasOwnLabel && !n.hasOurConfig()
+	joinsAlone := r.place.BelongsInOwnPool(n.Node, r.wanted.roles) && !n.HasOwnLabel && !n.hasOurConfig()
 	return r.isAffected(n) && n.Online && !joinsAlone && r.preflightObstacle(n) != nil
 }
 
@@ -49,6 +49,9 @@ func (r *Rollout) preflightObstacle(n *node) *fleet.Condition {
 	if r.rollback != nil {
 		// A rollback returns to what the nodes have had, and in a shared pool each moment costs reboots.
 		return nil
+	}
+	if blocked := r.layeredImageInTheWay(n); blocked != nil {
+		return blocked
 	}
 	if !r.Runtime.Spec.Rollout.SkipPreflight && !n.current.hasWanted && !n.desired.hasWanted {
 		if obstacle := r.preflight.Obstacle(r.Fleet, n.Member, "No node reboots for this"); obstacle != nil {

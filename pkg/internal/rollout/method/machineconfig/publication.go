@@ -72,7 +72,7 @@ func readPublished(f *fleet.Fleet) (*Rollout, *fleet.Notice) {
 	if problem != nil {
 		return nil, problem
 	}
-	r := &Rollout{Fleet: f, history: caughtUp(f, history), pools: placement.ReadPools(f.Pools, names.Pool(f.Runtime.Name))}
+	r := &Rollout{Fleet: f, history: caughtUp(f, history), policy: readPolicy(f), pools: placement.ReadPools(f.Pools, names.Pool(f.Runtime.Name))}
 	r.place = placement.Place(f, r.pools, r.history.Roles, r.history.Basis)
 	r.history = r.withGoodRevisionFound(r.withWhatOurNodesHave(r.history))
 	roles := slices.DeleteFunc(slices.Clone(r.history.Roles), func(role string) bool { return !r.hasReachedCluster(role) })
@@ -163,11 +163,11 @@ func (r *Rollout) wantedPublication() (wanted publication, update, problem *flee
 	case fresh.Name != r.published.Name && !r.lacksOnlyDefaults(), r.Runtime.Annotations[v1beta1.AnnotationUpdate] == fresh.ID:
 		wanted = publicationOf(fresh, r.place.Roles, r.published.at)
 	case fresh.Name != r.published.Name:
-		update = r.DefaultsUpdate("reboots each node once", fresh.ID)
+		update = r.DefaultsUpdate(r.costOf(fresh), fresh.ID)
 	default:
 		update = fleet.Noticef(v1beta1.ReasonOperatorUpdated,
-			"this operator would write a newer MachineConfig, which reboots each node once. It comes with the next change to the nodes, or now with %s",
-			r.AnnotateCommand(v1beta1.AnnotationUpdate, fresh.ID))
+			"this operator would write a newer MachineConfig, which %s. It comes with the next change to the nodes, or now with %s",
+			r.costOf(fresh), r.AnnotateCommand(v1beta1.AnnotationUpdate, fresh.ID))
 	}
 	return wanted, update, problem
 }

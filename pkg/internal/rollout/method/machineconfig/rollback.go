@@ -66,7 +66,7 @@ func (r *Rollout) withGoodRevisionFound(history revision.History) revision.Histo
 			continue
 		}
 		// It counts only if it gives the same files, or going back to it would reboot every node.
-		if found, err := revision.Build(*rendered.Spec, rendered.InstallerImage); err == nil && rendered.Contains(publicationOf(found, nil, r.Now).content) {
+		if found, err := revision.BuildWith(*rendered.Spec, rendered.InstallerImage, rendered.Boot); err == nil && rendered.Contains(publicationOf(found, nil, r.Now).content) {
 			history = history.WithFound(found)
 		}
 	}

@@ -1,0 +1,140 @@
+package machineconfig
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	operatorv1 "github.com/openshift/api/operator/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+)
+
+// ConfigurationName names the one MachineConfiguration, which holds the cluster's node disruption policy.
+const ConfigurationName = "cluster"
+
+const policyManagerPrefix = "ccruntime-"
+
+// PolicyManager is the field manager that owns a CcRuntime's entries in the policy.
+func PolicyManager(owner string) string { return policyManagerPrefix + owner }
+
+type policyEntry = operatorv1.NodeDisruptionPolicySpecFile
+
+// policyEntries have the MCO run our update unit instead of rebooting. It may run it once for each
+// file, in any order. No unit has an entry, so a first install and a removal still reboot.
+var policyEntries = func() []policyEntry {
+	update := []operatorv1.NodeDisruptionPolicySpecAction{{Type: operatorv1.RestartSpecAction, Restart: &operatorv1.RestartService{ServiceName: updateUnit}}}
+	nothing := []operatorv1.NodeDisruptionPolicySpecAction{{Type: operatorv1.NoneSpecAction}}
+	return []policyEntry{
+		{Path: hostpath.NodeSpec, Actions: update},
+		{Path: hostpath.CRIODropIn, Actions: update},
+		{Path: hostpath.FileContexts, Actions: nothing},
+		{Path: imagesPath, Actions: nothing},
+		{Path: bootScriptPath, Actions: nothing},
+	}
+}()
+
+// PolicyPatch is a MachineConfiguration for server-side apply. OpenShift's own type would write, and so claim, every field.
+type PolicyPatch struct {
+	metav1.TypeMeta `json:",inline"`
+	Metadata        metav1.ObjectMeta `json:"metadata"`
+	Spec            struct {
+		Policy struct {
+			Files []policyEntry `json:"files"`
+		} `json:"nodeDisruptionPolicy,omitzero"`
+	} `json:"spec,omitzero"`
+}
+
+// NewPolicyPatch adds our entries to the policy or, if they are not wanted, gives them up.
+func NewPolicyPatch(wanted bool) PolicyPatch {
+	patch := PolicyPatch{
+		TypeMeta: metav1.TypeMeta{APIVersion: operatorv1.GroupVersion.String(), Kind: "MachineConfiguration"},
+		Metadata: metav1.ObjectMeta{Name: ConfigurationName},
+	}
+	if wanted {
+		patch.Spec.Policy.Files = policyEntries
+	}
+	return patch
+}
+
+// Policy is how a cluster's node disruption policy stands with our entries.
+type Policy struct {
+	// Supported is true from OpenShift 4.17.
+	Supported bool
+	// Listed is true if the policy has all of our entries, whoever put them there.
+	Listed bool
+	// Managed is true if this CcRuntime owns entries, and Shared if another or an export does.
+	Managed, Shared bool
+	// InForce is true if the MCO has read the policy as it now stands.
+	InForce bool
+	// Clashes are the paths of ours for which someone has asked for other actions.
+	Clashes []string
+}
+
+// ReadPolicy takes a MachineConfiguration, which may be nil, and a CcRuntime's owner name.
+func ReadPolicy(configuration *operatorv1.MachineConfiguration, owner string) Policy {
+	if configuration == nil {
+		return Policy{}
+	}
+	policy := Policy{
+		// Where the MCO knows of policies, it has entries of its own.
+		Supported: len(configuration.Status.NodeDisruptionPolicyStatus.ClusterPolicies.Files) > 0,
+		InForce:   configuration.Status.ObservedGeneration == configuration.Generation,
+		Listed:    true,
+	}
+	given := configuration.Spec.NodeDisruptionPolicy.Files
+	for _, ours := range policyEntries {
+		at := slices.IndexFunc(given, func(entry policyEntry) bool { return entry.Path == ours.Path })
+		if at >= 0 && !reflect.DeepEqual(given[at], ours) {
+			policy.Clashes = append(policy.Clashes, ours.Path)
+		}
+		policy.Listed = policy.Listed && at >= 0 && len(policy.Clashes) == 0
+	}
+	for _, entry := range configuration.ManagedFields {
+		if entry.Manager == PolicyManager(owner) {
+			policy.Managed = true
+		} else if strings.HasPrefix(entry.Manager, policyManagerPrefix) {
+			policy.Shared = true
+		}
+	}
+	return policy
+}
+
+// Change is what the MCO does to a node whose policy has our entries.
+type Change struct {
+	// RebootCause, if it is not empty, ends the sentence "The node reboots because".
+	RebootCause string
+	// Restarts is true if the update unit runs.
+	Restarts bool
+}
+
+// LacksUpdateUnit is true for a MachineConfig of ours that only a reboot can install.
+func (c Content) LacksUpdateUnit() bool { return c.Revision != "" && c.Boot.UpdateService == "" }
+
+// ChangeTo says how a node that runs the rendered MachineConfig c would get one of ours.
+func (c Content) ChangeTo(next Content) Change {
+	switch {
+	case c.Revision == "":
+		return Change{RebootCause: "this is a first install"}
+	case c.Spec == nil || next.Spec == nil:
+		return Change{RebootCause: "another release of the operator wrote its MachineConfig"}
+	case !slices.Equal(c.Spec.KernelArguments, next.Spec.KernelArguments):
+		return Change{RebootCause: "spec.openshift.kernelArguments changes"}
+	case !slices.Equal(c.Spec.SubIDs, next.Spec.SubIDs):
+		return Change{RebootCause: "spec.crio.subIDs changes"}
+	case c.Spec.OSNative != next.Spec.OSNative:
+		return Change{RebootCause: "spec.config.installType changes"}
+	case c.LacksUpdateUnit() || next.LacksUpdateUnit():
+		return Change{RebootCause: "the unit " + updateUnit + " is not in an earlier operator's MachineConfig"}
+	}
+	var change Change
+	for _, part := range c.Lacks(next) {
+		at := slices.IndexFunc(policyEntries, func(entry policyEntry) bool { return part == filePart(entry.Path) })
+		if at < 0 {
+			return Change{RebootCause: "the " + part + " changes"}
+		}
+		change.Restarts = change.Restarts || policyEntries[at].Actions[0].Restart != nil
+	}
+	return change
+}

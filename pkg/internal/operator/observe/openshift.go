@@ -1,0 +1,80 @@
+package observe
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+
+	configv1 "github.com/openshift/api/config/v1"
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+)
+
+// AddOpenShiftKinds registers those that a snapshot reads.
+func AddOpenShiftKinds(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(configv1.GroupVersion, &configv1.Node{}, &configv1.NodeList{})
+	scheme.AddKnownTypes(operatorv1.GroupVersion, &operatorv1.MachineConfiguration{}, &operatorv1.MachineConfigurationList{})
+	metav1.AddToGroupVersion(scheme, configv1.GroupVersion)
+	metav1.AddToGroupVersion(scheme, operatorv1.GroupVersion)
+	return mcfgv1.Install(scheme)
+}
+
+// OptionalKind is one that a cluster with MachineConfigs need not serve.
+type OptionalKind struct {
+	Object client.Object
+	List   client.ObjectList
+}
+
+// OptionalKinds lists them all.
+func OptionalKinds() []OptionalKind {
+	return []OptionalKind{
+		{&mcfgv1.KubeletConfig{}, &mcfgv1.KubeletConfigList{}},
+		{&mcfgv1.ContainerRuntimeConfig{}, &mcfgv1.ContainerRuntimeConfigList{}},
+		{&configv1.Node{}, &configv1.NodeList{}},
+		{&operatorv1.MachineConfiguration{}, &operatorv1.MachineConfigurationList{}},
+	}
+}
+
+// listIfServed leaves the list empty for a kind that is not served, or that the CLI's user has no right to.
+func (o *Observer) listIfServed(ctx context.Context, into client.ObjectList) error {
+	if slices.ContainsFunc(o.Unserved, func(kind OptionalKind) bool { return reflect.TypeOf(kind.List) == reflect.TypeOf(into) }) {
+		return nil
+	}
+	if err := o.list(ctx, into); !meta.IsNoMatchError(err) && !apierrors.IsForbidden(err) {
+		return err
+	}
+	return nil
+}
+
+// readMCOSettings reads what the admin has told the MCO, other than by MachineConfigs and pools.
+func (o *Observer) readMCOSettings(ctx context.Context, cluster *fleet.Cluster) error {
+	var (
+		kubelets       mcfgv1.KubeletConfigList
+		runtimes       mcfgv1.ContainerRuntimeConfigList
+		nodeSettings   configv1.NodeList
+		configurations operatorv1.MachineConfigurationList
+	)
+	err := errors.Join(o.listIfServed(ctx, &kubelets), o.listIfServed(ctx, &runtimes), o.listIfServed(ctx, &nodeSettings), o.listIfServed(ctx, &configurations))
+	for _, config := range byName(kubelets.Items) {
+		cluster.Tunings = append(cluster.Tunings, fleet.Tuning{Kind: fleet.KubeletTuning, Name: config.Name, Pools: config.Spec.MachineConfigPoolSelector})
+	}
+	for _, config := range byName(runtimes.Items) {
+		cluster.Tunings = append(cluster.Tunings, fleet.Tuning{Kind: fleet.RuntimeTuning, Name: config.Name, Pools: config.Spec.MachineConfigPoolSelector})
+	}
+	for _, settings := range nodeSettings.Items {
+		if profile := settings.Spec.WorkerLatencyProfile; profile != configv1.DefaultUpdateDefaultReaction {
+			cluster.WorkerLatencyProfile = string(profile)
+		}
+	}
+	cluster.MachineConfiguration = fleet.Find(configurations.Items, machineconfig.ConfigurationName)
+	return err
+}

@@ -1,0 +1,40 @@
+package machineconfig
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/task"
+)
+
+// installAfterPull covers the boot unit's next try, and the kubelet's longest wait before it runs the verify pod again.
+const installAfterPull = 10 * time.Minute
+
+// pullTask is a preflight of what is published, for its pulls alone. The kubelet has credentials
+// that the boot unit lacks, and the two share their image storage.
+func pullTask(f *fleet.Fleet, p publication) *task.Task {
+	return task.New(f, result.Preflight, func(t *nodepod.Task) {
+		t.Spec, t.InstallerImage = p.spec(), cmp.Or(p.InstallerImage, t.InstallerImage)
+		t.Nodes = nodepod.Require(nodepod.LinuxNodes(), nodepod.In(v1beta1.LabelPull, f.Owner))
+	})
+}
+
+// awaitPull is the condition of a node whose boot unit could not pull. That counts as a failure only once the kubelet has not helped.
+func (r *Rollout) awaitPull(n *node, failed fleet.Condition) fleet.Condition {
+	pod := n.LivePod(r.pull.DaemonSetName)
+	pulling := fleet.Working.Because(v1beta1.ReasonInstalling, "the kubelet is pulling the images that its boot unit could not")
+	switch outcome := pod.OutcomeOn(n.Member.Node); {
+	case r.PodTrouble(r.pull.DaemonSetName, pod) != nil, !n.Online, r.Suspended():
+		return failed
+	case outcome.Result == nil:
+		return pulling
+	case outcome.Result.OK && !r.HasPassed(outcome.FinishedAt.Add(installAfterPull)):
+		return pulling.Lasting(outcome.FinishedAt.Add(installAfterPull))
+	default:
+		return failed
+	}
+}
