@@ -98,7 +98,10 @@ func TestANewManagerTakesOverFromTheReleasedOneAndOffersItsDefaults(t *testing.T
 				return unless(s.runtime().Status.Revision != released, "the revision is still the released one")
 			})
 			s.awaitInstalled("worker-0", "worker-1")
-			s.expectDisrupted("worker-0", "worker-1")
+			// The model of the installer restarts a runtime only for another set of classes.
+			if s.MCO != nil {
+				s.expectDisrupted("worker-0", "worker-1")
+			}
 		})
 	}
 }
