@@ -141,6 +141,7 @@ case ${1-} in
     work=(catch_up 3600)
     ;;
   update)
+    rm -f "$run/installer-ran"
     [[ ! $drop_in -nt $crio_socket ]] || touch "$run/restart-due"
     work=(catch_up 600)
     ;;

@@ -194,3 +194,14 @@ func TestAnUpdateRestartsCRIOOnceForEachChange(t *testing.T) {
 	h.must(os.Chtimes(h.root+hostpath.CRIODropIn, later, later))
 	h.expect(h.run("update", true), []string{"try-restart crio.service"}, []string{"ccruntime-node"})
 }
+
+func TestAnUpdateThatCannotPullIsRetriedAtOnce(t *testing.T) {
+	h := newBootHost(t, plain)
+	h.run("boot", true)
+	h.write(hostpath.NodeSpec, string(everything().Encode()))
+	h.write(imagesPath, "installer r.example/installer:2\n")
+	h.write("registry-down", "")
+	h.run("update", false)
+	h.remove("registry-down")
+	h.expect(h.run("retry", true), []string{"ccruntime-node apply", "try-restart crio.service"}, nil)
+}
