@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log"
-	"net"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -25,6 +24,11 @@ import (
 	"github.com/coreos/go-systemd/v22/daemon"
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
 )
 
 // base is like that of k3s 1.33, which imports no drop-in.
@@ -69,7 +73,7 @@ func run(stopping context.Context) error {
 
 	children, ctx := errgroup.WithContext(stopping)
 	start(ctx, children, filepath.Join(bin, "containerd"), "containerd", "--config", config)
-	for !listening() {
+	for !isServing(ctx) {
 		select {
 		case <-ctx.Done():
 			return children.Wait()
@@ -120,7 +124,14 @@ func start(ctx context.Context, children *errgroup.Group, program string, args .
 	})
 }
 
-func listening() bool {
-	conn, err := net.Dial("unix", socket)
-	return err == nil && conn.Close() == nil
+// isServing asks over the CRI, as k3s does. containerd listens before its CRI is ready, and a kubelet that meets it then exits.
+func isServing(ctx context.Context) bool {
+	connection, err := grpc.NewClient("unix:"+socket, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	if err != nil {
+		return false
+	}
+	defer connection.Close()
+	_, err = cri.NewRuntimeServiceClient(connection).Version(ctx, &cri.VersionRequest{})
+	// With no CRI at all, the kubelet is left to fail.
+	return err == nil || status.Code(err) == codes.Unimplemented
 }
