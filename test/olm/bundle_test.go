@@ -135,11 +135,12 @@ func TestEveryImageIsARelatedImage(t *testing.T) {
 func TestSubscriptionResolvesThroughTheCatalogToTheBundle(t *testing.T) {
 	var (
 		namespace    corev1.Namespace
+		quota        corev1.ResourceQuota
 		source       v1alpha1.CatalogSource
 		group        operatorsv1.OperatorGroup
 		subscription v1alpha1.Subscription
 	)
-	documents(t, "subscribe.yaml", &namespace, &source, &group, &subscription)
+	documents(t, "subscribe.yaml", &namespace, &quota, &source, &group, &subscription)
 	type blob struct {
 		Schema, Name, Package, DefaultChannel, Image string
 		Icon                                         v1alpha1.Icon
@@ -155,7 +156,7 @@ func TestSubscriptionResolvesThroughTheCatalogToTheBundle(t *testing.T) {
 	bundle := load(t)
 
 	for what, names := range map[string][]string{
-		"namespace": {namespace.Name, source.Namespace, group.Namespace, subscription.Namespace, subscription.Spec.CatalogSourceNamespace,
+		"namespace": {namespace.Name, quota.Namespace, source.Namespace, group.Namespace, subscription.Namespace, subscription.Spec.CatalogSourceNamespace,
 			strings.Join(group.Spec.TargetNamespaces, ","), bundle.CSV.Annotations["operatorframework.io/suggested-namespace"]},
 		"source":  {source.Name, subscription.Spec.CatalogSource},
 		"package": {pkg.Name, channel.Package, entry.Package, subscription.Spec.Package, bundle.Package},
