@@ -58,9 +58,24 @@ func OfConfig(config mcfgv1.MachineConfigSpec, installerImage string) (Revision,
 	return r, nil
 }
 
+// digested remembers the last few results of ConfigDigest, which each pass asks for several times.
+var digested = lru.New(32)
+
 // ConfigDigest ignores how the API server orders keys and spells empty lists.
 // Admins paste it into the update annotation, so it must stay the same between releases.
 func ConfigDigest(config mcfgv1.MachineConfigSpec) string {
+	rest := config
+	rest.Config.Raw = nil
+	key := [2]string{string(config.Config.Raw), names.Digest(rest)}
+	if known, ok := digested.Get(key); ok {
+		return known.(string)
+	}
+	digest := canonicalDigest(config)
+	digested.Add(key, digest)
+	return digest
+}
+
+func canonicalDigest(config mcfgv1.MachineConfigSpec) string {
 	var ignition any
 	if json.Unmarshal(config.Config.Raw, &ignition) == nil {
 		config.Config.Raw, _ = json.Marshal(ignition)
