@@ -110,7 +110,7 @@ func (m *mirrorCommand) run(cmd *cobra.Command) error {
 		}
 	}
 	if m.toDir != "" {
-		if err := mover.Save(set, m.toDir); err != nil {
+		if err := mover.Save(cmd.Context(), set, m.toDir); err != nil {
 			return err
 		}
 		cmd.PrintErrf("Next, where the registry is reachable: %s --from-dir %s --to REGISTRY\n", cmd.CommandPath(), m.toDir)

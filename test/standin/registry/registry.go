@@ -32,7 +32,11 @@ type Registry struct {
 	mu       sync.Mutex
 	login    authn.Basic
 	requests []string
+	front    Front
 }
+
+// Front stands between clients and the registry, as a proxy or a network does. It calls next to pass a request on.
+type Front func(w http.ResponseWriter, request *http.Request, next http.Handler)
 
 // Start starts a registry on a free loopback port, until the test ends.
 func Start(t testing.TB) *Registry { return StartAt(t, "127.0.0.1:0") }
@@ -83,6 +87,13 @@ func (r *Registry) RequireLogin(user, password string) {
 	r.login = authn.Basic{Username: user, Password: password}
 }
 
+// SetFront sends further requests through front.
+func (r *Registry) SetFront(front Front) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.front = front
+}
+
 // Requests lists the requests so far, each like "GET /v2/".
 func (r *Registry) Requests() []string {
 	r.mu.Lock()
@@ -93,13 +104,17 @@ func (r *Registry) Requests() []string {
 func (r *Registry) serve(w http.ResponseWriter, request *http.Request) {
 	r.mu.Lock()
 	r.requests = append(r.requests, request.Method+" "+request.URL.Path)
-	login := r.login
+	login, front := r.login, r.front
 	r.mu.Unlock()
 
 	user, password, _ := request.BasicAuth()
 	if login.Username != "" && login != (authn.Basic{Username: user, Password: password}) {
 		w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
 		http.Error(w, `{"errors":[{"code":"UNAUTHORIZED","message":"authentication required"}]}`, http.StatusUnauthorized)
+		return
+	}
+	if front != nil {
+		front(w, request, r.store)
 		return
 	}
 	r.store.ServeHTTP(w, request)

@@ -1,9 +1,11 @@
-// Package phrase words lists and counts for messages.
+// Package phrase words lists, counts and other people's text for messages.
 package phrase
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
+	"unicode"
 )
 
 // Some names the first three of a list and counts the rest.
@@ -23,4 +25,18 @@ func Count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Escaped spells out the control characters in a text, as \x1b, so that they cannot steer a terminal.
+// Line ends and tabs stay.
+func Escaped(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control) && r != '\n' && r != '\t' {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
 }

@@ -99,23 +99,6 @@ func saveBlobs(store layout.Path, content artifact) error {
 	return downloads.Wait()
 }
 
-// writeAtomically writes and syncs the whole file, or leaves none. The disk may be unplugged right after.
-func writeAtomically(file string, content io.Reader) error {
-	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
-		return err
-	}
-	out, err := os.Create(file + ".new")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(out.Name())
-	_, err = io.Copy(out, content)
-	if err := errors.Join(err, out.Sync(), out.Close()); err != nil {
-		return err
-	}
-	return os.Rename(out.Name(), file)
-}
-
 func checkBlobsExist(store layout.Path, content artifact) error {
 	all := blobs{}
 	if err := all.add(content); err != nil {

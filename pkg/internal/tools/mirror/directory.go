@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,7 +26,7 @@ const (
 
 // Save writes a set into a directory, replacing an earlier set of the same
 // CcRuntime. Layers that are already there and intact are not downloaded again.
-func (m *Mirror) Save(set *Set, dir string) error {
+func (m *Mirror) Save(ctx context.Context, set *Set, dir string) error {
 	earlier, err := readRecord(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -45,34 +46,42 @@ func (m *Mirror) Save(set *Set, dir string) error {
 	}
 	var index v1.ImageIndex = empty.Index
 	for _, image := range set.Images {
-		err := m.progress.track("Saving "+image.Source, image.content, &m.progress.download, func() error { return saveBlobs(store, image.content) })
+		err := m.transfer(ctx, "Saving "+image.Source, image.content, &m.progress.download, func() error { return saveBlobs(store, image.content) })
 		if err != nil {
 			return fmt.Errorf("saving %s: %w", image.Source, m.source.explain(err))
 		}
 		annotations := map[string]string{"org.opencontainers.image.ref.name": image.Field}
 		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image.content, Descriptor: v1.Descriptor{Annotations: annotations}})
 	}
-	if err := writeContents(dir, set, index); err != nil {
+	if err := m.writeContents(dir, set, index); err != nil {
 		return err
 	}
 	return dropUnused(store, set)
 }
 
 // writeContents writes the record last, because it marks the directory as complete.
-func writeContents(dir string, set *Set, index v1.ImageIndex) error {
+func (m *Mirror) writeContents(dir string, set *Set, index v1.ImageIndex) error {
 	contents, indexErr := index.RawManifest()
 	record, recordErr := json.MarshalIndent(set, "", "  ")
 	if err := errors.Join(indexErr, recordErr); err != nil {
 		return err
 	}
-	for _, file := range [][2]string{
-		{imagesDir + "/oci-layout", `{"imageLayoutVersion": "1.0.0"}`}, {imagesDir + "/index.json", string(contents)}, {recordFile, string(record)},
-	} {
-		if err := writeAtomically(filepath.Join(dir, file[0]), strings.NewReader(file[1]+"\n")); err != nil {
+	images := filepath.Join(dir, imagesDir)
+	for name, text := range map[string]string{"oci-layout": `{"imageLayoutVersion": "1.0.0"}`, "index.json": string(contents)} {
+		if err := writeAtomically(filepath.Join(images, name), strings.NewReader(text+"\n")); err != nil {
 			return err
 		}
 	}
-	return nil
+	blobs := blobDir(layout.Path(images))
+	for _, filled := range []string{blobs, filepath.Dir(blobs), images, dir} {
+		if err := m.syncDir(filled); err != nil {
+			return err
+		}
+	}
+	if err := writeAtomically(filepath.Join(dir, recordFile), strings.NewReader(string(record)+"\n")); err != nil {
+		return err
+	}
+	return m.syncDir(dir)
 }
 
 // Load reads what Save wrote, and checks every file against its digest.

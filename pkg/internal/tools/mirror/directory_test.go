@@ -3,9 +3,11 @@ package mirror
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,13 +28,13 @@ func TestADamagedLayerIsNamedAndThenMended(t *testing.T) {
 		t.Run(title, func(t *testing.T) {
 			image, dir := smallImage("payload"), t.TempDir()
 			s := newSite(t, image)
-			check(t, s.Save(s.set(t), dir))
+			check(t, s.Save(t.Context(), s.set(t), dir))
 			check(t, damage(layerFile(dir, image)))
 			_, err := s.Load(dir)
 			wantError(t, err, layerFile(dir, image), "rerun mirror --to-dir")
 
 			before := len(s.source.Requests())
-			check(t, s.Save(s.set(t), dir))
+			check(t, s.Save(t.Context(), s.set(t), dir))
 			requests := strings.Join(s.source.Requests()[before:], "\n")
 			if whole := filepath.Base(layerFile(dir, smallImage("installer"))); strings.Contains(requests, whole) {
 				t.Errorf("a whole layer was downloaded again:\n%s", requests)
@@ -45,15 +47,15 @@ func TestADamagedLayerIsNamedAndThenMended(t *testing.T) {
 func TestSavingAgainReplacesOnlyTheSameCcRuntime(t *testing.T) {
 	old, dir := smallImage("old"), t.TempDir()
 	s := newSite(t, old)
-	check(t, s.Save(s.set(t), dir))
+	check(t, s.Save(t.Context(), s.set(t), dir))
 	s.source.Push("kata/payload:1", smallImage("new"))
 
 	other := s.set(t)
 	other.CcRuntime.Name = "other"
-	wantError(t, s.Save(other, dir), "CcRuntime kata")
+	wantError(t, s.Save(t.Context(), other, dir), "CcRuntime kata")
 	must(os.Stat(layerFile(dir, old)))
 
-	check(t, s.Save(s.set(t), dir))
+	check(t, s.Save(t.Context(), s.set(t), dir))
 	if _, err := os.Stat(layerFile(dir, old)); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the old payload is still there: %v", err)
 	}
@@ -84,4 +86,19 @@ func TestADirectoryOfVersion1Loads(t *testing.T) {
 		t.Errorf("pinned to %s, want %s...", pinned.Spec.Config.PayloadImage, want)
 	}
 	check(t, validate.Image(must(fetch(pinned.Spec.Config.PayloadImage).Image())))
+}
+
+func TestTheRecordReachesTheDiskAfterAllThatItNames(t *testing.T) {
+	s, dir := newSite(t, smallImage("payload")), t.TempDir()
+	var got []string
+	s.syncDir = func(synced string) error {
+		entries := must(os.ReadDir(synced))
+		got = append(got, fmt.Sprint(filepath.ToSlash(must(filepath.Rel(dir, synced))), " ", len(entries)))
+		return syncDir(synced)
+	}
+	check(t, s.Save(t.Context(), s.set(t), dir))
+	want := []string{imagesDir + "/blobs/sha256 6", imagesDir + "/blobs 1", imagesDir + " 3", ". 1", ". 2"}
+	if !slices.Equal(got, want) {
+		t.Errorf("synced these directories, with so many entries: %q, want %q", got, want)
+	}
 }

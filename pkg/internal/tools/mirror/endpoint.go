@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/version"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/mirror/network"
 )
 
 // endpoint holds the connection settings for the source registries, or for the target.
@@ -24,9 +25,9 @@ type endpoint struct {
 	insecureFlag string
 }
 
-func newEndpoint(keys authn.Keychain, insecure bool, insecureFlag string, report *progress) endpoint {
+func (m *Mirror) newEndpoint(keys authn.Keychain, insecure bool, insecureFlag string) endpoint {
 	base := remote.DefaultTransport.(*http.Transport).Clone()
-	e := endpoint{keys: keys, transport: countingTransport{base, report}, insecureFlag: insecureFlag}
+	e := endpoint{keys: keys, transport: m.network.Transport(countingTransport{base, m.progress}), insecureFlag: insecureFlag}
 	if insecure {
 		base.TLSClientConfig = &tls.Config{InsecureSkipVerify: true}
 		e.names = []name.Option{name.Insecure}
@@ -46,7 +47,6 @@ func (e endpoint) explain(err error) error {
 	var (
 		refusal     *transport.Error
 		certificate *tls.CertificateVerificationError
-		network     *net.OpError
 	)
 	status := 0
 	if errors.As(err, &refusal) {
@@ -61,7 +61,7 @@ func (e endpoint) explain(err error) error {
 		return fmt.Errorf("%w; trust the registry's CA, as with SSL_CERT_FILE, or use %s", err, e.insecureFlag)
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return fmt.Errorf("%w; for plain HTTP use %s", err, e.insecureFlag)
-	case errors.As(err, &network):
+	case errors.As(err, new(*net.OpError)) || errors.As(err, new(network.BrokenError)):
 		return fmt.Errorf("%w; check that the registry is up and reachable, then run the command again: finished layers are kept", err)
 	}
 	return err

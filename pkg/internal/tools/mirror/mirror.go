@@ -16,6 +16,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/mirror/network"
 )
 
 // Set is a CcRuntime and its images. Save also writes it to the directory, as JSON.
@@ -70,12 +71,18 @@ type Options struct {
 	// InsecureSource and InsecureTarget allow plain HTTP and unverified certificates.
 	InsecureSource, InsecureTarget bool
 	Progress                       io.Writer
+
+	// patience is shorter in tests.
+	patience network.Patience
 }
 
 // Mirror moves sets of images.
 type Mirror struct {
 	source, target endpoint
 	progress       *progress
+	network        network.Network
+	// syncDir is watched in tests.
+	syncDir func(dir string) error
 }
 
 // New returns a Mirror. It fails if an auth file cannot be read.
@@ -84,9 +91,10 @@ func New(o Options) (*Mirror, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Mirror{progress: &progress{out: o.Progress}}
-	m.source = newEndpoint(keys, o.InsecureSource, "--insecure-source", m.progress)
-	m.target = newEndpoint(keys, o.InsecureTarget, "--insecure", m.progress)
+	m := &Mirror{progress: &progress{out: o.Progress}, syncDir: syncDir}
+	m.network = network.Network{Patience: cmp.Or(o.patience, network.DefaultPatience), Say: m.progress.say}
+	m.source = m.newEndpoint(keys, o.InsecureSource, "--insecure-source")
+	m.target = m.newEndpoint(keys, o.InsecureTarget, "--insecure")
 	return m, nil
 }
 
@@ -99,7 +107,7 @@ func (m *Mirror) Find(ctx context.Context, cr *v1beta1.CcRuntime, installerImage
 	}
 	var problems []error
 	for i := range images {
-		if err := m.find(ctx, &images[i]); err != nil {
+		if err := m.network.Retry(ctx, func() error { return m.find(ctx, &images[i]) }); err != nil {
 			problems = append(problems, fmt.Errorf("%s: %s: %w", images[i].Field, images[i].Source, m.source.explain(err)))
 		}
 	}
@@ -172,7 +180,7 @@ func (m *Mirror) Push(ctx context.Context, set *Set, target Target) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", image.Field, err)
 		}
-		err = m.progress.track("Copying "+image.Source+" to "+repository.Name(), image.content, &m.progress.upload, func() error {
+		err = m.transfer(ctx, "Copying "+image.Source+" to "+repository.Name(), image.content, &m.progress.upload, func() error {
 			for _, tag := range image.tags(source) {
 				if err := pusher.Push(ctx, repository.Tag(tag), image.content); err != nil {
 					return err
@@ -185,6 +193,11 @@ func (m *Mirror) Push(ctx context.Context, set *Set, target Target) error {
 		}
 	}
 	return nil
+}
+
+// transfer shows the progress of an image's transfer, and runs it again after a failure that may pass.
+func (m *Mirror) transfer(ctx context.Context, title string, content artifact, way *direction, run func() error) error {
+	return m.network.Retry(ctx, func() error { return m.progress.track(title, content, way, run) })
 }
 
 // tags always includes a tag made from the digest. Registries delete untagged

@@ -121,7 +121,7 @@ func TestACopyKeepsEveryArchitectureAndTheDigest(t *testing.T) {
 			s := newSite(t, index)
 			set := s.set(t)
 			if dir := t.TempDir(); way == "directory" {
-				check(t, s.Save(set, dir))
+				check(t, s.Save(t.Context(), set, dir))
 				s.source.Stop()
 				set = must(s.Load(dir))
 			}

@@ -46,7 +46,11 @@ func (m *Mirror) Slim(ctx context.Context, set *Set, architectures []string, wor
 	payload := &set.Images[at]
 	resolved, _ := resolve.Resolve(set.CcRuntime)
 	s := slimmer{interrupted: ctx.Err, progress: m.progress, spec: resolved.Spec, workDir: workDir, foundClasses: map[string]bool{}}
-	content, err := s.rebuild(payload.content, architectures)
+	var content artifact
+	err := m.network.Retry(ctx, func() (err error) {
+		content, err = s.rebuild(payload.content, architectures)
+		return err
+	})
 	if err == nil {
 		err = s.checkClassesFound()
 	}
