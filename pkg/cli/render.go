@@ -13,6 +13,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 	"github.com/ccruntime/ccruntime/pkg/render"
 )
 
@@ -109,7 +110,7 @@ func (r *renderCommand) run(cmd *cobra.Command) error {
 		result.Warnings = append(result.Warnings, leftoverManifests(r.outputDir, result.Files)...)
 	}
 	for _, warning := range result.Warnings {
-		cmd.PrintErrln("warning:", warning)
+		cmd.PrintErrln("warning:", phrase.Escaped(warning.String()))
 	}
 	if r.strict && len(result.Warnings) > 0 {
 		return errors.New("nothing was rendered, because --strict makes warnings errors")

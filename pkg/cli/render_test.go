@@ -94,3 +94,17 @@ func TestThePolicyIsExportedApartFromTheManifests(t *testing.T) {
 		t.Errorf("got %d and %s", code, said)
 	}
 }
+
+func TestAFileCannotSteerTheTerminal(t *testing.T) {
+	const start = "{apiVersion: confidentialcontainers.org/v1beta1, kind: CcRuntime, metadata: {name: kata}, spec: {config: {payloadImage: kata, "
+	for title, text := range map[string]string{
+		"an unknown key":    start + `"\e[2J": 1}}}`,
+		"a duplicate key":   start + `"\e[2J": 1, "\e[2J": 2}}}`,
+		"another kind":      `{kind: "\e[2J"}`,
+		"a warning's cause": start + `runtimeClasses: [{name: kata-qemu}], installerVolumes: [{name: "\e[2J", hostPath: {path: "/\e[2J"}}]}}}`,
+	} {
+		if got := invoke(t, text, "ccruntime", "render", "-f", "-").stderr; strings.Contains(got, "\x1b") || !strings.Contains(got, `\x1b[2J`) {
+			t.Errorf("%s: got %q", title, got)
+		}
+	}
+}

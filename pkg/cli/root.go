@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
 const (
@@ -46,7 +48,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if err == nil {
 		return 0
 	}
-	root.PrintErrln("error:", strings.TrimSpace(err.Error()))
+	root.PrintErrln("error:", phrase.Escaped(strings.TrimSpace(err.Error())))
 	if started && !errors.As(err, new(usageError)) {
 		return exitFailure
 	}

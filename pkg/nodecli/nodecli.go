@@ -15,6 +15,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/installer"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
 // failure marks an error from running a command. Any other error means wrong usage.
@@ -53,7 +54,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(stderr, "error:", err)
+	fmt.Fprintln(stderr, "error:", phrase.Escaped(err.Error()))
 	if errors.As(err, new(failure)) {
 		return 1
 	}
@@ -117,14 +118,14 @@ func report(cmd *cobra.Command, outcome result.Result, file resultFile) error {
 	_, err := cmd.OutOrStdout().Write(outcome.Encode())
 	errs = append(errs, err)
 	for _, warning := range outcome.Warnings {
-		cmd.PrintErrln("warning:", warning)
+		cmd.PrintErrln("warning:", phrase.Escaped(warning))
 	}
 	if !outcome.OK {
 		return errors.Join(append(errs, errors.New(outcome.Message))...)
 	}
 	for _, class := range outcome.Classes {
 		if !class.Ready {
-			cmd.PrintErrf("warning: %s is unavailable: %s\n", class.Name, class.Message)
+			cmd.PrintErrf("warning: %s is unavailable: %s\n", class.Name, phrase.Escaped(class.Message))
 		}
 	}
 	return errors.Join(errs...)

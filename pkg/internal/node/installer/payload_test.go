@@ -35,6 +35,8 @@ func TestBadPayloadLeavesThePreviousInstallWhole(t *testing.T) {
 		"member leaves":           {pack(standin.File("./opt/kata/../../etc/passwd", "x")), "leaves /opt/kata"},
 		"link leaves":             {pack(standin.Symlink("./opt/kata/etc", "/etc")), "outside /opt/kata"},
 		"hard link leaves":        {pack(standin.Entry{Name: "./opt/kata/x", HardLink: "etc/passwd"}), "hard link"},
+		"name is not UTF-8":       {pack(standin.File("./opt/kata/caf\xe9", "")), `"/opt/kata/caf\xe9", which is not UTF-8`},
+		"target is not UTF-8":     {pack(standin.Symlink("./opt/kata/x", "caf\xe9")), "not UTF-8"},
 		"member below a link":     {pack(standin.Symlink("./opt/kata/x", "bin"), standin.File("./opt/kata/x/y", "")), "not a directory"},
 	} {
 		t.Run(name, func(t *testing.T) {

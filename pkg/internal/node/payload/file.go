@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 )
@@ -109,6 +110,12 @@ func (x index) check() error {
 	for name, file := range x {
 		if file.fault != nil {
 			return file.fault
+		}
+		// The record is JSON, which would change such a name, and removal would then miss the file.
+		for _, text := range []string{name, file.Link} {
+			if !utf8.ValidString(text) {
+				return faultf("the payload has the name %q, which is not UTF-8: rename it, and rebuild the image", text)
+			}
 		}
 		for dir := path.Dir(name); inKata(dir); dir = path.Dir(dir) {
 			if x[dir] != nil {

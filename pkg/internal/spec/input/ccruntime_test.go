@@ -163,6 +163,7 @@ func TestARefusalNamesItsCause(t *testing.T) {
 		"spec.suspend: duplicate key":      `{"kind":"List","items":[{"kind":"CcRuntime","spec":{"suspend":true,"suspend":false}}]}`,
 		"must be a quantity":               tidy + "      overhead: {memory: lots}\n",
 		"two digits at most":               tidy + "      overhead: {memory: '1e-999999999'}\n",
+		"at most 1000 characters":          tidy + "      overhead: {memory: '" + strings.Repeat("1", 3e6) + "'}\n",
 		"maxUnavailable":                   strings.Replace(tidy, ": 2}", ": 9999999999}", 1),
 	} {
 		t.Run(want, func(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -79,14 +78,11 @@ func templateOf(object Object) (template map[string]any, prefix string) {
 	return nil, ""
 }
 
-// quantityWithHugeExponent matches a JSON string such as "1e-999999999", which would hang the quantity parser.
-var quantityWithHugeExponent = regexp.MustCompile(`"[+-]?[0-9.]+[eE]-[0-9]{6,}"`)
-
 func decodeTemplate(template map[string]any, prefix string, into *corev1.PodTemplateSpec) []resolve.Finding {
-	data, err := json.Marshal(template)
-	if err == nil && quantityWithHugeExponent.Match(data) {
-		err = fmt.Errorf("the exponent of %s is too large", quantityWithHugeExponent.Find(data))
+	if slow := slowQuantities(template, reflect.TypeOf(into), strings.TrimSuffix(prefix, ".")); len(slow) > 0 {
+		return slow
 	}
+	data, err := json.Marshal(template)
 	var unknown []error
 	if err == nil {
 		unknown, err = kjson.UnmarshalStrict(data, into, kjson.DisallowUnknownFields)
@@ -126,7 +122,7 @@ func unknownKey(at reflect.Type, path string) (key string, siblings []string) {
 		siblings = nil
 		var next reflect.Type
 		for _, f := range reflect.VisibleFields(at) {
-			if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name == key && next == nil {
+			if name := jsonName(f); name == key && next == nil {
 				next = f.Type
 			} else if name != "" {
 				siblings = append(siblings, name)

@@ -52,3 +52,22 @@ func TestAPodThatTheClusterWouldMisreadIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAQuantityThatTakesLongToParseIsRefusedWhereverItIs(t *testing.T) {
+	digits := "'" + strings.Repeat("1", 5000) + "'"
+	pod := func(spec string) []byte {
+		return []byte("{kind: Pod, spec: {" + strings.ReplaceAll(spec, "DIGITS", digits) + "}}")
+	}
+	for want, spec := range map[string]string{
+		"spec.containers[0].resources.limits.cpu: a quantity": "containers: [{resources: {limits: {cpu: DIGITS}}}]",
+		"spec.volumes[0].emptyDir.sizeLimit: a quantity":      "containers: [{}], volumes: [{emptyDir: {sizeLimit: DIGITS}}]",
+		"spec.overhead.memory: the exponent":                  "containers: [{}], overhead: {memory: ' 1e-9999999 '}",
+	} {
+		if _, err := Pods(pod(spec)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+	if _, err := Pods(pod("containers: [{args: [DIGITS, '1e-9999999']}]")); err != nil {
+		t.Errorf("an argument is not a quantity: %v", err)
+	}
+}

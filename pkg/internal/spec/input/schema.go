@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -84,9 +83,6 @@ func isOversized(errs field.ErrorList) bool {
 	return len(errs) > maxFindings || slices.ContainsFunc(errs, func(e *field.Error) bool { return e.Type == field.ErrorTypeTooMany })
 }
 
-// hugeExponent matches a quantity such as 1e-999999999, which would hang the parser.
-var hugeExponent = regexp.MustCompile(`[0-9.][eE][+-]?[0-9]{3}`)
-
 // prune reports and removes the fields that a schema lacks. The library's own
 // pruning returns only paths, and a spelling hint needs the sibling fields too.
 func (s *schema) prune(value any, at *structural.Structural, path *field.Path, errs *field.ErrorList) {
@@ -95,8 +91,8 @@ func (s *schema) prune(value any, at *structural.Structural, path *field.Path, e
 	}
 	switch value := value.(type) {
 	case string:
-		if at.XIntOrString && hugeExponent.MatchString(value) {
-			*errs = append(*errs, &field.Error{Type: field.ErrorTypeTooMany, Field: path.String(), BadValue: value, Detail: "the exponent may have two digits at most"})
+		if problem := quantityProblem(value, tooLargeToCompare); at.XIntOrString && problem != "" {
+			*errs = append(*errs, &field.Error{Type: field.ErrorTypeTooMany, Field: path.String(), BadValue: shorten(value), Detail: problem})
 		}
 	case []any:
 		for i, item := range value {
