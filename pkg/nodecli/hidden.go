@@ -7,8 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/installer"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/payload"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/startup"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
 
@@ -23,6 +25,32 @@ func newFinishCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&options.Root, "root", "/", "the host's root `DIR`")
 	return cmd
+}
+
+func newStartupCommand(name, short string, run func(*cobra.Command, *host.Host) error) *cobra.Command {
+	var root string
+	cmd := &cobra.Command{
+		Use: name, Short: short, Hidden: true, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			h, err := host.New(root, nil)
+			if err == nil {
+				err = run(cmd, h)
+			}
+			return failed(err)
+		},
+	}
+	cmd.Flags().StringVar(&root, "root", "/", "the host's root `DIR`")
+	return cmd
+}
+
+func newBeforeStartCommand() *cobra.Command {
+	return newStartupCommand(startup.BeforeCommand, "Put the handlers back before containerd starts", func(cmd *cobra.Command, h *host.Host) error {
+		return startup.Before(cmd.Context(), h, cmd.ErrOrStderr())
+	})
+}
+
+func newAfterStartCommand() *cobra.Command {
+	return newStartupCommand(startup.AfterCommand, "Note that containerd has started", func(_ *cobra.Command, h *host.Host) error { return startup.After(h) })
 }
 
 func newCopyCommand() *cobra.Command {

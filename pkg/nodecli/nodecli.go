@@ -45,7 +45,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		newActionCommand(result.Apply, "Install, upgrade or repair Kata"),
 		newActionCommand(result.Verify, "Ask the runtime which installed classes it offers"),
 		newActionCommand(result.Remove, "Give the host back as it was"),
-		newFinishCommand(), newCopyCommand(), newExportCommand(), newIdleCommand(),
+		newFinishCommand(), newBeforeStartCommand(), newAfterStartCommand(), newCopyCommand(), newExportCommand(), newIdleCommand(),
 	)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)

@@ -8,6 +8,9 @@ const (
 	SystemdUnits = "/etc/systemd/system"
 )
 
+// ManagedNote is the first line of our files among the host's units and modules.
+const ManagedNote = "# Managed by ccruntime."
+
 // ArchivedOperator is where the archived operator put its own containerd and nydus.
 const ArchivedOperator = "/opt/confidential-containers"
 

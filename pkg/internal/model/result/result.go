@@ -121,6 +121,8 @@ type Result struct {
 	// Reason and Message are set unless OK. Message gives the cause and the next step.
 	Reason  Reason `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
+	// HostRefused is set if the failure is the host's own, and came before any change to it.
+	HostRefused bool `json:"hostRefused,omitempty"`
 	// Revision is that of the spec given or, for verify, installed.
 	Revision string `json:"revision,omitempty"`
 	BootID   string `json:"bootID,omitempty"`

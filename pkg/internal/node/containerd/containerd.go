@@ -7,15 +7,18 @@ package containerd
 
 import "fmt"
 
-// Handler is a runtime handler.
+// Handler is a runtime handler. The install record stores it, within a Want.
 type Handler struct {
-	Name string
+	Name string `json:"name"`
 	// Binary is the shim, and Config Kata's configuration file.
-	Binary, Config string
+	Binary string `json:"binary"`
+	Config string `json:"config"`
+	// Unlinked is set if the host cannot have the ShimLink. The handler's type is then the shim's path.
+	Unlinked bool `json:"unlinked,omitempty"`
 	// Snapshotter is empty for the host's default.
-	Snapshotter string
+	Snapshotter string `json:"snapshotter,omitempty"`
 	// PodAnnotations are the patterns of those that containerd passes to the shim. The default is all of Kata's.
-	PodAnnotations []string
+	PodAnnotations []string `json:"podAnnotations,omitempty"`
 }
 
 // KataAnnotations matches Kata's settings, but not io.katacontainers.config_path. With that, a shim before 4.0 reads any file that the pod names.
@@ -25,19 +28,30 @@ var KataAnnotations = []string{"io.katacontainers.config.*", "io.katacontainers.
 const CDIAnnotations = "cdi.k8s.io/*"
 
 // Proxy is a snapshotter that we run as a service.
-type Proxy struct{ Name, Socket, Root string }
+type Proxy struct {
+	Name   string `json:"name"`
+	Socket string `json:"socket"`
+	Root   string `json:"root"`
+}
 
 // Want is what we want in containerd's configuration.
 type Want struct {
-	Handlers []Handler
-	Proxies  []Proxy
-	Debug    bool
+	Handlers []Handler `json:"handlers"`
+	Proxies  []Proxy   `json:"proxies,omitempty"`
+	Debug    bool      `json:"debug,omitempty"`
 	// EROFS sets the erofs snapshotter up, if some handler uses it.
-	EROFS bool
-	// Adopt takes away the entries of kata-deploy and reqs-payload instead of refusing them.
-	Adopt bool
-	// Owned is the last Plan's Owned. It finds our tables after a tool has dropped our comments.
-	Owned []string
+	EROFS bool `json:"erofs,omitempty"`
+	// Adopt takes others' entries out of the way instead of refusing them.
+	Adopt bool `json:"-"`
+	Ours  Ours `json:"-"`
+}
+
+// Ours finds the present install's tables where they have no marks: after a tool has dropped our comments, or has copied them.
+type Ours struct {
+	// Tables is the last Plan's Owned.
+	Tables []string
+	// Handlers names the installed handlers, and Sockets are those of the installed snapshotters.
+	Handlers, Sockets []string
 }
 
 // Edit replaces or deletes a file. Path is the host's, with no symbolic link in it.
@@ -70,9 +84,12 @@ func (e *ConfigError) Error() string { return e.Path + ": " + e.Problem }
 type ForeignError struct{ Path, Entry string }
 
 func (e *ForeignError) Error() string {
-	return fmt.Sprintf("%s has %s, which another installer, such as kata-deploy, put there: uninstall that first, or take it over with --adopt", e.Path, e.Entry)
+	return fmt.Sprintf("%s has %s, which the platform or another installer, such as kata-deploy, put there: uninstall that first, give the class another name, or take it over with --adopt", e.Path, e.Entry)
 }
+
+// ShimLinkDir is on containerd's PATH.
+const ShimLinkDir = "/usr/local/bin"
 
 // ShimLink is where containerd looks for a handler's shim. It needs the link
 // beside runtime_path: 1.6 to start a pod, and 2.x to find it after a restart.
-func ShimLink(handler string) string { return "/usr/local/bin/containerd-shim-" + handler + "-v2" }
+func ShimLink(handler string) string { return ShimLinkDir + "/containerd-shim-" + handler + "-v2" }

@@ -162,3 +162,27 @@ func TestMicroK8sKeepsItsVariablesAndItsOwnKataHandler(t *testing.T) {
 	n.remove()
 	n.expectFiles(content)
 }
+
+// containerd 1.7 has no import to fall back on, and nothing says which branches k3s takes until it has rendered the template.
+func TestTemplateLogicOnOldK3sIsEditedOrCostsOnlyGuestPull(t *testing.T) {
+	const table, name = "[" + cri2 + ".containerd]\n", "  " + disableAnnotations + " = "
+	for tables, keepsClass := range map[string]bool{
+		table + name + "{{ len .Mirrors | eq 2 }}\n":                                     true,
+		table + name + "{{ if .Mirrors }}true{{ else }}false{{ end }}\n":                 true,
+		table + "{{ if .Mirrors }}" + name + "true{{ end }}\n":                           false,
+		"{{ if .Mirrors }}\n" + table + name + "true\n{{ end }}\n":                       false,
+		table + name + "true\n" + discardLayers + " = {{ len .Mirrors | eq 2 }} # why\n": true,
+	} {
+		n := newNode(t, "1.7.23-k3s2", files{k3sDir + "config.toml.tmpl": "version = 2\n" + tables})
+		before := n.files()
+		plan := n.configure(full)
+		rendered, err := render(n.files()[k3sDir+"config.toml.tmpl"], "")
+		n.must(err)
+		expectValues(t, rendered, map[string]any{cri2 + qemuKey: qemuV2, cri2 + ".containerd." + disableAnnotations: !keepsClass})
+		if _, leftOut := plan.Unavailable["kata-qemu-tdx"]; leftOut == keepsClass || strings.Contains(rendered, "\n"+discardLayers+" = true") {
+			t.Errorf("left out: %v, with:\n%s", plan.Unavailable, rendered)
+		}
+		n.remove()
+		n.expectFiles(before)
+	}
+}

@@ -40,17 +40,22 @@ func (p *planner) dropInDirs() []string {
 	}
 }
 
-// writeDropIn gives the drop-in the configuration's version. With any other, containerd
+func (p *planner) writeDropIn(dir string, settings []setting) (err error) {
+	p.added = append(p.added, settings...)
+	p.dropIn, err = p.newDropIn(dir, settings)
+	return err
+}
+
+// newDropIn gives the drop-in the configuration's version. With any other, containerd
 // would drop the host's CRI settings or refuse the file.
-func (p *planner) writeDropIn(dir string, settings []setting) error {
+func (p *planner) newDropIn(dir string, settings []setting) (*file, error) {
 	f, err := p.open(path.Join(dir, dropInName))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	tables := strings.ReplaceAll("\n"+strings.Join(tableLines(settings), "\n"), "\n[", "\n\n[")
 	f.write(fmt.Sprintf("%s\nversion = %d%s\n", dropInNote, p.schema, tables))
-	p.added = append(p.added, settings...)
-	return nil
+	return f, nil
 }
 
 var declaresSchema3 = regexp.MustCompile(`(?m)^\s*version\s*=\s*3\b`)

@@ -1,15 +1,14 @@
 package containerd
 
 import (
-	"path"
 	"slices"
 	"strings"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 )
 
-// foreignPrefixes are where kata-deploy and the archived operator's payloads keep their shims.
-var foreignPrefixes = []string{"/opt/kata/", "/opt/confidential-containers/"}
-
-// resolveConflicts refuses other installers' entries that conflict with ours. With Adopt it removes them.
+// resolveConflicts refuses others' entries that conflict with ours. With Adopt it takes them out of the way.
 func (p *planner) resolveConflicts() error {
 	var files []*file
 	if p.templates != nil {
@@ -20,43 +19,52 @@ func (p *planner) resolveConflicts() error {
 		files = append(files, s.file)
 	}
 	for _, f := range files {
-		entries := p.foreignEntries(f)
-		if len(entries) == 0 {
-			continue
+		deployed, platforms := p.conflictsIn(f)
+		for _, entry := range slices.Concat(deployed, platforms) {
+			// Do not refuse because of a rendered file: it comes from the template, and may be out of date.
+			if !p.want.Adopt && !f.generated && !strings.Contains(f.original, asideNote(entry)) {
+				return &ForeignError{f.path, strings.NewReplacer(runtimeEntry, "the handler ", proxyEntry, "the snapshotter ").Replace(entry)}
+			}
 		}
-		// Do not refuse because of a rendered file: it comes from the template, and may be out of date.
-		if !p.want.Adopt && !f.generated {
-			return &ForeignError{f.path, strings.NewReplacer(runtimeEntry, "the handler ", proxyEntry, "the snapshotter ").Replace(entries[0])}
+		for _, entry := range platforms {
+			f.setEntryAside(entry)
 		}
-		f.drop(func(s statement) bool { return slices.Contains(entries, entryOf(s.key)) })
-		if f != p.baseline[0].file && !f.template && f.isUnused() {
+		f.drop(func(s statement) bool { return slices.Contains(deployed, entryOf(s.key)) })
+		if len(deployed) > 0 && len(platforms) == 0 && f != p.baseline[0].file && !f.template && f.isUnused() {
 			p.deleteImported(f, files)
 		}
 	}
 	return nil
 }
 
-func (p *planner) foreignEntries(f *file) []string {
-	var entries []string
+// conflictsIn names a file's entries that stand in our way. Those of kata-deploy and reqs-payload go for good,
+// because we replace their files. Any other handler is the platform's or the admin's, and conflicts only by its name.
+func (p *planner) conflictsIn(f *file) (deployed, platforms []string) {
+	// Once we are installed, a handler of another name that uses Kata's files is one that the admin has built on ours.
+	mayBeDeployed := len(p.want.Ours.Handlers) == 0 || f.isKataDeploys()
 	for _, s := range f.statements() {
 		entry := entryOf(s.key)
 		name, isHandler := strings.CutPrefix(entry, runtimeEntry)
-		wanted := isHandler && slices.ContainsFunc(p.want.Handlers, func(h Handler) bool { return h.Name == name }) ||
-			slices.ContainsFunc(p.want.Proxies, func(proxy Proxy) bool { return entry == proxyEntry+proxy.Name })
-		// A handler from kata-deploy conflicts under any name, because we replace its files.
-		deployed := isHandler && strings.HasPrefix(name, "kata") &&
-			slices.ContainsFunc(foreignPrefixes, func(prefix string) bool { return strings.HasPrefix(s.value, prefix) })
-		if wanted || deployed {
-			entries = append(entries, entry)
+		hasOurName := isHandler && slices.ContainsFunc(p.want.Handlers, func(h Handler) bool { return h.Name == name })
+		usesOurFiles := isHandler && strings.HasPrefix(name, "kata") && isFileOfOurs(s.value)
+		switch {
+		case usesOurFiles && (hasOurName || mayBeDeployed), slices.ContainsFunc(p.want.Proxies, func(proxy Proxy) bool { return entry == proxyEntry+proxy.Name }):
+			deployed = append(deployed, entry)
+		case hasOurName && !slices.Contains(platforms, entry):
+			platforms = append(platforms, entry)
 		}
 	}
-	return entries
+	return deployed, slices.DeleteFunc(platforms, func(entry string) bool { return slices.Contains(deployed, entry) })
+}
+
+// isFileOfOurs reports whether a path is a shim or a configuration that an install replaces.
+func isFileOfOurs(name string) bool {
+	return name == kata.Shim{}.Binary() || name == kata.Shim{Rust: true}.Binary() || strings.HasPrefix(name, hostpath.Kata+"/share/defaults/")
 }
 
 // isUnused reports whether an imported file has nothing left of the admin's.
 func (f *file) isUnused() bool {
-	return strings.Contains(path.Base(f.path), "kata-deploy") ||
-		!slices.ContainsFunc(f.statements(), func(s statement) bool { return !s.header && !slices.Equal(s.key, key{"version"}) })
+	return f.isKataDeploys() || !slices.ContainsFunc(f.statements(), func(s statement) bool { return !s.header && !s.key.equal(key{"version"}) })
 }
 
 // deleteImported deletes an imported file, and the imports that name it.

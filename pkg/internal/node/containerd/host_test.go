@@ -43,7 +43,7 @@ var (
 type node struct {
 	t             *testing.T
 	root, runtime string
-	owned         []string
+	ours          Ours
 }
 
 func newNode(t *testing.T, version string, content files) *node {
@@ -101,7 +101,7 @@ func (n *node) host() distro.Host {
 func (n *node) plan(want Want) (Plan, error) {
 	n.t.Helper()
 	before := n.files()
-	want.Owned = n.owned
+	want.Ours = n.ours
 	plan, err := Configure(n.t.Context(), n.root, n.host(), want)
 	n.expectFiles(before)
 	return plan, err
@@ -119,7 +119,7 @@ func (n *node) apply(plan Plan) {
 		}
 		n.write(edit.Path, string(edit.Content))
 	}
-	n.owned = plan.Owned
+	n.ours.Tables = plan.Owned
 }
 
 // configure also requires that a second run has nothing to do.
@@ -138,7 +138,7 @@ func (n *node) configure(want Want) Plan {
 
 func (n *node) remove() {
 	n.t.Helper()
-	plan, err := Remove(n.t.Context(), n.root, n.host(), n.owned)
+	plan, err := Remove(n.t.Context(), n.root, n.host(), n.ours)
 	n.must(err)
 	n.apply(plan)
 }

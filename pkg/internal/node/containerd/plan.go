@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 )
 
@@ -46,10 +44,16 @@ func usedProxies(root string, host distro.Host, want Want) []Proxy {
 }
 
 func (p *planner) edit() error {
-	for _, step := range []func() error{p.clean, p.resolveConflicts, p.readBaseline, p.add} {
+	for _, step := range []func() error{p.clean, p.resolveConflicts, p.readBaseline, p.add, p.repeatLate} {
 		if err := step(); err != nil {
 			return err
 		}
+	}
+	if p.noteForcedSettings() {
+		again := newPlanner(string(p.root), p.host, p.want)
+		again.forcedBy, again.ignoresSchema1 = p.forcedBy, p.ignoresSchema1
+		*p = *again
+		return p.edit()
 	}
 	return nil
 }
@@ -58,14 +62,21 @@ func (p *planner) configure(ctx context.Context) (Plan, error) {
 	if err := p.edit(); err != nil {
 		return Plan{}, err
 	}
+	if p.hasCopies && p.copiesAreCurrent() {
+		p.plan.Owned = p.want.Ours.Tables
+		return p.plan, nil
+	}
 	p.dropCosmeticEdits()
 	return p.finish(ctx)
 }
 
-// Remove plans to take away all that Configure added. owned is the last Plan's Owned.
-func Remove(ctx context.Context, root string, host distro.Host, owned []string) (Plan, error) {
-	p := newPlanner(root, host, Want{Owned: owned})
+// Remove plans to take away all that Configure added.
+func Remove(ctx context.Context, root string, host distro.Host, ours Ours) (Plan, error) {
+	p := newPlanner(root, host, Want{Ours: ours})
 	err := p.clean()
+	if err == nil && host.Layout == distro.ReadOnlyFile {
+		p.baseline[0].delete()
+	}
 	if len(p.edits()) == 0 { // If nothing of ours is there, errors in the configuration do not matter.
 		return Plan{}, nil
 	}
@@ -86,11 +97,20 @@ type planner struct {
 	// templates are k3s's, by schema. hadTemplate is set if the one in use had our lines.
 	templates   map[schema]*file
 	hadTemplate bool
+	// renderedIsAssumed is set if the host has no file that k3s rendered from the template in use.
+	renderedIsAssumed bool
+	// hasCopies is set if some file had our tables without our marks, and the record did not know.
+	hasCopies bool
 
 	// baseline is the configuration with nothing of ours, and current is its merged values.
 	baseline chain
 	current  values
 	schema   schema
+	names    pluginNames
+	// dropIn is nil unless we write one.
+	dropIn *file
+	// forcedBy names, by key, the file that has the last word on a host setting.
+	forcedBy map[string]string
 	// added lists the settings that must take effect after the edits.
 	added []setting
 	// ignoresSchema1 is set if containerd ignores a version 1 file's CRI section. We then add a version 3 drop-in.
@@ -100,7 +120,7 @@ type planner struct {
 }
 
 func newPlanner(root string, host distro.Host, want Want) *planner {
-	p := &planner{workspace: workspace{distro.Root(root), map[string]*file{}}, host: host, want: want, config: host.Config}
+	p := &planner{workspace: workspace{distro.Root(root), map[string]*file{}}, host: host, want: want, config: host.Config, forcedBy: map[string]string{}}
 	if host.Layout == distro.VariableTemplate {
 		p.config = host.Source
 	}
@@ -109,7 +129,7 @@ func newPlanner(root string, host distro.Host, want Want) *planner {
 
 // clean takes away all that is ours, and loads the rest as the baseline.
 func (p *planner) clean() (err error) {
-	for _, dir := range p.dropInDirs() {
+	for _, dir := range append(p.dropInDirs(), p.lateDropInDir()) {
 		f, err := p.open(path.Join(dir, dropInName))
 		if err != nil {
 			return err
@@ -122,11 +142,12 @@ func (p *planner) clean() (err error) {
 	case distro.MergedSnippets:
 		err = p.predictMerge()
 	default:
+		err = p.renewConfigCopy()
 	}
 	if err != nil {
 		return err
 	}
-	for _, entry := range p.want.Owned { // The admin may no longer import a file that we edited.
+	for _, entry := range p.want.Ours.Tables { // The admin may no longer import a file that we edited.
 		name, _, _ := strings.Cut(entry, "#")
 		f, err := p.open(name)
 		if err != nil {
@@ -139,13 +160,19 @@ func (p *planner) clean() (err error) {
 }
 
 func (p *planner) cleanFile(f *file) {
+	if f.cleaned {
+		return
+	}
+	f.cleaned = true
 	var owned []string
-	for _, entry := range p.want.Owned {
+	for _, entry := range p.want.Ours.Tables {
 		if name, ok := strings.CutPrefix(entry, f.path+"#"); ok {
 			owned = append(owned, name)
 		}
 	}
-	f.strip(owned)
+	copies := p.copiesIn(f)
+	p.hasCopies = p.hasCopies || !f.generated && slices.ContainsFunc(copies, func(entry string) bool { return !slices.Contains(owned, entry) })
+	f.strip(append(owned, copies...))
 	if !f.generated && isSkeleton(f.text) {
 		f.delete()
 	}
@@ -159,6 +186,10 @@ func (p *planner) readBaseline() (err error) {
 	if err := p.baseline.checkCRI(); err != nil {
 		return err
 	}
+	if p.templates != nil {
+		template, _ := p.templateInUse()
+		foreseeTemplate(template, p.baseline[0].values)
+	}
 	p.current = p.baseline.merged(p.replacesSections())
 	switch {
 	case !p.baseline[0].present, p.ignoresSchema1:
@@ -168,6 +199,7 @@ func (p *planner) readBaseline() (err error) {
 	default:
 		p.schema, err = p.baseline.schema(p.host.Version)
 	}
+	p.names = p.readNames()
 	return err
 }
 
@@ -205,7 +237,7 @@ func (p *planner) add() error {
 		}
 		return p.writeDropIn(p.host.Source, settings)
 	case p.replacesSections() || p.schema < 2 || !p.baseline[0].present:
-		p.spliceInto(p.baseline.lastToMention(p.schema.criTable()).file, settings)
+		p.spliceInto(p.baseline.lastToMention(p.names.runtimes.criTable()).file, settings)
 		return nil
 	}
 	dir := p.dropInDirs()[0]
@@ -220,8 +252,8 @@ func (p *planner) spliceInto(f *file, settings []setting) {
 		f.write(skeleton(fmt.Sprintf("version = %d", p.schema)))
 	}
 	// The first runtime in a file hides the built-in runc.
-	if runtimes := p.schema.runtimesTable(); !p.current.has(runtimes) && !hasRuntime(f.statements(), runtimes) {
-		settings = slices.Insert(settings, 0, p.schema.runcSetting())
+	if runtimes := p.names.runtimes.runtimesTable(); !p.current.has(runtimes) && !hasRuntime(f.statements(), runtimes) {
+		settings = slices.Insert(settings, 0, p.names.runtimes.runcSetting())
 	}
 	p.setIn(f, settings)
 }
@@ -237,75 +269,8 @@ func (p *planner) setIn(f *file, settings []setting) {
 	}
 }
 
-// selectHandlers leaves out the handlers whose snapshotter this containerd cannot give them.
-func (p *planner) selectHandlers(handlers []Handler) []Handler {
-	var served []Handler
-	for _, h := range handlers {
-		if h.Snapshotter != "" && h.Snapshotter != p.defaultSnapshotter() && p.host.Version.Before(1, 7) {
-			p.leaveOut(h, fmt.Sprintf("containerd %s cannot give a handler the snapshotter %s: upgrade it to 1.7 or newer", p.host.Version.Text, h.Snapshotter))
-			continue
-		}
-		served = append(served, h)
-	}
-	return served
-}
-
-func (p *planner) leaveOut(h Handler, why string) {
-	if h.pullsInGuest() {
-		why += ", or clear the class's snapshotter and pulltype, and list its shim in EXPERIMENTAL_FORCE_GUEST_PULL"
-	}
-	if p.plan.Unavailable == nil {
-		p.plan.Unavailable = map[string]string{}
-	}
-	p.plan.Unavailable[h.Name] = why
-}
-
 func (p *planner) warn(format string, args ...any) {
 	p.plan.Warnings = append(p.plan.Warnings, fmt.Sprintf(format, args...))
-}
-
-// hostSettings lists the settings that we need outside our own tables, and that the host lacks.
-func (p *planner) hostSettings(handlers []Handler) []setting {
-	var settings []setting
-	if p.want.Debug {
-		settings = append(settings, debugLevel)
-	}
-	pullsInGuest := slices.ContainsFunc(handlers, Handler.pullsInGuest)
-	usesEROFS := p.want.EROFS && slices.ContainsFunc(handlers, func(h Handler) bool { return h.Snapshotter == nodespec.EROFS })
-	// nydus learns an image's name from these annotations.
-	if pullsInGuest {
-		settings = append(settings, setting{p.schema.imagesTable().with(disableAnnotations), false})
-	}
-	// An image that the node has for one snapshotter is unpacked for another from its layers.
-	if pullsInGuest || usesEROFS {
-		settings = append(settings, setting{p.schema.imagesTable().with(discardLayers), false})
-	}
-	if usesEROFS {
-		settings = append(settings, p.erofsSettings()...)
-	}
-	return slices.DeleteFunc(settings, func(s setting) bool {
-		value := p.current.at(s.key)
-		return reflect.DeepEqual(value, s.value) || value == nil && s.key[len(s.key)-1] == discardLayers
-	})
-}
-
-func (p *planner) settingsFor(handlers []Handler) []setting {
-	settings := p.hostSettings(handlers)
-	if discard := p.schema.imagesTable().with(discardLayers); slices.ContainsFunc(settings, func(s setting) bool { return slices.Equal(s.key, discard) }) {
-		p.warn("%s sets %s = true, which guest pull and erofs turn off: images that the node already has, the pause image too, lack their layers and need a new pull", p.baseline.lastToMention(discard).name, discardLayers)
-	}
-	for _, proxy := range p.want.Proxies {
-		if slices.ContainsFunc(handlers, func(h Handler) bool { return h.Snapshotter == proxy.Name }) {
-			settings = append(settings, proxy.settings()...)
-		}
-	}
-	for _, h := range handlers {
-		settings = append(settings, p.schema.handlerSettings(h)...)
-		if h.Snapshotter != "" && (p.schema >= 3 || p.schema == 2 && p.host.Version.AtLeast(2, 0)) {
-			settings = append(settings, h.pullSetting())
-		}
-	}
-	return settings
 }
 
 func (p *planner) finish(ctx context.Context) (Plan, error) {

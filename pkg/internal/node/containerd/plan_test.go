@@ -152,7 +152,6 @@ func TestAFileThatWeMakeKeepsRunc(t *testing.T) {
 }
 
 func TestWhatCannotBeExtendedIsRefused(t *testing.T) {
-	const other = "/etc/containerd/conf.d/zz.toml"
 	for _, c := range []struct {
 		binary     string
 		content    files
@@ -166,7 +165,6 @@ func TestWhatCannotBeExtendedIsRefused(t *testing.T) {
 		{"1.7.27", files{configFile: "disabled_plugins = ['cri']"}, configFile, "disabled_plugins"},
 		{"2.2.1", files{configFile: "version = 3\nimports = ['gone.toml']"}, "/etc/containerd/gone.toml", "does not exist"},
 		{"1.7.27", files{configFile: "version = 2\n[" + cri2 + ".containerd]\nruntimes = { runc = { runtime_type = 'x' } }"}, configFile, "inline tables"},
-		{"2.2.1", files{configFile: "version = 3\nimports = ['conf.d/*.toml']", other: "version = 3\n[" + images3 + "]\ndiscard_unpacked_layers = true"}, other, "discard_unpacked_layers"},
 		{"2.2.1", files{configFile + "/directory": ""}, configFile, "cannot be read"},
 	} {
 		t.Run(c.word, func(t *testing.T) {

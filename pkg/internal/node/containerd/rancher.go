@@ -5,7 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"text/template/parse"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 )
 
 // rancherStem begins the names of k3s's and RKE2's template and drop-in directory.
@@ -35,7 +36,7 @@ func (p *planner) cleanTemplates() error {
 
 	inUse, version := p.templateInUse()
 	// A copy of a rendered file may be of either schema, whatever its name.
-	if own, ok := inUse.find(func(s statement) bool { return slices.Equal(s.key, key{"version"}) }); ok {
+	if own, ok := inUse.find(func(s statement) bool { return s.key.equal(key{"version"}) && s.value != "" }); ok {
 		version = 2
 		if own.value == "3" {
 			version = 3
@@ -43,6 +44,7 @@ func (p *planner) cleanTemplates() error {
 	}
 	if !rendered.present {
 		rendered.write(assumedBase(version))
+		p.renderedIsAssumed = true
 	}
 	for _, f := range p.templates {
 		p.cleanFile(f)
@@ -51,6 +53,7 @@ func (p *planner) cleanTemplates() error {
 	// After a template is added or deleted, and until the next start, the rendered file is of another schema.
 	if (version == 3) != declaresSchema3.MatchString(rendered.text) && (inUse.existed || p.host.Version.Known()) {
 		rendered.write(assumedBase(version))
+		p.renderedIsAssumed = true
 	}
 	return nil
 }
@@ -90,22 +93,29 @@ func (p *planner) addToRancher(handlers []Handler) error {
 		return nil
 	}
 
-	// A table of the base template cannot be declared again, so only an import can change it.
-	inBase := func(s setting) bool { return rendered.declares(s.key.parent()) && !template.declares(s.key.parent()) }
+	// A table of the base template cannot be declared again, and the template's own logic may lose or repeat a key.
+	needsImport := func(s setting) bool {
+		inBase := rendered.declares(s.key.parent()) && !template.declares(s.key.parent())
+		return inBase || entryOf(s.key) == "" && !p.templateWouldKeep(template, s)
+	}
 	// If the template starts by trimming white space, its first line would join the comment that ends our line.
 	canImport := imported || !p.replacesSections() && len(rendered.imports) == 0 && !strings.HasPrefix(strings.TrimSpace(template.text), "{{-")
 	if !canImport {
-		handlers = p.withoutBaseSettings(handlers, inBase)
+		handlers = p.withoutImport(handlers, needsImport)
 	}
 	settings := p.settingsFor(handlers)
 	if len(settings) == 0 {
 		return nil
 	}
+	direct := slices.DeleteFunc(slices.Clone(settings), needsImport)
+	overrides := slices.DeleteFunc(settings, func(s setting) bool { return !needsImport(s) })
 	if !template.present {
+		if !hasBaseTemplate(p.host.Version) {
+			return &distro.UnsupportedError{Name: p.host.Name + " with containerd " + p.host.Version.Text,
+				Advice: "it has no base template to extend; upgrade it to 1.26.8, 1.27.5, 1.28.1 or later, or copy its config.toml to " + template.path}
+		}
 		template.write(skeleton(baseCall))
 	}
-	direct := slices.DeleteFunc(slices.Clone(settings), inBase)
-	overrides := slices.DeleteFunc(settings, func(s setting) bool { return !inBase(s) })
 	p.setIn(template, direct)
 	rendered.set(direct)
 	if len(overrides) == 0 {
@@ -121,27 +131,23 @@ func (p *planner) addToRancher(handlers []Handler) error {
 	return p.writeDropIn(dir, overrides)
 }
 
-// withoutBaseSettings drops the settings that would need a change to the base template's tables.
-func (p *planner) withoutBaseSettings(handlers []Handler, inBase func(setting) bool) []Handler {
-	if p.want.Debug && inBase(debugLevel) {
+// hasBaseTemplate goes by the bundled containerd: the releases that brought the base template also brought 1.7.3.
+func hasBaseTemplate(v distro.Version) bool {
+	return !v.Known() || v.AtLeast(1, 8) || v.AtLeast(1, 7) && v.Patch >= 3
+}
+
+// withoutImport drops the settings that only an import could change, and the handlers that need them.
+func (p *planner) withoutImport(handlers []Handler, needsImport func(setting) bool) []Handler {
+	if p.want.Debug && needsImport(debugLevel) {
 		p.want.Debug = false
 		p.warn("containerd's log level stays as it is, because %s's template sets [debug]", p.host.Name)
 	}
 	return slices.DeleteFunc(handlers, func(h Handler) bool {
-		blocked := slices.ContainsFunc(p.hostSettings([]Handler{h}), inBase)
-		if blocked {
-			p.leaveOut(h, fmt.Sprintf("%s's template sets %s = true and does not import our drop-in: use a release with containerd 2 (1.31.6 or newer) and leave `imports` out of a custom template", p.host.Name, disableAnnotations))
+		needs := p.hostSettings([]Handler{h})
+		at := slices.IndexFunc(needs, needsImport)
+		if at >= 0 {
+			p.leaveOut(h, fmt.Sprintf("%s's template decides %s and does not import our drop-in: use a release with containerd 2 (1.31.6 or newer) and leave `imports` out of a custom template", p.host.Name, needs[at].key.last()))
 		}
-		return blocked
+		return at >= 0
 	})
-}
-
-// checkTemplate refuses what k3s could not render: it would exit, and take a server's API with it.
-func checkTemplate(f *file) error {
-	tree := parse.New(path.Base(f.path))
-	tree.Mode = parse.SkipFuncCheck
-	if _, err := tree.Parse(f.text, "", "", map[string]*parse.Tree{}); err != nil {
-		return &ConfigError{f.path, fmt.Sprintf("is not a valid Go template (%v): repair it", err)}
-	}
-	return nil
 }

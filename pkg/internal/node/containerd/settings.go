@@ -94,6 +94,8 @@ func tableLines(settings []setting) []string {
 }
 
 const (
+	runtimeType        = "runtime_type"
+	proxyAddress       = "address"
 	discardLayers      = "discard_unpacked_layers"
 	disableAnnotations = "disable_snapshot_annotations"
 )
@@ -103,8 +105,11 @@ var debugLevel = setting{key{"debug", "level"}, "debug"}
 func (h Handler) pullsInGuest() bool { return nodespec.IsNydus(h.Snapshotter) }
 
 func (v schema) runcSetting() setting {
-	return setting{v.runtimesTable().with("runc", "runtime_type"), "io.containerd.runc.v2"}
+	return setting{v.runtimesTable().with("runc", runtimeType), "io.containerd.runc.v2"}
 }
+
+// typeByLink is the runtime type that leads containerd to a handler's ShimLink.
+func typeByLink(handler string) string { return "io.containerd." + handler + ".v2" }
 
 func (v schema) handlerSettings(h Handler) []setting {
 	table, annotations := v.runtimesTable().with(h.Name), []any{}
@@ -114,8 +119,12 @@ func (v schema) handlerSettings(h Handler) []setting {
 	if len(annotations) == 0 {
 		annotations = []any{"io.katacontainers.*"}
 	}
+	kind := typeByLink(h.Name)
+	if h.Unlinked {
+		kind = h.Binary
+	}
 	settings := []setting{
-		{table.with("runtime_type"), "io.containerd." + h.Name + ".v2"},
+		{table.with(runtimeType), kind},
 		{table.with("runtime_path"), h.Binary},
 		{table.with("privileged_without_host_devices"), true},
 		{table.with("pod_annotations"), annotations},
@@ -135,5 +144,5 @@ func (h Handler) pullSetting() setting {
 
 func (p Proxy) settings() []setting {
 	table := key{"proxy_plugins", p.Name}
-	return []setting{{table.with("type"), "snapshot"}, {table.with("address"), p.Socket}, {table.with("exports", "root"), p.Root}}
+	return []setting{{table.with("type"), "snapshot"}, {table.with(proxyAddress), p.Socket}, {table.with("exports", "root"), p.Root}}
 }

@@ -33,7 +33,7 @@ func (p *planner) erofsSettings() []setting {
 }
 
 func (p *planner) defaultSnapshotter() string {
-	configured, _ := p.current.at(p.schema.imagesTable().with("snapshotter")).(string)
+	configured, _ := p.hostValue(p.names.images.imagesTable().with("snapshotter")).(string)
 	return cmp.Or(configured, "overlayfs")
 }
 

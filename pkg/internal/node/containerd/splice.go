@@ -64,6 +64,12 @@ func (d *document) declares(table key) bool {
 	return ok
 }
 
+// sets reports whether the document gives a key a value.
+func (d *document) sets(k key) bool {
+	_, ok := d.find(func(s statement) bool { return !s.header && s.key.equal(k) })
+	return ok
+}
+
 func (s statement) declares(table key) bool {
 	if s.header {
 		return slices.Equal(s.key, table)
@@ -93,12 +99,13 @@ func (d *document) set(settings []setting) {
 }
 
 func (d *document) setInPlace(want setting) bool {
-	if old, ok := d.find(func(s statement) bool { return !s.header && slices.Equal(s.key, want.key) }); ok {
-		var kept strings.Builder
-		for line := range strings.Lines(d.slice(old.lines)) {
-			kept.WriteString(setAside + line)
+	if d.sets(want.key) {
+		// A template may have the key in several branches.
+		for _, old := range slices.Backward(d.statements()) {
+			if !old.header && old.key.equal(want.key) {
+				d.replace(old.lines, d.commentedOut(old)+d.marked(want.line(old.table)))
+			}
 		}
-		d.replace(old.lines, kept.String()+d.marked(want.line(old.table)))
 		return true
 	}
 	anchor, ok := d.find(func(s statement) bool { return s.declares(want.key.parent()) })
@@ -106,6 +113,33 @@ func (d *document) setInPlace(want setting) bool {
 		d.insert(anchor.lines.end, d.marked(want.line(anchor.table)))
 	}
 	return ok
+}
+
+func (d *document) commentedOut(s statement) string {
+	var kept strings.Builder
+	for line := range strings.Lines(d.slice(s.lines)) {
+		kept.WriteString(setAside + line)
+	}
+	return kept.String()
+}
+
+func asideNote(entry string) string { return "# " + entry + " above is set aside until removal." }
+
+// setEntryAside comments a handler out. A marked line ends each run of its lines, so that strip restores them.
+func (d *document) setEntryAside(entry string) {
+	d.endLastLine()
+	nextStart := -1
+	for _, s := range slices.Backward(d.statements()) {
+		if entryOf(s.key) != entry {
+			continue
+		}
+		text := d.commentedOut(s)
+		if s.lines.end != nextStart {
+			text += d.marked(asideNote(entry))
+		}
+		d.replace(s.lines, text)
+		nextStart = s.lines.start
+	}
 }
 
 // addImport adds an entry to the imports. It needs no mark, because only we use that name.

@@ -16,6 +16,10 @@ func (k key) with(parts ...string) key { return slices.Concat(k, parts) }
 
 func (k key) parent() key { return k[:len(k)-1] }
 
+func (k key) last() string { return k[len(k)-1] }
+
+func (k key) equal(other key) bool { return slices.Equal(k, other) }
+
 func (k key) under(prefix key) bool {
 	return len(k) >= len(prefix) && slices.Equal(k[:len(prefix)], prefix)
 }
@@ -72,15 +76,19 @@ const byteOrderMark = "\uFEFF"
 var (
 	templateLines = regexp.MustCompile(`(?m)^[^\n]*?(?:\{\{(?s:.*?)\}\}[^\n]*?)+$`)
 	notLineEnd    = regexp.MustCompile(`[^\n]+`)
+	plainKey      = regexp.MustCompile(`^[ \t]*[\w"'][^{}#=\n]*=`)
 )
 
-// mask blanks the lines that hold template actions, keeping every offset. A
-// header with an action in it becomes one that matches nothing.
+// mask blanks the lines that hold template actions, keeping every offset. A key with an action
+// in its value gets an empty one. A header with an action in it becomes one that matches nothing.
 func mask(text string) string {
 	return templateLines.ReplaceAllStringFunc(text, func(lines string) string {
 		blank := notLineEnd.ReplaceAllStringFunc(lines, func(line string) string { return strings.Repeat(" ", len(line)) })
 		if strings.HasPrefix(strings.TrimSpace(lines), "[") && strings.HasPrefix(blank, "   ") {
 			return "[_]" + blank[3:]
+		}
+		if start := plainKey.FindString(lines); start != "" && strings.HasPrefix(blank[len(start):], "  ") {
+			return start + `""` + blank[len(start)+2:]
 		}
 		return blank
 	})

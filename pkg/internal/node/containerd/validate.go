@@ -50,11 +50,7 @@ func (p *planner) checkSettingsApply() error {
 	} else if err != nil {
 		return err
 	}
-	merged := edited.merged(p.replacesSections())
-	for _, s := range p.added {
-		if reflect.DeepEqual(merged.at(s.key), s.value) {
-			continue
-		}
+	for _, s := range p.overridden(edited) {
 		winner := edited.lastToMention(s.key).name
 		if !slices.Equal(s.key, debugLevel.key) {
 			return &ConfigError{winner, fmt.Sprintf("overrides %s, which has to be %s: take that key out of the file", s.key, literal(s.value))}
@@ -81,15 +77,15 @@ func (p *planner) compareDumps(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	newest, _ := after.at(key{"version"}).(int64)
 	var ours []string
 	for _, s := range p.added {
 		if entry := entryOf(s.key); entry != "" && entry != runcEntry {
 			ours = append(ours, entry)
 		}
-	}
-	for _, entry := range ours {
-		if !after.hasEntry(entry) {
-			return &ConfigError{p.config, fmt.Sprintf("containerd %s would not load %s from it: give every file the same `version`, as `containerd config migrate` does", p.host.Version.Text, entry)}
+		// Older releases leave some other keys out of their dumps.
+		if slices.Contains([]string{runtimeType, proxyAddress, disableAnnotations, discardLayers}, s.key.last()) && !after.holds(setting{p.asDumped(s.key, schema(newest)), s.value}) {
+			return &ConfigError{p.config, fmt.Sprintf("containerd %s would not load %s from it: give every file the same `version`, as `containerd config migrate` does", p.host.Version.Text, s.key)}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(before)) {
@@ -118,7 +114,7 @@ func isEmpty(value any) bool {
 
 // isHostSetting reports whether a key is one that we change on purpose outside our own tables.
 func isHostSetting(k key) bool {
-	return slices.Equal(k, debugLevel.key) || slices.Equal(k, diffOrder) || slices.Contains([]string{"imports", disableAnnotations, discardLayers}, k[len(k)-1])
+	return slices.Equal(k, debugLevel.key) || slices.Equal(k, diffOrder) || slices.Contains([]string{"imports", disableAnnotations, discardLayers}, k.last())
 }
 
 const dumpTimeout = time.Minute
@@ -133,10 +129,10 @@ func (p *planner) dump(ctx context.Context, files chain) (values, error) {
 	for _, s := range files {
 		name := filepath.Join(local, s.name)
 		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
-			return nil, err
+			return nil, scratchError(err)
 		}
 		if err := os.WriteFile(name, []byte(rebased(s, scratch)), 0o600); err != nil {
-			return nil, err
+			return nil, scratchError(err)
 		}
 	}
 
@@ -156,6 +152,11 @@ func (p *planner) dump(ctx context.Context, files chain) (values, error) {
 		return nil, fmt.Errorf("%s printed nothing", p.host.Binary)
 	}
 	return decode(string(output))
+}
+
+// scratchError leaves out the path, which is not one that the host knows.
+func scratchError(err error) error {
+	return fmt.Errorf("making a scratch copy: %w", errors.Unwrap(err))
 }
 
 // scratchDir prefers /run, where what a killed installer leaves is gone at the next boot.

@@ -28,6 +28,8 @@ type file struct {
 	existed, present bool
 	// generated is set where the distribution writes the file: we predict it, and never edit it.
 	generated bool
+	// cleaned is set once our lines are out. A second cleaning would take restored lines for copies of ours.
+	cleaned bool
 }
 
 func (w *workspace) open(hostPath string) (*file, error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -35,6 +36,7 @@ func Detect(ctx context.Context, root, override string) (Host, error) {
 		return Host{}, err
 	}
 	host.Init = s.root.initOf(host.Service)
+	s.root.avoidReadOnlyConfig(&host)
 	if host.Version = s.version; !host.Version.Known() {
 		host.Version = s.root.versionOf(ctx, host.Binary)
 	}
@@ -42,6 +44,17 @@ func Detect(ctx context.Context, root, override string) (Host, error) {
 		return Host{}, &UnsupportedError{"containerd " + host.Version.Text, "upgrade it to 1.6 or newer, or " + leaveOut}
 	}
 	return host, nil
+}
+
+// DetectOrRecall is Detect for a host that once had a runtime. If it shows none now, as a plain directory may, that one is used.
+func DetectOrRecall(ctx context.Context, root, recorded string) (Host, error) {
+	host, err := Detect(ctx, root, "")
+	if recorded != "" && (err != nil || !host.Version.Known()) {
+		if recalled, failed := Detect(ctx, root, recorded); failed == nil {
+			return recalled, nil
+		}
+	}
+	return host, err
 }
 
 // survey is what we have found out about a host. runtime and version come from the override.
@@ -53,8 +66,7 @@ type survey struct {
 }
 
 func (s survey) refusal() error {
-	id := assignments(cmp.Or(s.root.text("/etc/os-release"), s.root.text("/usr/lib/os-release")))["ID"]
-	if refusal, ok := refusedSystems[id]; ok {
+	if refusal, ok := refusedSystems[s.root.systemID()]; ok {
 		return &refusal
 	}
 	switch s.runtime {
@@ -195,6 +207,8 @@ func (s survey) dataDir(k kind, flags command) string {
 	return cmp.Or(flags.flag("data-dir", "d"), k.dataDir)
 }
 
+var strictlyConfined = regexp.MustCompile(`(?m)^confinement:.*\bstrict\b`)
+
 func (s survey) distribution(k kind) (Host, error) {
 	service := s.serviceFor(k)
 	flags := s.supervisorFlags(k, service)
@@ -212,6 +226,9 @@ func (s survey) distribution(k kind) (Host, error) {
 		outside.KubeletRoot = host.KubeletRoot
 		return outside, err
 	}
+	if k.name == microK8s.name && strictlyConfined.MatchString(s.root.text(microK8sSnap)) {
+		host.Obstacle = &strictMicroK8s
+	}
 	if k.layout == MergedSnippets {
 		config := s.root.text(k.config)
 		host.WatchesConfig = config == "" || strings.Contains(config, "# k0s_managed=true")
@@ -226,7 +243,7 @@ func (s survey) hostOf(k kind, dataDir string, kubelet command) Host {
 	place := strings.NewReplacer("{data}", path.Clean(dataDir)).Replace
 	host := Host{
 		Name: k.name, Runtime: k.runtime, Socket: k.socket, Service: k.services[0],
-		Layout: k.layout, Config: place(k.config), Source: k.source, KubeletArgs: kubelet,
+		Layout: k.layout, Config: place(k.config), Source: k.source, KubeletArgs: kubelet, ImageRoot: place(k.imageRoot),
 		KubeletRoot: cmp.Or(kubelet.flag("root-dir"), place(k.kubeletRoot), defaultKubeletRoot),
 	}
 	if dir := host.KubeletRoot; strings.Contains(dir, "$") { // MicroK8s's flags hold variables.
@@ -285,7 +302,9 @@ func (s survey) followFlags(host *Host, daemon command) {
 		host.Binary = started[0]
 	}
 	if host.Runtime == Containerd {
-		host.Config = path.Join("/", cmp.Or(started.flag("config", "c"), daemon.flag("config", "c"), host.Config))
+		// Our copy stands for the file that the service names.
+		running := strings.TrimPrefix(daemon.flag("config", "c"), ConfigCopy)
+		host.Config = path.Join("/", cmp.Or(started.flag("config", "c"), running, host.Config))
 	} else {
 		host.Config = path.Join("/", cmp.Or(started.flag("config-dir", "d"), host.Config))
 	}

@@ -43,6 +43,15 @@ const (
 	MergedSnippets
 	// VariableTemplate means that each start copies Source to Config, filling in ${variables}.
 	VariableTemplate
+	// ReadOnlyFile means that Source cannot be written, so the runtime has to be started with a copy, which is Config.
+	ReadOnlyFile
+)
+
+const (
+	// ConfigCopy is the Config of a ReadOnlyFile.
+	ConfigCopy = "/etc/containerd/ccruntime-config.toml"
+	// UnitDropIn is the name of our drop-in for the runtime's unit. Detection leaves it out, and so sees the host's own command.
+	UnitDropIn = "zz-ccruntime.conf"
 )
 
 // Host describes a node's runtime. Its paths are as the host sees them.
@@ -65,6 +74,12 @@ type Host struct {
 	KubeletRoot   string
 	// KubeletArgs is nil if the kubelet's flags are unknown.
 	KubeletArgs []string
+	// ExecStart is the unit's command with Config in place of Source. Only a ReadOnlyFile has it.
+	ExecStart string
+	// ImageRoot is where the runtime usually keeps its images.
+	ImageRoot string
+	// Obstacle is set if Kata cannot work here, though an earlier install can be removed.
+	Obstacle *UnsupportedError
 }
 
 // Unit is the service's systemd unit.

@@ -59,6 +59,8 @@ func (r Root) initOf(service string) Init {
 type launch struct {
 	command
 	env map[string]string
+	// execStart is the command as a systemd unit writes it.
+	execStart string
 }
 
 func (r Root) launchOf(service string) launch {
@@ -66,7 +68,7 @@ func (r Root) launchOf(service string) launch {
 		return r.systemdLaunch(service, file)
 	}
 	env := assignments(r.openRCScript(service) + "\n" + r.text("/etc/conf.d/"+service) + "\n" + r.text("/etc/rancher/k3s/"+service+".env"))
-	return launch{words(env["command"] + " " + env["command_args"]), env}
+	return launch{command: words(env["command"] + " " + env["command_args"]), env: env}
 }
 
 func (r Root) systemdLaunch(service, file string) launch {
@@ -74,6 +76,7 @@ func (r Root) systemdLaunch(service, file string) launch {
 	for _, dir := range slices.Backward(unitDirs) {
 		dropIns = append(dropIns, r.Glob(path.Join(dir, service+".service.d", "*.conf"))...)
 	}
+	dropIns = slices.DeleteFunc(dropIns, func(name string) bool { return path.Base(name) == UnitDropIn })
 	slices.SortStableFunc(dropIns, func(a, b string) int { return strings.Compare(path.Base(a), path.Base(b)) })
 
 	var start, inline, files string
@@ -82,7 +85,7 @@ func (r Root) systemdLaunch(service, file string) launch {
 		for _, option := range options {
 			switch option.Name {
 			case "ExecStart":
-				start = strings.TrimLeft(option.Value, "-@+!:")
+				start = option.Value
 			case "Environment":
 				inline += strings.Join(words(option.Value), "\n") + "\n"
 			case "EnvironmentFile":
@@ -91,7 +94,7 @@ func (r Root) systemdLaunch(service, file string) launch {
 		}
 	}
 	env := assignments(inline + files)
-	return launch{words(os.Expand(start, func(name string) string { return env[name] })), env}
+	return launch{words(os.Expand(strings.TrimLeft(start, "-@+!:"), func(name string) string { return env[name] })), env, start}
 }
 
 var (

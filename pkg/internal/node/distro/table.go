@@ -20,6 +20,7 @@ type kind struct {
 	settings    string
 	dataDir     string
 	kubeletRoot string
+	imageRoot   string
 	// traces are files that show that it is, or was, installed.
 	traces []string
 }
@@ -36,14 +37,14 @@ var (
 		config: "/etc/containerd/config.toml", socket: "/run/containerd/containerd.sock",
 		binaries: []string{"/usr/local/bin/containerd", "/usr/bin/containerd", "/opt/bin/containerd", "/bin/containerd"},
 		program:  "containerd", services: []string{"containerd"},
-		traces: []string{"/etc/containerd"},
+		traces: []string{"/etc/containerd"}, imageRoot: "/var/lib/containerd",
 	}
 	plainCRIO = kind{
 		name: "cri-o", runtime: CRIO, layout: DropInDirectory,
 		config: "/etc/crio/crio.conf.d", socket: "/run/crio/crio.sock",
 		binaries: []string{"/usr/local/bin/crio", "/usr/bin/crio"},
 		program:  "crio", services: []string{"crio"},
-		traces: []string{"/etc/crio"},
+		traces: []string{"/etc/crio"}, imageRoot: "/var/lib/containers/storage",
 	}
 	k3s = kind{
 		name: "k3s", runtime: Containerd, layout: GoTemplate,
@@ -52,7 +53,7 @@ var (
 		program:  "k3s", roles: map[string]string{"server": "k3s", "agent": "k3s-agent"},
 		services: []string{"k3s", "k3s-agent"},
 		settings: "/etc/rancher/k3s/config.yaml", dataDir: "/var/lib/rancher/k3s",
-		traces: []string{"{data}/agent"},
+		traces: []string{"{data}/agent"}, imageRoot: "{data}/agent/containerd",
 	}
 	rke2 = kind{
 		name: "rke2", runtime: Containerd, layout: GoTemplate,
@@ -61,7 +62,7 @@ var (
 		program:  "rke2", roles: map[string]string{"server": "rke2-server", "agent": "rke2-agent"},
 		services: []string{"rke2-server", "rke2-agent"},
 		settings: "/etc/rancher/rke2/config.yaml", dataDir: "/var/lib/rancher/rke2",
-		traces: []string{"{data}/agent"},
+		traces: []string{"{data}/agent"}, imageRoot: "{data}/agent/containerd",
 	}
 	k0s = kind{
 		name: "k0s", runtime: Containerd, layout: MergedSnippets,
@@ -69,7 +70,7 @@ var (
 		binaries: []string{"{data}/bin/containerd"},
 		program:  "k0s", roles: map[string]string{"controller": "k0scontroller", "worker": "k0sworker"},
 		services: []string{"k0sworker", "k0scontroller"},
-		dataDir:  "/var/lib/k0s", kubeletRoot: "{data}/kubelet",
+		dataDir:  "/var/lib/k0s", kubeletRoot: "{data}/kubelet", imageRoot: "{data}/containerd",
 		traces: []string{"/etc/k0s/containerd.toml", "/etc/k0s/containerd.d"},
 	}
 	microK8s = kind{
@@ -80,6 +81,7 @@ var (
 		binaries: []string{"/snap/microk8s/current/bin/containerd"},
 		program:  "kubelite", services: []string{"snap.microk8s.daemon-containerd"},
 		kubeletRoot: "/var/snap/microk8s/common/var/lib/kubelet",
+		imageRoot:   "/var/snap/microk8s/common/var/lib/containerd",
 		traces:      []string{"/var/snap/microk8s/current/args"},
 	}
 
@@ -102,3 +104,8 @@ var refusedSystems = map[string]UnsupportedError{
 }
 
 var refusedDocker = UnsupportedError{"Docker Engine (cri-dockerd)", "it has no runtime handlers; move the kubelet to containerd or CRI-O, or " + leaveOut}
+
+// microK8sSnap describes the installed snap.
+const microK8sSnap = "/snap/microk8s/current/meta/snap.yaml"
+
+var strictMicroK8s = UnsupportedError{"strictly confined MicroK8s", "its containerd may not run programs from /opt/kata; install MicroK8s with --classic, or " + leaveOut}

@@ -2,7 +2,9 @@ package installer
 
 import (
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -152,14 +154,34 @@ func TestOthersCRIOFilesAreRefusedBeforeAnyWrite(t *testing.T) {
 	}
 }
 
-func TestLostRecordIsFixedByAdopting(t *testing.T) {
+func TestADamagedRecordIsRebuiltOnceItIsDeleted(t *testing.T) {
 	n, input := bootedNode(t, onContainerd2), stock(t, "qemu", "qemu-coco-dev")
 	n.ok(result.Apply, input)
 	n.write(transaction.RecordPath, "{")
-	n.refused(result.HostError, []string{transaction.RecordPath, "--adopt"}, result.Apply, input)
+	n.refused(result.HostError, []string{transaction.RecordPath, "delete it"}, result.Apply, input)
 	must(t, os.Remove(n.root+transaction.RecordPath))
-	n.ok(result.Apply, input, adopt)
+	n.ok(result.Apply, input)
+	n.wantRestarts(1)
 	if n.ok(result.Remove); n.has(hostpath.Kata) || n.has(nydusUnit) || n.read(containerdConfig) != adminsConfig {
 		t.Errorf("removal left %q", n.snapshot())
+	}
+}
+
+func TestAReleasedInstallWithNoRecordIsKnownByItsFiles(t *testing.T) {
+	saved := savedHosts(t)["at-rest"]
+	for _, action := range []result.Action{result.Apply, result.Remove} {
+		run := saved.scenario(t)
+		n := saved.start(t, run)
+		saved.restore(t, n)
+		must(t, os.RemoveAll(n.root+hostpath.StateDir))
+		n.ok(action, run.to)
+		n.ok(result.Remove)
+		files := slices.DeleteFunc(slices.Sorted(maps.Keys(n.snapshot())), func(name string) bool { return !strings.Contains(name, "kata") && !strings.Contains(name, "nydus") })
+		if want := []string{"/var/opt/kata", "/var/opt/kata/share", "/var/opt/kata/share/kernel"}; !slices.Equal(files, want) || n.read(want[2]) != "another's" {
+			t.Errorf("after %s, removal left %q", action, files)
+		}
+		if n.read(containerdConfig) != adminsConfig || n.stop[nydusService] != nil {
+			t.Errorf("after %s, nydus still runs, or containerd is left with:\n%s", action, n.read(containerdConfig))
+		}
 	}
 }

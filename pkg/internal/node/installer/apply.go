@@ -13,6 +13,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/probe"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
@@ -33,18 +34,9 @@ type draft struct {
 
 // apply also serves preflight and dry runs, which stop once the plan is made.
 func (s *session) apply(ctx context.Context) error {
-	spec, specErr := s.readSpec()
-	if err := s.open(ctx); err != nil {
-		return err
-	}
-	if err := errors.Join(s.detect(ctx), specErr); err != nil {
-		return err
-	}
-	if owned := s.machineConfigRevision(); owned != "" && owned != s.result.Revision && s.result.Action == result.Apply {
-		return refusal.New(result.ForeignInstall, "a MachineConfig gives this node another spec, in %s: change or remove that MachineConfig instead", hostpath.NodeSpec)
-	}
-	d := &draft{session: s, spec: spec, previous: s.runner.Record.Install.OrEmpty(), tx: &transaction.Transaction{Key: s.result.Revision, Retry: s.Retry}}
-	if err := d.plan(ctx); err != nil {
+	d, err := s.newDraft(ctx)
+	if err != nil {
+		s.result.HostRefused = ctx.Err() == nil && s.isHostRefusal(err)
 		return err
 	}
 	if s.readOnly() {
@@ -61,6 +53,21 @@ func (s *session) apply(ctx context.Context) error {
 		s.loadModules(ctx, "vhost_vsock", "vhost_net")
 	}
 	return s.report(ctx)
+}
+
+func (s *session) newDraft(ctx context.Context) (*draft, error) {
+	spec, specErr := s.readSpec()
+	if err := s.open(ctx); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(s.detect(ctx), specErr); err != nil {
+		return nil, err
+	}
+	if owned := s.machineConfigRevision(); owned != "" && owned != s.result.Revision && s.result.Action == result.Apply {
+		return nil, refusal.New(result.ForeignInstall, "a MachineConfig gives this node another spec, in %s: change or remove that MachineConfig instead", hostpath.NodeSpec)
+	}
+	d := &draft{session: s, spec: spec, previous: s.runner.Record.Install.OrEmpty(), tx: &transaction.Transaction{Key: s.result.Revision, Retry: s.Retry}}
+	return d, d.plan(ctx)
 }
 
 func (s *session) readSpec() (nodespec.Spec, error) {
@@ -91,6 +98,9 @@ func (s *session) machineConfigRevision() string {
 }
 
 func (d *draft) plan(ctx context.Context) error {
+	if err := d.checkKataCanRun(!d.spec.OSNative); err != nil {
+		return err
+	}
 	if d.filesAreCurrent() {
 		d.next = new(*d.previous)
 		d.next.Managed = d.hasMachineConfig()
@@ -112,6 +122,12 @@ func (d *draft) plan(ctx context.Context) error {
 	d.tx.Next = d.next
 	d.planDrops()
 	d.dropAdoptedDropIns()
+	d.tx.OrderEdits()
+	if len(d.tx.Changes()) > 0 {
+		if err := d.checkCanChange(); err != nil {
+			return err
+		}
+	}
 	return d.planServices(ctx)
 }
 
@@ -133,7 +149,7 @@ func (d *draft) filesAreCurrent() bool {
 	}
 	for _, class := range d.previous.Classes {
 		lackedHardware := slices.Contains([]result.Reason{result.NoKVM, result.NoTEE, result.NoIOMMU}, class.Reason)
-		if !class.Ready && (d.Retry != d.previous.Retry || lackedHardware && (d.NoRestart || d.missingHardware(shimOf(class)) == nil)) {
+		if !class.Ready && (d.Retry != d.previous.Retry || lackedHardware && (d.NoRestart || probe.MissingHardware(d.host, shimOf(class)) == nil)) {
 			return false
 		}
 	}
@@ -183,7 +199,7 @@ func (d *draft) planDrops() {
 func (d *draft) changesNothing() bool {
 	local := selinux.LocalRules(d.host)
 	rulesLost := slices.ContainsFunc(d.next.Registered, func(r selinux.Rule) bool { return !slices.Contains(local, r) })
-	return d.runner.Record.Pending == nil && len(d.tx.Changes()) == 0 && d.tx.Service == nil && !rulesLost && reflect.DeepEqual(d.previous, d.next)
+	return d.runner.Record.Pending == nil && !d.runner.Recovered && len(d.tx.Changes()) == 0 && d.tx.Service == nil && !rulesLost && reflect.DeepEqual(d.previous, d.next)
 }
 
 func (d *draft) applyPlan(ctx context.Context) error {

@@ -56,7 +56,7 @@ func TestEmptyDirectoryIsInstalledAndGivenBack(t *testing.T) {
 					t.Error(err)
 				}
 			}
-			if n.has("/opt/kata/bin/cloud-hypervisor") || n.has("/opt/kata/share/ovmf") || n.has(transaction.WorkDir) {
+			if n.has("/opt/kata/bin/cloud-hypervisor") || n.has("/opt/kata/share/ovmf") || n.has(transaction.StagingDir) {
 				t.Errorf("files that no class needs are installed: %q", r.Changes)
 			}
 			n.runtime = "" // the record recalls it

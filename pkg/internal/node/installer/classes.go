@@ -15,6 +15,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/payload"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/probe"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
@@ -45,6 +46,9 @@ func (d *draft) planInstall(ctx context.Context) error {
 		return err
 	}
 	if err := d.planRuntime(ctx); err != nil {
+		return err
+	}
+	if err := d.checkCanChange(); err != nil {
 		return err
 	}
 	planned := d.handlers()
@@ -125,7 +129,7 @@ func noUsableClass(classes []result.Class) error {
 func (d *draft) selectClasses(source *payload.Payload) {
 	for _, class := range d.spec.Classes {
 		d.next.Classes = append(d.next.Classes, result.Class{Name: class.Name, Shim: class.ShimName, Ready: true})
-		d.next.Setups[class.Name] = transaction.Setup{Config: d.spec.ConfigPath(class), PodAnnotations: containerd.KataAnnotations}
+		d.next.Setups[class.Name] = transaction.Setup{Config: d.spec.ConfigPath(class), PodAnnotations: containerd.KataAnnotations, Unlinked: !d.canLink(class)}
 		if !d.spec.OSNative {
 			if err := source.CheckShim(class.Shim()); err != nil {
 				d.exclude(class.Name, result.NotInPayload, err.Error())
@@ -135,7 +139,7 @@ func (d *draft) selectClasses(source *payload.Payload) {
 			d.exclude(class.Name, result.NotInPayload, "the operating system's Kata has only kata-qemu: use installType bundle for other classes")
 			continue
 		}
-		switch problem := d.missingHardware(class.Shim()); {
+		switch problem := probe.MissingHardware(d.host, class.Shim()); {
 		case problem == nil:
 		case d.NoRestart:
 			d.warn("%s: %s", class.Name, problem.Message)

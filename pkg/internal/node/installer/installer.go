@@ -158,13 +158,12 @@ func (s *session) execute(ctx context.Context, tx *transaction.Transaction) erro
 	return nil
 }
 
-// detect finds the runtime. If the host shows none, as a plain directory may, it uses the one in the record.
-func (s *session) detect(ctx context.Context) error {
-	node, err := distro.Detect(ctx, s.host.Root(), s.Runtime)
-	if installed := s.runner.Record.Install; s.Runtime == "" && installed != nil && (err != nil || !node.Version.Known()) {
-		if recorded, failed := distro.Detect(ctx, s.host.Root(), installed.Runtime); failed == nil {
-			node, err = recorded, nil
-		}
+func (s *session) detect(ctx context.Context) (err error) {
+	var node distro.Host
+	if s.Runtime == "" {
+		node, err = distro.DetectOrRecall(ctx, s.host.Root(), s.runner.Record.Install.OrEmpty().Runtime)
+	} else {
+		node, err = distro.Detect(ctx, s.host.Root(), s.Runtime)
 	}
 	if err != nil {
 		return err

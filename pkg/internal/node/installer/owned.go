@@ -7,16 +7,6 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
 
-// keepMode makes each edit keep the mode that the file has now.
-func keepMode(edits []transaction.Edit) []transaction.Edit {
-	for i, e := range edits {
-		if e.Before != nil && e.After != nil && e.Before.Link == "" && e.After.Link == "" {
-			edits[i].After = &transaction.Content{Data: e.After.Data, Mode: e.Before.Mode}
-		}
-	}
-	return edits
-}
-
 // wantedFile is a small file that is entirely ours. With no content, the path is kept empty.
 type wantedFile struct {
 	path    string
@@ -43,7 +33,7 @@ func (d *draft) planOwnedEdits(wanted []wantedFile) error {
 		if err != nil {
 			return err
 		}
-		first, d.next.Owned = append(first, keepMode(edits)...), append(d.next.Owned, entry)
+		first, d.next.Owned = append(first, edits...), append(d.next.Owned, entry)
 	}
 	last, err := d.restoreEdits(slices.DeleteFunc(slices.Clone(d.previous.Owned), func(o transaction.OwnedFile) bool {
 		return slices.ContainsFunc(wanted, func(w wantedFile) bool { return w.path == o.Path })
@@ -62,6 +52,9 @@ func (s *session) restoreEdits(files []transaction.OwnedFile) ([]transaction.Edi
 		edits, err := transaction.EditFor(s.host, owned.Path, owned.Replaced, owned.Restart)
 		if err != nil {
 			return nil, err
+		}
+		if len(edits) > 0 {
+			edits[0].After = owned.Replaced // It gets its own mode back.
 		}
 		all = append(all, edits...)
 	}

@@ -7,13 +7,29 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/cri"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
 
 func (s *session) remove(ctx context.Context) error {
+	err := s.tryRemoval(ctx)
+	if err == nil || !s.runner.Locked() {
+		return err
+	}
+	// On a full disk, the process that the service manager ran may have had no room to say why it gave up.
+	if reason := refusal.From(err).Reason; reason != result.NoSpace && reason != result.Locked || !s.runner.MakeRoomToRemove() {
+		return err
+	}
+	s.warn("the disk was full, so some of Kata's files were deleted before the runtime was told")
+	s.runner.Unlock()
+	return s.tryRemoval(ctx)
+}
+
+func (s *session) tryRemoval(ctx context.Context) error {
 	if err := s.open(ctx); err != nil {
 		return err
 	}
@@ -52,7 +68,7 @@ func (s *session) planRemoval(ctx context.Context, installed *transaction.Instal
 		tx.Drop = append(tx.Drop, transaction.File{Path: name})
 	}
 	if s.node.Runtime == distro.Containerd {
-		plan, err := containerd.Remove(ctx, s.host.Root(), s.node, installed.Tables)
+		plan, err := containerd.Remove(ctx, s.host.Root(), s.node, installed.InContainerd())
 		if err == nil {
 			tx.Edits, err = s.containerdEdits(plan)
 		}
@@ -65,6 +81,7 @@ func (s *session) planRemoval(ctx context.Context, installed *transaction.Instal
 		return nil, err
 	}
 	tx.Edits = append(tx.Edits, edits...)
+	tx.OrderEdits()
 	// A removal that failed is tried again once the configuration differs.
 	encoded, err := json.Marshal(tx.Edits)
 	tx.Key = "remove-" + nodespec.RevisionOf(encoded)
@@ -88,7 +105,7 @@ func (s *session) planRemovalRestart(ctx context.Context, tx *transaction.Transa
 		return
 	}
 	tx.Restart, tx.Snapshotters = restart, s.snapshottersToStop(installed)
-	if tx.Restart || len(tx.Snapshotters) > 0 {
+	if tx.Restart || len(tx.Snapshotters) > 0 || tx.EditsUnit() {
 		tx.Service = s.runtimeService()
 	}
 }

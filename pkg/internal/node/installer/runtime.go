@@ -15,6 +15,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/probe"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/startup"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
 
@@ -36,10 +37,8 @@ func (d *draft) planRuntime(ctx context.Context) (err error) {
 	if len(d.spec.Workloads) > 0 {
 		d.warn("crio.workloads has no effect on this node, which runs containerd")
 	}
-	want := containerd.Want{Debug: d.spec.Debug, Adopt: d.Adopt, Owned: d.previous.Tables, Handlers: d.handlers()}
-	for s, state := range d.snapshottersOf(d.next) {
-		s.Configure(state, &want)
-	}
+	want := d.wantOfContainerd()
+	want.Adopt, want.Ours = d.Adopt, d.previous.InContainerd()
 	plan, err := containerd.Configure(ctx, d.host.Root(), d.node, want)
 	if err != nil {
 		return err
@@ -55,12 +54,21 @@ func (d *draft) planRuntime(ctx context.Context) (err error) {
 	return d.requireUsable()
 }
 
+func (d *draft) wantOfContainerd() containerd.Want {
+	want := containerd.Want{Debug: d.spec.Debug, Handlers: d.handlers()}
+	for s, state := range d.snapshottersOf(d.next) {
+		s.Configure(state, &want)
+	}
+	return want
+}
+
 // handlers are those of the usable classes, as containerd would have them.
 func (d *draft) handlers() (handlers []containerd.Handler) {
 	for _, class := range d.usable() {
 		setup := d.next.SetupOf(class.Name)
 		handlers = append(handlers, containerd.Handler{
-			Name: class.Name, Binary: d.binaryOf(class), Config: d.spec.ConfigPath(class), Snapshotter: class.Snapshotter, PodAnnotations: setup.PodAnnotations,
+			Name: class.Name, Binary: d.binaryOf(class), Unlinked: setup.Unlinked, Config: d.spec.ConfigPath(class),
+			Snapshotter: class.Snapshotter, PodAnnotations: setup.PodAnnotations,
 		})
 	}
 	return handlers
@@ -70,19 +78,7 @@ func (s *session) containerdEdits(plan containerd.Plan) ([]transaction.Edit, err
 	for _, warning := range plan.Warnings {
 		s.warn("%s", warning)
 	}
-	var all []transaction.Edit
-	for _, planned := range plan.Edits {
-		wanted := transaction.Text(planned.Content)
-		if planned.Delete {
-			wanted = nil
-		}
-		edits, err := transaction.EditFor(s.host, planned.Path, wanted, true)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, keepMode(edits)...)
-	}
-	return all, nil
+	return transaction.ContainerdEdits(s.host, plan)
 }
 
 func (d *draft) crioDropIn() string { return path.Join(d.node.Config, path.Base(hostpath.CRIODropIn)) }
@@ -139,19 +135,22 @@ func (d *draft) checkCRIOFile(name string) error {
 // planOwnedFiles plans the small files that are entirely ours.
 func (d *draft) planOwnedFiles() error {
 	var wanted []wantedFile
+	d.next.Containerd = nil
 	if !d.hasMachineConfig() {
 		wanted = append(wanted, wantedFile{path: hostpath.FileContexts, content: transaction.Text(selinux.FileContexts(d.spec))})
 	}
 	switch {
 	case d.node.Runtime == distro.Containerd:
 		for _, class := range d.usable() {
-			wanted = append(wanted, wantedFile{path: containerd.ShimLink(class.Name), content: &transaction.Content{Link: d.binaryOf(class)}})
+			if !d.next.SetupOf(class.Name).Unlinked {
+				wanted = append(wanted, wantedFile{path: containerd.ShimLink(class.Name), content: &transaction.Content{Link: d.binaryOf(class)}})
+			}
 		}
 		files, err := d.planSnapshotterHostFiles()
 		if err != nil {
 			return err
 		}
-		wanted = append(wanted, files...)
+		wanted = slices.Concat(wanted, files, d.planUnitDropIn())
 	case d.hasMachineConfig():
 		wanted = append(wanted, d.setAsideKataDeploy()...)
 	default:
@@ -160,4 +159,22 @@ func (d *draft) planOwnedFiles() error {
 		wanted = append(wanted, wantedFile{d.crioDropIn(), transaction.Text(crio.DropIn(served, probe.CRIOStorageDriver(d.host, d.crioFiles()))), true})
 	}
 	return d.planOwnedEdits(wanted)
+}
+
+// planUnitDropIn has our handlers put back before each start of containerd. An earlier release's install gets that with its next change.
+func (d *draft) planUnitDropIn() []wantedFile {
+	name, content := startup.DropIn(d.node)
+	startsWithCopy := d.node.Layout == distro.ReadOnlyFile
+	isDue := (d.previous.Revision != d.next.Revision || d.tx.EditsRuntime()) && d.root().CheckWritable(path.Dir(name)) == nil
+	if !startup.Suits(d.node) || !startsWithCopy && !isDue && d.previous.Containerd == nil {
+		return nil
+	}
+	d.next.Containerd = new(d.wantOfContainerd())
+	return []wantedFile{{name, transaction.Text(content), startsWithCopy}}
+}
+
+// canLink reports whether the host has, or can have, containerd's link to a class's shim.
+func (d *draft) canLink(class nodespec.Class) bool {
+	target, _ := d.host.Readlink(containerd.ShimLink(class.Name))
+	return d.node.Runtime != distro.Containerd || target == d.binaryOf(class) || d.root().CheckWritable(containerd.ShimLinkDir) == nil
 }

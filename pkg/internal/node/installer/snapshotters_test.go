@@ -58,9 +58,10 @@ const (
 // other is a second snapshotter. Without a service it is like one that is built into containerd.
 type other struct{ service *snapshotter.Service }
 
-func (other) Name() string                    { return "other" }
-func (other) Programs() map[string]string     { return nil }
-func (o other) Service() *snapshotter.Service { return o.service }
+func (other) Name() string                       { return "other" }
+func (other) Find(*host.Host) *snapshotter.State { return nil }
+func (other) Programs() map[string]string        { return nil }
+func (o other) Service() *snapshotter.Service    { return o.service }
 
 func (other) Plan(snapshotter.Node, bool) (*snapshotter.State, error) {
 	return &snapshotter.State{Root: "/var/lib/other", Socket: otherSocket}, nil

@@ -15,6 +15,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/payload"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/probe"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
@@ -34,6 +35,8 @@ type stager struct {
 	mutex        sync.Mutex
 	staged       map[*payload.File]string
 	room, needed int64
+	// limit says why there is no more room, unless the disk would simply be full.
+	limit string
 }
 
 func (d *draft) newStager() (*stager, error) {
@@ -42,6 +45,11 @@ func (d *draft) newStager() (*stager, error) {
 		return nil, err
 	}
 	st := &stager{session: d.session, current: map[string]transaction.File{}, staged: map[*payload.File]string{}, room: max(free-min(total/50, maxReserve), 0)}
+	// If the disk is already below a threshold that we only assume, the kubelet must have another.
+	threshold := probe.EvictionThreshold(d.host, d.node, hostpath.Kata, total)
+	if room := max(free-threshold.Bytes-d.runner.OwnSize(), 0); threshold.Bytes > 0 && room < st.room && (!threshold.Assumed || free >= threshold.Bytes) {
+		st.room, st.limit = room, " before the kubelet evicts pods ("+threshold.Rule+")"
+	}
 	for _, f := range d.previous.Files {
 		if f.Condition(d.host) == transaction.Intact {
 			st.current[f.Path] = f
@@ -56,8 +64,8 @@ func (st *stager) reserve(f *payload.File, size int64) (string, error) {
 	st.mutex.Lock()
 	defer st.mutex.Unlock()
 	if st.needed += size; st.needed > st.room {
-		return "", refusal.New(result.NoSpace, "no space for Kata: the filesystem of %s can spare %d MiB, and at least %d MiB are needed: free some space, or choose fewer classes",
-			hostpath.Kata, st.room>>20, st.needed>>20+1)
+		return "", refusal.New(result.NoSpace, "no space for Kata: the filesystem of %s can spare %d MiB%s, and at least %d MiB are needed: free some space, or choose fewer classes",
+			hostpath.Kata, st.room>>20, st.limit, st.needed>>20+1)
 	}
 	st.staged[f] = path.Join(transaction.StagingDir, strconv.Itoa(len(st.staged)))
 	if st.readOnly() {

@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -95,6 +96,7 @@ func (s *session) reportClasses(ctx context.Context, status *cri.Status) error {
 	in := s.runner.Record.Install
 	s.describeNode(status)
 	lost, needsRestart := in.MissingFiles(s.host), s.needsRestart(in, status) && !s.NoRestart
+	unfit := s.checkKataCanRun(slices.ContainsFunc(in.Files, func(f transaction.File) bool { return f.Mode&0o111 != 0 }))
 	var absent []string
 	s.result.Classes = slices.Clone(in.Classes)
 	for i, class := range in.Classes {
@@ -103,6 +105,8 @@ func (s *session) reportClasses(ctx context.Context, status *cri.Status) error {
 		}
 		var problem *refusal.Error
 		switch {
+		case unfit != nil:
+			problem = new(refusal.From(unfit))
 		case len(lost) > 0:
 			problem = &refusal.Error{Reason: result.HandlerMissing, Message: "installed files are missing"}
 		// After a reload CRI-O lists handlers that pods cannot use.
@@ -115,12 +119,12 @@ func (s *session) reportClasses(ctx context.Context, status *cri.Status) error {
 			s.result.Classes[i] = class.Unavailable(problem.Reason, problem.Message)
 		}
 	}
-	return s.installProblem(lost, absent, needsRestart, status)
+	return cmp.Or(unfit, s.installProblem(lost, absent, needsRestart, status))
 }
 
 // inspectClass returns an installed class as the node has it now, or why no pod of it can start. status is nil with --no-restart.
 func (s *session) inspectClass(ctx context.Context, in *transaction.Install, class result.Class, status *cri.Status) (result.Class, *refusal.Error) {
-	if lacks := s.missingHardware(shimOf(class)); lacks != nil && s.NoRestart {
+	if lacks := probe.MissingHardware(s.host, shimOf(class)); lacks != nil && s.NoRestart {
 		s.warn("%s: %s", class.Name, lacks.Message)
 	} else if lacks != nil {
 		return class, lacks

@@ -3,6 +3,7 @@ package installer
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -117,10 +118,14 @@ func (s savedHost) restore(t *testing.T, n *node) {
 	}
 }
 
+const unitDropInDir = hostpath.SystemdUnits + "/containerd.service.d"
+
 // asEitherRelease describes a host, less what depends on the release that staged its
-// files: the links at the payload's configurations, and which annotations reach the shim.
+// files: the links at the payload's configurations, which annotations reach the shim,
+// the unit's drop-in and the spare record.
 func asEitherRelease(n *node) map[string]string {
-	files := n.snapshot(hostpath.StateDir)
+	files := n.snapshot(hostpath.StateDir, unitDropInDir)
+	delete(files, "/var"+transaction.WorkDir+"/record.json")
 	for name, content := range files {
 		files[name] = strings.ReplaceAll(content, `"io.katacontainers.config.*", "io.katacontainers.container.*"`, `"io.katacontainers.*"`)
 		if kata.IsShippedConfig(strings.TrimPrefix(name, "/var")) {
@@ -184,6 +189,9 @@ func TestRecordAtRestIsOneThatTheReleasedInstallerReads(t *testing.T) {
 	for _, record := range []fields{got, want} {
 		install := record["install"].(fields)
 		delete(install, "setups")
+		delete(install, "containerd")
+		isOfUnit := func(entry any) bool { return strings.Contains(fmt.Sprint(entry), unitDropInDir) }
+		record["dirs"], install["owned"] = slices.DeleteFunc(record["dirs"].([]any), isOfUnit), slices.DeleteFunc(install["owned"].([]any), isOfUnit)
 		for _, class := range install["classes"].([]any) {
 			delete(class.(fields), "rootfs")
 			delete(class.(fields), "snapshotter")

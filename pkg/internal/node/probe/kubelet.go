@@ -14,6 +14,10 @@ import (
 type kubeletConfig struct {
 	UnsafeSysctls  []string `yaml:"allowedUnsafeSysctls"`
 	RequestTimeout string   `yaml:"runtimeRequestTimeout"`
+
+	EvictionHard          map[string]string `yaml:"evictionHard"`
+	EvictionSoft          map[string]string `yaml:"evictionSoft"`
+	MergeEvictionDefaults bool              `yaml:"mergeDefaultEvictionSettings"`
 }
 
 // UnsafeSysctls returns the unsafe sysctls that a kubelet with these arguments allows, or nil if that is unknown.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
@@ -26,13 +27,14 @@ type erofs struct{}
 
 func (erofs) Name() string                          { return nodespec.EROFS }
 func (erofs) Service() *Service                     { return nil }
+func (erofs) Find(*host.Host) *State                { return nil }
 func (erofs) Programs() map[string]string           { return nil }
 func (erofs) ConfigFiles(State) map[string][]byte   { return nil }
 func (erofs) Configure(_ State, w *containerd.Want) { w.EROFS = true }
 
 func (erofs) HostFiles(node Node, state *State) (files HostFiles) {
 	if state != nil && hasModule(node.Host) {
-		files.Files, files.Modules = []File{{Path: modulesFile, Data: []byte("# Managed by ccruntime.\nerofs\n")}}, []string{"erofs"}
+		files.Files, files.Modules = []File{{Path: modulesFile, Data: []byte(hostpath.ManagedNote + "\nerofs\n")}}, []string{"erofs"}
 	}
 	return files
 }

@@ -34,7 +34,7 @@ const (
 
 var nydusService = Service{Name: "nydus-snapshotter", Dir: nydusDir}
 
-const nydusUnitText = `# Managed by ccruntime.
+const nydusUnitText = hostpath.ManagedNote + `
 [Unit]
 Description=nydus snapshotter, for images that Kata pulls in the guest
 Before=%s

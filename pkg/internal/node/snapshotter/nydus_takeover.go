@@ -20,12 +20,25 @@ func legacyNydus(node Node) *State {
 	if node.Installed != nil || !strings.Contains(unit, hostpath.ArchivedOperator+"/") && !strings.Contains(unit, hostpath.Kata+"/") {
 		return nil
 	}
+	state := nydusStartedBy(node.Host, unit)
+	state.Kept = true
+	return state
+}
+
+func (nydus) Find(h *host.Host) *State {
+	if unit := h.Text(nydusService.UnitFile()); strings.HasPrefix(unit, hostpath.ManagedNote) {
+		return nydusStartedBy(h, unit)
+	}
+	return nil
+}
+
+func nydusStartedBy(h *host.Host, unit string) *State {
 	settings := nydusSettings{Root: nydusRoot, Address: nydusSocket}
 	if match := configFlag.FindStringSubmatch(unit); match != nil {
 		// If its configuration cannot be read, assume the defaults.
-		_ = toml.Unmarshal([]byte(node.Host.Text(match[1])), &settings)
+		_ = toml.Unmarshal([]byte(h.Text(match[1])), &settings)
 	}
-	return &State{Root: settings.Root, Socket: settings.Address, Kept: true}
+	return &State{Root: settings.Root, Socket: settings.Address}
 }
 
 // nydusTakeover lists the files of the legacy nydus. ourLink is the link that makes containerd's unit want ours.

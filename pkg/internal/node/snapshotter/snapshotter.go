@@ -34,6 +34,8 @@ type Snapshotter interface {
 	HostFiles(node Node, state *State) HostFiles
 	// Configure adds the snapshotter to what we want of containerd.
 	Configure(state State, want *containerd.Want)
+	// Find returns the state of a service that we set up, for an install whose record is lost. It is nil if there is none.
+	Find(h *host.Host) *State
 	// Service returns nil for a snapshotter with no daemon.
 	Service() *Service
 	// Check says why the snapshotter cannot serve pods now, or returns nil.

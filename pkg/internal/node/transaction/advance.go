@@ -21,7 +21,13 @@ func (r *Runner) prepare(ctx context.Context, tx *Transaction) error {
 			dirs = append(dirs, path.Dir(m.Backup))
 		}
 	}
-	recovery := recoveryService(tx)
+	if tx.Next != nil {
+		dirs = append(dirs, WorkDir)
+	}
+	var recovery []Edit
+	if !r.inPlace {
+		recovery = recoveryService(tx)
+	}
 	for _, e := range slices.Concat(tx.Edits, recovery) {
 		if e.After != nil {
 			dirs = append(dirs, path.Dir(e.Path))
@@ -37,7 +43,7 @@ func (r *Runner) prepare(ctx context.Context, tx *Transaction) error {
 	if err := r.save(); err != nil {
 		return err
 	}
-	if tx.Next != nil || tx.Service != nil {
+	if tx.Next != nil || tx.Service != nil && !r.inPlace {
 		if err := r.copyInstallerToHost(); err != nil {
 			return err
 		}
@@ -92,7 +98,10 @@ func (r *Runner) changeHost(ctx context.Context, tx *Transaction) error {
 			return err
 		}
 	}
-	if err := r.makeEdits(tx.Edits); err != nil {
+	if err := r.MakeEdits(tx.Edits); err != nil {
+		return err
+	}
+	if err := r.reloadUnits(ctx, tx); err != nil {
 		return err
 	}
 	if err := r.startSnapshotters(ctx, tx); err != nil {

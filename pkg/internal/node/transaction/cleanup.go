@@ -29,6 +29,11 @@ func (r *Runner) cleanUpAfterCommit(ctx context.Context) error {
 		return err
 	}
 	r.addDirs(tx.Dirs)
+	if tx.Next == nil {
+		if err := r.write(spareRecordPath, nil); err != nil {
+			return err
+		}
+	}
 	if err := r.removeTemporaryFiles(tx); err != nil {
 		return err
 	}
@@ -37,6 +42,8 @@ func (r *Runner) cleanUpAfterCommit(ctx context.Context) error {
 		if _, err := selinux.Restore(ctx, r.host); err != nil {
 			return err
 		}
+	} else if err := r.renewSpareRecord(); err != nil {
+		return err
 	}
 	return r.closeTransaction()
 }

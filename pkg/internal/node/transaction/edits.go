@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
 )
@@ -59,13 +60,32 @@ func ReadContent(h *host.Host, name string) (*Content, error) {
 	return &Content{Data: data, Mode: info.Mode().Perm()}, err
 }
 
-// EditFor returns the edit that gives a path the wanted content, or none if it has that content.
+// EditFor returns the edit that gives a path the wanted content, or none if it has that content. A file keeps its mode.
 func EditFor(h *host.Host, name string, wanted *Content, restart bool) ([]Edit, error) {
 	current, err := ReadContent(h, name)
 	if err != nil || current.equal(wanted) {
 		return nil, err
 	}
+	if current != nil && wanted != nil && current.Link == "" && wanted.Link == "" {
+		wanted = &Content{Data: wanted.Data, Mode: current.Mode}
+	}
 	return []Edit{{Path: name, Before: current, After: wanted, Restart: restart}}, nil
+}
+
+// ContainerdEdits returns the edits that carry out a plan for containerd.
+func ContainerdEdits(h *host.Host, plan containerd.Plan) (all []Edit, err error) {
+	for _, planned := range plan.Edits {
+		wanted := Text(planned.Content)
+		if planned.Delete {
+			wanted = nil
+		}
+		edits, err := EditFor(h, planned.Path, wanted, true)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, edits...)
+	}
+	return all, nil
 }
 
 func (r *Runner) write(name string, c *Content) error {
@@ -81,7 +101,8 @@ func (r *Runner) write(name string, c *Content) error {
 	return r.host.WriteFile(name, c.Mode, bytes.NewReader(c.Data))
 }
 
-func (r *Runner) makeEdits(edits []Edit) error {
+// MakeEdits stops at a file that someone has changed since the edits were planned.
+func (r *Runner) MakeEdits(edits []Edit) error {
 	for _, e := range edits {
 		current, err := ReadContent(r.host, e.Path)
 		switch {
@@ -100,8 +121,8 @@ func (r *Runner) makeEdits(edits []Edit) error {
 	return nil
 }
 
-// undoEdits leaves alone a file that someone has changed since.
-func (r *Runner) undoEdits(edits []Edit) error {
+// UndoEdits leaves alone a file that someone has changed since.
+func (r *Runner) UndoEdits(edits []Edit) error {
 	for _, e := range slices.Backward(edits) {
 		current, err := ReadContent(r.host, e.Path)
 		if err == nil && current.equal(e.After) {

@@ -50,7 +50,7 @@ func decode(data []byte, hasProceedFile bool) (storedRecord, error) {
 		err = migrate(stored.Pending, data, hasProceedFile)
 	}
 	if err != nil || stored.Version < version1 || !stored.hasSafePaths() || stored.Pending != nil && !slices.Contains(phases, stored.Pending.Phase) {
-		return storedRecord{}, refusal.New(result.HostError, "%s is damaged: delete it, and run apply with --adopt to take the files back", RecordPath)
+		return storedRecord{}, refusal.New(result.HostError, "%s is damaged: delete it, and run the installer again, which rebuilds it", RecordPath)
 	}
 	return stored, nil
 }

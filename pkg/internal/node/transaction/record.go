@@ -12,6 +12,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/cri"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
@@ -57,6 +58,8 @@ type Install struct {
 	Owned []OwnedFile `json:"owned,omitempty"`
 	// Tables names the tables that we added to containerd's configuration.
 	Tables []string `json:"tables,omitempty"`
+	// Containerd is what package startup puts back into its configuration. It is nil on a host that has no drop-in for that.
+	Containerd *containerd.Want `json:"containerd,omitempty"`
 	// Adopted are a former installer's files. Running pods may need them, so they stay until removal.
 	Adopted []string `json:"adopted,omitempty"`
 	// Labels are all the SELinux rules, and Registered those that we added to the policy.
@@ -75,6 +78,8 @@ type Setup struct {
 	Config string `json:"config"`
 	// PodAnnotations are the patterns of those that containerd passes to the shim.
 	PodAnnotations []string `json:"podAnnotations,omitempty"`
+	// Unlinked is set if the host could not have containerd's link to the shim.
+	Unlinked bool `json:"unlinked,omitempty"`
 	// CreateTimeout is the seconds that Kata waits for a container, and CRIOCreateTimeout what CRI-O was told.
 	CreateTimeout     int64 `json:"createTimeout,omitempty"`
 	CRIOCreateTimeout int64 `json:"crioCreateTimeout,omitempty"`
@@ -116,6 +121,15 @@ func (in *Install) Handlers() []string {
 		}
 	}
 	return names
+}
+
+// InContainerd says what is ours in containerd's configuration.
+func (in *Install) InContainerd() containerd.Ours {
+	ours := containerd.Ours{Tables: in.Tables, Handlers: in.Handlers()}
+	for _, state := range in.Snapshotters {
+		ours.Sockets = append(ours.Sockets, state.Socket)
+	}
+	return ours
 }
 
 // NotOffered names the installed classes that a running runtime does not offer.

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	recoveryNote    = "# Managed by ccruntime. It exists only while the container runtime is being changed.\n"
+	recoveryNote    = hostpath.ManagedNote + " It exists only while the container runtime is being changed.\n"
 	recoveryPurpose = "ccruntime: finish or roll back a change that a reboot interrupted"
 
 	recoveryUnit     = hostpath.SystemdUnits + "/ccruntime-recover.service"
@@ -33,6 +33,14 @@ depend() {
 }
 `
 )
+
+// RecoveryDir is where a service manager gets the recovery service.
+func RecoveryDir(init distro.Init) string {
+	if init == distro.OpenRC {
+		return path.Dir(recoveryScript)
+	}
+	return path.Dir(recoveryUnit)
+}
 
 // recoveryService returns the files of a boot service that resumes the transaction.
 // If a node loses power with a bad configuration, it has no runtime to start our pod.

@@ -28,6 +28,13 @@ func (r *Runner) withManager(ctx context.Context, tx *Transaction, do func(servi
 	return do(manager)
 }
 
+func (r *Runner) reloadUnits(ctx context.Context, tx *Transaction) error {
+	if len(tx.Snapshotters) == 0 && !tx.EditsUnit() {
+		return nil
+	}
+	return r.withManager(ctx, tx, func(manager service.Manager) error { return manager.Reload(ctx) })
+}
+
 func (r *Runner) findDependents(ctx context.Context, tx *Transaction) error {
 	return r.withManager(ctx, tx, func(manager service.Manager) error {
 		tx.Service.Dependents = manager.Dependents(ctx, tx.Service.Name)

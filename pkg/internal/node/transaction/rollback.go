@@ -69,10 +69,13 @@ func (r *Runner) runtimeWasRestarted(ctx context.Context, tx *Transaction) bool 
 func (r *Runner) undo(ctx context.Context, tx *Transaction, restarted bool) error {
 	// A full disk may have room for the old configuration only once the new files are gone.
 	movesErr := r.undoMoves(tx.Moves)
-	if err := r.undoEdits(tx.Edits); err != nil {
+	if err := r.UndoEdits(tx.Edits); err != nil {
 		return err
 	}
 	if tx.Service != nil && !r.NoRestart {
+		if err := r.reloadUnits(ctx, tx); err != nil {
+			return err
+		}
 		if err := r.recoverServices(ctx, tx, restarted); err != nil {
 			return err
 		}

@@ -61,21 +61,28 @@ type Runner struct {
 	Config
 	// Record is empty until Load or Lock. Only the Runner changes it.
 	Record Record
+	// Recovered is set if the host had lost the record, and it was rebuilt.
+	Recovered bool
 
 	host *host.Host
 	// unlock is nil unless the Runner holds the lock.
 	unlock func()
+	// inPlace is set if the disk has no room for our copy or the recovery service. This process then does all the work.
+	inPlace bool
 }
 
 // NewRunner returns a Runner that has not read or locked anything yet.
 func NewRunner(h *host.Host, config Config) *Runner { return &Runner{Config: config, host: h} }
+
+// ErrLocked means that the wait for the lock ran out.
+var ErrLocked = refusal.New(result.Locked, "another installer holds the lock on the host's root directory: find it with lslocks, or wait for it")
 
 // Lock waits for the host's lock, and then loads the record.
 func (r *Runner) Lock(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, r.Timeouts.Lock)
 	defer cancel()
 	if r.unlock, err = r.host.Lock(ctx); ctx.Err() != nil && err != nil {
-		return refusal.New(result.Locked, "another installer holds the lock on the host's root directory: find it with lslocks, or wait for it")
+		return ErrLocked
 	} else if err != nil {
 		return err
 	}
@@ -103,6 +110,10 @@ func (r *Runner) BeginStaging(key string) error {
 		return err
 	}
 	if err := r.save(); err != nil {
+		return err
+	}
+	// A host that loses its record may keep the files of an interrupted run.
+	if err := r.host.RemoveAll(StagingDir); err != nil {
 		return err
 	}
 	return r.host.MkdirAll(StagingDir)

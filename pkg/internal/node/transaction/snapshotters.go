@@ -29,9 +29,6 @@ func (r *Runner) startSnapshotters(ctx context.Context, tx *Transaction) error {
 		return nil
 	}
 	return r.withManager(ctx, tx, func(manager service.Manager) error {
-		if err := manager.Reload(ctx); err != nil {
-			return err
-		}
 		for name, daemon := range r.snapshotterServices(tx) {
 			if state := tx.Next.Snapshotter(name); state != nil {
 				if err := r.restartSnapshotter(ctx, manager, daemon.Name, state.Socket); err != nil {
@@ -73,12 +70,6 @@ func (r *Runner) stopUnusedSnapshotters(ctx context.Context, tx *Transaction) er
 
 // recoverSnapshotters restarts those whose unit is there after a rollback, and stops the others.
 func (r *Runner) recoverSnapshotters(ctx context.Context, manager service.Manager, tx *Transaction) error {
-	if len(tx.Snapshotters) == 0 {
-		return nil
-	}
-	if err := manager.Reload(ctx); err != nil {
-		return err
-	}
 	var errs []error
 	for _, daemon := range r.snapshotterServices(tx) {
 		if r.host.Exists(daemon.UnitFile()) {

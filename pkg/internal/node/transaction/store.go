@@ -16,10 +16,14 @@ const rollbackPath = hostpath.StateDir + "/rollback.json"
 // Load reads the record without the lock. Use Lock before any change.
 func (r *Runner) Load() error {
 	stored, err := r.readStored()
-	if err == nil {
-		r.Record = stored.Record
+	if err != nil {
+		return err
 	}
-	return err
+	if r.Record, r.Recovered = stored.Record, false; stored.Version == 0 {
+		r.Record = r.findLostRecord()
+		r.Recovered = r.Record.Install != nil
+	}
+	return nil
 }
 
 func (r *Runner) readStored() (storedRecord, error) {

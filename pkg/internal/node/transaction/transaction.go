@@ -2,6 +2,7 @@ package transaction
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"time"
 
@@ -45,6 +46,25 @@ func (tx *Transaction) Changes() []string {
 // EditsRuntime reports whether the transaction changes the runtime's configuration.
 func (tx *Transaction) EditsRuntime() bool {
 	return slices.ContainsFunc(tx.Edits, func(e Edit) bool { return e.Restart })
+}
+
+// EditsUnit reports whether the transaction changes our drop-in for the runtime's unit.
+func (tx *Transaction) EditsUnit() bool { return slices.ContainsFunc(tx.Edits, Edit.isOfUnit) }
+
+func (e Edit) isOfUnit() bool { return path.Base(e.Path) == distro.UnitDropIn }
+
+// OrderEdits has that drop-in go first and come last, because it may name a configuration that other edits make.
+func (tx *Transaction) OrderEdits() {
+	rank := func(e Edit) int {
+		switch {
+		case !e.isOfUnit():
+			return 0
+		case e.After == nil:
+			return -1
+		}
+		return 1
+	}
+	slices.SortStableFunc(tx.Edits, func(a, b Edit) int { return rank(a) - rank(b) })
 }
 
 // Move puts a staged file in place. Backup is where the old file is kept, if there is one.

@@ -2,7 +2,6 @@ package installer
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/config/crio"
@@ -10,7 +9,6 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/probe"
-	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
 
@@ -18,20 +16,6 @@ import (
 const guestPullTime = 10 * time.Minute
 
 func shimOf(class result.Class) kata.Shim { return kata.Lookup(cmp.Or(class.Shim, class.Name)) }
-
-// missingHardware returns what hardware the node lacks for a shim, or nil.
-func (s *session) missingHardware(shim kata.Shim) *refusal.Error {
-	hardware := probe.Hardware(s.host)
-	switch {
-	case shim.NeedsKVM() && hardware.Of(result.KVM) != result.Supported:
-		return &refusal.Error{Reason: result.NoKVM, Message: "the node has no /dev/kvm: turn on virtualisation in its firmware, or nested virtualisation if it is a VM"}
-	case shim.TEE != "" && hardware.Of(shim.TEE) != result.Supported:
-		return &refusal.Error{Reason: result.NoTEE, Message: fmt.Sprintf("the node has no %s (%s is not on): turn it on in the firmware and the kernel, if the processor has it", shim.TEE, probe.Switches[shim.TEE])}
-	case shim.NeedsGPU() && hardware.Of(result.IOMMU) != result.Supported:
-		return &refusal.Error{Reason: result.NoIOMMU, Message: "the node's IOMMU is off, so no GPU can be passed to a VM: turn on VT-d or AMD-Vi in its firmware, and on Intel boot with intel_iommu=on"}
-	}
-	return nil
-}
 
 // warnOfClass tells of what may fail some pods of a class that is ready.
 func (s *session) warnOfClass(class result.Class, setup transaction.Setup) {

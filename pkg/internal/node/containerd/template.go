@@ -1,0 +1,78 @@
+package containerd
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// This file judges what a k3s or RKE2 template will render to. The rendered file on the host shows only the last start.
+
+// validSketches are those of a template that are TOML.
+func validSketches(template *file) []sketch {
+	sketches, _ := sketchesOf(template.path, template.text) // checkTemplate reports a broken one.
+	return slices.DeleteFunc(sketches, func(s sketch) bool { return s.values == nil })
+}
+
+// foreseeTemplate gives the rendered file's values the host settings that the template will have at the next start.
+func foreseeTemplate(template *file, rendered values) {
+	sketches := validSketches(template)
+	if len(sketches) == 0 {
+		return
+	}
+	for name, leaf := range sketches[0].values {
+		mayLack := slices.ContainsFunc(sketches, func(s sketch) bool { return s.values.at(leaf.key) == nil })
+		mayVary := strings.Contains(literal(leaf.value), placeholder) || slices.ContainsFunc(sketches, func(s sketch) bool { return !s.values.holds(leaf) })
+		if isHostSetting(leaf.key) && !mayLack && (!mayVary || rendered.at(leaf.key) == nil) {
+			rendered[name] = leaf
+		}
+	}
+}
+
+// templateWouldKeep reports whether a setting that we write into the template is sure to be in its next rendering.
+func (p *planner) templateWouldKeep(template *file, want setting) bool {
+	edited := template.document
+	edited.set([]setting{want})
+	before, brokenBefore := sketchesOf(template.path, template.text)
+	after, brokenAfter := sketchesOf(template.path, edited.text)
+	if brokenBefore != nil || brokenAfter != nil {
+		return brokenBefore != nil // checkTemplate refuses that.
+	}
+	rendered := p.baseline[0]
+	hasTable, hasKey := rendered.declares(want.key.parent()), rendered.sets(want.key)
+	var valid, likeRendered []int
+	explainsKey := false
+	for i, s := range before {
+		if s.values == nil {
+			continue
+		}
+		valid, explainsKey = append(valid, i), explainsKey || s.sets(want.key)
+		if s.declares(want.key.parent()) == hasTable && s.sets(want.key) == hasKey {
+			likeRendered = append(likeRendered, i)
+		}
+	}
+	switch {
+	case p.renderedIsAssumed:
+	case len(likeRendered) > 0:
+		valid = likeRendered
+	case hasKey && len(valid) > 0 && !explainsKey:
+		return false // An action prints the key itself.
+	}
+	return !slices.ContainsFunc(valid, func(i int) bool { return !after[i].values.holds(want) })
+}
+
+// checkTemplate refuses what k3s could not render, or would render to what containerd refuses.
+// k3s would exit, and take a server's API with it.
+func checkTemplate(f *file) error {
+	if _, err := sketchesOf(f.path, f.text); err != nil {
+		return &ConfigError{f.path, fmt.Sprintf("is not a valid Go template (%v): repair it", err)}
+	}
+	original := &file{document: document{text: f.original}, path: f.path}
+	if len(validSketches(original)) > 0 && len(validSketches(f)) == 0 {
+		return &ConfigError{f.path, "would not render to valid TOML with our lines: give each table and each key a line of its own, with no action before it"}
+	}
+	return nil
+}
+
+func (v values) holds(s setting) bool { return reflect.DeepEqual(v.at(s.key), s.value) }
