@@ -68,9 +68,9 @@ func newCopyCommand() *cobra.Command {
 
 func newExportCommand() *cobra.Command {
 	var from string
-	kinds := []string{string(payload.Runtime), string(payload.Kernel), string(payload.Initrd)}
+	kinds := []string{string(payload.Runtime), string(payload.Kernel), string(payload.Initrd), string(payload.Nydus)}
 	cmd := &cobra.Command{
-		Use: "export runtime|kernel|initrd DIR", Short: "Copy an override image's files to DIR/<kind>", Hidden: true, ValidArgs: kinds,
+		Use: "export runtime|kernel|initrd|nydus DIR", Short: "Copy an override image's files to DIR/<kind>", Hidden: true, ValidArgs: kinds,
 		Args: cobra.MatchAll(cobra.ExactArgs(2), func(cmd *cobra.Command, args []string) error { return cobra.OnlyValidArgs(cmd, args[:1]) }),
 		RunE: func(_ *cobra.Command, args []string) error {
 			return failed(payload.Export(payload.Kind(args[0]), from, args[1]))

@@ -81,7 +81,7 @@ func newActionCommand(action result.Action, short string) *cobra.Command {
 	if needsSpec {
 		flags.StringVar(&options.Spec, "spec", "", "the node spec `FILE` (required)")
 		flags.StringVar(&options.Payload, "payload", "", "the `DIR` with the payload image's root filesystem (required unless the spec is osNative)")
-		flags.StringVar(&options.Overrides, "overrides", "", "the `DIR` with the override images' root filesystems, in runtime, kernel and initrd")
+		flags.StringVar(&options.Overrides, "overrides", "", "the `DIR` with the override images' root filesystems, in runtime, kernel, initrd and nydus")
 		flags.BoolVar(&options.Adopt, "adopt", false, "take over the files of kata-deploy or the archived operator")
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

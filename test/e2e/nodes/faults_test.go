@@ -103,12 +103,13 @@ func (f *faults) retry() {
 	})
 }
 
-// repair has a configuration manager put the admin's file back, and restart containerd.
+// repair has a configuration manager put the admin's files back, and restart containerd. With our drop-in
+// for its unit gone too, only the operator can bring the handlers back.
 func (f *faults) repair() {
 	f.expectStarts(map[*nodes.Node]int{f.first: 2, f.second: 2}, func() {
 		for _, n := range f.Nodes {
 			n.WriteFile(configFile, string(f.Program("root"+configFile)))
-			n.Shell("systemctl restart containerd")
+			n.Shell("rm /etc/systemd/system/containerd.service.d/zz-ccruntime.conf; systemctl daemon-reload; systemctl restart containerd")
 		}
 		f.Await("the handler to be back", func() error { return mentions(f.second.ReadFile(configFile), "ccruntime") })
 		// containerd 1.6 tells the kubelet nothing of its handlers: there the first pod to fail sets the repair off.
@@ -128,16 +129,7 @@ func (f *faults) rebootWithNoRegistry() {
 	f.expectStarts(map[*nodes.Node]int{f.second: 1}, func() {
 		f.second.PowerOff()
 		f.boot(f.second)
-		f.Await("the installer to run again", func() error {
-			pod, err := f.installerPod(f.second)
-			if err != nil {
-				return err
-			}
-			if idle := pod.Status.ContainerStatuses; len(idle) == 0 || idle[0].State.Running == nil || idle[0].ContainerID == before.Status.ContainerStatuses[0].ContainerID {
-				return fmt.Errorf("its status is %+v", pod.Status)
-			}
-			return nil
-		})
+		f.awaitInstallerRerun(f.second, before)
 		f.deletePods(f.startPods("rebooted", "kata-qemu", f.second)...)
 	})
 	f.expectFiles(f.second, files)

@@ -32,6 +32,14 @@ func (n *Node) Put(entries ...payload.Entry) {
 	}
 }
 
+// Delete removes files or links.
+func (n *Node) Delete(names ...string) {
+	n.c.t.Helper()
+	for _, name := range names {
+		n.c.must(os.Remove(filepath.Join(n.Root, name)))
+	}
+}
+
 // ReadFile returns "" for a file that the node lacks.
 func (n *Node) ReadFile(name string) string {
 	n.c.t.Helper()

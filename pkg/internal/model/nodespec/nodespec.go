@@ -16,7 +16,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 )
 
-// The formats. A spec has version 2 only if one of its classes needs it, so that other specs keep their revision.
+// The formats. A spec has version 2 only if it needs it, so that other specs keep their revision.
 const (
 	Version1 = 1
 	Version2 = 2
@@ -40,6 +40,8 @@ type Spec struct {
 	Debug            bool    `json:"debug,omitempty"`
 	// SkipNydus leaves the snapshotter named nydus to the admin.
 	SkipNydus bool `json:"skipNydus,omitempty"`
+	// NydusImage is the archived operator's hook, which supplies nydus if the payload has none. It needs version 2.
+	NydusImage string `json:"nydusImage,omitempty"`
 	// FileContexts come after the built-in rules.
 	FileContexts    []FileContext `json:"fileContexts,omitempty"`
 	KernelArguments []string      `json:"kernelArguments,omitempty"`
@@ -75,6 +77,17 @@ func (s Spec) HasClass(name string) bool {
 // UsesSnapshotter reports whether some class names a snapshotter.
 func (s Spec) UsesSnapshotter(name string) bool {
 	return slices.ContainsFunc(s.Classes, func(class Class) bool { return class.Snapshotter == name })
+}
+
+// WithNydusImage returns the spec with that image, or with none, in the lowest version that can say it.
+func (s Spec) WithNydusImage(image string) Spec {
+	if s.NydusImage == image {
+		return s
+	}
+	if s.NydusImage, s.Version = image, Version1; image != "" || slices.ContainsFunc(s.Classes, func(c Class) bool { return !c.FitsVersion1() }) {
+		s.Version = Version2
+	}
+	return s
 }
 
 // KataRelease is the release that the payload's tag names. It is unknown if another image may replace the shims.

@@ -65,7 +65,7 @@ func (d *draft) planInstall(ctx context.Context) error {
 }
 
 func (d *draft) openPayload(sink payload.Sink) (*payload.Payload, error) {
-	overrides := payload.Overrides{Dir: d.Overrides}
+	overrides := payload.Overrides{Dir: d.Overrides, HasHook: d.spec.NydusImage != ""}
 	for kind, image := range map[payload.Kind]string{payload.Runtime: d.spec.RuntimeImage, payload.Kernel: d.spec.GuestKernelImage, payload.Initrd: d.spec.GuestInitrdImage} {
 		if image != "" {
 			overrides.Kinds = append(overrides.Kinds, kind)

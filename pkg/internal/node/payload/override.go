@@ -24,7 +24,12 @@ const (
 	Runtime Kind = "runtime"
 	Kernel  Kind = "kernel"
 	Initrd  Kind = "initrd"
+	// Nydus is the archived operator's hook. It replaces nothing, and only supplies programs that the payload lacks.
+	Nydus Kind = "nydus"
 )
+
+// hookPrograms is where the hook's image has its programs. Beside nydus there are several large builds of containerd.
+const hookPrograms = "/opt/confidential-containers-pre-install-artifacts/opt/confidential-containers/bin"
 
 // kinds gives the CcRuntime's field, the path in the image, and the path on the node.
 var kinds = map[Kind]struct{ field, source, target string }{
@@ -38,6 +43,8 @@ type Overrides struct {
 	// Dir holds the root filesystem of each, under its kind's name.
 	Dir   string
 	Kinds []Kind
+	// HasHook is set if Dir may have the kind Nydus too.
+	HasHook bool
 }
 
 func (o Overrides) read() (index, error) {
@@ -75,15 +82,26 @@ func (x index) addOverride(kind Kind, image string) error {
 // Export copies what the installer needs of an override image to dir/<kind>.
 // An image without it exports nothing, which the installer then reports.
 func Export(kind Kind, image, dir string) error {
-	about, known := kinds[kind]
-	if !known {
-		return fmt.Errorf("%q is not one of %s, %s and %s", kind, Runtime, Kernel, Initrd)
+	var sources []string
+	if about, known := kinds[kind]; known {
+		sources = []string{about.source}
+	} else if kind == Nydus {
+		sources = []string{hookPrograms + "/containerd-nydus-grpc", hookPrograms + "/nydus-overlayfs"}
+	} else {
+		return fmt.Errorf("%q is not one of %s, %s, %s and %s", kind, Runtime, Kernel, Initrd, Nydus)
 	}
 	root := filepath.Join(dir, string(kind))
-	if err := os.RemoveAll(root); err != nil {
-		return err
+	err := os.RemoveAll(root)
+	for _, name := range sources {
+		if err == nil {
+			err = exportTree(image, name, root)
+		}
 	}
-	located, info := find(image, about.source)
+	return err
+}
+
+func exportTree(image, name, root string) error {
+	located, info := find(image, name)
 	if info == nil {
 		return nil
 	}
@@ -91,7 +109,7 @@ func Export(kind Kind, image, dir string) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		return CopyFile(source, filepath.Join(root, about.source, source[len(located):]))
+		return CopyFile(source, filepath.Join(root, name, source[len(located):]))
 	})
 }
 

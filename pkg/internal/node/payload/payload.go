@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -45,8 +46,10 @@ type manifest struct {
 
 // Payload is an opened payload image.
 type Payload struct {
-	dir  string
-	sink Sink
+	dir string
+	// hookDir holds the files of the hook's image, if the spec names one.
+	hookDir string
+	sink    Sink
 	// manifest is nil for a plain tree.
 	manifest *manifest
 	// files holds every file seen so far. An override replaces the payload's file of the same path.
@@ -60,6 +63,9 @@ type Payload struct {
 // With an empty dir the payload has only its overrides.
 func Open(dir string, overrides Overrides, sink Sink) (*Payload, error) {
 	p := &Payload{dir: dir, sink: sink, files: index{}, unpacked: map[string]index{}}
+	if overrides.Dir != "" && overrides.HasHook {
+		p.hookDir = filepath.Join(overrides.Dir, string(Nydus))
+	}
 	var err error
 	if dir != "" {
 		if err = p.readContents(); err != nil {
@@ -83,10 +89,10 @@ func (p *Payload) readContents() (err error) {
 }
 
 // AddProgram offers a program that the image has outside Kata's own files, under
-// the path that it gets on a node. It does nothing if the image lacks the program.
+// the path that it gets on a node. If the image lacks it, the hook's image is tried.
 func (p *Payload) AddProgram(name, inImage string) {
-	if p.dir != "" {
-		p.files.addSingle(name, p.dir, inImage, 0o755)
+	if added := p.dir != "" && p.files.addSingle(name, p.dir, inImage, 0o755); !added && p.hookDir != "" {
+		p.files.addSingle(name, p.hookDir, path.Join(hookPrograms, path.Base(inImage)), 0o755)
 	}
 }
 

@@ -28,6 +28,8 @@ const (
 	nydusOverlayFS = nydusDir + "/nydus-overlayfs"
 	nydusConfig    = nydusDir + "/config.toml"
 
+	nydusHelperLink = "/usr/local/bin/nydus-overlayfs"
+
 	skipNydusAdvice = "set INSTALL_NYDUS_SNAPSHOTTER=false in environmentVariables"
 	forceAdvice     = "clear the class's snapshotter and pulltype, and list its shim in EXPERIMENTAL_FORCE_GUEST_PULL"
 )
@@ -77,7 +79,7 @@ func (nydus) Plan(node Node, payloadHasPrograms bool) (*State, error) {
 	if payloadHasPrograms {
 		state.Kept = false
 	} else if !state.Kept {
-		return nil, refusal.New(result.NoSnapshotter, "the payload has no nydus snapshotter: use a payloadImage of 3.22 or later, or run nydus yourself and %s", skipNydusAdvice)
+		return nil, refusal.New(result.NoSnapshotter, "the payload has no nydus snapshotter: use a payloadImage of 3.22 or later; or name reqs-payload, in the payload's registry, as preInstall.image; or run nydus yourself and %s", skipNydusAdvice)
 	}
 	return &state, nil
 }
@@ -119,6 +121,10 @@ func (nydus) HostFiles(node Node, state *State) HostFiles {
 	files.Files = []File{
 		{Path: nydusService.UnitFile(), Data: fmt.Appendf(nil, nydusUnitText, node.Distro.Unit()), Keep: state.Kept},
 		{Path: link, Link: nydusService.UnitFile()},
+	}
+	// The hook's nydus may be too old to be told its helper's path, and then looks for it by name.
+	if node.Spec.NydusImage != "" && !state.Kept && distro.Root(node.Host.Root()).CheckWritable(path.Dir(nydusHelperLink)) == nil {
+		files.Files = append(files.Files, File{Path: nydusHelperLink, Link: nydusOverlayFS})
 	}
 	if hasLegacy {
 		files.Takeover = nydusTakeover(node.Host, link)

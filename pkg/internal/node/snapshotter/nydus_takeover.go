@@ -49,7 +49,7 @@ func nydusTakeover(h *host.Host, ourLink string) Takeover {
 		Trees: []string{old + "/bin/containerd-nydus-grpc", old + "/bin/nydus-overlayfs", old + "/share/nydus-snapshotter"},
 		Dirs:  []string{old, old + "/bin", old + "/share"},
 	}
-	for _, name := range []string{"/usr/local/bin/nydus-overlayfs", "/usr/bin/nydus-overlayfs"} {
+	for _, name := range []string{nydusHelperLink, "/usr/bin/nydus-overlayfs"} {
 		if target, _ := h.Readlink(name); strings.HasPrefix(target, old+"/") {
 			takeover.Files = append(takeover.Files, name)
 		}

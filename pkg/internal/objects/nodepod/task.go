@@ -188,7 +188,9 @@ func (t Task) addPayload(pod *corev1.PodSpec, installer *corev1.Container, confi
 	copier.VolumeMounts = []corev1.VolumeMount{shared}
 	pod.InitContainers = append(pod.InitContainers, copier)
 
-	for _, override := range [][2]string{{"runtime", t.Spec.RuntimeImage}, {"kernel", t.Spec.GuestKernelImage}, {"initrd", t.Spec.GuestInitrdImage}} {
+	for _, override := range [][2]string{
+		{"runtime", t.Spec.RuntimeImage}, {"kernel", t.Spec.GuestKernelImage}, {"initrd", t.Spec.GuestInitrdImage}, {"nydus", t.Spec.NydusImage},
+	} {
 		if kind, image := override[0], override[1]; image != "" {
 			exporter := t.container("export-"+kind, image, sharedInstaller, "export", kind, overridesDir)
 			// An image's files may be readable by root alone.

@@ -4,6 +4,7 @@ import (
 	"reflect"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
@@ -12,7 +13,8 @@ import (
 func (f *Fleet) DefaultsUpdate(cost, id string) *Notice {
 	var changed []string
 	for i, class := range f.Resolved.Spec.Classes {
-		if !class.FitsVersion1() || !reflect.DeepEqual(class, f.Resolved.WithoutDefaults.Classes[i]) {
+		getsHooksNydus := class.Snapshotter == nodespec.Nydus && f.Resolved.Spec.NydusImage != ""
+		if getsHooksNydus || !class.FitsVersion1() || !reflect.DeepEqual(class, f.Resolved.WithoutDefaults.Classes[i]) {
 			changed = append(changed, class.Name)
 		}
 	}

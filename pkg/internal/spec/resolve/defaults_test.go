@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -63,6 +64,28 @@ func TestAGPUClassSelectsAsNVIDIADoes(t *testing.T) {
 	} {
 		if got := fmt.Sprint(clean(t, config("runtimeClasses: [{"+fields+"}]")).Classes[0].GPUSelector); got != want {
 			t.Errorf("%s: got %s, want %s", fields, got, want)
+		}
+	}
+}
+
+func TestTheStockHookSuppliesNydusToAPayloadThatMayLackIt(t *testing.T) {
+	const hook, nydus = "quay.io/confidential-containers/reqs-payload:0123abc", "{name: kata-qemu-coco-dev}"
+	digest := "@sha256:" + strings.Repeat("a", 64)
+	for _, c := range []struct {
+		payload, class, more string
+		want                 bool
+	}{
+		{"quay.io/kata-containers/kata-deploy:3.17.0", nydus, "", true},
+		{"example.com/kata-deploy:3.21.0" + digest, nydus, "", true},
+		{"quay.io/kata-containers/kata-deploy" + digest, nydus, "", true},
+		{"quay.io/kata-containers/kata-deploy:3.22.0", nydus, "", false},
+		{"mirror.example.com/kata-deploy" + digest, nydus, "", false},
+		{"quay.io/kata-containers/kata-deploy:3.17.0", "{name: kata-qemu}", "", false},
+		{"quay.io/kata-containers/kata-deploy:3.17.0", nydus, ", environmentVariables: [{name: INSTALL_NYDUS_SNAPSHOTTER, value: 'false'}]", false},
+	} {
+		r := clean(t, config(fmt.Sprintf("payloadImage: '%s', runtimeClasses: [%s], preInstall: {image: '%s'%s}", c.payload, c.class, hook, c.more)))
+		if (r.Spec.NydusImage == hook && r.Spec.Version == 2) != c.want || r.WithoutDefaults.NydusImage != "" || r.Spec.WithNydusImage("").Version != 1 {
+			t.Errorf("%+v: got %s", c, r.Spec.Encode())
 		}
 	}
 }

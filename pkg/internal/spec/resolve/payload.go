@@ -10,6 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 )
 
 const (
@@ -82,6 +85,22 @@ func imageName(reference string) string {
 	repository, _, _ := strings.Cut(reference, "@")
 	name, _, _ := strings.Cut(path.Base(repository), ":")
 	return name
+}
+
+// withHooksNydus takes nydus from the stock hook's image if the payload is, or may be, from before Kata 3.22.
+// If the payload's tag does not say, a hook in another registry is left out: the site has mirrored only the payload.
+func withHooksNydus(spec nodespec.Spec, hookImage string) nodespec.Spec {
+	release := kata.ReleaseOfImage(spec.PayloadImage)
+	mayLackNydus := release.Before(3, 22) || release == 0 && registryOf(hookImage) == registryOf(spec.PayloadImage)
+	if !mayLackNydus || spec.OSNative || spec.SkipNydus || !spec.UsesSnapshotter(nodespec.Nydus) {
+		return spec
+	}
+	return spec.WithNydusImage(hookImage)
+}
+
+func registryOf(reference string) string {
+	registry, _, _ := strings.Cut(reference, "/")
+	return registry
 }
 
 func (f *Findings) checkIdleHooks(config *v1beta1.InstallConfig) {

@@ -93,7 +93,7 @@ func (f *Findings) nodeSpec(spec *v1beta1.CcRuntimeSpec, classes []declaredClass
 	if size := len(complete.Encode()); size > MaxSpecBytes {
 		f.refuse(configPath, "the node spec would take %d KiB, over the limit of %d KiB: shorten the classes' kataConfig", size>>10, MaxSpecBytes>>10)
 	}
-	return variables.withNydusDecided(complete), variables.withNydusDecided(node)
+	return withHooksNydus(variables.withNydusDecided(complete), string(config.PreInstall.Image)), variables.withNydusDecided(node)
 }
 
 func (f *Findings) checkOSNative(config *v1beta1.InstallConfig, classes []declaredClass) {

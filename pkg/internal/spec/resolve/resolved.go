@@ -18,7 +18,7 @@ type Resolved struct {
 	// Custom is true where the payload's own commands do the work. Spec is then empty.
 	Custom bool
 	Spec   nodespec.Spec
-	// WithoutDefaults is Spec less the defaults of its classes. The first release installed this.
+	// WithoutDefaults is Spec less the defaults of its classes and the hook's nydus. The first release installed this.
 	WithoutDefaults nodespec.Spec
 	// Classes are sorted by name, and do not include the alias.
 	Classes []Class

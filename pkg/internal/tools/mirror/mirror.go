@@ -118,7 +118,7 @@ func (m *Mirror) Find(ctx context.Context, cr *v1beta1.CcRuntime, installerImage
 }
 
 // pulledImages lists the images that nodes pull. It leaves out those that are
-// named but never run, such as the archived operator's standard hooks.
+// named but never run, such as a standard hook that need not supply nydus.
 func pulledImages(cr *v1beta1.CcRuntime, installerImage string) ([]Image, error) {
 	resolved, _ := resolve.Resolve(cr)
 	installerImage = cmp.Or(string(cr.Spec.InstallerImage), installerImage)
@@ -132,6 +132,7 @@ func pulledImages(cr *v1beta1.CcRuntime, installerImage string) ([]Image, error)
 		{Field: runtimeField, Source: resolved.Spec.RuntimeImage},
 		{Field: kernelField, Source: resolved.Spec.GuestKernelImage},
 		{Field: initrdField, Source: resolved.Spec.GuestInitrdImage},
+		{Field: preHookField, Source: resolved.Spec.NydusImage},
 	}
 	if resolved.Custom {
 		for _, field := range []string{payloadField, preHookField, postHookField} {

@@ -165,14 +165,19 @@ func TestWhichImagesAreNeeded(t *testing.T) {
 	}{
 		"overrides":   {v1beta1.InstallConfig{RuntimeImage: "r", GuestKernelImage: "k", GuestInitrdImage: "i"}, "installer p r k i"},
 		"stock hooks": {v1beta1.InstallConfig{PreInstall: v1beta1.Hook{Image: stockHook}}, "installer p"},
-		"osnative":    {v1beta1.InstallConfig{InstallType: v1beta1.InstallOSNative}, "installer"},
+		"a hook that supplies nydus": {v1beta1.InstallConfig{
+			PayloadImage: "kata-deploy:3.17.0", PreInstall: v1beta1.Hook{Image: stockHook}, RuntimeClasses: []v1beta1.RuntimeClass{{Name: "kata-qemu-tdx"}},
+		}, "installer kata-deploy:3.17.0 " + stockHook},
+		"osnative": {v1beta1.InstallConfig{InstallType: v1beta1.InstallOSNative}, "installer"},
 		"custom": {
 			v1beta1.InstallConfig{InstallCmd: []string{"/install"}, PreInstall: v1beta1.Hook{Image: stockHook}, PostUninstall: v1beta1.Hook{Image: "post"}},
 			"installer p " + stockHook + " post",
 		},
 	} {
 		t.Run(title, func(t *testing.T) {
-			test.config.PayloadImage = "p"
+			if test.config.PayloadImage == "" {
+				test.config.PayloadImage = "p"
+			}
 			var got []string
 			for _, image := range must(pulledImages(&v1beta1.CcRuntime{Spec: v1beta1.CcRuntimeSpec{Config: test.config}}, "installer")) {
 				got = append(got, image.Source)

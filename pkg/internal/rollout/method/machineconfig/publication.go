@@ -194,6 +194,7 @@ func (r *Rollout) publicationTime() time.Time {
 
 // effectOnCRIO is a spec's revision without what only containerd reads, so that an edit to that reboots nothing.
 func effectOnCRIO(spec nodespec.Spec) string {
+	spec = spec.WithNydusImage("")
 	spec.SkipNydus, spec.Classes = false, slices.Clone(spec.Classes)
 	for i := range spec.Classes {
 		spec.Classes[i].Snapshotter = ""
