@@ -76,18 +76,19 @@ type Call struct {
 
 // Result is the part of the installer's result that a Model gives.
 type Result struct {
-	Version   int               `json:"version"`
-	Action    Step              `json:"action"`
-	OK        bool              `json:"ok"`
-	Reason    string            `json:"reason,omitempty"`
-	Message   string            `json:"message,omitempty"`
-	Revision  string            `json:"revision,omitempty"`
-	BootID    string            `json:"bootID,omitempty"`
-	Runtime   string            `json:"runtime,omitempty"`
-	Changed   bool              `json:"changed,omitempty"`
-	Restarted bool              `json:"restarted,omitempty"`
-	Classes   []ClassResult     `json:"classes,omitempty"`
-	Features  map[string]string `json:"features,omitempty"`
+	Version     int               `json:"version"`
+	Action      Step              `json:"action"`
+	OK          bool              `json:"ok"`
+	Reason      string            `json:"reason,omitempty"`
+	Message     string            `json:"message,omitempty"`
+	HostRefused bool              `json:"hostRefused,omitempty"`
+	Revision    string            `json:"revision,omitempty"`
+	BootID      string            `json:"bootID,omitempty"`
+	Runtime     string            `json:"runtime,omitempty"`
+	Changed     bool              `json:"changed,omitempty"`
+	Restarted   bool              `json:"restarted,omitempty"`
+	Classes     []ClassResult     `json:"classes,omitempty"`
+	Features    map[string]string `json:"features,omitempty"`
 }
 
 // ClassResult is the state of one handler.

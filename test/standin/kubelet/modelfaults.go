@@ -19,11 +19,20 @@ type payloadFaults struct {
 
 // Fail makes an action fail before it changes anything, until Heal.
 func (m *Model) Fail(action Step, reason, message string) {
+	m.fail(action, Result{Reason: reason, Message: message})
+}
+
+// Refuse is Fail for a cause that the installer finds in the host while it plans.
+func (m *Model) Refuse(action Step, reason, message string) {
+	m.fail(action, Result{Reason: reason, Message: message, HostRefused: true})
+}
+
+func (m *Model) fail(action Step, outcome Result) {
 	m.with(func() {
 		if m.faults == nil {
 			m.faults = map[Step]Result{}
 		}
-		m.faults[action] = Result{Reason: reason, Message: message}
+		m.faults[action] = outcome
 	})
 }
 

@@ -27,22 +27,21 @@ type Reason string
 
 // Reasons for a failed action.
 const (
-	// UnsupportedHost, NoUsableClass and ForeignInstall come before any write,
-	// and concern that node alone, so they do not stop a rollout.
-	UnsupportedHost Reason = "UnsupportedHost"
-	NoUsableClass   Reason = "NoUsableClass"
-	ForeignInstall  Reason = "ForeignInstall"
-
-	BadSpec          Reason = "BadSpec"
-	BadPayload       Reason = "BadPayload"
+	// These leave the node as it was, and concern that node alone, so they do not stop a rollout.
+	UnsupportedHost  Reason = "UnsupportedHost"
+	NoUsableClass    Reason = "NoUsableClass"
+	ForeignInstall   Reason = "ForeignInstall"
 	BadRuntimeConfig Reason = "BadRuntimeConfig"
 	NoSpace          Reason = "NoSpace"
-	HostError        Reason = "HostError"
-	Locked           Reason = "Locked"
-	RolledBack       Reason = "RolledBack"
-	RestartRequired  Reason = "RestartRequired"
-	NotInstalled     Reason = "NotInstalled"
-	HandlerMissing   Reason = "HandlerMissing"
+
+	BadSpec         Reason = "BadSpec"
+	BadPayload      Reason = "BadPayload"
+	HostError       Reason = "HostError"
+	Locked          Reason = "Locked"
+	RolledBack      Reason = "RolledBack"
+	RestartRequired Reason = "RestartRequired"
+	NotInstalled    Reason = "NotInstalled"
+	HandlerMissing  Reason = "HandlerMissing"
 )
 
 // Reasons for an unavailable class, beside HandlerMissing.

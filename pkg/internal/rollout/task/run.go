@@ -213,7 +213,7 @@ func (r Run) BlamesRevision() bool {
 		return false
 	}
 	switch r.Report.Reason {
-	case result.RolledBack, result.BadSpec, result.BadPayload, result.BadRuntimeConfig, result.HandlerMissing:
+	case result.RolledBack, result.BadSpec, result.BadPayload, result.HandlerMissing:
 		return true
 	case result.NotInstalled:
 		return !passingBootTrouble.MatchString(r.Report.Message)

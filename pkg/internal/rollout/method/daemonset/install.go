@@ -41,7 +41,7 @@ func (r *Rollout) classifySelected(m *fleet.Member) node {
 		n.losesHandlers, n.needsPreflightPod = len(dropped) > 0, r.usesPreflight() && m.HasClassLabel()
 		n = r.moveOn(n, run, r.apply, r.obstacle(n, dropped))
 		// A retry gives the node that failed a new task. It is still the one that tries the revision.
-		if run.Report != nil && run.Report.Revision == r.target.Name && !concernsNodeAlone(run.Report.Reason) {
+		if run.Report != nil && run.Report.Revision == r.target.Name && !concernsNodeAlone(run.Report) {
 			n.sign = revision.Trying
 		}
 	}
@@ -106,6 +106,8 @@ func (r *Rollout) obstacle(n node, dropped []string) *fleet.Condition {
 }
 
 // concernsNodeAlone is true of refusals that say nothing about other nodes and break nothing.
-func concernsNodeAlone(reason result.Reason) bool {
-	return slices.Contains([]result.Reason{result.UnsupportedHost, result.NoUsableClass, result.ForeignInstall, result.RestartRequired}, reason)
+func concernsNodeAlone(report *result.Report) bool {
+	return report.HostRefused || slices.Contains([]result.Reason{
+		result.UnsupportedHost, result.NoUsableClass, result.ForeignInstall, result.RestartRequired, result.BadRuntimeConfig, result.NoSpace,
+	}, report.Reason)
 }

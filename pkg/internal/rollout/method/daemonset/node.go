@@ -80,7 +80,7 @@ func (r *Rollout) classify(m *fleet.Member) node {
 func (r *Rollout) follow(n node, run task.Run, working fleet.Condition) node {
 	n.failedTask, n.sign = run.Task, revision.Trying
 	switch {
-	case run.Failure != nil && run.Answered() && concernsNodeAlone(run.Report.Reason):
+	case run.Failure != nil && run.Answered() && concernsNodeAlone(run.Report):
 		n.status.Condition, n.sign = fleet.Blocked.With(*run.Failure), revision.NoSign
 	case run.Failure != nil && run.IsUnderWay():
 		n.status.Condition = fleet.Recovering.With(*run.Failure)
