@@ -76,6 +76,7 @@ func (r Root) avoidReadOnlyConfig(host *Host) {
 	}
 	if started := r.launchOf(host.Service); started.execStart != "" && started.program() == plainContainerd.program {
 		host.Layout, host.Source, host.Config = ReadOnlyFile, host.Config, ConfigCopy
-		host.ExecStart = configArgument.ReplaceAllString(started.execStart, "") + " --config " + ConfigCopy
+		oneLine := strings.ReplaceAll(started.execStart, "\\\n", " ")
+		host.ExecStart = configArgument.ReplaceAllString(oneLine, "") + " --config " + ConfigCopy
 	}
 }
