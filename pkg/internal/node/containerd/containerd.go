@@ -44,6 +44,8 @@ type Want struct {
 	// Adopt takes others' entries out of the way instead of refusing them.
 	Adopt bool `json:"-"`
 	Ours  Ours `json:"-"`
+	// Settled leaves the configuration as it is if it has the handlers, so that an earlier release's choices cost no restart.
+	Settled bool `json:"-"`
 }
 
 // Ours finds the present install's tables where they have no marks: after a tool has dropped our comments, or has copied them.

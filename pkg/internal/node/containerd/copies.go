@@ -34,8 +34,7 @@ func (p *planner) copiesIn(f *file) (entries []string) {
 // copiesAreCurrent reports whether containerd would see no difference between the files as they are and as planned.
 // The copies then stay, because taking them out would cost a restart, and the tool would make them again.
 func (p *planner) copiesAreCurrent() bool {
-	untouched := workspace{p.root, map[string]*file{}}
-	present, errPresent := untouched.load(p.config, nil)
+	present, errPresent := p.loadUnedited()
 	planned, errPlanned := p.load(p.config, nil)
 	if errPresent != nil || errPlanned != nil {
 		return false

@@ -313,3 +313,23 @@ func TestAnotherInstallersEntriesAreRefusedOrAdopted(t *testing.T) {
 		})
 	}
 }
+
+// The first release did not see image options under their new name, so it left this one on.
+func TestASettledInstallIsEditedOnlyForAMissingHandler(t *testing.T) {
+	root := "version = 2\n[" + cri2 + ".containerd.runtimes.runc]\nruntime_type = 'io.containerd.runc.v2'\n"
+	n := newNode(t, "2.2.1", files{configFile: root})
+	n.configure(full)
+	n.write(configFile, n.files()[configFile]+"["+images3+"]\n"+discardLayers+" = true\n")
+	settled := full
+	settled.Settled = true
+	if plan := n.configure(settled); len(plan.Edits) > 0 {
+		t.Errorf("containerd would restart for %s", plan.Edits[0].Path)
+	}
+	if plan := n.configure(full); len(plan.Edits) == 0 {
+		t.Error("the next change does not turn the option off")
+	}
+	n.write(configFile, root)
+	if plan := n.configure(settled); len(plan.Edits) == 0 {
+		t.Error("the handlers are not repaired")
+	}
+}

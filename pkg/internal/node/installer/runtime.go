@@ -39,6 +39,7 @@ func (d *draft) planRuntime(ctx context.Context) (err error) {
 	}
 	want := d.wantOfContainerd()
 	want.Adopt, want.Ours = d.Adopt, d.previous.InContainerd()
+	want.Settled = d.next.Setups == nil // The first release installed this revision.
 	plan, err := containerd.Configure(ctx, d.host.Root(), d.node, want)
 	if err != nil {
 		return err

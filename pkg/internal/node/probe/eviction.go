@@ -3,6 +3,7 @@ package probe
 import (
 	"maps"
 	"math"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,6 +48,9 @@ func evictionRules(h *host.Host, node distro.Host) [2]map[string]string {
 	args := node.KubeletArgs
 	if _, named := flag(args, "config"); !named && node.Layout != distro.GoTemplate && h.Exists(kubeadmConfig) {
 		args = append([]string{"--config=" + kubeadmConfig}, args...)
+	}
+	if _, named := flag(args, "config-dir"); !named && node.Layout == distro.GoTemplate {
+		args = append([]string{"--config-dir=" + path.Join(path.Dir(node.Config), "../kubelet.conf.d")}, args...)
 	}
 	config, _ := readKubeletConfig(h, args) // The defaults stand in for a file that cannot be read.
 	hard, soft := overriddenBy(args, "eviction-hard", config.EvictionHard), overriddenBy(args, "eviction-soft", config.EvictionSoft)
