@@ -1,8 +1,14 @@
 package installer
 
 import (
+	"os"
+	"path"
+	"strings"
+	"syscall"
 	"testing"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
@@ -25,4 +31,25 @@ func TestOnlyTheHostsOwnRefusalIsMarkedSo(t *testing.T) {
 			t.Errorf("%s: got %+v", name, r)
 		}
 	}
+}
+
+func TestWithNoRoomForOurCopyTheRemovalRestartsTheRuntimeItself(t *testing.T) {
+	n := bootedNode(t, onContainerd2)
+	before := n.snapshot()
+	n.ok(result.Apply, stock(t, "qemu", "qemu-coco-dev"))
+	// An installer larger than the free space. The file is sparse.
+	var disk syscall.Statfs_t
+	must(t, syscall.Statfs(n.root, &disk))
+	must(t, os.Truncate(n.self, int64(disk.Bavail)*disk.Bsize+64<<30))
+	full := true
+	n.fault = func(op, name string) error {
+		full = full && (op != "remove" || name != kata.Lookup("qemu").Binary())
+		if op == "launch" || op == "create" && (full || path.Dir(name) == path.Dir(hostpath.Installer)) {
+			return syscall.ENOSPC
+		}
+		return nil
+	}
+	wantWords(t, strings.Join(n.ok(result.Remove).Warnings, ""), "the disk was full")
+	n.wantRestarts(2)
+	n.wantSnapshot(before)
 }
