@@ -110,7 +110,7 @@ func (p *planner) addToRancher(handlers []Handler) error {
 	direct := slices.DeleteFunc(slices.Clone(settings), needsImport)
 	overrides := slices.DeleteFunc(settings, func(s setting) bool { return !needsImport(s) })
 	if !template.present {
-		if !hasBaseTemplate(p.host.Version) {
+		if !p.host.HasBaseTemplate() {
 			return &distro.UnsupportedError{Name: p.host.Name + " with containerd " + p.host.Version.Text,
 				Advice: "it has no base template to extend; upgrade it to 1.26.8, 1.27.5, 1.28.1 or later, or copy its config.toml to " + template.path}
 		}
@@ -129,11 +129,6 @@ func (p *planner) addToRancher(handlers []Handler) error {
 		rendered.prepend(line)
 	}
 	return p.writeDropIn(dir, overrides)
-}
-
-// hasBaseTemplate goes by the bundled containerd: the releases that brought the base template also brought 1.7.3.
-func hasBaseTemplate(v distro.Version) bool {
-	return !v.Known() || v.AtLeast(1, 8) || v.AtLeast(1, 7) && v.Patch >= 3
 }
 
 // withoutImport drops the settings that only an import could change, and the handlers that need them.

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/node/gotemplate"
 )
 
 // key is the path of a TOML table or value.
@@ -73,32 +75,11 @@ type item struct {
 
 const byteOrderMark = "\uFEFF"
 
-var (
-	templateLines = regexp.MustCompile(`(?m)^[^\n]*?(?:\{\{(?s:.*?)\}\}[^\n]*?)+$`)
-	notLineEnd    = regexp.MustCompile(`[^\n]+`)
-	plainKey      = regexp.MustCompile(`^[ \t]*[\w"'][^{}#=\n]*=`)
-)
-
-// mask blanks the lines that hold template actions, keeping every offset. A key with an action
-// in its value gets an empty one. A header with an action in it becomes one that matches nothing.
-func mask(text string) string {
-	return templateLines.ReplaceAllStringFunc(text, func(lines string) string {
-		blank := notLineEnd.ReplaceAllStringFunc(lines, func(line string) string { return strings.Repeat(" ", len(line)) })
-		if strings.HasPrefix(strings.TrimSpace(lines), "[") && strings.HasPrefix(blank, "   ") {
-			return "[_]" + blank[3:]
-		}
-		if start := plainKey.FindString(lines); start != "" && strings.HasPrefix(blank[len(start):], "  ") {
-			return start + `""` + blank[len(start)+2:]
-		}
-		return blank
-	})
-}
-
 // scan lists a file's statements up to the first that is not TOML.
 func scan(text string, template bool) []statement {
 	source := text
 	if template {
-		source = mask(text)
+		source = gotemplate.Mask(text)
 	}
 	if rest, ok := strings.CutPrefix(source, byteOrderMark); ok {
 		source = "   " + rest

@@ -5,9 +5,26 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/node/gotemplate"
 )
 
 // This file judges what a k3s or RKE2 template will render to. The rendered file on the host shows only the last start.
+
+// sketch is one text that a template could render to. Its values are nil if it is not valid TOML.
+type sketch struct {
+	document
+	values values
+}
+
+func sketchesOf(name, template string) (sketches []sketch, err error) {
+	texts, err := gotemplate.Sketches(name, template)
+	for _, text := range texts {
+		leaves, _ := decode(text)
+		sketches = append(sketches, sketch{document{text: text}, leaves})
+	}
+	return sketches, err
+}
 
 // validSketches are those of a template that are TOML.
 func validSketches(template *file) []sketch {
@@ -23,7 +40,7 @@ func foreseeTemplate(template *file, rendered values) {
 	}
 	for name, leaf := range sketches[0].values {
 		mayLack := slices.ContainsFunc(sketches, func(s sketch) bool { return s.values.at(leaf.key) == nil })
-		mayVary := strings.Contains(literal(leaf.value), placeholder) || slices.ContainsFunc(sketches, func(s sketch) bool { return !s.values.holds(leaf) })
+		mayVary := strings.Contains(literal(leaf.value), gotemplate.Placeholder) || slices.ContainsFunc(sketches, func(s sketch) bool { return !s.values.holds(leaf) })
 		if isHostSetting(leaf.key) && !mayLack && (!mayVary || rendered.at(leaf.key) == nil) {
 			rendered[name] = leaf
 		}

@@ -121,7 +121,7 @@ const dumpTimeout = time.Minute
 
 // dump runs `containerd config dump` on a scratch copy of a chain, which the running containerd cannot see.
 func (p *planner) dump(ctx context.Context, files chain) (values, error) {
-	local, scratch, err := p.scratchDir()
+	local, scratch, err := p.root.ScratchDir()
 	if err != nil {
 		return nil, err
 	}
@@ -157,19 +157,6 @@ func (p *planner) dump(ctx context.Context, files chain) (values, error) {
 // scratchError leaves out the path, which is not one that the host knows.
 func scratchError(err error) error {
 	return fmt.Errorf("making a scratch copy: %w", errors.Unwrap(err))
-}
-
-// scratchDir prefers /run, where what a killed installer leaves is gone at the next boot.
-func (p *planner) scratchDir() (local, hostPath string, err error) {
-	for _, parent := range []string{"/run", "/tmp"} {
-		if local, err = p.root.Local(parent); err != nil {
-			continue
-		}
-		if local, err = os.MkdirTemp(local, "ccruntime-check-"); err == nil {
-			return local, path.Join(parent, filepath.Base(local)), nil
-		}
-	}
-	return "", "", err
 }
 
 // rebased points a file's imports into the scratch directory.

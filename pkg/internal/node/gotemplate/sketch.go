@@ -1,4 +1,5 @@
-package containerd
+// Package gotemplate reads a Go template of a TOML file, such as k3s has for containerd, without the data that it is rendered with.
+package gotemplate
 
 import (
 	"path"
@@ -7,34 +8,23 @@ import (
 	"text/template/parse"
 )
 
-// We lack the data with which k3s renders a template. A sketch is one thing that the template
-// could render to: each action gives a placeholder, and each branch is taken or not.
+// Placeholder is what each action gives in a sketch. It is valid in TOML as a value, as a key, and inside a string.
+const Placeholder = "271828182"
 
-// placeholder is valid in TOML as a value, as a key, and inside a string.
-const placeholder = "271828182"
+var onlyPlaceholders = regexp.MustCompile(`(?m)^[ \t]*(` + Placeholder + `[ \t]*)+\r?$`)
 
-var onlyPlaceholders = regexp.MustCompile(`(?m)^[ \t]*(` + placeholder + `[ \t]*)+\r?$`)
-
-// sketch is a rendering. Its values are nil if it is not valid TOML.
-type sketch struct {
-	document
-	values values
-}
-
-// sketchesOf renders a template with every branch taken, with none, and with all but each one in turn.
+// Sketches returns texts that a template could render to: with every branch taken, with none, and with all but each one in turn.
 // A change that adds or removes no branch leaves each sketch at its place in the list.
-func sketchesOf(name, text string) ([]sketch, error) {
+func Sketches(name, text string) ([]string, error) {
 	tree := parse.New(path.Base(name))
 	tree.Mode = parse.SkipFuncCheck
 	if _, err := tree.Parse(text, "", "", map[string]*parse.Tree{}); err != nil {
 		return nil, err
 	}
-	var sketches []sketch
+	var sketches []string
 	draw := func(takes func(branch int) bool) (branches int) {
 		s := sketcher{takes: takes}
-		rendered := onlyPlaceholders.ReplaceAllString(s.render(tree.Root), "")
-		leaves, _ := decode(rendered)
-		sketches = append(sketches, sketch{document{text: rendered}, leaves})
+		sketches = append(sketches, onlyPlaceholders.ReplaceAllString(s.render(tree.Root), ""))
 		return s.branches
 	}
 	branches := draw(func(int) bool { return true })
@@ -62,7 +52,7 @@ func (s *sketcher) render(list *parse.ListNode) string {
 			out.Write(node.Text)
 		case *parse.ActionNode:
 			if len(node.Pipe.Decl) == 0 {
-				out.WriteString(placeholder)
+				out.WriteString(Placeholder)
 			}
 		case *parse.IfNode:
 			out.WriteString(s.choose(node.BranchNode))
