@@ -23,6 +23,11 @@ func (s Shim) Binary() string {
 	return hostpath.Kata + "/bin/containerd-shim-kata-v2"
 }
 
+// IsShimBinary reports whether a path is the program of the Go shim or of runtime-rs.
+func IsShimBinary(name string) bool {
+	return name == Shim{}.Binary() || name == Shim{Rust: true}.Binary()
+}
+
 // ShippedConfig is where the payload has the shim's configuration.
 func (s Shim) ShippedConfig() string {
 	return path.Join(s.defaultsDir(), "configuration-"+s.Name+".toml")

@@ -81,13 +81,19 @@ func (s Spec) UsesSnapshotter(name string) bool {
 
 // WithNydusImage returns the spec with that image, or with none, in the lowest version that can say it.
 func (s Spec) WithNydusImage(image string) Spec {
-	if s.NydusImage == image {
-		return s
-	}
-	if s.NydusImage, s.Version = image, Version1; image != "" || slices.ContainsFunc(s.Classes, func(c Class) bool { return !c.FitsVersion1() }) {
-		s.Version = Version2
+	if s.NydusImage != image {
+		s.NydusImage = image
+		s.Version = s.LowestVersion()
 	}
 	return s
+}
+
+// LowestVersion is the oldest format that can say all that the spec holds.
+func (s Spec) LowestVersion() int {
+	if s.NydusImage != "" || slices.ContainsFunc(s.Classes, func(c Class) bool { return !c.FitsVersion1() }) {
+		return Version2
+	}
+	return Version1
 }
 
 // KataRelease is the release that the payload's tag names. It is unknown if another image may replace the shims.

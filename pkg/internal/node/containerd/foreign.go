@@ -59,7 +59,7 @@ func (p *planner) conflictsIn(f *file) (deployed, platforms []string) {
 
 // isFileOfOurs reports whether a path is a shim or a configuration that an install replaces.
 func isFileOfOurs(name string) bool {
-	return name == kata.Shim{}.Binary() || name == kata.Shim{Rust: true}.Binary() || strings.HasPrefix(name, hostpath.Kata+"/share/defaults/")
+	return kata.IsShimBinary(name) || strings.HasPrefix(name, hostpath.Kata+"/share/defaults/")
 }
 
 // isUnused reports whether an imported file has nothing left of the admin's.

@@ -107,8 +107,14 @@ func (p *planner) addToRancher(handlers []Handler) error {
 	if len(settings) == 0 {
 		return nil
 	}
-	direct := slices.DeleteFunc(slices.Clone(settings), needsImport)
-	overrides := slices.DeleteFunc(settings, func(s setting) bool { return !needsImport(s) })
+	var direct, overrides []setting
+	for _, s := range settings {
+		if needsImport(s) {
+			overrides = append(overrides, s)
+		} else {
+			direct = append(direct, s)
+		}
+	}
 	if !template.present {
 		if !p.host.HasBaseTemplate() {
 			return &distro.UnsupportedError{Name: p.host.Name + " with containerd " + p.host.Version.Text,

@@ -2,7 +2,6 @@ package containerd
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
@@ -84,7 +83,7 @@ func tableLines(settings []setting) []string {
 	var lines []string
 	var table key
 	for _, s := range settings {
-		if !slices.Equal(table, s.key.parent()) {
+		if !table.equal(s.key.parent()) {
 			table = s.key.parent()
 			lines = append(lines, "["+table.String()+"]")
 		}

@@ -72,7 +72,7 @@ func (d *document) sets(k key) bool {
 
 func (s statement) declares(table key) bool {
 	if s.header {
-		return slices.Equal(s.key, table)
+		return s.key.equal(table)
 	}
 	return len(s.table) < len(table) && s.key.parent().under(table)
 }

@@ -36,7 +36,7 @@ func (d *document) unmarkShared() {
 		}
 	}
 	for _, s := range slices.Backward(statements) {
-		shared := s.header && slices.ContainsFunc(theirs, func(other statement) bool { return slices.Equal(other.table, s.table) })
+		shared := s.header && slices.ContainsFunc(theirs, func(other statement) bool { return other.table.equal(s.table) })
 		// On containerd 1.x any runtime in the file hides the built-in runc.
 		neededRunc := entryOf(s.key) == runcEntry && hasRuntime(theirs, s.key[:4])
 		if d.isOurs(s) && (shared || neededRunc || s.isImports() && len(s.items) > 0) {

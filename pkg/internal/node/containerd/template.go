@@ -27,14 +27,14 @@ func sketchesOf(name, template string) (sketches []sketch, err error) {
 }
 
 // validSketches are those of a template that are TOML.
-func validSketches(template *file) []sketch {
-	sketches, _ := sketchesOf(template.path, template.text) // checkTemplate reports a broken one.
+func validSketches(name, template string) []sketch {
+	sketches, _ := sketchesOf(name, template) // checkTemplate reports a broken one.
 	return slices.DeleteFunc(sketches, func(s sketch) bool { return s.values == nil })
 }
 
 // foreseeTemplate gives the rendered file's values the host settings that the template will have at the next start.
 func foreseeTemplate(template *file, rendered values) {
-	sketches := validSketches(template)
+	sketches := validSketches(template.path, template.text)
 	if len(sketches) == 0 {
 		return
 	}
@@ -85,8 +85,7 @@ func checkTemplate(f *file) error {
 	if _, err := sketchesOf(f.path, f.text); err != nil {
 		return &ConfigError{f.path, fmt.Sprintf("is not a valid Go template (%v): repair it", err)}
 	}
-	original := &file{document: document{text: f.original}, path: f.path}
-	if len(validSketches(original)) > 0 && len(validSketches(f)) == 0 {
+	if len(validSketches(f.path, f.text)) == 0 && len(validSketches(f.path, f.original)) > 0 {
 		return &ConfigError{f.path, "would not render to valid TOML with our lines: give each table and each key a line of its own, with no action before it"}
 	}
 	return nil

@@ -52,7 +52,7 @@ func (p *planner) checkSettingsApply() error {
 	}
 	for _, s := range p.overridden(edited) {
 		winner := edited.lastToMention(s.key).name
-		if !slices.Equal(s.key, debugLevel.key) {
+		if !s.key.equal(debugLevel.key) {
 			return &ConfigError{winner, fmt.Sprintf("overrides %s, which has to be %s: take that key out of the file", s.key, literal(s.value))}
 		}
 		p.warn("containerd's log level stays as %s sets it", winner)
@@ -90,7 +90,7 @@ func (p *planner) compareDumps(ctx context.Context) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		old := before[name]
-		changed := !reflect.DeepEqual(old.value, after.at(old.key))
+		changed := !after.holds(old)
 		if changed && !isEmpty(old.value) && !isHostSetting(old.key) && !slices.Contains(ours, entryOf(old.key)) {
 			return &ConfigError{p.config, fmt.Sprintf("with our handlers containerd would lose %s = %s: give every file the same `version`, and keep the CRI settings in one file", name, literal(old.value))}
 		}
@@ -114,7 +114,7 @@ func isEmpty(value any) bool {
 
 // isHostSetting reports whether a key is one that we change on purpose outside our own tables.
 func isHostSetting(k key) bool {
-	return slices.Equal(k, debugLevel.key) || slices.Equal(k, diffOrder) || slices.Contains([]string{"imports", disableAnnotations, discardLayers}, k.last())
+	return k.equal(debugLevel.key) || k.equal(diffOrder) || slices.Contains([]string{"imports", disableAnnotations, discardLayers}, k.last())
 }
 
 const dumpTimeout = time.Minute

@@ -105,7 +105,7 @@ func (s *session) planRemovalRestart(ctx context.Context, tx *transaction.Transa
 		return
 	}
 	tx.Restart, tx.Snapshotters = restart, s.snapshottersToStop(installed)
-	if tx.Restart || len(tx.Snapshotters) > 0 || tx.EditsUnit() {
+	if tx.Restart || tx.ChangesUnits() {
 		tx.Service = s.runtimeService()
 	}
 }

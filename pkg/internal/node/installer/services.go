@@ -33,7 +33,7 @@ func (d *draft) planServices(ctx context.Context) error {
 	}
 	tx.Restart = tx.Restart || d.needsRestart(d.previous, &status) || len(d.next.NotOffered(status)) > 0
 	tx.Snapshotters = d.snapshottersToRestart(ctx)
-	if tx.Restart || len(tx.Snapshotters) > 0 || tx.EditsUnit() {
+	if tx.Restart || tx.ChangesUnits() {
 		tx.Service = d.runtimeService()
 	}
 	return nil

@@ -91,13 +91,15 @@ func Export(kind Kind, image, dir string) error {
 		return fmt.Errorf("%q is not one of %s, %s, %s and %s", kind, Runtime, Kernel, Initrd, Nydus)
 	}
 	root := filepath.Join(dir, string(kind))
-	err := os.RemoveAll(root)
+	if err := os.RemoveAll(root); err != nil {
+		return err
+	}
 	for _, name := range sources {
-		if err == nil {
-			err = exportTree(image, name, root)
+		if err := exportTree(image, name, root); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func exportTree(image, name, root string) error {

@@ -50,7 +50,7 @@ func (r *Runner) recordFromFiles() Record {
 		if !isOurs {
 			continue
 		}
-		in.Files, hasShim = append(in.Files, f), hasShim || name == kata.Shim{}.Binary() || name == kata.Shim{Rust: true}.Binary()
+		in.Files, hasShim = append(in.Files, f), hasShim || kata.IsShimBinary(name)
 		if match := classConfig.FindStringSubmatch(name); match != nil && !slices.Contains(in.Handlers(), "kata-"+match[1]) {
 			in.Classes = append(in.Classes, result.Class{Name: "kata-" + match[1], Ready: true})
 		}

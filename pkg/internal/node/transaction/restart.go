@@ -29,7 +29,7 @@ func (r *Runner) withManager(ctx context.Context, tx *Transaction, do func(servi
 }
 
 func (r *Runner) reloadUnits(ctx context.Context, tx *Transaction) error {
-	if len(tx.Snapshotters) == 0 && !tx.EditsUnit() {
+	if !tx.ChangesUnits() {
 		return nil
 	}
 	return r.withManager(ctx, tx, func(manager service.Manager) error { return manager.Reload(ctx) })

@@ -19,10 +19,11 @@ func (r *Runner) Load() error {
 	if err != nil {
 		return err
 	}
-	if r.Record, r.Recovered = stored.Record, false; stored.Version == 0 {
-		r.Record = r.findLostRecord()
-		r.Recovered = r.Record.Install != nil
+	isAbsent := stored.Version == 0
+	if isAbsent {
+		stored.Record = r.findLostRecord()
 	}
+	r.Record, r.Recovered = stored.Record, isAbsent && stored.Install != nil
 	return nil
 }
 

@@ -48,8 +48,10 @@ func (tx *Transaction) EditsRuntime() bool {
 	return slices.ContainsFunc(tx.Edits, func(e Edit) bool { return e.Restart })
 }
 
-// EditsUnit reports whether the transaction changes our drop-in for the runtime's unit.
-func (tx *Transaction) EditsUnit() bool { return slices.ContainsFunc(tx.Edits, Edit.isOfUnit) }
+// ChangesUnits reports whether the transaction changes a snapshotter's service, or our drop-in for the runtime's unit.
+func (tx *Transaction) ChangesUnits() bool {
+	return len(tx.Snapshotters) > 0 || slices.ContainsFunc(tx.Edits, Edit.isOfUnit)
+}
 
 func (e Edit) isOfUnit() bool { return path.Base(e.Path) == distro.UnitDropIn }
 

@@ -17,10 +17,9 @@ func withClassDefaults(spec nodespec.Spec) nodespec.Spec {
 		overrides := kataconfig.ReadOverrides(class.Shim(), []byte(class.KataConfig))
 		class = withRootFS(class, overrides)
 		class.CRIOCreateTimeout = crioCreateTimeout(class, overrides)
-		if spec.Classes[i] = class; !class.FitsVersion1() {
-			spec.Version = nodespec.Version2
-		}
+		spec.Classes[i] = class
 	}
+	spec.Version = spec.LowestVersion()
 	return spec
 }
 
