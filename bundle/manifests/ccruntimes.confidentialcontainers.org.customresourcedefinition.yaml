@@ -71,6 +71,131 @@ spec:
           spec:
             description: What to install, where, and how fast.
             properties:
+              attestation:
+                description: |-
+                  The key broker, agent policy and image settings that the guests of the
+                  confidential classes get as their initdata.
+                properties:
+                  agentPolicy:
+                    description: |-
+                      What the host may ask of a guest. NoExec, the default, refuses exec, attach,
+                      exec probes and exec hooks, and a new policy. AllowAll is for debugging:
+                      whoever can exec into a pod can read its secrets.
+                    enum:
+                    - NoExec
+                    - AllowAll
+                    type: string
+                  canaryResource:
+                    description: |-
+                      A resource, such as default/canary/ping, that each canary fetches from the key
+                      broker. The condition Attested says whether it could. Use one that is no secret.
+                    maxLength: 256
+                    type: string
+                  images:
+                    description: How a guest pulls images. It has none of the node's
+                      mirrors, CAs or pull secrets.
+                    properties:
+                      caBundle:
+                        description: The CAs of private registries, as PEM.
+                        maxLength: 16384
+                        type: string
+                      credentialsURI:
+                        description: |-
+                          The registry credentials, in the format of auth.json: a
+                          kbs:///REPOSITORY/TYPE/TAG, or a file:// of the guest.
+                        maxLength: 512
+                        type: string
+                      mirrors:
+                        description: Mirrors to try before a registry, for tags and
+                          digests alike.
+                        items:
+                          description: ImageMirrors gives a registry, or a part of
+                            one, its mirrors.
+                          properties:
+                            insecure:
+                              description: Reaches these mirrors by plain HTTP.
+                              type: boolean
+                            mirrors:
+                              description: What replaces that start, in the order
+                                in which they are tried.
+                              items:
+                                maxLength: 256
+                                type: string
+                              maxItems: 8
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            source:
+                              description: The start of an image's name, such as quay.io
+                                or quay.io/example.
+                              maxLength: 256
+                              type: string
+                          required:
+                          - mirrors
+                          - source
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - source
+                        x-kubernetes-list-type: map
+                      policyURI:
+                        description: |-
+                          The signature policy, in the format of containers-policy.json: a
+                          kbs:///REPOSITORY/TYPE/TAG, or a file:// of the guest.
+                        maxLength: 512
+                        type: string
+                      proxy:
+                        description: The proxy for image pulls. The default is that
+                          of AGENT_HTTPS_PROXY and AGENT_NO_PROXY.
+                        properties:
+                          httpProxy:
+                            description: The proxy for plain HTTP.
+                            maxLength: 1024
+                            type: string
+                          httpsProxy:
+                            description: The proxy for HTTPS, such as http://proxy.example.com:3128.
+                            maxLength: 1024
+                            type: string
+                          noProxy:
+                            description: The hosts, domains and networks to reach
+                              directly, separated by commas.
+                            maxLength: 4096
+                            type: string
+                        type: object
+                    type: object
+                  initData:
+                    description: |-
+                      A whole initdata document, as TOML, in place of kbs, agentPolicy and images.
+                      Guests get these exact bytes.
+                    maxLength: 49152
+                    minLength: 1
+                    type: string
+                  kbs:
+                    description: The key broker, such as Trustee, that checks a guest
+                      and gives it its secrets.
+                    properties:
+                      caBundle:
+                        description: |-
+                          The CA that signed its TLS certificate, as PEM. Give the CA and not the
+                          certificate itself, so that a renewal leaves the initdata's digest the same.
+                        maxLength: 16384
+                        type: string
+                      url:
+                        description: Its address as a pod reaches it, such as https://kbs.example.com.
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                    required:
+                    - url
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: give either kbs or initData
+                  rule: has(self.kbs) != has(self.initData)
+                - message: 'initData is the whole document: remove agentPolicy and
+                    images, or give kbs instead'
+                  rule: '!has(self.initData) || !has(self.agentPolicy) && !has(self.images)'
               ccNodeSelector:
                 description: |-
                   The nodes to install on. Without it, the nodes labelled
@@ -5424,6 +5549,59 @@ spec:
           status:
             description: What the nodes have, what is happening, and what to do next.
             properties:
+              attestation:
+                description: The initdata's digest, and how far each confidential
+                  class gets with it. It is absent without spec.attestation.
+                properties:
+                  algorithm:
+                    description: The digest's algorithm, such as sha256.
+                    type: string
+                  classes:
+                    description: The confidential classes.
+                    items:
+                      description: ClassAttestation counts the nodes that offer a
+                        confidential class.
+                      properties:
+                        attested:
+                          description: The number of nodes whose canary got canaryResource.
+                          type: integer
+                        defaultInitData:
+                          description: The number of nodes that give each pod the
+                            spec's initdata.
+                          type: integer
+                        message:
+                          description: Why, for one of those nodes.
+                          type: string
+                        name:
+                          description: The class's name.
+                          type: string
+                        needsAnnotation:
+                          description: The number of nodes on which a pod must bring
+                            it, as `ccruntime initdata --add-to` arranges.
+                          type: integer
+                        notAttested:
+                          description: The number of nodes whose canary did not.
+                          type: integer
+                        reportedKernelCommandLine:
+                          description: |-
+                            The guest's kernel command line, as a canary of the present revision reported it.
+                            The cluster can forge it, so read it before you give it to `ccruntime measure`.
+                          type: string
+                      required:
+                      - defaultInitData
+                      - name
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  initDataDigest:
+                    description: The digest of the spec's initdata, in hex.
+                    type: string
+                required:
+                - algorithm
+                - initDataDigest
+                type: object
               canaryNode:
                 description: The node that is trying a revision that no node has proved
                   yet.
@@ -5463,7 +5641,8 @@ spec:
                   Ready is True when every selected node is installed, and a pod of each class has
                   started there or could not be tried. Reconciling is present
                   while work goes on, Stalled while a person must act, and UpdateAvailable
-                  while a newer operator needs your approval to reboot the nodes.
+                  while a newer operator needs your approval to reboot the nodes. Attested is
+                  present with attestation.canaryResource, and True once every canary has got it.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

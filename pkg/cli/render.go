@@ -13,7 +13,6 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
-	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 	"github.com/ccruntime/ccruntime/pkg/render"
 )
 
@@ -110,13 +109,13 @@ func (r *renderCommand) run(cmd *cobra.Command) error {
 		result.Warnings = append(result.Warnings, leftoverManifests(r.outputDir, result.Files)...)
 	}
 	for _, warning := range result.Warnings {
-		cmd.PrintErrln("warning:", phrase.Escaped(warning.String()))
+		warn(cmd, warning.String())
 	}
 	if r.strict && len(result.Warnings) > 0 {
 		return errors.New("nothing was rendered, because --strict makes warnings errors")
 	}
 	if r.outputDir != "" {
-		return writeRendered(cmd, r.outputDir, result.Files)
+		return writeOutputDir(cmd, r.outputDir, result.Files)
 	}
 	_, err = cmd.OutOrStdout().Write(result.Bytes())
 	return err
@@ -139,31 +138,4 @@ func leftoverManifests(dir string, files []render.File) []render.Finding {
 		}
 	}
 	return leftovers
-}
-
-// writeRendered writes every file before it replaces any, so that a full disk leaves the last export whole.
-func writeRendered(cmd *cobra.Command, dir string, files []render.File) (err error) {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return fmt.Errorf("--output-dir: %w", err)
-	}
-	staging, err := os.MkdirTemp(dir, ".render-")
-	if err != nil {
-		return fmt.Errorf("--output-dir: %w", err)
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(staging)) }()
-	for _, file := range files {
-		if err := os.WriteFile(filepath.Join(staging, file.Name), file.Data, 0o644); err != nil {
-			return err
-		}
-	}
-	for _, file := range files {
-		path := filepath.Join(dir, file.Name)
-		if err := os.Rename(filepath.Join(staging, file.Name), path); err != nil {
-			return err
-		}
-		if _, err := fmt.Fprintln(cmd.OutOrStdout(), path); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 	"github.com/ccruntime/ccruntime/pkg/render"
 )
 
@@ -88,4 +89,27 @@ func loadCcRuntime(cmd *cobra.Command, path string) (*v1beta1.CcRuntime, error) 
 		return nil, fmt.Errorf("%s: %w", inputName(path), err)
 	}
 	return cr, nil
+}
+
+// loadText parses a text file in whichever encoding it was saved. An error names the file.
+func loadText[T any](cmd *cobra.Command, path string, parse func([]byte) (T, error)) (value T, err error) {
+	data, err := readInput(cmd, path)
+	if err != nil {
+		return value, err
+	}
+	if data, err = input.Text(data); err == nil {
+		value, err = parse(data)
+	}
+	if err != nil {
+		return value, fmt.Errorf("%s: %w", inputName(path), err)
+	}
+	return value, nil
+}
+
+// checkName applies one of Kubernetes' rules for names to an argument.
+func checkName(argument, name string, problemsOf func(string) []string) error {
+	if problems := problemsOf(name); len(problems) > 0 {
+		return usageError{fmt.Errorf("%s: %q is not valid: %s", argument, name, resolve.WithoutRegexp(problems[0]))}
+	}
+	return nil
 }

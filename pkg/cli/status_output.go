@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -44,10 +43,7 @@ func (v *viewFlags) print(out io.Writer, value any, text func(view.Style) string
 		_, err := io.WriteString(out, text(v.style(out)))
 		return err
 	}
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	return printJSON(out, value)
 }
 
 // isTerminal is true of a terminal that understands escape sequences.

@@ -45,7 +45,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		newActionCommand(result.Apply, "Install, upgrade or repair Kata"),
 		newActionCommand(result.Verify, "Ask the runtime which installed classes it offers"),
 		newActionCommand(result.Remove, "Give the host back as it was"),
-		newFinishCommand(), newBeforeStartCommand(), newAfterStartCommand(), newCopyCommand(), newExportCommand(), newIdleCommand(),
+		newFinishCommand(), newBeforeStartCommand(), newAfterStartCommand(), newCopyCommand(), newExportCommand(), newIdleCommand(), newProbeCommand(),
 	)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
@@ -53,6 +53,9 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
+	}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
 	}
 	fmt.Fprintln(stderr, "error:", phrase.Escaped(err.Error()))
 	if errors.As(err, new(failure)) {

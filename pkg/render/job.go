@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/config/crio"
+	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
@@ -117,6 +119,12 @@ func (j *job) checkMachineConfig() {
 	const idle = "has no effect without the operator: "
 	if len(spec.StartupTaints) > 0 {
 		j.warn("spec.startupTaints", idle+"nothing will lift these taints")
+	}
+	if spec.Attestation != nil && spec.Attestation.CanaryResource != "" {
+		j.warn("spec.attestation.canaryResource", idle+"nothing will run a canary")
+	}
+	if crio.HasDefaultAnnotations(j.resolved.Spec) && machineconfig.Options(j.options).PredatesDefaultAnnotations() {
+		j.warn("spec.attestation", "the CRI-O of OpenShift %s cannot give pods the initdata by default: %s", j.options.OpenShiftVersion, initdata.AddAdvice)
 	}
 	if len(spec.CcTolerations) > 0 {
 		j.warn("spec.ccTolerations", idle+"a MachineConfig reaches its pool whatever the taints")

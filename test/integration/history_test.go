@@ -58,12 +58,12 @@ func checkConditions(cr *v1beta1.CcRuntime) error {
 	var err error
 	var states []string
 	for _, condition := range cr.Status.Conditions {
-		holds := condition.Status == metav1.ConditionTrue
-		if holds && condition.Type != v1beta1.ConditionUpdateAvailable {
+		holds, isAttested := condition.Status == metav1.ConditionTrue, condition.Type == v1beta1.ConditionAttested
+		if holds && condition.Type != v1beta1.ConditionUpdateAvailable && !isAttested {
 			states = append(states, condition.Type)
 		}
 		err = errors.Join(err,
-			unless(holds || condition.Type == v1beta1.ConditionReady, "%s is present but not True", condition.Type),
+			unless(holds || isAttested || condition.Type == v1beta1.ConditionReady, "%s is present but not True", condition.Type),
 			unless(condition.Message != "", "%s has no message", condition.Type),
 			unless(condition.ObservedGeneration == cr.Status.ObservedGeneration, "%s is of another generation", condition.Type))
 	}

@@ -123,6 +123,11 @@ type CcRuntimeSpec struct {
 	// Settings for nodes that run CRI-O.
 	// +optional
 	CRIO CRIO `json:"crio,omitzero"`
+
+	// The key broker, agent policy and image settings that the guests of the
+	// confidential classes get as their initdata.
+	// +optional
+	Attestation *Attestation `json:"attestation,omitempty"`
 }
 
 // ImageReference names a container image, by tag or by digest.

@@ -6,6 +6,14 @@ const (
 	ConditionReconciling     = "Reconciling"
 	ConditionStalled         = "Stalled"
 	ConditionUpdateAvailable = "UpdateAvailable"
+	ConditionAttested        = "Attested"
+)
+
+// Reasons of the condition Attested.
+const (
+	ReasonResourceFetched    = "ResourceFetched"
+	ReasonResourceNotFetched = "ResourceNotFetched"
+	ReasonNotTried           = "NotTried"
 )
 
 // Reasons for work that ends by itself.

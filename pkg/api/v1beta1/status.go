@@ -11,7 +11,8 @@ type CcRuntimeStatus struct {
 	// Ready is True when every selected node is installed, and a pod of each class has
 	// started there or could not be tried. Reconciling is present
 	// while work goes on, Stalled while a person must act, and UpdateAvailable
-	// while a newer operator needs your approval to reboot the nodes.
+	// while a newer operator needs your approval to reboot the nodes. Attested is
+	// present with attestation.canaryResource, and True once every canary has got it.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -99,6 +100,10 @@ type CcRuntimeStatus struct {
 	// +listType=map
 	// +listMapKey=name
 	Features []FeatureStatus `json:"features,omitempty"`
+
+	// The initdata's digest, and how far each confidential class gets with it. It is absent without spec.attestation.
+	// +optional
+	Attestation *AttestationStatus `json:"attestation,omitempty"`
 
 	// What does not stop the install but deserves a look.
 	// +optional

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 )
@@ -65,6 +66,9 @@ privileged_without_host_devices = true
 	}
 	if class.CRIOCreateTimeout > 0 {
 		fmt.Fprintf(out, "container_create_timeout = %d\n", class.CRIOCreateTimeout)
+	}
+	if document := defaultInitData(spec, class); document != "" {
+		fmt.Fprintf(out, "default_annotations = { %s = %s }\n", quote(initdata.Annotation), quote(initdata.Encode(document)))
 	}
 }
 

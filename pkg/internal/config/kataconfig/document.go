@@ -50,6 +50,8 @@ type hypervisor struct {
 	VirtioFSDaemon    *string  `toml:"virtio_fs_daemon,omitempty"`
 	SharedFS          *string  `toml:"shared_fs,omitempty"`
 	KernelParams      *string  `toml:"kernel_params,omitempty"`
+	VerityParams      string   `toml:"kernel_verity_params,omitempty"`
+	InitData          string   `toml:"initdata,omitempty"`
 	NoSELinux         *bool    `toml:"disable_guest_selinux,omitempty"`
 	DefaultMemory     int64    `toml:"default_memory,omitempty"`
 	EnableDebug       bool     `toml:"enable_debug,omitempty"`
@@ -59,7 +61,8 @@ type hypervisor struct {
 	ValidDaemons      []string `toml:"valid_virtio_fs_daemon_paths,omitempty"`
 	ValidJailers      []string `toml:"valid_jailer_paths,omitempty"`
 	Extensions        []struct {
-		Path string `toml:"path"`
+		Path         string `toml:"path"`
+		VerityParams string `toml:"verity_params"`
 	} `toml:"guest_extension_images,omitempty"`
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 )
@@ -32,10 +33,24 @@ type Input struct {
 	OtherDropIns map[string][]byte
 	// Kernel and Initrd, if set, replace the guest's.
 	Kernel, Initrd string
+	// InitData is the class's default document, if it has one.
+	InitData string
 	// KubeletRoot is set where it is not the usual directory.
 	KubeletRoot string
 	// OSRelease is the content of the host's os-release file.
 	OSRelease string
+}
+
+// InputFor holds what a node spec decides. The caller adds what comes from the payload and the host.
+func InputFor(spec nodespec.Spec, class nodespec.Class) Input {
+	in := Input{Class: class, Path: spec.ConfigPath(class), Debug: spec.Debug || class.Debug, InitData: spec.InitDataOf(class), ShippedDropIns: map[string][]byte{}}
+	if spec.GuestKernelImage != "" {
+		in.Kernel = kata.GuestKernel
+	}
+	if spec.GuestInitrdImage != "" {
+		in.Initrd = kata.GuestInitrd
+	}
+	return in
 }
 
 // Config is a class's configuration.
@@ -157,6 +172,9 @@ func (b *builder) addSettings(shipped settings) {
 		}
 		b.add("26-create-timeout.toml", timeout)
 	}
+	if b.InitData != "" && b.shim.Rust && b.Release.TakesInitData() {
+		b.add("27-initdata.toml", b.forHypervisor(hypervisor{InitData: b.InitData}))
+	}
 	if guest := b.guestFiles(); b.shim.NeedsKVM() && (guest.Kernel != nil || guest.Initrd != nil) {
 		b.add("40-guest-files.toml", b.forHypervisor(guest))
 	}
@@ -209,7 +227,7 @@ func (b *builder) addLists() error {
 		b.add(order(user.KernelParams != nil)+"kernel-params.toml", b.forHypervisor(hypervisor{KernelParams: &params}))
 	}
 	annotations := slices.Clone(base.EnableAnnotations)
-	for _, annotation := range b.Class.AllowedAnnotations {
+	for _, annotation := range b.wantedAnnotations() {
 		if !slices.Contains(annotations, annotation) {
 			annotations = append(annotations, annotation)
 		}
@@ -222,6 +240,14 @@ func (b *builder) addLists() error {
 		b.add(order(user.runtime.Experimental != nil)+"guest-pull.toml", document{Runtime: &runtime{Experimental: experiments}})
 	}
 	return nil
+}
+
+// wantedAnnotations include that of initdata, without which the Go shim would fail each pod that gets CRI-O's default.
+func (b *builder) wantedAnnotations() []string {
+	if b.InitData == "" {
+		return b.Class.AllowedAnnotations
+	}
+	return append(slices.Clone(b.Class.AllowedAnnotations), initdata.Setting)
 }
 
 func (b *builder) kernelParams() (params []string) {

@@ -15,6 +15,12 @@ const (
 // DefaultsDir holds the payload's configurations, and ours below it.
 const DefaultsDir = hostpath.Kata + "/share/defaults/kata-containers"
 
+// Where the guest files of the override images go on a node.
+const (
+	GuestKernel = hostpath.Kata + "/share/kata-containers/override-kernel"
+	GuestInitrd = hostpath.Kata + "/share/kata-containers/override-initrd"
+)
+
 // Binary is the shim's program on a node.
 func (s Shim) Binary() string {
 	if s.Rust {

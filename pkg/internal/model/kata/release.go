@@ -48,4 +48,7 @@ func ReleaseOfImage(reference string) Release {
 // Before is false for an unknown release.
 func (r Release) Before(major, minor int) bool { return r != 0 && r < Release(major*perMajor+minor) }
 
+// TakesInitData reports whether the shims and guests read initdata as we deliver it. It is true of an unknown release.
+func (r Release) TakesInitData() bool { return !r.Before(3, 20) }
+
 func (r Release) String() string { return fmt.Sprintf("%d.%d", r/perMajor, r%perMajor) }

@@ -2,6 +2,7 @@
 package kata
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -71,6 +72,9 @@ func Lookup(class string) Shim {
 		TEE:           row.tee, CPU: row.cpu, Memory: row.memory,
 	}
 }
+
+// ShimOf describes the shim of a class that a node has reported.
+func ShimOf(class result.Class) Shim { return Lookup(cmp.Or(class.Shim, class.Name)) }
 
 // guessFamily errs towards demanding a TEE: a class that sounds confidential must not run without one.
 func guessFamily(name string) family {

@@ -37,8 +37,8 @@ func Decode(data []byte) (Spec, error) {
 	if head.Version < Version1 {
 		return Spec{}, errors.New("not a node spec, as it has no version: " + remedy)
 	}
-	if head.Version > Version2 {
-		return Spec{}, fmt.Errorf("the node spec has format %d, and this installer reads up to %d: use a newer installer image", head.Version, Version2)
+	if head.Version > Version3 {
+		return Spec{}, fmt.Errorf("the node spec has format %d, and this installer reads up to %d: use a newer installer image", head.Version, Version3)
 	}
 	var spec Spec
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -90,6 +90,9 @@ func (s Spec) validate() error {
 		if err := toml.Unmarshal([]byte(class.KataConfig), &struct{}{}); err != nil {
 			found = append(found, fmt.Errorf("%skataConfig: %w", field, err))
 		}
+	}
+	if err := toml.Unmarshal([]byte(s.InitData), &struct{}{}); err != nil {
+		found = append(found, fmt.Errorf("initData: %w", err))
 	}
 	for i, context := range s.FileContexts {
 		found.match(fmt.Sprintf("fileContexts[%d].path", i), kataPath, context.Path)

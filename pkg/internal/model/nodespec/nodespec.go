@@ -16,10 +16,11 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 )
 
-// The formats. A spec has version 2 only if it needs it, so that other specs keep their revision.
+// The formats. A spec has a later one only if it needs it, so that other specs keep their revision.
 const (
 	Version1 = 1
 	Version2 = 2
+	Version3 = 3
 )
 
 // Spec is everything a node should have, whatever its architecture and runtime.
@@ -47,6 +48,8 @@ type Spec struct {
 	KernelArguments []string      `json:"kernelArguments,omitempty"`
 	Workloads       []Workload    `json:"workloads,omitempty"`
 	SubIDs          []SubIDRange  `json:"subIDs,omitempty"`
+	// InitData is the TOML that pods of the confidential classes get by default. It needs version 3.
+	InitData string `json:"initData,omitempty"`
 }
 
 // FileContext gives an SELinux type to a plain path and all below it.
@@ -79,6 +82,14 @@ func (s Spec) UsesSnapshotter(name string) bool {
 	return slices.ContainsFunc(s.Classes, func(class Class) bool { return class.Snapshotter == name })
 }
 
+// InitDataOf is the default initdata of a class. It is empty unless the class is confidential.
+func (s Spec) InitDataOf(class Class) string {
+	if !class.Shim().IsConfidential() {
+		return ""
+	}
+	return s.InitData
+}
+
 // WithNydusImage returns the spec with that image, or with none, in the lowest version that can say it.
 func (s Spec) WithNydusImage(image string) Spec {
 	if s.NydusImage != image {
@@ -90,6 +101,9 @@ func (s Spec) WithNydusImage(image string) Spec {
 
 // LowestVersion is the oldest format that can say all that the spec holds.
 func (s Spec) LowestVersion() int {
+	if s.InitData != "" {
+		return Version3
+	}
 	if s.NydusImage != "" || slices.ContainsFunc(s.Classes, func(c Class) bool { return !c.FitsVersion1() }) {
 		return Version2
 	}

@@ -62,8 +62,8 @@ var shrinkers = []func(*Result){
 	},
 	// A class that is not listed is not ready.
 	func(r *Result) { r.Classes = slices.DeleteFunc(r.Classes, func(c Class) bool { return !c.Ready }) },
-	func(r *Result) { r.eachClass(func(c *Class) { c.Shim, c.Snapshotter = "", "" }) },
-	func(r *Result) { r.Features, r.Message = nil, Shorten(r.Message, 64) },
+	func(r *Result) { r.eachClass(func(c *Class) { c.Shim, c.Snapshotter, c.InitData = "", "", "" }) },
+	func(r *Result) { r.Features, r.InitData, r.Message = nil, nil, Shorten(r.Message, 64) },
 	// JSON can take six bytes for one of a message.
 	func(r *Result) { r.Message = "see the installer's log" },
 }

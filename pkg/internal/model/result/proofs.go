@@ -44,6 +44,18 @@ type Proof struct {
 	Tries int `json:"tries,omitempty"`
 	// Run names the installer's run and the canary's settings, unless the class is proved. If either changes, it is tried again.
 	Run string `json:"run,omitempty"`
+	// CommandLine is the kernel's, as a canary saw it in a confidential guest.
+	CommandLine string `json:"commandLine,omitempty"`
+	Fetch       Fetch  `json:"fetch,omitzero"`
+}
+
+// Fetch says whether a canary got the spec's canaryResource. It is zero if none was asked to.
+type Fetch struct {
+	Verdict Verdict `json:"verdict"`
+	Message string  `json:"message,omitempty"`
+	// Attempt names the resource and the retry annotation. Tries counts the canaries in a row that did not get it.
+	Attempt string `json:"attempt"`
+	Tries   int    `json:"tries,omitempty"`
 }
 
 // Of returns the zero proof for a class that has none.

@@ -143,11 +143,28 @@ type Result struct {
 	Warnings           []string `json:"warnings,omitempty"`
 	// StorageDriver is CRI-O's, and is empty for overlay.
 	StorageDriver string `json:"storageDriver,omitempty"`
+	// InitData is nil unless the spec has a document for its confidential classes.
+	InitData *InitData `json:"initData,omitempty"`
 	// Changes lists the host paths that were, or in a dry run would be, changed.
 	Changes []string `json:"changes,omitempty"`
 	// Truncated is set where lists were dropped to fit a termination message:
 	// an absent list is then unknown, not empty.
 	Truncated bool `json:"truncated,omitempty"`
+}
+
+// Class returns the zero value for one that the result does not list.
+func (r *Result) Class(name string) Class {
+	for i := range r.Classes {
+		if r.Classes[i].Name == name {
+			return r.Classes[i]
+		}
+	}
+	return Class{}
+}
+
+// HasInitData reports whether the node has the document with this digest.
+func (r *Result) HasInitData(digest string) bool {
+	return r.InitData != nil && r.InitData.Digest == digest
 }
 
 // Class is the state of one handler.
@@ -169,6 +186,8 @@ type Class struct {
 	RootFS RootFS `json:"rootfs,omitempty"`
 	// Snapshotter is the one of containerd's on which the class depends, if it names one.
 	Snapshotter string `json:"snapshotter,omitempty"`
+	// InitData is empty for a class that the spec gives none.
+	InitData Delivery `json:"initData,omitempty"`
 }
 
 // Unavailable returns the class as one that is not ready.

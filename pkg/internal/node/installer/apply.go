@@ -8,8 +8,10 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/config/crio"
 	"github.com/ccruntime/ccruntime/pkg/internal/config/selinux"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
@@ -40,7 +42,7 @@ func (s *session) apply(ctx context.Context) error {
 		return err
 	}
 	if s.readOnly() {
-		s.result.Changes, s.result.Classes = d.tx.Changes(), d.next.Classes
+		s.result.Changes, s.result.Classes, s.result.InitData = d.tx.Changes(), slices.Clone(d.next.Classes), d.next.InitData
 		s.describeNode(s.runtimeStatus(ctx))
 		d.warnOfPlannedClasses()
 		return nil
@@ -132,9 +134,11 @@ func (d *draft) plan(ctx context.Context) error {
 }
 
 func (d *draft) warnOfPlannedClasses() {
-	for _, class := range d.next.Classes {
+	for i, class := range d.next.Classes {
 		if setup := d.next.SetupOf(class.Name); class.Ready {
-			d.warnOfClass(class, setup)
+			// A drop-in that is planned for this CRI-O does not leak.
+			d.result.Classes[i], _ = d.caveats().WithCRIODelivery(class, crio.HasDefaultAnnotations(d.servedByCRIO()))
+			d.warnOfClass(d.result.Classes[i], setup)
 			// The plan deletes the previous install's own drop-ins, and those of a kata-deploy that it takes over.
 			d.warnOfOthersDropIns(class.Name, slices.DeleteFunc(d.othersDropIns(d.previous, setup.Config), func(name string) bool { return slices.Contains(d.tx.Changes(), name) }))
 		}
@@ -149,7 +153,7 @@ func (d *draft) filesAreCurrent() bool {
 	}
 	for _, class := range d.previous.Classes {
 		lackedHardware := slices.Contains([]result.Reason{result.NoKVM, result.NoTEE, result.NoIOMMU}, class.Reason)
-		if !class.Ready && (d.Retry != d.previous.Retry || lackedHardware && (d.NoRestart || probe.MissingHardware(d.host, shimOf(class)) == nil)) {
+		if !class.Ready && (d.Retry != d.previous.Retry || lackedHardware && (d.NoRestart || probe.MissingHardware(d.host, kata.ShimOf(class)) == nil)) {
 			return false
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/config/kataconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
@@ -26,6 +27,7 @@ func (d *draft) planInstall(ctx context.Context) error {
 	d.next = &transaction.Install{
 		Revision: d.tx.Key, Retry: d.Retry, Runtime: d.node.RuntimeVersion(), Managed: d.hasMachineConfig(),
 		Adopted: d.previous.Adopted, StaleRuntime: d.previous.StaleRuntime, Setups: map[string]transaction.Setup{},
+		InitData: initdata.Describe(d.spec.InitData),
 	}
 	if status := d.runtimeStatus(ctx); status != nil {
 		d.loadedSnapshotters = status.Snapshotters

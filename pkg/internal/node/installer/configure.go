@@ -14,6 +14,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/caveat"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/payload"
@@ -72,19 +73,20 @@ func (d *draft) configureClass(ctx context.Context, class nodespec.Class, source
 		message := fmt.Sprintf("it needs %s, which neither the payload nor the host has: provide that, or change the path in the class's kataConfig", strings.Join(absent, " and "))
 		return config, &refusal.Error{Reason: result.NotInPayload, Message: message}, err
 	}
-	d.accept(class, config, way)
+	d.accept(class, config, way, node.Kata)
 	return config, nil, nil
 }
 
 // accept records what the node needs to know of a class once its payload and its spec are gone.
-func (d *draft) accept(class nodespec.Class, config kataconfig.Config, way result.RootFS) {
+func (d *draft) accept(class nodespec.Class, config kataconfig.Config, way result.RootFS, release kata.Release) {
 	ready := result.Class{Name: class.Name, Shim: class.ShimName, Ready: true, Annotations: config.Annotations, Features: config.Features, RootFS: way}
 	if d.node.Runtime == distro.CRIO {
 		ready.CRIOAnnotations = class.CRIOAnnotations
 	} else if way != result.ForcedGuestPull {
 		ready.Snapshotter = class.Snapshotter
 	}
-	d.setClass(ready)
+	ready.InitData = caveat.FirstDelivery(d.spec.InitDataOf(class), release)
+	d.setClass(caveat.WithShimDelivery(ready, config.Effect, d.next.InitData))
 
 	setup := d.next.Setups[class.Name]
 	setup.CreateTimeout, setup.CRIOCreateTimeout, setup.Warnings = config.CreateTimeout, class.CRIOCreateTimeout, config.Warnings
@@ -107,16 +109,8 @@ func (d *draft) rootFSNode(release kata.Release) rootfs.Node {
 }
 
 func (d *draft) buildConfig(class nodespec.Class, source *payload.Payload, release kata.Release) (kataconfig.Config, error) {
-	in := kataconfig.Input{
-		Class: class, Path: d.spec.ConfigPath(class), Release: release, Debug: d.spec.Debug || class.Debug, ShippedDropIns: map[string][]byte{},
-		OSRelease: cmp.Or(d.host.Text("/etc/os-release"), d.host.Text("/usr/lib/os-release")),
-	}
-	if d.spec.GuestKernelImage != "" {
-		in.Kernel = payload.GuestKernel
-	}
-	if d.spec.GuestInitrdImage != "" {
-		in.Initrd = payload.GuestInitrd
-	}
+	in := kataconfig.InputFor(d.spec, class)
+	in.Release, in.OSRelease = release, cmp.Or(d.host.Text("/etc/os-release"), d.host.Text("/usr/lib/os-release"))
 	if d.node.KubeletRoot != kataconfig.UsualKubeletRoot {
 		in.KubeletRoot = d.node.KubeletRoot
 	}

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/config/kataconfig"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/caveat"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
@@ -100,10 +102,10 @@ func (s *session) withOthersDropIns(in *transaction.Install, class result.Class)
 	if err != nil {
 		return class, badDropIn(config, err)
 	}
-	effect, err := kataconfig.Read(shimOf(class), []byte(s.host.Text(config)), dropIns)
+	effect, err := kataconfig.Read(kata.ShimOf(class), []byte(s.host.Text(config)), dropIns)
 	if err != nil {
 		return class, badDropIn(config, err)
 	}
 	class.Annotations, class.Features = effect.Annotations, effect.Features
-	return class, nil
+	return caveat.WithShimDelivery(class, effect, in.InitData), nil
 }

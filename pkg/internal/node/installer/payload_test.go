@@ -115,10 +115,10 @@ func TestOverrideImagesReplaceThePayloadsFiles(t *testing.T) {
 		}
 		n.ok(result.Apply, noRestart, input, overrides)
 		qemu := kata.Lookup("qemu")
-		if got := n.read(qemu.Binary()) + n.read(payload.GuestKernel) + n.read(payload.GuestInitrd); got != "my shimmy kernelmy initrd" {
+		if got := n.read(qemu.Binary()) + n.read(kata.GuestKernel) + n.read(kata.GuestInitrd); got != "my shimmy kernelmy initrd" {
 			t.Errorf("installed %q", got)
 		}
-		wantWords(t, n.read(path.Dir(configOf("qemu"))+"/config.d/40-guest-files.toml"), payload.GuestKernel, payload.GuestInitrd, "image = ''")
+		wantWords(t, n.read(path.Dir(configOf("qemu"))+"/config.d/40-guest-files.toml"), kata.GuestKernel, kata.GuestInitrd, "image = ''")
 	})
 }
 

@@ -82,7 +82,9 @@ func (s *session) containerdEdits(plan containerd.Plan) ([]transaction.Edit, err
 	return transaction.ContainerdEdits(s.host, plan)
 }
 
-func (d *draft) crioDropIn() string { return path.Join(d.node.Config, path.Base(hostpath.CRIODropIn)) }
+func (s *session) crioDropIn() string {
+	return path.Join(s.node.Config, path.Base(hostpath.CRIODropIn))
+}
 
 // crioFiles lists CRI-O's configuration files in the order that it reads them.
 func (s *session) crioFiles() []string {
@@ -155,11 +157,18 @@ func (d *draft) planOwnedFiles() error {
 	case d.hasMachineConfig():
 		wanted = append(wanted, d.setAsideKataDeploy()...)
 	default:
-		served := d.spec
-		served.Classes = d.usable()
-		wanted = append(wanted, wantedFile{d.crioDropIn(), transaction.Text(crio.DropIn(served, probe.CRIOStorageDriver(d.host, d.crioFiles()))), true})
+		wanted = append(wanted, wantedFile{d.crioDropIn(), transaction.Text(crio.DropIn(d.servedByCRIO(), probe.CRIOStorageDriver(d.host, d.crioFiles()))), true})
 	}
 	return d.planOwnedEdits(wanted)
+}
+
+// servedByCRIO is the part of the spec that goes in the drop-in of a node with no MachineConfig.
+func (d *draft) servedByCRIO() nodespec.Spec {
+	served := d.spec
+	if served.Classes = d.usable(); crio.LeaksDefaultAnnotations(d.node.Version.Text) {
+		served.InitData = ""
+	}
+	return served
 }
 
 // planUnitDropIn has our handlers put back before each start of containerd. An earlier release's install gets that with its next change.

@@ -8,8 +8,11 @@ import (
 	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/config/crio"
+	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/caveat"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/cri"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/probe"
@@ -98,7 +101,7 @@ func (s *session) reportClasses(ctx context.Context, status *cri.Status) error {
 	lost, needsRestart := in.MissingFiles(s.host), s.needsRestart(in, status) && !s.NoRestart
 	unfit := s.checkKataCanRun(slices.ContainsFunc(in.Files, func(f transaction.File) bool { return f.Mode&0o111 != 0 }))
 	var absent []string
-	s.result.Classes = slices.Clone(in.Classes)
+	s.result.Classes, s.result.InitData = slices.Clone(in.Classes), in.InitData
 	for i, class := range in.Classes {
 		if !class.Ready {
 			continue
@@ -124,7 +127,7 @@ func (s *session) reportClasses(ctx context.Context, status *cri.Status) error {
 
 // inspectClass returns an installed class as the node has it now, or why no pod of it can start. status is nil with --no-restart.
 func (s *session) inspectClass(ctx context.Context, in *transaction.Install, class result.Class, status *cri.Status) (result.Class, *refusal.Error) {
-	if lacks := probe.MissingHardware(s.host, shimOf(class)); lacks != nil && s.NoRestart {
+	if lacks := probe.MissingHardware(s.host, kata.ShimOf(class)); lacks != nil && s.NoRestart {
 		s.warn("%s: %s", class.Name, lacks.Message)
 	} else if lacks != nil {
 		return class, lacks
@@ -137,10 +140,23 @@ func (s *session) inspectClass(ctx context.Context, in *transaction.Install, cla
 		}
 		class.Features, problem = class.Features.With(status.Handlers[class.Name]), s.snapshotterProblem(ctx, in, class, status)
 	}
+	if problem == nil && in.InitData != nil {
+		class, problem = s.caveats().WithCRIODelivery(class, strings.Contains(s.host.Text(s.crioDropIn()), initdata.Annotation))
+	}
 	if problem == nil {
 		s.warnOfClass(class, in.SetupOf(class.Name))
 	}
 	return class, problem
+}
+
+func (s *session) caveats() caveat.Node {
+	return caveat.Node{Host: s.host, Distro: s.node, Booting: s.NoRestart}
+}
+
+func (s *session) warnOfClass(class result.Class, setup transaction.Setup) {
+	for _, warning := range s.caveats().Warnings(class, setup) {
+		s.warn("%s", warning)
+	}
 }
 
 func (s *session) installProblem(lost, absent []string, needsRestart bool, status *cri.Status) error {

@@ -8,12 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
-)
-
-// Where the guest files of the override images go on a node.
-const (
-	GuestKernel = hostpath.Kata + "/share/kata-containers/override-kernel"
-	GuestInitrd = hostpath.Kata + "/share/kata-containers/override-initrd"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 )
 
 // Kind is one of the override images, and the name of its directory.
@@ -34,8 +29,8 @@ const hookPrograms = "/opt/confidential-containers-pre-install-artifacts/opt/con
 // kinds gives the CcRuntime's field, the path in the image, and the path on the node.
 var kinds = map[Kind]struct{ field, source, target string }{
 	Runtime: {"runtimeImage", hostpath.Kata, hostpath.Kata},
-	Kernel:  {"guestKernelImage", "/kernel", GuestKernel},
-	Initrd:  {"guestInitrdImage", "/initrd", GuestInitrd},
+	Kernel:  {"guestKernelImage", "/kernel", kata.GuestKernel},
+	Initrd:  {"guestInitrdImage", "/initrd", kata.GuestInitrd},
 }
 
 // Overrides are images whose files replace the payload's.

@@ -53,6 +53,8 @@ type Install struct {
 	Classes []result.Class `json:"classes"`
 	// Setups are by class. An earlier release wrote none, so read them with SetupOf.
 	Setups map[string]Setup `json:"setups,omitempty"`
+	// InitData is nil unless the spec has some.
+	InitData *result.InitData `json:"initData,omitempty"`
 	// Files are under /opt/kata, and Owned are the small ones elsewhere.
 	Files []File      `json:"files"`
 	Owned []OwnedFile `json:"owned,omitempty"`

@@ -80,9 +80,14 @@ func (o Options) minor() (int, error) {
 }
 
 // PredatesPolicies reports whether the options name an OpenShift that has no node disruption policy.
-func (o Options) PredatesPolicies() bool {
+func (o Options) PredatesPolicies() bool { return o.predates(firstWithPolicies) }
+
+// PredatesDefaultAnnotations reports whether they name an OpenShift whose CRI-O is older than 1.31.
+func (o Options) PredatesDefaultAnnotations() bool { return o.predates(18) }
+
+func (o Options) predates(first int) bool {
 	minor, _ := o.minor()
-	return o.OpenShiftVersion != "" && minor < firstWithPolicies
+	return o.OpenShiftVersion != "" && minor < first
 }
 
 // Butane's own types have no omitempty, so they would write out every field.

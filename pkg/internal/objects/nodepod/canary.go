@@ -25,6 +25,8 @@ type Canary struct {
 	Image, InstallerImage string
 	Command               []string
 	Limits                corev1.ResourceList
+	// Probe is nil unless the class is confidential and has initdata.
+	Probe *Probe
 }
 
 // Pod builds the canary. It is placed by name, and has no host network because Kata has none.
@@ -42,7 +44,7 @@ func (c Canary) Pod() *corev1.Pod {
 	for name := range c.Limits {
 		delete(container.Resources.Requests, name)
 	}
-	return &corev1.Pod{
+	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: c.Namespace, Name: c.Name,
 			Labels:      map[string]string{v1beta1.LabelOwner: c.Owner, v1beta1.LabelTask: CanaryTask, names.ManagedByLabel: names.ManagedByCcRuntime},
@@ -55,6 +57,10 @@ func (c Canary) Pod() *corev1.Pod {
 			TerminationGracePeriodSeconds: new(int64(1)), ImagePullSecrets: c.pullSecrets(), Containers: []corev1.Container{container},
 		},
 	}
+	if c.Probe != nil {
+		c.addProbe(pod)
+	}
+	return pod
 }
 
 // CanaryStage is how far a canary has come.
@@ -85,13 +91,29 @@ type CanaryProgress struct {
 	Message string
 }
 
-// ReadCanary returns the progress of a canary pod.
-func ReadCanary(pod *corev1.Pod) CanaryProgress {
-	status := &pod.Status
-	var state corev1.ContainerState
-	if len(status.ContainerStatuses) > 0 {
-		state = status.ContainerStatuses[0].State
+// ReadCanary returns the progress of a canary pod, and the outcome of its probe, if it has one.
+func ReadCanary(pod *corev1.Pod) (CanaryProgress, ProbeOutcome) {
+	var own, probe corev1.ContainerState
+	for _, container := range pod.Status.ContainerStatuses {
+		if container.Name == probeContainer {
+			probe = container.State
+		} else {
+			own = container.State
+		}
 	}
+	probing := readContainer(&pod.Status, probe)
+	outcome := readProbe(probing, probe)
+	if len(pod.Spec.Containers) != 1 || pod.Spec.Containers[0].Name != probeContainer {
+		return readContainer(&pod.Status, own), outcome
+	}
+	// A probe that has run proves its class, whatever the key broker said.
+	if probing.Stage == CanaryExitedBadly {
+		return CanaryProgress{Stage: CanarySucceeded}, outcome
+	}
+	return probing, outcome
+}
+
+func readContainer(status *corev1.PodStatus, state corev1.ContainerState) CanaryProgress {
 	switch {
 	case state.Terminated != nil && state.Terminated.ExitCode == 0:
 		return CanaryProgress{Stage: CanarySucceeded}

@@ -62,16 +62,17 @@ func onlyProgress(before, after v1beta1.CcRuntimeStatus) bool {
 		})
 }
 
-// announce makes an Event of each condition that comes to hold, or holds for a new cause.
+// announce makes an Event of each condition that comes to hold, or holds for a new cause, and of an attestation that begins to fail.
 func (r *reconciler) announce(cr *v1beta1.CcRuntime, next v1beta1.CcRuntimeStatus) {
 	for _, condition := range next.Conditions {
 		previous := meta.FindStatusCondition(cr.Status.Conditions, condition.Type)
-		held := previous != nil && previous.Status == metav1.ConditionTrue
-		if condition.Status != metav1.ConditionTrue || (held && (condition.Type == v1beta1.ConditionReconciling || previous.Reason == condition.Reason)) {
+		held := previous != nil && previous.Status == condition.Status
+		failsToAttest := condition.Type == v1beta1.ConditionAttested && condition.Status == metav1.ConditionFalse
+		if condition.Status != metav1.ConditionTrue && !failsToAttest || (held && (condition.Type == v1beta1.ConditionReconciling || previous.Reason == condition.Reason)) {
 			continue
 		}
 		kind := corev1.EventTypeNormal
-		if condition.Type == v1beta1.ConditionStalled {
+		if condition.Type == v1beta1.ConditionStalled || failsToAttest {
 			kind = corev1.EventTypeWarning
 		}
 		r.recorder.Eventf(cr, nil, kind, condition.Reason, condition.Type, "%s", status.Clip(condition.Message, maxEventNote))

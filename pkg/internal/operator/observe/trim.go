@@ -73,7 +73,7 @@ func Pod(pod *corev1.Pod) *fleet.Pod {
 		Created: pod.CreationTimestamp.Time, Deleting: pod.DeletionTimestamp != nil,
 	}
 	if p.Task == nodepod.CanaryTask {
-		p.Canary = nodepod.ReadCanary(pod)
+		p.Canary, p.Probe = nodepod.ReadCanary(pod)
 	} else {
 		p.Outcome = nodepod.Read(pod)
 	}

@@ -152,6 +152,9 @@ func installedMessage(plan rollout.Plan) string {
 	if len(unproved) > 0 {
 		message += ". " + phrase.Some(unproved) + " is not proved on every node; status.warnings says why"
 	}
+	if value, _ := attested(plan); value == metav1.ConditionFalse {
+		message += ". Pods start, but some canaries could not attest; the condition Attested says why"
+	}
 	if plan.Suspended {
 		message += ". spec.suspend is set, so nothing is changed or repaired"
 	}
@@ -185,6 +188,12 @@ func setConditions(status *v1beta1.CcRuntimeStatus, cr *v1beta1.CcRuntime, plan 
 		} else {
 			meta.RemoveStatusCondition(&status.Conditions, kind)
 		}
+	}
+	// A pass that could not read the spec knows nothing of it.
+	if value, what := attested(plan); value != "" {
+		set(v1beta1.ConditionAttested, value, what)
+	} else if plan.Resolved.RuntimeName != "" {
+		meta.RemoveStatusCondition(&status.Conditions, v1beta1.ConditionAttested)
 	}
 	if plan.Update != nil {
 		set(v1beta1.ConditionUpdateAvailable, metav1.ConditionTrue, *plan.Update)

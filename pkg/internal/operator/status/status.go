@@ -33,7 +33,7 @@ func Compute(cr *v1beta1.CcRuntime, plan rollout.Plan, err error, now time.Time)
 		status.RuntimeName = plan.Resolved.RuntimeName
 		status.Selection, status.LastRetry, status.DoneLabels = plan.Decided.Selection, plan.Decided.LastRetry, plan.Decided.DoneLabels
 		status.Warnings = nil
-		warnings := slices.Concat(plan.Warnings, CanaryWarnings(plan.Nodes), nodeWarnings(plan.Nodes))
+		warnings := slices.Concat(plan.Warnings, CanaryWarnings(plan.Nodes), AttestationWarnings(plan), nodeWarnings(plan.Nodes))
 		for _, warning := range warnings[:min(len(warnings), maxWarnings)] {
 			status.Warnings = append(status.Warnings, Clip(warning, maxText))
 		}
@@ -50,6 +50,10 @@ func Compute(cr *v1beta1.CcRuntime, plan rollout.Plan, err error, now time.Time)
 	}
 	sortNodes(&status, plan.Nodes, cr.DeletionTimestamp != nil)
 	status.Classes, status.Features = countClasses(plan), countFeatures(plan.Nodes)
+	status.Attestation = nil
+	if survey := surveyAttestation(plan); survey != nil {
+		status.Attestation = &survey.status
+	}
 	classes := make([]string, len(status.Classes))
 	for i, class := range status.Classes {
 		classes[i] = class.Name

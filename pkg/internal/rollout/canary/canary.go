@@ -33,10 +33,11 @@ type Prover struct {
 	// settings changes with anything in the spec that could change a verdict.
 	settings string
 	classes  map[string]class
+	prober   *prober
 }
 
 type class struct {
-	wanted bool
+	wanted, confidential bool
 	// pullsInGuest is true if the guest pulls its images itself, and so may not reach the canary's registry.
 	pullsInGuest bool
 	limits       corev1.ResourceList
@@ -48,11 +49,11 @@ func NewProver(f *fleet.Fleet) *Prover {
 	spec := f.Runtime.Spec.Rollout.Canary
 	p := &Prover{
 		Fleet: f, spec: spec, timeout: cmp.Or(time.Duration(spec.TimeoutSeconds)*time.Second, defaultTimeout),
-		settings: names.Digest(spec), classes: map[string]class{},
+		settings: names.Digest(spec), classes: map[string]class{}, prober: newProber(f),
 	}
 	for _, resolved := range f.Resolved.Classes {
 		costly := resolved.Shim.NeedsGPU() || !resolved.Shim.NeedsKVM()
-		c := class{wanted: !spec.Disabled && !costly, nodes: labels.SelectorFromValidatedSet(resolved.NodeSelector)}
+		c := class{wanted: !spec.Disabled && !costly, confidential: resolved.Shim.IsConfidential(), nodes: labels.SelectorFromValidatedSet(resolved.NodeSelector)}
 		for _, extra := range spec.ExtraClasses {
 			if string(extra.Name) == resolved.Name {
 				c.wanted, c.limits = !spec.Disabled, extra.Limits
@@ -92,7 +93,8 @@ func (p *Prover) Try(m *fleet.Member, report *result.Report, ready []string, ins
 			}
 			continue
 		}
-		due := p.dueAt(m, report, earlier, installerEnded)
+		probe := p.probeFor(report, name)
+		due := p.dueAt(m, report, earlier, probe, installerEnded)
 		if due.IsZero() || !m.Online {
 			continue
 		}
@@ -100,11 +102,12 @@ func (p *Prover) Try(m *fleet.Member, report *result.Report, ready []string, ins
 			trial.Until = fleet.Earliest(trial.Until, due)
 			continue
 		}
-		pod := p.canaryFor(m, report, name, earlier)
-		verdict, cause, deadline := p.judge(m, pod.Name, p.classes[name])
-		trial.Pods, trial.Until = append(trial.Pods, pod), fleet.Earliest(trial.Until, deadline)
-		if complete = complete && verdict != ""; verdict != "" {
-			verdicts = append(verdicts, p.proof(name, verdict, cause, earlier, p.run(report, installerEnded)))
+		pod := p.canaryFor(m, report, name, earlier, probe)
+		found := p.judge(m, pod, p.classes[name])
+		trial.Pods, trial.Until = append(trial.Pods, pod), fleet.Earliest(trial.Until, found.deadline)
+		if complete = complete && found.verdict != ""; found.verdict != "" {
+			proof := p.proof(name, found.verdict, found.cause, earlier, p.run(report, installerEnded))
+			verdicts = append(verdicts, p.withProbe(proof, earlier, probe, found.probe))
 		}
 	}
 	// The verdicts wait for each other, so that they cost one write. A failure does not wait.
@@ -122,17 +125,27 @@ func (p *Prover) wants(m *fleet.Member, name string) bool {
 }
 
 // dueAt is when a class next needs a canary; zero for never.
-func (p *Prover) dueAt(m *fleet.Member, report *result.Report, earlier result.Proof, installerEnded time.Time) time.Time {
+func (p *Prover) dueAt(m *fleet.Member, report *result.Report, earlier result.Proof, probe *nodepod.Probe, installerEnded time.Time) time.Time {
 	reached := time.Unix(earlier.At, 0)
 	switch earlier.Verdict {
 	case result.Proved, result.Inherited:
-		return p.HintDue(m.Name, earlier.Class, reached)
+		return fleet.Earliest(p.HintDue(m.Name, earlier.Class, reached), p.fetchDueAt(probe, earlier))
 	case result.NotProved, result.Disproved:
 		if installerEnded.IsZero() || earlier.Run == p.run(report, installerEnded) {
-			return reached.Add(min(firstRetry<<min(max(earlier.Tries-1, 0), 10), longestRetry))
+			return reached.Add(retryInterval(earlier.Tries))
 		}
 	}
 	return p.Now
+}
+
+func retryInterval(tries int) time.Duration {
+	return min(firstRetry<<min(max(tries-1, 0), 10), longestRetry)
+}
+
+// brief makes a cause fit for a node's annotation. A shim's error may have several lines.
+func brief(cause string) string {
+	const longestCause = 600
+	return result.Shorten(strings.Join(strings.Fields(cause), " "), longestCause)
 }
 
 func (p *Prover) run(report *result.Report, installerEnded time.Time) string {
@@ -140,9 +153,6 @@ func (p *Prover) run(report *result.Report, installerEnded time.Time) string {
 }
 
 func (p *Prover) proof(class string, verdict result.Verdict, cause string, earlier result.Proof, run string) result.Proof {
-	const longestCause = 600
-	// A shim's error may have several lines.
-	cause = strings.Join(strings.Fields(cause), " ")
 	proof := result.Proof{Class: class, Verdict: verdict, At: max(p.Now.Unix(), earlier.At+1)}
 	switch {
 	case verdict == result.Proved:
@@ -150,17 +160,20 @@ func (p *Prover) proof(class string, verdict result.Verdict, cause string, earli
 		// A canary that could not be tried does not outweigh one that failed.
 		proof.Verdict, proof.Message, proof.Tries, proof.Run = result.Disproved, earlier.Message, earlier.Tries+1, run
 	default:
-		proof.Message, proof.Tries, proof.Run = result.Shorten(cause, longestCause), earlier.Tries+1, run
+		proof.Message, proof.Tries, proof.Run = brief(cause), earlier.Tries+1, run
 	}
 	return proof
 }
 
 // canaryFor names the pod after all that makes this try differ from another, so that no old pod can answer for it.
-func (p *Prover) canaryFor(m *fleet.Member, report *result.Report, name string, earlier result.Proof) nodepod.Canary {
+func (p *Prover) canaryFor(m *fleet.Member, report *result.Report, name string, earlier result.Proof, probe *nodepod.Probe) nodepod.Canary {
 	try := strings.Join([]string{m.Name, string(m.UID), name, report.Task, report.Proofs.Revision, p.settings, strconv.FormatInt(earlier.At, 10)}, " ")
+	if probe != nil {
+		try += " " + p.prober.attempt
+	}
 	return nodepod.Canary{
 		Settings: p.PodSettings(), Name: nodepod.DaemonSetName(p.Owner, nodepod.CanaryTask) + "-" + names.Hash([]byte(try)),
 		Node: m.Name, RuntimeClass: p.CanaryClass(name),
-		Image: string(p.spec.Image), InstallerImage: p.Installer(), Command: p.spec.Command, Limits: p.classes[name].limits,
+		Image: string(p.spec.Image), InstallerImage: p.Installer(), Command: p.spec.Command, Limits: p.classes[name].limits, Probe: probe,
 	}
 }

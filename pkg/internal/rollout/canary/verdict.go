@@ -14,25 +14,38 @@ import (
 // sandboxFailureLimit is how many failed sandboxes fail a canary before its time is up.
 const sandboxFailureLimit = 3
 
-// judge returns the verdict on one canary and its cause. While there is none, it returns when time will be up.
-func (p *Prover) judge(m *fleet.Member, name string, c class) (verdict result.Verdict, cause string, deadline time.Time) {
-	at := slices.IndexFunc(m.Pods, func(pod *fleet.Pod) bool { return pod.Name == name && !pod.Deleting })
+// finding is what one canary has shown. While it has no verdict, deadline says when its time will be up.
+type finding struct {
+	verdict  result.Verdict
+	cause    string
+	probe    nodepod.ProbeOutcome
+	deadline time.Time
+}
+
+func (p *Prover) judge(m *fleet.Member, canary nodepod.Canary, c class) (found finding) {
+	at := slices.IndexFunc(m.Pods, func(pod *fleet.Pod) bool { return pod.Name == canary.Name && !pod.Deleting })
 	if at < 0 {
-		return p.judgeAbsent(name)
+		found.verdict, found.cause, found.deadline = p.judgeAbsent(canary.Name)
+		return found
 	}
 	pod := m.Pods[at]
 	// The clock starts again after a reboot.
-	deadline = pod.Created.Add(p.timeout)
+	deadline := pod.Created.Add(p.timeout)
 	if m.OnlineChanged.After(pod.Created) && p.HasPassed(m.OnlineChanged) {
 		deadline = m.OnlineChanged.Add(p.timeout)
 	}
-	if verdict, cause = p.conclusion(pod, c); verdict == "" && p.HasPassed(deadline) {
+	verdict, cause := p.conclusion(pod, c)
+	awaitsProbe := verdict == result.Proved && canary.Probe != nil && !pod.Probe.Ended
+	if (verdict == "" || awaitsProbe) && !p.HasPassed(deadline) {
+		return finding{deadline: deadline}
+	}
+	if verdict == "" {
 		verdict, cause = p.conclusionAtTimeout(pod)
 	}
-	if verdict != "" {
-		deadline = time.Time{}
+	if verdict == result.Disproved && canary.Probe != nil && p.prober.needsBrokerToBoot && pod.Canary.Stage <= nodepod.CanaryCreating {
+		verdict, cause = result.NotProved, "its guest needs the key broker in order to boot, and did not come up: "+cause
 	}
-	return verdict, cause, deadline
+	return finding{verdict: verdict, cause: cause, probe: pod.Probe}
 }
 
 // judgeAbsent deals with a canary that does not exist, because it or its RuntimeClass may have been refused.

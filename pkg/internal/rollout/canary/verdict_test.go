@@ -56,12 +56,14 @@ func TestWhatEachStateOfACanaryProves(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			created := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-			pod := &fleet.Pod{Name: "canary", UID: "1", Created: created, Canary: nodepod.ReadCanary(&corev1.Pod{Status: c.status})}
+			pod := &fleet.Pod{Name: "canary", UID: "1", Created: created}
+			pod.Canary, pod.Probe = nodepod.ReadCanary(&corev1.Pod{Status: c.status})
 			cluster := &fleet.Cluster{PodWarnings: map[types.UID]fleet.PodWarnings{"1": c.warnings}}
 			prover := &Prover{Fleet: &fleet.Fleet{Cluster: cluster}, spec: v1beta1.Canary{Command: c.command}, timeout: 10 * time.Second}
 			for age, want := range map[time.Duration]result.Verdict{9 * time.Second: c.early, 10 * time.Second: c.late} {
 				cluster.Now = created.Add(age)
-				got, cause, _ := prover.judge(&fleet.Member{Node: &fleet.Node{}, Pods: []*fleet.Pod{pod}}, "canary", class{pullsInGuest: c.pullsInGuest})
+				found := prover.judge(&fleet.Member{Node: &fleet.Node{}, Pods: []*fleet.Pod{pod}}, nodepod.Canary{Name: "canary"}, class{pullsInGuest: c.pullsInGuest})
+				got, cause := found.verdict, found.cause
 				if got != want || (got != "" && !strings.Contains(cause, c.cause)) {
 					t.Errorf("after %s the verdict is %q (%s), want %q (%s)", age, got, cause, want, c.cause)
 				}

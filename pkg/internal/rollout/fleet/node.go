@@ -119,9 +119,10 @@ type Pod struct {
 	Owner, DaemonSet, Task string
 	Created                time.Time
 	Deleting               bool
-	// A canary has Canary, and any other pod Outcome.
+	// A canary has Canary and Probe, and any other pod Outcome.
 	Outcome nodepod.Outcome
 	Canary  nodepod.CanaryProgress
+	Probe   nodepod.ProbeOutcome
 }
 
 // OutcomeOn returns how far the pod has come in the node's present boot. The pod may be nil.

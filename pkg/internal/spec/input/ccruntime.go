@@ -70,6 +70,15 @@ func load(data []byte, operatorErrors func(*v1beta1.CcRuntime) []resolve.Finding
 	return cr, nil
 }
 
+// Status returns the status that a saved CcRuntime has in its file. It is empty if there is none that can be read.
+func Status(data []byte) (status v1beta1.CcRuntimeStatus) {
+	object, err := onlyCcRuntime(data)
+	if err != nil || convert(object.Fields["status"], &status) != nil {
+		return v1beta1.CcRuntimeStatus{}
+	}
+	return status
+}
+
 func convert(value, target any) error {
 	data, err := json.Marshal(value)
 	if err != nil {

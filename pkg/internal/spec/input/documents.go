@@ -27,7 +27,7 @@ type document struct {
 }
 
 func documents(data []byte) ([]document, error) {
-	text, err := plainText(data)
+	text, err := Text(data)
 	if err != nil {
 		return nil, err
 	}

@@ -22,8 +22,8 @@ type Pod struct {
 	OuterAnnotations []string
 }
 
-// templatePaths are where Kubernetes' workloads, and most custom ones, keep their pod template.
-var templatePaths = []string{"spec.template", "spec.jobTemplate.spec.template", "template"}
+// TemplatePaths are where Kubernetes' workloads, and most custom ones, keep their pod template.
+var TemplatePaths = []string{"spec.template", "spec.jobTemplate.spec.template", "template"}
 
 // Pods returns every pod and pod template in data. A field that a pod cannot
 // have is an *Error, because the cluster would not act on it.
@@ -58,6 +58,25 @@ func Pods(data []byte) ([]Pod, error) {
 	return pods, newError(findings)
 }
 
+// WithoutPodAnnotation returns the objects in data as they would be if no pod had an annotation, so that two texts can be compared in all else.
+func WithoutPodAnnotation(data []byte, key string) ([]Object, error) {
+	objects, err := Objects(data)
+	for _, object := range objects {
+		template, prefix := templateOf(object)
+		if template != nil && prefix == "" {
+			template = object.Fields
+		}
+		metadata := objectAt(template, "metadata")
+		if delete(objectAt(metadata, "annotations"), key); len(objectAt(metadata, "annotations")) == 0 {
+			delete(metadata, "annotations")
+		}
+		if len(metadata) == 0 {
+			delete(template, "metadata")
+		}
+	}
+	return objects, err
+}
+
 func objectAt(fields map[string]any, path string) map[string]any {
 	for key := range strings.SplitSeq(path, ".") {
 		fields, _ = fields[key].(map[string]any)
@@ -70,7 +89,7 @@ func templateOf(object Object) (template map[string]any, prefix string) {
 	if object.Kind == "Pod" {
 		return map[string]any{"metadata": object.Fields["metadata"], "spec": object.Fields["spec"]}, ""
 	}
-	for _, path := range templatePaths {
+	for _, path := range TemplatePaths {
 		if template := objectAt(object.Fields, path); objectAt(template, "spec")["containers"] != nil {
 			return template, path + "."
 		}

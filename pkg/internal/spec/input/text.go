@@ -38,8 +38,8 @@ func Read(r io.Reader) ([]byte, error) {
 	return data, nil
 }
 
-// plainText returns UTF-8 with LF line ends and no byte order mark.
-func plainText(data []byte) ([]byte, error) {
+// Text returns UTF-8 with LF line ends and no byte order mark.
+func Text(data []byte) ([]byte, error) {
 	if len(data) > MaxBytes {
 		return nil, errTooLarge
 	}

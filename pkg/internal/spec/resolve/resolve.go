@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/config/crio"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 )
 
@@ -44,9 +45,10 @@ func Resolve(cr *v1beta1.CcRuntime) (Resolved, Findings) {
 	if r.Custom {
 		r.PullPolicy = cmp.Or(spec.Config.ImagePullPolicy, corev1.PullAlways)
 		f.checkCustom(cr, customBy, classes)
+		r.Attestation = f.attestation(spec, nodespec.Spec{})
 	} else {
 		r.PullPolicy = cmp.Or(spec.Config.ImagePullPolicy, corev1.PullIfNotPresent)
-		r.Spec, r.WithoutDefaults = f.nodeSpec(spec, classes)
+		r.Spec, r.WithoutDefaults, r.Attestation = f.nodeSpec(spec, classes)
 	}
 	for _, class := range classes {
 		r.Classes = append(r.Classes, f.runtimeClass(class, spec.CcNodeSelector, r.Custom))
@@ -58,7 +60,7 @@ func Resolve(cr *v1beta1.CcRuntime) (Resolved, Findings) {
 	return r, f
 }
 
-func (f *Findings) nodeSpec(spec *v1beta1.CcRuntimeSpec, classes []declaredClass) (complete, withoutDefaults nodespec.Spec) {
+func (f *Findings) nodeSpec(spec *v1beta1.CcRuntimeSpec, classes []declaredClass) (complete, withoutDefaults nodespec.Spec, attestation *Attestation) {
 	config := &spec.Config
 	node := nodespec.Spec{
 		Version:          nodespec.Version1,
@@ -84,16 +86,28 @@ func (f *Findings) nodeSpec(spec *v1beta1.CcRuntimeSpec, classes []declaredClass
 		f.checkOSNative(config, classes)
 	}
 	variables := f.readEnvironment(config, &node)
+	attestation = f.attestation(spec, node)
+	node = f.withInitData(node, classes, attestation)
 	complete = withClassDefaults(node)
 	variables.checkSnapshotters(complete)
 	f.checkReplacedVolumes(config)
 	for _, class := range classes {
 		f.checkKata(class, complete.KataRelease())
 	}
-	if size := len(complete.Encode()); size > MaxSpecBytes {
+	f.checkSize(complete)
+	return withHooksNydus(variables.withNydusDecided(complete), string(config.PreInstall.Image)), variables.withNydusDecided(node), attestation
+}
+
+func (f *Findings) checkSize(node nodespec.Spec) {
+	size := len(node.Encode())
+	if size > MaxSpecBytes {
 		f.refuse(configPath, "the node spec would take %d KiB, over the limit of %d KiB: shorten the classes' kataConfig", size>>10, MaxSpecBytes>>10)
+	} else if node.InitData != "" {
+		// CRI-O's drop-in repeats the initdata for each class.
+		if size += len(crio.DropIn(node, crio.Overlay)); size > MaxSpecBytes {
+			f.refuse(attestationPath, "the nodes' files would take %d KiB, over the limit of %d KiB: shorten the initdata, or list fewer confidential classes", size>>10, MaxSpecBytes>>10)
+		}
 	}
-	return withHooksNydus(variables.withNydusDecided(complete), string(config.PreInstall.Image)), variables.withNydusDecided(node)
 }
 
 func (f *Findings) checkOSNative(config *v1beta1.InstallConfig, classes []declaredClass) {

@@ -27,6 +27,8 @@ type Resolved struct {
 	// PullSecret is empty for none. PullPolicy is never empty.
 	PullSecret string
 	PullPolicy corev1.PullPolicy
+	// Attestation is nil without spec.attestation.
+	Attestation *Attestation
 	// Windows is empty if nodes may be disrupted at any time.
 	Windows []Window
 	// InstallDone and UninstallDone always have a key.

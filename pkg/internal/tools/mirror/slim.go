@@ -115,13 +115,7 @@ func (s slimmer) rebuildImage(image v1.Image, config *v1.ConfigFile, arch string
 	}
 	defer os.Remove(scratch.Name())
 	defer scratch.Close()
-	var files *spool
-	err = s.progress.track("Reading the "+arch+" payload", image, &s.progress.download, func() (err error) {
-		flat := mutate.Extract(image)
-		defer flat.Close()
-		files, err = newSpool(flat, scratch)
-		return err
-	})
+	files, err := s.progress.spoolImage("Reading the "+arch+" payload", image, scratch)
 	if err != nil {
 		return nil, err
 	}

@@ -27,11 +27,14 @@ type member struct {
 	content *io.SectionReader
 }
 
-// newSpool reads a tar to its end, into file. Members' names are cleaned and have no leading slash.
+// newSpool reads a tar to its end, and appends it to file. Members' names are cleaned and have no leading slash.
 func newSpool(archive io.Reader, file *os.File) (*spool, error) {
 	s := &spool{members: map[string]member{}}
-	var offset int64
-	err := eachMember(archive, func(header *tar.Header, content io.Reader) error {
+	offset, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, err
+	}
+	err = eachMember(archive, func(header *tar.Header, content io.Reader) error {
 		n, err := io.Copy(file, content)
 		s.members[header.Name] = member{header, io.NewSectionReader(file, offset, n)}
 		offset += n
@@ -66,17 +69,26 @@ const maxLinks = 40
 
 // open returns a file's content. It follows links; an absolute one starts at base.
 func (s *spool) open(name, base string) (io.Reader, bool) {
+	file, found := s.follow(name, base)
+	if !found {
+		return nil, false
+	}
+	return io.NewSectionReader(file.content, 0, file.content.Size()), true
+}
+
+// follow returns the regular file that a name leads to.
+func (s *spool) follow(name, base string) (member, bool) {
 	for range maxLinks {
 		found, ok := s.members[name]
 		if !ok {
 			break
 		}
 		if found.header.Typeflag == tar.TypeReg {
-			return io.NewSectionReader(found.content, 0, found.content.Size()), true
+			return found, true
 		}
 		name = linkTarget(found.header, base)
 	}
-	return nil, false
+	return member{}, false
 }
 
 // linkTarget returns the member that a link points to. It is empty if the header is not a link.

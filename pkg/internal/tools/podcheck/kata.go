@@ -51,6 +51,7 @@ func (c *nodeCheck) checkKata() {
 		return
 	}
 	c.checkGuestPull()
+	c.checkInitData()
 	if shimOf(c.class.Handler, c.report).NeedsGPU() && c.asksFor(containerGPU) {
 		c.add(No, string(containerGPU), "names a GPU of the host's containers, and %s passes a whole GPU to its VM: ask for %s", c.class.Name, vmGPU)
 	}

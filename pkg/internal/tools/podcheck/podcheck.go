@@ -71,6 +71,8 @@ type request struct {
 	input.Pod
 	// class is the zero value for a pod with none; its Handler is then the default, "".
 	class nodev1.RuntimeClass
+	// ownInitData is nil unless the pod has an annotation with initdata that Kata can read.
+	ownInitData *result.InitData
 }
 
 // nodeCheck holds one pod against one node.
@@ -95,6 +97,7 @@ func Check(pod input.Pod, nodes []corev1.Node, classes []nodev1.RuntimeClass) Ve
 	r.checkKataRequest(&problems)
 	r.checkUserNamespaceRequest(&problems)
 	r.checkOuterAnnotations(&problems)
+	initDataNotes := r.readInitData(&problems)
 
 	verdict := Verdict{Name: strings.TrimSuffix(pod.Kind+"/"+pod.Name, "/"), Fits: No, Problems: problems, Nodes: []NodeVerdict{}}
 	var offerUserNamespaces []string
@@ -118,7 +121,7 @@ func Check(pod input.Pod, nodes []corev1.Node, classes []nodev1.RuntimeClass) Ve
 	}
 	slices.SortFunc(verdict.Nodes, func(a, b NodeVerdict) int { return strings.Compare(a.Name, b.Name) })
 	slices.Sort(offerUserNamespaces)
-	verdict.Notes = append(r.userNamespaceNotes(offerUserNamespaces), r.hardwareNotes(shimOf(r.class.Handler, reports...))...)
+	verdict.Notes = slices.Concat(r.userNamespaceNotes(offerUserNamespaces), r.hardwareNotes(shimOf(r.class.Handler, reports...)), initDataNotes, r.replacementNotes(reports))
 	return verdict
 }
 

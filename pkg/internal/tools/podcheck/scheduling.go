@@ -118,14 +118,7 @@ func (c *nodeCheck) kubeletHandler() *corev1.NodeRuntimeHandler {
 }
 
 // reportedClass is the zero value unless the handler is one that we installed.
-func (c *nodeCheck) reportedClass() result.Class {
-	for _, class := range c.report.Classes {
-		if class.Name == c.class.Handler {
-			return class
-		}
-	}
-	return result.Class{}
-}
+func (c *nodeCheck) reportedClass() result.Class { return c.report.Class(c.class.Handler) }
 
 func (r *request) isKata() bool {
 	return r.class.Handler == "kata" || strings.HasPrefix(r.class.Handler, "kata-")

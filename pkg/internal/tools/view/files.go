@@ -1,7 +1,9 @@
 package view
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
@@ -38,25 +41,28 @@ type FileChange struct {
 // tree holds files' content by path.
 type tree map[string]string
 
-func fileChanges(cr *v1beta1.CcRuntime, plan rollout.Plan, cluster *fleet.Cluster) ([]FileChange, error) {
+// spec is the tree's node spec, or the zero value if it has none that can be read.
+func (t tree) spec() nodespec.Spec {
+	spec, _ := nodespec.Decode([]byte(cmp.Or(t[nodeSpec], t[hostpath.NodeSpec])))
+	return spec
+}
+
+// nodeFiles returns what the nodes have, and what they would have. Both are empty if no MachineConfig changes.
+func nodeFiles(cr *v1beta1.CcRuntime, plan rollout.Plan, cluster *fleet.Cluster) (before, after tree, err error) {
+	before, after = tree{}, tree{}
 	if plan.Method == v1beta1.MethodDaemonSet && !plan.Frozen && !plan.Resolved.Custom {
-		after := tree{}
 		if cr.DeletionTimestamp == nil {
 			after[nodeSpec] = string(plan.Resolved.Spec.Encode())
 		}
-		return compare(carriedSpec(cr.Status.Revision, cluster), after)
+		return carriedSpec(cr.Status.Revision, cluster), after, nil
 	}
 	// Every role gets the same content, so one pair tells of them all.
-	before, after := tree{}, tree{}
 	for _, step := range plan.Outlook {
-		if err := before.unpack(step.Before); err != nil {
-			return nil, err
-		}
-		if err := after.unpack(step.After); err != nil {
-			return nil, err
+		if err := errors.Join(before.unpack(step.Before), after.unpack(step.After)); err != nil {
+			return nil, nil, err
 		}
 	}
-	return compare(before, after)
+	return before, after, nil
 }
 
 // carriedSpec finds the node spec that the installer's pods were last given.

@@ -45,6 +45,8 @@ type Plan struct {
 	// Order says in sentences when, and at what pace, the nodes would change.
 	Order   []string                 `json:"order,omitempty"`
 	History []v1beta1.RevisionStatus `json:"history,omitempty"`
+	// Attestation is set if new pods will show a key broker other evidence than the present ones.
+	Attestation *AttestationImpact `json:"attestation,omitempty"`
 }
 
 // PlannedNode is a selected node, one that the runtime leaves, or one that the change disrupts.
@@ -119,8 +121,15 @@ func NewPlan(cr *v1beta1.CcRuntime, action Action, plan rollout.Plan, cluster *f
 	for _, step := range plan.Outlook {
 		p.Objects = append(p.Objects, ObjectChange{Verb: step.Verb(), Kind: step.Kind(), Name: step.Object().GetName()})
 	}
-	var err error
-	p.Files, err = fileChanges(cr, plan, cluster)
+	before, after, err := nodeFiles(cr, plan, cluster)
+	if err != nil {
+		return p, err
+	}
+	// An update that waits for approval, or a rollback, keeps the nodes from what the spec says.
+	if plan.Method != v1beta1.MethodDaemonSet || plan.Revision != cr.Status.Revision {
+		p.Attestation = attestationImpact(before.spec(), after.spec(), cr.Status.PayloadPin)
+	}
+	p.Files, err = compare(before, after)
 	return p, err
 }
 

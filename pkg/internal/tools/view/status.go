@@ -46,6 +46,9 @@ type Status struct {
 	// PausedPools are those of the CcRuntime's pools that an admin's pause keeps from rebooting.
 	PausedPools []string                 `json:"pausedPools,omitempty"`
 	History     []v1beta1.RevisionStatus `json:"history,omitempty"`
+	// Attested is the status of that condition, if the CcRuntime has it.
+	Attested    metav1.ConditionStatus     `json:"attested,omitempty"`
+	Attestation *v1beta1.AttestationStatus `json:"attestation,omitempty"`
 }
 
 // NodeStatus is one row.
@@ -72,8 +75,8 @@ func NewStatus(cr *v1beta1.CcRuntime, plan rollout.Plan) Status {
 		Stalled:  meta.IsStatusConditionTrue(have.Conditions, v1beta1.ConditionStalled),
 		Observed: have.ObservedGeneration == cr.Generation, Deleting: cr.DeletionTimestamp != nil,
 		Method: cmp.Or(have.InstallMethod, plan.Method), Payload: string(cr.Spec.Config.PayloadImage), Revision: have.Revision,
-		Classes: have.Classes, Features: have.Features, Warnings: slices.Concat(plan.Warnings, status.CanaryWarnings(plan.Nodes)),
-		CanaryNode: have.CanaryNode, NextWindow: have.NextWindow, History: have.History,
+		Classes: have.Classes, Features: have.Features, Warnings: slices.Concat(plan.Warnings, status.CanaryWarnings(plan.Nodes), status.AttestationWarnings(plan)),
+		CanaryNode: have.CanaryNode, NextWindow: have.NextWindow, History: have.History, Attestation: have.Attestation,
 		Phases: map[fleet.Phase]int{}, Nodes: []NodeStatus{},
 	}
 	if ready := meta.FindStatusCondition(have.Conditions, v1beta1.ConditionReady); ready != nil && s.Observed {
@@ -81,6 +84,9 @@ func NewStatus(cr *v1beta1.CcRuntime, plan rollout.Plan) Status {
 	}
 	if update := meta.FindStatusCondition(have.Conditions, v1beta1.ConditionUpdateAvailable); update != nil && update.Status == metav1.ConditionTrue {
 		s.Update = update.Message
+	}
+	if attested := meta.FindStatusCondition(have.Conditions, v1beta1.ConditionAttested); attested != nil {
+		s.Attested = attested.Status
 	}
 	if have.Placement != nil {
 		s.Pools = have.Placement.Pools

@@ -38,6 +38,7 @@ func (all Statuses) Text(style Style) string {
 		p.nodeRows(nodes)
 		p.nodeDetails(nodes)
 		p.history(s.History)
+		p.attestationStatus(s)
 		p.list("Warnings", yellow, s.Warnings)
 	}
 	return p.String()
@@ -94,6 +95,10 @@ func (p *page) summary(s Status) {
 	add("Nodes", strings.Join(phases, ", "), plain)
 	add("Pools", strings.Join(pools, ", "), plain)
 	add("Classes", strings.Join(classes, ", "), plain)
+	if s.Attestation != nil {
+		add("Initdata", s.Attestation.Algorithm+":"+s.Attestation.InitDataDigest, plain)
+	}
+	add("Attested", string(s.Attested), map[metav1.ConditionStatus]colour{metav1.ConditionTrue: green, metav1.ConditionFalse: red}[s.Attested])
 	add("Canary", s.CanaryNode, plain)
 	if s.NextWindow != nil {
 		add("Window", "closed until "+s.NextWindow.UTC().Format(time.RFC3339), plain)

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/config/crio"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/task"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
@@ -57,13 +59,24 @@ func (r *Rollout) preflightObstacle(n *node) *fleet.Condition {
 		if obstacle := r.preflight.Obstacle(r.Fleet, n.Member, "No node reboots for this"); obstacle != nil {
 			return obstacle
 		}
-		if driver := n.LivePod(r.preflight.DaemonSetName).OutcomeOn(n.Member.Node).Result.StorageDriver; driver != "" {
-			return new(fleet.Failed.Because(v1beta1.ReasonPreflightFailed, "its CRI-O has the storage driver "+driver+
-				", and would not start with the MachineConfig, which is for overlay. No node reboots for this; set spec.installMethod to DaemonSet, or leave the node out of spec.ccNodeSelector"))
+		if cause := r.dropInMisfit(n.LivePod(r.preflight.DaemonSetName).OutcomeOn(n.Member.Node).Result); cause != "" {
+			return new(fleet.Failed.Because(v1beta1.ReasonPreflightFailed, cause))
 		}
 	}
 	// The drain would evict pods that have no class to come back to.
 	return r.PodsInTheWay(n.Node.Node, r.droppedHandlers(n))
+}
+
+// dropInMisfit says why a node's CRI-O must not get the MachineConfig's drop-in, which is the same for all nodes.
+func (r *Rollout) dropInMisfit(preflight *result.Result) string {
+	switch {
+	case preflight.StorageDriver != "":
+		return "its CRI-O has the storage driver " + preflight.StorageDriver +
+			", and would not start with the MachineConfig, which is for overlay. No node reboots for this; set spec.installMethod to DaemonSet, or leave the node out of spec.ccNodeSelector"
+	case crio.LeaksDefaultAnnotations(preflight.Runtime) && crio.HasDefaultAnnotations(r.wanted.spec()):
+		return crio.LeakAdvice + ". No node reboots for this"
+	}
+	return ""
 }
 
 // droppedHandlers are those that the node has, and the wanted publication would take away.

@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/initdatafile"
+	"github.com/ccruntime/ccruntime/pkg/render"
+)
+
+var _ = register(newInitDataCommand)
+
+type initDataCommand struct {
+	file, manifest     string
+	format             *formatFlag
+	inPlace, overwrite bool
+}
+
+func newInitDataCommand() *cobra.Command {
+	var c initDataCommand
+	cmd := &cobra.Command{
+		Use:   "initdata -f FILE",
+		Short: "Build, check or decode initdata, or add it to the pods of a manifest",
+		Long: `Build, check or decode initdata: the document that tells a confidential guest where
+to attest, and what its agent may do. It needs no cluster.
+
+FILE is a CcRuntime with spec.attestation, a pod or workload that has the annotation,
+the annotation's value, or the TOML itself. The exit code is 1 if the document has a
+fault, such as a credential.
+
+Formats:
+  toml        the document
+  annotation  the value of ` + initdata.Annotation + `
+  digest      its digest, in hex
+  json        all three`,
+		Example: `  # Read what the guests will get
+  ccruntime initdata -f ccruntime.yaml
+
+  # Give it to a workload's pods, where the nodes cannot
+  ccruntime initdata -f ccruntime.yaml --add-to app.yaml --in-place
+
+  # Decode and check that of a running pod
+  oc get pod web -o yaml | ccruntime initdata -f -`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
+	}
+	addFileFlag(cmd, &c.file, "the CcRuntime, workload, annotation or TOML; - is stdin")
+	c.format = addFormatFlag(cmd, "toml", "annotation", "digest", "json")
+	flags := cmd.Flags()
+	flags.Var(fileFlag{&c.manifest}, "add-to", "print this manifest with the initdata on each pod of a confidential class; - is stdin")
+	flags.BoolVarP(&c.inPlace, "in-place", "i", false, "with --add-to, change the file instead of printing it")
+	flags.BoolVar(&c.overwrite, "overwrite", false, "with --add-to, also replace initdata that ccruntime did not write")
+	cmd.MarkFlagsMutuallyExclusive("add-to", "output")
+	return cmd
+}
+
+func (c *initDataCommand) run(cmd *cobra.Command) error {
+	switch {
+	case (c.inPlace || c.overwrite) && c.manifest == "":
+		return usageError{errors.New("--in-place and --overwrite need --add-to")}
+	case c.manifest == "-" && (c.inPlace || c.file == "-"):
+		return usageError{errors.New("--add-to - reads stdin: give -f a file, and leave out --in-place")}
+	}
+	source, err := loadInitData(cmd, c.file)
+	if err != nil {
+		return err
+	}
+	if c.manifest == "" {
+		// A document with faults is shown too, so that they can be found in it.
+		return errors.Join(c.print(cmd.OutOrStdout(), source), faultsOf(c.file, source))
+	}
+	if err := faultsOf(c.file, source); err != nil {
+		return err
+	}
+	return c.add(cmd, source)
+}
+
+// loadInitData also prints the document's warnings.
+func loadInitData(cmd *cobra.Command, path string) (initdatafile.Source, error) {
+	data, err := readInput(cmd, path)
+	if err != nil {
+		return initdatafile.Source{}, err
+	}
+	source, err := initdatafile.Read(data)
+	if err != nil {
+		return source, fmt.Errorf("%s: %w", inputName(path), err)
+	}
+	for _, warning := range source.Warnings {
+		warn(cmd, inputName(path)+": "+warning)
+	}
+	return source, nil
+}
+
+func faultsOf(path string, source initdatafile.Source) error {
+	if len(source.Faults) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s: %s", inputName(path), strings.Join(source.Faults, "\n  "))
+}
+
+func (c *initDataCommand) print(out io.Writer, source initdatafile.Source) (err error) {
+	switch c.format.value {
+	case "annotation":
+		_, err = fmt.Fprintln(out, initdata.Encode(source.Text))
+	case "digest":
+		_, err = fmt.Fprintln(out, source.Digest())
+	case "json":
+		err = printJSON(out, struct {
+			Annotation string `json:"annotation"`
+			Digest     string `json:"digest"`
+			Algorithm  string `json:"algorithm"`
+			Document   string `json:"document"`
+		}{initdata.Encode(source.Text), source.Digest(), source.Algorithm, source.Text})
+	default:
+		text := source.Text
+		if isTerminal(out) {
+			text = phrase.Escaped(text)
+		}
+		_, err = io.WriteString(out, text)
+	}
+	return err
+}
+
+func (c *initDataCommand) add(cmd *cobra.Command, source initdatafile.Source) error {
+	manifest, err := readInput(cmd, c.manifest)
+	if err != nil {
+		return err
+	}
+	edited, notes, err := source.AddTo(manifest, c.overwrite)
+	if err != nil {
+		return fmt.Errorf("%s: %w", inputName(c.manifest), err)
+	}
+	if c.inPlace {
+		err = replaceFile(c.manifest, edited)
+	} else {
+		_, err = cmd.OutOrStdout().Write(edited)
+	}
+	if err == nil {
+		cmd.PrintErrln(phrase.Escaped(strings.Join(notes, "\n")))
+	}
+	return err
+}
+
+// replaceFile keeps the file's mode and any link to it. A full disk leaves the old content whole.
+func replaceFile(name string, content []byte) error {
+	name, err := filepath.EvalSymlinks(name)
+	if err != nil {
+		return err
+	}
+	info, err := os.Stat(name)
+	if err != nil {
+		return err
+	}
+	if err := writeFiles(filepath.Dir(name), info.Mode().Perm(), render.File{Name: filepath.Base(name), Data: content}); err != nil {
+		return err
+	}
+	return os.Chmod(name, info.Mode().Perm()) // The umask may have taken some of it.
+}

@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kbs"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/measure"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/trustee"
+	"github.com/ccruntime/ccruntime/pkg/render"
+)
+
+var _ = register(newTrusteeCommand)
+
+// trusteeFiles are the names under which --output-dir holds the formats.
+var trusteeFiles = map[string]string{
+	"manifests": "trustee-operator.yaml", "policy-request": "resource-policy-request.json", "values-request": "reference-value-request.json",
+	"policy": "resource-policy.rego", "values": "reference-values.json",
+}
+
+type trusteeCommand struct {
+	files, resources, grants, digestFiles, snpLevels, tdxValues []string
+	outputDir, expires                                          string
+	trial                                                       bool
+	operator                                                    trustee.Operator
+	format                                                      *formatFlag
+}
+
+func newTrusteeCommand() *cobra.Command {
+	var t trusteeCommand
+	cmd := &cobra.Command{
+		Use:   "trustee -f FILE --resource PATH",
+		Short: "Write a key broker's reference values and resource policy",
+		Long: `Write the reference values and the resource policy for a Trustee key broker. The policy
+gives a resource only to a guest whose evidence is affirmed, whose initdata is that of a FILE,
+and which asks for a listed path. It needs no cluster, and sends nothing to the broker.
+
+FILE is whatever ` + "`ccruntime initdata`" + ` reads. For an upgrade, give the old and the new one, and the
+values of both. The output replaces the broker's whole policy, so name all that it is to allow.
+
+Formats:
+  manifests       ConfigMaps for the Trustee operator
+  policy-request  the body of POST /kbs/v0/resource-policy
+  values-request  the body of POST /kbs/v0/reference-value
+  policy, values  the Rego and the reference values, to read`,
+		Example: `  # For SEV-SNP, with the Trustee operator
+  ccruntime trustee -f ccruntime.yaml --resource default/app/key \
+    --snp-digests snp.txt --snp-tcb bootloader=10,tee=0,snp=25,microcode=84
+
+  # For a trial with kata-qemu-coco-dev, in every format
+  ccruntime trustee -f ccruntime.yaml --resource default/app/key --trial --output-dir trustee`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return t.run(cmd) },
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&t.files, "filename", "f", nil, "a `file` with a CcRuntime or other initdata, whose guests get every --resource; may be repeated")
+	flags.StringSliceVar(&t.resources, "resource", nil, "a `REPOSITORY/TYPE/TAG` that those guests may fetch; may be repeated")
+	flags.StringArrayVar(&t.grants, "grant", nil, "`FILE=PATH[,PATH]` gives resources only to the workload with that initdata; may be repeated")
+	flags.StringArrayVar(&t.digestFiles, "snp-digests", nil, "a `file` with the output of ccruntime measure; may be repeated")
+	flags.StringArrayVar(&t.snpLevels, "snp-tcb", nil, "a host's firmware levels, as `bootloader=N,tee=N,snp=N,microcode=N`; may be repeated")
+	flags.StringArrayVar(&t.tdxValues, "tdx", nil, "a trusted guest's `mr_td=HEX,rtmr_1=HEX,rtmr_2=HEX,xfam=HEX`; may be repeated")
+	flags.BoolVar(&t.trial, "trial", false, "accept only sample evidence, which anyone can forge (default where no class has a TEE)")
+	flags.StringVar(&t.outputDir, "output-dir", "", "write every format into this directory")
+	flags.StringVarP(&t.operator.Namespace, "namespace", "n", "trustee-operator-system", "the Trustee operator's namespace")
+	flags.StringVar(&t.operator.Config, "trustee-config", "trusteeconfig", "the name of its TrusteeConfig")
+	flags.StringVar(&t.expires, "expires", "", "the `YYYY-MM-DD` on which the manifests' reference values expire (default: in 12 months)")
+	t.format = addFormatFlag(cmd, "manifests", "policy-request", "values-request", "policy", "values")
+	cmd.MarkFlagsOneRequired("filename", "grant")
+	cmd.MarkFlagsMutuallyExclusive("output", "output-dir")
+	return cmd
+}
+
+// parseEach reads every value of a flag that may be repeated.
+func parseEach[T any](flag string, texts []string, parse func(string) (T, error)) ([]T, error) {
+	values := make([]T, len(texts))
+	for i, text := range texts {
+		var err error
+		if values[i], err = parse(text); err != nil {
+			return nil, usageError{fmt.Errorf("--%s: %w", flag, err)}
+		}
+	}
+	return values, nil
+}
+
+// parseGrant leaves the grant's file unread, and its name in Source.
+func parseGrant(text string) (grant trustee.Grant, err error) {
+	at := strings.LastIndex(text, "=")
+	if at <= 0 {
+		return grant, fmt.Errorf("%q is not FILE=REPOSITORY/TYPE/TAG", text)
+	}
+	for path := range strings.SplitSeq(text[at+1:], ",") {
+		resource, err := kbs.ParseResource(path)
+		if err != nil {
+			return grant, err
+		}
+		grant.Resources = append(grant.Resources, resource)
+	}
+	grant.Source = text[:at]
+	return grant, nil
+}
+
+func (t *trusteeCommand) parseFlags() (trust trustee.Trust, err error) {
+	resources, resourcesErr := parseEach("resource", t.resources, kbs.ParseResource)
+	grants, grantsErr := parseEach("grant", t.grants, parseGrant)
+	levels, levelsErr := parseEach("snp-tcb", t.snpLevels, trustee.ParseSNPLevel)
+	tdx, tdxErr := parseEach("tdx", t.tdxValues, trustee.ParseTDXValues)
+	trust = trustee.Trust{SNPLevels: levels, TDX: tdx, Trial: t.trial}
+	for _, file := range t.files {
+		trust.Grants = append(trust.Grants, trustee.Grant{Source: file, Resources: resources})
+	}
+	trust.Grants = append(trust.Grants, grants...)
+	if len(t.files) == 0 && len(resources) > 0 {
+		err = usageError{errors.New("--resource needs -f; a workload gets only those of its --grant")}
+	}
+	return trust, errors.Join(err, resourcesErr, grantsErr, levelsErr, tdxErr, t.parseOperator())
+}
+
+func (t *trusteeCommand) parseOperator() (err error) {
+	t.operator.Expires = time.Now().AddDate(1, 0, 0).Truncate(24 * time.Hour)
+	if t.expires != "" {
+		if t.operator.Expires, err = time.Parse(time.DateOnly, t.expires); err != nil || t.operator.Expires.Before(time.Now()) {
+			return usageError{fmt.Errorf("--expires: %q is not a day to come, written as YYYY-MM-DD", t.expires)}
+		}
+	}
+	return errors.Join(
+		checkName("--namespace", t.operator.Namespace, validation.IsDNS1123Label),
+		checkName("--trustee-config", t.operator.Config, validation.IsDNS1123Subdomain))
+}
+
+func (t *trusteeCommand) run(cmd *cobra.Command) error {
+	trust, err := t.parseFlags()
+	if err != nil {
+		return err
+	}
+	for i, grant := range trust.Grants {
+		source, err := loadInitData(cmd, grant.Source)
+		if err = errors.Join(err, faultsOf(grant.Source, source)); err != nil {
+			return err
+		}
+		trust.Grants[i] = trustee.Grant{Source: filepath.Base(inputName(grant.Source)), InitData: source.Document, Resources: grant.Resources, Runtime: source.Runtime}
+	}
+	for _, file := range t.digestFiles {
+		digests, err := loadText(cmd, file, func(text []byte) ([]string, error) { return measure.ReadDigests(string(text)) })
+		if err != nil {
+			return err
+		}
+		trust.SNPDigests = append(trust.SNPDigests, digests...)
+	}
+	trust, warnings, err := trust.Complete()
+	if err != nil {
+		return err
+	}
+	warn(cmd, warnings...)
+	return t.write(cmd, trust)
+}
+
+func (t *trusteeCommand) write(cmd *cobra.Command, trust trustee.Trust) error {
+	manifests, manifestsErr := trust.Manifests(t.operator)
+	values, valuesErr := trust.Values()
+	if err := errors.Join(manifestsErr, valuesErr); err != nil {
+		return err
+	}
+	contents := map[string][]byte{
+		"manifests": manifests, "policy-request": trust.PolicyRequest(), "values-request": trust.ValuesRequest(),
+		"policy": []byte(trust.Policy()), "values": values,
+	}
+	if t.outputDir == "" {
+		_, err := cmd.OutOrStdout().Write(contents[t.format.value])
+		return err
+	}
+	var files []render.File
+	for _, format := range t.format.choices {
+		files = append(files, render.File{Name: trusteeFiles[format], Data: contents[format]})
+	}
+	return writeOutputDir(cmd, t.outputDir, files)
+}

@@ -1,0 +1,66 @@
+// Package caveat tells of what may fail some pods of a class that is ready.
+package caveat
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/config/crio"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/probe"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
+)
+
+// guestPullTime is what Kata advises the kubelet to allow for a container whose image the guest pulls.
+const guestPullTime = 10 * time.Minute
+
+// Node is the host that a class is on.
+type Node struct {
+	Host   *host.Host
+	Distro distro.Host
+	// Booting is true if the host's services may not have started yet.
+	Booting bool
+}
+
+// Warnings returns those of one class, each with the class's name before it.
+func (n Node) Warnings(class result.Class, setup transaction.Setup) []string {
+	warnings := slices.Concat(setup.Warnings, n.ofHardware(kata.ShimOf(class)), n.ofTimeouts(class, setup), n.ofInitData(class))
+	for i, warning := range warnings {
+		warnings[i] = class.Name + ": " + warning
+	}
+	return warnings
+}
+
+func (n Node) ofHardware(shim kata.Shim) (warnings []string) {
+	if shim.NeedsGPU() && shim.TEE != "" && !n.Host.Exists("/dev/iommu") {
+		warnings = append(warnings, "the node has no /dev/iommu, through which a confidential VM gets its GPU: run `modprobe iommufd`, unless the GPU operator will")
+	}
+	if shim.TEE == result.TDX && !n.Booting && !probe.HasQuoteService(n.Host) {
+		warnings = append(warnings, "the node runs no TDX quote service, so pods start but cannot attest: run Intel's Quote Generation Service (qgs) on it")
+	}
+	return warnings
+}
+
+func (n Node) ofTimeouts(class result.Class, setup transaction.Setup) (warnings []string) {
+	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
+	needed := time.Duration(setup.CreateTimeout) * time.Second
+	if class.RootFS == result.GuestPull || class.RootFS == result.ForcedGuestPull {
+		needed = max(needed, guestPullTime)
+	}
+	if allowed, known := probe.RuntimeRequestTimeout(n.Host, n.Distro.KubeletArgs); known && allowed < needed {
+		warn("the kubelet gives up on a container after %s, which is too short for a large image or a slow VM: set its runtimeRequestTimeout to %s or more", allowed, needed)
+	}
+	switch {
+	case n.Distro.Runtime != distro.CRIO:
+	case setup.CRIOCreateTimeout > crio.DefaultCreateTimeout && n.Distro.Version.Before(1, 35):
+		warn("CRI-O before 1.35 waits %d s for a container, not the %d s that the class needs: upgrade it if pods time out", crio.DefaultCreateTimeout, setup.CRIOCreateTimeout)
+	case setup.CreateTimeout > cmp.Or(setup.CRIOCreateTimeout, crio.DefaultCreateTimeout):
+		warn("Kata waits %d s for a container, and CRI-O less: set the class's createTimeoutSeconds to %[1]d", setup.CreateTimeout)
+	}
+	return warnings
+}

@@ -1,0 +1,109 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/canary"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
+)
+
+// attestationSurvey is what the nodes have shown with the spec's initdata. A node that still has other initdata does not count.
+type attestationSurvey struct {
+	status v1beta1.AttestationStatus
+	// failures and untried hold a sentence for each class.
+	failures, untried []string
+	fetched           int
+}
+
+// surveyAttestation returns nil without spec.attestation.
+func surveyAttestation(plan rollout.Plan) *attestationSurvey {
+	wanted := plan.Resolved.Attestation
+	if wanted == nil {
+		return nil
+	}
+	s := &attestationSurvey{status: v1beta1.AttestationStatus{InitDataDigest: wanted.InitData.Digest(), Algorithm: wanted.InitData.Algorithm}}
+	for _, class := range plan.Resolved.Spec.Classes {
+		if class.Shim().IsConfidential() {
+			s.addClass(plan, class.Name)
+		}
+	}
+	return s
+}
+
+func (s *attestationSurvey) addClass(plan rollout.Plan, name string) {
+	resource := plan.Resolved.Attestation.CanaryResource
+	attempt, count := canary.FetchAttempt(resource, plan.Decided.LastRetry), v1beta1.ClassAttestation{Name: name}
+	var failed, causes, untried []string
+	for i := range plan.Nodes {
+		n := &plan.Nodes[i]
+		if !slices.Contains(n.Classes, name) || n.Report == nil || !n.Report.HasInitData(s.status.InitDataDigest) {
+			continue
+		}
+		if delivery := n.Report.Class(name).InitData; delivery.IsDefault() {
+			count.DefaultInitData++
+		} else if delivery == result.ByPod {
+			count.NeedsAnnotation++
+		}
+		proof := proofOf(n, name)
+		if n.Report.Revision == plan.Revision {
+			count.ReportedKernelCommandLine = cmp.Or(count.ReportedKernelCommandLine, proof.CommandLine)
+		}
+		switch fetch := proof.Fetch; {
+		case resource == "", proof.Verdict == result.Exempt:
+		case fetch.Attempt != attempt, fetch.Verdict == result.NotProved:
+			untried = append(untried, n.Name)
+		case fetch.Verdict == result.Proved:
+			count.Attested++
+		default:
+			failed, causes = append(failed, n.Name), append(causes, fetch.Message)
+		}
+	}
+	if count.NotAttested = len(failed); len(failed) > 0 {
+		count.Message = Clip(failed[0]+": "+causes[0], maxText)
+		s.failures = append(s.failures, fmt.Sprintf("the canary of %s did not get %s on %s: %s", name, resource, phrase.Some(failed), causes[0]))
+	}
+	if len(untried) > 0 {
+		s.untried = append(s.untried, name+" has yet to be tried on "+phrase.Some(untried))
+	}
+	s.fetched += count.Attested
+	s.status.Classes = append(s.status.Classes, count)
+}
+
+const fetchAdvice = "Check spec.attestation, and that the key broker has the resource and the output of `ccruntime trustee`; its log says why it refuses. " +
+	"The canary tries again by itself, and at once with a new value of the annotation " + v1beta1.AnnotationRetry
+
+// AttestationWarnings tells of the canaries that did not get canaryResource.
+func AttestationWarnings(plan rollout.Plan) (warnings []string) {
+	if survey := surveyAttestation(plan); survey != nil {
+		for _, failure := range survey.failures {
+			warnings = append(warnings, failure+". "+fetchAdvice)
+		}
+	}
+	return warnings
+}
+
+// attested is the condition Attested. Its status is empty if there is no canaryResource.
+func attested(plan rollout.Plan) (metav1.ConditionStatus, fleet.Notice) {
+	survey := surveyAttestation(plan)
+	switch {
+	case survey == nil || plan.Resolved.Attestation.CanaryResource == "":
+		return "", fleet.Notice{}
+	case len(survey.failures) > 0:
+		return metav1.ConditionFalse, fleet.Notice{Reason: v1beta1.ReasonResourceNotFetched, Message: survey.failures[0] + ". " + fetchAdvice}
+	case len(survey.untried) > 0:
+		return metav1.ConditionUnknown, fleet.Notice{Reason: v1beta1.ReasonNotTried, Message: survey.untried[0]}
+	case plan.Frozen || plan.AnyNode(func(n *fleet.Status) bool { return !n.Leaving && n.Phase() == fleet.PhaseInProgress }):
+		return metav1.ConditionUnknown, fleet.Notice{Reason: v1beta1.ReasonNotTried, Message: "some nodes do not have the spec yet; the condition Ready says why"}
+	case survey.fetched == 0:
+		return metav1.ConditionUnknown, fleet.Notice{Reason: v1beta1.ReasonNotTried, Message: "no node runs a canary of a confidential class with this initdata; status.classes and status.warnings say why"}
+	}
+	return metav1.ConditionTrue, fleet.Notice{Reason: v1beta1.ReasonResourceFetched, Message: "every canary got " + string(plan.Resolved.Attestation.CanaryResource)}
+}

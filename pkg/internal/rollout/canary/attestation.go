@@ -1,0 +1,109 @@
+package canary
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kbs"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+)
+
+// A key broker is not part of a revision. What it answers is noted beside a class's verdict, and never changes that.
+
+const (
+	// longestFetchRetry is short, because a fix to the key broker shows nowhere in the cluster.
+	longestFetchRetry = time.Hour
+	// longestCommandLine is the kernel's own limit on x86.
+	longestCommandLine = 2048
+)
+
+// prober knows what the canaries of confidential classes are to do in their guests.
+type prober struct {
+	resource kbs.Resource
+	// revision is the spec's. annotation and digest are those of its initdata.
+	revision, annotation, digest string
+	// attempt changes with the resource and the retry annotation, so that either makes every node fetch again.
+	attempt           string
+	needsBrokerToBoot bool
+}
+
+// newProber returns nil unless the nodes get initdata.
+func newProber(f *fleet.Fleet) *prober {
+	if f.Resolved.Spec.InitData == "" {
+		return nil
+	}
+	document := f.Resolved.Attestation.InitData
+	return &prober{
+		resource: f.Resolved.Attestation.CanaryResource, attempt: FetchAttempt(f.Resolved.Attestation.CanaryResource, f.Retry()),
+		revision: f.Resolved.Spec.Revision(), annotation: initdata.Encode(document.Text), digest: document.Digest(),
+		needsBrokerToBoot: document.NeedsBrokerToBoot(),
+	}
+}
+
+// FetchAttempt tells a fetch that answers to the present spec from an earlier one.
+func FetchAttempt(resource kbs.Resource, retry string) string {
+	return names.Hash([]byte(string(resource) + " " + retry))
+}
+
+// probeFor returns nil for a plain class, and for a node that has other initdata than the spec's, as after a rollback.
+func (p *Prover) probeFor(report *result.Report, name string) *nodepod.Probe {
+	if p.prober == nil || !p.classes[name].confidential || report.Revision != p.prober.revision && !report.HasInitData(p.prober.digest) {
+		return nil
+	}
+	switch delivery := report.Class(name).InitData; {
+	case delivery == result.Undeliverable:
+		return nil
+	case delivery.IsDefault():
+		return &nodepod.Probe{Resource: p.prober.resource}
+	}
+	return &nodepod.Probe{Resource: p.prober.resource, InitData: p.prober.annotation}
+}
+
+func fetches(probe *nodepod.Probe) bool { return probe != nil && probe.Resource != "" }
+
+// fetchDueAt is when a proved class next needs a canary for the resource's sake; zero for never.
+func (p *Prover) fetchDueAt(probe *nodepod.Probe, earlier result.Proof) time.Time {
+	switch fetch := earlier.Fetch; {
+	case !fetches(probe):
+	case fetch.Attempt != p.prober.attempt:
+		return p.Now
+	case fetch.Verdict != result.Proved:
+		return time.Unix(earlier.At, 0).Add(min(retryInterval(fetch.Tries), longestFetchRetry))
+	}
+	return time.Time{}
+}
+
+// withProbe adds what the guest has shown to a new proof.
+func (p *Prover) withProbe(proof, earlier result.Proof, probe *nodepod.Probe, outcome nodepod.ProbeOutcome) result.Proof {
+	// A guest that shares no files may tell it only when the probe fails, so an earlier answer is kept.
+	if proof.CommandLine = earlier.CommandLine; outcome.CommandLine != "" && len(outcome.CommandLine) <= longestCommandLine {
+		proof.CommandLine = outcome.CommandLine
+	}
+	if !fetches(probe) {
+		return proof
+	}
+	fetch := result.Fetch{Verdict: result.Disproved, Attempt: p.prober.attempt, Tries: 1}
+	if earlier.Fetch.Attempt == fetch.Attempt {
+		fetch.Tries += earlier.Fetch.Tries
+	}
+	switch {
+	case proof.Verdict != result.Proved:
+		fetch.Verdict, fetch.Message = result.NotProved, proof.Message
+	case !outcome.Ended:
+		fetch.Message = fmt.Sprintf("it had no answer within %s; if the node is only slow, raise spec.rollout.canary.timeoutSeconds", p.timeout)
+	case outcome.Failure != "":
+		fetch.Message = brief(outcome.Failure)
+	default:
+		fetch.Verdict, fetch.Tries = result.Proved, 0
+	}
+	if proof.Verdict == result.NotProved && earlier.Verdict == result.Proved {
+		// This canary was only for the resource.
+		proof = result.Proof{Class: proof.Class, Verdict: result.Proved, At: proof.At, CommandLine: proof.CommandLine}
+	}
+	proof.Fetch = fetch
+	return proof
+}

@@ -1,0 +1,131 @@
+// Package trustee writes what a Trustee key broker needs in order to give secrets to our guests
+// and to no others: reference values, and a resource policy. It follows Trustee 0.21.
+package trustee
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kbs"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
+)
+
+// Grant gives the guests that have one initdata some resources.
+type Grant struct {
+	// Source names where the initdata came from.
+	Source    string
+	InitData  initdata.Document
+	Resources []kbs.Resource
+	// Runtime is nil unless the source is a CcRuntime.
+	Runtime *resolve.Resolved
+}
+
+// Trust is all that a key broker is to accept.
+type Trust struct {
+	Grants []Grant
+	// SNPDigests are launch digests. A guest needs one of them, and one of the SNPLevels.
+	SNPDigests []string
+	SNPLevels  []SNPLevel
+	TDX        []TDXValues
+	// Trial accepts the sample evidence of kata-qemu-coco-dev, which anyone can make, and no other.
+	Trial bool
+}
+
+// Complete adds the resources that the guests and their canaries need, and decides whether this is a trial.
+// It refuses a Trust under which no guest could get a secret, and warns of a class that could get none.
+func (t Trust) Complete() (complete Trust, warnings []string, err error) {
+	t.Grants = slices.Clone(t.Grants)
+	hasValues := len(t.SNPDigests)+len(t.SNPLevels)+len(t.TDX) > 0
+	t.Trial = t.Trial || !hasValues && !slices.ContainsFunc(t.Grants, Grant.mayHaveTEE)
+	if err := t.checkValues(hasValues); err != nil {
+		return Trust{}, nil, err
+	}
+	for i, grant := range t.Grants {
+		grant.Resources = slices.Concat(grant.Resources, grant.InitData.Resources())
+		if grant.Runtime != nil && grant.Runtime.Attestation.CanaryResource != "" {
+			grant.Resources = append(grant.Resources, grant.Runtime.Attestation.CanaryResource)
+		}
+		if len(grant.Resources) == 0 {
+			return Trust{}, nil, fmt.Errorf("the guests of %s could fetch nothing: name what they may with --resource", grant.Source)
+		}
+		slices.Sort(grant.Resources)
+		t.Grants[i].Resources = slices.Compact(grant.Resources)
+		warnings = append(warnings, t.classWarnings(grant)...)
+	}
+	if t.Trial {
+		warnings = append(warnings, "this policy is for trials only: anyone who can reach the key broker can forge the evidence that it accepts, so store no real secret there")
+	}
+	return t, warnings, nil
+}
+
+// mayHaveTEE is false only of a CcRuntime whose confidential classes all run without one.
+func (g Grant) mayHaveTEE() bool {
+	if g.Runtime == nil {
+		return true
+	}
+	has := func(holds func(resolve.Class) bool) bool { return slices.ContainsFunc(g.Runtime.Classes, holds) }
+	return has(func(c resolve.Class) bool { return c.Shim.TEE != "" }) || !has(func(c resolve.Class) bool { return c.Shim.IsConfidential() })
+}
+
+func (t Trust) checkValues(hasValues bool) error {
+	switch {
+	case t.Trial && hasValues:
+		return errors.New("a trial policy gives its secrets to anyone, so it cannot share a key broker with real guests: leave out --trial, or the reference values")
+	case !t.Trial && !hasValues:
+		return errors.New("no guest would be trusted: give --snp-digests and --snp-tcb for SEV-SNP, --tdx for TDX, or --trial for kata-qemu-coco-dev")
+	case len(t.SNPDigests) > 0 && len(t.SNPLevels) == 0:
+		return errors.New("--snp-digests needs --snp-tcb, the hosts' firmware levels, which `snphost show tcb` prints on a host that you trust")
+	case len(t.SNPDigests) == 0 && len(t.SNPLevels) > 0:
+		return errors.New("--snp-tcb needs --snp-digests, the output of `ccruntime measure`")
+	}
+	return nil
+}
+
+func (t Trust) classWarnings(grant Grant) (warnings []string) {
+	if grant.Runtime == nil {
+		return nil
+	}
+	for _, class := range grant.Runtime.Classes {
+		var cause string
+		switch tee := class.Shim.TEE; {
+		case !class.Shim.IsConfidential(), t.Trial && tee == "":
+		case t.Trial:
+			cause = "a trial policy accepts only sample evidence"
+		case tee == "":
+			cause = "it has no TEE; use --trial, on a key broker of its own"
+		case tee == result.SNP && len(t.SNPDigests) == 0:
+			cause = "there is no --snp-digests"
+		case tee == result.TDX && len(t.TDX) == 0:
+			cause = "there is no --tdx"
+		case tee != result.SNP && tee != result.TDX:
+			cause = "its evidence does not bind the initdata's digest"
+		}
+		if cause != "" {
+			warnings = append(warnings, fmt.Sprintf("%s: pods of %s get no secrets, because %s", grant.Source, class.Name, cause))
+		}
+	}
+	return warnings
+}
+
+// keyValues reads a=1,b=2. It wants each of the names once, and no other.
+func keyValues(text string, names ...string) (map[string]string, error) {
+	values := map[string]string{}
+	for pair := range strings.SplitSeq(text, ",") {
+		name, value, _ := strings.Cut(pair, "=")
+		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		if !slices.Contains(names, name) || values[name] != "" {
+			return nil, fmt.Errorf("%.40q is unknown, or given twice: write %s=...", name, strings.Join(names, "=...,"))
+		}
+		values[name] = value
+	}
+	for _, name := range names {
+		if values[name] == "" {
+			return nil, fmt.Errorf("%s is missing: write %s=...", name, strings.Join(names, "=...,"))
+		}
+	}
+	return values, nil
+}
