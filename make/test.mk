@@ -10,15 +10,17 @@ OTHER_PACKAGES = $(filter-out $(SERVER_SUITES) ./test/integration,$(shell go lis
 UNIT_TEST = KUBEBUILDER_ASSETS=/unit-tests-have-no-api-server go test -tags unit $(TESTFLAGS)
 UNIT_PACKAGES = $(OTHER_PACKAGES) ./test/docs
 
+# These read files outside their modules, which the test cache does not watch.
+TEST_MODULES := test/olm test/rego
+
 RELEASED_COMMIT := a662d4f
 RELEASED := $(CACHE)/released-$(RELEASED_COMMIT)
 
 # Each line runs even if an earlier one failed. Go streams output only for the package in its working directory.
-# test/olm reads files outside its module, which the test cache does not watch.
 test: ## Run the unit and integration tests; needs no root and no cluster
 	@servers=$(SERVERS); status=0; set -x; \
 	go test -timeout 30m $(TESTFLAGS) $(OTHER_PACKAGES) || status=1; \
-	go -C test/olm test -count=1 -timeout 30m ./... || status=1; \
+	for module in $(TEST_MODULES); do go -C $$module test -count=1 -timeout 30m ./... || status=1; done; \
 	go test -timeout 30m -p $$(((servers + 1) / 2)) -parallel 2 $(TESTFLAGS) $(SERVER_SUITES) || status=1; \
 	go -C test/integration test -timeout 30m $(TESTFLAGS) -servers $$servers -progress || status=1; \
 	exit $$status
@@ -27,7 +29,7 @@ test: ## Run the unit and integration tests; needs no root and no cluster
 # programs is a quarter of the work, and is quicker with fewer garbage collections.
 test-unit: ## Run the tests that need no API server
 	@GOGC=400 $(UNIT_TEST) ./pkg/internal/rollout/sequence $(UNIT_PACKAGES)
-	@go -C test/olm test -count=1 $(TESTFLAGS) ./...
+	@for module in $(TEST_MODULES); do go -C $$module test -count=1 $(TESTFLAGS) ./... || exit; done
 
 # The programs that tests build do not need cgo, and without it they come from the everyday build cache.
 test-race: ## Run the unit tests under the race detector; needs a C compiler

@@ -17,6 +17,7 @@ func (c exitCode) Error() string { return fmt.Sprint("exit code ", int(c)) }
 
 func newProbeCommand() *cobra.Command {
 	var path, resultFile string
+	var broker kbs.Broker
 	cmd := &cobra.Command{
 		Use: "probe", Short: "Inside a guest, report its kernel command line and try to fetch a resource", Hidden: true, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -24,7 +25,7 @@ func newProbeCommand() *cobra.Command {
 			if err != nil && path != "" {
 				return fmt.Errorf("--resource: %w", err)
 			}
-			report, code := guestprobe.Own.Probe(cmd.Context(), resource)
+			report, code := guestprobe.Own.Probe(cmd.Context(), broker, resource)
 			// Neither write may change the exit code: a guest that shares no files with its host may have no such file.
 			if resultFile != "" {
 				_ = os.WriteFile(resultFile, report.Encode(), 0o644)
@@ -36,6 +37,8 @@ func newProbeCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&path, "resource", "", "the key broker's resource to fetch, as `REPOSITORY/TYPE/TAG`; it is never printed")
+	cmd.Flags().StringVar(&broker.URL, "broker", "", "the key broker's `URL`, to connect to if the resource does not come")
+	cmd.Flags().StringVar(&broker.CAs, "broker-ca", "", "its CAs, as `PEM`")
 	cmd.Flags().StringVar(&resultFile, "result-file", "", "also write the report to `FILE`")
 	return cmd
 }

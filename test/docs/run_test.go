@@ -45,7 +45,7 @@ func newDesk(t *testing.T, kubeconfig string) desk {
 		os.Mkdir(bin, 0o700), os.Symlink(must(controlplane.CLI()), filepath.Join(bin, "ccruntime")),
 		os.Symlink(kubectl, filepath.Join(bin, "kubectl")), os.Symlink(kubectl, filepath.Join(bin, "oc")),
 	))
-	return desk{dir, []string{"HOME=" + dir, "PATH=" + bin + ":" + os.Getenv("PATH"), "KUBECONFIG=" + kubeconfig}}
+	return desk{dir, []string{"HOME=" + dir, "PATH=" + bin + ":" + os.Getenv("PATH"), "KUBECONFIG=" + kubeconfig, "KBS_HOST=192.0.2.10"}}
 }
 
 // run returns all that a command printed, as a terminal would show it.

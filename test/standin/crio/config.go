@@ -37,6 +37,8 @@ type Handler struct {
 	PullImage                    bool     `toml:"runtime_pull_image"`
 	CreateTimeout                int64    `toml:"container_create_timeout"`
 	AllowedAnnotations           []string `toml:"allowed_annotations"`
+	// DefaultAnnotations are those of each sandbox, unless its pod has the same key.
+	DefaultAnnotations map[string]string `toml:"default_annotations"`
 }
 
 // Workload is a [crio.runtime.workloads.NAME] table.

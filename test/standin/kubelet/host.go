@@ -89,6 +89,7 @@ type Result struct {
 	Restarted   bool              `json:"restarted,omitempty"`
 	Classes     []ClassResult     `json:"classes,omitempty"`
 	Features    map[string]string `json:"features,omitempty"`
+	InitData    map[string]string `json:"initData,omitempty"`
 }
 
 // ClassResult is the state of one handler.
@@ -98,11 +99,13 @@ type ClassResult struct {
 	Reason      string   `json:"reason,omitempty"`
 	Message     string   `json:"message,omitempty"`
 	Annotations []string `json:"annotations,omitempty"`
+	InitData    string   `json:"initData,omitempty"`
 }
 
 // nodeSpec is what the stand-in reads of a node spec. It is zero for none.
 type nodeSpec struct {
 	PayloadImage string `json:"payloadImage"`
+	InitData     string `json:"initData,omitempty"`
 	Classes      []struct {
 		Name string `json:"name"`
 	} `json:"classes"`

@@ -3,7 +3,9 @@ package kubelet
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -120,6 +122,9 @@ func (m *Model) RunInstaller(_ context.Context, call Call) ([]byte, int32) {
 	result.Version, result.Action, result.OK = 1, call.Action, result.Reason == ""
 	result.Revision = cmp.Or(spec.revision, m.installed.revision)
 	result.BootID, result.Runtime, result.Features = m.bootID, m.node.Runtime, m.features()
+	if text := m.installed.InitData; text != "" {
+		result.InitData = map[string]string{"digest": fmt.Sprintf("%x", sha256.Sum256([]byte(text)))}
+	}
 	if !result.OK && result.Classes == nil {
 		result.Classes = m.offeredClasses()
 	}
@@ -226,10 +231,18 @@ func (m *Model) judge(spec nodeSpec) []ClassResult {
 			class.Reason, class.Message = "NoTEE", "the host has no "+tee
 		default:
 			class.Ready, class.Annotations = true, []string{"enable_iommu", "virtio_fs_extra_args", "kernel_params"}
+			if spec.InitData != "" && (tee != "" || strings.HasSuffix(name, "coco-dev")) {
+				class.InitData = m.InitDataDelivery()
+			}
 		}
 		classes = append(classes, class)
 	}
 	return classes
+}
+
+// InitDataDelivery says who gives initdata to a pod of the Go shim: CRI-O, or on containerd the pod itself.
+func (m *Model) InitDataDelivery() string {
+	return map[bool]string{true: "cri-o", false: "pod"}[strings.HasPrefix(m.node.Runtime, "cri-o")]
 }
 
 // needs returns a confidential class's TEE, and the one architecture that has it.

@@ -23,6 +23,9 @@ func (w *podWork) runContainer(spec *corev1.Container, imageID string) (string, 
 	defer w.checkLostHandlers(w.pod.Spec.NodeName, w.host.Handlers())
 	switch step {
 	case "":
+		if len(spec.Command) > 1 && spec.Command[1] == "probe" {
+			return w.runProbe(spec)
+		}
 		return "", 0
 	case kubelet.Preflight, kubelet.Apply, kubelet.Verify, kubelet.Remove:
 		return w.runInstaller(spec, imageID)

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -28,6 +29,10 @@ type Host struct {
 	NoPodNetwork bool `json:"-"`
 	// DiskPressure has the kubelet reject every pod that is not critical.
 	DiskPressure bool `json:"-"`
+	// BrokerRefuses has the key broker give this machine's guests no resource.
+	BrokerRefuses bool `json:"-"`
+	// Runtime is the one that the machine has from its next boot. The default is CRI-O 1.33.
+	Runtime string `json:"-"`
 	// KubeletPulled holds the images that the kubelet has put into the storage that the boot unit shares.
 	KubeletPulled []string `json:"-"`
 
@@ -131,7 +136,7 @@ func (c *Cluster) halt(name string) {
 
 func (c *Cluster) boot(name string) {
 	host, bootID := c.hosts[name], fmt.Sprint("boot-", c.nextSerial())
-	c.check(host.Model.PowerOn(kubelet.Node{Name: name, Arch: "amd64", Runtime: "cri-o://1.33.0"}, bootID))
+	c.check(host.Model.PowerOn(kubelet.Node{Name: name, Arch: "amd64", Runtime: cmp.Or(host.Runtime, "cri-o://1.33.0")}, bootID))
 	c.runBootUnit(host)
 	c.check(host.Model.RestartRuntime())
 	Edit(c, name, func(node *corev1.Node) {

@@ -60,6 +60,8 @@ func (o Options) component(name string) []Entry {
 		guest := o.file(strings.TrimSuffix(guestDir+"kata-ubuntu-noble-"+variant, "-") + "." + kind)
 		guest.Padding = o.GuestPadding
 		return linked(main, guest)
+	case name == "ovmf-sev":
+		return []Entry{File(main, string(SEVFirmware()))}
 	case strings.HasPrefix(main, "share/"):
 		return []Entry{o.file(main)}
 	}

@@ -4,6 +4,7 @@
 package initdata
 
 import (
+	"cmp"
 	"crypto"
 	_ "crypto/sha256" // for sha256
 	_ "crypto/sha512" // for sha384 and sha512
@@ -43,7 +44,11 @@ type Document struct {
 // Parse refuses what would crash a shim or stop a guest's agent.
 func Parse(text string) (Document, error) {
 	d := Document{Text: text}
-	if err := toml.Unmarshal([]byte(text), &d); err != nil {
+	// An empty table leaves a map nil, but not a pointer.
+	var tables struct {
+		Data *struct{} `toml:"data"`
+	}
+	if err := cmp.Or(toml.Unmarshal([]byte(text), &d), toml.Unmarshal([]byte(text), &tables)); err != nil {
 		return Document{}, fmt.Errorf(`is not initdata: %s; it needs version, algorithm and a table [data] of strings, with keys in quotes, as in "aa.toml"`, tomlProblem(err))
 	}
 	switch _, known := algorithms[d.Algorithm]; {
@@ -51,7 +56,7 @@ func Parse(text string) (Document, error) {
 		return Document{}, fmt.Errorf("has the version %.20q: write version = %q, the only one that Kata reads", d.Version, kataVersion)
 	case !known:
 		return Document{}, fmt.Errorf("has the algorithm %.20q, on which Kata's shim would crash: use %s", d.Algorithm, strings.Join(slices.Sorted(maps.Keys(algorithms)), ", "))
-	case d.Files == nil:
+	case tables.Data == nil:
 		return Document{}, errors.New(`has no table [data]: add it, with "aa.toml", "cdh.toml" and "policy.rego"`)
 	}
 	return d, nil

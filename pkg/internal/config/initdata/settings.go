@@ -86,6 +86,12 @@ func (d Document) hub() (settings hubSettings) {
 	return settings
 }
 
+// Broker is the one from which the guest fetches its resources.
+func (d Document) Broker() kbs.Broker {
+	hub := d.hub()
+	return kbs.Broker{URL: hub.KBC.URL, CAs: hub.KBC.Cert}
+}
+
 // HasImageSettings reports whether the guest will ignore those on its kernel command line.
 func (d Document) HasImageSettings() bool { return d.hub().Image != nil }
 

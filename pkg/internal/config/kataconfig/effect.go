@@ -34,7 +34,7 @@ type Effect struct {
 // Boot is what a guest starts from. A path is empty if the files do not name it.
 type Boot struct {
 	Firmware, Kernel, Initrd string
-	// KernelParams and Verity are the parts of the kernel command line that are in the files. Verity has an entry for each verified image.
+	// KernelParams and Verity are the parts of the kernel command line that are in the files. Verity holds the dm-verity values of each image.
 	KernelParams string
 	Verity       []string
 }
@@ -97,11 +97,13 @@ func (s settings) effect(shim kata.Shim) Effect {
 }
 
 func (h hypervisor) boot() Boot {
-	verity := []string{h.VerityParams}
+	var verity []string
+	if h.VerityParams != "" {
+		verity = append(verity, h.VerityParams)
+	}
 	for _, extension := range h.Extensions {
 		verity = append(verity, extension.VerityParams)
 	}
-	verity = slices.DeleteFunc(verity, func(params string) bool { return params == "" })
 	return Boot{text(h.Firmware), text(h.Kernel), text(h.Initrd), text(h.KernelParams), verity}
 }
 

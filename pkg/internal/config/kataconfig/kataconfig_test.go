@@ -51,6 +51,7 @@ func TestStockClassIsAPlainCopy(t *testing.T) {
 		Required: []string{"/opt/kata/bin/qemu", "/opt/kata/image", "/opt/kata/libexec/virtiofsd"},
 		Effect:   Effect{Annotations: []string{"kernel_params"}, Features: result.Features{result.Seccomp: result.Unsupported, result.SELinux: result.Unsupported}},
 	}
+	want.Boot = Boot{KernelParams: "quiet"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

@@ -33,11 +33,26 @@ var Own = Guest{API: "http://127.0.0.1:8006", CommandLineFile: "/proc/cmdline", 
 const longestError = 400
 
 // Probe reads the kernel's command line, and fetches a resource unless that is empty. It returns the canary's exit code.
-func (g Guest) Probe(ctx context.Context, resource kbs.Resource) (result.GuestReport, int) {
+func (g Guest) Probe(ctx context.Context, broker kbs.Broker, resource kbs.Resource) (result.GuestReport, int) {
 	report := result.GuestReport{Version: result.GuestVersion, CommandLine: g.commandLine()}
 	if resource == "" {
 		return report, 0
 	}
+	err := g.fetchOnceStarted(ctx, resource)
+	if err == nil {
+		return report, 0
+	}
+	code, cause := result.ExitNoGuestAPI, err.Error()
+	if !isUnreachable(err) {
+		if code, cause = result.ExitNoResource, "the guest says: "+cause; broker.URL != "" {
+			cause = diagnose(ctx, broker) + "; " + cause
+		}
+	}
+	report.Error = result.Shorten(strings.Join(strings.Fields(cause), " "), longestError)
+	return report, code
+}
+
+func (g Guest) fetchOnceStarted(ctx context.Context, resource kbs.Resource) error {
 	ctx, cancel := context.WithTimeout(ctx, g.StartTime+g.FetchTime)
 	defer cancel()
 	err := g.fetch(ctx, resource)
@@ -45,13 +60,7 @@ func (g Guest) Probe(ctx context.Context, resource kbs.Resource) (result.GuestRe
 		time.Sleep(g.StartTime / 20)
 		err = g.fetch(ctx, resource)
 	}
-	if err == nil {
-		return report, 0
-	}
-	if report.Error = result.Shorten(strings.Join(strings.Fields(err.Error()), " "), longestError); isUnreachable(err) {
-		return report, result.ExitNoGuestAPI
-	}
-	return report, result.ExitNoResource
+	return err
 }
 
 func isUnreachable(err error) bool {
@@ -81,8 +90,14 @@ func (g Guest) fetch(ctx context.Context, resource kbs.Resource) error {
 	}
 	// Only the body of an error is read, and that is never the resource.
 	cause, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10))
+	if inner := hubMessage.FindSubmatch(cause); inner != nil {
+		cause = inner[1]
+	}
 	return fmt.Errorf("%s: %s", response.Status, cause)
 }
+
+// hubMessage is the data hub's own words, within the dump of an RPC status.
+var hubMessage = regexp.MustCompile(`\bmessage: "(.*?)", details:`)
 
 var (
 	proxyLogin = regexp.MustCompile(`(_proxy=(?:\w+://)?)\S+@`)

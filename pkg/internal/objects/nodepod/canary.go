@@ -35,11 +35,7 @@ func (c Canary) Pod() *corev1.Pod {
 	if c.Image == "" && len(command) == 0 {
 		command = []string{hostpath.ImageInstaller, "--version"}
 	}
-	container := c.container(CanaryTask, cmp.Or(c.Image, c.InstallerImage))
-	for _, word := range command {
-		// The kubelet would expand $(...) in the admin's text.
-		container.Command = append(container.Command, strings.ReplaceAll(word, "$", "$$"))
-	}
+	container := c.container(CanaryTask, cmp.Or(c.Image, c.InstallerImage), literal(command...)...)
 	container.Resources.Limits = c.Limits
 	for name := range c.Limits {
 		delete(container.Resources.Requests, name)
@@ -61,6 +57,14 @@ func (c Canary) Pod() *corev1.Pod {
 		c.addProbe(pod)
 	}
 	return pod
+}
+
+// literal keeps the kubelet from expanding $(...) in the admin's text.
+func literal(words ...string) (escaped []string) {
+	for _, word := range words {
+		escaped = append(escaped, strings.ReplaceAll(word, "$", "$$"))
+	}
+	return escaped
 }
 
 // CanaryStage is how far a canary has come.

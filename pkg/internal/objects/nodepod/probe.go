@@ -2,7 +2,6 @@ package nodepod
 
 import (
 	"cmp"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -18,6 +17,8 @@ const probeContainer = "probe"
 type Probe struct {
 	// Resource is empty if the probe only reports the kernel command line.
 	Resource kbs.Resource
+	// Broker lets it tell why the resource did not come.
+	Broker kbs.Broker
 	// InitData is the annotation's value. It is empty where the node gives pods the default, so that the canary tries that too.
 	InitData string
 }
@@ -26,7 +27,7 @@ type Probe struct {
 func (c Canary) addProbe(pod *corev1.Pod) {
 	probe := c.container(probeContainer, c.InstallerImage, hostpath.ImageInstaller, "probe", "--result-file", corev1.TerminationMessagePathDefault)
 	if c.Probe.Resource != "" {
-		probe.Command = append(probe.Command, "--resource="+string(c.Probe.Resource))
+		probe.Command = append(probe.Command, literal("--resource="+string(c.Probe.Resource), "--broker="+c.Probe.Broker.URL, "--broker-ca="+c.Probe.Broker.CAs)...)
 		// The key broker's name must resolve as it does for users' pods.
 		pod.Spec.DNSPolicy = corev1.DNSClusterFirst
 	}
@@ -62,7 +63,7 @@ func readProbe(progress CanaryProgress, state corev1.ContainerState) ProbeOutcom
 	switch state.Terminated.ExitCode {
 	case 0:
 	case result.ExitNoResource:
-		outcome.Failure = fmt.Sprintf("the key broker refused, or the guest could not reach it (%s)", cmp.Or(report.Error, "the guest's policy hides the cause"))
+		outcome.Failure = cmp.Or(report.Error, "the key broker refused, or the guest could not reach it; the agent policy hides which")
 	case result.ExitNoGuestAPI:
 		outcome.Failure = "the guest serves no attestation API, so its image has no guest components, or agent.guest_components_procs turns them off"
 	default:

@@ -24,6 +24,7 @@ const (
 // prober knows what the canaries of confidential classes are to do in their guests.
 type prober struct {
 	resource kbs.Resource
+	broker   kbs.Broker
 	// revision is the spec's. annotation and digest are those of its initdata.
 	revision, annotation, digest string
 	// attempt changes with the resource and the retry annotation, so that either makes every node fetch again.
@@ -40,7 +41,7 @@ func newProber(f *fleet.Fleet) *prober {
 	return &prober{
 		resource: f.Resolved.Attestation.CanaryResource, attempt: FetchAttempt(f.Resolved.Attestation.CanaryResource, f.Retry()),
 		revision: f.Resolved.Spec.Revision(), annotation: initdata.Encode(document.Text), digest: document.Digest(),
-		needsBrokerToBoot: document.NeedsBrokerToBoot(),
+		broker: document.Broker(), needsBrokerToBoot: document.NeedsBrokerToBoot(),
 	}
 }
 
@@ -54,13 +55,14 @@ func (p *Prover) probeFor(report *result.Report, name string) *nodepod.Probe {
 	if p.prober == nil || !p.classes[name].confidential || report.Revision != p.prober.revision && !report.HasInitData(p.prober.digest) {
 		return nil
 	}
+	probe := &nodepod.Probe{Resource: p.prober.resource, Broker: p.prober.broker}
 	switch delivery := report.Class(name).InitData; {
 	case delivery == result.Undeliverable:
 		return nil
-	case delivery.IsDefault():
-		return &nodepod.Probe{Resource: p.prober.resource}
+	case !delivery.IsDefault():
+		probe.InitData = p.prober.annotation
 	}
-	return &nodepod.Probe{Resource: p.prober.resource, InitData: p.prober.annotation}
+	return probe
 }
 
 func fetches(probe *nodepod.Probe) bool { return probe != nil && probe.Resource != "" }

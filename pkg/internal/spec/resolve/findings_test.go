@@ -200,7 +200,7 @@ func (e expectation) check(t *testing.T, got []Finding) {
 }
 
 func TestRefusals(t *testing.T) {
-	for _, tt := range refusals {
+	for _, tt := range slices.Concat(refusals, attestationRefusals) {
 		t.Run(tt.field+" "+tt.message, func(t *testing.T) {
 			r, findings := Resolve(parse(t, tt.spec))
 			tt.check(t, findings.Errors)
@@ -212,7 +212,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
-	for _, tt := range warnings {
+	for _, tt := range slices.Concat(warnings, attestationWarnings) {
 		t.Run(tt.field+" "+tt.message, func(t *testing.T) {
 			_, findings := Resolve(parse(t, tt.spec))
 			tt.check(t, findings.Warnings)
@@ -230,7 +230,7 @@ func TestEverySpecFieldHasACase(t *testing.T) {
 	for _, tt := range effects {
 		fmt.Fprintln(&specs, tt.spec)
 	}
-	for _, tt := range slices.Concat(refusals, warnings) {
+	for _, tt := range slices.Concat(refusals, warnings, attestationRefusals, attestationWarnings, []expectation{{spec: everySetting}}) {
 		fmt.Fprintln(&specs, tt.spec)
 	}
 	var visit func(reflect.Type)

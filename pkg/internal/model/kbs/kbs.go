@@ -1,4 +1,4 @@
-// Package kbs knows how a key broker, such as Trustee's, names its resources.
+// Package kbs names a key broker, such as Trustee's, and its resources.
 package kbs
 
 import (
@@ -6,6 +6,9 @@ import (
 	"regexp"
 	"strings"
 )
+
+// Broker is where a guest attests. CAs is PEM, and is empty if a public CA vouches for the broker.
+type Broker struct{ URL, CAs string }
 
 // Scheme is how a guest's settings begin the name of a resource of its own broker.
 const Scheme = "kbs:///"
