@@ -14,8 +14,9 @@ import (
 const (
 	// Setting is the annotation's name in enable_annotations.
 	Setting = "cc_init_data"
-	// Annotation carries a pod's initdata, from Kata 3.20. FormerAnnotation did so before.
-	Annotation       = "io.katacontainers.config.hypervisor." + Setting
+	// Annotation carries a pod's initdata, from Kata 3.20.
+	Annotation = "io.katacontainers.config.hypervisor." + Setting
+	// FormerAnnotation did so before.
 	FormerAnnotation = "io.katacontainers.config.runtime." + Setting
 	// AddAdvice is for a pod that gets no initdata by default.
 	AddAdvice = "add it with `ccruntime initdata -f CCRUNTIME --add-to MANIFEST`"

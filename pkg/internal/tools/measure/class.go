@@ -51,7 +51,7 @@ func FindClass(resolved resolve.Resolved, name string) (Class, error) {
 		{"payloadImage", spec.PayloadImage}, {"runtimeImage", spec.RuntimeImage}, {"guestKernelImage", spec.GuestKernelImage}, {"guestInitrdImage", spec.GuestInitrdImage},
 	} {
 		if field, reference := image[0], image[1]; reference != "" && !strings.Contains(reference, "@") {
-			loose = append(loose, fmt.Errorf("spec.config.%s: a tag can move, so its guest cannot be measured: name the image by digest, as in %s@sha256:...", field, reference))
+			loose = append(loose, fmt.Errorf("spec.config.%s: a tag can move, so its guest cannot be measured: name the image by digest, as in %s@sha256:DIGEST", field, reference))
 		}
 	}
 	return Class{spec.Classes[0], spec}, errors.Join(loose...)

@@ -113,18 +113,18 @@ func (t Trust) classWarnings(grant Grant) (warnings []string) {
 
 // keyValues reads a=1,b=2. It wants each of the names once, and no other.
 func keyValues(text string, names ...string) (map[string]string, error) {
-	values := map[string]string{}
+	values, form := map[string]string{}, strings.Join(names, "=VALUE,")+"=VALUE"
 	for pair := range strings.SplitSeq(text, ",") {
 		name, value, _ := strings.Cut(pair, "=")
 		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
 		if !slices.Contains(names, name) || values[name] != "" {
-			return nil, fmt.Errorf("%.40q is unknown, or given twice: write %s=...", name, strings.Join(names, "=...,"))
+			return nil, fmt.Errorf("%.40q is unknown, or given twice: write %s", name, form)
 		}
 		values[name] = value
 	}
 	for _, name := range names {
 		if values[name] == "" {
-			return nil, fmt.Errorf("%s is missing: write %s=...", name, strings.Join(names, "=...,"))
+			return nil, fmt.Errorf("%s is missing: write %s", name, form)
 		}
 	}
 	return values, nil

@@ -40,7 +40,6 @@ const (
 // attestationImpact returns nil if every confidential class that stays will attest as before.
 func attestationImpact(before, after nodespec.Spec, pin *v1beta1.ImagePin) *AttestationImpact {
 	var impact AttestationImpact
-	var measure []string
 	if pin != nil && pin.Image == before.PayloadImage && after.PayloadImage != before.PayloadImage {
 		before.PayloadImage = pin.Pinned
 	}
@@ -52,7 +51,7 @@ func attestationImpact(before, after nodespec.Spec, pin *v1beta1.ImagePin) *Atte
 		old := before.Classes[at]
 		if causes := measuredChanges(before, after, old, class); len(causes) > 0 && old.Shim().TEE != "" {
 			impact.Changes = append(impact.Changes, EvidenceChange{class.Name, Measurements, strings.Join(causes, ", ")})
-			measure = append(measure, howToMeasure(class)...)
+			impact.RunFirst = append(impact.RunFirst, howToMeasure(class)...)
 		}
 		if was, will := before.InitDataOf(old), after.InitDataOf(class); was != will {
 			impact.Changes = append(impact.Changes, EvidenceChange{class.Name, InitDataDigest, "from " + digestOf(was) + " to " + digestOf(will)})
@@ -61,7 +60,7 @@ func attestationImpact(before, after nodespec.Spec, pin *v1beta1.ImagePin) *Atte
 	if len(impact.Changes) == 0 {
 		return nil
 	}
-	impact.RunFirst = append(measure, "`ccruntime trustee -f OLD -f NEW`, with the values of both, and give its output to the key broker")
+	impact.RunFirst = append(impact.RunFirst, "`ccruntime trustee -f OLD -f NEW`, with the values of both, and give its output to the key broker")
 	if before.InitData != after.InitData && after.InitData != "" {
 		impact.RunFirst = append(impact.RunFirst, "`ccruntime initdata -f NEW --add-to MANIFEST` for each workload that carries the annotation itself")
 	}
