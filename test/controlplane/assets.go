@@ -32,7 +32,8 @@ var Assets = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	if _, err := exec.LookPath("micromamba"); err == nil {
-		return condaAssets(filepath.Join(cache, "controlplane-"+kubernetesVersion))
+		return fromConda(filepath.Join(cache, "controlplane-"+kubernetesVersion),
+			"kubernetes-server="+kubernetesVersion, "kubernetes-client="+kubernetesVersion, "etcd")
 	}
 	dir, err := output("", "go", "run", setupEnvtest, "use", kubernetesVersion+".x", "--print", "path", "--bin-dir", filepath.Join(cache, "envtest"))
 	if err != nil {
@@ -49,7 +50,18 @@ func cacheDir() (string, error) {
 	return filepath.Join(home, ".cache", "ccruntime"), err
 }
 
-func condaAssets(prefix string) (string, error) {
+// Helm returns the path of conda-forge's build of a release of Helm, such as 4.2.
+func Helm(release string) (string, error) {
+	cache, err := cacheDir()
+	if err != nil {
+		return "", err
+	}
+	bin, err := fromConda(filepath.Join(cache, "helm-"+release), "kubernetes-helm="+release)
+	return filepath.Join(bin, "helm"), err
+}
+
+// fromConda installs packages below prefix once, and returns the directory of their programs.
+func fromConda(prefix string, packages ...string) (string, error) {
 	bin := filepath.Join(prefix, "bin")
 	return bin, locked(prefix+".lock", func() error {
 		if _, err := os.Stat(bin); err == nil {
@@ -59,8 +71,8 @@ func condaAssets(prefix string) (string, error) {
 		if err := os.RemoveAll(partial); err != nil {
 			return err
 		}
-		if _, err := output("", "micromamba", "create", "--yes", "--quiet", "--prefix", partial, "--channel", "conda-forge",
-			"kubernetes-server="+kubernetesVersion, "kubernetes-client="+kubernetesVersion, "etcd"); err != nil {
+		create := []string{"create", "--yes", "--quiet", "--prefix", partial, "--channel", "conda-forge"}
+		if _, err := output("", "micromamba", append(create, packages...)...); err != nil {
 			return err
 		}
 		return os.Rename(partial, prefix)
