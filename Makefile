@@ -19,7 +19,7 @@ generate: generate-api ## Regenerate the CRD, the bundle, the examples and the A
 
 generate-api: $(CONTROLLER_GEN)
 	$(CONTROLLER_GEN) object crd paths=./pkg/api/... output:crd:dir=deploy/crd
-	go -C tools run ./trimcrd $(CURDIR)/deploy/crd/confidentialcontainers.org_ccruntimes.yaml
+	go -C tools run ./finishcrd $(CURDIR)/deploy/crd/confidentialcontainers.org_ccruntimes.yaml
 
 $(CONTROLLER_GEN): tools/go.mod
 	go -C tools build -o $@ sigs.k8s.io/controller-tools/cmd/controller-gen

@@ -177,7 +177,6 @@ spec:
           resources:
           - ccruntimes
           verbs:
-          - get
           - list
           - watch
           - patch
@@ -187,19 +186,11 @@ spec:
           - ccruntimes/status
           verbs:
           - patch
-          - update
-        - apiGroups:
-          - confidentialcontainers.org
-          resources:
-          - ccruntimes/finalizers
-          verbs:
-          - update
         - apiGroups:
           - ""
           resources:
           - nodes
           verbs:
-          - get
           - list
           - watch
           - patch
@@ -223,11 +214,9 @@ spec:
           resources:
           - runtimeclasses
           verbs:
-          - get
           - list
           - watch
           - create
-          - update
           - patch
           - delete
         - apiGroups:
@@ -236,13 +225,17 @@ spec:
           - machineconfigs
           - machineconfigpools
           verbs:
-          - get
           - list
           - watch
           - create
-          - update
           - patch
           - delete
+        - apiGroups:
+          - machineconfiguration.openshift.io
+          resources:
+          - machineconfigs
+          verbs:
+          - get
         - apiGroups:
           - machineconfiguration.openshift.io
           resources:
@@ -296,7 +289,6 @@ spec:
           resources:
           - clusterrolebindings
           verbs:
-          - get
           - list
           - watch
           - delete
@@ -308,6 +300,26 @@ spec:
           - clusterroles
           verbs:
           - bind
+        - apiGroups:
+          - ""
+          resourceNames:
+          - cc-operator-controller-manager
+          resources:
+          - serviceaccounts
+          verbs:
+          - list
+        - apiGroups:
+          - apps
+          resourceNames:
+          - cc-operator-daemon-install
+          - cc-operator-daemon-uninstall
+          - cc-operator-post-uninstall-daemon
+          - cc-operator-pre-install-daemon
+          resources:
+          - daemonsets
+          verbs:
+          - list
+          - delete
         - apiGroups:
           - apiextensions.k8s.io
           resourceNames:
@@ -438,11 +450,9 @@ spec:
           resources:
           - daemonsets
           verbs:
-          - get
           - list
           - watch
           - create
-          - update
           - patch
           - delete
         - apiGroups:
@@ -450,11 +460,9 @@ spec:
           resources:
           - configmaps
           verbs:
-          - get
           - list
           - watch
           - create
-          - update
           - patch
           - delete
         - apiGroups:
@@ -465,23 +473,13 @@ spec:
           - create
           - delete
         - apiGroups:
-          - ""
-          resources:
-          - serviceaccounts
-          verbs:
-          - list
-          - watch
-        - apiGroups:
           - coordination.k8s.io
           resources:
           - leases
           verbs:
           - get
-          - list
-          - watch
           - create
           - update
-          - patch
         - apiGroups:
           - ""
           resources:

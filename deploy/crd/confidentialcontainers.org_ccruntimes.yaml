@@ -68,6 +68,11 @@ spec:
           spec:
             description: What to install, where, and how fast.
             properties:
+              adopt:
+                description: |-
+                  Takes over the files, labels and RuntimeClasses that another installer,
+                  such as kata-deploy, has left. Stop that installer first.
+                type: boolean
               attestation:
                 description: |-
                   The key broker, agent policy and image settings that the guests of the
@@ -5344,6 +5349,20 @@ spec:
               rollout:
                 description: The pace of installs, upgrades and removals.
                 properties:
+                  abandonNodes:
+                    description: Nodes to stop waiting for, by name. "*" is every
+                      node. They keep whatever files they have.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 1000
+                    type: array
+                    x-kubernetes-list-type: set
+                  acceptUpdate:
+                    description: Accepts the update whose ID the UpdateAvailable condition
+                      gives.
+                    maxLength: 128
+                    type: string
                   canary:
                     description: The pod of each class that must start on a node before
                       the class is offered there.
@@ -5406,6 +5425,12 @@ spec:
                         minimum: 10
                         type: integer
                     type: object
+                  confirmRemoval:
+                    description: |-
+                      Confirms a selector that takes the runtime off every installed node. The
+                      reason RemovalUnconfirmed gives the value.
+                    maxLength: 128
+                    type: string
                   maxUnavailable:
                     anyOf:
                     - type: integer
@@ -5450,6 +5475,12 @@ spec:
                     maximum: 300
                     minimum: 10
                     type: integer
+                  retry:
+                    description: |-
+                      Each new value, such as a date, tries failed nodes and revisions again.
+                      While this is set, the retry annotation has no effect.
+                    maxLength: 128
+                    type: string
                   skipPreflight:
                     description: |-
                       Changes the nodes without first checking them and pulling the images. A
@@ -5544,6 +5575,8 @@ spec:
             - config
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the nodes have, what is happening, and what to do next.
             properties:
               attestation:
@@ -5858,7 +5891,9 @@ spec:
                 format: date-time
                 type: string
               observedGeneration:
-                description: The generation of the spec that this status describes.
+                description: |-
+                  The generation of the spec that this status describes. It is -1 until the
+                  operator has seen the object, so that no tool takes a new one for healthy.
                 format: int64
                 type: integer
               payloadPin:
@@ -6016,6 +6051,346 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - message: 'spec.config.runtimeClasses[].pulltype: use guest-pull, or leave
+            it empty'
+          rule: has(self.status) || ((!(has(self.spec.config.runtimeClasses)) || self.spec.config.runtimeClasses.all(x,
+            !has(x.pulltype) || x.pulltype == '' || x.pulltype == 'guest-pull')) ||
+            !((!has(self.spec.config.installCmd) || self.spec.config.installCmd ==
+            ['/opt/kata-artifacts/scripts/kata-deploy.sh', 'install']) && (!has(self.spec.config.uninstallCmd)
+            || self.spec.config.uninstallCmd == ['/opt/kata-artifacts/scripts/kata-deploy.sh',
+            'cleanup']) && (!has(self.spec.config.cleanupCmd) || self.spec.config.cleanupCmd
+            == ['/opt/kata-artifacts/scripts/kata-deploy.sh', 'reset']) && (!((has(self.spec.config.preInstall)
+            && has(self.spec.config.preInstall.image)) && size(self.spec.config.preInstall.image)
+            > 0) || !has(self.spec.config.preInstall.cmd) && self.spec.config.preInstall.image.contains('/reqs-payload:'))
+            && (!((has(self.spec.config.postUninstall) && has(self.spec.config.postUninstall.image))
+            && size(self.spec.config.postUninstall.image) > 0) || !has(self.spec.config.postUninstall.cmd)
+            && self.spec.config.postUninstall.image.contains('/reqs-payload:'))))
+        - message: 'spec.config.runtimeClasses[].pulltype: use guest-pull, or leave
+            it empty'
+          rule: ((!(has(self.spec.config.runtimeClasses)) || self.spec.config.runtimeClasses.all(x,
+            !has(x.pulltype) || x.pulltype == '' || x.pulltype == 'guest-pull')) ||
+            !((!has(self.spec.config.installCmd) || self.spec.config.installCmd ==
+            ['/opt/kata-artifacts/scripts/kata-deploy.sh', 'install']) && (!has(self.spec.config.uninstallCmd)
+            || self.spec.config.uninstallCmd == ['/opt/kata-artifacts/scripts/kata-deploy.sh',
+            'cleanup']) && (!has(self.spec.config.cleanupCmd) || self.spec.config.cleanupCmd
+            == ['/opt/kata-artifacts/scripts/kata-deploy.sh', 'reset']) && (!((has(self.spec.config.preInstall)
+            && has(self.spec.config.preInstall.image)) && size(self.spec.config.preInstall.image)
+            > 0) || !has(self.spec.config.preInstall.cmd) && self.spec.config.preInstall.image.contains('/reqs-payload:'))
+            && (!((has(self.spec.config.postUninstall) && has(self.spec.config.postUninstall.image))
+            && size(self.spec.config.postUninstall.image) > 0) || !has(self.spec.config.postUninstall.cmd)
+            && self.spec.config.postUninstall.image.contains('/reqs-payload:'))))
+            || !((!(has(oldSelf.spec.config.runtimeClasses)) || oldSelf.spec.config.runtimeClasses.all(x,
+            !has(x.pulltype) || x.pulltype == '' || x.pulltype == 'guest-pull')) ||
+            !((!has(oldSelf.spec.config.installCmd) || oldSelf.spec.config.installCmd
+            == ['/opt/kata-artifacts/scripts/kata-deploy.sh', 'install']) && (!has(oldSelf.spec.config.uninstallCmd)
+            || oldSelf.spec.config.uninstallCmd == ['/opt/kata-artifacts/scripts/kata-deploy.sh',
+            'cleanup']) && (!has(oldSelf.spec.config.cleanupCmd) || oldSelf.spec.config.cleanupCmd
+            == ['/opt/kata-artifacts/scripts/kata-deploy.sh', 'reset']) && (!((has(oldSelf.spec.config.preInstall)
+            && has(oldSelf.spec.config.preInstall.image)) && size(oldSelf.spec.config.preInstall.image)
+            > 0) || !has(oldSelf.spec.config.preInstall.cmd) && oldSelf.spec.config.preInstall.image.contains('/reqs-payload:'))
+            && (!((has(oldSelf.spec.config.postUninstall) && has(oldSelf.spec.config.postUninstall.image))
+            && size(oldSelf.spec.config.postUninstall.image) > 0) || !has(oldSelf.spec.config.postUninstall.cmd)
+            && oldSelf.spec.config.postUninstall.image.contains('/reqs-payload:'))))
+        - message: 'spec.config.runtimeClasses[].name: must start with kata-, as in
+            kata-qemu'
+          rule: has(self.status) || ((!(has(self.spec.config.runtimeClasses)) || self.spec.config.runtimeClasses.all(x,
+            x.name.startsWith('kata-'))) || !((!has(self.spec.config.installCmd) ||
+            self.spec.config.installCmd == ['/opt/kata-artifacts/scripts/kata-deploy.sh',
+            'install']) && (!has(self.spec.config.uninstallCmd) || self.spec.config.uninstallCmd
+            == ['/opt/kata-artifacts/scripts/kata-deploy.sh', 'cleanup']) && (!has(self.spec.config.cleanupCmd)
+            || self.spec.config.cleanupCmd == ['/opt/kata-artifacts/scripts/kata-deploy.sh',
+            'reset']) && (!((has(self.spec.config.preInstall) && has(self.spec.config.preInstall.image))
+            && size(self.spec.config.preInstall.image) > 0) || !has(self.spec.config.preInstall.cmd)
+            && self.spec.config.preInstall.image.contains('/reqs-payload:')) && (!((has(self.spec.config.postUninstall)
+            && has(self.spec.config.postUninstall.image)) && size(self.spec.config.postUninstall.image)
+            > 0) || !has(self.spec.config.postUninstall.cmd) && self.spec.config.postUninstall.image.contains('/reqs-payload:'))))
+        - message: 'spec.config.runtimeClasses[].name: must start with kata-, as in
+            kata-qemu'
+          rule: ((!(has(self.spec.config.runtimeClasses)) || self.spec.config.runtimeClasses.all(x,
+            x.name.startsWith('kata-'))) || !((!has(self.spec.config.installCmd) ||
+            self.spec.config.installCmd == ['/opt/kata-artifacts/scripts/kata-deploy.sh',
+            'install']) && (!has(self.spec.config.uninstallCmd) || self.spec.config.uninstallCmd
+            == ['/opt/kata-artifacts/scripts/kata-deploy.sh', 'cleanup']) && (!has(self.spec.config.cleanupCmd)
+            || self.spec.config.cleanupCmd == ['/opt/kata-artifacts/scripts/kata-deploy.sh',
+            'reset']) && (!((has(self.spec.config.preInstall) && has(self.spec.config.preInstall.image))
+            && size(self.spec.config.preInstall.image) > 0) || !has(self.spec.config.preInstall.cmd)
+            && self.spec.config.preInstall.image.contains('/reqs-payload:')) && (!((has(self.spec.config.postUninstall)
+            && has(self.spec.config.postUninstall.image)) && size(self.spec.config.postUninstall.image)
+            > 0) || !has(self.spec.config.postUninstall.cmd) && self.spec.config.postUninstall.image.contains('/reqs-payload:'))))
+            || !((!(has(oldSelf.spec.config.runtimeClasses)) || oldSelf.spec.config.runtimeClasses.all(x,
+            x.name.startsWith('kata-'))) || !((!has(oldSelf.spec.config.installCmd)
+            || oldSelf.spec.config.installCmd == ['/opt/kata-artifacts/scripts/kata-deploy.sh',
+            'install']) && (!has(oldSelf.spec.config.uninstallCmd) || oldSelf.spec.config.uninstallCmd
+            == ['/opt/kata-artifacts/scripts/kata-deploy.sh', 'cleanup']) && (!has(oldSelf.spec.config.cleanupCmd)
+            || oldSelf.spec.config.cleanupCmd == ['/opt/kata-artifacts/scripts/kata-deploy.sh',
+            'reset']) && (!((has(oldSelf.spec.config.preInstall) && has(oldSelf.spec.config.preInstall.image))
+            && size(oldSelf.spec.config.preInstall.image) > 0) || !has(oldSelf.spec.config.preInstall.cmd)
+            && oldSelf.spec.config.preInstall.image.contains('/reqs-payload:')) &&
+            (!((has(oldSelf.spec.config.postUninstall) && has(oldSelf.spec.config.postUninstall.image))
+            && size(oldSelf.spec.config.postUninstall.image) > 0) || !has(oldSelf.spec.config.postUninstall.cmd)
+            && oldSelf.spec.config.postUninstall.image.contains('/reqs-payload:'))))
+        - message: 'spec.config.defaultRuntimeClassName: is not among the classes:
+            add it to runtimeClasses, or name one of those'
+          rule: 'has(self.status) || (!((has(self.spec.config.defaultRuntimeClassName))
+            && size(self.spec.config.defaultRuntimeClassName) > 0) || (((has(self.spec.config.runtimeClasses))
+            && size(self.spec.config.runtimeClasses) > 0) ? self.spec.config.runtimeClasses.exists(c,
+            c.name == self.spec.config.defaultRuntimeClassName) : ((has(self.spec.config.runtimeClassNames))
+            && size(self.spec.config.runtimeClassNames) > 0) ? self.spec.config.defaultRuntimeClassName
+            in self.spec.config.runtimeClassNames : self.spec.config.defaultRuntimeClassName
+            == ''kata-qemu'' || !((!has(self.spec.config.installCmd) || self.spec.config.installCmd
+            == [''/opt/kata-artifacts/scripts/kata-deploy.sh'', ''install'']) && (!has(self.spec.config.uninstallCmd)
+            || self.spec.config.uninstallCmd == [''/opt/kata-artifacts/scripts/kata-deploy.sh'',
+            ''cleanup'']) && (!has(self.spec.config.cleanupCmd) || self.spec.config.cleanupCmd
+            == [''/opt/kata-artifacts/scripts/kata-deploy.sh'', ''reset'']) && (!((has(self.spec.config.preInstall)
+            && has(self.spec.config.preInstall.image)) && size(self.spec.config.preInstall.image)
+            > 0) || !has(self.spec.config.preInstall.cmd) && self.spec.config.preInstall.image.contains(''/reqs-payload:''))
+            && (!((has(self.spec.config.postUninstall) && has(self.spec.config.postUninstall.image))
+            && size(self.spec.config.postUninstall.image) > 0) || !has(self.spec.config.postUninstall.cmd)
+            && self.spec.config.postUninstall.image.contains(''/reqs-payload:'')))))'
+        - message: 'spec.config.defaultRuntimeClassName: is not among the classes:
+            add it to runtimeClasses, or name one of those'
+          rule: '(!((has(self.spec.config.defaultRuntimeClassName)) && size(self.spec.config.defaultRuntimeClassName)
+            > 0) || (((has(self.spec.config.runtimeClasses)) && size(self.spec.config.runtimeClasses)
+            > 0) ? self.spec.config.runtimeClasses.exists(c, c.name == self.spec.config.defaultRuntimeClassName)
+            : ((has(self.spec.config.runtimeClassNames)) && size(self.spec.config.runtimeClassNames)
+            > 0) ? self.spec.config.defaultRuntimeClassName in self.spec.config.runtimeClassNames
+            : self.spec.config.defaultRuntimeClassName == ''kata-qemu'' || !((!has(self.spec.config.installCmd)
+            || self.spec.config.installCmd == [''/opt/kata-artifacts/scripts/kata-deploy.sh'',
+            ''install'']) && (!has(self.spec.config.uninstallCmd) || self.spec.config.uninstallCmd
+            == [''/opt/kata-artifacts/scripts/kata-deploy.sh'', ''cleanup'']) && (!has(self.spec.config.cleanupCmd)
+            || self.spec.config.cleanupCmd == [''/opt/kata-artifacts/scripts/kata-deploy.sh'',
+            ''reset'']) && (!((has(self.spec.config.preInstall) && has(self.spec.config.preInstall.image))
+            && size(self.spec.config.preInstall.image) > 0) || !has(self.spec.config.preInstall.cmd)
+            && self.spec.config.preInstall.image.contains(''/reqs-payload:'')) &&
+            (!((has(self.spec.config.postUninstall) && has(self.spec.config.postUninstall.image))
+            && size(self.spec.config.postUninstall.image) > 0) || !has(self.spec.config.postUninstall.cmd)
+            && self.spec.config.postUninstall.image.contains(''/reqs-payload:'')))))
+            || !(!((has(oldSelf.spec.config.defaultRuntimeClassName)) && size(oldSelf.spec.config.defaultRuntimeClassName)
+            > 0) || (((has(oldSelf.spec.config.runtimeClasses)) && size(oldSelf.spec.config.runtimeClasses)
+            > 0) ? oldSelf.spec.config.runtimeClasses.exists(c, c.name == oldSelf.spec.config.defaultRuntimeClassName)
+            : ((has(oldSelf.spec.config.runtimeClassNames)) && size(oldSelf.spec.config.runtimeClassNames)
+            > 0) ? oldSelf.spec.config.defaultRuntimeClassName in oldSelf.spec.config.runtimeClassNames
+            : oldSelf.spec.config.defaultRuntimeClassName == ''kata-qemu'' || !((!has(oldSelf.spec.config.installCmd)
+            || oldSelf.spec.config.installCmd == [''/opt/kata-artifacts/scripts/kata-deploy.sh'',
+            ''install'']) && (!has(oldSelf.spec.config.uninstallCmd) || oldSelf.spec.config.uninstallCmd
+            == [''/opt/kata-artifacts/scripts/kata-deploy.sh'', ''cleanup'']) && (!has(oldSelf.spec.config.cleanupCmd)
+            || oldSelf.spec.config.cleanupCmd == [''/opt/kata-artifacts/scripts/kata-deploy.sh'',
+            ''reset'']) && (!((has(oldSelf.spec.config.preInstall) && has(oldSelf.spec.config.preInstall.image))
+            && size(oldSelf.spec.config.preInstall.image) > 0) || !has(oldSelf.spec.config.preInstall.cmd)
+            && oldSelf.spec.config.preInstall.image.contains(''/reqs-payload:''))
+            && (!((has(oldSelf.spec.config.postUninstall) && has(oldSelf.spec.config.postUninstall.image))
+            && size(oldSelf.spec.config.postUninstall.image) > 0) || !has(oldSelf.spec.config.postUninstall.cmd)
+            && oldSelf.spec.config.postUninstall.image.contains(''/reqs-payload:'')))))'
+        - message: 'spec.config.installCmd: enclave-cc installs itself: give its payload''s
+            own command'
+          rule: has(self.status) || (!has(self.spec.runtimeName) || self.spec.runtimeName
+            != 'enclave-cc' || ((has(self.spec.config.installCmd)) && size(self.spec.config.installCmd)
+            > 0))
+        - message: 'spec.config.installCmd: enclave-cc installs itself: give its payload''s
+            own command'
+          rule: (!has(self.spec.runtimeName) || self.spec.runtimeName != 'enclave-cc'
+            || ((has(self.spec.config.installCmd)) && size(self.spec.config.installCmd)
+            > 0)) || !(!has(oldSelf.spec.runtimeName) || oldSelf.spec.runtimeName
+            != 'enclave-cc' || ((has(oldSelf.spec.config.installCmd)) && size(oldSelf.spec.config.installCmd)
+            > 0))
+        - message: 'spec.config.runtimeImage: cannot replace the files of the OS image:
+            remove it, or set installType to bundle'
+          rule: has(self.status) || (!(has(self.spec.config.installType) && self.spec.config.installType
+            == 'osnative') || !((has(self.spec.config.runtimeImage)) && size(self.spec.config.runtimeImage)
+            > 0))
+        - message: 'spec.config.runtimeImage: cannot replace the files of the OS image:
+            remove it, or set installType to bundle'
+          rule: (!(has(self.spec.config.installType) && self.spec.config.installType
+            == 'osnative') || !((has(self.spec.config.runtimeImage)) && size(self.spec.config.runtimeImage)
+            > 0)) || !(!(has(oldSelf.spec.config.installType) && oldSelf.spec.config.installType
+            == 'osnative') || !((has(oldSelf.spec.config.runtimeImage)) && size(oldSelf.spec.config.runtimeImage)
+            > 0))
+        - message: 'spec.installMethod: openshift.pool, openshift.kernelArguments,
+            crio.subIDs and installType osnative need a MachineConfig: remove them,
+            or set this to MachineConfig'
+          rule: has(self.status) || (!has(self.spec.installMethod) || self.spec.installMethod
+            != 'DaemonSet' || !(((has(self.spec.openshift) && has(self.spec.openshift.pool))
+            && size(self.spec.openshift.pool) > 0) || ((has(self.spec.openshift) &&
+            has(self.spec.openshift.kernelArguments)) && size(self.spec.openshift.kernelArguments)
+            > 0) || ((has(self.spec.crio) && has(self.spec.crio.subIDs)) && size(self.spec.crio.subIDs)
+            > 0) || (has(self.spec.config.installType) && self.spec.config.installType
+            == 'osnative')))
+        - message: 'spec.installMethod: openshift.pool, openshift.kernelArguments,
+            crio.subIDs and installType osnative need a MachineConfig: remove them,
+            or set this to MachineConfig'
+          rule: (!has(self.spec.installMethod) || self.spec.installMethod != 'DaemonSet'
+            || !(((has(self.spec.openshift) && has(self.spec.openshift.pool)) && size(self.spec.openshift.pool)
+            > 0) || ((has(self.spec.openshift) && has(self.spec.openshift.kernelArguments))
+            && size(self.spec.openshift.kernelArguments) > 0) || ((has(self.spec.crio)
+            && has(self.spec.crio.subIDs)) && size(self.spec.crio.subIDs) > 0) ||
+            (has(self.spec.config.installType) && self.spec.config.installType ==
+            'osnative'))) || !(!has(oldSelf.spec.installMethod) || oldSelf.spec.installMethod
+            != 'DaemonSet' || !(((has(oldSelf.spec.openshift) && has(oldSelf.spec.openshift.pool))
+            && size(oldSelf.spec.openshift.pool) > 0) || ((has(oldSelf.spec.openshift)
+            && has(oldSelf.spec.openshift.kernelArguments)) && size(oldSelf.spec.openshift.kernelArguments)
+            > 0) || ((has(oldSelf.spec.crio) && has(oldSelf.spec.crio.subIDs)) &&
+            size(oldSelf.spec.crio.subIDs) > 0) || (has(oldSelf.spec.config.installType)
+            && oldSelf.spec.config.installType == 'osnative')))
+        - message: 'spec.openshift.kernelArguments: boot, init, ostree, root, systemd.unit
+            and selinux=0 could keep the nodes from booting: remove them'
+          rule: has(self.status) || ((!(has(self.spec.openshift) && has(self.spec.openshift.kernelArguments))
+            || self.spec.openshift.kernelArguments.all(x, !x.matches('^((boot|init|ostree|root|systemd[.]unit)(=.*)?|selinux=0)$'))))
+        - message: 'spec.openshift.kernelArguments: boot, init, ostree, root, systemd.unit
+            and selinux=0 could keep the nodes from booting: remove them'
+          rule: ((!(has(self.spec.openshift) && has(self.spec.openshift.kernelArguments))
+            || self.spec.openshift.kernelArguments.all(x, !x.matches('^((boot|init|ostree|root|systemd[.]unit)(=.*)?|selinux=0)$'))))
+            || !((!(has(oldSelf.spec.openshift) && has(oldSelf.spec.openshift.kernelArguments))
+            || oldSelf.spec.openshift.kernelArguments.all(x, !x.matches('^((boot|init|ostree|root|systemd[.]unit)(=.*)?|selinux=0)$'))))
+        - message: 'spec.crio.subIDs: has no range for the user containers, which
+            CRI-O needs: add one, such as start 200000 and count 16000000'
+          rule: has(self.status) || (!((has(self.spec.crio) && has(self.spec.crio.subIDs))
+            && size(self.spec.crio.subIDs) > 0) || self.spec.crio.subIDs.exists(x,
+            !has(x.user) || x.user == 'containers'))
+        - message: 'spec.crio.subIDs: has no range for the user containers, which
+            CRI-O needs: add one, such as start 200000 and count 16000000'
+          rule: (!((has(self.spec.crio) && has(self.spec.crio.subIDs)) && size(self.spec.crio.subIDs)
+            > 0) || self.spec.crio.subIDs.exists(x, !has(x.user) || x.user == 'containers'))
+            || !(!((has(oldSelf.spec.crio) && has(oldSelf.spec.crio.subIDs)) && size(oldSelf.spec.crio.subIDs)
+            > 0) || oldSelf.spec.crio.subIDs.exists(x, !has(x.user) || x.user == 'containers'))
+        - message: 'spec.crio.workloads[].activationAnnotation: two workloads have
+            the same one: give each its own'
+          rule: has(self.status) || ((!(has(self.spec.crio) && has(self.spec.crio.workloads))
+            || self.spec.crio.workloads.all(x, self.spec.crio.workloads.exists_one(y,
+            y.activationAnnotation == x.activationAnnotation))))
+        - message: 'spec.crio.workloads[].activationAnnotation: two workloads have
+            the same one: give each its own'
+          rule: ((!(has(self.spec.crio) && has(self.spec.crio.workloads)) || self.spec.crio.workloads.all(x,
+            self.spec.crio.workloads.exists_one(y, y.activationAnnotation == x.activationAnnotation))))
+            || !((!(has(oldSelf.spec.crio) && has(oldSelf.spec.crio.workloads)) ||
+            oldSelf.spec.crio.workloads.all(x, oldSelf.spec.crio.workloads.exists_one(y,
+            y.activationAnnotation == x.activationAnnotation))))
+        - message: 'spec.startupTaints: Kubernetes'' own taints must not be lifted:
+            use a key of your own, such as example.com/kata-not-ready'
+          rule: has(self.status) || ((!(has(self.spec.startupTaints)) || self.spec.startupTaints.all(x,
+            !x.startsWith('node.kubernetes.io/') && !x.startsWith('node-role.kubernetes.io/'))))
+        - message: 'spec.startupTaints: Kubernetes'' own taints must not be lifted:
+            use a key of your own, such as example.com/kata-not-ready'
+          rule: ((!(has(self.spec.startupTaints)) || self.spec.startupTaints.all(x,
+            !x.startsWith('node.kubernetes.io/') && !x.startsWith('node-role.kubernetes.io/'))))
+            || !((!(has(oldSelf.spec.startupTaints)) || oldSelf.spec.startupTaints.all(x,
+            !x.startsWith('node.kubernetes.io/') && !x.startsWith('node-role.kubernetes.io/'))))
+        - message: 'spec.ccTolerations: give the operator Equal with a key, or Exists
+            with no value; give the effect NoSchedule, PreferNoSchedule or NoExecute;
+            give tolerationSeconds only with NoExecute'
+          rule: 'has(self.status) || ((!has(self.spec.ccTolerations) || self.spec.ccTolerations.all(t,
+            (has(t.operator) && t.operator == ''Exists'' ? !has(t.value) || t.value
+            == '''' : (!has(t.operator) || t.operator == '''' || t.operator == ''Equal'')
+            && has(t.key) && t.key != '''') && (has(t.effect) && t.effect == ''NoExecute''
+            || !has(t.tolerationSeconds) && (!has(t.effect) || t.effect == '''' ||
+            t.effect == ''NoSchedule'' || t.effect == ''PreferNoSchedule'')))))'
+        - message: 'spec.ccTolerations: give the operator Equal with a key, or Exists
+            with no value; give the effect NoSchedule, PreferNoSchedule or NoExecute;
+            give tolerationSeconds only with NoExecute'
+          rule: '((!has(self.spec.ccTolerations) || self.spec.ccTolerations.all(t,
+            (has(t.operator) && t.operator == ''Exists'' ? !has(t.value) || t.value
+            == '''' : (!has(t.operator) || t.operator == '''' || t.operator == ''Equal'')
+            && has(t.key) && t.key != '''') && (has(t.effect) && t.effect == ''NoExecute''
+            || !has(t.tolerationSeconds) && (!has(t.effect) || t.effect == '''' ||
+            t.effect == ''NoSchedule'' || t.effect == ''PreferNoSchedule''))))) ||
+            !((!has(oldSelf.spec.ccTolerations) || oldSelf.spec.ccTolerations.all(t,
+            (has(t.operator) && t.operator == ''Exists'' ? !has(t.value) || t.value
+            == '''' : (!has(t.operator) || t.operator == '''' || t.operator == ''Equal'')
+            && has(t.key) && t.key != '''') && (has(t.effect) && t.effect == ''NoExecute''
+            || !has(t.tolerationSeconds) && (!has(t.effect) || t.effect == '''' ||
+            t.effect == ''NoSchedule'' || t.effect == ''PreferNoSchedule'')))))'
+        - message: 'spec.config.runtimeClasses[].tolerations: give the operator Equal
+            with a key, or Exists with no value; give the effect NoSchedule, PreferNoSchedule
+            or NoExecute; give tolerationSeconds only with NoExecute'
+          rule: 'has(self.status) || ((!(has(self.spec.config.runtimeClasses)) ||
+            self.spec.config.runtimeClasses.all(x, (!has(x.tolerations) || x.tolerations.all(t,
+            (has(t.operator) && t.operator == ''Exists'' ? !has(t.value) || t.value
+            == '''' : (!has(t.operator) || t.operator == '''' || t.operator == ''Equal'')
+            && has(t.key) && t.key != '''') && (has(t.effect) && t.effect == ''NoExecute''
+            || !has(t.tolerationSeconds) && (!has(t.effect) || t.effect == '''' ||
+            t.effect == ''NoSchedule'' || t.effect == ''PreferNoSchedule'')))))))'
+        - message: 'spec.config.runtimeClasses[].tolerations: give the operator Equal
+            with a key, or Exists with no value; give the effect NoSchedule, PreferNoSchedule
+            or NoExecute; give tolerationSeconds only with NoExecute'
+          rule: '((!(has(self.spec.config.runtimeClasses)) || self.spec.config.runtimeClasses.all(x,
+            (!has(x.tolerations) || x.tolerations.all(t, (has(t.operator) && t.operator
+            == ''Exists'' ? !has(t.value) || t.value == '''' : (!has(t.operator) ||
+            t.operator == '''' || t.operator == ''Equal'') && has(t.key) && t.key
+            != '''') && (has(t.effect) && t.effect == ''NoExecute'' || !has(t.tolerationSeconds)
+            && (!has(t.effect) || t.effect == '''' || t.effect == ''NoSchedule'' ||
+            t.effect == ''PreferNoSchedule''))))))) || !((!(has(oldSelf.spec.config.runtimeClasses))
+            || oldSelf.spec.config.runtimeClasses.all(x, (!has(x.tolerations) || x.tolerations.all(t,
+            (has(t.operator) && t.operator == ''Exists'' ? !has(t.value) || t.value
+            == '''' : (!has(t.operator) || t.operator == '''' || t.operator == ''Equal'')
+            && has(t.key) && t.key != '''') && (has(t.effect) && t.effect == ''NoExecute''
+            || !has(t.tolerationSeconds) && (!has(t.effect) || t.effect == '''' ||
+            t.effect == ''NoSchedule'' || t.effect == ''PreferNoSchedule'')))))))'
+        - message: 'spec.ccNodeSelector.matchExpressions: give the operator In or
+            NotIn with values, or Exists or DoesNotExist with none'
+          rule: 'has(self.status) || ((!(has(self.spec.ccNodeSelector) && has(self.spec.ccNodeSelector.matchExpressions))
+            || self.spec.ccNodeSelector.matchExpressions.all(x, has(x.values) && size(x.values)
+            > 0 ? x.operator == ''In'' || x.operator == ''NotIn'' : x.operator ==
+            ''Exists'' || x.operator == ''DoesNotExist'')))'
+        - message: 'spec.ccNodeSelector.matchExpressions: give the operator In or
+            NotIn with values, or Exists or DoesNotExist with none'
+          rule: '((!(has(self.spec.ccNodeSelector) && has(self.spec.ccNodeSelector.matchExpressions))
+            || self.spec.ccNodeSelector.matchExpressions.all(x, has(x.values) && size(x.values)
+            > 0 ? x.operator == ''In'' || x.operator == ''NotIn'' : x.operator ==
+            ''Exists'' || x.operator == ''DoesNotExist''))) || !((!(has(oldSelf.spec.ccNodeSelector)
+            && has(oldSelf.spec.ccNodeSelector.matchExpressions)) || oldSelf.spec.ccNodeSelector.matchExpressions.all(x,
+            has(x.values) && size(x.values) > 0 ? x.operator == ''In'' || x.operator
+            == ''NotIn'' : x.operator == ''Exists'' || x.operator == ''DoesNotExist'')))'
+        - message: 'spec.rollout.windows[].schedule: give minute, hour, day, month
+            and weekday, such as "0 22 * * 1-5"; a time zone goes in timeZone'
+          rule: has(self.status) || ((!(has(self.spec.rollout) && has(self.spec.rollout.windows))
+            || self.spec.rollout.windows.all(x, x.schedule.matches('^[[:space:]]*([^[:space:]=]+[[:space:]]+){4}[^[:space:]]+[[:space:]]*$'))))
+        - message: 'spec.rollout.windows[].schedule: give minute, hour, day, month
+            and weekday, such as "0 22 * * 1-5"; a time zone goes in timeZone'
+          rule: ((!(has(self.spec.rollout) && has(self.spec.rollout.windows)) || self.spec.rollout.windows.all(x,
+            x.schedule.matches('^[[:space:]]*([^[:space:]=]+[[:space:]]+){4}[^[:space:]]+[[:space:]]*$'))))
+            || !((!(has(oldSelf.spec.rollout) && has(oldSelf.spec.rollout.windows))
+            || oldSelf.spec.rollout.windows.all(x, x.schedule.matches('^[[:space:]]*([^[:space:]=]+[[:space:]]+){4}[^[:space:]]+[[:space:]]*$'))))
+        - message: 'spec.rollout.windows[].duration: give hours and minutes, such
+            as 4h, 90m or 48h'
+          rule: has(self.status) || ((!(has(self.spec.rollout) && has(self.spec.rollout.windows))
+            || self.spec.rollout.windows.all(x, x.duration.matches('^[+]?([0-9.]+([^0-9.]?s|m|h))+$'))))
+        - message: 'spec.rollout.windows[].duration: give hours and minutes, such
+            as 4h, 90m or 48h'
+          rule: ((!(has(self.spec.rollout) && has(self.spec.rollout.windows)) || self.spec.rollout.windows.all(x,
+            x.duration.matches('^[+]?([0-9.]+([^0-9.]?s|m|h))+$')))) || !((!(has(oldSelf.spec.rollout)
+            && has(oldSelf.spec.rollout.windows)) || oldSelf.spec.rollout.windows.all(x,
+            x.duration.matches('^[+]?([0-9.]+([^0-9.]?s|m|h))+$'))))
+        - message: 'spec.rollout.canary.extraClasses: names a class that is not in
+            spec.config.runtimeClasses: add it there, or remove it here'
+          rule: 'has(self.status) || ((!(has(self.spec.rollout) && has(self.spec.rollout.canary)
+            && has(self.spec.rollout.canary.extraClasses)) || self.spec.rollout.canary.extraClasses.all(x,
+            (((has(self.spec.config.runtimeClasses)) && size(self.spec.config.runtimeClasses)
+            > 0) ? self.spec.config.runtimeClasses.exists(c, c.name == x.name) : ((has(self.spec.config.runtimeClassNames))
+            && size(self.spec.config.runtimeClassNames) > 0) ? x.name in self.spec.config.runtimeClassNames
+            : x.name == ''kata-qemu''))))'
+        - message: 'spec.rollout.canary.extraClasses: names a class that is not in
+            spec.config.runtimeClasses: add it there, or remove it here'
+          rule: '((!(has(self.spec.rollout) && has(self.spec.rollout.canary) && has(self.spec.rollout.canary.extraClasses))
+            || self.spec.rollout.canary.extraClasses.all(x, (((has(self.spec.config.runtimeClasses))
+            && size(self.spec.config.runtimeClasses) > 0) ? self.spec.config.runtimeClasses.exists(c,
+            c.name == x.name) : ((has(self.spec.config.runtimeClassNames)) && size(self.spec.config.runtimeClassNames)
+            > 0) ? x.name in self.spec.config.runtimeClassNames : x.name == ''kata-qemu''))))
+            || !((!(has(oldSelf.spec.rollout) && has(oldSelf.spec.rollout.canary)
+            && has(oldSelf.spec.rollout.canary.extraClasses)) || oldSelf.spec.rollout.canary.extraClasses.all(x,
+            (((has(oldSelf.spec.config.runtimeClasses)) && size(oldSelf.spec.config.runtimeClasses)
+            > 0) ? oldSelf.spec.config.runtimeClasses.exists(c, c.name == x.name)
+            : ((has(oldSelf.spec.config.runtimeClassNames)) && size(oldSelf.spec.config.runtimeClassNames)
+            > 0) ? x.name in oldSelf.spec.config.runtimeClassNames : x.name == ''kata-qemu''))))'
+        - message: 'spec.attestation.kbs.url: write it like https://kbs.example.com,
+            with no user name, password, ? or #'
+          rule: has(self.status) || (!(has(self.spec.attestation) && has(self.spec.attestation.kbs))
+            || self.spec.attestation.kbs.url.matches('^[[:space:]]*https?://[^@?#]+$'))
+        - message: 'spec.attestation.kbs.url: write it like https://kbs.example.com,
+            with no user name, password, ? or #'
+          rule: (!(has(self.spec.attestation) && has(self.spec.attestation.kbs)) ||
+            self.spec.attestation.kbs.url.matches('^[[:space:]]*https?://[^@?#]+$'))
+            || !(!(has(oldSelf.spec.attestation) && has(oldSelf.spec.attestation.kbs))
+            || oldSelf.spec.attestation.kbs.url.matches('^[[:space:]]*https?://[^@?#]+$'))
     served: true
     storage: true
     subresources:

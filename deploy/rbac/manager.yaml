@@ -10,17 +10,14 @@ metadata:
 rules:
   - apiGroups: [confidentialcontainers.org]
     resources: [ccruntimes]
-    verbs: [get, list, watch, patch]
+    verbs: [list, watch, patch]
   - apiGroups: [confidentialcontainers.org]
     resources: [ccruntimes/status]
-    verbs: [patch, update]
-  - apiGroups: [confidentialcontainers.org]
-    resources: [ccruntimes/finalizers]
-    verbs: [update]
+    verbs: [patch]
   # Labels, startup taints and the installer's last result.
   - apiGroups: [""]
     resources: [nodes]
-    verbs: [get, list, watch, patch]
+    verbs: [list, watch, patch]
   # Pods that still use a class hold up its removal. Events tell of refused node pods and lost handlers.
   - apiGroups: [""]
     resources: [pods, events]
@@ -30,10 +27,14 @@ rules:
     verbs: [create, patch]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
-    verbs: [get, list, watch, create, update, patch, delete]
+    verbs: [list, watch, create, patch, delete]
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigs, machineconfigpools]
-    verbs: [get, list, watch, create, update, patch, delete]
+    verbs: [list, watch, create, patch, delete]
+  # Their bodies are too large to cache.
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineconfigs]
+    verbs: [get]
   # What our pool inherits from the worker pool, and what it cannot.
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [kubeletconfigs, containerruntimeconfigs]
@@ -61,11 +62,24 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterrolebindings]
     resourceNames: [ccruntime-payload]
-    verbs: [get, list, watch, delete]
+    verbs: [list, watch, delete]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
     resourceNames: [ccruntime-payload]
     verbs: [bind]
+  # The archived operator's account and DaemonSets, in whichever namespace it ran.
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    resourceNames: [cc-operator-controller-manager]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    resourceNames:
+      - cc-operator-daemon-install
+      - cc-operator-daemon-uninstall
+      - cc-operator-post-uninstall-daemon
+      - cc-operator-pre-install-daemon
+    verbs: [list, delete]
   # To notice a CRD that is older than the manager.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
@@ -98,21 +112,18 @@ metadata:
 rules:
   - apiGroups: [apps]
     resources: [daemonsets]
-    verbs: [get, list, watch, create, update, patch, delete]
+    verbs: [list, watch, create, patch, delete]
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, list, watch, create, update, patch, delete]
+    verbs: [list, watch, create, patch, delete]
   # Canaries are plain pods.
   - apiGroups: [""]
     resources: [pods]
     verbs: [create, delete]
-  - apiGroups: [""]
-    resources: [serviceaccounts]
-    verbs: [list, watch]
   # Leader election.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, list, watch, create, update, patch]
+    verbs: [get, create, update]
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]

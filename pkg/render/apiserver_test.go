@@ -47,6 +47,8 @@ func TestAgainstTheAPIServer(t *testing.T) {
 		}
 	})
 
+	t.Run("its rules", func(t *testing.T) { checkRules(t, server) })
+
 	t.Run("it accepts every manifest", func(t *testing.T) {
 		texts := samples(t)
 		texts["osnative"] = document("suspend: true, rollout: {maxUnavailable: 10%}, ccNodeSelector: {matchExpressions: [{key: a, operator: Exists}]}", "installType: osnative")
@@ -91,9 +93,8 @@ func named(metadata string) string {
 func acceptedDocuments(t *testing.T) []string {
 	texts := []string{
 		document("ccNodeSelector: null, openshift: null, suspend: yes", "debug: null, imagePullPolicy: ''"),
-		document("ccNodeSelector: {matchExpressions: [{key: a, operator: Near}]}", ""),
 		document("rollout: {maxUnavailable: 100%}", "ImagePullSecret: {name: a}, imagePullSecret: {}"),
-		document("rollout: {maxUnavailable: 0x10}", "runtimeClasses: [{name: a, overhead: {cpu: 1, memory: '1e3'}}]"),
+		document("rollout: {maxUnavailable: 0x10}", "runtimeClasses: [{name: kata-a, overhead: {cpu: 1, memory: '1e3'}}]"),
 		document("crio: {subIDs: [{start: 65536, count: 10}, {start: 65546, count: 4294901749}]}", ""),
 		document("selinux: {fileContexts: [{path: /opt/kata, type: bin_t}]}", "runtimeClasses: ["+classList(40, "")+"]"),
 		document("", "installerVolumes: [{name: a, ephemeral: {volumeClaimTemplate: {metadata: {}, spec: {}}}}, {name: b, rbd: {image: i, monitors: []}}]"),

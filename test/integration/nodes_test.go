@@ -106,9 +106,9 @@ func TestEitherWorkerLabelSelectsANode(t *testing.T) {
 func TestABadSelectorTouchesNoNode(t *testing.T) {
 	s := onKubernetes(t, cluster.Workers(1)...)
 	s.apply(kata(func(cr *v1beta1.CcRuntime) {
-		cr.Spec.CcNodeSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "zone", Operator: "Near"}}}
+		cr.Spec.CcNodeSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "time zone", Operator: metav1.LabelSelectorOpExists}}}
 	}))
-	s.awaitStalled(v1beta1.ReasonInvalidSpec, "ccNodeSelector", "Near")
+	s.awaitStalled(v1beta1.ReasonInvalidSpec, "ccNodeSelector", "time zone")
 	s.rest()
 	s.expect(len(s.machine("worker-0").Journal()) == 0, "the node saw %v", s.machine("worker-0").Journal())
 	s.uninstall()

@@ -78,11 +78,13 @@ func TestMetricsFollowTheRollout(t *testing.T) {
 }
 
 // layOutArchivedOperator leaves a CcRuntime and its objects as that operator does after an install.
+// It ran in a namespace that is not ours, as it does under OLM.
 func (s *scene) layOutArchivedOperator() (account *corev1.ServiceAccount) {
 	s.Helper()
+	namespace := s.namespaceEnforcing("privileged", "default")
 	cr := kata(classes(qemu))
 	cr.Finalizers = []string{"runtimeconfig.confidentialcontainers.org/finalizer"}
-	account = &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: controlplane.Namespace, Name: "cc-operator-controller-manager"}}
+	account = &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "cc-operator-controller-manager"}}
 	s.create(cr, account, &nodev1.RuntimeClass{
 		ObjectMeta: metav1.ObjectMeta{Name: qemu}, Handler: qemu, Scheduling: &nodev1.Scheduling{NodeSelector: map[string]string{doneLabel: "true"}},
 	})
@@ -90,7 +92,7 @@ func (s *scene) layOutArchivedOperator() (account *corev1.ServiceAccount) {
 	labels := map[string]string{"name": name}
 	s.create(&appsv1.DaemonSet{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: controlplane.Namespace, Name: name,
+			Namespace: namespace, Name: name,
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(cr, v1beta1.GroupVersion.WithKind(v1beta1.Kind))},
 		},
 		Spec: appsv1.DaemonSetSpec{Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{

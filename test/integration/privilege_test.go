@@ -39,6 +39,17 @@ func TestEachAccountHasOnlyItsOwnRights(t *testing.T) {
 	s.expect(privileged(nodeAccount) && privileged(cluster.PayloadBinding), "node pods may not use the privileged SCC")
 	s.expect(!privileged(controlplane.ManagerAccount), "the manager may use the privileged SCC")
 	s.expect(!s.may(controlplane.ManagerAccount, "get", "", "secrets", ""), "the manager may read secrets")
+	// The manager reads through watches and writes with patches.
+	for group, resources := range map[string][]string{
+		"": {"nodes", "configmaps", "serviceaccounts"}, "apps": {"daemonsets"}, "node.k8s.io": {"runtimeclasses"},
+		v1beta1.GroupVersion.Group: {"ccruntimes"}, "machineconfiguration.openshift.io": {"machineconfigpools"},
+	} {
+		for _, resource := range resources {
+			for _, verb := range []string{"get", "update"} {
+				s.expect(!s.may(controlplane.ManagerAccount, verb, group, resource, ""), "the manager may %s %s, and never does", verb, resource)
+			}
+		}
+	}
 	s.expect(!s.may(nodeAccount, "get", "", "nodes", ""), "node pods may read nodes")
 	s.expect(!s.may(cluster.PayloadBinding, "patch", "", "nodes", ""), "the payload's account is bound with no custom payload")
 }

@@ -95,6 +95,11 @@ type CcRuntimeSpec struct {
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
 
+	// Takes over the files, labels and RuntimeClasses that another installer,
+	// such as kata-deploy, has left. Stop that installer first.
+	// +optional
+	Adopt bool `json:"adopt,omitempty"`
+
 	// The pace of installs, upgrades and removals.
 	// +optional
 	Rollout Rollout `json:"rollout,omitzero"`

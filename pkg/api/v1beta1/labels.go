@@ -5,7 +5,7 @@ const domain = "ccruntime.confidentialcontainers.org"
 // Finalizer holds a CcRuntime until its nodes are clean.
 const Finalizer = domain + "/cleanup"
 
-// Annotations that an admin sets on a CcRuntime.
+// Annotations that an admin sets on a CcRuntime. Each has a field in the spec that does the same.
 const (
 	// AnnotationRetry tries failed nodes and revisions again each time it gets a new value.
 	AnnotationRetry = domain + "/retry"
@@ -45,6 +45,8 @@ const (
 	AnnotationInstallerImage = domain + "/installer-image"
 	// AnnotationPublication tells when a MachineConfig was written, and for which roles.
 	AnnotationPublication = domain + "/publication"
+	// AnnotationFromArchived, when "true", marks a CcRuntime that the archived operator had installed.
+	AnnotationFromArchived = domain + "/from-archived-operator"
 	// AnnotationDigest holds the hash of the content that the operator gave an object.
 	AnnotationDigest = domain + "/digest"
 )

@@ -54,6 +54,30 @@ type Rollout struct {
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=604800
 	RemovalDelaySeconds *int32 `json:"removalDelaySeconds,omitempty"`
+
+	// Each new value, such as a date, tries failed nodes and revisions again.
+	// While this is set, the retry annotation has no effect.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	Retry string `json:"retry,omitempty"`
+
+	// Accepts the update whose ID the UpdateAvailable condition gives.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	AcceptUpdate string `json:"acceptUpdate,omitempty"`
+
+	// Confirms a selector that takes the runtime off every installed node. The
+	// reason RemovalUnconfirmed gives the value.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	ConfirmRemoval string `json:"confirmRemoval,omitempty"`
+
+	// Nodes to stop waiting for, by name. "*" is every node. They keep whatever files they have.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=1000
+	// +kubebuilder:validation:items:MaxLength=253
+	AbandonNodes []string `json:"abandonNodes,omitempty"`
 }
 
 // FailurePolicy is what becomes of a revision that has failed.

@@ -4,7 +4,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // CcRuntimeStatus is the observed state of a CcRuntime.
 type CcRuntimeStatus struct {
-	// The generation of the spec that this status describes.
+	// The generation of the spec that this status describes. It is -1 until the
+	// operator has seen the object, so that no tool takes a new one for healthy.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 

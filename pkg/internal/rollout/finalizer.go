@@ -29,7 +29,7 @@ func withLifecycle(f *fleet.Fleet, plan Plan) Plan {
 
 func isClaimed(f *fleet.Fleet) bool {
 	return slices.Contains(f.Runtime.Finalizers, v1beta1.Finalizer) && !slices.Contains(f.Runtime.Finalizers, fleet.ArchivedFinalizer) &&
-		(!f.Adopting || f.Runtime.Annotations[v1beta1.AnnotationAdopt] == "true")
+		(!f.FromArchived || f.Runtime.Annotations[v1beta1.AnnotationFromArchived] == "true")
 }
 
 // claim adds our finalizer. The same write records a takeover, and drops the
@@ -37,7 +37,8 @@ func isClaimed(f *fleet.Fleet) bool {
 func claim(f *fleet.Fleet) fleet.Step {
 	claimed := f.Runtime.DeepCopy()
 	claimed.Finalizers = append(slices.DeleteFunc(claimed.Finalizers, isOurFinalizer), v1beta1.Finalizer)
-	if f.Adopting {
+	if f.FromArchived {
+		fleet.SetAnnotation(claimed, v1beta1.AnnotationFromArchived, "true")
 		fleet.SetAnnotation(claimed, v1beta1.AnnotationAdopt, "true")
 	}
 	return fleet.Step{Before: f.Runtime, After: claimed}

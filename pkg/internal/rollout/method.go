@@ -56,8 +56,8 @@ func (m method) installMethod() v1beta1.InstallMethod {
 
 // chooseMethod picks the method, or says why no node may be touched.
 func chooseMethod(f *fleet.Fleet, invalid []resolve.Finding) (method, *fleet.Notice) {
-	if f.Adopting && f.ArchivedAccount {
-		return "", archivedOperatorPresent(f)
+	if present := archivedOperatorPresent(f); present != nil {
+		return "", present
 	}
 	wanted := wantedMethod(f)
 	installed := installedMethod(f, wanted)
@@ -84,7 +84,7 @@ func wantedMethod(f *fleet.Fleet) method {
 	switch given := f.Runtime.Spec.InstallMethod; {
 	case f.Resolved.Custom:
 		return byPayload
-	case given == v1beta1.MethodMachineConfig, given != v1beta1.MethodDaemonSet && f.HasMCO():
+	case given == v1beta1.MethodMachineConfig, given != v1beta1.MethodDaemonSet && f.HasMCO() && !keepsDaemonSets(f):
 		return byMachineConfig
 	default:
 		return byDaemonSet
@@ -148,9 +148,13 @@ func methodProblem(f *fleet.Fleet, wanted method) *fleet.Notice {
 		return fleet.Noticef(v1beta1.ReasonMethodUnavailable,
 			"spec.installMethod is MachineConfig, but this cluster has no worker or master MachineConfigPool; set it to Auto or DaemonSet")
 	}
-	if fields := resolve.MachineConfigFields(f.Runtime); wanted == byDaemonSet && len(fields) > 0 {
-		return fleet.Noticef(v1beta1.ReasonMethodUnavailable,
-			"%s: only a MachineConfig can carry this, and this cluster has no worker or master MachineConfigPool; unset it", strings.Join(fields, ", "))
+	fields := resolve.MachineConfigFields(f.Runtime)
+	if wanted != byDaemonSet || len(fields) == 0 {
+		return nil
 	}
-	return nil
+	why := "this cluster has no worker or master MachineConfigPool; unset it"
+	if keepsDaemonSets(f) {
+		why = "a takeover from the archived operator reboots no node unasked; unset it, or set spec.installMethod to MachineConfig"
+	}
+	return fleet.Noticef(v1beta1.ReasonMethodUnavailable, "%s: only a MachineConfig can carry this, and %s", strings.Join(fields, ", "), why)
 }

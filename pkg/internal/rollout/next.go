@@ -39,6 +39,9 @@ func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
 	var warnings []string
 	if how != byPayload && !f.Deleting {
 		warnings = texts(resolve.AutoWarnings(f.Runtime, plan.Method))
+		if keepsDaemonSets(f) {
+			warnings = append(warnings, keptDaemonSetsWarning)
+		}
 	}
 	if steps, waiting := retireArchivedPods(f); waiting != nil {
 		plan.Proposal, plan.Frozen = fleet.Proposal{Steps: steps, Waiting: waiting, Warnings: warnings}, true
@@ -92,6 +95,9 @@ func withSuspension(f *fleet.Fleet, plan Plan) Plan {
 
 func withRecheck(f *fleet.Fleet, plan Plan) Plan {
 	next := plan.Until
+	if awaitsArchivedOperator(f, plan) {
+		next = fleet.Earliest(next, f.Now.Add(archivedPoll))
+	}
 	for i := range plan.Nodes {
 		if until := plan.Nodes[i].Until; !f.HasPassed(until) {
 			next = fleet.Earliest(next, until)

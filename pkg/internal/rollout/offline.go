@@ -27,7 +27,7 @@ func withOfflineAdvice(f *fleet.Fleet, nodes []fleet.Status) []fleet.Status {
 	if len(listed) > mostNamed {
 		listed = []string{"NODE", "NODE"}
 	}
-	advice := "; bring it back, or give up on it with " + f.AnnotateCommand(v1beta1.AnnotationAbandon, strings.Join(listed, ","))
+	advice := "; bring it back, or give up on it with " + f.Command(fleet.AbandonRequest, strings.Join(listed, ","))
 	advised := slices.Clone(nodes)
 	for i := range advised {
 		if isOffline(advised[i]) {

@@ -12,7 +12,7 @@ import (
 // unconfirmedRemoval holds an edit that deselects every installed node, which is most often a typing error.
 func unconfirmedRemoval(f *fleet.Fleet) *fleet.Notice {
 	basis := placement.Basis(f.Runtime)
-	if known := f.Runtime.Status.Selection; (known != nil && known.Basis == basis) || f.Runtime.Annotations[v1beta1.AnnotationConfirmRemoval] == basis {
+	if known := f.Runtime.Status.Selection; (known != nil && known.Basis == basis) || f.ConfirmsRemoval(basis) {
 		return nil
 	}
 	var installed []string
@@ -35,7 +35,7 @@ func unconfirmedRemoval(f *fleet.Fleet) *fleet.Notice {
 	}
 	return fleet.Noticef(v1beta1.ReasonRemovalUnconfirmed,
 		"the spec now selects none of the installed nodes (%s), so nothing was changed. Undo the edit, or confirm their removal with %s%s",
-		phrase.Some(installed), f.AnnotateCommand(v1beta1.AnnotationConfirmRemoval, basis), hint)
+		phrase.Some(installed), f.Command(fleet.RemovalRequest, basis), hint)
 }
 
 func offersRuntime(f *fleet.Fleet, m *fleet.Member) bool {

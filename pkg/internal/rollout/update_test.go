@@ -50,6 +50,13 @@ func TestNewDefaultsWaitForTheAdmin(t *testing.T) {
 				t.Fatalf("once accepted, the revision is %s and the update %v", w.plan.Revision, w.plan.Update)
 			}
 		})
+		t.Run(carrier+" from Git", func(t *testing.T) {
+			w := upgradedFromTheFirstRelease(t, onOpenShift)
+			w.cr.Spec.Rollout.AcceptUpdate = regexp.MustCompile(`/update=(\w+)`).FindStringSubmatch(w.next().Update.Message)[1]
+			if w.settle(); w.plan.Update != nil || w.gpuSelector() != "true" {
+				t.Fatalf("once accepted, the update is %v", w.plan.Update)
+			}
+		})
 		t.Run(carrier+" with an edit", func(t *testing.T) {
 			w := upgradedFromTheFirstRelease(t, onOpenShift)
 			w.cr.Spec.Config.PayloadImage = "example.com/payload:2"

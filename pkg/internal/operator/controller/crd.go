@@ -16,7 +16,7 @@ import (
 
 const (
 	crdName = "ccruntimes.confidentialcontainers.org"
-	crdFix  = "apply this release's deploy/crd/confidentialcontainers.org_ccruntimes.yaml with `oc apply -f`"
+	crdFix  = "apply this release's deploy/crd/confidentialcontainers.org_ccruntimes.yaml with `kubectl apply -f`"
 )
 
 // checkCRD refuses a CRD older than the manager: the API server would silently drop the fields that it lacks.

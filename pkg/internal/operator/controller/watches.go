@@ -113,7 +113,7 @@ func watches(ctx context.Context, mgr manager.Manager, observer *observe.Observe
 	watch(&observe.StoredRuntime{}, inBatches)
 	watch(&corev1.Event{}, inBatches)
 	watch(&appsv1.DaemonSet{}, promptly, edited)
-	for _, example := range []client.Object{&nodev1.RuntimeClass{}, &rbacv1.ClusterRoleBinding{}, &corev1.ConfigMap{}, &corev1.ServiceAccount{}} {
+	for _, example := range []client.Object{&nodev1.RuntimeClass{}, &rbacv1.ClusterRoleBinding{}, &corev1.ConfigMap{}} {
 		watch(example, promptly)
 	}
 	if observer.MachineConfigAPI {

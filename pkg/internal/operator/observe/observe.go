@@ -14,10 +14,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
@@ -27,7 +27,7 @@ import (
 // Observer takes snapshots. It is not safe for concurrent use.
 type Observer struct {
 	fleet.Operator
-	// Reader may be a cache. Live reads the bodies of MachineConfigs, which are too large for one.
+	// Reader may be a cache. Live reads what is too large for one, or seldom needed.
 	Reader, Live client.Reader
 	// Runtimes reads StoredRuntimes.
 	Runtimes client.Reader
@@ -39,6 +39,8 @@ type Observer struct {
 
 	configs      configMemo
 	featureRules featureRuleMemo
+	// handedOver are the CcRuntimes for which nothing was left of the archived operator.
+	handedOver []types.UID
 }
 
 // ServesMachineConfigs reports whether the cluster has the MCO's API.
@@ -69,10 +71,8 @@ func (o *Observer) Snapshot(ctx context.Context) (*fleet.Cluster, error) {
 		Nodes: nodes, RuntimeClasses: byName(classes.Items),
 		DaemonSets: byName(daemonSets.Items), ConfigMaps: byName(configMaps.Items), Pods: pods,
 	}
-	var accountErr, bindingErr error
-	cluster.ArchivedAccount, accountErr = o.exists(ctx, client.ObjectKey{Namespace: o.Namespace, Name: fleet.ArchivedAccountName}, &corev1.ServiceAccount{})
-	cluster.PayloadBinding, bindingErr = o.exists(ctx, client.ObjectKey{Name: names.PayloadAccount}, &rbacv1.ClusterRoleBinding{})
-	if err := errors.Join(accountErr, bindingErr, o.readRuntimes(ctx, cluster), o.readEvents(ctx, cluster), o.readFeatureRules(ctx, cluster)); err != nil {
+	if err := errors.Join(o.readPayloadBinding(ctx, cluster), o.readRuntimes(ctx, cluster), o.readArchived(ctx, cluster),
+		o.readEvents(ctx, cluster), o.readFeatureRules(ctx, cluster)); err != nil {
 		return nil, err
 	}
 	if o.MachineConfigAPI {
@@ -97,12 +97,13 @@ func list(ctx context.Context, reader client.Reader, into client.ObjectList, opt
 	})
 }
 
-func (o *Observer) exists(ctx context.Context, key client.ObjectKey, into client.Object) (bool, error) {
-	err := o.Reader.Get(ctx, key, into)
-	if apierrors.IsNotFound(err) {
-		return false, nil
+func (o *Observer) readPayloadBinding(ctx context.Context, cluster *fleet.Cluster) error {
+	var binding rbacv1.ClusterRoleBinding
+	err := o.Reader.Get(ctx, client.ObjectKey{Name: names.PayloadAccount}, &binding)
+	if err == nil {
+		cluster.PayloadBinding = &binding
 	}
-	return err == nil, err
+	return client.IgnoreNotFound(err)
 }
 
 func byName[T any, P fleet.Pointer[T]](objects []T) []T {

@@ -90,8 +90,6 @@ func Trim(object metav1.Object) {
 			Type: o.Type, Count: o.Count,
 			InvolvedObject: corev1.ObjectReference{Name: o.InvolvedObject.Name, UID: o.InvolvedObject.UID},
 		}
-	case *corev1.ServiceAccount:
-		*o = corev1.ServiceAccount{ObjectMeta: Identity(o)}
 	case *appsv1.DaemonSet:
 		o.Status = appsv1.DaemonSetStatus{}
 	case *mcfgv1.MachineConfigPool:

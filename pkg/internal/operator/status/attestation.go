@@ -78,7 +78,7 @@ func (s *attestationSurvey) addClass(plan rollout.Plan, name string) {
 }
 
 const fetchAdvice = "Check spec.attestation, and that the key broker has the resource and the output of `ccruntime trustee`; its log says why it refuses. " +
-	"The canary tries again by itself, and at once with a new value of the annotation " + v1beta1.AnnotationRetry
+	"The canary tries again by itself, and at once with a new value of spec.rollout.retry or, where that is not set, of the annotation " + v1beta1.AnnotationRetry
 
 // AttestationWarnings tells of the canaries that did not get canaryResource.
 func AttestationWarnings(plan rollout.Plan) (warnings []string) {

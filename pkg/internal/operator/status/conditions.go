@@ -41,7 +41,7 @@ func Judge(plan rollout.Plan) Verdict {
 	if len(plan.Nodes) == 0 {
 		return Verdict{v1beta1.ConditionStalled, fleet.Notice{
 			Reason:  v1beta1.ReasonNoMatchingNodes,
-			Message: "every selected node is listed in the annotation " + v1beta1.AnnotationAbandon + "; remove it",
+			Message: "every selected node is listed in the annotation " + fleet.AbandonRequest.Annotation + " or in " + fleet.AbandonRequest.Field + "; remove it",
 		}}
 	}
 	if len(groups) == 0 {

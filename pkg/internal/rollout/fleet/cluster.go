@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -74,10 +75,10 @@ type Cluster struct {
 	// FailedWrites holds this CcRuntime's writes that failed when they were last tried.
 	FailedWrites map[ObjectKey]FailedWrite
 
-	// ArchivedAccount is true while the archived operator's ServiceAccount exists.
-	ArchivedAccount bool
-	// PayloadBinding is true while custom payloads' pods have API rights.
-	PayloadBinding bool
+	// Archived is read only while some CcRuntime may be the archived operator's.
+	Archived Archived
+	// PayloadBinding gives custom payloads' pods their API rights. It is nil if there is none.
+	PayloadBinding *rbacv1.ClusterRoleBinding
 }
 
 // Tuning is an object that gives settings to the pools that it selects by their labels.
@@ -121,9 +122,6 @@ func (w FailedWrite) LastsFrom() time.Time {
 	}
 	return w.Since.Add(2 * time.Minute)
 }
-
-// ArchivedAccountName is the ServiceAccount of the archived operator and of its node pods.
-const ArchivedAccountName = "cc-operator-controller-manager"
 
 // DaemonSet returns nil if the operator's namespace has none of that name.
 func (c *Cluster) DaemonSet(name string) *appsv1.DaemonSet { return Find(c.DaemonSets, name) }

@@ -27,6 +27,8 @@ type Fleet struct {
 	Deleting bool
 	// Adopting is true if we take over what another installer left.
 	Adopting bool
+	// FromArchived is true if that installer was the archived operator.
+	FromArchived bool
 	// Members has an entry for each of the cluster's nodes, in the same order.
 	Members []Member
 
@@ -61,7 +63,8 @@ type Member struct {
 func New(cr *v1beta1.CcRuntime, cluster *Cluster, resolved resolve.Resolved, selector Selector) *Fleet {
 	f := &Fleet{
 		Cluster: cluster, Runtime: cr, Resolved: resolved, Selector: selector,
-		Owner: names.Owner(cr.Name), Deleting: cr.DeletionTimestamp != nil, Adopting: takesOver(cr, cluster),
+		Owner: names.Owner(cr.Name), Deleting: cr.DeletionTimestamp != nil,
+		Adopting: TakesOver(cr, cluster), FromArchived: isFromArchived(cr, cluster),
 		Members: make([]Member, len(cluster.Nodes)),
 	}
 	f.stageLabel = v1beta1.LabelPrefixStage + f.Owner
@@ -90,24 +93,6 @@ func New(cr *v1beta1.CcRuntime, cluster *Cluster, resolved resolve.Resolved, sel
 	return f
 }
 
-// AbandonedNames lists the entries of the abandon annotation.
-func (f *Fleet) AbandonedNames() []string {
-	return strings.FieldsFunc(f.Runtime.Annotations[v1beta1.AnnotationAbandon], func(r rune) bool { return r == ',' || r == ' ' || r == '\n' })
-}
-
-// AbandonsAll reports whether the admin has given up on every node.
-func (f *Fleet) AbandonsAll() bool { return slices.Contains(f.AbandonedNames(), "*") }
-
-// Abandons reports whether the admin has given up on a node, which need not exist any more.
-func (f *Fleet) Abandons(name string) bool {
-	return f.AbandonsAll() || slices.Contains(f.AbandonedNames(), name)
-}
-
-// Retry is the last value that the retry annotation has had.
-func (f *Fleet) Retry() string {
-	return cmp.Or(f.Runtime.Annotations[v1beta1.AnnotationRetry], f.Runtime.Status.LastRetry)
-}
-
 // Attempt changes with whatever gives a failed revision another chance.
 func (f *Fleet) Attempt() string {
 	rollout := f.Runtime.Spec.Rollout
@@ -116,11 +101,6 @@ func (f *Fleet) Attempt() string {
 		RestartTimeout int32
 		Canary         v1beta1.Canary
 	}{f.Retry(), rollout.RestartTimeoutSeconds, rollout.Canary})
-}
-
-// RetryCommand is the command, in backquotes, that tries what has failed again.
-func (f *Fleet) RetryCommand() string {
-	return f.AnnotateCommand(v1beta1.AnnotationRetry, "$(date +%s)")
 }
 
 // CanaryClass names the RuntimeClass of a class's canaries.
@@ -201,11 +181,6 @@ func (f *Fleet) PodSettings() nodepod.Settings {
 		Namespace: f.Namespace, Owner: f.Owner,
 		PullSecret: f.Resolved.PullSecret, PullPolicy: f.Resolved.PullPolicy, Tolerations: f.Runtime.Spec.CcTolerations,
 	}
-}
-
-// AnnotateCommand is the command, in backquotes, that sets one of the CcRuntime's annotations.
-func (f *Fleet) AnnotateCommand(key, value string) string {
-	return "`" + f.Client() + " annotate ccruntime " + f.Runtime.Name + " " + key + "=" + value + " --overwrite`"
 }
 
 // LivePod returns a DaemonSet's newest pod on the node, unless it is being deleted.

@@ -39,7 +39,7 @@ func (f *Fleet) Ineligible(m *Member) *Notice {
 	if m.HasLabelValue(KataDeployLabel, "true") && !f.Adopting {
 		return Noticef(v1beta1.ReasonConflict,
 			"has the label %s, so another installer such as kata-deploy put Kata there; uninstall that, or stop it and take over its files with %s",
-			KataDeployLabel, f.AnnotateCommand(v1beta1.AnnotationAdopt, "true"))
+			KataDeployLabel, f.Command(AdoptRequest, "true"))
 	}
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // DefaultsUpdate offers the classes' defaults to an install that was made without them.
-// cost says what that does to the nodes, and id is the value of the annotation that accepts it.
+// cost says what that does to the nodes, and id is the value that accepts it.
 func (f *Fleet) DefaultsUpdate(cost, id string) *Notice {
 	var changed []string
 	for i, class := range f.Resolved.Spec.Classes {
@@ -20,5 +20,5 @@ func (f *Fleet) DefaultsUpdate(cost, id string) *Notice {
 	}
 	return Noticef(v1beta1.ReasonOperatorUpdated,
 		"this operator has new defaults for %s, such as guest pull, without which pods may not start. Taking them %s. They come with the next change to the nodes, or now with %s",
-		phrase.Some(changed), cost, f.AnnotateCommand(v1beta1.AnnotationUpdate, id))
+		phrase.Some(changed), cost, f.Command(UpdateRequest, id))
 }

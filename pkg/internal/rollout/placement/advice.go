@@ -27,7 +27,7 @@ func NoMatchingNodes(f *fleet.Fleet) *fleet.Notice {
 				"no Linux node is a worker; run `%s label node NODE %s=`, or set spec.ccNodeSelector", f.Client(), names.WorkerLabel)
 		}
 		return fleet.Noticef(v1beta1.ReasonNoMatchingNodes,
-			"no Linux node is a worker or is free of control-plane taints; run `oc label node NODE %s=`, or set spec.ccNodeSelector", names.WorkerLabel)
+			"no Linux node is a worker or is free of control-plane taints; run `%s label node NODE %s=`, or set spec.ccNodeSelector", f.Client(), names.WorkerLabel)
 	}
 	message := fmt.Sprintf("spec.ccNodeSelector %q matches no node", parseSelector(given).String())
 	wanted := wantedLabels(given)
@@ -43,7 +43,7 @@ func NoMatchingNodes(f *fleet.Fleet) *fleet.Notice {
 		target = "-l " + key + "=" + value
 		advice = fmt.Sprintf(". The nearest label is %s: %q, on %d of %d. Select on that instead, or", key, value, count, len(f.Nodes))
 	}
-	return fleet.Noticef(v1beta1.ReasonNoMatchingNodes, "%s%s run `oc label node %s %s --overwrite`", message, advice, target, strings.Join(assignments, " "))
+	return fleet.Noticef(v1beta1.ReasonNoMatchingNodes, "%s%s run `%s label node %s %s --overwrite`", message, advice, f.Client(), target, strings.Join(assignments, " "))
 }
 
 // wantedLabels are labels that would meet a selector's positive requirements.

@@ -142,9 +142,17 @@ func (s *scene) runPod(name, class, node string) *corev1.Pod {
 // CcRuntime kata on every worker. Its pods restart the runtime when they stop, if their account exists.
 func (s *scene) layOutArchivedOperator() {
 	s.Helper()
+	s.layOutArchivedOperatorIn(namespace)
+}
+
+func (s *scene) layOutArchivedOperatorIn(namespace string, changes ...change) {
+	s.Helper()
 	const daemonSet = "cc-operator-daemon-install"
 	cr, podLabels := newRuntime("kata"), map[string]string{"name": daemonSet}
 	cr.Finalizers = []string{"runtimeconfig.confidentialcontainers.org/finalizer"}
+	for _, apply := range changes {
+		apply(cr)
+	}
 	s.admin("the archived operator has installed CcRuntime kata", func() {
 		s.must(s.world.Create(cr))
 		for _, object := range []client.Object{

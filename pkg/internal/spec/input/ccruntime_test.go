@@ -142,6 +142,21 @@ spec:
 	}
 }
 
+func TestAHintAboutTheChoiceOfNodesLeadsToThoseNodes(t *testing.T) {
+	for field, want := range map[string]string{
+		"nodeSelector: {a: b}":                 "spec.nodeSelector: unknown field: use spec.ccNodeSelector, with the labels under matchLabels",
+		"tolerations: []":                      "use spec.ccTolerations",
+		"ccNodeSelector: {a: b}":               "spec.ccNodeSelector.a: unknown field: put the labels under spec.ccNodeSelector.matchLabels",
+		"ccNodeSelector: {debug: b}":           "put the labels under spec.ccNodeSelector.matchLabels",
+		"ccNodeSelector: {matchLabel: {a: b}}": `did you mean "matchLabels"?`,
+	} {
+		_, err := CcRuntime([]byte(strings.Replace(tidy, "spec:\n", "spec:\n  "+field+"\n", 1)))
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want %q", field, err, want)
+		}
+	}
+}
+
 func TestARefusalNamesItsCause(t *testing.T) {
 	for want, text := range map[string]string{
 		"holds no objects":                 "# nothing\n",

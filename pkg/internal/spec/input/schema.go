@@ -39,8 +39,13 @@ var crdSchema = sync.OnceValues(func() (*schema, error) {
 	if err := yaml.Unmarshal([]byte(crd.YAML), &definition); err != nil {
 		return nil, fmt.Errorf("reading the built-in CRD: %w", err)
 	}
+	root := definition.Spec.Versions[0].Schema.OpenAPIV3Schema
+	// The root's rules repeat what package resolve says more exactly, and a file needs no default status.
+	status := root.Properties["status"]
+	root.XValidations, status.Default = nil, nil
+	root.Properties["status"] = status
 	props := &apiextensions.JSONSchemaProps{}
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(definition.Spec.Versions[0].Schema.OpenAPIV3Schema, props, nil); err != nil {
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(root, props, nil); err != nil {
 		return nil, fmt.Errorf("converting the built-in CRD: %w", err)
 	}
 	structure, err := structural.NewStructural(props)
@@ -118,7 +123,7 @@ func (s *schema) pruneFields(object map[string]any, at *structural.Structural, p
 				continue
 			}
 			siblings := slices.Sorted(maps.Keys(at.Properties))
-			*errs = append(*errs, unknownField(path.Child(shorten(key)), s.advice(key, siblings)))
+			*errs = append(*errs, unknownField(path.Child(shorten(key)), s.advice(path, key, siblings)))
 			// If only the key's case is wrong, check the value under the right key too.
 			right := slices.IndexFunc(siblings, func(sibling string) bool { return strings.EqualFold(sibling, key) })
 			if right < 0 || object[siblings[right]] != nil {
@@ -137,8 +142,24 @@ func unknownField(path *field.Path, advice string) *field.Error {
 	return field.Forbidden(path, "unknown field: "+advice).WithOrigin(originUnknown)
 }
 
-func (s *schema) advice(key string, siblings []string) string {
-	if nearest, _ := spelling.Nearest(key, siblings); !strings.EqualFold(nearest, key) {
+// podHabits holds our names for fields that people know from a pod's spec. A class has fields
+// of the pod's names too, but those choose no nodes to install on, so they would be the wrong hint.
+var podHabits = map[string]string{
+	"nodeSelector": "spec.ccNodeSelector, with the labels under matchLabels",
+	"selector":     "spec.ccNodeSelector, with the labels under matchLabels",
+	"affinity":     "spec.ccNodeSelector, with the terms under matchExpressions",
+	"tolerations":  "spec.ccTolerations",
+}
+
+func (s *schema) advice(parent *field.Path, key string, siblings []string) string {
+	nearest, _ := spelling.Nearest(key, siblings)
+	switch at := parent.String(); {
+	case strings.EqualFold(nearest, key):
+	case podHabits[key] != "" && (at == "spec" || at == "spec.config"):
+		return "use " + podHabits[key]
+	case at == "spec.ccNodeSelector" && !strings.HasPrefix(strings.ToLower(key), "match"):
+		return "put the labels under spec.ccNodeSelector.matchLabels"
+	default:
 		spec := s.structure.Properties["spec"]
 		if parent := parentOf(key, &spec, "spec", 2); parent != "" {
 			return "it belongs in " + parent

@@ -191,8 +191,9 @@ ccNodeSelector: {matchLabels: {a: b}}
 ccTolerations: [{operator: Exists}]
 installMethod: MachineConfig
 suspend: true
+adopt: true
 startupTaints: [example.com/wait]
-rollout: {maxUnavailable: 3, skipPreflight: true, removalDelaySeconds: 0, canary: {timeoutSeconds: 60, command: [/check]}}
+rollout: {maxUnavailable: 3, skipPreflight: true, removalDelaySeconds: 0, retry: a, acceptUpdate: b, confirmRemoval: c, abandonNodes: [d], canary: {timeoutSeconds: 60, command: [/check]}}
 config:
   defaultRuntimeClassName: kata-clh
   imagePullPolicy: Always

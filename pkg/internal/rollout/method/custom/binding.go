@@ -13,10 +13,15 @@ import (
 
 // bind gives payload pods their API rights. Every custom CcRuntime shares the binding.
 func bind(f *fleet.Fleet) []fleet.Step {
-	if f.PayloadBinding {
+	switch have, want := f.PayloadBinding, binding(f); {
+	case have == nil:
+		return []fleet.Step{{After: want}}
+	case have.RoleRef != want.RoleRef || !slices.Equal(have.Subjects, want.Subjects):
+		// An operator in another namespace has left it. The next pass makes ours.
+		return fleet.Delete(have)
+	default:
 		return nil
 	}
-	return []fleet.Step{{After: binding(f)}}
 }
 
 // Unbind takes those rights away, unless another CcRuntime's pods need them.
@@ -24,10 +29,10 @@ func Unbind(f *fleet.Fleet) []fleet.Step {
 	othersNeedIt := slices.ContainsFunc(f.DaemonSets, func(set appsv1.DaemonSet) bool {
 		return !f.Owns(&set) && set.Spec.Template.Spec.ServiceAccountName == names.PayloadAccount
 	})
-	if !f.PayloadBinding || othersNeedIt {
+	if f.PayloadBinding == nil || othersNeedIt {
 		return nil
 	}
-	return fleet.Delete(binding(f))
+	return fleet.Delete(f.PayloadBinding)
 }
 
 func binding(f *fleet.Fleet) *rbacv1.ClusterRoleBinding {

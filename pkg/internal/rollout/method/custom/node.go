@@ -102,6 +102,10 @@ func (r *Rollout) classifyInstall(n node, stage string) node {
 	done, outdated := r.isDone(m), hookOutdated || podOutdated
 	if done && !outdated {
 		n.status.State, n.status.Classes = fleet.Installed, r.classes
+		// The label tells only of an earlier run. The classes stay, because their files may well be whole.
+		if pod != nil && pod.Outcome.Reason != "" && m.Online {
+			n.status.Condition = fleet.Failed.Because(pod.Outcome.Reason, string(nodepod.Install)+": "+pod.Outcome.Message)
+		}
 		return n
 	}
 	n.status.Disruption = fleet.Restart

@@ -13,7 +13,7 @@ import (
 // classes' defaults, they keep that, and the defaults are offered as an update.
 func wantedRevision(f *fleet.Fleet) (wanted revision.Revision, update *fleet.Notice) {
 	fresh, earlier := revision.OfSpec(f.Resolved.Spec), revision.OfSpec(f.Resolved.WithoutDefaults)
-	accepted := f.Runtime.Annotations[v1beta1.AnnotationUpdate] == fresh.ID
+	accepted := f.AcceptsUpdate(fresh.ID)
 	if fresh.ID == earlier.ID || accepted || f.Deleting || !hasReachedNodes(f, earlier.Name) || hasReachedNodes(f, fresh.Name) {
 		return fresh, nil
 	}

@@ -160,14 +160,14 @@ func (r *Rollout) wantedPublication() (wanted publication, update, problem *flee
 	case err != nil:
 		problem = fleet.Noticef(v1beta1.ReasonInvalidSpec, "no MachineConfig can be made from the spec: %v", err)
 	case fresh.ID == r.published.ID:
-	case fresh.Name != r.published.Name && !r.lacksOnlyDefaults(), r.Runtime.Annotations[v1beta1.AnnotationUpdate] == fresh.ID:
+	case fresh.Name != r.published.Name && !r.lacksOnlyDefaults(), r.AcceptsUpdate(fresh.ID):
 		wanted = publicationOf(fresh, r.place.Roles, r.published.at)
 	case fresh.Name != r.published.Name:
 		update = r.DefaultsUpdate(r.costOf(fresh), fresh.ID)
 	default:
 		update = fleet.Noticef(v1beta1.ReasonOperatorUpdated,
 			"this operator would write a newer MachineConfig, which %s. It comes with the next change to the nodes, or now with %s",
-			r.costOf(fresh), r.AnnotateCommand(v1beta1.AnnotationUpdate, fresh.ID))
+			r.costOf(fresh), r.Command(fleet.UpdateRequest, fresh.ID))
 	}
 	return wanted, update, problem
 }

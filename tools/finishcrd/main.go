@@ -1,4 +1,5 @@
-// Command trimcrd cuts down what a CRD inherits from Kubernetes' own types.
+// Command finishcrd adds the rules that span several fields to the generated CRD,
+// and cuts down what it inherits from Kubernetes' own types.
 // Descriptions keep their first sentence, or the CRD would exceed the 256 KiB
 // that client-side `kubectl apply` can record. Quantities keep short exponents,
 // because parsing one such as 1e-999999999 would hang the manager.
@@ -31,16 +32,16 @@ var inherited = []string{
 
 func main() {
 	if len(os.Args) != 2 {
-		fmt.Fprintln(os.Stderr, "usage: trimcrd FILE")
+		fmt.Fprintln(os.Stderr, "usage: finishcrd FILE")
 		os.Exit(2)
 	}
-	if err := trimFile(os.Args[1]); err != nil {
-		fmt.Fprintln(os.Stderr, "trimcrd:", err)
+	if err := finish(os.Args[1]); err != nil {
+		fmt.Fprintln(os.Stderr, "finishcrd:", err)
 		os.Exit(1)
 	}
 }
 
-func trimFile(path string) error {
+func finish(path string) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
@@ -51,6 +52,7 @@ func trimFile(path string) error {
 	}
 	for _, version := range crd.Spec.Versions {
 		trimChildren(version.Schema.OpenAPIV3Schema, false)
+		withRules(version.Schema.OpenAPIV3Schema)
 	}
 	manifest, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&crd)
 	if err != nil {

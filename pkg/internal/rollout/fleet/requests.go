@@ -1,0 +1,63 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+)
+
+// Request is something that an admin can ask for in two ways: at once with an annotation, or in Git with a field.
+type Request struct{ Annotation, Field string }
+
+// The requests.
+var (
+	RetryRequest   = Request{v1beta1.AnnotationRetry, "spec.rollout.retry"}
+	UpdateRequest  = Request{v1beta1.AnnotationUpdate, "spec.rollout.acceptUpdate"}
+	AbandonRequest = Request{v1beta1.AnnotationAbandon, "spec.rollout.abandonNodes"}
+	RemovalRequest = Request{v1beta1.AnnotationConfirmRemoval, "spec.rollout.confirmRemoval"}
+	AdoptRequest   = Request{v1beta1.AnnotationAdopt, "spec.adopt"}
+)
+
+// Command is the command, in backquotes, that makes a request, followed by the field that does the same.
+func (f *Fleet) Command(request Request, value string) string {
+	return "`" + f.Client() + " annotate ccruntime " + f.Runtime.Name + " " + request.Annotation + "=" + value + " --overwrite` (in Git, set " + request.Field + ")"
+}
+
+// Retry is the last value that a retry was asked for with. The field outranks the annotation.
+func (f *Fleet) Retry() string {
+	return cmp.Or(f.Runtime.Spec.Rollout.Retry, f.Runtime.Annotations[v1beta1.AnnotationRetry], f.Runtime.Status.LastRetry)
+}
+
+// RetryCommand says how to try what has failed again.
+func (f *Fleet) RetryCommand() string {
+	if f.Runtime.Spec.Rollout.Retry != "" {
+		return "a new value of " + RetryRequest.Field
+	}
+	return f.Command(RetryRequest, "$(date +%s)")
+}
+
+// AcceptsUpdate reports whether the admin has accepted the update with this ID.
+func (f *Fleet) AcceptsUpdate(id string) bool {
+	return f.Runtime.Annotations[v1beta1.AnnotationUpdate] == id || f.Runtime.Spec.Rollout.AcceptUpdate == id
+}
+
+// ConfirmsRemoval reports whether the admin has confirmed the selector with this ID.
+func (f *Fleet) ConfirmsRemoval(id string) bool {
+	return f.Runtime.Annotations[v1beta1.AnnotationConfirmRemoval] == id || f.Runtime.Spec.Rollout.ConfirmRemoval == id
+}
+
+// AbandonedNames lists the nodes that the admin has given up on, as the annotation and the field name them.
+func (f *Fleet) AbandonedNames() []string {
+	annotated := strings.FieldsFunc(f.Runtime.Annotations[v1beta1.AnnotationAbandon], func(r rune) bool { return r == ',' || r == ' ' || r == '\n' })
+	return append(annotated, f.Runtime.Spec.Rollout.AbandonNodes...)
+}
+
+// AbandonsAll reports whether the admin has given up on every node.
+func (f *Fleet) AbandonsAll() bool { return slices.Contains(f.AbandonedNames(), "*") }
+
+// Abandons reports whether the admin has given up on a node, which need not exist any more.
+func (f *Fleet) Abandons(name string) bool {
+	return f.AbandonsAll() || slices.Contains(f.AbandonedNames(), name)
+}
