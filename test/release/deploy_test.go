@@ -90,6 +90,7 @@ func TestPlainApply(t *testing.T) {
 	})
 	t.Run("the manager fits on any cluster's only node", func(t *testing.T) { fitsAnyOnlyNode(t, c.managerPod(t, namespace)) })
 	t.Run("the scraper alone gets the metrics that the alerts use", c.checkMetrics)
+	t.Run("kata-monitor is admitted on the installed nodes", c.checkKataMonitor)
 }
 
 func fitsAnyOnlyNode(t *testing.T, pod *corev1.Pod) {
