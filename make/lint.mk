@@ -1,6 +1,6 @@
 GOLANGCI_LINT ?= golangci-lint
 BUILD_TAGS := e2e,released,samples
-MODULES := . test/olm test/rego test/standin/shim tools
+MODULES := . test/gitops test/olm test/rego test/standin/shim tools
 
 .PHONY: lint vet verify
 

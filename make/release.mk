@@ -16,6 +16,7 @@ TRIMPATH ?= -trimpath
 
 PROGRAMS := $(DIST)/programs
 IMAGE_TOOL = go run ./hack/image $(IMAGE_FLAGS) --tag '$(IMG)' --version '$(VERSION)' --licence LICENSE
+INSTALLERS = --install-yaml $(DIST)/install.yaml --chart $(DIST)/ccruntime-chart.tgz
 IMAGE_DIRS = $(ARCHES:%=$(PROGRAMS)/linux_%)
 OLM_FLAGS = --dir $(DIST)/olm --catalog-base '$(CATALOG_BASE)' --bundle-version '$(BUNDLE_VERSION)'
 DIST_DIRS = $(addprefix $(PROGRAMS)/,$(subst /,_,$(PLATFORMS)))
@@ -41,11 +42,11 @@ generate-deploy: generate-api
 image-programs:
 	$(call programs,$(IMAGE_DIRS))
 
-image: image-programs ## Build the image IMG into dist/ccruntime-image.tar, with dist/install.yaml
-	$(IMAGE_TOOL) operator --out $(DIST)/ccruntime-image.tar --install-yaml $(DIST)/install.yaml $(IMAGE_DIRS)
+image: image-programs ## Build the image IMG into dist/ccruntime-image.tar, with dist/install.yaml and the chart
+	$(IMAGE_TOOL) operator --out $(DIST)/ccruntime-image.tar $(INSTALLERS) $(IMAGE_DIRS)
 
-image-push: image-programs ## Push the image to IMG; dist/install.yaml then names it by digest
-	$(IMAGE_TOOL) operator --push --install-yaml $(DIST)/install.yaml $(IMAGE_DIRS)
+image-push: image-programs ## Push the image to IMG; dist/install.yaml and the chart then name it by digest
+	$(IMAGE_TOOL) operator --push $(INSTALLERS) $(IMAGE_DIRS)
 
 olm: image-programs ## Build the image, its OLM bundle and its catalog into dist/olm
 	$(IMAGE_TOOL) olm $(OLM_FLAGS) $(IMAGE_DIRS)
@@ -53,7 +54,7 @@ olm: image-programs ## Build the image, its OLM bundle and its catalog into dist
 olm-push: image-programs ## Push all three beside IMG; dist/olm/bundle/subscribe.yaml then installs them
 	$(IMAGE_TOOL) olm --push $(OLM_FLAGS) $(IMAGE_DIRS)
 
-dist: ## Build the archives, the image for every architecture and their checksums into dist/
+dist: ## Build the archives, the image for every architecture, the chart and their checksums into dist/
 	$(call programs,$(DIST_DIRS),$(TRIMPATH))
-	$(if $(DIST_LINUX_DIRS),$(IMAGE_TOOL) operator --out $(DIST)/ccruntime-image.tar --install-yaml $(DIST)/install.yaml $(DIST_LINUX_DIRS))
-	go run ./hack/archive --version '$(VERSION)' --out $(DIST) $(if $(DIST_LINUX_DIRS),--also ccruntime-image.tar --also install.yaml) $(DIST_DIRS)
+	$(if $(DIST_LINUX_DIRS),$(IMAGE_TOOL) operator --out $(DIST)/ccruntime-image.tar $(INSTALLERS) $(DIST_LINUX_DIRS))
+	go run ./hack/archive --version '$(VERSION)' --out $(DIST) $(if $(DIST_LINUX_DIRS),--also ccruntime-image.tar --also install.yaml --also ccruntime-chart.tgz) $(DIST_DIRS)

@@ -20,7 +20,7 @@ RELEASED := $(CACHE)/released-$(RELEASED_COMMIT)
 test: ## Run the unit and integration tests; needs no root and no cluster
 	@servers=$(SERVERS); status=0; set -x; \
 	go test -timeout 30m $(TESTFLAGS) $(OTHER_PACKAGES) || status=1; \
-	for module in $(TEST_MODULES); do go -C $$module test -count=1 -timeout 30m ./... || status=1; done; \
+	for module in $(TEST_MODULES) test/gitops; do go -C $$module test -count=1 -timeout 30m ./... || status=1; done; \
 	go test -timeout 30m -p $$(((servers + 1) / 2)) -parallel 2 $(TESTFLAGS) $(SERVER_SUITES) || status=1; \
 	go -C test/integration test -timeout 30m $(TESTFLAGS) -servers $$servers -progress || status=1; \
 	exit $$status

@@ -6,11 +6,10 @@ package main
 import (
 	"archive/zip"
 	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
-	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -64,7 +63,7 @@ func pack(dir, out, version string) (string, error) {
 	}
 	files = append(files, oci.File{Source: "LICENSE", Path: "LICENSE"})
 	platform := filepath.Base(dir)
-	suffix, write := ".tar.gz", writeTarGz
+	suffix, write := ".tar.gz", oci.WriteTarGz
 	if strings.HasPrefix(platform, "windows_") {
 		suffix, write = ".zip", writeZip
 	}
@@ -76,12 +75,7 @@ func pack(dir, out, version string) (string, error) {
 	return name, os.WriteFile(filepath.Join(out, name), content.Bytes(), 0o644)
 }
 
-func writeTarGz(to *bytes.Buffer, files []oci.File) error {
-	compressed := gzip.NewWriter(to)
-	return errors.Join(oci.WriteTar(compressed, files), compressed.Close())
-}
-
-func writeZip(to *bytes.Buffer, files []oci.File) error {
+func writeZip(to io.Writer, files []oci.File) error {
 	archive := zip.NewWriter(to)
 	for _, file := range files {
 		content, err := os.ReadFile(file.Source)

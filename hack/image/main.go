@@ -38,7 +38,7 @@ func main() {
 }
 
 func operatorCommand(o *options) *cobra.Command {
-	var install string
+	var install, chart string
 	cmd := &cobra.Command{
 		Use:   "operator BIN_DIR...",
 		Short: "The manager and the node installer; one directory of programs for each architecture",
@@ -48,11 +48,17 @@ func operatorCommand(o *options) *cobra.Command {
 				return errors.New("give --out FILE or --push")
 			}
 			pinned, _, err := o.operator(cmd.Context(), dirs, o.out)
-			if err != nil || install == "" {
+			if err != nil {
 				return err
 			}
 			if !o.push {
 				pinned = o.tag // An engine that loads the archive may not keep the digest.
+			}
+			if chart != "" {
+				err = o.packChart(chart, pinned)
+			}
+			if err != nil || install == "" {
+				return err
 			}
 			stream, err := manifests.Install(".", pinned)
 			if err != nil {
@@ -63,6 +69,7 @@ func operatorCommand(o *options) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&o.out, "out", "", "write an OCI archive to this file")
 	cmd.Flags().StringVar(&install, "install-yaml", "", "write the manifests that install this image to this file")
+	cmd.Flags().StringVar(&chart, "chart", "", "write the Helm chart that installs this image to this file")
 	return cmd
 }
 
@@ -121,14 +128,18 @@ func (o *options) deliver(ctx context.Context, text, file string, images ...v1.I
 			return "", err
 		}
 	}
-	if o.push {
-		if _, err := oci.Push(ctx, artifact, tag); err != nil {
-			return "", err
-		}
-	}
 	digest, err := artifact.Digest()
 	if err != nil {
 		return "", err
+	}
+	if o.push {
+		// Quay stops serving a digest once no tag reaches it, and MachineConfigs name an old installer
+		// for as long as nothing else changes. No later image can take this second tag away.
+		for _, as := range []name.Tag{tag.Tag("build-" + digest.Hex), tag} {
+			if _, err := oci.Push(ctx, artifact, as); err != nil {
+				return "", err
+			}
+		}
 	}
 	pinned := tag.Context().Digest(digest.String()).String()
 	_, err = fmt.Println(pinned)

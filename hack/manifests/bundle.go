@@ -22,6 +22,9 @@ const example = "deploy/samples/openshift.yaml"
 
 var semantic = regexp.MustCompile(`^\d+\.\d+\.\d+(-[0-9a-z.-]+)?$`)
 
+// IsSemantic reports whether OLM and Helm can order a version, which may start with v.
+func IsSemantic(version string) bool { return semantic.MatchString(strings.TrimPrefix(version, "v")) }
+
 // BundleLabels describe the bundle, in its metadata and on its image.
 var BundleLabels = map[string]string{
 	"operators.operatorframework.io.bundle.mediatype.v1":       "registry+v1",

@@ -1,5 +1,5 @@
-// Package manifests derives install.yaml, the OLM bundle and its catalog from
-// deploy/, so that they cannot drift apart.
+// Package manifests derives install.yaml, the Helm chart, the OLM bundle and its
+// catalog from deploy/, so that they cannot drift apart.
 package manifests
 
 import (
@@ -50,7 +50,10 @@ func Install(root, image string) ([]byte, error) {
 
 // build sets the image as a user would: in a kustomization above deploy/.
 func build(root, image string) (resmap.ResMap, error) {
-	overlay := types.Kustomization{Resources: []string{"deploy"}, Images: []types.Image{override(image)}}
+	return buildOverlay(root, types.Kustomization{Resources: []string{"deploy"}, Images: []types.Image{override(image)}})
+}
+
+func buildOverlay(root string, overlay types.Kustomization) (resmap.ResMap, error) {
 	overlay.FixKustomization()
 	content, err := yaml.Marshal(overlay)
 	if err != nil {

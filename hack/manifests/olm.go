@@ -3,6 +3,7 @@ package manifests
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,7 +40,7 @@ var Placeholder = Release{
 	CatalogImage: sampleCatalogImage,
 }
 
-// Generate returns deploy/install.yaml and everything in bundle/.
+// Generate returns deploy/install.yaml, the chart's generated files, and everything in bundle/.
 func Generate(root string, release Release) (Files, error) {
 	install, err := Install(root, release.Image)
 	if err != nil {
@@ -57,6 +58,11 @@ func Generate(root string, release Release) (Files, error) {
 	if err != nil {
 		return nil, err
 	}
+	chart, err := Chart(root, release)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(files, chart)
 	files["deploy/install.yaml"] = install
 	if files[CatalogDir+"/"+packageName+"/catalog.yaml"], err = catalog(csv, release); err != nil {
 		return nil, err

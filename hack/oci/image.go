@@ -5,6 +5,8 @@ package oci
 import (
 	"archive/tar"
 	"bytes"
+	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -120,6 +122,12 @@ func WriteTar(w io.Writer, files []File) error {
 		}
 	}
 	return out.Close()
+}
+
+// WriteTarGz is WriteTar, compressed.
+func WriteTarGz(w io.Writer, files []File) error {
+	compressed := gzip.NewWriter(w)
+	return errors.Join(WriteTar(compressed, files), compressed.Close())
 }
 
 func addFile(out *tar.Writer, name string, file File) error {

@@ -1,37 +1,26 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
 )
 
-// --watch reads the cluster when the manager writes a status, within these bounds.
-const (
-	shortestRefresh = 500 * time.Millisecond
-	longestRefresh  = 15 * time.Second
-)
-
 var _ = register(newStatusCommand)
 
 type statusCommand struct {
-	kube   *kubeFlags
-	output *viewFlags
-	watch  bool
+	kube    *kubeFlags
+	output  *viewFlags
+	watch   bool
+	wait    bool
+	timeout time.Duration
 }
 
 func newStatusCommand() *cobra.Command {
@@ -42,9 +31,11 @@ func newStatusCommand() *cobra.Command {
 		Long: `Show a summary of each CcRuntime, or of the one named, then a row for each node.
 Nodes that need attention come first. In a large cluster, like nodes share a row.
 
-The exit code is 0 whatever the state; to wait for one, use kubectl wait.`,
+With --wait, the command follows the rollout to its end. The exit code is then 0
+once the CcRuntimes are Ready, and 1 as soon as one is Stalled and needs you.
+Without --wait, the exit code is 0 whatever the state.`,
 		Example: `  ccruntime status
-  ccruntime status kata --watch
+  ccruntime status kata --wait
   ccruntime status -o json`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: s.completeName,
@@ -52,6 +43,9 @@ The exit code is 0 whatever the state; to wait for one, use kubectl wait.`,
 	}
 	s.kube, s.output = addKubeFlags(cmd), addViewFlags(cmd)
 	cmd.Flags().BoolVarP(&s.watch, "watch", "w", false, "Keep showing changes until interrupted")
+	cmd.Flags().BoolVar(&s.wait, "wait", false, "Show changes until the rollout is Ready or Stalled")
+	cmd.Flags().DurationVar(&s.timeout, "timeout", 0, "With --wait, give up after this long, such as 30m; the default is no limit")
+	cmd.MarkFlagsMutuallyExclusive("watch", "wait")
 	return cmd
 }
 
@@ -80,8 +74,11 @@ func (s *statusCommand) run(cmd *cobra.Command, name string) error {
 	if err != nil {
 		return err
 	}
-	if s.watch {
-		return s.follow(cmd, cluster, name, statuses)
+	switch {
+	case s.wait:
+		return s.await(cmd, cluster, name, statuses)
+	case s.watch:
+		return s.keepShowing(cmd, cluster, name, statuses)
 	}
 	return s.output.print(cmd.OutOrStdout(), statuses, statuses.Text)
 }
@@ -119,99 +116,4 @@ func (c *connection) statuses(ctx context.Context, name string) (view.Statuses, 
 		return statuses, noSuchCcRuntimeError{name, others}
 	}
 	return statuses, nil
-}
-
-// follow outlasts an API server that is away: on a single node, the reboot that
-// is being watched takes it down.
-func (s *statusCommand) follow(cmd *cobra.Command, cluster *connection, name string, statuses view.Statuses) error {
-	ctx, cancel := context.WithCancel(cmd.Context())
-	defer cancel()
-	changed := make(chan struct{}, 1)
-	go signalChanges(ctx, cluster.client, changed)
-	screen := &statusScreen{out: cmd.OutOrStdout(), output: s.output}
-	var trouble error
-	for {
-		if trouble == nil {
-			if err := screen.show(statuses); err != nil {
-				return err
-			}
-		}
-		if !pause(ctx, shortestRefresh, nil) || !pause(ctx, longestRefresh, changed) {
-			return nil
-		}
-		wasAway := trouble != nil
-		statuses, trouble = cluster.statuses(ctx, name)
-		switch {
-		case trouble == nil, ctx.Err() != nil:
-		case errors.As(trouble, new(noSuchCcRuntimeError)):
-			cmd.PrintErrf("CcRuntime %s is gone.\n", name)
-			return nil
-		case apierrors.IsUnauthorized(trouble):
-			return trouble
-		case !wasAway:
-			first, _, _ := strings.Cut(trouble.Error(), "\n")
-			cmd.PrintErrf("warning: %s; still trying\n", first)
-			screen.last = nil
-		}
-	}
-}
-
-// pause waits for the time or the signal, and returns false once ctx has ended.
-func pause(ctx context.Context, most time.Duration, signal <-chan struct{}) bool {
-	select {
-	case <-ctx.Done():
-	case <-signal:
-	case <-time.After(most):
-	}
-	return ctx.Err() == nil
-}
-
-// signalChanges drops its errors: the read that follows meets and reports them.
-func signalChanges(ctx context.Context, c client.WithWatch, changed chan<- struct{}) {
-	for {
-		if events, err := c.Watch(ctx, &v1beta1.CcRuntimeList{}); err == nil {
-			for range events.ResultChan() {
-				select {
-				case changed <- struct{}{}:
-				default:
-				}
-			}
-		}
-		if !pause(ctx, 2*time.Second, nil) {
-			return
-		}
-	}
-}
-
-// statusScreen redraws a terminal, and appends to anything else.
-type statusScreen struct {
-	out    io.Writer
-	output *viewFlags
-	last   []byte
-}
-
-func (s *statusScreen) show(statuses view.Statuses) error {
-	frame := []byte(statuses.Text(s.output.style(s.out)))
-	if s.output.json() {
-		var err error
-		if frame, err = json.Marshal(statuses); err != nil {
-			return err
-		}
-	}
-	if bytes.Equal(frame, s.last) {
-		return nil
-	}
-	s.last = frame
-	clock := time.Now().Format(time.TimeOnly)
-	switch {
-	case s.output.json():
-		frame = slices.Concat(frame, []byte("\n"))
-	case isTerminal(s.out):
-		const clearScreen = "\x1b[H\x1b[2J"
-		frame = fmt.Appendf(nil, "%s%s\nLast change at %s. Ctrl-C ends.\n", clearScreen, frame, clock)
-	default:
-		frame = fmt.Appendf(nil, "--- %s\n%s\n", clock, frame)
-	}
-	_, err := s.out.Write(frame)
-	return err
 }

@@ -54,6 +54,7 @@ func TestFromAFreshClone(t *testing.T) {
 		dist, bin := filepath.Join(clone, "dist"), t.TempDir()
 		archive := "ccruntime_" + version + "_" + runtime.GOOS + "_" + runtime.GOARCH + ".tar.gz"
 		mustContain(t, run(t, dist, nil, "shasum", "-a", "256", "--check", "SHA256SUMS"), archive+": OK")
+		mustContain(t, read(t, dist, "SHA256SUMS"), " ccruntime-chart.tgz\n")
 		run(t, bin, nil, "tar", "-xzf", filepath.Join(dist, archive))
 		mustContain(t, rendersASample(t, bin), version)
 	})
@@ -69,13 +70,20 @@ func TestFromAFreshClone(t *testing.T) {
 		checkOLMImages(t, repository)
 		mustContain(t, read(t, clone, "dist/olm/bundle/subscribe.yaml"), "image: "+repository+"-catalog:1\n")
 	})
-	t.Run("make image-push pins install.yaml", func(t *testing.T) {
-		repository := registry.Start(t).Host + "/ccruntime"
+	t.Run("make image-push pins install.yaml and the chart", func(t *testing.T) {
+		host := registry.Start(t).Host
+		repository := host + "/ccruntime"
 		run(t, clone, nil, "make", "image-push", "IMG="+repository+":1")
 		pinned := repository + "@" + pull(t, repository+":1").digest
 		if got := strings.Count(read(t, clone, "dist/install.yaml"), ": "+pinned+"\n"); got != 2 {
 			t.Errorf("install.yaml names %s %d times, want it for the manager and the installer", pinned, got)
 		}
+		if _, hex, _ := strings.Cut(pinned, "@sha256:"); pull(t, repository+":build-"+hex).digest != "sha256:"+hex {
+			t.Error("the image's own tag names another image")
+		}
+		helm, charts := newHelm(t, helmReleases[0], os.DevNull), "oci://"+host+"/charts"
+		helm.must("push", filepath.Join(clone, "dist/ccruntime-chart.tgz"), charts, "--plain-http")
+		mustContain(t, helm.must("template", "a", charts+"/ccruntime", "--version", version[1:], "--plain-http"), `image: "`+pinned+`"`, `value: "`+pinned+`"`)
 	})
 }
 

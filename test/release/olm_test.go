@@ -3,7 +3,6 @@ package release
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -148,11 +147,5 @@ func TestTheBundleInAnotherNamespaceInstallsAndRemovesItsExample(t *testing.T) {
 	mustContain(t, c.ccruntime(t, "", "status"), "2 Installed")
 
 	c.kubectl(t, "", "delete", "ccruntime", "--all", "--timeout="+patience.String())
-	requests, _, err := c.Requests(0)
-	check(t, err)
-	for _, request := range requests {
-		if request.Response.Code == http.StatusForbidden {
-			t.Errorf("the CSV's rights did not allow %+v", request)
-		}
-	}
+	c.checkNothingWasForbidden(t)
 }

@@ -1,0 +1,129 @@
+{{/* Generated from deploy/ by hack/generate. Do not edit. */}}
+{{- if .Values.monitoring.enabled }}
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/name: ccruntime
+  name: ccruntime-scraper
+  namespace: {{ toJson .Release.Namespace }}
+{{- end }}
+{{- if .Values.monitoring.enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: ccruntime
+  name: ccruntime-scraper
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: ccruntime-metrics-reader
+subjects:
+- kind: ServiceAccount
+  name: ccruntime-scraper
+  namespace: {{ toJson .Release.Namespace }}
+{{- end }}
+{{- if .Values.monitoring.enabled }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  annotations:
+    kubernetes.io/service-account.name: ccruntime-scraper
+  labels:
+    app.kubernetes.io/name: ccruntime
+  name: ccruntime-scraper
+  namespace: {{ toJson .Release.Namespace }}
+type: kubernetes.io/service-account-token
+{{- end }}
+{{- if .Values.monitoring.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  labels:
+    app.kubernetes.io/name: ccruntime
+  name: ccruntime
+  namespace: {{ toJson .Release.Namespace }}
+spec:
+  groups:
+  - name: ccruntime
+    rules:
+    - alert: CcRuntimeStalled
+      annotations:
+        description: '{{ "{{" }} $labels.ccruntime }} is stalled: {{ "{{" }} $labels.reason }}. Run
+          "ccruntime status {{ "{{" }} $labels.ccruntime }}" for the next step.'
+        summary: A CcRuntime needs a person to act.
+      expr: max by (ccruntime, reason) (ccruntime_condition{type="Stalled", status="True",
+        reason!="Suspended"}) == 1
+      for: 15m
+      labels:
+        severity: warning
+    - alert: CcRuntimeNodesFailed
+      annotations:
+        description: '{{ "{{" }} $value }} nodes of {{ "{{" }} $labels.ccruntime }} failed. Run "ccruntime
+          status {{ "{{" }} $labels.ccruntime }}" for the cause.'
+        summary: The runtime failed on some nodes.
+      expr: max by (ccruntime) (ccruntime_nodes{phase="Failed"}) > 0
+      for: 15m
+      labels:
+        severity: warning
+    - alert: CcRuntimeRolloutStuck
+      annotations:
+        description: No node of {{ "{{" }} $labels.ccruntime }} has changed its phase. Run
+          "ccruntime status {{ "{{" }} $labels.ccruntime }}" to see what it waits for.
+        summary: A rollout has made no progress for 90 minutes.
+      expr: max by (ccruntime) (ccruntime_condition{type="Reconciling", status="True",
+        reason!~"WaitingForWindow|RemovalDelayed"}) == 1 unless on (ccruntime) changes(ccruntime_nodes[30m])
+        > 0
+      for: 1h
+      labels:
+        severity: warning
+    - alert: CcRuntimeUpdateAvailable
+      annotations:
+        description: Run "ccruntime status {{ "{{" }} $labels.ccruntime }}" for the command
+          that accepts the update.
+        summary: A newer operator needs your approval to reboot the nodes.
+      expr: max by (ccruntime) (ccruntime_condition{type="UpdateAvailable", status="True"})
+        == 1
+      for: 24h
+      labels:
+        severity: info
+    - alert: CcRuntimeManagerDown
+      annotations:
+        description: Installed nodes keep working, but new nodes get no runtime. Look
+          at the Deployment ccruntime-manager.
+        summary: The ccruntime manager does not answer.
+      expr: absent(up{service="ccruntime-metrics"} == 1)
+      for: 15m
+      labels:
+        severity: warning
+{{- end }}
+{{- if .Values.monitoring.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  labels:
+    app.kubernetes.io/name: ccruntime
+  name: ccruntime
+  namespace: {{ toJson .Release.Namespace }}
+spec:
+  endpoints:
+  - authorization:
+      credentials:
+        key: token
+        name: ccruntime-scraper
+    port: metrics
+    scheme: https
+    tlsConfig:
+      insecureSkipVerify: true
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: manager
+      app.kubernetes.io/name: ccruntime
+{{- end }}
