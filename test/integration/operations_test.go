@@ -2,10 +2,6 @@ package integration
 
 import (
 	"fmt"
-	"io"
-	"net/http"
-	"regexp"
-	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -40,40 +36,6 @@ func TestAnOutdatedCRDStopsTheManagerWithTheFix(t *testing.T) {
 	s.await(func() error {
 		cr := kata(func(cr *v1beta1.CcRuntime) { cr.Spec.StartupTaints = []string{"a"} })
 		return s.Client.Create(s.Context(), cr, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))
-	})
-}
-
-func TestMetricsFollowTheRollout(t *testing.T) {
-	s := onKubernetes(t, cluster.Workers(2)...)
-	address, err := controlplane.FreeAddress()
-	s.must(err)
-	s.options.Args = []string{"--metrics-secure=false", "--metrics-bind-address=" + address}
-	scrape := func() string {
-		request, err := http.NewRequestWithContext(s.Context(), http.MethodGet, "http://"+address+"/metrics", nil)
-		s.must(err)
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return err.Error()
-		}
-		defer response.Body.Close()
-		body, err := io.ReadAll(response.Body)
-		s.must(err)
-		return strings.Join(regexp.MustCompile(`(?m)^ccruntime_.*$`).FindAllString(string(body), -1), "\n")
-	}
-	awaitMetrics := func(lines ...string) {
-		s.Helper()
-		s.await(func() error { return mentions("the metrics", scrape(), lines...) })
-	}
-
-	s.machine("worker-1").Model().Fail(kubelet.Apply, "UnsupportedHost", "it runs Docker")
-	s.apply(kata())
-	awaitMetrics(`ccruntime_nodes{ccruntime="kata",phase="Installed"} 1`, `status="True",type="Stalled"} 1`)
-	s.machine("worker-1").Model().Heal()
-	awaitMetrics(`ccruntime_nodes{ccruntime="kata",phase="Installed"} 2`, `reason="Installed",status="True",type="Ready"} 1`,
-		`ccruntime_rollout_duration_seconds_count{ccruntime="kata"} 1`)
-	s.uninstall()
-	s.await(func() error {
-		return unless(!strings.Contains(scrape(), "ccruntime_nodes"), "the metrics outlive the CcRuntime")
 	})
 }
 

@@ -137,6 +137,9 @@ func (c openShift) checkMetrics(t *testing.T) {
 		t.Error("the alerts use no metric of ours")
 	}
 	scraper := token("ccruntime-scraper")
+	for i := range used {
+		used[i] += `(_count)?\{` // A histogram has no series of its bare name.
+	}
 	for _, line := range append(used, `ccruntime_nodes\{.*phase="Installed"\} 1$`) {
 		eventually(t, "the scraper gets "+line, func() bool {
 			_, metrics := scrape(t, address, scraper)

@@ -5,8 +5,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
@@ -16,6 +16,7 @@ const nameLabel = "ccruntime"
 type metrics struct {
 	nodes, conditions *prometheus.GaugeVec
 	durations         *prometheus.HistogramVec
+	revisions         revisionMetrics
 }
 
 func newMetrics(registry prometheus.Registerer) *metrics {
@@ -31,12 +32,14 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 			Name: "ccruntime_rollout_duration_seconds", Help: "Time from a CcRuntime's ceasing to be Ready until it is Ready.",
 			Buckets: prometheus.ExponentialBuckets(15, 2, 14),
 		}, []string{nameLabel}),
+		revisions: newRevisionMetrics(factory),
 	}
 }
 
-func (m *metrics) record(name string, plan rollout.Plan, conditions []metav1.Condition) {
+func (m *metrics) record(name string, plan rollout.Plan, status v1beta1.CcRuntimeStatus) {
+	m.revisions.record(name, plan, status)
 	m.conditions.DeletePartialMatch(prometheus.Labels{nameLabel: name})
-	for _, condition := range conditions {
+	for _, condition := range status.Conditions {
 		m.conditions.WithLabelValues(name, condition.Type, string(condition.Status), condition.Reason).Set(1)
 	}
 	if plan.Frozen {
@@ -60,4 +63,5 @@ func (m *metrics) forget(name string) {
 	m.nodes.DeletePartialMatch(labels)
 	m.conditions.DeletePartialMatch(labels)
 	m.durations.DeletePartialMatch(labels)
+	m.revisions.forget(name)
 }

@@ -30,7 +30,7 @@ const (
 func (r *reconciler) report(ctx context.Context, cr *v1beta1.CcRuntime, plan rollout.Plan, passErr error) (time.Duration, error) {
 	now := time.Now()
 	next := &observe.StoredRuntime{ObjectMeta: metav1.ObjectMeta{Name: cr.Name}, Status: status.Compute(cr, plan, passErr, now)}
-	r.metrics.record(cr.Name, plan, next.Status.Conditions)
+	r.metrics.record(cr.Name, plan, next.Status)
 	if equality.Semantic.DeepEqual(cr.Status, next.Status) {
 		return 0, nil
 	}
