@@ -30,11 +30,12 @@ func newReportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report",
 		Short: "Write a support bundle, with secrets redacted",
-		Long: `Write a .tar.gz with the status, the CcRuntimes, nodes, pools and RuntimeClasses, and
-the operator's objects, events and logs, then print its path.
+		Long: `Write a .tar.gz with the status, the CcRuntimes, nodes, pools and RuntimeClasses, the
+operator's objects, events and logs, and the failing Kata pods. Then print its path.
 
-Secrets and rendered MachineConfigs are never read. Proxy passwords, tokens, keys and
-the values of unknown environment variables are redacted. Names and addresses stay.
+Secrets and rendered MachineConfigs are never read. Only fields that are known to be
+harmless keep their text, such as names, labels, addresses and images. The values hidden
+in other fields are also struck from logs and messages. Look through it before you send it.
 
 If something cannot be read, the bundle is written without it and the exit code is 1.`,
 		Example: `  ccruntime report
@@ -91,12 +92,26 @@ func (r *reportCommand) gather(ctx context.Context) (*supportbundle.Bundle, erro
 	server, err := clients.ServerVersion()
 	bundle.AddText("versions.txt", fmt.Sprintf("CLI: %s\nOperator's image: %s\nKubernetes: %v\n", version.String(), cluster.InstallerImage, server), err)
 	statuses, err := cluster.statuses(ctx, "")
+	hideKernelArguments(statuses)
 	bundle.AddText("status.txt", statuses.Text(view.Style{All: true}), err)
 	bundle.Gather(ctx, supportbundle.Source{
 		Client: cluster.client, Pods: clients.CoreV1(),
 		Namespace: cluster.Namespace, Manager: managerLabels, NodeLogs: int(r.nodeLogs),
 	})
 	return bundle, nil
+}
+
+// hideKernelArguments leaves only the arguments' names in the command lines that guests have reported.
+func hideKernelArguments(statuses view.Statuses) {
+	for _, status := range statuses.CcRuntimes {
+		if status.Attestation == nil {
+			continue
+		}
+		for i := range status.Attestation.Classes {
+			line := &status.Attestation.Classes[i].ReportedKernelCommandLine
+			*line = supportbundle.KernelArgumentNames(*line)
+		}
+	}
 }
 
 func (r *reportCommand) save(cmd *cobra.Command, packed []byte) error {

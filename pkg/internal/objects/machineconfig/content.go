@@ -53,7 +53,7 @@ func Summarise(spec mcfgv1.MachineConfigSpec) (Content, error) {
 		}
 	}
 	for _, file := range config.Storage.Files {
-		data, err := decode(file.Contents)
+		data, err := FileContent(file.Contents)
 		if err != nil {
 			// A file that cannot be read equals none of ours.
 			continue
@@ -99,7 +99,8 @@ func installerIn(images []byte) string {
 	return ""
 }
 
-func decode(resource ignition.Resource) ([]byte, error) {
+// FileContent returns the bytes of a file in an Ignition config.
+func FileContent(resource ignition.Resource) ([]byte, error) {
 	url, err := dataurl.DecodeString(ptr.Deref(resource.Source, "data:,"))
 	if err != nil {
 		return nil, err

@@ -39,12 +39,13 @@ type Source struct {
 func (b *Bundle) Gather(ctx context.Context, s Source) {
 	here, ours := client.InNamespace(s.Namespace), client.HasLabels{v1beta1.LabelOwner}
 	list := func(name string, into client.ObjectList, options ...client.ListOption) []runtime.Object {
-		return b.list(ctx, s.Client, name, into, options)
+		b.each(ctx, s.Client, name, into, func(object runtime.Object) { b.addObject(name, object) }, options...)
+		return b.objects[name]
 	}
-	list("cluster/ccruntimes.yaml", &v1beta1.CcRuntimeList{})
+	runtimes := list("cluster/ccruntimes.yaml", &v1beta1.CcRuntimeList{})
 	list("cluster/events.yaml", &corev1.EventList{}, client.MatchingFields{"involvedObject.kind": v1beta1.Kind})
 	list("cluster/nodes.yaml", &corev1.NodeList{})
-	list("cluster/runtimeclasses.yaml", &nodev1.RuntimeClassList{})
+	classes := list("cluster/runtimeclasses.yaml", &nodev1.RuntimeClassList{})
 	list("cluster/machineconfigpools.yaml", &mcfgv1.MachineConfigPoolList{})
 	list("cluster/machineconfigs.yaml", &mcfgv1.MachineConfigList{}, ours)
 	list("operator/namespace.yaml", &corev1.NamespaceList{}, client.MatchingFields{"metadata.name": s.Namespace})
@@ -54,7 +55,8 @@ func (b *Bundle) Gather(ctx context.Context, s Source) {
 	list("operator/leases.yaml", &coordinationv1.LeaseList{}, here)
 	list("operator/events.yaml", &corev1.EventList{}, here)
 	managers := list("operator/manager-pods.yaml", &corev1.PodList{}, here, s.Manager)
-	nodePods := list("operator/node-pods.yaml", &corev1.PodList{}, here, ours)
+	nodePods := slices.Clone(list("operator/node-pods.yaml", &corev1.PodList{}, here, ours))
+	b.gatherWorkloads(ctx, s, ourClasses(runtimes, classes))
 
 	slices.SortStableFunc(nodePods, func(a, b runtime.Object) int { return cmp.Compare(trouble(b.(*corev1.Pod)), trouble(a.(*corev1.Pod))) })
 	for _, pod := range slices.Concat(managers, nodePods[:min(len(nodePods), s.NodeLogs)]) {
@@ -62,33 +64,28 @@ func (b *Bundle) Gather(ctx context.Context, s Source) {
 	}
 }
 
-func (b *Bundle) list(ctx context.Context, c client.Client, name string, empty client.ObjectList, options []client.ListOption) []runtime.Object {
-	var all []runtime.Object
+// each visits the objects of a list, page by page. If it cannot, the file with this name becomes a gap.
+func (b *Bundle) each(ctx context.Context, c client.Client, name string, empty client.ObjectList, visit func(runtime.Object), options ...client.ListOption) {
 	for next, more := "", true; more; more = next != "" {
 		page := empty.DeepCopyObject().(client.ObjectList)
 		err := c.List(ctx, page, slices.Concat(options, []client.ListOption{client.Limit(pageSize), client.Continue(next)})...)
 		if meta.IsNoMatchError(err) {
-			return nil // Not every cluster has MachineConfigs.
+			return // Not every cluster has MachineConfigs.
 		}
 		if err == nil {
-			err = meta.EachListItem(page, func(object runtime.Object) error {
+			err = meta.EachListItemWithAlloc(page, func(object runtime.Object) error {
 				kind, err := c.GroupVersionKindFor(object)
 				object.GetObjectKind().SetGroupVersionKind(kind)
-				if node, ok := object.(*corev1.Node); ok {
-					node.Status.Images = nil // Most of a node's bulk, and a list of the users' applications.
-				}
-				b.addObject(name, object)
-				all = append(all, object)
+				visit(object)
 				return err
 			})
 		}
 		if err != nil {
 			b.gap(name, err)
-			break
+			return
 		}
 		next = page.GetContinue()
 	}
-	return all
 }
 
 func containers(pod *corev1.Pod) []corev1.ContainerStatus {

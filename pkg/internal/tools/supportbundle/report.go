@@ -1,11 +1,11 @@
 // Package supportbundle makes a support bundle. It never reads a Secret or a rendered
-// MachineConfig, which holds the cluster's pull secret, and redacts the rest.
+// MachineConfig, which holds the cluster's pull secret. Of the rest, it writes only the
+// text that allowed.go lists.
 package supportbundle
 
 import (
 	"archive/tar"
 	"compress/gzip"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 )
 
@@ -22,13 +23,16 @@ import (
 // secrets that its objects hold are known.
 type Bundle struct {
 	// Gaps say what could not be gathered, and why.
-	Gaps    []string
-	objects map[string][]any
-	texts   map[string]string
+	Gaps      []string
+	objects   map[string][]runtime.Object
+	workloads workloads
+	texts     map[string]string
 }
 
 // New returns an empty bundle.
-func New() *Bundle { return &Bundle{objects: map[string][]any{}, texts: map[string]string{}} }
+func New() *Bundle {
+	return &Bundle{objects: map[string][]runtime.Object{}, texts: map[string]string{}}
+}
 
 // AddText adds a file, or notes why it could not be had.
 func (b *Bundle) AddText(name, text string, err error) {
@@ -41,17 +45,8 @@ func (b *Bundle) AddText(name, text string, err error) {
 
 func (b *Bundle) gap(name string, err error) { b.Gaps = append(b.Gaps, name+": "+err.Error()) }
 
-func (b *Bundle) addObject(name string, object any) {
-	var decoded any
-	data, err := json.Marshal(object)
-	if err == nil {
-		err = json.Unmarshal(data, &decoded)
-	}
-	if err != nil {
-		b.gap(name, err)
-		return
-	}
-	b.objects[name] = append(b.objects[name], decoded)
+func (b *Bundle) addObject(name string, object runtime.Object) {
+	b.objects[name] = append(b.objects[name], object)
 }
 
 // Write writes the bundle as a gzipped tar whose files are below dir.
@@ -74,27 +69,40 @@ func (b *Bundle) Write(w io.Writer, dir string, now time.Time) error {
 }
 
 func (b *Bundle) redacted() (map[string]string, error) {
-	var r redactor
-	for _, objects := range b.objects {
-		r.learn(objects)
+	r, files := newRedactor(), map[string]string{}
+	if err := r.addFiles(files, b.objects); err != nil {
+		return nil, err
 	}
-	files := map[string]string{}
-	for name, objects := range b.objects {
-		documents := make([]string, len(objects))
-		for i, object := range objects {
-			document, err := yaml.Marshal(r.object(object))
+	for name, text := range b.texts {
+		files[name] = r.prose(text)
+	}
+	if len(b.Gaps) > 0 {
+		files["missing.txt"] = r.prose(strings.Join(b.Gaps, "\n") + "\n")
+	}
+	// The users' pods come last, so that their settings are not struck from the operator's logs.
+	return files, r.addFiles(files, b.workloads.reduced(r))
+}
+
+// addFiles cleans copies of the objects twice. The first round only learns what the second strikes from their messages.
+func (r *redactor) addFiles(files map[string]string, objects map[string][]runtime.Object) error {
+	for _, list := range objects {
+		for _, object := range list {
+			r.clean(object.DeepCopyObject())
+		}
+	}
+	r.strikeLearned()
+	for name, list := range objects {
+		documents := make([]string, len(list))
+		for i, object := range list {
+			object = object.DeepCopyObject()
+			r.clean(object)
+			document, err := yaml.Marshal(object)
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", name, err)
+				return fmt.Errorf("%s: %w", name, err)
 			}
 			documents[i] = string(document)
 		}
 		files[name] = strings.Join(documents, "---\n")
 	}
-	for name, text := range b.texts {
-		files[name] = r.text(text)
-	}
-	if len(b.Gaps) > 0 {
-		files["missing.txt"] = r.text(strings.Join(b.Gaps, "\n") + "\n")
-	}
-	return files, nil
+	return nil
 }

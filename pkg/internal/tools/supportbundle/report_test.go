@@ -4,7 +4,9 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -38,13 +40,16 @@ func TestTextLosesSecretsAndKeepsTheRest(t *testing.T) {
 		"header":                 {"Authorization: Bearer eyJhbGciOi.eyJzdWIiOi.abc", "Authorization: Bearer REDACTED"},
 		"private key":            {"a\n-----BEGIN EC PRIVATE KEY-----\nMHc\n-----END EC PRIVATE KEY-----\nb", "a\nREDACTED\nb"},
 		"private key, cut short": {"a\n-----BEGIN PRIVATE KEY-----\nMHc", "a\nREDACTED"},
+		"data URL":               {"source: data:;base64,aHVudGVyMg== differs", "source: REDACTED differs"},
+		"long base64":            {"initdata " + strings.Repeat("H4sI", 40), "initdata REDACTED"},
+		"a guest's report":       {`{"commandLine":"quiet pin=\"1 2\""}`, `{"commandLine":"quiet pin=REDACTED"}`},
 		"image":                  {"quay.io:443/kata/deploy:3" + digest, "quay.io:443/kata/deploy:3" + digest},
 		"image as a URL":         {"docker://quay.io/kata" + digest, "docker://quay.io/kata" + digest},
 		"systemd instance":       {"getty@tty1.service failed", "getty@tty1.service failed"},
 		"a secret's name":        {`secret "pull" not found`, `secret "pull" not found`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := new(redactor).text(c.text); got != c.want {
+			if got := newRedactor().prose(c.text); got != c.want {
 				t.Errorf("got  %s\nwant %s", got, c.want)
 			}
 		})
@@ -94,11 +99,14 @@ func TestSecretsLeaveEveryPlaceThatTheyReach(t *testing.T) {
 	spec := nodespec.Spec{Classes: []nodespec.Class{{Name: "kata-qemu", HTTPSProxy: "http://bob:LEAK-older@proxy.example"}}}.Encode()
 	b := New()
 	b.addObject("ccruntime", cr)
-	b.addObject("configmap", &corev1.ConfigMap{Data: map[string]string{"nodespec.json": string(spec)}})
+	b.addObject("configmap", &corev1.ConfigMap{
+		Data:       map[string]string{"nodespec.json": `{"classes":[{"name":"kata-qemu","newer":"LEAK-field"}]}`, "record.json": "{LEAK-damaged", "other": "LEAK-file"},
+		BinaryData: map[string][]byte{"LEAK": []byte("LEAK")},
+	})
 	for _, source := range []string{dataurl.EncodeBytes(spec), "data:," + dataurl.Escape(spec)} {
-		b.addObject("machineconfig", &mcfgv1.MachineConfig{Spec: mcfgv1.MachineConfigSpec{Config: runtime.RawExtension{Raw: []byte(`{"source":"` + source + `"}`)}}})
+		b.addObject("machineconfig", &mcfgv1.MachineConfig{Spec: mcfgv1.MachineConfigSpec{Config: runtime.RawExtension{Raw: []byte(`{"storage":{"files":[{"path":"/etc/ccruntime/nodespec.json","contents":{"source":"` + source + `"}}]}}`)}}})
 	}
-	b.AddText("log", "+ echo LEAK-key\nproxy refused LEAK-proxy\ninstalled\n", nil)
+	b.AddText("log", "+ echo LEAK-key\nproxy refused LEAK-proxy and LEAK-older\ninstalled\n", nil)
 	b.AddText("other", "", errors.New("proxyconnect "+proxy))
 
 	files := unpack(t, b)
@@ -110,7 +118,7 @@ func TestSecretsLeaveEveryPlaceThatTheyReach(t *testing.T) {
 	for name, kept := range map[string][]string{
 		"ccruntime":     {"quay.io/kata:3" + digest, "my-pull-secret", "--verbose", "DECRYPT_CONFIG", "qemu clh", "proxy.example:3128"},
 		"configmap":     {"kata-qemu"},
-		"machineconfig": {"kata-qemu"},
+		"machineconfig": {fmt.Sprintf("sha256: %x", sha256.Sum256(spec))},
 		"log":           {"installed"},
 		"missing.txt":   {"other: proxyconnect"},
 	} {
@@ -119,12 +127,5 @@ func TestSecretsLeaveEveryPlaceThatTheyReach(t *testing.T) {
 				t.Errorf("%s lost %q:\n%s", name, text, files[name])
 			}
 		}
-	}
-}
-
-func TestAFileThatCannotBeReadIsLeftOut(t *testing.T) {
-	compressed := dataurl.EncodeBytes([]byte{0x1f, 0x8b, 0x08, 0xff})
-	if got := new(redactor).field(compressed); got != Redacted {
-		t.Errorf("got %s", got)
 	}
 }
