@@ -3,11 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
@@ -18,29 +15,34 @@ var _ = register(newPlanCommand)
 type planCommand struct {
 	kube           *kubeFlags
 	output         *viewFlags
-	file           string
+	files          filesFlag
 	remove, noDiff bool
 }
 
 func newPlanCommand() *cobra.Command {
 	var p planCommand
 	cmd := &cobra.Command{
-		Use:   "plan -f FILE",
-		Short: "Show what applying a CcRuntime would do, and change nothing",
+		Use:   "plan -f FILE|DIR...",
+		Short: "Show what applying CcRuntimes would do, and change nothing",
 		Long: `Show which nodes would reboot or restart their runtime, which objects would change,
 the diff of each file, and what is blocked. It runs the controller's own planner on
 the cluster as it is now, and writes nothing. The operator need not be installed.
 
+Several CcRuntimes are planned as if they were applied together, so conflicts
+between them show as blocked.
+
 The exit code is 1 if anything is blocked.`,
 		Example: `  ccruntime plan -f ccruntime.yaml
   ccruntime plan -f ccruntime.yaml --delete
-  ccruntime plan -f ccruntime.yaml -o json`,
+  ccruntime plan -f ccruntime.yaml -o json
+  ccruntime plan -R -f clusters/production`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return p.run(cmd) },
 	}
-	addFileFlag(cmd, &p.file, "The file with the CcRuntime, or - for stdin")
+	p.files.addTo(cmd)
+	cobra.CheckErr(cmd.MarkFlagRequired("filename"))
 	p.kube, p.output = addKubeFlags(cmd), addViewFlags(cmd)
-	cmd.Flags().BoolVar(&p.remove, "delete", false, "Plan the CcRuntime's deletion instead")
+	cmd.Flags().BoolVar(&p.remove, "delete", false, "Plan the deletion of the CcRuntimes instead")
 	cmd.Flags().BoolVar(&p.noDiff, "no-diff", false, "Name the files that change, without their diffs")
 	return cmd
 }
@@ -49,7 +51,7 @@ func (p *planCommand) run(cmd *cobra.Command) error {
 	if err := p.output.validate(); err != nil {
 		return err
 	}
-	cr, err := loadCcRuntime(cmd, p.file)
+	files, err := p.files.load(cmd)
 	if err != nil {
 		return err
 	}
@@ -57,41 +59,37 @@ func (p *planCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	plan, err := cluster.preview(cmd.Context(), cr, p.remove)
+	plans, err := cluster.preview(cmd.Context(), files, p.remove)
 	if err != nil {
 		return err
 	}
-	if err := p.output.print(cmd.OutOrStdout(), plan, func(style view.Style) string { return plan.Text(style, !p.noDiff) }); err != nil {
+	if err := p.output.print(cmd.OutOrStdout(), plans.JSONValue(), func(style view.Style) string { return plans.Text(style, !p.noDiff) }); err != nil {
 		return err
 	}
-	if len(plan.Blocked) > 0 {
+	if len(plans.Blocked()) > 0 {
 		return errors.New("the rollout would not finish by itself: see what is blocked")
 	}
 	return nil
 }
 
-func (c *connection) preview(ctx context.Context, file *v1beta1.CcRuntime, remove bool) (view.Plan, error) {
+func (c *connection) preview(ctx context.Context, files []*v1beta1.CcRuntime, remove bool) (view.Plans, error) {
 	cluster, err := c.Snapshot(ctx)
 	if err != nil {
-		return view.Plan{}, err
+		return view.Plans{}, err
 	}
-	var live *v1beta1.CcRuntime
-	at := slices.IndexFunc(cluster.CcRuntimes, func(cr v1beta1.CcRuntime) bool { return cr.Name == file.Name })
-	if at >= 0 {
-		live = &cluster.CcRuntimes[at]
-	} else if remove {
-		return view.Plan{}, fmt.Errorf("the cluster has no CcRuntime %q to delete", file.Name)
+	proposals, err := view.ProposeAll(cluster, files, remove)
+	if err != nil {
+		return view.Plans{}, err
 	}
-	cr, action := view.Propose(file, live, remove, metav1.NewTime(cluster.Now))
-	if live != nil {
-		*live = *cr
-		if !remove {
-			delete(cluster.Unreadable, cr.Name)
+	plans := make([]view.Plan, len(proposals))
+	for i, proposed := range proposals {
+		next, err := c.next(ctx, proposed.CcRuntime, cluster)
+		if err == nil {
+			plans[i], err = view.NewPlan(proposed.CcRuntime, proposed.Action, next, cluster)
+		}
+		if err != nil {
+			return view.Plans{}, err
 		}
 	}
-	plan, err := c.next(ctx, cr, cluster)
-	if err != nil {
-		return view.Plan{}, err
-	}
-	return view.NewPlan(cr, action, plan, cluster)
+	return view.Plans{Plans: plans}, nil
 }

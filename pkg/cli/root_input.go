@@ -36,12 +36,7 @@ func addFileFlag(cmd *cobra.Command, path *string, usage string) {
 }
 
 // inputName is how messages name the value of -f.
-func inputName(path string) string {
-	if path == "-" {
-		return "stdin"
-	}
-	return path
-}
+func inputName(path string) string { return input.NameOf(path) }
 
 // readInput reads a file, or stdin for "-". It gives way to Ctrl-C, which a read from a terminal does not.
 func readInput(cmd *cobra.Command, path string) ([]byte, error) {

@@ -25,10 +25,12 @@ func CcRuntime(data []byte) (*v1beta1.CcRuntime, error) {
 
 // UsableCcRuntime is like CcRuntime, but also reports the errors that the operator would find.
 func UsableCcRuntime(data []byte) (*v1beta1.CcRuntime, error) {
-	return load(data, func(cr *v1beta1.CcRuntime) []resolve.Finding {
-		_, findings := resolve.Resolve(cr)
-		return findings.Errors
-	})
+	return load(data, resolveErrors)
+}
+
+func resolveErrors(cr *v1beta1.CcRuntime) []resolve.Finding {
+	_, findings := resolve.Resolve(cr)
+	return findings.Errors
 }
 
 func load(data []byte, operatorErrors func(*v1beta1.CcRuntime) []resolve.Finding) (*v1beta1.CcRuntime, error) {
@@ -36,6 +38,10 @@ func load(data []byte, operatorErrors func(*v1beta1.CcRuntime) []resolve.Finding
 	if err != nil {
 		return nil, err
 	}
+	return checked(object, operatorErrors)
+}
+
+func checked(object Object, operatorErrors func(*v1beta1.CcRuntime) []resolve.Finding) (*v1beta1.CcRuntime, error) {
 	validator, err := crdSchema()
 	if err != nil {
 		return nil, err
@@ -92,6 +98,17 @@ func onlyCcRuntime(data []byte) (Object, error) {
 	if err != nil {
 		return Object{}, err
 	}
+	found := ccRuntimesAmong(objects)
+	switch len(found) {
+	case 0:
+		return Object{}, noCcRuntime(objects)
+	case 1:
+		return found[0], nil
+	}
+	return Object{}, fmt.Errorf("found %d CcRuntimes (%s): give one at a time", len(found), Describe(found))
+}
+
+func ccRuntimesAmong(objects []Object) []Object {
 	found := slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return !strings.EqualFold(o.Kind, v1beta1.Kind) })
 	if len(found) == 0 {
 		// Look for an object of our API version whose kind is misspelt or missing.
@@ -100,13 +117,11 @@ func onlyCcRuntime(data []byte) (Object, error) {
 			return o.Fields["apiVersion"] != v1beta1.GroupVersion.String() || o.Kind != "" && !isTypo
 		})
 	}
-	switch len(found) {
-	case 0:
-		return Object{}, fmt.Errorf("found no CcRuntime; the input holds %s: give a file with kind %s and apiVersion %s", Describe(objects), v1beta1.Kind, v1beta1.GroupVersion)
-	case 1:
-		return found[0], nil
-	}
-	return Object{}, fmt.Errorf("found %d CcRuntimes (%s): give one at a time", len(found), Describe(found))
+	return found
+}
+
+func noCcRuntime(objects []Object) error {
+	return fmt.Errorf("found no CcRuntime; the input holds %s: give a file with kind %s and apiVersion %s", Describe(objects), v1beta1.Kind, v1beta1.GroupVersion)
 }
 
 func checkType(fields map[string]any) field.ErrorList {
