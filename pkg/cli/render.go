@@ -40,6 +40,7 @@ Formats:
   hypershift      a ConfigMap for a NodePool's spec.config
   runtimeclasses  the RuntimeClasses alone, for a hosted cluster
   images          the images that nodes pull
+  imageset        an ImageSetConfiguration for oc-mirror
   policy          the node disruption policy for updateStrategy RestartRuntime
 
 Applying a MachineConfig drains and reboots each node of its pool, unless the policy spares it.`,

@@ -58,6 +58,8 @@ func (j *job) files(format Format) ([]File, error) {
 		return j.runtimeClasses()
 	case Images:
 		return j.images(), nil
+	case ImageSet:
+		return j.imageSet()
 	case Policy:
 		return j.policy()
 	default:

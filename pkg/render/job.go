@@ -35,10 +35,12 @@ func newJob(cr *v1beta1.CcRuntime, options Options, formats []Format) *job {
 		return slices.ContainsFunc(some, func(f Format) bool { return slices.Contains(formats, f) })
 	}
 	if j.resolved.Custom {
-		j.refuse(resolve.CustomField(cr), "makes this a custom payload, whose own pods install it, so there are no files to render: apply the CcRuntime to a cluster that runs the operator")
+		if slices.ContainsFunc(formats, func(f Format) bool { return f != ImageSet }) {
+			j.refuse(resolve.CustomField(cr), "makes this a custom payload, whose own pods install it, so there are no files to render: apply the CcRuntime to a cluster that runs the operator")
+		}
 		return j
 	}
-	j.checkImages(wants(Manifests, Butane, Ignition, HyperShift, Images))
+	j.checkImages(wants(Manifests, Butane, Ignition, HyperShift, Images, ImageSet))
 	if wants(Manifests, Butane, Ignition, HyperShift) {
 		j.checkMachineConfig()
 	}

@@ -37,11 +37,14 @@ const (
 	// Policy is our part of the cluster's node disruption policy, for `oc apply --server-side`.
 	// Unless the update strategy is RestartRuntime it is empty, and takes our entries out.
 	Policy Format = "policy"
+	// ImageSet is an ImageSetConfiguration for oc-mirror v2. Beyond Images, it lists the images
+	// that only the operator runs, and it is the one format that a custom payload has.
+	ImageSet Format = "imageset"
 )
 
 // Formats lists every format.
 func Formats() []Format {
-	return []Format{Manifests, Butane, Ignition, NodeSpec, HyperShift, RuntimeClasses, Images, Policy}
+	return []Format{Manifests, Butane, Ignition, NodeSpec, HyperShift, RuntimeClasses, Images, Policy, ImageSet}
 }
 
 // Options are the choices that a CcRuntime does not hold. The zero value is usable.

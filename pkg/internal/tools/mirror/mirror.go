@@ -117,33 +117,16 @@ func (m *Mirror) Find(ctx context.Context, cr *v1beta1.CcRuntime, installerImage
 	return &Set{Version: recordVersion, CcRuntime: withoutClusterFields(cr), Images: images}, nil
 }
 
-// pulledImages lists the images that nodes pull. It leaves out those that are
-// named but never run, such as a standard hook that need not supply nydus.
+// pulledImages lists the images to copy.
 func pulledImages(cr *v1beta1.CcRuntime, installerImage string) ([]Image, error) {
-	resolved, _ := resolve.Resolve(cr)
 	installerImage = cmp.Or(string(cr.Spec.InstallerImage), installerImage)
-	if installerImage == "" && !resolved.Custom {
+	if installerImage == "" && resolve.CustomField(cr) == "" {
 		return nil, errors.New(installerField + ": nodes need the installer too: set this field, or --installer-image, " +
 			"to the ccruntime image in a registry (make image-push IMG=... puts it there)")
 	}
-	candidates := []Image{
-		{Field: installerField, Source: installerImage},
-		{Field: payloadField, Source: resolved.Spec.PayloadImage},
-		{Field: runtimeField, Source: resolved.Spec.RuntimeImage},
-		{Field: kernelField, Source: resolved.Spec.GuestKernelImage},
-		{Field: initrdField, Source: resolved.Spec.GuestInitrdImage},
-		{Field: preHookField, Source: resolved.Spec.NydusImage},
-	}
-	if resolved.Custom {
-		for _, field := range []string{payloadField, preHookField, postHookField} {
-			candidates = append(candidates, Image{Field: field, Source: string(*imageFields(cr)[field])})
-		}
-	}
 	var images []Image
-	for _, image := range candidates {
-		if image.Source != "" {
-			images = append(images, image)
-		}
+	for _, image := range resolve.InstallImages(cr, installerImage) {
+		images = append(images, Image{Field: image.Field.String(), Source: image.Reference})
 	}
 	return images, nil
 }
