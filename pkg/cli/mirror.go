@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,22 +17,23 @@ import (
 var _ = register(newMirrorCommand)
 
 type mirrorCommand struct {
-	file, fromDir, to, toDir  string
-	installerImage, outputDir string
-	slim, keepNames           bool
-	architectures             []string
-	options                   mirror.Options
+	files                       filesFlag
+	fromDir, to, toDir          string
+	installerImage, outputDir   string
+	slim, keepNames, signatures bool
+	architectures               []string
+	options                     mirror.Options
 }
 
 func newMirrorCommand() *cobra.Command {
 	var m mirrorCommand
 	cmd := &cobra.Command{
-		Use:   "mirror (-f FILE | --from-dir DIR) (--to REGISTRY[/PATH] | --to-dir DIR)",
-		Short: "Copy a CcRuntime's images to a registry, directly or by way of a directory",
-		Long: `Copy a CcRuntime's images to a registry, directly or by way of a directory.
+		Use:   "mirror (-f FILE|DIR... | --from-dir DIR) (--to REGISTRY[/PATH] | --to-dir DIR)",
+		Short: "Copy the images of CcRuntimes to a registry, directly or by way of a directory",
+		Long: `Copy the images of CcRuntimes to a registry, directly or by way of a directory.
 
 Every architecture is copied, and digests stay the same. After a copy to a
-registry, it prints the CcRuntime pinned to the copies, and an
+registry, it prints each CcRuntime pinned to the copies, and an
 ImageDigestMirrorSet. Credentials come from --authfile and from the files that
 podman login and docker login write.`,
 		Example: `  # From registry to registry
@@ -40,19 +43,24 @@ podman login and docker login write.`,
   # Across an air gap, with only what the CcRuntime's classes need on x86-64
   ccruntime mirror -f ccruntime.yaml --installer-image registry.example.com/ccruntime:v1 \
     --slim --arch amd64 --to-dir images
-  ccruntime mirror --from-dir images --to mirror.example.com/kata --output-dir pinned`,
+  ccruntime mirror --from-dir images --to mirror.example.com/kata --output-dir pinned
+
+  # Every CcRuntime in a directory, with the signatures of their images
+  ccruntime mirror -f runtimes --installer-image registry.example.com/ccruntime:v1 \
+    --signatures --to-dir images`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return m.run(cmd) },
 	}
 	flags := cmd.Flags()
-	flags.VarP(fileFlag{&m.file}, "filename", "f", "the CcRuntime whose images to copy, or - for stdin")
+	m.files.addTo(cmd)
 	flags.StringVar(&m.fromDir, "from-dir", "", "copy from a directory that --to-dir wrote")
 	flags.StringVar(&m.to, "to", "", "the registry to copy to, with an optional path")
 	flags.StringVar(&m.toDir, "to-dir", "", "the directory to copy to")
 	flags.StringVar(&m.installerImage, "installer-image", "", "the ccruntime image, unless spec.installerImage names it")
 	flags.BoolVar(&m.slim, "slim", false, "rebuild the payload with only what the classes need")
+	flags.BoolVar(&m.signatures, "signatures", false, "also copy cosign's signatures and attestations, and OCI referrers")
 	flags.StringSliceVar(&m.architectures, "arch", nil, "with --slim, the architectures to keep, such as amd64 (default all)")
-	flags.StringVar(&m.outputDir, "output-dir", "", "write the two manifests as files here, instead of to stdout")
+	flags.StringVar(&m.outputDir, "output-dir", "", "write the manifests as files here, instead of to stdout")
 	flags.BoolVar(&m.keepNames, "keep-names", false, "pin the images under their source names, for the ImageDigestMirrorSet to redirect")
 	flags.StringVar(&m.options.AuthFile, "authfile", "", "a pull secret or auth file to search first")
 	flags.BoolVar(&m.options.InsecureTarget, "insecure", false, "allow plain HTTP and unverified certificates for --to")
@@ -62,12 +70,14 @@ podman login and docker login write.`,
 
 func (m *mirrorCommand) checkUsage() error {
 	switch {
-	case (m.file == "") == (m.fromDir == ""):
+	case (len(m.files.Paths) == 0) == (m.fromDir == ""):
 		return errors.New("give one source: -f FILE or --from-dir DIR")
 	case (m.to == "") == (m.toDir == ""):
 		return errors.New("give one target: --to REGISTRY or --to-dir DIR")
 	case m.fromDir != "" && m.toDir != "":
 		return errors.New("--from-dir needs --to: to move the directory, copy it as it is")
+	case m.fromDir != "" && m.files.Recursive:
+		return errors.New("-R needs -f: --from-dir reads one directory that --to-dir wrote")
 	case m.fromDir != "" && m.installerImage != "":
 		return errors.New("--installer-image needs -f: the directory has its installer")
 	case m.toDir != "" && (m.outputDir != "" || m.keepNames):
@@ -95,68 +105,105 @@ func (m *mirrorCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	set, err := m.read(cmd, mover)
+	sets, err := m.read(cmd, mover)
 	if err != nil {
 		return err
 	}
+	var workDir string
 	if m.slim {
-		workDir, err := os.MkdirTemp("", "ccruntime-slim-")
-		if err != nil {
+		if workDir, err = os.MkdirTemp("", "ccruntime-slim-"); err != nil {
 			return err
 		}
 		defer os.RemoveAll(workDir)
-		if err := mover.Slim(cmd.Context(), set, m.architectures, workDir); err != nil {
-			return err
+	}
+	for _, set := range sets {
+		if err := m.prepare(cmd.Context(), mover, set, workDir); err != nil {
+			return inCcRuntime(set.CcRuntime.Name, len(sets), err)
 		}
 	}
 	if m.toDir != "" {
-		if err := mover.Save(cmd.Context(), set, m.toDir); err != nil {
+		if err := mover.Save(cmd.Context(), m.toDir, sets...); err != nil {
 			return err
 		}
 		cmd.PrintErrf("Next, where the registry is reachable: %s --from-dir %s --to REGISTRY\n", cmd.CommandPath(), m.toDir)
 		return nil
 	}
-	if err := mover.Push(cmd.Context(), set, target); err != nil {
+	if err := mover.Push(cmd.Context(), target, sets...); err != nil {
 		return err
 	}
-	return m.write(cmd, set, target)
+	return m.write(cmd, sets, target)
 }
 
-func (m *mirrorCommand) read(cmd *cobra.Command, mover *mirror.Mirror) (*mirror.Set, error) {
+// inCcRuntime says which CcRuntime an error is about, if there are several.
+func inCcRuntime(name string, count int, err error) error {
+	if count == 1 {
+		return err
+	}
+	return fmt.Errorf("CcRuntime %s: %w", name, err)
+}
+
+func (m *mirrorCommand) read(cmd *cobra.Command, mover *mirror.Mirror) ([]*mirror.Set, error) {
 	if m.fromDir != "" {
 		return mover.Load(m.fromDir)
 	}
-	cr, err := loadCcRuntime(cmd, m.file)
+	runtimes, err := m.files.load(cmd)
 	if err != nil {
 		return nil, err
 	}
-	if given := string(cr.Spec.InstallerImage); given != "" && m.installerImage != "" && given != m.installerImage {
-		cmd.PrintErrf("warning: spec.installerImage is set, so --installer-image has no effect: copying %s\n", given)
+	sets := make([]*mirror.Set, len(runtimes))
+	for i, cr := range runtimes {
+		if given := string(cr.Spec.InstallerImage); given != "" && m.installerImage != "" && given != m.installerImage {
+			cmd.PrintErrf("warning: spec.installerImage is set, so --installer-image has no effect on CcRuntime %s: copying %s\n", cr.Name, given)
+		}
+		if sets[i], err = mover.Find(cmd.Context(), cr, m.installerImage); err != nil {
+			return nil, inCcRuntime(cr.Name, len(runtimes), err)
+		}
 	}
-	return mover.Find(cmd.Context(), cr, m.installerImage)
+	return sets, nil
 }
 
-func (m *mirrorCommand) write(cmd *cobra.Command, set *mirror.Set, target mirror.Target) error {
-	pinned, mirrorSet, err := set.Manifests(target, m.keepNames)
+// prepare carries out --slim, and then --signatures, which depend on the final digests.
+func (m *mirrorCommand) prepare(ctx context.Context, mover *mirror.Mirror, set *mirror.Set, workDir string) error {
+	if m.slim {
+		if err := mover.Slim(ctx, set, m.architectures, workDir); err != nil {
+			return err
+		}
+	}
+	if m.signatures && m.fromDir == "" {
+		return mover.FindSignatures(ctx, set)
+	}
+	if m.signatures {
+		mover.ReportSignatures(set)
+	}
+	return nil
+}
+
+func (m *mirrorCommand) write(cmd *cobra.Command, sets []*mirror.Set, target mirror.Target) error {
+	files, err := mirror.Files(sets, target, m.keepNames)
 	if err != nil {
 		return err
 	}
 	if m.outputDir == "" {
-		_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s---\n%s", mirrorSet, pinned)
+		var documents []string
+		for _, file := range files {
+			documents = append(documents, string(file.Data))
+		}
+		_, err := fmt.Fprint(cmd.OutOrStdout(), strings.Join(documents, "---\n"))
 		return err
 	}
 	if err := os.MkdirAll(m.outputDir, 0o755); err != nil {
 		return err
 	}
-	for _, file := range []struct {
-		name string
-		data []byte
-	}{{"ccruntime.yaml", pinned}, {"image-digest-mirror-set.yaml", mirrorSet}} {
-		name := filepath.Join(m.outputDir, file.name)
-		if err := os.WriteFile(name, file.data, 0o644); err != nil {
+	for _, file := range files {
+		name := filepath.Join(m.outputDir, file.Name)
+		if err := os.WriteFile(name, file.Data, 0o644); err != nil {
 			return err
 		}
 		cmd.PrintErrln("Wrote", name)
+	}
+	single := filepath.Join(m.outputDir, mirror.CcRuntimeFile)
+	if _, err := os.Stat(single); err == nil && len(sets) > 1 {
+		warn(cmd, single+" was not updated, because each of several CcRuntimes has its own file: delete it unless you still want it")
 	}
 	return nil
 }

@@ -34,6 +34,8 @@ func TestExitCodesTellUsageFromFailure(t *testing.T) {
 		"render -f - --openshift-version 4.11": {2, "4.12 to 4.23 or 5.x"},
 		"render -f - --role Worker":            {2, "not a pool's name"},
 		"check -f - -o yaml":                   {2, "text or json"},
+		"plan":                                 {2, `"filename" not set`},
+		"plan --filename=":                     {2, "give a file, a directory"},
 		"completion tcsh":                      {2, "tcsh"},
 		"render -f absent.yaml":                {1, "absent.yaml: no such file"},
 		"render -f .":                          {1, "is a directory"},

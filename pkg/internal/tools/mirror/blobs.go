@@ -75,9 +75,22 @@ func (b blobs) addParts(image v1.Image) error {
 
 const parallelDownloads = 4
 
-func saveBlobs(store layout.Path, content artifact) error {
+// blobsOf returns the blobs of some images and of their signatures.
+func blobsOf(images ...Image) (blobs, error) {
 	all := blobs{}
-	if err := all.add(content); err != nil {
+	for _, image := range images {
+		for _, content := range image.contents() {
+			if err := all.add(content); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return all, nil
+}
+
+func saveBlobs(store layout.Path, image Image) error {
+	all, err := blobsOf(image)
+	if err != nil {
 		return err
 	}
 	var downloads errgroup.Group
@@ -99,9 +112,9 @@ func saveBlobs(store layout.Path, content artifact) error {
 	return downloads.Wait()
 }
 
-func checkBlobsExist(store layout.Path, content artifact) error {
-	all := blobs{}
-	if err := all.add(content); err != nil {
+func checkBlobsExist(store layout.Path, images []Image) error {
+	all, err := blobsOf(images...)
+	if err != nil {
 		return err
 	}
 	for name := range all {
@@ -112,13 +125,11 @@ func checkBlobsExist(store layout.Path, content artifact) error {
 	return nil
 }
 
-// dropUnused deletes the blobs that this set does not use.
-func dropUnused(store layout.Path, set *Set) error {
-	used := blobs{}
-	for _, image := range set.Images {
-		if err := used.add(image.content); err != nil {
-			return err
-		}
+// dropUnused deletes the blobs that none of the sets uses.
+func dropUnused(store layout.Path, sets []*Set) error {
+	used, err := blobsOf(distinctImages(sets)...)
+	if err != nil {
+		return err
 	}
 	entries, err := os.ReadDir(blobDir(store))
 	for _, entry := range entries {

@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,22 +16,18 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 )
 
-// A directory holds the Set as recordFile, and the images as an OCI layout in imagesDir.
+// A directory holds its record as recordFile, and the images as one OCI layout in imagesDir.
 const (
-	recordVersion = 1
-	recordFile    = "ccruntime-mirror.json"
-	imagesDir     = "ccruntime-images"
+	recordFile = "ccruntime-mirror.json"
+	imagesDir  = "ccruntime-images"
 )
 
-// Save writes a set into a directory, replacing an earlier set of the same
-// CcRuntime. Layers that are already there and intact are not downloaded again.
-func (m *Mirror) Save(ctx context.Context, set *Set, dir string) error {
+// Save adds sets to a directory. A set replaces an earlier one of the same CcRuntime, and
+// the others stay. Layers that are already there and intact are not downloaded again.
+func (m *Mirror) Save(ctx context.Context, dir string, sets ...*Set) error {
 	earlier, err := readRecord(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
-	}
-	if err == nil && earlier.CcRuntime.Name != set.CcRuntime.Name {
-		return fmt.Errorf("%s holds the images of CcRuntime %s: give each CcRuntime a directory of its own", dir, earlier.CcRuntime.Name)
 	}
 	store := layout.Path(filepath.Join(dir, imagesDir))
 	damaged, err := damagedBlobs(store)
@@ -44,25 +39,68 @@ func (m *Mirror) Save(ctx context.Context, set *Set, dir string) error {
 			return err
 		}
 	}
-	var index v1.ImageIndex = empty.Index
-	for _, image := range set.Images {
-		err := m.transfer(ctx, "Saving "+image.Source, image.content, &m.progress.download, func() error { return saveBlobs(store, image.content) })
+	for _, image := range distinctImages(sets) {
+		err := m.transfer(ctx, "Saving "+image.title(), image.content, &m.progress.download, func() error { return saveBlobs(store, image) })
 		if err != nil {
 			return fmt.Errorf("saving %s: %w", image.Source, m.source.explain(err))
 		}
-		annotations := map[string]string{"org.opencontainers.image.ref.name": image.Field}
-		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image.content, Descriptor: v1.Descriptor{Annotations: annotations}})
 	}
-	if err := m.writeContents(dir, set, index); err != nil {
+	// This comes after the downloads, which may have repaired a blob that an earlier set shares.
+	kept, err := m.keptSets(store, earlier, sets)
+	if err != nil {
 		return err
 	}
-	return dropUnused(store, set)
+	// The newest sets are pushed last, so a tag that has moved ends at its newest digest.
+	all := slices.Concat(kept, sets)
+	if err := m.writeContents(dir, all); err != nil {
+		return err
+	}
+	return dropUnused(store, all)
+}
+
+// keptSets opens the earlier sets that no new one replaces, and says what becomes of each.
+func (m *Mirror) keptSets(store layout.Path, earlier, sets []*Set) (kept []*Set, err error) {
+	for _, old := range earlier {
+		name := old.CcRuntime.Name
+		if at := slices.IndexFunc(sets, func(s *Set) bool { return s.CcRuntime.Name == name }); at >= 0 {
+			m.progress.say("Replacing the directory's earlier copy of CcRuntime %s", name)
+			if old.hasSignatures() && !sets[at].hasSignatures() {
+				m.progress.say("warning: that copy of CcRuntime %s had signatures, and the new one has none: to copy them, run the command again with --signatures", name)
+			}
+			continue
+		}
+		if err := old.open(store); err != nil {
+			return nil, fmt.Errorf("the directory also holds CcRuntime %s, which is damaged: %w; add its file with -f to repair it, or use a new directory", name, err)
+		}
+		m.progress.say("Keeping CcRuntime %s, which the directory already holds", name)
+		kept = append(kept, old)
+	}
+	return kept, nil
+}
+
+// layoutIndex lists every image and signature. An image is named after its field and, among several sets, its CcRuntime.
+func layoutIndex(sets []*Set) v1.ImageIndex {
+	var entries []mutate.IndexAddendum
+	for _, set := range sets {
+		for _, image := range set.Images {
+			name := image.Field
+			if len(sets) > 1 {
+				name = set.CcRuntime.Name + "/" + name
+			}
+			annotations := map[string]string{"org.opencontainers.image.ref.name": name}
+			entries = append(entries, mutate.IndexAddendum{Add: image.content, Descriptor: v1.Descriptor{Annotations: annotations}})
+			for _, signature := range image.Signatures {
+				entries = append(entries, mutate.IndexAddendum{Add: signature.content})
+			}
+		}
+	}
+	return mutate.AppendManifests(empty.Index, entries...)
 }
 
 // writeContents writes the record last, because it marks the directory as complete.
-func (m *Mirror) writeContents(dir string, set *Set, index v1.ImageIndex) error {
-	contents, indexErr := index.RawManifest()
-	record, recordErr := json.MarshalIndent(set, "", "  ")
+func (m *Mirror) writeContents(dir string, sets []*Set) error {
+	contents, indexErr := layoutIndex(sets).RawManifest()
+	record, recordErr := encodeRecord(sets)
 	if err := errors.Join(indexErr, recordErr); err != nil {
 		return err
 	}
@@ -85,8 +123,8 @@ func (m *Mirror) writeContents(dir string, set *Set, index v1.ImageIndex) error 
 }
 
 // Load reads what Save wrote, and checks every file against its digest.
-func (m *Mirror) Load(dir string) (*Set, error) {
-	set, err := readRecord(dir)
+func (m *Mirror) Load(dir string) ([]*Set, error) {
+	sets, err := readRecord(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s has no %s: give a directory that mirror --to-dir has finished writing", dir, recordFile)
 	}
@@ -94,13 +132,13 @@ func (m *Mirror) Load(dir string) (*Set, error) {
 		return nil, err
 	}
 	m.progress.say("Checking %s", dir)
-	if err := set.open(layout.Path(filepath.Join(dir, imagesDir))); err != nil {
+	if err := openAll(layout.Path(filepath.Join(dir, imagesDir)), sets); err != nil {
 		return nil, fmt.Errorf("%w; copy the directory again, or rerun mirror --to-dir, which repairs it", err)
 	}
-	return set, nil
+	return sets, nil
 }
 
-func (s *Set) open(store layout.Path) error {
+func openAll(store layout.Path, sets []*Set) error {
 	damaged, err := damagedBlobs(store)
 	if err != nil {
 		return err
@@ -108,6 +146,16 @@ func (s *Set) open(store layout.Path) error {
 	if len(damaged) > 0 {
 		return fmt.Errorf("%s does not match its digest", damaged[0])
 	}
+	for _, set := range sets {
+		if err := set.open(store); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// open finds the content of each image and signature in the store, and checks that no blob is missing.
+func (s *Set) open(store layout.Path) error {
 	index, err := store.ImageIndex()
 	if err != nil {
 		return err
@@ -116,50 +164,24 @@ func (s *Set) open(store layout.Path) error {
 	if err != nil {
 		return fmt.Errorf("reading the index of %s: %w", store, err)
 	}
+	find := func(digest v1.Hash, title string) (artifact, error) {
+		at := slices.IndexFunc(manifest.Manifests, func(entry v1.Descriptor) bool { return entry.Digest == digest })
+		if at < 0 {
+			return nil, fmt.Errorf("%s lacks %s", store, title)
+		}
+		return child(index, manifest.Manifests[at])
+	}
 	for i := range s.Images {
 		image := &s.Images[i]
-		at := slices.IndexFunc(manifest.Manifests, func(entry v1.Descriptor) bool { return entry.Digest == image.Digest })
-		if at < 0 {
-			return fmt.Errorf("%s lacks %s", store, image.Source)
-		}
-		if image.content, err = child(index, manifest.Manifests[at]); err != nil {
+		if image.content, err = find(image.Digest, image.Source); err != nil {
 			return err
 		}
-		if err := checkBlobsExist(store, image.content); err != nil {
-			return err
+		for j := range image.Signatures {
+			signature := &image.Signatures[j]
+			if signature.content, err = find(signature.Digest, "a signature of "+image.Source); err != nil {
+				return err
+			}
 		}
 	}
-	return nil
-}
-
-func readRecord(dir string) (*Set, error) {
-	record := filepath.Join(dir, recordFile)
-	data, err := os.ReadFile(record)
-	if err != nil {
-		return nil, err
-	}
-	set := &Set{}
-	err = json.Unmarshal(data, set)
-	if set.Version > recordVersion {
-		return nil, fmt.Errorf("%s has version %d, and this ccruntime reads up to %d: use the release that wrote it", record, set.Version, recordVersion)
-	}
-	if err == nil {
-		err = set.validate()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w; copy it again, or delete it and rerun mirror --to-dir", record, err)
-	}
-	return set, nil
-}
-
-func (s *Set) validate() error {
-	if s.Version < 1 || s.CcRuntime == nil || len(s.Images) == 0 {
-		return errors.New("it lacks the version, the CcRuntime or the images")
-	}
-	for _, image := range s.Images {
-		if imageFields(s.CcRuntime)[image.Field] == nil {
-			return fmt.Errorf("%q is not an image field", image.Field)
-		}
-	}
-	return nil
+	return checkBlobsExist(store, s.Images)
 }

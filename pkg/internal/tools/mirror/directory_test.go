@@ -28,34 +28,29 @@ func TestADamagedLayerIsNamedAndThenMended(t *testing.T) {
 		t.Run(title, func(t *testing.T) {
 			image, dir := smallImage("payload"), t.TempDir()
 			s := newSite(t, image)
-			check(t, s.Save(t.Context(), s.set(t), dir))
+			check(t, s.Save(t.Context(), dir, s.set(t)))
 			check(t, damage(layerFile(dir, image)))
 			_, err := s.Load(dir)
 			wantError(t, err, layerFile(dir, image), "rerun mirror --to-dir")
 
 			before := len(s.source.Requests())
-			check(t, s.Save(t.Context(), s.set(t), dir))
+			check(t, s.Save(t.Context(), dir, s.set(t)))
 			requests := strings.Join(s.source.Requests()[before:], "\n")
 			if whole := filepath.Base(layerFile(dir, smallImage("installer"))); strings.Contains(requests, whole) {
 				t.Errorf("a whole layer was downloaded again:\n%s", requests)
 			}
-			check(t, validate.Image(must(fetch(s.push(t, must(s.Load(dir))).Spec.Config.PayloadImage).Image())))
+			check(t, validate.Image(must(fetch(s.push(t, must(s.Load(dir))[0]).Spec.Config.PayloadImage).Image())))
 		})
 	}
 }
 
-func TestSavingAgainReplacesOnlyTheSameCcRuntime(t *testing.T) {
+func TestSavingAgainReplacesTheSameCcRuntime(t *testing.T) {
 	old, dir := smallImage("old"), t.TempDir()
 	s := newSite(t, old)
-	check(t, s.Save(t.Context(), s.set(t), dir))
+	check(t, s.Save(t.Context(), dir, s.set(t)))
 	s.source.Push("kata/payload:1", smallImage("new"))
 
-	other := s.set(t)
-	other.CcRuntime.Name = "other"
-	wantError(t, s.Save(t.Context(), other, dir), "CcRuntime kata")
-	must(os.Stat(layerFile(dir, old)))
-
-	check(t, s.Save(t.Context(), s.set(t), dir))
+	check(t, s.Save(t.Context(), dir, s.set(t)))
 	if _, err := os.Stat(layerFile(dir, old)); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the old payload is still there: %v", err)
 	}
@@ -67,9 +62,12 @@ func TestABadRecord(t *testing.T) {
 	_, err := s.Load(t.TempDir())
 	wantError(t, err, "has no "+recordFile)
 	for record, want := range map[string]string{
-		`{"version": 2, "images": 3}`: "use the release that wrote it",
-		`{"version": 1, "ccRun`:       "is damaged",
-		`{"version": 1}`:              "is damaged",
+		`{"version": 3, "images": 3}`:    "use the release that wrote it",
+		`{"version": 1, "ccRun`:          "is damaged",
+		`{"version": 2}`:                 "is damaged",
+		`{"version": 2, "sets": [null]}`: "is damaged",
+		`{"version": 2, "sets": [{"ccRuntime": {"metadata": {"name": "a/b"}}, "images": [{"field": "spec.installerImage"}]}]}`: `"a/b" is not valid`,
+		`{"version": 1}`: "is damaged",
 		`{"version": 1, "ccRuntime": {}, "images": [{"field": "spec.other"}]}`: "spec.other",
 	} {
 		dir := t.TempDir()
@@ -81,7 +79,7 @@ func TestABadRecord(t *testing.T) {
 
 func TestADirectoryOfVersion1Loads(t *testing.T) {
 	s := newSite(t, smallImage("payload"))
-	pinned := s.push(t, must(s.Load("testdata/v1")))
+	pinned := s.push(t, must(s.Load("testdata/v1"))[0])
 	if want := s.target.Host + "/site/kata/payload@sha256:"; !strings.HasPrefix(string(pinned.Spec.Config.PayloadImage), want) {
 		t.Errorf("pinned to %s, want %s...", pinned.Spec.Config.PayloadImage, want)
 	}
@@ -96,7 +94,7 @@ func TestTheRecordReachesTheDiskAfterAllThatItNames(t *testing.T) {
 		got = append(got, fmt.Sprint(filepath.ToSlash(must(filepath.Rel(dir, synced))), " ", len(entries)))
 		return syncDir(synced)
 	}
-	check(t, s.Save(t.Context(), s.set(t), dir))
+	check(t, s.Save(t.Context(), dir, s.set(t)))
 	want := []string{imagesDir + "/blobs/sha256 6", imagesDir + "/blobs 1", imagesDir + " 3", ". 1", ". 2"}
 	if !slices.Equal(got, want) {
 		t.Errorf("synced these directories, with so many entries: %q, want %q", got, want)

@@ -4,18 +4,23 @@ import v1 "github.com/google/go-containerregistry/pkg/v1"
 
 // layerBytes adds up the sizes of the layers of an image, or of all the images of an index.
 func layerBytes(content artifact) (int64, error) {
+	layers, err := layersOf(content)
 	var total int64
-	err := eachImage(content, func(image v1.Image, _ *v1.Platform) error {
-		manifest, err := image.Manifest()
-		if err != nil {
-			return err
-		}
-		for _, layer := range manifest.Layers {
-			total += layer.Size
-		}
-		return nil
-	})
+	for _, layer := range layers {
+		total += layer.Size
+	}
 	return total, err
+}
+
+func layersOf(content artifact) (layers []v1.Descriptor, err error) {
+	err = eachImage(content, func(image v1.Image, _ *v1.Platform) error {
+		manifest, err := image.Manifest()
+		if err == nil {
+			layers = append(layers, manifest.Layers...)
+		}
+		return err
+	})
+	return layers, err
 }
 
 // eachImage visits a single image, or each image of an index. The platform is nil unless the index states it.

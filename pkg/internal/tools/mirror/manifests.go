@@ -47,6 +47,37 @@ func withoutClusterFields(cr *v1beta1.CcRuntime) *v1beta1.CcRuntime {
 	}
 }
 
+// The names of the two manifests, when there is one CcRuntime.
+const (
+	CcRuntimeFile = "ccruntime.yaml"
+	mirrorSetFile = "image-digest-mirror-set.yaml"
+)
+
+// File is one manifest.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// Files returns the manifests of all the sets, each mirror set before its CcRuntime.
+// With several sets, each file's name ends in that of its CcRuntime.
+func Files(sets []*Set, target Target, keepNames bool) ([]File, error) {
+	var files []File
+	for _, set := range sets {
+		pinned, mirrorSet, err := set.Manifests(target, keepNames)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range []File{{mirrorSetFile, mirrorSet}, {CcRuntimeFile, pinned}} {
+			if len(sets) > 1 {
+				file.Name = strings.TrimSuffix(file.Name, ".yaml") + "-" + names.Owner(set.CcRuntime.Name) + ".yaml"
+			}
+			files = append(files, file)
+		}
+	}
+	return files, nil
+}
+
 // Manifests returns, as YAML, the CcRuntime pinned by digest, and the mirror set that sends
 // pulls of the sources to the target. The CcRuntime names the copies, and so works
 // without the mirror set. With keepNames it names the sources instead.

@@ -1,4 +1,4 @@
-// Package mirror copies a CcRuntime's images to a registry, directly or through
+// Package mirror copies the images of CcRuntimes to a registry, directly or through
 // a directory, and writes the manifests that make a cluster use the copies.
 package mirror
 
@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -21,9 +22,8 @@ import (
 
 // Set is a CcRuntime and its images. Save also writes it to the directory, as JSON.
 type Set struct {
-	Version   int                `json:"version"`
-	CcRuntime *v1beta1.CcRuntime `json:"ccRuntime"`
-	Images    []Image            `json:"images"`
+	CcRuntime *v1beta1.CcRuntime `json:"ccRuntime,omitempty"`
+	Images    []Image            `json:"images,omitempty"`
 }
 
 // Image is one image, with all its architectures.
@@ -35,6 +35,8 @@ type Image struct {
 	Digest v1.Hash `json:"digest"`
 	// Slim means that the payload was rebuilt, so Digest does not exist at Source.
 	Slim bool `json:"slim,omitempty"`
+	// Signatures is empty unless FindSignatures has found some.
+	Signatures []Signature `json:"signatures,omitempty"`
 
 	content artifact
 }
@@ -114,7 +116,7 @@ func (m *Mirror) Find(ctx context.Context, cr *v1beta1.CcRuntime, installerImage
 	if len(problems) > 0 {
 		return nil, errors.Join(problems...)
 	}
-	return &Set{Version: recordVersion, CcRuntime: withoutClusterFields(cr), Images: images}, nil
+	return &Set{CcRuntime: withoutClusterFields(cr), Images: images}, nil
 }
 
 // pulledImages lists the images to copy.
@@ -136,47 +138,101 @@ func (m *Mirror) find(ctx context.Context, image *Image) error {
 	if err != nil {
 		return err
 	}
-	found, err := remote.Get(reference, m.source.options(ctx)...)
-	if err != nil {
-		return err
-	}
-	image.Digest = found.Digest
-	if found.MediaType.IsIndex() {
-		image.content, err = found.ImageIndex()
-	} else {
-		image.content, err = found.Image()
-	}
+	image.Digest, image.content, err = get(reference, m.source.options(ctx))
 	return err
 }
 
-// Push copies the images into a registry, each under its source's repository path.
-func (m *Mirror) Push(ctx context.Context, set *Set, target Target) error {
+// get downloads a manifest. The layers are downloaded when they are read.
+func get(reference name.Reference, options []remote.Option) (digest v1.Hash, content artifact, err error) {
+	found, err := remote.Get(reference, options...)
+	if err != nil {
+		return v1.Hash{}, nil, err
+	}
+	if found.MediaType.IsIndex() {
+		content, err = found.ImageIndex()
+	} else {
+		content, err = found.Image()
+	}
+	return found.Digest, content, err
+}
+
+// distinctImages lists the images of all the sets. An image that several fields name is listed once, with all its signatures.
+func distinctImages(sets []*Set) []Image {
+	var all []Image
+	for _, set := range sets {
+		for _, image := range set.Images {
+			at := slices.IndexFunc(all, func(other Image) bool { return other.Source == image.Source && other.Digest == image.Digest })
+			if at < 0 {
+				all = append(all, image)
+				continue
+			}
+			for _, signature := range image.Signatures {
+				if !slices.ContainsFunc(all[at].Signatures, func(s Signature) bool { return s.Tag == signature.Tag && s.Digest == signature.Digest }) {
+					all[at].Signatures = append(slices.Clip(all[at].Signatures), signature)
+				}
+			}
+		}
+	}
+	return all
+}
+
+// Push copies the images and their signatures into a registry, each under its source's repository path.
+func (m *Mirror) Push(ctx context.Context, target Target, sets ...*Set) error {
 	pusher, err := remote.NewPusher(m.target.options(ctx)...)
 	if err != nil {
 		return err
 	}
-	for _, image := range set.Images {
-		source, err := name.ParseReference(image.Source)
-		if err != nil {
-			return fmt.Errorf("%s: %w", image.Field, err)
-		}
-		repository, err := name.NewRepository(target.repository(source), m.target.names...)
-		if err != nil {
-			return fmt.Errorf("%s: %w", image.Field, err)
-		}
-		err = m.transfer(ctx, "Copying "+image.Source+" to "+repository.Name(), image.content, &m.progress.upload, func() error {
-			for _, tag := range image.tags(source) {
-				if err := pusher.Push(ctx, repository.Tag(tag), image.content); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return fmt.Errorf("copying %s to %s: %w", image.Source, repository, m.target.explain(err))
+	for _, image := range distinctImages(sets) {
+		if err := m.push(ctx, pusher, image, target); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (m *Mirror) push(ctx context.Context, pusher *remote.Pusher, image Image, target Target) error {
+	source, err := name.ParseReference(image.Source)
+	if err != nil {
+		return fmt.Errorf("%s: %w", image.Field, err)
+	}
+	repository, err := name.NewRepository(target.repository(source), m.target.names...)
+	if err != nil {
+		return fmt.Errorf("%s: %w", image.Field, err)
+	}
+	err = m.transfer(ctx, "Copying "+image.title()+" to "+repository.Name(), image.content, &m.progress.upload, func() error {
+		for _, tag := range image.tags(source) {
+			if err := pusher.Push(ctx, repository.Tag(tag), image.content); err != nil {
+				return err
+			}
+		}
+		for _, signature := range image.Signatures {
+			if err := m.pushSignature(ctx, pusher, repository, signature); err != nil {
+				return fmt.Errorf("signature %s: %w", cmp.Or(signature.Tag, signature.Digest.String()), err)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("copying %s to %s: %w", image.Source, repository, m.target.explain(err))
+	}
+	return nil
+}
+
+// title names an image in the progress lines.
+func (i Image) title() string {
+	if len(i.Signatures) > 0 {
+		return i.Source + " with its signatures"
+	}
+	return i.Source
+}
+
+// contents lists the image itself, and then its signatures.
+func (i Image) contents() []artifact {
+	all := []artifact{i.content}
+	for _, signature := range i.Signatures {
+		all = append(all, signature.content)
+	}
+	return all
 }
 
 // transfer shows the progress of an image's transfer, and runs it again after a failure that may pass.

@@ -97,7 +97,7 @@ func (s *site) set(t *testing.T) *Set {
 func (s *site) push(t *testing.T, set *Set) *v1beta1.CcRuntime {
 	t.Helper()
 	target := must(ParseTarget(s.target.Host + "/site"))
-	check(t, s.Push(t.Context(), set, target))
+	check(t, s.Push(t.Context(), target, set))
 	text, _, err := set.Manifests(target, false)
 	check(t, err)
 	pinned := &v1beta1.CcRuntime{}
@@ -121,9 +121,9 @@ func TestACopyKeepsEveryArchitectureAndTheDigest(t *testing.T) {
 			s := newSite(t, index)
 			set := s.set(t)
 			if dir := t.TempDir(); way == "directory" {
-				check(t, s.Save(t.Context(), set, dir))
+				check(t, s.Save(t.Context(), dir, set))
 				s.source.Stop()
-				set = must(s.Load(dir))
+				set = must(s.Load(dir))[0]
 			}
 			pinned := s.push(t, set)
 			s.source.Stop()
@@ -207,8 +207,8 @@ func TestAnUntrustedCertificateNeedsTheFlag(t *testing.T) {
 	defer server.Close()
 	s, target := newSite(t, smallImage("payload")), must(ParseTarget(server.Listener.Addr().String()))
 	wrongSide := must(New(Options{InsecureSource: true, Progress: io.Discard}))
-	wantError(t, wrongSide.Push(t.Context(), s.set(t), target), "SSL_CERT_FILE, or use --insecure")
-	check(t, must(New(Options{InsecureTarget: true, Progress: io.Discard})).Push(t.Context(), s.set(t), target))
+	wantError(t, wrongSide.Push(t.Context(), target, s.set(t)), "SSL_CERT_FILE, or use --insecure")
+	check(t, must(New(Options{InsecureTarget: true, Progress: io.Discard})).Push(t.Context(), target, s.set(t)))
 }
 
 func TestParseTarget(t *testing.T) {

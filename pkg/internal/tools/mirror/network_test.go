@@ -49,10 +49,10 @@ func (s *site) copyBy(t *testing.T, way string) {
 	set, err := s.Find(ctx, s.cr, "")
 	check(t, err)
 	if dir := t.TempDir(); way == "directory" {
-		check(t, s.Save(ctx, set, dir))
-		set = must(s.Load(dir))
+		check(t, s.Save(ctx, dir, set))
+		set = must(s.Load(dir))[0]
 	}
-	check(t, s.Push(ctx, set, target))
+	check(t, s.Push(ctx, target, set))
 	s.target.SetFront(nil)
 	check(t, validate.Image(must(fetch(s.push(t, set).Spec.Config.PayloadImage).Image())))
 }
@@ -170,7 +170,7 @@ func TestADownloadThatAlwaysStallsEnds(t *testing.T) {
 	s, ctx := newHastySite(t, smallImage("payload")), limited(t)
 	set := must(s.Find(ctx, s.cr, ""))
 	s.source.SetFront(after(0, stall))
-	wantError(t, s.Save(ctx, set, t.TempDir()), s.source.Host+" was silent for 1s", "finished layers are kept")
+	wantError(t, s.Save(ctx, t.TempDir(), set), s.source.Host+" was silent for 1s", "finished layers are kept")
 }
 
 func TestAnAddressThatNeverAnsweredIsNotTriedAgain(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 func TestALogGetsTwoPlainLinesForEachTransfer(t *testing.T) {
 	s := newSite(t, smallImage("payload"))
 	set := s.set(t)
-	check(t, s.Save(t.Context(), set, t.TempDir()))
+	check(t, s.Save(t.Context(), t.TempDir(), set))
 	s.push(t, set)
 
 	const size = `[1-9]\d*\.\d (b|KiB)`

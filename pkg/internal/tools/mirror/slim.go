@@ -57,7 +57,10 @@ func (m *Mirror) Slim(ctx context.Context, set *Set, architectures []string, wor
 	if err != nil {
 		return fmt.Errorf("%s: slimming %s: %w", payloadField, payload.Source, m.source.explain(err))
 	}
-	payload.content, payload.Slim = content, true
+	if len(payload.Signatures) > 0 {
+		m.warnOfSlimSignatures(payload)
+	}
+	payload.content, payload.Slim, payload.Signatures = content, true, nil
 	payload.Digest, err = content.Digest()
 	return err
 }
