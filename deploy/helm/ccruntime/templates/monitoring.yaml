@@ -93,6 +93,45 @@ spec:
       for: 24h
       labels:
         severity: info
+    - alert: CcRuntimeClassUnavailable
+      annotations:
+        description: Pods of {{ "{{" }} $labels.class }} cannot start. Run "ccruntime status
+          {{ "{{" }} $labels.ccruntime }}" for the cause.
+        summary: No node can run a runtime class.
+      expr: max by (ccruntime, class) (ccruntime_class_nodes{state="Unavailable"})
+        > 0 unless on (ccruntime, class) ccruntime_class_nodes{state=~"Ready|NotProved"}
+        > 0
+      for: 15m
+      labels:
+        severity: warning
+    - alert: CcRuntimeCanaryFailed
+      annotations:
+        description: A test pod of {{ "{{" }} $labels.class }} failed. Run "ccruntime status
+          {{ "{{" }} $labels.ccruntime }}" for the node and the cause.
+        summary: A canary pod failed in the last hour.
+      expr: time() - max by (ccruntime, class) (max_over_time(ccruntime_canary_last_failure_timestamp_seconds[1h])
+        > 0) < 3600
+      labels:
+        severity: warning
+    - alert: CcRuntimeRolledBack
+      annotations:
+        description: Run "ccruntime status {{ "{{" }} $labels.ccruntime }}" for the revision
+          that failed, and why.
+        summary: A change failed and was rolled back.
+      expr: max by (ccruntime) (max_over_time(ccruntime_condition{type="Ready", reason="RolledBack"}[1h]))
+        or max by (ccruntime) (increase(ccruntime_rollbacks_total[1h])) > 0
+      labels:
+        severity: warning
+    - alert: CcRuntimeAttestationFailed
+      annotations:
+        description: Confidential pods start, but may get no keys. Run "ccruntime
+          status {{ "{{" }} $labels.ccruntime }}" for the cause.
+        summary: A canary pod could not get its resource from the key broker.
+      expr: max by (ccruntime) (ccruntime_condition{type="Attested", status="False"})
+        == 1
+      for: 15m
+      labels:
+        severity: warning
     - alert: CcRuntimeManagerDown
       annotations:
         description: Installed nodes keep working, but new nodes get no runtime. Look
