@@ -60,7 +60,11 @@ func Chart(root string, release Release) (Files, error) {
 	})
 	files["Chart.yaml"] = append([]byte(header), metadata...)
 	for _, object := range objects {
-		if object.GetKind() != "Namespace" { // Helm makes it, or it is there already.
+		switch object.GetKind() {
+		case "Namespace": // Helm makes it, or it is there already.
+		case "CustomResourceDefinition":
+			err = errors.Join(err, addCRD(files, object))
+		default:
 			err = errors.Join(err, addTemplate(files, object))
 		}
 	}
@@ -71,12 +75,20 @@ func Chart(root string, release Release) (Files, error) {
 	return inChart, err
 }
 
+// addCRD marks the CRD as one to keep, for Helm and for Argo CD. Deleting it would delete every CcRuntime.
+func addCRD(files Files, crd *resource.Resource) error {
+	if err := crd.PipeE(kyaml.SetAnnotation("helm.sh/resource-policy", "keep")); err != nil {
+		return err
+	}
+	content, err := crd.AsYAML()
+	files["crds/ccruntimes.yaml"] = append([]byte(header), content...)
+	return err
+}
+
 // templateOf returns the template that an object belongs in, and the condition on which it is installed.
 func templateOf(object *resource.Resource) (name, condition string) {
-	switch kind := object.GetKind(); {
-	case kind == "CustomResourceDefinition":
-		return "crd", ""
-	case kind == "PodMonitor":
+	switch {
+	case object.GetKind() == "PodMonitor":
 		return "kata-monitor", "and .Values.kataMonitor.enabled .Values.monitoring.enabled"
 	case object.GetName() == "kata-monitor":
 		return "kata-monitor", ".Values.kataMonitor.enabled"
@@ -89,12 +101,6 @@ func templateOf(object *resource.Resource) (name, condition string) {
 
 func addTemplate(files Files, object *resource.Resource) error {
 	name, condition := templateOf(object)
-	if name == "crd" {
-		// As a template it is upgraded, which a file in crds/ is not. Deleting it would delete every CcRuntime.
-		if err := object.PipeE(kyaml.SetAnnotation("helm.sh/resource-policy", "keep")); err != nil {
-			return err
-		}
-	}
 	content, err := object.AsYAML()
 	if err != nil {
 		return fmt.Errorf("%s %s: %w", object.GetKind(), object.GetName(), err)

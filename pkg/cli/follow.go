@@ -1,22 +1,15 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
 )
 
@@ -53,36 +46,22 @@ func (s *statusCommand) await(cmd *cobra.Command, cluster *connection, name stri
 	return s.follow(ctx, cmd, cluster, name, statuses)
 }
 
-// outcome reports whether --wait is over. If so, an error says why not all is Ready.
-func outcome(statuses view.Statuses) (over bool, err error) {
-	if len(statuses.CcRuntimes) == 0 {
-		return true, errors.New("the cluster has no CcRuntime to wait for; apply one first")
-	}
-	over = true
-	for _, status := range statuses.CcRuntimes {
-		if status.Observed && status.Stalled {
-			return true, fmt.Errorf("CcRuntime %s is Stalled (%s): %s", status.Name, status.Reason, status.Message)
-		}
-		over = over && status.Ready == metav1.ConditionTrue
-	}
-	return over, nil
-}
-
 // follow outlasts an API server that is away: on a single node, the reboot that
 // is being watched takes it down.
 func (s *statusCommand) follow(ctx context.Context, cmd *cobra.Command, cluster *connection, name string, statuses view.Statuses) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	changed := make(chan struct{}, 1)
-	go signalChanges(ctx, cluster.client, changed)
-	screen := &statusScreen{out: cmd.OutOrStdout(), output: s.output}
+	go observe.SignalChanges(ctx, cluster.client, changed)
+	out := cmd.OutOrStdout()
+	screen := &view.Screen{Out: out, Style: s.output.style(out), JSON: s.output.json(), Terminal: isTerminal(out)}
 	var trouble error
 	for {
 		if trouble == nil {
-			if err := screen.show(statuses); err != nil {
+			if err := screen.Show(statuses); err != nil {
 				return err
 			}
-			if over, err := outcome(statuses); s.wait && over {
+			if over, err := statuses.Outcome(); s.wait && over {
 				return err
 			}
 		}
@@ -100,7 +79,7 @@ func (s *statusCommand) follow(ctx context.Context, cmd *cobra.Command, cluster 
 		case !wasAway:
 			first, _, _ := strings.Cut(trouble.Error(), "\n")
 			cmd.PrintErrf("warning: %s; still trying\n", first)
-			screen.last = nil
+			screen.Forget()
 		}
 	}
 }
@@ -113,54 +92,4 @@ func pause(ctx context.Context, most time.Duration, signal <-chan struct{}) bool
 	case <-time.After(most):
 	}
 	return ctx.Err() == nil
-}
-
-// signalChanges drops its errors: the read that follows meets and reports them.
-func signalChanges(ctx context.Context, c client.WithWatch, changed chan<- struct{}) {
-	for {
-		if events, err := c.Watch(ctx, &v1beta1.CcRuntimeList{}); err == nil {
-			for range events.ResultChan() {
-				select {
-				case changed <- struct{}{}:
-				default:
-				}
-			}
-		}
-		if !pause(ctx, 2*time.Second, nil) {
-			return
-		}
-	}
-}
-
-// statusScreen redraws a terminal, and appends to anything else.
-type statusScreen struct {
-	out    io.Writer
-	output *viewFlags
-	last   []byte
-}
-
-func (s *statusScreen) show(statuses view.Statuses) error {
-	frame := []byte(statuses.Text(s.output.style(s.out)))
-	if s.output.json() {
-		var err error
-		if frame, err = json.Marshal(statuses); err != nil {
-			return err
-		}
-	}
-	if bytes.Equal(frame, s.last) {
-		return nil
-	}
-	s.last = frame
-	clock := time.Now().Format(time.TimeOnly)
-	switch {
-	case s.output.json():
-		frame = slices.Concat(frame, []byte("\n"))
-	case isTerminal(s.out):
-		const clearScreen = "\x1b[H\x1b[2J"
-		frame = fmt.Appendf(nil, "%s%s\nLast change at %s. Ctrl-C ends.\n", clearScreen, frame, clock)
-	default:
-		frame = fmt.Appendf(nil, "--- %s\n%s\n", clock, frame)
-	}
-	_, err := s.out.Write(frame)
-	return err
 }

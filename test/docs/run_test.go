@@ -71,7 +71,7 @@ func TestMarkedBlocksRunAndPrintWhatIsShown(t *testing.T) {
 		}
 		t.Run(filepath.Base(p.path), func(t *testing.T) {
 			t.Parallel()
-			d := newDesk(t, startCluster(t, filepath.Base(p.path) != "kubernetes.md"))
+			d := newDesk(t, startCluster(t, !slices.Contains([]string{"README.md", "kubernetes.md", "quickstart-k3s.md"}, filepath.Base(p.path))))
 			for _, b := range marked {
 				for _, c := range append([]command{{line: b.setUp, script: b.setUp}}, b.commands()...) {
 					script := strings.ReplaceAll(c.script, "go run ./cmd/ccruntime ", "ccruntime ")
@@ -91,7 +91,8 @@ func TestMarkedBlocksRunAndPrintWhatIsShown(t *testing.T) {
 	}
 }
 
-// startCluster starts the manual's cluster: a master and three workers, two with TDX. It returns its kubeconfig.
+// startCluster starts the manual's cluster: a master and three workers, two with TDX.
+// No pod starts with the payload that is tagged broken. It returns its kubeconfig.
 func startCluster(t *testing.T, openShift bool) string {
 	t.Helper()
 	ctx := t.Context()
@@ -107,6 +108,9 @@ func startCluster(t *testing.T, openShift bool) string {
 		nodes[i].Labels["intel.feature.node.kubernetes.io/tdx"] = "true"
 	}
 	check(t, errors.Join(c.Join(ctx, nodes...), c.AwaitMCO(ctx)))
+	for _, node := range nodes {
+		c.Fleet.Machine(node.Name).Model().BreakShim("registry.example.com/kata-deploy:broken", "")
+	}
 	// Client-side, so that a page can apply the same again.
 	_, err = c.Kubectl(ctx, "", "apply", "-f", filepath.Join(root, "deploy/install.yaml"))
 	check(t, err)

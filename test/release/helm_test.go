@@ -83,13 +83,13 @@ func TestTheChartsValues(t *testing.T) {
 	}
 }
 
-// olderChart is this chart, with a CRD that lacks a short name.
+// olderChart is this chart, with another short name in its CRD.
 func olderChart(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
 	check(t, os.CopyFS(dir, os.DirFS(chart)))
-	crd := strings.Replace(read(t, dir, "templates/crd.yaml"), "    - ccr\n", "    - older\n", 1)
-	check(t, os.WriteFile(filepath.Join(dir, "templates/crd.yaml"), []byte(crd), 0o600))
+	crd := strings.Replace(read(t, dir, "crds/ccruntimes.yaml"), "    - ccr\n", "    - older\n", 1)
+	check(t, os.WriteFile(filepath.Join(dir, "crds/ccruntimes.yaml"), []byte(crd), 0o600))
 	return dir
 }
 
@@ -112,13 +112,18 @@ func TestTheChartThroughAWholeLife(t *testing.T) {
 			c.awaitReady(t)
 			uid := get("ccruntime", "kata", ".metadata.uid")
 
-			h.must(withCcRuntime("r.example/kata:2", "upgrade", "coco", chart)...)
+			upgrade := withCcRuntime("r.example/kata:2", "upgrade", "coco", chart)
+			if strings.HasPrefix(release, "3.") {
+				mustContain(t, notes, "--take-ownership")
+				upgrade = append(upgrade, "--take-ownership")
+			}
+			h.must(upgrade...)
 			mustContain(t, get("crd", crdName, ".spec.names.shortNames"), `"ccr"`)
 			mustContain(t, c.ccruntime(t, "", "status", "kata", "--wait", "--timeout", patience.String()), "r.example/kata:2", "True (Installed)")
 
 			// The API server takes a moment to put a new policy into force.
 			eventually(t, "the uninstall guard holds", func() bool {
-				_, err := c.Kubectl(t.Context(), h.must("get", "hooks", "coco"), "create", "--dry-run=server", "-f", "-")
+				_, err := c.Kubectl(t.Context(), h.must("template", "coco", chart, "--show-only", "templates/uninstall-guard.yaml"), "create", "--dry-run=server", "-f", "-")
 				return strings.Contains(fmt.Sprint(err), "still exists")
 			})
 			mustContain(t, h.refused("uninstall", "coco"), "CcRuntime kata still exists", "kubectl delete ccruntime kata", "helm rollback coco 2 -n "+namespace)
@@ -139,7 +144,7 @@ func TestTheChartThroughAWholeLife(t *testing.T) {
 				t.Errorf("the uninstall left some of\n%s", left)
 			}
 			mustContain(t, get("crd", crdName, ".metadata.name"), crdName)
-			h.must(withCcRuntime("r.example/kata:1", "install", "again", chart, "--namespace", "elsewhere", "--create-namespace", "--take-ownership")...)
+			h.must(withCcRuntime("r.example/kata:1", "install", "again", chart, "--namespace", "elsewhere", "--create-namespace")...)
 		})
 	}
 }

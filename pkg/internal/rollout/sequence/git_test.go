@@ -35,7 +35,9 @@ func TestARemovalIsConfirmedFromGit(t *testing.T) {
 	s.expectStatus(stalled, v1beta1.ReasonRemovalUnconfirmed, "spec.rollout.confirmRemoval")
 	value := annotateCommand.FindStringSubmatch(s.message("kata"))[3]
 	s.edit("kata", "confirm it", func(cr *v1beta1.CcRuntime) { cr.Spec.Rollout.ConfirmRemoval = value })
-	s.await(func() error { return unless(len(s.world.Host("worker-1").Handlers()) == 0, "worker-1 still has the runtime") })
+	s.await(func() error {
+		return unless(len(s.world.Host("worker-1").Handlers()) == 0, "worker-1 still has the runtime")
+	})
 }
 
 func TestANodeIsAbandonedFromGit(t *testing.T) {

@@ -1,0 +1,6401 @@
+# Generated from deploy/ by hack/generate. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: ccruntime
+  name: ccruntimes.confidentialcontainers.org
+spec:
+  group: confidentialcontainers.org
+  names:
+    kind: CcRuntime
+    listKind: CcRuntimeList
+    plural: ccruntimes
+    shortNames:
+    - ccr
+    singular: ccruntime
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.installationStatus.completed.completedNodesCount
+      name: Installed
+      type: integer
+    - jsonPath: .status.totalNodesCount
+      name: Nodes
+      type: integer
+    - jsonPath: .status.installMethod
+      name: Method
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    - jsonPath: .status.runtimeClass
+      name: Classes
+      priority: 1
+      type: string
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          CcRuntime installs Kata Containers or another confidential runtime on a set
+          of nodes, and offers it to pods as RuntimeClasses.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What to install, where, and how fast.
+            properties:
+              adopt:
+                description: |-
+                  Takes over the files, labels and RuntimeClasses that another installer,
+                  such as kata-deploy, has left. Stop that installer first.
+                type: boolean
+              attestation:
+                description: |-
+                  The key broker, agent policy and image settings that the guests of the
+                  confidential classes get as their initdata.
+                properties:
+                  agentPolicy:
+                    description: |-
+                      What the host may ask of a guest. NoExec, the default, refuses exec, attach,
+                      exec probes and exec hooks, and a new policy. AllowAll is for debugging:
+                      whoever can exec into a pod can read its secrets.
+                    enum:
+                    - NoExec
+                    - AllowAll
+                    type: string
+                  canaryResource:
+                    description: |-
+                      A resource, such as default/canary/ping, that each canary fetches from the key
+                      broker. The condition Attested says whether it could. Use one that is no secret.
+                    maxLength: 256
+                    type: string
+                  images:
+                    description: How a guest pulls images. It has none of the node's
+                      mirrors, CAs or pull secrets.
+                    properties:
+                      caBundle:
+                        description: The CAs of private registries, as PEM.
+                        maxLength: 16384
+                        type: string
+                      credentialsURI:
+                        description: |-
+                          The registry credentials, in the format of auth.json: a
+                          kbs:///REPOSITORY/TYPE/TAG, or a file:// of the guest.
+                        maxLength: 512
+                        type: string
+                      mirrors:
+                        description: Mirrors to try before a registry, for tags and
+                          digests alike.
+                        items:
+                          description: ImageMirrors gives a registry, or a part of
+                            one, its mirrors.
+                          properties:
+                            insecure:
+                              description: Reaches these mirrors by plain HTTP.
+                              type: boolean
+                            mirrors:
+                              description: What replaces that start, in the order
+                                in which they are tried.
+                              items:
+                                maxLength: 256
+                                type: string
+                              maxItems: 8
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            source:
+                              description: The start of an image's name, such as quay.io
+                                or quay.io/example.
+                              maxLength: 256
+                              type: string
+                          required:
+                          - mirrors
+                          - source
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - source
+                        x-kubernetes-list-type: map
+                      policyURI:
+                        description: |-
+                          The signature policy, in the format of containers-policy.json: a
+                          kbs:///REPOSITORY/TYPE/TAG, or a file:// of the guest.
+                        maxLength: 512
+                        type: string
+                      proxy:
+                        description: The proxy for image pulls. The default is that
+                          of AGENT_HTTPS_PROXY and AGENT_NO_PROXY.
+                        properties:
+                          httpProxy:
+                            description: The proxy for plain HTTP.
+                            maxLength: 1024
+                            type: string
+                          httpsProxy:
+                            description: The proxy for HTTPS, such as http://proxy.example.com:3128.
+                            maxLength: 1024
+                            type: string
+                          noProxy:
+                            description: The hosts, domains and networks to reach
+                              directly, separated by commas.
+                            maxLength: 4096
+                            type: string
+                        type: object
+                    type: object
+                  initData:
+                    description: |-
+                      A whole initdata document, as TOML, in place of kbs, agentPolicy and images.
+                      Guests get these exact bytes.
+                    maxLength: 49152
+                    minLength: 1
+                    type: string
+                  kbs:
+                    description: The key broker, such as Trustee, that checks a guest
+                      and gives it its secrets.
+                    properties:
+                      caBundle:
+                        description: |-
+                          The CA that signed its TLS certificate, as PEM. Give the CA and not the
+                          certificate itself, so that a renewal leaves the initdata's digest the same.
+                        maxLength: 16384
+                        type: string
+                      url:
+                        description: Its address as a pod reaches it, such as https://kbs.example.com.
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                    required:
+                    - url
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: give either kbs or initData
+                  rule: has(self.kbs) != has(self.initData)
+                - message: 'initData is the whole document: remove agentPolicy and
+                    images, or give kbs instead'
+                  rule: '!has(self.initData) || !has(self.agentPolicy) && !has(self.images)'
+              ccNodeSelector:
+                description: |-
+                  The nodes to install on. Without it, the nodes labelled
+                  node-role.kubernetes.io/worker or node.kubernetes.io/worker are selected;
+                  where no node has either label, every Linux node without a control-plane
+                  taint. That choice is made once, and kept in the status. An empty selector selects every node.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              ccTolerations:
+                description: |-
+                  Taints that do not keep the DaemonSet method off a selected node. A
+                  MachineConfig reaches its pool whatever the taints.
+                items:
+                  description: |-
+                    The pod this Toleration is attached to tolerates any taint that matches
+                    the triple <key,value,effect> using the matching operator <operator>.
+                  properties:
+                    effect:
+                      description: Effect indicates the taint effect to match.
+                      type: string
+                    key:
+                      description: Key is the taint key that the toleration applies
+                        to.
+                      type: string
+                    operator:
+                      description: Operator represents a key's relationship to the
+                        value.
+                      type: string
+                    tolerationSeconds:
+                      description: TolerationSeconds represents the period of time
+                        the toleration (which must be of effect NoExecute, otherwise
+                        this field is ignored) tolerates the taint.
+                      format: int64
+                      type: integer
+                    value:
+                      description: Value is the taint value the toleration matches
+                        to.
+                      type: string
+                  type: object
+                maxItems: 256
+                type: array
+              config:
+                description: The payload, and the runtime classes to make from it.
+                properties:
+                  ImagePullSecret:
+                    description: |-
+                      The spelling of imagePullSecret before v0.13 of the archived operator.
+                      imagePullSecret wins where both are set.
+                    properties:
+                      name:
+                        default: ""
+                        description: |-
+                          Name of the referent.
+                          This field is effectively required, but due to backwards compatibility is
+                          allowed to be empty. Instances of this type with an empty value here are
+                          almost certainly wrong.
+                          More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                        type: string
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  cleanupCmd:
+                    description: |-
+                      The command that runs on a node once uninstallCmd is done there, usually to
+                      restart the container runtime.
+                    items:
+                      type: string
+                    type: array
+                  debug:
+                    description: |-
+                      Turns on Kata's debug logs and console for every class. This changes TEE
+                      measurements; a class's own debug leaves the others alone.
+                    type: boolean
+                  defaultRuntimeClassName:
+                    description: The class that is also offered under the name "kata".
+                    maxLength: 63
+                    type: string
+                  environmentVariables:
+                    description: |-
+                      Variables for a custom payload and its hooks. The operator's own installer
+                      reads kata-deploy's well-known ones, such as AGENT_HTTPS_PROXY, and warns
+                      of the others.
+                    items:
+                      description: EnvVar represents an environment variable present
+                        in a Container.
+                      properties:
+                        name:
+                          description: Name of the environment variable.
+                          type: string
+                        value:
+                          description: Variable references $(VAR_NAME) are expanded
+                            using the previously defined environment variables in
+                            the container and any service environment variables.
+                          type: string
+                        valueFrom:
+                          description: Source for the environment variable's value.
+                          properties:
+                            configMapKeyRef:
+                              description: Selects a key of a ConfigMap.
+                              properties:
+                                key:
+                                  description: The key to select.
+                                  type: string
+                                name:
+                                  default: ""
+                                  description: Name of the referent.
+                                  type: string
+                                optional:
+                                  description: Specify whether the ConfigMap or its
+                                    key must be defined
+                                  type: boolean
+                              required:
+                              - key
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            fieldRef:
+                              description: 'Selects a field of the pod: supports metadata.name,
+                                metadata.namespace, `metadata.labels[''<KEY>'']`,
+                                `metadata.annotations[''<KEY>'']`, spec.nodeName,
+                                spec.serviceAccountName, status.hostIP, status.podIP,
+                                status.podIPs.'
+                              properties:
+                                apiVersion:
+                                  description: Version of the schema the FieldPath
+                                    is written in terms of, defaults to "v1".
+                                  type: string
+                                fieldPath:
+                                  description: Path of the field to select in the
+                                    specified API version.
+                                  type: string
+                              required:
+                              - fieldPath
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            fileKeyRef:
+                              description: FileKeyRef selects a key of the env file.
+                              properties:
+                                key:
+                                  description: The key within the env file.
+                                  type: string
+                                optional:
+                                  default: false
+                                  description: Specify whether the file or its key
+                                    must be defined.
+                                  type: boolean
+                                path:
+                                  description: The path within the volume from which
+                                    to select the file.
+                                  type: string
+                                volumeName:
+                                  description: The name of the volume mount containing
+                                    the env file.
+                                  type: string
+                              required:
+                              - key
+                              - path
+                              - volumeName
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            resourceFieldRef:
+                              description: 'Selects a resource of the container: only
+                                resources limits and requests (limits.cpu, limits.memory,
+                                limits.ephemeral-storage, requests.cpu, requests.memory
+                                and requests.ephemeral-storage) are currently supported.'
+                              properties:
+                                containerName:
+                                  description: 'Container name: required for volumes,
+                                    optional for env vars'
+                                  type: string
+                                divisor:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  description: Specifies the output format of the
+                                    exposed resources, defaults to "1"
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                  x-kubernetes-int-or-string: true
+                                resource:
+                                  description: 'Required: resource to select'
+                                  type: string
+                              required:
+                              - resource
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            secretKeyRef:
+                              description: Selects a key of a secret in the pod's
+                                namespace
+                              properties:
+                                key:
+                                  description: The key of the secret to select from.
+                                  type: string
+                                name:
+                                  default: ""
+                                  description: Name of the referent.
+                                  type: string
+                                optional:
+                                  description: Specify whether the Secret or its key
+                                    must be defined
+                                  type: boolean
+                              required:
+                              - key
+                              type: object
+                              x-kubernetes-map-type: atomic
+                          type: object
+                      required:
+                      - name
+                      type: object
+                    maxItems: 256
+                    type: array
+                  guestInitrdImage:
+                    description: An image whose file /initrd replaces the guest root
+                      filesystem of every class.
+                    maxLength: 512
+                    pattern: ^([A-Za-z0-9][A-Za-z0-9._:/-]*(@sha256:[a-f0-9]{64})?)?$
+                    type: string
+                  guestKernelImage:
+                    description: An image whose file /kernel replaces the guest kernel
+                      of every class.
+                    maxLength: 512
+                    pattern: ^([A-Za-z0-9][A-Za-z0-9._:/-]*(@sha256:[a-f0-9]{64})?)?$
+                    type: string
+                  imagePullPolicy:
+                    description: |-
+                      When the node pods pull their images. The default is IfNotPresent, and
+                      Always for a custom payload.
+                    enum:
+                    - Always
+                    - IfNotPresent
+                    - Never
+                    - ""
+                    type: string
+                  imagePullSecret:
+                    description: A pull secret in the operator's namespace, for the
+                      node pods' images.
+                    properties:
+                      name:
+                        default: ""
+                        description: |-
+                          Name of the referent.
+                          This field is effectively required, but due to backwards compatibility is
+                          allowed to be empty. Instances of this type with an empty value here are
+                          almost certainly wrong.
+                          More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                        type: string
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  installCmd:
+                    description: |-
+                      The command that installs a custom payload. If it is empty or is
+                      kata-deploy's stock script, the operator's own installer does the work.
+                    items:
+                      type: string
+                    type: array
+                  installDoneLabel:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      The one label that a node carries once it is installed. A custom payload
+                      sets it itself. The default is katacontainers.io/kata-runtime=true, or
+                      confidentialcontainers.org/enclave-cc=true for enclave-cc.
+                    maxProperties: 1
+                    type: object
+                  installType:
+                    description: |-
+                      Where the files come from: bundle (the default) takes them from
+                      payloadImage; osnative uses the RHCOS sandboxed-containers extension.
+                    enum:
+                    - bundle
+                    - osnative
+                    type: string
+                  installerVolumeMounts:
+                    description: Where a custom payload's pods mount installerVolumes.
+                    items:
+                      description: VolumeMount describes a mounting of a Volume within
+                        a container.
+                      properties:
+                        mountPath:
+                          description: Path within the container at which the volume
+                            should be mounted.
+                          type: string
+                        mountPropagation:
+                          description: mountPropagation determines how mounts are
+                            propagated from the host to container and the other way
+                            around.
+                          type: string
+                        name:
+                          description: This must match the Name of a Volume.
+                          type: string
+                        readOnly:
+                          description: Mounted read-only if true, read-write otherwise
+                            (false or unspecified).
+                          type: boolean
+                        recursiveReadOnly:
+                          description: RecursiveReadOnly specifies whether read-only
+                            mounts should be handled recursively.
+                          type: string
+                        subPath:
+                          description: Path within the volume from which the container's
+                            volume should be mounted.
+                          type: string
+                        subPathExpr:
+                          description: Expanded path within the volume from which
+                            the container's volume should be mounted.
+                          type: string
+                      required:
+                      - mountPath
+                      - name
+                      type: object
+                    type: array
+                  installerVolumes:
+                    description: Volumes for a custom payload's pods.
+                    items:
+                      description: Volume represents a named volume in a pod that
+                        may be accessed by any container in the pod.
+                      properties:
+                        awsElasticBlockStore:
+                          description: awsElasticBlockStore represents an AWS Disk
+                            resource that is attached to a kubelet's host machine
+                            and then exposed to the pod.
+                          properties:
+                            fsType:
+                              description: fsType is the filesystem type of the volume
+                                that you want to mount.
+                              type: string
+                            partition:
+                              description: partition is the partition in the volume
+                                that you want to mount.
+                              format: int32
+                              type: integer
+                            readOnly:
+                              description: readOnly value true will force the readOnly
+                                setting in VolumeMounts.
+                              type: boolean
+                            volumeID:
+                              description: volumeID is unique ID of the persistent
+                                disk resource in AWS (Amazon EBS volume).
+                              type: string
+                          required:
+                          - volumeID
+                          type: object
+                        azureDisk:
+                          description: azureDisk represents an Azure Data Disk mount
+                            on the host and bind mount to the pod.
+                          properties:
+                            cachingMode:
+                              description: 'cachingMode is the Host Caching mode:
+                                None, Read Only, Read Write.'
+                              type: string
+                            diskName:
+                              description: diskName is the Name of the data disk in
+                                the blob storage
+                              type: string
+                            diskURI:
+                              description: diskURI is the URI of data disk in the
+                                blob storage
+                              type: string
+                            fsType:
+                              default: ext4
+                              description: fsType is Filesystem type to mount.
+                              type: string
+                            kind:
+                              description: 'kind expected values are Shared: multiple
+                                blob disks per storage account Dedicated: single blob
+                                disk per storage account Managed: azure managed data
+                                disk (only in managed availability set).'
+                              type: string
+                            readOnly:
+                              default: false
+                              description: readOnly Defaults to false (read/write).
+                              type: boolean
+                          required:
+                          - diskName
+                          - diskURI
+                          type: object
+                        azureFile:
+                          description: azureFile represents an Azure File Service
+                            mount on the host and bind mount to the pod.
+                          properties:
+                            readOnly:
+                              description: readOnly defaults to false (read/write).
+                              type: boolean
+                            secretName:
+                              description: secretName is the name of secret that contains
+                                Azure Storage Account Name and Key
+                              type: string
+                            shareName:
+                              description: shareName is the azure share Name
+                              type: string
+                          required:
+                          - secretName
+                          - shareName
+                          type: object
+                        cephfs:
+                          description: cephFS represents a Ceph FS mount on the host
+                            that shares a pod's lifetime.
+                          properties:
+                            monitors:
+                              description: 'monitors is Required: Monitors is a collection
+                                of Ceph monitors'
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            path:
+                              description: 'path is Optional: Used as the mounted
+                                root, rather than the full Ceph tree, default is /'
+                              type: string
+                            readOnly:
+                              description: 'readOnly is Optional: Defaults to false
+                                (read/write).'
+                              type: boolean
+                            secretFile:
+                              description: 'secretFile is Optional: SecretFile is
+                                the path to key ring for User, default is /etc/ceph/user.secret'
+                              type: string
+                            secretRef:
+                              description: 'secretRef is Optional: SecretRef is reference
+                                to the authentication secret for User, default is
+                                empty.'
+                              properties:
+                                name:
+                                  default: ""
+                                  description: Name of the referent.
+                                  type: string
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            user:
+                              description: 'user is optional: User is the rados user
+                                name, default is admin'
+                              type: string
+                          required:
+                          - monitors
+                          type: object
+                        cinder:
+                          description: cinder represents a cinder volume attached
+                            and mounted on kubelets host machine.
+                          properties:
+                            fsType:
+                              description: fsType is the filesystem type to mount.
+                              type: string
+                            readOnly:
+                              description: readOnly defaults to false (read/write).
+                              type: boolean
+                            secretRef:
+                              description: 'secretRef is optional: points to a secret
+                                object containing parameters used to connect to OpenStack.'
+                              properties:
+                                name:
+                                  default: ""
+                                  description: Name of the referent.
+                                  type: string
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            volumeID:
+                              description: volumeID used to identify the volume in
+                                cinder.
+                              type: string
+                          required:
+                          - volumeID
+                          type: object
+                        configMap:
+                          description: configMap represents a configMap that should
+                            populate this volume
+                          properties:
+                            defaultMode:
+                              description: 'defaultMode is optional: mode bits used
+                                to set permissions on created files by default.'
+                              format: int32
+                              type: integer
+                            items:
+                              description: items if unspecified, each key-value pair
+                                in the Data field of the referenced ConfigMap will
+                                be projected into the volume as a file whose name
+                                is the key and content is the value.
+                              items:
+                                description: Maps a string key to a path within a
+                                  volume.
+                                properties:
+                                  key:
+                                    description: key is the key to project.
+                                    type: string
+                                  mode:
+                                    description: 'mode is Optional: mode bits used
+                                      to set permissions on this file.'
+                                    format: int32
+                                    type: integer
+                                  path:
+                                    description: path is the relative path of the
+                                      file to map the key to.
+                                    type: string
+                                required:
+                                - key
+                                - path
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            name:
+                              default: ""
+                              description: Name of the referent.
+                              type: string
+                            optional:
+                              description: optional specify whether the ConfigMap
+                                or its keys must be defined
+                              type: boolean
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        csi:
+                          description: csi (Container Storage Interface) represents
+                            ephemeral storage that is handled by certain external
+                            CSI drivers.
+                          properties:
+                            driver:
+                              description: driver is the name of the CSI driver that
+                                handles this volume.
+                              type: string
+                            fsType:
+                              description: fsType to mount.
+                              type: string
+                            nodePublishSecretRef:
+                              description: nodePublishSecretRef is a reference to
+                                the secret object containing sensitive information
+                                to pass to the CSI driver to complete the CSI NodePublishVolume
+                                and NodeUnpublishVolume calls.
+                              properties:
+                                name:
+                                  default: ""
+                                  description: Name of the referent.
+                                  type: string
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            readOnly:
+                              description: readOnly specifies a read-only configuration
+                                for the volume.
+                              type: boolean
+                            volumeAttributes:
+                              additionalProperties:
+                                type: string
+                              description: volumeAttributes stores driver-specific
+                                properties that are passed to the CSI driver.
+                              type: object
+                          required:
+                          - driver
+                          type: object
+                        downwardAPI:
+                          description: downwardAPI represents downward API about the
+                            pod that should populate this volume
+                          properties:
+                            defaultMode:
+                              description: 'Optional: mode bits to use on created
+                                files by default.'
+                              format: int32
+                              type: integer
+                            items:
+                              description: Items is a list of downward API volume
+                                file
+                              items:
+                                description: DownwardAPIVolumeFile represents information
+                                  to create the file containing the pod field
+                                properties:
+                                  fieldRef:
+                                    description: 'Required: Selects a field of the
+                                      pod: only annotations, labels, name, namespace
+                                      and uid are supported.'
+                                    properties:
+                                      apiVersion:
+                                        description: Version of the schema the FieldPath
+                                          is written in terms of, defaults to "v1".
+                                        type: string
+                                      fieldPath:
+                                        description: Path of the field to select in
+                                          the specified API version.
+                                        type: string
+                                    required:
+                                    - fieldPath
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                  mode:
+                                    description: 'Optional: mode bits used to set
+                                      permissions on this file, must be an octal value
+                                      between 0000 and 0777 or a decimal value between
+                                      0 and 511.'
+                                    format: int32
+                                    type: integer
+                                  path:
+                                    description: 'Required: Path is the relative path
+                                      name of the file to be created.'
+                                    type: string
+                                  resourceFieldRef:
+                                    description: 'Selects a resource of the container:
+                                      only resources limits and requests (limits.cpu,
+                                      limits.memory, requests.cpu and requests.memory)
+                                      are currently supported.'
+                                    properties:
+                                      containerName:
+                                        description: 'Container name: required for
+                                          volumes, optional for env vars'
+                                        type: string
+                                      divisor:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        description: Specifies the output format of
+                                          the exposed resources, defaults to "1"
+                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                        x-kubernetes-int-or-string: true
+                                      resource:
+                                        description: 'Required: resource to select'
+                                        type: string
+                                    required:
+                                    - resource
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                required:
+                                - path
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          type: object
+                        emptyDir:
+                          description: emptyDir represents a temporary directory that
+                            shares a pod's lifetime.
+                          properties:
+                            medium:
+                              description: medium represents what type of storage
+                                medium should back this directory.
+                              type: string
+                            sizeLimit:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              description: sizeLimit is the total amount of local
+                                storage required for this EmptyDir volume.
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                              x-kubernetes-int-or-string: true
+                          type: object
+                        ephemeral:
+                          description: ephemeral represents a volume that is handled
+                            by a cluster storage driver.
+                          properties:
+                            volumeClaimTemplate:
+                              description: Will be used to create a stand-alone PVC
+                                to provision the volume.
+                              properties:
+                                metadata:
+                                  description: May contain labels and annotations
+                                    that will be copied into the PVC when creating
+                                    it.
+                                  type: object
+                                spec:
+                                  description: The specification for the PersistentVolumeClaim.
+                                  properties:
+                                    accessModes:
+                                      description: accessModes contains the desired
+                                        access modes the volume should have.
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    dataSource:
+                                      description: 'dataSource field can be used to
+                                        specify either: * An existing VolumeSnapshot
+                                        object (snapshot.storage.k8s.io/VolumeSnapshot)
+                                        * An existing PVC (PersistentVolumeClaim)
+                                        If the provisioner or an external controller
+                                        can support the specified data source, it
+                                        will create a new volume based on the contents
+                                        of the specified data source.'
+                                      properties:
+                                        apiGroup:
+                                          description: APIGroup is the group for the
+                                            resource being referenced.
+                                          type: string
+                                        kind:
+                                          description: Kind is the type of resource
+                                            being referenced
+                                          type: string
+                                        name:
+                                          description: Name is the name of resource
+                                            being referenced
+                                          type: string
+                                      required:
+                                      - kind
+                                      - name
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                    dataSourceRef:
+                                      description: dataSourceRef specifies the object
+                                        from which to populate the volume with data,
+                                        if a non-empty volume is desired.
+                                      properties:
+                                        apiGroup:
+                                          description: APIGroup is the group for the
+                                            resource being referenced.
+                                          type: string
+                                        kind:
+                                          description: Kind is the type of resource
+                                            being referenced
+                                          type: string
+                                        name:
+                                          description: Name is the name of resource
+                                            being referenced
+                                          type: string
+                                        namespace:
+                                          description: Namespace is the namespace
+                                            of resource being referenced Note that
+                                            when a namespace is specified, a gateway.networking.k8s.io/ReferenceGrant
+                                            object is required in the referent namespace
+                                            to allow that namespace's owner to accept
+                                            the reference.
+                                          type: string
+                                      required:
+                                      - kind
+                                      - name
+                                      type: object
+                                    resources:
+                                      description: resources represents the minimum
+                                        resources the volume should have.
+                                      properties:
+                                        limits:
+                                          additionalProperties:
+                                            anyOf:
+                                            - type: integer
+                                            - type: string
+                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                            x-kubernetes-int-or-string: true
+                                          description: Limits describes the maximum
+                                            amount of compute resources allowed.
+                                          type: object
+                                        requests:
+                                          additionalProperties:
+                                            anyOf:
+                                            - type: integer
+                                            - type: string
+                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                            x-kubernetes-int-or-string: true
+                                          description: Requests describes the minimum
+                                            amount of compute resources required.
+                                          type: object
+                                      type: object
+                                    selector:
+                                      description: selector is a label query over
+                                        volumes to consider for binding.
+                                      properties:
+                                        matchExpressions:
+                                          description: matchExpressions is a list
+                                            of label selector requirements.
+                                          items:
+                                            description: |-
+                                              A label selector requirement is a selector that contains values, a key, and an operator that
+                                              relates the key and values.
+                                            properties:
+                                              key:
+                                                description: key is the label key
+                                                  that the selector applies to.
+                                                type: string
+                                              operator:
+                                                description: operator represents a
+                                                  key's relationship to a set of values.
+                                                type: string
+                                              values:
+                                                description: values is an array of
+                                                  string values.
+                                                items:
+                                                  type: string
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          description: matchLabels is a map of {key,value}
+                                            pairs.
+                                          type: object
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                    storageClassName:
+                                      description: storageClassName is the name of
+                                        the StorageClass required by the claim.
+                                      type: string
+                                    volumeAttributesClassName:
+                                      description: volumeAttributesClassName may be
+                                        used to set the VolumeAttributesClass used
+                                        by this claim.
+                                      type: string
+                                    volumeMode:
+                                      description: volumeMode defines what type of
+                                        volume is required by the claim.
+                                      type: string
+                                    volumeName:
+                                      description: volumeName is the binding reference
+                                        to the PersistentVolume backing this claim.
+                                      type: string
+                                  type: object
+                              required:
+                              - spec
+                              type: object
+                          type: object
+                        fc:
+                          description: fc represents a Fibre Channel resource that
+                            is attached to a kubelet's host machine and then exposed
+                            to the pod.
+                          properties:
+                            fsType:
+                              description: fsType is the filesystem type to mount.
+                              type: string
+                            lun:
+                              description: 'lun is Optional: FC target lun number'
+                              format: int32
+                              type: integer
+                            readOnly:
+                              description: 'readOnly is Optional: Defaults to false
+                                (read/write).'
+                              type: boolean
+                            targetWWNs:
+                              description: 'targetWWNs is Optional: FC target worldwide
+                                names (WWNs)'
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            wwids:
+                              description: 'wwids Optional: FC volume world wide identifiers
+                                (wwids) Either wwids or combination of targetWWNs
+                                and lun must be set, but not both simultaneously.'
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          type: object
+                        flexVolume:
+                          description: flexVolume represents a generic volume resource
+                            that is provisioned/attached using an exec based plugin.
+                          properties:
+                            driver:
+                              description: driver is the name of the driver to use
+                                for this volume.
+                              type: string
+                            fsType:
+                              description: fsType is the filesystem type to mount.
+                              type: string
+                            options:
+                              additionalProperties:
+                                type: string
+                              description: 'options is Optional: this field holds
+                                extra command options if any.'
+                              type: object
+                            readOnly:
+                              description: 'readOnly is Optional: defaults to false
+                                (read/write).'
+                              type: boolean
+                            secretRef:
+                              description: 'secretRef is Optional: secretRef is reference
+                                to the secret object containing sensitive information
+                                to pass to the plugin scripts.'
+                              properties:
+                                name:
+                                  default: ""
+                                  description: Name of the referent.
+                                  type: string
+                              type: object
+                              x-kubernetes-map-type: atomic
+                          required:
+                          - driver
+                          type: object
+                        flocker:
+                          description: flocker represents a Flocker volume attached
+                            to a kubelet's host machine.
+                          properties:
+                            datasetName:
+                              description: datasetName is Name of the dataset stored
+                                as metadata -> name on the dataset for Flocker should
+                                be considered as deprecated
+                              type: string
+                            datasetUUID:
+                              description: datasetUUID is the UUID of the dataset.
+                              type: string
+                          type: object
+                        gcePersistentDisk:
+                          description: gcePersistentDisk represents a GCE Disk resource
+                            that is attached to a kubelet's host machine and then
+                            exposed to the pod.
+                          properties:
+                            fsType:
+                              description: fsType is filesystem type of the volume
+                                that you want to mount.
+                              type: string
+                            partition:
+                              description: partition is the partition in the volume
+                                that you want to mount.
+                              format: int32
+                              type: integer
+                            pdName:
+                              description: pdName is unique name of the PD resource
+                                in GCE.
+                              type: string
+                            readOnly:
+                              description: readOnly here will force the ReadOnly setting
+                                in VolumeMounts.
+                              type: boolean
+                          required:
+                          - pdName
+                          type: object
+                        gitRepo:
+                          description: gitRepo represents a git repository at a particular
+                            revision.
+                          properties:
+                            directory:
+                              description: directory is the target directory name.
+                              type: string
+                            repository:
+                              description: repository is the URL
+                              type: string
+                            revision:
+                              description: revision is the commit hash for the specified
+                                revision.
+                              type: string
+                          required:
+                          - repository
+                          type: object
+                        glusterfs:
+                          description: glusterfs represents a Glusterfs mount on the
+                            host that shares a pod's lifetime.
+                          properties:
+                            endpoints:
+                              description: endpoints is the endpoint name that details
+                                Glusterfs topology.
+                              type: string
+                            path:
+                              description: path is the Glusterfs volume path.
+                              type: string
+                            readOnly:
+                              description: readOnly here will force the Glusterfs
+                                volume to be mounted with read-only permissions.
+                              type: boolean
+                          required:
+                          - endpoints
+                          - path
+                          type: object
+                        hostPath:
+                          description: hostPath represents a pre-existing file or
+                            directory on the host machine that is directly exposed
+                            to the container.
+                          properties:
+                            path:
+                              description: path of the directory on the host.
+                              type: string
+                            type:
+                              description: type for HostPath Volume Defaults to ""
+                              type: string
+                          required:
+                          - path
+                          type: object
+                        image:
+                          description: image represents an OCI object (a container
+                            image or artifact) pulled and mounted on the kubelet's
+                            host machine.
+                          properties:
+                            pullPolicy:
+                              description: Policy for pulling OCI objects.
+                              type: string
+                            reference:
+                              description: 'Required: Image or artifact reference
+                                to be used.'
+                              type: string
+                          type: object
+                        iscsi:
+                          description: iscsi represents an ISCSI Disk resource that
+                            is attached to a kubelet's host machine and then exposed
+                            to the pod.
+                          properties:
+                            chapAuthDiscovery:
+                              description: chapAuthDiscovery defines whether support
+                                iSCSI Discovery CHAP authentication
+                              type: boolean
+                            chapAuthSession:
+                              description: chapAuthSession defines whether support
+                                iSCSI Session CHAP authentication
+                              type: boolean
+                            fsType:
+                              description: fsType is the filesystem type of the volume
+                                that you want to mount.
+                              type: string
+                            initiatorName:
+                              description: initiatorName is the custom iSCSI Initiator
+                                Name.
+                              type: string
+                            iqn:
+                              description: iqn is the target iSCSI Qualified Name.
+                              type: string
+                            iscsiInterface:
+                              default: default
+                              description: iscsiInterface is the interface Name that
+                                uses an iSCSI transport.
+                              type: string
+                            lun:
+                              description: lun represents iSCSI Target Lun number.
+                              format: int32
+                              type: integer
+                            portals:
+                              description: portals is the iSCSI Target Portal List.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            readOnly:
+                              description: readOnly here will force the ReadOnly setting
+                                in VolumeMounts.
+                              type: boolean
+                            secretRef:
+                              description: secretRef is the CHAP Secret for iSCSI
+                                target and initiator authentication
+                              properties:
+                                name:
+                                  default: ""
+                                  description: Name of the referent.
+                                  type: string
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            targetPortal:
+                              description: targetPortal is iSCSI Target Portal.
+                              type: string
+                          required:
+                          - iqn
+                          - lun
+                          - targetPortal
+                          type: object
+                        name:
+                          description: name of the volume.
+                          type: string
+                        nfs:
+                          description: nfs represents an NFS mount on the host that
+                            shares a pod's lifetime
+                          properties:
+                            path:
+                              description: path that is exported by the NFS server.
+                              type: string
+                            readOnly:
+                              description: readOnly here will force the NFS export
+                                to be mounted with read-only permissions.
+                              type: boolean
+                            server:
+                              description: server is the hostname or IP address of
+                                the NFS server.
+                              type: string
+                          required:
+                          - path
+                          - server
+                          type: object
+                        persistentVolumeClaim:
+                          description: persistentVolumeClaimVolumeSource represents
+                            a reference to a PersistentVolumeClaim in the same namespace.
+                          properties:
+                            claimName:
+                              description: claimName is the name of a PersistentVolumeClaim
+                                in the same namespace as the pod using this volume.
+                              type: string
+                            readOnly:
+                              description: readOnly Will force the ReadOnly setting
+                                in VolumeMounts.
+                              type: boolean
+                          required:
+                          - claimName
+                          type: object
+                        photonPersistentDisk:
+                          description: photonPersistentDisk represents a PhotonController
+                            persistent disk attached and mounted on kubelets host
+                            machine.
+                          properties:
+                            fsType:
+                              description: fsType is the filesystem type to mount.
+                              type: string
+                            pdID:
+                              description: pdID is the ID that identifies Photon Controller
+                                persistent disk
+                              type: string
+                          required:
+                          - pdID
+                          type: object
+                        portworxVolume:
+                          description: portworxVolume represents a portworx volume
+                            attached and mounted on kubelets host machine.
+                          properties:
+                            fsType:
+                              description: fSType represents the filesystem type to
+                                mount Must be a filesystem type supported by the host
+                                operating system.
+                              type: string
+                            readOnly:
+                              description: readOnly defaults to false (read/write).
+                              type: boolean
+                            volumeID:
+                              description: volumeID uniquely identifies a Portworx
+                                volume
+                              type: string
+                          required:
+                          - volumeID
+                          type: object
+                        projected:
+                          description: projected items for all in one resources secrets,
+                            configmaps, and downward API
+                          properties:
+                            defaultMode:
+                              description: defaultMode are the mode bits used to set
+                                permissions on created files by default.
+                              format: int32
+                              type: integer
+                            sources:
+                              description: sources is the list of volume projections.
+                              items:
+                                description: |-
+                                  Projection that may be projected along with other supported volume types.
+                                  Exactly one of these fields must be set.
+                                properties:
+                                  clusterTrustBundle:
+                                    description: ClusterTrustBundle allows a pod to
+                                      access the `.spec.trustBundle` field of ClusterTrustBundle
+                                      objects in an auto-updating file.
+                                    properties:
+                                      labelSelector:
+                                        description: Select all ClusterTrustBundles
+                                          that match this label selector.
+                                        properties:
+                                          matchExpressions:
+                                            description: matchExpressions is a list
+                                              of label selector requirements.
+                                            items:
+                                              description: |-
+                                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                                relates the key and values.
+                                              properties:
+                                                key:
+                                                  description: key is the label key
+                                                    that the selector applies to.
+                                                  type: string
+                                                operator:
+                                                  description: operator represents
+                                                    a key's relationship to a set
+                                                    of values.
+                                                  type: string
+                                                values:
+                                                  description: values is an array
+                                                    of string values.
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              required:
+                                              - key
+                                              - operator
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          matchLabels:
+                                            additionalProperties:
+                                              type: string
+                                            description: matchLabels is a map of {key,value}
+                                              pairs.
+                                            type: object
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                      name:
+                                        description: Select a single ClusterTrustBundle
+                                          by object name.
+                                        type: string
+                                      optional:
+                                        description: If true, don't block pod startup
+                                          if the referenced ClusterTrustBundle(s)
+                                          aren't available.
+                                        type: boolean
+                                      path:
+                                        description: Relative path from the volume
+                                          root to write the bundle.
+                                        type: string
+                                      signerName:
+                                        description: Select all ClusterTrustBundles
+                                          that match this signer name.
+                                        type: string
+                                    required:
+                                    - path
+                                    type: object
+                                  configMap:
+                                    description: configMap information about the configMap
+                                      data to project
+                                    properties:
+                                      items:
+                                        description: items if unspecified, each key-value
+                                          pair in the Data field of the referenced
+                                          ConfigMap will be projected into the volume
+                                          as a file whose name is the key and content
+                                          is the value.
+                                        items:
+                                          description: Maps a string key to a path
+                                            within a volume.
+                                          properties:
+                                            key:
+                                              description: key is the key to project.
+                                              type: string
+                                            mode:
+                                              description: 'mode is Optional: mode
+                                                bits used to set permissions on this
+                                                file.'
+                                              format: int32
+                                              type: integer
+                                            path:
+                                              description: path is the relative path
+                                                of the file to map the key to.
+                                              type: string
+                                          required:
+                                          - key
+                                          - path
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      name:
+                                        default: ""
+                                        description: Name of the referent.
+                                        type: string
+                                      optional:
+                                        description: optional specify whether the
+                                          ConfigMap or its keys must be defined
+                                        type: boolean
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                  downwardAPI:
+                                    description: downwardAPI information about the
+                                      downwardAPI data to project
+                                    properties:
+                                      items:
+                                        description: Items is a list of DownwardAPIVolume
+                                          file
+                                        items:
+                                          description: DownwardAPIVolumeFile represents
+                                            information to create the file containing
+                                            the pod field
+                                          properties:
+                                            fieldRef:
+                                              description: 'Required: Selects a field
+                                                of the pod: only annotations, labels,
+                                                name, namespace and uid are supported.'
+                                              properties:
+                                                apiVersion:
+                                                  description: Version of the schema
+                                                    the FieldPath is written in terms
+                                                    of, defaults to "v1".
+                                                  type: string
+                                                fieldPath:
+                                                  description: Path of the field to
+                                                    select in the specified API version.
+                                                  type: string
+                                              required:
+                                              - fieldPath
+                                              type: object
+                                              x-kubernetes-map-type: atomic
+                                            mode:
+                                              description: 'Optional: mode bits used
+                                                to set permissions on this file, must
+                                                be an octal value between 0000 and
+                                                0777 or a decimal value between 0
+                                                and 511.'
+                                              format: int32
+                                              type: integer
+                                            path:
+                                              description: 'Required: Path is the
+                                                relative path name of the file to
+                                                be created.'
+                                              type: string
+                                            resourceFieldRef:
+                                              description: 'Selects a resource of
+                                                the container: only resources limits
+                                                and requests (limits.cpu, limits.memory,
+                                                requests.cpu and requests.memory)
+                                                are currently supported.'
+                                              properties:
+                                                containerName:
+                                                  description: 'Container name: required
+                                                    for volumes, optional for env
+                                                    vars'
+                                                  type: string
+                                                divisor:
+                                                  anyOf:
+                                                  - type: integer
+                                                  - type: string
+                                                  description: Specifies the output
+                                                    format of the exposed resources,
+                                                    defaults to "1"
+                                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                                  x-kubernetes-int-or-string: true
+                                                resource:
+                                                  description: 'Required: resource
+                                                    to select'
+                                                  type: string
+                                              required:
+                                              - resource
+                                              type: object
+                                              x-kubernetes-map-type: atomic
+                                          required:
+                                          - path
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    type: object
+                                  podCertificate:
+                                    description: Projects an auto-rotating credential
+                                      bundle (private key and certificate chain) that
+                                      the pod can use either as a TLS client or server.
+                                    properties:
+                                      certificateChainPath:
+                                        description: Write the certificate chain at
+                                          this path in the projected volume.
+                                        type: string
+                                      credentialBundlePath:
+                                        description: Write the credential bundle at
+                                          this path in the projected volume.
+                                        type: string
+                                      keyPath:
+                                        description: Write the key at this path in
+                                          the projected volume.
+                                        type: string
+                                      keyType:
+                                        description: The type of keypair Kubelet will
+                                          generate for the pod.
+                                        type: string
+                                      maxExpirationSeconds:
+                                        description: maxExpirationSeconds is the maximum
+                                          lifetime permitted for the certificate.
+                                        format: int32
+                                        type: integer
+                                      signerName:
+                                        description: Kubelet's generated CSRs will
+                                          be addressed to this signer.
+                                        type: string
+                                      userAnnotations:
+                                        additionalProperties:
+                                          type: string
+                                        description: userAnnotations allow pod authors
+                                          to pass additional information to the signer
+                                          implementation.
+                                        type: object
+                                    required:
+                                    - keyType
+                                    - signerName
+                                    type: object
+                                  secret:
+                                    description: secret information about the secret
+                                      data to project
+                                    properties:
+                                      items:
+                                        description: items if unspecified, each key-value
+                                          pair in the Data field of the referenced
+                                          Secret will be projected into the volume
+                                          as a file whose name is the key and content
+                                          is the value.
+                                        items:
+                                          description: Maps a string key to a path
+                                            within a volume.
+                                          properties:
+                                            key:
+                                              description: key is the key to project.
+                                              type: string
+                                            mode:
+                                              description: 'mode is Optional: mode
+                                                bits used to set permissions on this
+                                                file.'
+                                              format: int32
+                                              type: integer
+                                            path:
+                                              description: path is the relative path
+                                                of the file to map the key to.
+                                              type: string
+                                          required:
+                                          - key
+                                          - path
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      name:
+                                        default: ""
+                                        description: Name of the referent.
+                                        type: string
+                                      optional:
+                                        description: optional field specify whether
+                                          the Secret or its key must be defined
+                                        type: boolean
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                  serviceAccountToken:
+                                    description: serviceAccountToken is information
+                                      about the serviceAccountToken data to project
+                                    properties:
+                                      audience:
+                                        description: audience is the intended audience
+                                          of the token.
+                                        type: string
+                                      expirationSeconds:
+                                        description: expirationSeconds is the requested
+                                          duration of validity of the service account
+                                          token.
+                                        format: int64
+                                        type: integer
+                                      path:
+                                        description: path is the path relative to
+                                          the mount point of the file to project the
+                                          token into.
+                                        type: string
+                                    required:
+                                    - path
+                                    type: object
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          type: object
+                        quobyte:
+                          description: quobyte represents a Quobyte mount on the host
+                            that shares a pod's lifetime.
+                          properties:
+                            group:
+                              description: group to map volume access to Default is
+                                no group
+                              type: string
+                            readOnly:
+                              description: readOnly here will force the Quobyte volume
+                                to be mounted with read-only permissions.
+                              type: boolean
+                            registry:
+                              description: registry represents a single or multiple
+                                Quobyte Registry services specified as a string as
+                                host:port pair (multiple entries are separated with
+                                commas) which acts as the central registry for volumes
+                              type: string
+                            tenant:
+                              description: tenant owning the given Quobyte volume
+                                in the Backend Used with dynamically provisioned Quobyte
+                                volumes, value is set by the plugin
+                              type: string
+                            user:
+                              description: user to map volume access to Defaults to
+                                serivceaccount user
+                              type: string
+                            volume:
+                              description: volume is a string that references an already
+                                created Quobyte volume by name.
+                              type: string
+                          required:
+                          - registry
+                          - volume
+                          type: object
+                        rbd:
+                          description: rbd represents a Rados Block Device mount on
+                            the host that shares a pod's lifetime.
+                          properties:
+                            fsType:
+                              description: fsType is the filesystem type of the volume
+                                that you want to mount.
+                              type: string
+                            image:
+                              description: image is the rados image name.
+                              type: string
+                            keyring:
+                              default: /etc/ceph/keyring
+                              description: keyring is the path to key ring for RBDUser.
+                              type: string
+                            monitors:
+                              description: monitors is a collection of Ceph monitors.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            pool:
+                              default: rbd
+                              description: pool is the rados pool name.
+                              type: string
+                            readOnly:
+                              description: readOnly here will force the ReadOnly setting
+                                in VolumeMounts.
+                              type: boolean
+                            secretRef:
+                              description: secretRef is name of the authentication
+                                secret for RBDUser.
+                              properties:
+                                name:
+                                  default: ""
+                                  description: Name of the referent.
+                                  type: string
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            user:
+                              default: admin
+                              description: user is the rados user name.
+                              type: string
+                          required:
+                          - image
+                          - monitors
+                          type: object
+                        scaleIO:
+                          description: scaleIO represents a ScaleIO persistent volume
+                            attached and mounted on Kubernetes nodes.
+                          properties:
+                            fsType:
+                              default: xfs
+                              description: fsType is the filesystem type to mount.
+                              type: string
+                            gateway:
+                              description: gateway is the host address of the ScaleIO
+                                API Gateway.
+                              type: string
+                            protectionDomain:
+                              description: protectionDomain is the name of the ScaleIO
+                                Protection Domain for the configured storage.
+                              type: string
+                            readOnly:
+                              description: readOnly Defaults to false (read/write).
+                              type: boolean
+                            secretRef:
+                              description: secretRef references to the secret for
+                                ScaleIO user and other sensitive information.
+                              properties:
+                                name:
+                                  default: ""
+                                  description: Name of the referent.
+                                  type: string
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            sslEnabled:
+                              description: sslEnabled Flag enable/disable SSL communication
+                                with Gateway, default false
+                              type: boolean
+                            storageMode:
+                              default: ThinProvisioned
+                              description: storageMode indicates whether the storage
+                                for a volume should be ThickProvisioned or ThinProvisioned.
+                              type: string
+                            storagePool:
+                              description: storagePool is the ScaleIO Storage Pool
+                                associated with the protection domain.
+                              type: string
+                            system:
+                              description: system is the name of the storage system
+                                as configured in ScaleIO.
+                              type: string
+                            volumeName:
+                              description: volumeName is the name of a volume already
+                                created in the ScaleIO system that is associated with
+                                this volume source.
+                              type: string
+                          required:
+                          - gateway
+                          - secretRef
+                          - system
+                          type: object
+                        secret:
+                          description: secret represents a secret that should populate
+                            this volume.
+                          properties:
+                            defaultMode:
+                              description: 'defaultMode is Optional: mode bits used
+                                to set permissions on created files by default.'
+                              format: int32
+                              type: integer
+                            items:
+                              description: items If unspecified, each key-value pair
+                                in the Data field of the referenced Secret will be
+                                projected into the volume as a file whose name is
+                                the key and content is the value.
+                              items:
+                                description: Maps a string key to a path within a
+                                  volume.
+                                properties:
+                                  key:
+                                    description: key is the key to project.
+                                    type: string
+                                  mode:
+                                    description: 'mode is Optional: mode bits used
+                                      to set permissions on this file.'
+                                    format: int32
+                                    type: integer
+                                  path:
+                                    description: path is the relative path of the
+                                      file to map the key to.
+                                    type: string
+                                required:
+                                - key
+                                - path
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            optional:
+                              description: optional field specify whether the Secret
+                                or its keys must be defined
+                              type: boolean
+                            secretName:
+                              description: secretName is the name of the secret in
+                                the pod's namespace to use.
+                              type: string
+                          type: object
+                        storageos:
+                          description: storageOS represents a StorageOS volume attached
+                            and mounted on Kubernetes nodes.
+                          properties:
+                            fsType:
+                              description: fsType is the filesystem type to mount.
+                              type: string
+                            readOnly:
+                              description: readOnly defaults to false (read/write).
+                              type: boolean
+                            secretRef:
+                              description: secretRef specifies the secret to use for
+                                obtaining the StorageOS API credentials.
+                              properties:
+                                name:
+                                  default: ""
+                                  description: Name of the referent.
+                                  type: string
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            volumeName:
+                              description: volumeName is the human-readable name of
+                                the StorageOS volume.
+                              type: string
+                            volumeNamespace:
+                              description: volumeNamespace specifies the scope of
+                                the volume within StorageOS.
+                              type: string
+                          type: object
+                        vsphereVolume:
+                          description: vsphereVolume represents a vSphere volume attached
+                            and mounted on kubelets host machine.
+                          properties:
+                            fsType:
+                              description: fsType is filesystem type to mount.
+                              type: string
+                            storagePolicyID:
+                              description: storagePolicyID is the storage Policy Based
+                                Management (SPBM) profile ID associated with the StoragePolicyName.
+                              type: string
+                            storagePolicyName:
+                              description: storagePolicyName is the storage Policy
+                                Based Management (SPBM) profile name.
+                              type: string
+                            volumePath:
+                              description: volumePath is the path that identifies
+                                vSphere volume vmdk
+                              type: string
+                          required:
+                          - volumePath
+                          type: object
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  osNativeRepo:
+                    description: 'Has no effect, and draws a warning: extensions come
+                      with the OS image.'
+                    type: string
+                  payloadImage:
+                    description: |-
+                      The image that holds the runtime, such as a release of kata-deploy. Give a
+                      digest, so that every node gets the same files and mirrors apply.
+                    maxLength: 512
+                    pattern: ^([A-Za-z0-9][A-Za-z0-9._:/-]*(@sha256:[a-f0-9]{64})?)?$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must name an image, such as quay.io/kata-containers/kata-deploy:4.1.0
+                      rule: self != ''
+                  postUninstall:
+                    description: A hook that runs on each node after the uninstall.
+                    properties:
+                      cmd:
+                        description: The hook's command. The default is the reqs-payload
+                          script.
+                        items:
+                          type: string
+                        type: array
+                      environmentVariables:
+                        description: Variables for this hook. They win over config.environmentVariables.
+                        items:
+                          description: EnvVar represents an environment variable present
+                            in a Container.
+                          properties:
+                            name:
+                              description: Name of the environment variable.
+                              type: string
+                            value:
+                              description: Variable references $(VAR_NAME) are expanded
+                                using the previously defined environment variables
+                                in the container and any service environment variables.
+                              type: string
+                            valueFrom:
+                              description: Source for the environment variable's value.
+                              properties:
+                                configMapKeyRef:
+                                  description: Selects a key of a ConfigMap.
+                                  properties:
+                                    key:
+                                      description: The key to select.
+                                      type: string
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                    optional:
+                                      description: Specify whether the ConfigMap or
+                                        its key must be defined
+                                      type: boolean
+                                  required:
+                                  - key
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                fieldRef:
+                                  description: 'Selects a field of the pod: supports
+                                    metadata.name, metadata.namespace, `metadata.labels[''<KEY>'']`,
+                                    `metadata.annotations[''<KEY>'']`, spec.nodeName,
+                                    spec.serviceAccountName, status.hostIP, status.podIP,
+                                    status.podIPs.'
+                                  properties:
+                                    apiVersion:
+                                      description: Version of the schema the FieldPath
+                                        is written in terms of, defaults to "v1".
+                                      type: string
+                                    fieldPath:
+                                      description: Path of the field to select in
+                                        the specified API version.
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                fileKeyRef:
+                                  description: FileKeyRef selects a key of the env
+                                    file.
+                                  properties:
+                                    key:
+                                      description: The key within the env file.
+                                      type: string
+                                    optional:
+                                      default: false
+                                      description: Specify whether the file or its
+                                        key must be defined.
+                                      type: boolean
+                                    path:
+                                      description: The path within the volume from
+                                        which to select the file.
+                                      type: string
+                                    volumeName:
+                                      description: The name of the volume mount containing
+                                        the env file.
+                                      type: string
+                                  required:
+                                  - key
+                                  - path
+                                  - volumeName
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                resourceFieldRef:
+                                  description: 'Selects a resource of the container:
+                                    only resources limits and requests (limits.cpu,
+                                    limits.memory, limits.ephemeral-storage, requests.cpu,
+                                    requests.memory and requests.ephemeral-storage)
+                                    are currently supported.'
+                                  properties:
+                                    containerName:
+                                      description: 'Container name: required for volumes,
+                                        optional for env vars'
+                                      type: string
+                                    divisor:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      description: Specifies the output format of
+                                        the exposed resources, defaults to "1"
+                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      description: 'Required: resource to select'
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                secretKeyRef:
+                                  description: Selects a key of a secret in the pod's
+                                    namespace
+                                  properties:
+                                    key:
+                                      description: The key of the secret to select
+                                        from.
+                                      type: string
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                    optional:
+                                      description: Specify whether the Secret or its
+                                        key must be defined
+                                      type: boolean
+                                  required:
+                                  - key
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        maxItems: 256
+                        type: array
+                      image:
+                        description: |-
+                          The hook's image; without one the hook does not run. The operator's own
+                          installer does the work of the stock reqs-payload image.
+                        maxLength: 512
+                        pattern: ^([A-Za-z0-9][A-Za-z0-9._:/-]*(@sha256:[a-f0-9]{64})?)?$
+                        type: string
+                      volumeMounts:
+                        description: Where the hook's pods mount the volumes.
+                        items:
+                          description: VolumeMount describes a mounting of a Volume
+                            within a container.
+                          properties:
+                            mountPath:
+                              description: Path within the container at which the
+                                volume should be mounted.
+                              type: string
+                            mountPropagation:
+                              description: mountPropagation determines how mounts
+                                are propagated from the host to container and the
+                                other way around.
+                              type: string
+                            name:
+                              description: This must match the Name of a Volume.
+                              type: string
+                            readOnly:
+                              description: Mounted read-only if true, read-write otherwise
+                                (false or unspecified).
+                              type: boolean
+                            recursiveReadOnly:
+                              description: RecursiveReadOnly specifies whether read-only
+                                mounts should be handled recursively.
+                              type: string
+                            subPath:
+                              description: Path within the volume from which the container's
+                                volume should be mounted.
+                              type: string
+                            subPathExpr:
+                              description: Expanded path within the volume from which
+                                the container's volume should be mounted.
+                              type: string
+                          required:
+                          - mountPath
+                          - name
+                          type: object
+                        type: array
+                      volumes:
+                        description: Volumes for the hook's pods.
+                        items:
+                          description: Volume represents a named volume in a pod that
+                            may be accessed by any container in the pod.
+                          properties:
+                            awsElasticBlockStore:
+                              description: awsElasticBlockStore represents an AWS
+                                Disk resource that is attached to a kubelet's host
+                                machine and then exposed to the pod.
+                              properties:
+                                fsType:
+                                  description: fsType is the filesystem type of the
+                                    volume that you want to mount.
+                                  type: string
+                                partition:
+                                  description: partition is the partition in the volume
+                                    that you want to mount.
+                                  format: int32
+                                  type: integer
+                                readOnly:
+                                  description: readOnly value true will force the
+                                    readOnly setting in VolumeMounts.
+                                  type: boolean
+                                volumeID:
+                                  description: volumeID is unique ID of the persistent
+                                    disk resource in AWS (Amazon EBS volume).
+                                  type: string
+                              required:
+                              - volumeID
+                              type: object
+                            azureDisk:
+                              description: azureDisk represents an Azure Data Disk
+                                mount on the host and bind mount to the pod.
+                              properties:
+                                cachingMode:
+                                  description: 'cachingMode is the Host Caching mode:
+                                    None, Read Only, Read Write.'
+                                  type: string
+                                diskName:
+                                  description: diskName is the Name of the data disk
+                                    in the blob storage
+                                  type: string
+                                diskURI:
+                                  description: diskURI is the URI of data disk in
+                                    the blob storage
+                                  type: string
+                                fsType:
+                                  default: ext4
+                                  description: fsType is Filesystem type to mount.
+                                  type: string
+                                kind:
+                                  description: 'kind expected values are Shared: multiple
+                                    blob disks per storage account Dedicated: single
+                                    blob disk per storage account Managed: azure managed
+                                    data disk (only in managed availability set).'
+                                  type: string
+                                readOnly:
+                                  default: false
+                                  description: readOnly Defaults to false (read/write).
+                                  type: boolean
+                              required:
+                              - diskName
+                              - diskURI
+                              type: object
+                            azureFile:
+                              description: azureFile represents an Azure File Service
+                                mount on the host and bind mount to the pod.
+                              properties:
+                                readOnly:
+                                  description: readOnly defaults to false (read/write).
+                                  type: boolean
+                                secretName:
+                                  description: secretName is the name of secret that
+                                    contains Azure Storage Account Name and Key
+                                  type: string
+                                shareName:
+                                  description: shareName is the azure share Name
+                                  type: string
+                              required:
+                              - secretName
+                              - shareName
+                              type: object
+                            cephfs:
+                              description: cephFS represents a Ceph FS mount on the
+                                host that shares a pod's lifetime.
+                              properties:
+                                monitors:
+                                  description: 'monitors is Required: Monitors is
+                                    a collection of Ceph monitors'
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                path:
+                                  description: 'path is Optional: Used as the mounted
+                                    root, rather than the full Ceph tree, default
+                                    is /'
+                                  type: string
+                                readOnly:
+                                  description: 'readOnly is Optional: Defaults to
+                                    false (read/write).'
+                                  type: boolean
+                                secretFile:
+                                  description: 'secretFile is Optional: SecretFile
+                                    is the path to key ring for User, default is /etc/ceph/user.secret'
+                                  type: string
+                                secretRef:
+                                  description: 'secretRef is Optional: SecretRef is
+                                    reference to the authentication secret for User,
+                                    default is empty.'
+                                  properties:
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                user:
+                                  description: 'user is optional: User is the rados
+                                    user name, default is admin'
+                                  type: string
+                              required:
+                              - monitors
+                              type: object
+                            cinder:
+                              description: cinder represents a cinder volume attached
+                                and mounted on kubelets host machine.
+                              properties:
+                                fsType:
+                                  description: fsType is the filesystem type to mount.
+                                  type: string
+                                readOnly:
+                                  description: readOnly defaults to false (read/write).
+                                  type: boolean
+                                secretRef:
+                                  description: 'secretRef is optional: points to a
+                                    secret object containing parameters used to connect
+                                    to OpenStack.'
+                                  properties:
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                volumeID:
+                                  description: volumeID used to identify the volume
+                                    in cinder.
+                                  type: string
+                              required:
+                              - volumeID
+                              type: object
+                            configMap:
+                              description: configMap represents a configMap that should
+                                populate this volume
+                              properties:
+                                defaultMode:
+                                  description: 'defaultMode is optional: mode bits
+                                    used to set permissions on created files by default.'
+                                  format: int32
+                                  type: integer
+                                items:
+                                  description: items if unspecified, each key-value
+                                    pair in the Data field of the referenced ConfigMap
+                                    will be projected into the volume as a file whose
+                                    name is the key and content is the value.
+                                  items:
+                                    description: Maps a string key to a path within
+                                      a volume.
+                                    properties:
+                                      key:
+                                        description: key is the key to project.
+                                        type: string
+                                      mode:
+                                        description: 'mode is Optional: mode bits
+                                          used to set permissions on this file.'
+                                        format: int32
+                                        type: integer
+                                      path:
+                                        description: path is the relative path of
+                                          the file to map the key to.
+                                        type: string
+                                    required:
+                                    - key
+                                    - path
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                name:
+                                  default: ""
+                                  description: Name of the referent.
+                                  type: string
+                                optional:
+                                  description: optional specify whether the ConfigMap
+                                    or its keys must be defined
+                                  type: boolean
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            csi:
+                              description: csi (Container Storage Interface) represents
+                                ephemeral storage that is handled by certain external
+                                CSI drivers.
+                              properties:
+                                driver:
+                                  description: driver is the name of the CSI driver
+                                    that handles this volume.
+                                  type: string
+                                fsType:
+                                  description: fsType to mount.
+                                  type: string
+                                nodePublishSecretRef:
+                                  description: nodePublishSecretRef is a reference
+                                    to the secret object containing sensitive information
+                                    to pass to the CSI driver to complete the CSI
+                                    NodePublishVolume and NodeUnpublishVolume calls.
+                                  properties:
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                readOnly:
+                                  description: readOnly specifies a read-only configuration
+                                    for the volume.
+                                  type: boolean
+                                volumeAttributes:
+                                  additionalProperties:
+                                    type: string
+                                  description: volumeAttributes stores driver-specific
+                                    properties that are passed to the CSI driver.
+                                  type: object
+                              required:
+                              - driver
+                              type: object
+                            downwardAPI:
+                              description: downwardAPI represents downward API about
+                                the pod that should populate this volume
+                              properties:
+                                defaultMode:
+                                  description: 'Optional: mode bits to use on created
+                                    files by default.'
+                                  format: int32
+                                  type: integer
+                                items:
+                                  description: Items is a list of downward API volume
+                                    file
+                                  items:
+                                    description: DownwardAPIVolumeFile represents
+                                      information to create the file containing the
+                                      pod field
+                                    properties:
+                                      fieldRef:
+                                        description: 'Required: Selects a field of
+                                          the pod: only annotations, labels, name,
+                                          namespace and uid are supported.'
+                                        properties:
+                                          apiVersion:
+                                            description: Version of the schema the
+                                              FieldPath is written in terms of, defaults
+                                              to "v1".
+                                            type: string
+                                          fieldPath:
+                                            description: Path of the field to select
+                                              in the specified API version.
+                                            type: string
+                                        required:
+                                        - fieldPath
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                      mode:
+                                        description: 'Optional: mode bits used to
+                                          set permissions on this file, must be an
+                                          octal value between 0000 and 0777 or a decimal
+                                          value between 0 and 511.'
+                                        format: int32
+                                        type: integer
+                                      path:
+                                        description: 'Required: Path is the relative
+                                          path name of the file to be created.'
+                                        type: string
+                                      resourceFieldRef:
+                                        description: 'Selects a resource of the container:
+                                          only resources limits and requests (limits.cpu,
+                                          limits.memory, requests.cpu and requests.memory)
+                                          are currently supported.'
+                                        properties:
+                                          containerName:
+                                            description: 'Container name: required
+                                              for volumes, optional for env vars'
+                                            type: string
+                                          divisor:
+                                            anyOf:
+                                            - type: integer
+                                            - type: string
+                                            description: Specifies the output format
+                                              of the exposed resources, defaults to
+                                              "1"
+                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                            x-kubernetes-int-or-string: true
+                                          resource:
+                                            description: 'Required: resource to select'
+                                            type: string
+                                        required:
+                                        - resource
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                    required:
+                                    - path
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              type: object
+                            emptyDir:
+                              description: emptyDir represents a temporary directory
+                                that shares a pod's lifetime.
+                              properties:
+                                medium:
+                                  description: medium represents what type of storage
+                                    medium should back this directory.
+                                  type: string
+                                sizeLimit:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  description: sizeLimit is the total amount of local
+                                    storage required for this EmptyDir volume.
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                  x-kubernetes-int-or-string: true
+                              type: object
+                            ephemeral:
+                              description: ephemeral represents a volume that is handled
+                                by a cluster storage driver.
+                              properties:
+                                volumeClaimTemplate:
+                                  description: Will be used to create a stand-alone
+                                    PVC to provision the volume.
+                                  properties:
+                                    metadata:
+                                      description: May contain labels and annotations
+                                        that will be copied into the PVC when creating
+                                        it.
+                                      type: object
+                                    spec:
+                                      description: The specification for the PersistentVolumeClaim.
+                                      properties:
+                                        accessModes:
+                                          description: accessModes contains the desired
+                                            access modes the volume should have.
+                                          items:
+                                            type: string
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                        dataSource:
+                                          description: 'dataSource field can be used
+                                            to specify either: * An existing VolumeSnapshot
+                                            object (snapshot.storage.k8s.io/VolumeSnapshot)
+                                            * An existing PVC (PersistentVolumeClaim)
+                                            If the provisioner or an external controller
+                                            can support the specified data source,
+                                            it will create a new volume based on the
+                                            contents of the specified data source.'
+                                          properties:
+                                            apiGroup:
+                                              description: APIGroup is the group for
+                                                the resource being referenced.
+                                              type: string
+                                            kind:
+                                              description: Kind is the type of resource
+                                                being referenced
+                                              type: string
+                                            name:
+                                              description: Name is the name of resource
+                                                being referenced
+                                              type: string
+                                          required:
+                                          - kind
+                                          - name
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                        dataSourceRef:
+                                          description: dataSourceRef specifies the
+                                            object from which to populate the volume
+                                            with data, if a non-empty volume is desired.
+                                          properties:
+                                            apiGroup:
+                                              description: APIGroup is the group for
+                                                the resource being referenced.
+                                              type: string
+                                            kind:
+                                              description: Kind is the type of resource
+                                                being referenced
+                                              type: string
+                                            name:
+                                              description: Name is the name of resource
+                                                being referenced
+                                              type: string
+                                            namespace:
+                                              description: Namespace is the namespace
+                                                of resource being referenced Note
+                                                that when a namespace is specified,
+                                                a gateway.networking.k8s.io/ReferenceGrant
+                                                object is required in the referent
+                                                namespace to allow that namespace's
+                                                owner to accept the reference.
+                                              type: string
+                                          required:
+                                          - kind
+                                          - name
+                                          type: object
+                                        resources:
+                                          description: resources represents the minimum
+                                            resources the volume should have.
+                                          properties:
+                                            limits:
+                                              additionalProperties:
+                                                anyOf:
+                                                - type: integer
+                                                - type: string
+                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                                x-kubernetes-int-or-string: true
+                                              description: Limits describes the maximum
+                                                amount of compute resources allowed.
+                                              type: object
+                                            requests:
+                                              additionalProperties:
+                                                anyOf:
+                                                - type: integer
+                                                - type: string
+                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                                x-kubernetes-int-or-string: true
+                                              description: Requests describes the
+                                                minimum amount of compute resources
+                                                required.
+                                              type: object
+                                          type: object
+                                        selector:
+                                          description: selector is a label query over
+                                            volumes to consider for binding.
+                                          properties:
+                                            matchExpressions:
+                                              description: matchExpressions is a list
+                                                of label selector requirements.
+                                              items:
+                                                description: |-
+                                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                                  relates the key and values.
+                                                properties:
+                                                  key:
+                                                    description: key is the label
+                                                      key that the selector applies
+                                                      to.
+                                                    type: string
+                                                  operator:
+                                                    description: operator represents
+                                                      a key's relationship to a set
+                                                      of values.
+                                                    type: string
+                                                  values:
+                                                    description: values is an array
+                                                      of string values.
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              description: matchLabels is a map of
+                                                {key,value} pairs.
+                                              type: object
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                        storageClassName:
+                                          description: storageClassName is the name
+                                            of the StorageClass required by the claim.
+                                          type: string
+                                        volumeAttributesClassName:
+                                          description: volumeAttributesClassName may
+                                            be used to set the VolumeAttributesClass
+                                            used by this claim.
+                                          type: string
+                                        volumeMode:
+                                          description: volumeMode defines what type
+                                            of volume is required by the claim.
+                                          type: string
+                                        volumeName:
+                                          description: volumeName is the binding reference
+                                            to the PersistentVolume backing this claim.
+                                          type: string
+                                      type: object
+                                  required:
+                                  - spec
+                                  type: object
+                              type: object
+                            fc:
+                              description: fc represents a Fibre Channel resource
+                                that is attached to a kubelet's host machine and then
+                                exposed to the pod.
+                              properties:
+                                fsType:
+                                  description: fsType is the filesystem type to mount.
+                                  type: string
+                                lun:
+                                  description: 'lun is Optional: FC target lun number'
+                                  format: int32
+                                  type: integer
+                                readOnly:
+                                  description: 'readOnly is Optional: Defaults to
+                                    false (read/write).'
+                                  type: boolean
+                                targetWWNs:
+                                  description: 'targetWWNs is Optional: FC target
+                                    worldwide names (WWNs)'
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                wwids:
+                                  description: 'wwids Optional: FC volume world wide
+                                    identifiers (wwids) Either wwids or combination
+                                    of targetWWNs and lun must be set, but not both
+                                    simultaneously.'
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              type: object
+                            flexVolume:
+                              description: flexVolume represents a generic volume
+                                resource that is provisioned/attached using an exec
+                                based plugin.
+                              properties:
+                                driver:
+                                  description: driver is the name of the driver to
+                                    use for this volume.
+                                  type: string
+                                fsType:
+                                  description: fsType is the filesystem type to mount.
+                                  type: string
+                                options:
+                                  additionalProperties:
+                                    type: string
+                                  description: 'options is Optional: this field holds
+                                    extra command options if any.'
+                                  type: object
+                                readOnly:
+                                  description: 'readOnly is Optional: defaults to
+                                    false (read/write).'
+                                  type: boolean
+                                secretRef:
+                                  description: 'secretRef is Optional: secretRef is
+                                    reference to the secret object containing sensitive
+                                    information to pass to the plugin scripts.'
+                                  properties:
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                              required:
+                              - driver
+                              type: object
+                            flocker:
+                              description: flocker represents a Flocker volume attached
+                                to a kubelet's host machine.
+                              properties:
+                                datasetName:
+                                  description: datasetName is Name of the dataset
+                                    stored as metadata -> name on the dataset for
+                                    Flocker should be considered as deprecated
+                                  type: string
+                                datasetUUID:
+                                  description: datasetUUID is the UUID of the dataset.
+                                  type: string
+                              type: object
+                            gcePersistentDisk:
+                              description: gcePersistentDisk represents a GCE Disk
+                                resource that is attached to a kubelet's host machine
+                                and then exposed to the pod.
+                              properties:
+                                fsType:
+                                  description: fsType is filesystem type of the volume
+                                    that you want to mount.
+                                  type: string
+                                partition:
+                                  description: partition is the partition in the volume
+                                    that you want to mount.
+                                  format: int32
+                                  type: integer
+                                pdName:
+                                  description: pdName is unique name of the PD resource
+                                    in GCE.
+                                  type: string
+                                readOnly:
+                                  description: readOnly here will force the ReadOnly
+                                    setting in VolumeMounts.
+                                  type: boolean
+                              required:
+                              - pdName
+                              type: object
+                            gitRepo:
+                              description: gitRepo represents a git repository at
+                                a particular revision.
+                              properties:
+                                directory:
+                                  description: directory is the target directory name.
+                                  type: string
+                                repository:
+                                  description: repository is the URL
+                                  type: string
+                                revision:
+                                  description: revision is the commit hash for the
+                                    specified revision.
+                                  type: string
+                              required:
+                              - repository
+                              type: object
+                            glusterfs:
+                              description: glusterfs represents a Glusterfs mount
+                                on the host that shares a pod's lifetime.
+                              properties:
+                                endpoints:
+                                  description: endpoints is the endpoint name that
+                                    details Glusterfs topology.
+                                  type: string
+                                path:
+                                  description: path is the Glusterfs volume path.
+                                  type: string
+                                readOnly:
+                                  description: readOnly here will force the Glusterfs
+                                    volume to be mounted with read-only permissions.
+                                  type: boolean
+                              required:
+                              - endpoints
+                              - path
+                              type: object
+                            hostPath:
+                              description: hostPath represents a pre-existing file
+                                or directory on the host machine that is directly
+                                exposed to the container.
+                              properties:
+                                path:
+                                  description: path of the directory on the host.
+                                  type: string
+                                type:
+                                  description: type for HostPath Volume Defaults to
+                                    ""
+                                  type: string
+                              required:
+                              - path
+                              type: object
+                            image:
+                              description: image represents an OCI object (a container
+                                image or artifact) pulled and mounted on the kubelet's
+                                host machine.
+                              properties:
+                                pullPolicy:
+                                  description: Policy for pulling OCI objects.
+                                  type: string
+                                reference:
+                                  description: 'Required: Image or artifact reference
+                                    to be used.'
+                                  type: string
+                              type: object
+                            iscsi:
+                              description: iscsi represents an ISCSI Disk resource
+                                that is attached to a kubelet's host machine and then
+                                exposed to the pod.
+                              properties:
+                                chapAuthDiscovery:
+                                  description: chapAuthDiscovery defines whether support
+                                    iSCSI Discovery CHAP authentication
+                                  type: boolean
+                                chapAuthSession:
+                                  description: chapAuthSession defines whether support
+                                    iSCSI Session CHAP authentication
+                                  type: boolean
+                                fsType:
+                                  description: fsType is the filesystem type of the
+                                    volume that you want to mount.
+                                  type: string
+                                initiatorName:
+                                  description: initiatorName is the custom iSCSI Initiator
+                                    Name.
+                                  type: string
+                                iqn:
+                                  description: iqn is the target iSCSI Qualified Name.
+                                  type: string
+                                iscsiInterface:
+                                  default: default
+                                  description: iscsiInterface is the interface Name
+                                    that uses an iSCSI transport.
+                                  type: string
+                                lun:
+                                  description: lun represents iSCSI Target Lun number.
+                                  format: int32
+                                  type: integer
+                                portals:
+                                  description: portals is the iSCSI Target Portal
+                                    List.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                readOnly:
+                                  description: readOnly here will force the ReadOnly
+                                    setting in VolumeMounts.
+                                  type: boolean
+                                secretRef:
+                                  description: secretRef is the CHAP Secret for iSCSI
+                                    target and initiator authentication
+                                  properties:
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                targetPortal:
+                                  description: targetPortal is iSCSI Target Portal.
+                                  type: string
+                              required:
+                              - iqn
+                              - lun
+                              - targetPortal
+                              type: object
+                            name:
+                              description: name of the volume.
+                              type: string
+                            nfs:
+                              description: nfs represents an NFS mount on the host
+                                that shares a pod's lifetime
+                              properties:
+                                path:
+                                  description: path that is exported by the NFS server.
+                                  type: string
+                                readOnly:
+                                  description: readOnly here will force the NFS export
+                                    to be mounted with read-only permissions.
+                                  type: boolean
+                                server:
+                                  description: server is the hostname or IP address
+                                    of the NFS server.
+                                  type: string
+                              required:
+                              - path
+                              - server
+                              type: object
+                            persistentVolumeClaim:
+                              description: persistentVolumeClaimVolumeSource represents
+                                a reference to a PersistentVolumeClaim in the same
+                                namespace.
+                              properties:
+                                claimName:
+                                  description: claimName is the name of a PersistentVolumeClaim
+                                    in the same namespace as the pod using this volume.
+                                  type: string
+                                readOnly:
+                                  description: readOnly Will force the ReadOnly setting
+                                    in VolumeMounts.
+                                  type: boolean
+                              required:
+                              - claimName
+                              type: object
+                            photonPersistentDisk:
+                              description: photonPersistentDisk represents a PhotonController
+                                persistent disk attached and mounted on kubelets host
+                                machine.
+                              properties:
+                                fsType:
+                                  description: fsType is the filesystem type to mount.
+                                  type: string
+                                pdID:
+                                  description: pdID is the ID that identifies Photon
+                                    Controller persistent disk
+                                  type: string
+                              required:
+                              - pdID
+                              type: object
+                            portworxVolume:
+                              description: portworxVolume represents a portworx volume
+                                attached and mounted on kubelets host machine.
+                              properties:
+                                fsType:
+                                  description: fSType represents the filesystem type
+                                    to mount Must be a filesystem type supported by
+                                    the host operating system.
+                                  type: string
+                                readOnly:
+                                  description: readOnly defaults to false (read/write).
+                                  type: boolean
+                                volumeID:
+                                  description: volumeID uniquely identifies a Portworx
+                                    volume
+                                  type: string
+                              required:
+                              - volumeID
+                              type: object
+                            projected:
+                              description: projected items for all in one resources
+                                secrets, configmaps, and downward API
+                              properties:
+                                defaultMode:
+                                  description: defaultMode are the mode bits used
+                                    to set permissions on created files by default.
+                                  format: int32
+                                  type: integer
+                                sources:
+                                  description: sources is the list of volume projections.
+                                  items:
+                                    description: |-
+                                      Projection that may be projected along with other supported volume types.
+                                      Exactly one of these fields must be set.
+                                    properties:
+                                      clusterTrustBundle:
+                                        description: ClusterTrustBundle allows a pod
+                                          to access the `.spec.trustBundle` field
+                                          of ClusterTrustBundle objects in an auto-updating
+                                          file.
+                                        properties:
+                                          labelSelector:
+                                            description: Select all ClusterTrustBundles
+                                              that match this label selector.
+                                            properties:
+                                              matchExpressions:
+                                                description: matchExpressions is a
+                                                  list of label selector requirements.
+                                                items:
+                                                  description: |-
+                                                    A label selector requirement is a selector that contains values, a key, and an operator that
+                                                    relates the key and values.
+                                                  properties:
+                                                    key:
+                                                      description: key is the label
+                                                        key that the selector applies
+                                                        to.
+                                                      type: string
+                                                    operator:
+                                                      description: operator represents
+                                                        a key's relationship to a
+                                                        set of values.
+                                                      type: string
+                                                    values:
+                                                      description: values is an array
+                                                        of string values.
+                                                      items:
+                                                        type: string
+                                                      type: array
+                                                      x-kubernetes-list-type: atomic
+                                                  required:
+                                                  - key
+                                                  - operator
+                                                  type: object
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              matchLabels:
+                                                additionalProperties:
+                                                  type: string
+                                                description: matchLabels is a map
+                                                  of {key,value} pairs.
+                                                type: object
+                                            type: object
+                                            x-kubernetes-map-type: atomic
+                                          name:
+                                            description: Select a single ClusterTrustBundle
+                                              by object name.
+                                            type: string
+                                          optional:
+                                            description: If true, don't block pod
+                                              startup if the referenced ClusterTrustBundle(s)
+                                              aren't available.
+                                            type: boolean
+                                          path:
+                                            description: Relative path from the volume
+                                              root to write the bundle.
+                                            type: string
+                                          signerName:
+                                            description: Select all ClusterTrustBundles
+                                              that match this signer name.
+                                            type: string
+                                        required:
+                                        - path
+                                        type: object
+                                      configMap:
+                                        description: configMap information about the
+                                          configMap data to project
+                                        properties:
+                                          items:
+                                            description: items if unspecified, each
+                                              key-value pair in the Data field of
+                                              the referenced ConfigMap will be projected
+                                              into the volume as a file whose name
+                                              is the key and content is the value.
+                                            items:
+                                              description: Maps a string key to a
+                                                path within a volume.
+                                              properties:
+                                                key:
+                                                  description: key is the key to project.
+                                                  type: string
+                                                mode:
+                                                  description: 'mode is Optional:
+                                                    mode bits used to set permissions
+                                                    on this file.'
+                                                  format: int32
+                                                  type: integer
+                                                path:
+                                                  description: path is the relative
+                                                    path of the file to map the key
+                                                    to.
+                                                  type: string
+                                              required:
+                                              - key
+                                              - path
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          name:
+                                            default: ""
+                                            description: Name of the referent.
+                                            type: string
+                                          optional:
+                                            description: optional specify whether
+                                              the ConfigMap or its keys must be defined
+                                            type: boolean
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                      downwardAPI:
+                                        description: downwardAPI information about
+                                          the downwardAPI data to project
+                                        properties:
+                                          items:
+                                            description: Items is a list of DownwardAPIVolume
+                                              file
+                                            items:
+                                              description: DownwardAPIVolumeFile represents
+                                                information to create the file containing
+                                                the pod field
+                                              properties:
+                                                fieldRef:
+                                                  description: 'Required: Selects
+                                                    a field of the pod: only annotations,
+                                                    labels, name, namespace and uid
+                                                    are supported.'
+                                                  properties:
+                                                    apiVersion:
+                                                      description: Version of the
+                                                        schema the FieldPath is written
+                                                        in terms of, defaults to "v1".
+                                                      type: string
+                                                    fieldPath:
+                                                      description: Path of the field
+                                                        to select in the specified
+                                                        API version.
+                                                      type: string
+                                                  required:
+                                                  - fieldPath
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                mode:
+                                                  description: 'Optional: mode bits
+                                                    used to set permissions on this
+                                                    file, must be an octal value between
+                                                    0000 and 0777 or a decimal value
+                                                    between 0 and 511.'
+                                                  format: int32
+                                                  type: integer
+                                                path:
+                                                  description: 'Required: Path is
+                                                    the relative path name of the
+                                                    file to be created.'
+                                                  type: string
+                                                resourceFieldRef:
+                                                  description: 'Selects a resource
+                                                    of the container: only resources
+                                                    limits and requests (limits.cpu,
+                                                    limits.memory, requests.cpu and
+                                                    requests.memory) are currently
+                                                    supported.'
+                                                  properties:
+                                                    containerName:
+                                                      description: 'Container name:
+                                                        required for volumes, optional
+                                                        for env vars'
+                                                      type: string
+                                                    divisor:
+                                                      anyOf:
+                                                      - type: integer
+                                                      - type: string
+                                                      description: Specifies the output
+                                                        format of the exposed resources,
+                                                        defaults to "1"
+                                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                                      x-kubernetes-int-or-string: true
+                                                    resource:
+                                                      description: 'Required: resource
+                                                        to select'
+                                                      type: string
+                                                  required:
+                                                  - resource
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                              required:
+                                              - path
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        type: object
+                                      podCertificate:
+                                        description: Projects an auto-rotating credential
+                                          bundle (private key and certificate chain)
+                                          that the pod can use either as a TLS client
+                                          or server.
+                                        properties:
+                                          certificateChainPath:
+                                            description: Write the certificate chain
+                                              at this path in the projected volume.
+                                            type: string
+                                          credentialBundlePath:
+                                            description: Write the credential bundle
+                                              at this path in the projected volume.
+                                            type: string
+                                          keyPath:
+                                            description: Write the key at this path
+                                              in the projected volume.
+                                            type: string
+                                          keyType:
+                                            description: The type of keypair Kubelet
+                                              will generate for the pod.
+                                            type: string
+                                          maxExpirationSeconds:
+                                            description: maxExpirationSeconds is the
+                                              maximum lifetime permitted for the certificate.
+                                            format: int32
+                                            type: integer
+                                          signerName:
+                                            description: Kubelet's generated CSRs
+                                              will be addressed to this signer.
+                                            type: string
+                                          userAnnotations:
+                                            additionalProperties:
+                                              type: string
+                                            description: userAnnotations allow pod
+                                              authors to pass additional information
+                                              to the signer implementation.
+                                            type: object
+                                        required:
+                                        - keyType
+                                        - signerName
+                                        type: object
+                                      secret:
+                                        description: secret information about the
+                                          secret data to project
+                                        properties:
+                                          items:
+                                            description: items if unspecified, each
+                                              key-value pair in the Data field of
+                                              the referenced Secret will be projected
+                                              into the volume as a file whose name
+                                              is the key and content is the value.
+                                            items:
+                                              description: Maps a string key to a
+                                                path within a volume.
+                                              properties:
+                                                key:
+                                                  description: key is the key to project.
+                                                  type: string
+                                                mode:
+                                                  description: 'mode is Optional:
+                                                    mode bits used to set permissions
+                                                    on this file.'
+                                                  format: int32
+                                                  type: integer
+                                                path:
+                                                  description: path is the relative
+                                                    path of the file to map the key
+                                                    to.
+                                                  type: string
+                                              required:
+                                              - key
+                                              - path
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          name:
+                                            default: ""
+                                            description: Name of the referent.
+                                            type: string
+                                          optional:
+                                            description: optional field specify whether
+                                              the Secret or its key must be defined
+                                            type: boolean
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                      serviceAccountToken:
+                                        description: serviceAccountToken is information
+                                          about the serviceAccountToken data to project
+                                        properties:
+                                          audience:
+                                            description: audience is the intended
+                                              audience of the token.
+                                            type: string
+                                          expirationSeconds:
+                                            description: expirationSeconds is the
+                                              requested duration of validity of the
+                                              service account token.
+                                            format: int64
+                                            type: integer
+                                          path:
+                                            description: path is the path relative
+                                              to the mount point of the file to project
+                                              the token into.
+                                            type: string
+                                        required:
+                                        - path
+                                        type: object
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              type: object
+                            quobyte:
+                              description: quobyte represents a Quobyte mount on the
+                                host that shares a pod's lifetime.
+                              properties:
+                                group:
+                                  description: group to map volume access to Default
+                                    is no group
+                                  type: string
+                                readOnly:
+                                  description: readOnly here will force the Quobyte
+                                    volume to be mounted with read-only permissions.
+                                  type: boolean
+                                registry:
+                                  description: registry represents a single or multiple
+                                    Quobyte Registry services specified as a string
+                                    as host:port pair (multiple entries are separated
+                                    with commas) which acts as the central registry
+                                    for volumes
+                                  type: string
+                                tenant:
+                                  description: tenant owning the given Quobyte volume
+                                    in the Backend Used with dynamically provisioned
+                                    Quobyte volumes, value is set by the plugin
+                                  type: string
+                                user:
+                                  description: user to map volume access to Defaults
+                                    to serivceaccount user
+                                  type: string
+                                volume:
+                                  description: volume is a string that references
+                                    an already created Quobyte volume by name.
+                                  type: string
+                              required:
+                              - registry
+                              - volume
+                              type: object
+                            rbd:
+                              description: rbd represents a Rados Block Device mount
+                                on the host that shares a pod's lifetime.
+                              properties:
+                                fsType:
+                                  description: fsType is the filesystem type of the
+                                    volume that you want to mount.
+                                  type: string
+                                image:
+                                  description: image is the rados image name.
+                                  type: string
+                                keyring:
+                                  default: /etc/ceph/keyring
+                                  description: keyring is the path to key ring for
+                                    RBDUser.
+                                  type: string
+                                monitors:
+                                  description: monitors is a collection of Ceph monitors.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                pool:
+                                  default: rbd
+                                  description: pool is the rados pool name.
+                                  type: string
+                                readOnly:
+                                  description: readOnly here will force the ReadOnly
+                                    setting in VolumeMounts.
+                                  type: boolean
+                                secretRef:
+                                  description: secretRef is name of the authentication
+                                    secret for RBDUser.
+                                  properties:
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                user:
+                                  default: admin
+                                  description: user is the rados user name.
+                                  type: string
+                              required:
+                              - image
+                              - monitors
+                              type: object
+                            scaleIO:
+                              description: scaleIO represents a ScaleIO persistent
+                                volume attached and mounted on Kubernetes nodes.
+                              properties:
+                                fsType:
+                                  default: xfs
+                                  description: fsType is the filesystem type to mount.
+                                  type: string
+                                gateway:
+                                  description: gateway is the host address of the
+                                    ScaleIO API Gateway.
+                                  type: string
+                                protectionDomain:
+                                  description: protectionDomain is the name of the
+                                    ScaleIO Protection Domain for the configured storage.
+                                  type: string
+                                readOnly:
+                                  description: readOnly Defaults to false (read/write).
+                                  type: boolean
+                                secretRef:
+                                  description: secretRef references to the secret
+                                    for ScaleIO user and other sensitive information.
+                                  properties:
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                sslEnabled:
+                                  description: sslEnabled Flag enable/disable SSL
+                                    communication with Gateway, default false
+                                  type: boolean
+                                storageMode:
+                                  default: ThinProvisioned
+                                  description: storageMode indicates whether the storage
+                                    for a volume should be ThickProvisioned or ThinProvisioned.
+                                  type: string
+                                storagePool:
+                                  description: storagePool is the ScaleIO Storage
+                                    Pool associated with the protection domain.
+                                  type: string
+                                system:
+                                  description: system is the name of the storage system
+                                    as configured in ScaleIO.
+                                  type: string
+                                volumeName:
+                                  description: volumeName is the name of a volume
+                                    already created in the ScaleIO system that is
+                                    associated with this volume source.
+                                  type: string
+                              required:
+                              - gateway
+                              - secretRef
+                              - system
+                              type: object
+                            secret:
+                              description: secret represents a secret that should
+                                populate this volume.
+                              properties:
+                                defaultMode:
+                                  description: 'defaultMode is Optional: mode bits
+                                    used to set permissions on created files by default.'
+                                  format: int32
+                                  type: integer
+                                items:
+                                  description: items If unspecified, each key-value
+                                    pair in the Data field of the referenced Secret
+                                    will be projected into the volume as a file whose
+                                    name is the key and content is the value.
+                                  items:
+                                    description: Maps a string key to a path within
+                                      a volume.
+                                    properties:
+                                      key:
+                                        description: key is the key to project.
+                                        type: string
+                                      mode:
+                                        description: 'mode is Optional: mode bits
+                                          used to set permissions on this file.'
+                                        format: int32
+                                        type: integer
+                                      path:
+                                        description: path is the relative path of
+                                          the file to map the key to.
+                                        type: string
+                                    required:
+                                    - key
+                                    - path
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                optional:
+                                  description: optional field specify whether the
+                                    Secret or its keys must be defined
+                                  type: boolean
+                                secretName:
+                                  description: secretName is the name of the secret
+                                    in the pod's namespace to use.
+                                  type: string
+                              type: object
+                            storageos:
+                              description: storageOS represents a StorageOS volume
+                                attached and mounted on Kubernetes nodes.
+                              properties:
+                                fsType:
+                                  description: fsType is the filesystem type to mount.
+                                  type: string
+                                readOnly:
+                                  description: readOnly defaults to false (read/write).
+                                  type: boolean
+                                secretRef:
+                                  description: secretRef specifies the secret to use
+                                    for obtaining the StorageOS API credentials.
+                                  properties:
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                volumeName:
+                                  description: volumeName is the human-readable name
+                                    of the StorageOS volume.
+                                  type: string
+                                volumeNamespace:
+                                  description: volumeNamespace specifies the scope
+                                    of the volume within StorageOS.
+                                  type: string
+                              type: object
+                            vsphereVolume:
+                              description: vsphereVolume represents a vSphere volume
+                                attached and mounted on kubelets host machine.
+                              properties:
+                                fsType:
+                                  description: fsType is filesystem type to mount.
+                                  type: string
+                                storagePolicyID:
+                                  description: storagePolicyID is the storage Policy
+                                    Based Management (SPBM) profile ID associated
+                                    with the StoragePolicyName.
+                                  type: string
+                                storagePolicyName:
+                                  description: storagePolicyName is the storage Policy
+                                    Based Management (SPBM) profile name.
+                                  type: string
+                                volumePath:
+                                  description: volumePath is the path that identifies
+                                    vSphere volume vmdk
+                                  type: string
+                              required:
+                              - volumePath
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        type: array
+                    type: object
+                  preInstall:
+                    description: A hook that runs on each node before the install.
+                    properties:
+                      cmd:
+                        description: The hook's command. The default is the reqs-payload
+                          script.
+                        items:
+                          type: string
+                        type: array
+                      environmentVariables:
+                        description: Variables for this hook. They win over config.environmentVariables.
+                        items:
+                          description: EnvVar represents an environment variable present
+                            in a Container.
+                          properties:
+                            name:
+                              description: Name of the environment variable.
+                              type: string
+                            value:
+                              description: Variable references $(VAR_NAME) are expanded
+                                using the previously defined environment variables
+                                in the container and any service environment variables.
+                              type: string
+                            valueFrom:
+                              description: Source for the environment variable's value.
+                              properties:
+                                configMapKeyRef:
+                                  description: Selects a key of a ConfigMap.
+                                  properties:
+                                    key:
+                                      description: The key to select.
+                                      type: string
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                    optional:
+                                      description: Specify whether the ConfigMap or
+                                        its key must be defined
+                                      type: boolean
+                                  required:
+                                  - key
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                fieldRef:
+                                  description: 'Selects a field of the pod: supports
+                                    metadata.name, metadata.namespace, `metadata.labels[''<KEY>'']`,
+                                    `metadata.annotations[''<KEY>'']`, spec.nodeName,
+                                    spec.serviceAccountName, status.hostIP, status.podIP,
+                                    status.podIPs.'
+                                  properties:
+                                    apiVersion:
+                                      description: Version of the schema the FieldPath
+                                        is written in terms of, defaults to "v1".
+                                      type: string
+                                    fieldPath:
+                                      description: Path of the field to select in
+                                        the specified API version.
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                fileKeyRef:
+                                  description: FileKeyRef selects a key of the env
+                                    file.
+                                  properties:
+                                    key:
+                                      description: The key within the env file.
+                                      type: string
+                                    optional:
+                                      default: false
+                                      description: Specify whether the file or its
+                                        key must be defined.
+                                      type: boolean
+                                    path:
+                                      description: The path within the volume from
+                                        which to select the file.
+                                      type: string
+                                    volumeName:
+                                      description: The name of the volume mount containing
+                                        the env file.
+                                      type: string
+                                  required:
+                                  - key
+                                  - path
+                                  - volumeName
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                resourceFieldRef:
+                                  description: 'Selects a resource of the container:
+                                    only resources limits and requests (limits.cpu,
+                                    limits.memory, limits.ephemeral-storage, requests.cpu,
+                                    requests.memory and requests.ephemeral-storage)
+                                    are currently supported.'
+                                  properties:
+                                    containerName:
+                                      description: 'Container name: required for volumes,
+                                        optional for env vars'
+                                      type: string
+                                    divisor:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      description: Specifies the output format of
+                                        the exposed resources, defaults to "1"
+                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      description: 'Required: resource to select'
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                secretKeyRef:
+                                  description: Selects a key of a secret in the pod's
+                                    namespace
+                                  properties:
+                                    key:
+                                      description: The key of the secret to select
+                                        from.
+                                      type: string
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                    optional:
+                                      description: Specify whether the Secret or its
+                                        key must be defined
+                                      type: boolean
+                                  required:
+                                  - key
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        maxItems: 256
+                        type: array
+                      image:
+                        description: |-
+                          The hook's image; without one the hook does not run. The operator's own
+                          installer does the work of the stock reqs-payload image.
+                        maxLength: 512
+                        pattern: ^([A-Za-z0-9][A-Za-z0-9._:/-]*(@sha256:[a-f0-9]{64})?)?$
+                        type: string
+                      volumeMounts:
+                        description: Where the hook's pods mount the volumes.
+                        items:
+                          description: VolumeMount describes a mounting of a Volume
+                            within a container.
+                          properties:
+                            mountPath:
+                              description: Path within the container at which the
+                                volume should be mounted.
+                              type: string
+                            mountPropagation:
+                              description: mountPropagation determines how mounts
+                                are propagated from the host to container and the
+                                other way around.
+                              type: string
+                            name:
+                              description: This must match the Name of a Volume.
+                              type: string
+                            readOnly:
+                              description: Mounted read-only if true, read-write otherwise
+                                (false or unspecified).
+                              type: boolean
+                            recursiveReadOnly:
+                              description: RecursiveReadOnly specifies whether read-only
+                                mounts should be handled recursively.
+                              type: string
+                            subPath:
+                              description: Path within the volume from which the container's
+                                volume should be mounted.
+                              type: string
+                            subPathExpr:
+                              description: Expanded path within the volume from which
+                                the container's volume should be mounted.
+                              type: string
+                          required:
+                          - mountPath
+                          - name
+                          type: object
+                        type: array
+                      volumes:
+                        description: Volumes for the hook's pods.
+                        items:
+                          description: Volume represents a named volume in a pod that
+                            may be accessed by any container in the pod.
+                          properties:
+                            awsElasticBlockStore:
+                              description: awsElasticBlockStore represents an AWS
+                                Disk resource that is attached to a kubelet's host
+                                machine and then exposed to the pod.
+                              properties:
+                                fsType:
+                                  description: fsType is the filesystem type of the
+                                    volume that you want to mount.
+                                  type: string
+                                partition:
+                                  description: partition is the partition in the volume
+                                    that you want to mount.
+                                  format: int32
+                                  type: integer
+                                readOnly:
+                                  description: readOnly value true will force the
+                                    readOnly setting in VolumeMounts.
+                                  type: boolean
+                                volumeID:
+                                  description: volumeID is unique ID of the persistent
+                                    disk resource in AWS (Amazon EBS volume).
+                                  type: string
+                              required:
+                              - volumeID
+                              type: object
+                            azureDisk:
+                              description: azureDisk represents an Azure Data Disk
+                                mount on the host and bind mount to the pod.
+                              properties:
+                                cachingMode:
+                                  description: 'cachingMode is the Host Caching mode:
+                                    None, Read Only, Read Write.'
+                                  type: string
+                                diskName:
+                                  description: diskName is the Name of the data disk
+                                    in the blob storage
+                                  type: string
+                                diskURI:
+                                  description: diskURI is the URI of data disk in
+                                    the blob storage
+                                  type: string
+                                fsType:
+                                  default: ext4
+                                  description: fsType is Filesystem type to mount.
+                                  type: string
+                                kind:
+                                  description: 'kind expected values are Shared: multiple
+                                    blob disks per storage account Dedicated: single
+                                    blob disk per storage account Managed: azure managed
+                                    data disk (only in managed availability set).'
+                                  type: string
+                                readOnly:
+                                  default: false
+                                  description: readOnly Defaults to false (read/write).
+                                  type: boolean
+                              required:
+                              - diskName
+                              - diskURI
+                              type: object
+                            azureFile:
+                              description: azureFile represents an Azure File Service
+                                mount on the host and bind mount to the pod.
+                              properties:
+                                readOnly:
+                                  description: readOnly defaults to false (read/write).
+                                  type: boolean
+                                secretName:
+                                  description: secretName is the name of secret that
+                                    contains Azure Storage Account Name and Key
+                                  type: string
+                                shareName:
+                                  description: shareName is the azure share Name
+                                  type: string
+                              required:
+                              - secretName
+                              - shareName
+                              type: object
+                            cephfs:
+                              description: cephFS represents a Ceph FS mount on the
+                                host that shares a pod's lifetime.
+                              properties:
+                                monitors:
+                                  description: 'monitors is Required: Monitors is
+                                    a collection of Ceph monitors'
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                path:
+                                  description: 'path is Optional: Used as the mounted
+                                    root, rather than the full Ceph tree, default
+                                    is /'
+                                  type: string
+                                readOnly:
+                                  description: 'readOnly is Optional: Defaults to
+                                    false (read/write).'
+                                  type: boolean
+                                secretFile:
+                                  description: 'secretFile is Optional: SecretFile
+                                    is the path to key ring for User, default is /etc/ceph/user.secret'
+                                  type: string
+                                secretRef:
+                                  description: 'secretRef is Optional: SecretRef is
+                                    reference to the authentication secret for User,
+                                    default is empty.'
+                                  properties:
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                user:
+                                  description: 'user is optional: User is the rados
+                                    user name, default is admin'
+                                  type: string
+                              required:
+                              - monitors
+                              type: object
+                            cinder:
+                              description: cinder represents a cinder volume attached
+                                and mounted on kubelets host machine.
+                              properties:
+                                fsType:
+                                  description: fsType is the filesystem type to mount.
+                                  type: string
+                                readOnly:
+                                  description: readOnly defaults to false (read/write).
+                                  type: boolean
+                                secretRef:
+                                  description: 'secretRef is optional: points to a
+                                    secret object containing parameters used to connect
+                                    to OpenStack.'
+                                  properties:
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                volumeID:
+                                  description: volumeID used to identify the volume
+                                    in cinder.
+                                  type: string
+                              required:
+                              - volumeID
+                              type: object
+                            configMap:
+                              description: configMap represents a configMap that should
+                                populate this volume
+                              properties:
+                                defaultMode:
+                                  description: 'defaultMode is optional: mode bits
+                                    used to set permissions on created files by default.'
+                                  format: int32
+                                  type: integer
+                                items:
+                                  description: items if unspecified, each key-value
+                                    pair in the Data field of the referenced ConfigMap
+                                    will be projected into the volume as a file whose
+                                    name is the key and content is the value.
+                                  items:
+                                    description: Maps a string key to a path within
+                                      a volume.
+                                    properties:
+                                      key:
+                                        description: key is the key to project.
+                                        type: string
+                                      mode:
+                                        description: 'mode is Optional: mode bits
+                                          used to set permissions on this file.'
+                                        format: int32
+                                        type: integer
+                                      path:
+                                        description: path is the relative path of
+                                          the file to map the key to.
+                                        type: string
+                                    required:
+                                    - key
+                                    - path
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                name:
+                                  default: ""
+                                  description: Name of the referent.
+                                  type: string
+                                optional:
+                                  description: optional specify whether the ConfigMap
+                                    or its keys must be defined
+                                  type: boolean
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            csi:
+                              description: csi (Container Storage Interface) represents
+                                ephemeral storage that is handled by certain external
+                                CSI drivers.
+                              properties:
+                                driver:
+                                  description: driver is the name of the CSI driver
+                                    that handles this volume.
+                                  type: string
+                                fsType:
+                                  description: fsType to mount.
+                                  type: string
+                                nodePublishSecretRef:
+                                  description: nodePublishSecretRef is a reference
+                                    to the secret object containing sensitive information
+                                    to pass to the CSI driver to complete the CSI
+                                    NodePublishVolume and NodeUnpublishVolume calls.
+                                  properties:
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                readOnly:
+                                  description: readOnly specifies a read-only configuration
+                                    for the volume.
+                                  type: boolean
+                                volumeAttributes:
+                                  additionalProperties:
+                                    type: string
+                                  description: volumeAttributes stores driver-specific
+                                    properties that are passed to the CSI driver.
+                                  type: object
+                              required:
+                              - driver
+                              type: object
+                            downwardAPI:
+                              description: downwardAPI represents downward API about
+                                the pod that should populate this volume
+                              properties:
+                                defaultMode:
+                                  description: 'Optional: mode bits to use on created
+                                    files by default.'
+                                  format: int32
+                                  type: integer
+                                items:
+                                  description: Items is a list of downward API volume
+                                    file
+                                  items:
+                                    description: DownwardAPIVolumeFile represents
+                                      information to create the file containing the
+                                      pod field
+                                    properties:
+                                      fieldRef:
+                                        description: 'Required: Selects a field of
+                                          the pod: only annotations, labels, name,
+                                          namespace and uid are supported.'
+                                        properties:
+                                          apiVersion:
+                                            description: Version of the schema the
+                                              FieldPath is written in terms of, defaults
+                                              to "v1".
+                                            type: string
+                                          fieldPath:
+                                            description: Path of the field to select
+                                              in the specified API version.
+                                            type: string
+                                        required:
+                                        - fieldPath
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                      mode:
+                                        description: 'Optional: mode bits used to
+                                          set permissions on this file, must be an
+                                          octal value between 0000 and 0777 or a decimal
+                                          value between 0 and 511.'
+                                        format: int32
+                                        type: integer
+                                      path:
+                                        description: 'Required: Path is the relative
+                                          path name of the file to be created.'
+                                        type: string
+                                      resourceFieldRef:
+                                        description: 'Selects a resource of the container:
+                                          only resources limits and requests (limits.cpu,
+                                          limits.memory, requests.cpu and requests.memory)
+                                          are currently supported.'
+                                        properties:
+                                          containerName:
+                                            description: 'Container name: required
+                                              for volumes, optional for env vars'
+                                            type: string
+                                          divisor:
+                                            anyOf:
+                                            - type: integer
+                                            - type: string
+                                            description: Specifies the output format
+                                              of the exposed resources, defaults to
+                                              "1"
+                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                            x-kubernetes-int-or-string: true
+                                          resource:
+                                            description: 'Required: resource to select'
+                                            type: string
+                                        required:
+                                        - resource
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                    required:
+                                    - path
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              type: object
+                            emptyDir:
+                              description: emptyDir represents a temporary directory
+                                that shares a pod's lifetime.
+                              properties:
+                                medium:
+                                  description: medium represents what type of storage
+                                    medium should back this directory.
+                                  type: string
+                                sizeLimit:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  description: sizeLimit is the total amount of local
+                                    storage required for this EmptyDir volume.
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                  x-kubernetes-int-or-string: true
+                              type: object
+                            ephemeral:
+                              description: ephemeral represents a volume that is handled
+                                by a cluster storage driver.
+                              properties:
+                                volumeClaimTemplate:
+                                  description: Will be used to create a stand-alone
+                                    PVC to provision the volume.
+                                  properties:
+                                    metadata:
+                                      description: May contain labels and annotations
+                                        that will be copied into the PVC when creating
+                                        it.
+                                      type: object
+                                    spec:
+                                      description: The specification for the PersistentVolumeClaim.
+                                      properties:
+                                        accessModes:
+                                          description: accessModes contains the desired
+                                            access modes the volume should have.
+                                          items:
+                                            type: string
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                        dataSource:
+                                          description: 'dataSource field can be used
+                                            to specify either: * An existing VolumeSnapshot
+                                            object (snapshot.storage.k8s.io/VolumeSnapshot)
+                                            * An existing PVC (PersistentVolumeClaim)
+                                            If the provisioner or an external controller
+                                            can support the specified data source,
+                                            it will create a new volume based on the
+                                            contents of the specified data source.'
+                                          properties:
+                                            apiGroup:
+                                              description: APIGroup is the group for
+                                                the resource being referenced.
+                                              type: string
+                                            kind:
+                                              description: Kind is the type of resource
+                                                being referenced
+                                              type: string
+                                            name:
+                                              description: Name is the name of resource
+                                                being referenced
+                                              type: string
+                                          required:
+                                          - kind
+                                          - name
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                        dataSourceRef:
+                                          description: dataSourceRef specifies the
+                                            object from which to populate the volume
+                                            with data, if a non-empty volume is desired.
+                                          properties:
+                                            apiGroup:
+                                              description: APIGroup is the group for
+                                                the resource being referenced.
+                                              type: string
+                                            kind:
+                                              description: Kind is the type of resource
+                                                being referenced
+                                              type: string
+                                            name:
+                                              description: Name is the name of resource
+                                                being referenced
+                                              type: string
+                                            namespace:
+                                              description: Namespace is the namespace
+                                                of resource being referenced Note
+                                                that when a namespace is specified,
+                                                a gateway.networking.k8s.io/ReferenceGrant
+                                                object is required in the referent
+                                                namespace to allow that namespace's
+                                                owner to accept the reference.
+                                              type: string
+                                          required:
+                                          - kind
+                                          - name
+                                          type: object
+                                        resources:
+                                          description: resources represents the minimum
+                                            resources the volume should have.
+                                          properties:
+                                            limits:
+                                              additionalProperties:
+                                                anyOf:
+                                                - type: integer
+                                                - type: string
+                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                                x-kubernetes-int-or-string: true
+                                              description: Limits describes the maximum
+                                                amount of compute resources allowed.
+                                              type: object
+                                            requests:
+                                              additionalProperties:
+                                                anyOf:
+                                                - type: integer
+                                                - type: string
+                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                                x-kubernetes-int-or-string: true
+                                              description: Requests describes the
+                                                minimum amount of compute resources
+                                                required.
+                                              type: object
+                                          type: object
+                                        selector:
+                                          description: selector is a label query over
+                                            volumes to consider for binding.
+                                          properties:
+                                            matchExpressions:
+                                              description: matchExpressions is a list
+                                                of label selector requirements.
+                                              items:
+                                                description: |-
+                                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                                  relates the key and values.
+                                                properties:
+                                                  key:
+                                                    description: key is the label
+                                                      key that the selector applies
+                                                      to.
+                                                    type: string
+                                                  operator:
+                                                    description: operator represents
+                                                      a key's relationship to a set
+                                                      of values.
+                                                    type: string
+                                                  values:
+                                                    description: values is an array
+                                                      of string values.
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              description: matchLabels is a map of
+                                                {key,value} pairs.
+                                              type: object
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                        storageClassName:
+                                          description: storageClassName is the name
+                                            of the StorageClass required by the claim.
+                                          type: string
+                                        volumeAttributesClassName:
+                                          description: volumeAttributesClassName may
+                                            be used to set the VolumeAttributesClass
+                                            used by this claim.
+                                          type: string
+                                        volumeMode:
+                                          description: volumeMode defines what type
+                                            of volume is required by the claim.
+                                          type: string
+                                        volumeName:
+                                          description: volumeName is the binding reference
+                                            to the PersistentVolume backing this claim.
+                                          type: string
+                                      type: object
+                                  required:
+                                  - spec
+                                  type: object
+                              type: object
+                            fc:
+                              description: fc represents a Fibre Channel resource
+                                that is attached to a kubelet's host machine and then
+                                exposed to the pod.
+                              properties:
+                                fsType:
+                                  description: fsType is the filesystem type to mount.
+                                  type: string
+                                lun:
+                                  description: 'lun is Optional: FC target lun number'
+                                  format: int32
+                                  type: integer
+                                readOnly:
+                                  description: 'readOnly is Optional: Defaults to
+                                    false (read/write).'
+                                  type: boolean
+                                targetWWNs:
+                                  description: 'targetWWNs is Optional: FC target
+                                    worldwide names (WWNs)'
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                wwids:
+                                  description: 'wwids Optional: FC volume world wide
+                                    identifiers (wwids) Either wwids or combination
+                                    of targetWWNs and lun must be set, but not both
+                                    simultaneously.'
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              type: object
+                            flexVolume:
+                              description: flexVolume represents a generic volume
+                                resource that is provisioned/attached using an exec
+                                based plugin.
+                              properties:
+                                driver:
+                                  description: driver is the name of the driver to
+                                    use for this volume.
+                                  type: string
+                                fsType:
+                                  description: fsType is the filesystem type to mount.
+                                  type: string
+                                options:
+                                  additionalProperties:
+                                    type: string
+                                  description: 'options is Optional: this field holds
+                                    extra command options if any.'
+                                  type: object
+                                readOnly:
+                                  description: 'readOnly is Optional: defaults to
+                                    false (read/write).'
+                                  type: boolean
+                                secretRef:
+                                  description: 'secretRef is Optional: secretRef is
+                                    reference to the secret object containing sensitive
+                                    information to pass to the plugin scripts.'
+                                  properties:
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                              required:
+                              - driver
+                              type: object
+                            flocker:
+                              description: flocker represents a Flocker volume attached
+                                to a kubelet's host machine.
+                              properties:
+                                datasetName:
+                                  description: datasetName is Name of the dataset
+                                    stored as metadata -> name on the dataset for
+                                    Flocker should be considered as deprecated
+                                  type: string
+                                datasetUUID:
+                                  description: datasetUUID is the UUID of the dataset.
+                                  type: string
+                              type: object
+                            gcePersistentDisk:
+                              description: gcePersistentDisk represents a GCE Disk
+                                resource that is attached to a kubelet's host machine
+                                and then exposed to the pod.
+                              properties:
+                                fsType:
+                                  description: fsType is filesystem type of the volume
+                                    that you want to mount.
+                                  type: string
+                                partition:
+                                  description: partition is the partition in the volume
+                                    that you want to mount.
+                                  format: int32
+                                  type: integer
+                                pdName:
+                                  description: pdName is unique name of the PD resource
+                                    in GCE.
+                                  type: string
+                                readOnly:
+                                  description: readOnly here will force the ReadOnly
+                                    setting in VolumeMounts.
+                                  type: boolean
+                              required:
+                              - pdName
+                              type: object
+                            gitRepo:
+                              description: gitRepo represents a git repository at
+                                a particular revision.
+                              properties:
+                                directory:
+                                  description: directory is the target directory name.
+                                  type: string
+                                repository:
+                                  description: repository is the URL
+                                  type: string
+                                revision:
+                                  description: revision is the commit hash for the
+                                    specified revision.
+                                  type: string
+                              required:
+                              - repository
+                              type: object
+                            glusterfs:
+                              description: glusterfs represents a Glusterfs mount
+                                on the host that shares a pod's lifetime.
+                              properties:
+                                endpoints:
+                                  description: endpoints is the endpoint name that
+                                    details Glusterfs topology.
+                                  type: string
+                                path:
+                                  description: path is the Glusterfs volume path.
+                                  type: string
+                                readOnly:
+                                  description: readOnly here will force the Glusterfs
+                                    volume to be mounted with read-only permissions.
+                                  type: boolean
+                              required:
+                              - endpoints
+                              - path
+                              type: object
+                            hostPath:
+                              description: hostPath represents a pre-existing file
+                                or directory on the host machine that is directly
+                                exposed to the container.
+                              properties:
+                                path:
+                                  description: path of the directory on the host.
+                                  type: string
+                                type:
+                                  description: type for HostPath Volume Defaults to
+                                    ""
+                                  type: string
+                              required:
+                              - path
+                              type: object
+                            image:
+                              description: image represents an OCI object (a container
+                                image or artifact) pulled and mounted on the kubelet's
+                                host machine.
+                              properties:
+                                pullPolicy:
+                                  description: Policy for pulling OCI objects.
+                                  type: string
+                                reference:
+                                  description: 'Required: Image or artifact reference
+                                    to be used.'
+                                  type: string
+                              type: object
+                            iscsi:
+                              description: iscsi represents an ISCSI Disk resource
+                                that is attached to a kubelet's host machine and then
+                                exposed to the pod.
+                              properties:
+                                chapAuthDiscovery:
+                                  description: chapAuthDiscovery defines whether support
+                                    iSCSI Discovery CHAP authentication
+                                  type: boolean
+                                chapAuthSession:
+                                  description: chapAuthSession defines whether support
+                                    iSCSI Session CHAP authentication
+                                  type: boolean
+                                fsType:
+                                  description: fsType is the filesystem type of the
+                                    volume that you want to mount.
+                                  type: string
+                                initiatorName:
+                                  description: initiatorName is the custom iSCSI Initiator
+                                    Name.
+                                  type: string
+                                iqn:
+                                  description: iqn is the target iSCSI Qualified Name.
+                                  type: string
+                                iscsiInterface:
+                                  default: default
+                                  description: iscsiInterface is the interface Name
+                                    that uses an iSCSI transport.
+                                  type: string
+                                lun:
+                                  description: lun represents iSCSI Target Lun number.
+                                  format: int32
+                                  type: integer
+                                portals:
+                                  description: portals is the iSCSI Target Portal
+                                    List.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                readOnly:
+                                  description: readOnly here will force the ReadOnly
+                                    setting in VolumeMounts.
+                                  type: boolean
+                                secretRef:
+                                  description: secretRef is the CHAP Secret for iSCSI
+                                    target and initiator authentication
+                                  properties:
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                targetPortal:
+                                  description: targetPortal is iSCSI Target Portal.
+                                  type: string
+                              required:
+                              - iqn
+                              - lun
+                              - targetPortal
+                              type: object
+                            name:
+                              description: name of the volume.
+                              type: string
+                            nfs:
+                              description: nfs represents an NFS mount on the host
+                                that shares a pod's lifetime
+                              properties:
+                                path:
+                                  description: path that is exported by the NFS server.
+                                  type: string
+                                readOnly:
+                                  description: readOnly here will force the NFS export
+                                    to be mounted with read-only permissions.
+                                  type: boolean
+                                server:
+                                  description: server is the hostname or IP address
+                                    of the NFS server.
+                                  type: string
+                              required:
+                              - path
+                              - server
+                              type: object
+                            persistentVolumeClaim:
+                              description: persistentVolumeClaimVolumeSource represents
+                                a reference to a PersistentVolumeClaim in the same
+                                namespace.
+                              properties:
+                                claimName:
+                                  description: claimName is the name of a PersistentVolumeClaim
+                                    in the same namespace as the pod using this volume.
+                                  type: string
+                                readOnly:
+                                  description: readOnly Will force the ReadOnly setting
+                                    in VolumeMounts.
+                                  type: boolean
+                              required:
+                              - claimName
+                              type: object
+                            photonPersistentDisk:
+                              description: photonPersistentDisk represents a PhotonController
+                                persistent disk attached and mounted on kubelets host
+                                machine.
+                              properties:
+                                fsType:
+                                  description: fsType is the filesystem type to mount.
+                                  type: string
+                                pdID:
+                                  description: pdID is the ID that identifies Photon
+                                    Controller persistent disk
+                                  type: string
+                              required:
+                              - pdID
+                              type: object
+                            portworxVolume:
+                              description: portworxVolume represents a portworx volume
+                                attached and mounted on kubelets host machine.
+                              properties:
+                                fsType:
+                                  description: fSType represents the filesystem type
+                                    to mount Must be a filesystem type supported by
+                                    the host operating system.
+                                  type: string
+                                readOnly:
+                                  description: readOnly defaults to false (read/write).
+                                  type: boolean
+                                volumeID:
+                                  description: volumeID uniquely identifies a Portworx
+                                    volume
+                                  type: string
+                              required:
+                              - volumeID
+                              type: object
+                            projected:
+                              description: projected items for all in one resources
+                                secrets, configmaps, and downward API
+                              properties:
+                                defaultMode:
+                                  description: defaultMode are the mode bits used
+                                    to set permissions on created files by default.
+                                  format: int32
+                                  type: integer
+                                sources:
+                                  description: sources is the list of volume projections.
+                                  items:
+                                    description: |-
+                                      Projection that may be projected along with other supported volume types.
+                                      Exactly one of these fields must be set.
+                                    properties:
+                                      clusterTrustBundle:
+                                        description: ClusterTrustBundle allows a pod
+                                          to access the `.spec.trustBundle` field
+                                          of ClusterTrustBundle objects in an auto-updating
+                                          file.
+                                        properties:
+                                          labelSelector:
+                                            description: Select all ClusterTrustBundles
+                                              that match this label selector.
+                                            properties:
+                                              matchExpressions:
+                                                description: matchExpressions is a
+                                                  list of label selector requirements.
+                                                items:
+                                                  description: |-
+                                                    A label selector requirement is a selector that contains values, a key, and an operator that
+                                                    relates the key and values.
+                                                  properties:
+                                                    key:
+                                                      description: key is the label
+                                                        key that the selector applies
+                                                        to.
+                                                      type: string
+                                                    operator:
+                                                      description: operator represents
+                                                        a key's relationship to a
+                                                        set of values.
+                                                      type: string
+                                                    values:
+                                                      description: values is an array
+                                                        of string values.
+                                                      items:
+                                                        type: string
+                                                      type: array
+                                                      x-kubernetes-list-type: atomic
+                                                  required:
+                                                  - key
+                                                  - operator
+                                                  type: object
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              matchLabels:
+                                                additionalProperties:
+                                                  type: string
+                                                description: matchLabels is a map
+                                                  of {key,value} pairs.
+                                                type: object
+                                            type: object
+                                            x-kubernetes-map-type: atomic
+                                          name:
+                                            description: Select a single ClusterTrustBundle
+                                              by object name.
+                                            type: string
+                                          optional:
+                                            description: If true, don't block pod
+                                              startup if the referenced ClusterTrustBundle(s)
+                                              aren't available.
+                                            type: boolean
+                                          path:
+                                            description: Relative path from the volume
+                                              root to write the bundle.
+                                            type: string
+                                          signerName:
+                                            description: Select all ClusterTrustBundles
+                                              that match this signer name.
+                                            type: string
+                                        required:
+                                        - path
+                                        type: object
+                                      configMap:
+                                        description: configMap information about the
+                                          configMap data to project
+                                        properties:
+                                          items:
+                                            description: items if unspecified, each
+                                              key-value pair in the Data field of
+                                              the referenced ConfigMap will be projected
+                                              into the volume as a file whose name
+                                              is the key and content is the value.
+                                            items:
+                                              description: Maps a string key to a
+                                                path within a volume.
+                                              properties:
+                                                key:
+                                                  description: key is the key to project.
+                                                  type: string
+                                                mode:
+                                                  description: 'mode is Optional:
+                                                    mode bits used to set permissions
+                                                    on this file.'
+                                                  format: int32
+                                                  type: integer
+                                                path:
+                                                  description: path is the relative
+                                                    path of the file to map the key
+                                                    to.
+                                                  type: string
+                                              required:
+                                              - key
+                                              - path
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          name:
+                                            default: ""
+                                            description: Name of the referent.
+                                            type: string
+                                          optional:
+                                            description: optional specify whether
+                                              the ConfigMap or its keys must be defined
+                                            type: boolean
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                      downwardAPI:
+                                        description: downwardAPI information about
+                                          the downwardAPI data to project
+                                        properties:
+                                          items:
+                                            description: Items is a list of DownwardAPIVolume
+                                              file
+                                            items:
+                                              description: DownwardAPIVolumeFile represents
+                                                information to create the file containing
+                                                the pod field
+                                              properties:
+                                                fieldRef:
+                                                  description: 'Required: Selects
+                                                    a field of the pod: only annotations,
+                                                    labels, name, namespace and uid
+                                                    are supported.'
+                                                  properties:
+                                                    apiVersion:
+                                                      description: Version of the
+                                                        schema the FieldPath is written
+                                                        in terms of, defaults to "v1".
+                                                      type: string
+                                                    fieldPath:
+                                                      description: Path of the field
+                                                        to select in the specified
+                                                        API version.
+                                                      type: string
+                                                  required:
+                                                  - fieldPath
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                mode:
+                                                  description: 'Optional: mode bits
+                                                    used to set permissions on this
+                                                    file, must be an octal value between
+                                                    0000 and 0777 or a decimal value
+                                                    between 0 and 511.'
+                                                  format: int32
+                                                  type: integer
+                                                path:
+                                                  description: 'Required: Path is
+                                                    the relative path name of the
+                                                    file to be created.'
+                                                  type: string
+                                                resourceFieldRef:
+                                                  description: 'Selects a resource
+                                                    of the container: only resources
+                                                    limits and requests (limits.cpu,
+                                                    limits.memory, requests.cpu and
+                                                    requests.memory) are currently
+                                                    supported.'
+                                                  properties:
+                                                    containerName:
+                                                      description: 'Container name:
+                                                        required for volumes, optional
+                                                        for env vars'
+                                                      type: string
+                                                    divisor:
+                                                      anyOf:
+                                                      - type: integer
+                                                      - type: string
+                                                      description: Specifies the output
+                                                        format of the exposed resources,
+                                                        defaults to "1"
+                                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                                      x-kubernetes-int-or-string: true
+                                                    resource:
+                                                      description: 'Required: resource
+                                                        to select'
+                                                      type: string
+                                                  required:
+                                                  - resource
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                              required:
+                                              - path
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        type: object
+                                      podCertificate:
+                                        description: Projects an auto-rotating credential
+                                          bundle (private key and certificate chain)
+                                          that the pod can use either as a TLS client
+                                          or server.
+                                        properties:
+                                          certificateChainPath:
+                                            description: Write the certificate chain
+                                              at this path in the projected volume.
+                                            type: string
+                                          credentialBundlePath:
+                                            description: Write the credential bundle
+                                              at this path in the projected volume.
+                                            type: string
+                                          keyPath:
+                                            description: Write the key at this path
+                                              in the projected volume.
+                                            type: string
+                                          keyType:
+                                            description: The type of keypair Kubelet
+                                              will generate for the pod.
+                                            type: string
+                                          maxExpirationSeconds:
+                                            description: maxExpirationSeconds is the
+                                              maximum lifetime permitted for the certificate.
+                                            format: int32
+                                            type: integer
+                                          signerName:
+                                            description: Kubelet's generated CSRs
+                                              will be addressed to this signer.
+                                            type: string
+                                          userAnnotations:
+                                            additionalProperties:
+                                              type: string
+                                            description: userAnnotations allow pod
+                                              authors to pass additional information
+                                              to the signer implementation.
+                                            type: object
+                                        required:
+                                        - keyType
+                                        - signerName
+                                        type: object
+                                      secret:
+                                        description: secret information about the
+                                          secret data to project
+                                        properties:
+                                          items:
+                                            description: items if unspecified, each
+                                              key-value pair in the Data field of
+                                              the referenced Secret will be projected
+                                              into the volume as a file whose name
+                                              is the key and content is the value.
+                                            items:
+                                              description: Maps a string key to a
+                                                path within a volume.
+                                              properties:
+                                                key:
+                                                  description: key is the key to project.
+                                                  type: string
+                                                mode:
+                                                  description: 'mode is Optional:
+                                                    mode bits used to set permissions
+                                                    on this file.'
+                                                  format: int32
+                                                  type: integer
+                                                path:
+                                                  description: path is the relative
+                                                    path of the file to map the key
+                                                    to.
+                                                  type: string
+                                              required:
+                                              - key
+                                              - path
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          name:
+                                            default: ""
+                                            description: Name of the referent.
+                                            type: string
+                                          optional:
+                                            description: optional field specify whether
+                                              the Secret or its key must be defined
+                                            type: boolean
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                      serviceAccountToken:
+                                        description: serviceAccountToken is information
+                                          about the serviceAccountToken data to project
+                                        properties:
+                                          audience:
+                                            description: audience is the intended
+                                              audience of the token.
+                                            type: string
+                                          expirationSeconds:
+                                            description: expirationSeconds is the
+                                              requested duration of validity of the
+                                              service account token.
+                                            format: int64
+                                            type: integer
+                                          path:
+                                            description: path is the path relative
+                                              to the mount point of the file to project
+                                              the token into.
+                                            type: string
+                                        required:
+                                        - path
+                                        type: object
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              type: object
+                            quobyte:
+                              description: quobyte represents a Quobyte mount on the
+                                host that shares a pod's lifetime.
+                              properties:
+                                group:
+                                  description: group to map volume access to Default
+                                    is no group
+                                  type: string
+                                readOnly:
+                                  description: readOnly here will force the Quobyte
+                                    volume to be mounted with read-only permissions.
+                                  type: boolean
+                                registry:
+                                  description: registry represents a single or multiple
+                                    Quobyte Registry services specified as a string
+                                    as host:port pair (multiple entries are separated
+                                    with commas) which acts as the central registry
+                                    for volumes
+                                  type: string
+                                tenant:
+                                  description: tenant owning the given Quobyte volume
+                                    in the Backend Used with dynamically provisioned
+                                    Quobyte volumes, value is set by the plugin
+                                  type: string
+                                user:
+                                  description: user to map volume access to Defaults
+                                    to serivceaccount user
+                                  type: string
+                                volume:
+                                  description: volume is a string that references
+                                    an already created Quobyte volume by name.
+                                  type: string
+                              required:
+                              - registry
+                              - volume
+                              type: object
+                            rbd:
+                              description: rbd represents a Rados Block Device mount
+                                on the host that shares a pod's lifetime.
+                              properties:
+                                fsType:
+                                  description: fsType is the filesystem type of the
+                                    volume that you want to mount.
+                                  type: string
+                                image:
+                                  description: image is the rados image name.
+                                  type: string
+                                keyring:
+                                  default: /etc/ceph/keyring
+                                  description: keyring is the path to key ring for
+                                    RBDUser.
+                                  type: string
+                                monitors:
+                                  description: monitors is a collection of Ceph monitors.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                pool:
+                                  default: rbd
+                                  description: pool is the rados pool name.
+                                  type: string
+                                readOnly:
+                                  description: readOnly here will force the ReadOnly
+                                    setting in VolumeMounts.
+                                  type: boolean
+                                secretRef:
+                                  description: secretRef is name of the authentication
+                                    secret for RBDUser.
+                                  properties:
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                user:
+                                  default: admin
+                                  description: user is the rados user name.
+                                  type: string
+                              required:
+                              - image
+                              - monitors
+                              type: object
+                            scaleIO:
+                              description: scaleIO represents a ScaleIO persistent
+                                volume attached and mounted on Kubernetes nodes.
+                              properties:
+                                fsType:
+                                  default: xfs
+                                  description: fsType is the filesystem type to mount.
+                                  type: string
+                                gateway:
+                                  description: gateway is the host address of the
+                                    ScaleIO API Gateway.
+                                  type: string
+                                protectionDomain:
+                                  description: protectionDomain is the name of the
+                                    ScaleIO Protection Domain for the configured storage.
+                                  type: string
+                                readOnly:
+                                  description: readOnly Defaults to false (read/write).
+                                  type: boolean
+                                secretRef:
+                                  description: secretRef references to the secret
+                                    for ScaleIO user and other sensitive information.
+                                  properties:
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                sslEnabled:
+                                  description: sslEnabled Flag enable/disable SSL
+                                    communication with Gateway, default false
+                                  type: boolean
+                                storageMode:
+                                  default: ThinProvisioned
+                                  description: storageMode indicates whether the storage
+                                    for a volume should be ThickProvisioned or ThinProvisioned.
+                                  type: string
+                                storagePool:
+                                  description: storagePool is the ScaleIO Storage
+                                    Pool associated with the protection domain.
+                                  type: string
+                                system:
+                                  description: system is the name of the storage system
+                                    as configured in ScaleIO.
+                                  type: string
+                                volumeName:
+                                  description: volumeName is the name of a volume
+                                    already created in the ScaleIO system that is
+                                    associated with this volume source.
+                                  type: string
+                              required:
+                              - gateway
+                              - secretRef
+                              - system
+                              type: object
+                            secret:
+                              description: secret represents a secret that should
+                                populate this volume.
+                              properties:
+                                defaultMode:
+                                  description: 'defaultMode is Optional: mode bits
+                                    used to set permissions on created files by default.'
+                                  format: int32
+                                  type: integer
+                                items:
+                                  description: items If unspecified, each key-value
+                                    pair in the Data field of the referenced Secret
+                                    will be projected into the volume as a file whose
+                                    name is the key and content is the value.
+                                  items:
+                                    description: Maps a string key to a path within
+                                      a volume.
+                                    properties:
+                                      key:
+                                        description: key is the key to project.
+                                        type: string
+                                      mode:
+                                        description: 'mode is Optional: mode bits
+                                          used to set permissions on this file.'
+                                        format: int32
+                                        type: integer
+                                      path:
+                                        description: path is the relative path of
+                                          the file to map the key to.
+                                        type: string
+                                    required:
+                                    - key
+                                    - path
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                optional:
+                                  description: optional field specify whether the
+                                    Secret or its keys must be defined
+                                  type: boolean
+                                secretName:
+                                  description: secretName is the name of the secret
+                                    in the pod's namespace to use.
+                                  type: string
+                              type: object
+                            storageos:
+                              description: storageOS represents a StorageOS volume
+                                attached and mounted on Kubernetes nodes.
+                              properties:
+                                fsType:
+                                  description: fsType is the filesystem type to mount.
+                                  type: string
+                                readOnly:
+                                  description: readOnly defaults to false (read/write).
+                                  type: boolean
+                                secretRef:
+                                  description: secretRef specifies the secret to use
+                                    for obtaining the StorageOS API credentials.
+                                  properties:
+                                    name:
+                                      default: ""
+                                      description: Name of the referent.
+                                      type: string
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                volumeName:
+                                  description: volumeName is the human-readable name
+                                    of the StorageOS volume.
+                                  type: string
+                                volumeNamespace:
+                                  description: volumeNamespace specifies the scope
+                                    of the volume within StorageOS.
+                                  type: string
+                              type: object
+                            vsphereVolume:
+                              description: vsphereVolume represents a vSphere volume
+                                attached and mounted on kubelets host machine.
+                              properties:
+                                fsType:
+                                  description: fsType is filesystem type to mount.
+                                  type: string
+                                storagePolicyID:
+                                  description: storagePolicyID is the storage Policy
+                                    Based Management (SPBM) profile ID associated
+                                    with the StoragePolicyName.
+                                  type: string
+                                storagePolicyName:
+                                  description: storagePolicyName is the storage Policy
+                                    Based Management (SPBM) profile name.
+                                  type: string
+                                volumePath:
+                                  description: volumePath is the path that identifies
+                                    vSphere volume vmdk
+                                  type: string
+                              required:
+                              - volumePath
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        type: array
+                    type: object
+                  runtimeClassNames:
+                    description: |-
+                      The form of runtimeClasses before v0.8 of the archived operator: names
+                      only. It is read where runtimeClasses is empty.
+                    items:
+                      description: ClassName names a RuntimeClass and its handler.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 40
+                    type: array
+                    x-kubernetes-list-type: set
+                  runtimeClasses:
+                    description: The runtime classes to offer. The default is kata-qemu
+                      alone.
+                    items:
+                      description: RuntimeClass is one runtime handler and the RuntimeClass
+                        that selects it.
+                      properties:
+                        allowedAnnotations:
+                          description: |-
+                            Hypervisor settings that a pod may set by annotation, beyond those that the
+                            payload allows: default_memory allows
+                            io.katacontainers.config.hypervisor.default_memory.
+                          items:
+                            maxLength: 128
+                            pattern: ^[A-Za-z0-9_.]+$
+                            type: string
+                          maxItems: 128
+                          type: array
+                          x-kubernetes-list-type: set
+                        createTimeoutSeconds:
+                          description: |-
+                            How long Kata, and CRI-O from 1.35, wait for a container to be created,
+                            which includes a pull in the guest. The default is Kata's own for the shim.
+                          format: int32
+                          maximum: 86400
+                          minimum: 30
+                          type: integer
+                        crioAnnotations:
+                          description: |-
+                            The CRI-O annotations that pods of this class may use: its handler's
+                            allowed_annotations. The names are those that a workload accepts.
+                          items:
+                            enum:
+                            - io.kubernetes.cri-o.userns-mode
+                            - io.kubernetes.cri-o.Devices
+                            - io.kubernetes.cri-o.ShmSize
+                            - io.kubernetes.cri-o.UnifiedCgroup
+                            - io.kubernetes.cri-o.cgroup2-mount-hierarchy-rw
+                            - io.kubernetes.cri-o.TrySkipVolumeSELinuxLabel
+                            - io.containers.trace-syscall
+                            - cpu-load-balancing.crio.io
+                            - cpu-quota.crio.io
+                            - irq-load-balancing.crio.io
+                            type: string
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: set
+                        debug:
+                          description: |-
+                            Turns on Kata's debug logs and console for this class alone. This changes
+                            its TEE measurements, and no other class's.
+                          type: boolean
+                        kataConfig:
+                          description: TOML that overrides the class's Kata configuration.
+                          maxLength: 16384
+                          type: string
+                        name:
+                          description: |-
+                            The name of the class and of its handler: kata-<shim>, such as kata-qemu
+                            or kata-qemu-tdx. With shim set, any name that starts with "kata-".
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        nodeSelector:
+                          additionalProperties:
+                            type: string
+                          description: Further labels that a node needs to run pods
+                            of this class.
+                          maxProperties: 32
+                          type: object
+                        overhead:
+                          additionalProperties:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                            x-kubernetes-int-or-string: true
+                          description: |-
+                            The resources that each pod's VM costs beyond its containers. Each entry
+                            replaces that of Kata's own figures for the shim.
+                          type: object
+                        pulltype:
+                          description: |-
+                            "guest-pull" has CRI-O leave image pulls to the guest. It is the default
+                            for confidential and remote shims, and where snapshotter is nydus.
+                          maxLength: 63
+                          pattern: ^[A-Za-z0-9._-]*$
+                          type: string
+                        shim:
+                          description: |-
+                            The Kata shim that the class is made from, such as qemu. Several classes
+                            may share one. The default is the name less "kata-".
+                          maxLength: 58
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        snapshotter:
+                          description: |-
+                            The containerd snapshotter for this class. "nydus" and "erofs" are set up;
+                            any other must already be on the node. The default is nydus for a class
+                            that pulls in the guest, and devmapper for Firecracker.
+                          maxLength: 63
+                          pattern: ^[A-Za-z0-9._-]*$
+                          type: string
+                        tolerations:
+                          description: Tolerations that pods of this class are given.
+                          items:
+                            description: |-
+                              The pod this Toleration is attached to tolerates any taint that matches
+                              the triple <key,value,effect> using the matching operator <operator>.
+                            properties:
+                              effect:
+                                description: Effect indicates the taint effect to
+                                  match.
+                                type: string
+                              key:
+                                description: Key is the taint key that the toleration
+                                  applies to.
+                                type: string
+                              operator:
+                                description: Operator represents a key's relationship
+                                  to the value.
+                                type: string
+                              tolerationSeconds:
+                                description: TolerationSeconds represents the period
+                                  of time the toleration (which must be of effect
+                                  NoExecute, otherwise this field is ignored) tolerates
+                                  the taint.
+                                format: int64
+                                type: integer
+                              value:
+                                description: Value is the taint value the toleration
+                                  matches to.
+                                type: string
+                            type: object
+                          maxItems: 32
+                          type: array
+                      required:
+                      - name
+                      type: object
+                    maxItems: 40
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  runtimeImage:
+                    description: An image whose files under /opt/kata replace those
+                      of the payload.
+                    maxLength: 512
+                    pattern: ^([A-Za-z0-9][A-Za-z0-9._:/-]*(@sha256:[a-f0-9]{64})?)?$
+                    type: string
+                  uninstallCmd:
+                    description: The command that uninstalls a custom payload.
+                    items:
+                      type: string
+                    type: array
+                  uninstallDoneLabel:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      The one label that a custom payload sets once it is uninstalled. The
+                      default is the key of installDoneLabel with the value "cleanup".
+                    maxProperties: 1
+                    type: object
+                required:
+                - payloadImage
+                type: object
+              crio:
+                description: Settings for nodes that run CRI-O.
+                properties:
+                  subIDs:
+                    description: |-
+                      ID ranges for user namespaces. Setting any takes over /etc/subuid and
+                      /etc/subgid. CRI-O draws on the user "containers", which must have one.
+                      Needs the MachineConfig method.
+                    items:
+                      description: SubIDRange is a range of subordinate user and group
+                        IDs.
+                      properties:
+                        count:
+                          description: The number of IDs. A pod takes 65536 by default.
+                          format: int64
+                          maximum: 4294967294
+                          minimum: 1
+                          type: integer
+                        start:
+                          description: The first ID. IDs below 65536 belong to the
+                            host.
+                          format: int64
+                          maximum: 4294967294
+                          minimum: 65536
+                          type: integer
+                        user:
+                          description: The user that owns the range. The default is
+                            "containers".
+                          maxLength: 32
+                          pattern: ^[a-z_][a-z0-9_-]*$
+                          type: string
+                      required:
+                      - count
+                      - start
+                      type: object
+                      x-kubernetes-validations:
+                      - message: start + count must not exceed 4294967295
+                        rule: self.start + self.count <= 4294967295
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-validations:
+                    - message: 'ID ranges must not overlap: start each at or after
+                        the previous start + count'
+                      rule: self.all(a, self.exists_one(b, a.start < b.start + b.count
+                        && b.start < a.start + a.count))
+                  workloads:
+                    description: |-
+                      Sets of CRI-O annotations that a pod may use if it carries the workload's
+                      activation annotation.
+                    items:
+                      description: Workload is a CRI-O workload.
+                      properties:
+                        activationAnnotation:
+                          description: The pod annotation whose presence activates
+                            the workload.
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                          type: string
+                        allowedAnnotations:
+                          description: |-
+                            The CRI-O annotations that such a pod may use, such as
+                            io.kubernetes.cri-o.userns-mode. Only names that every supported CRI-O
+                            knows are accepted, because an unknown one stops it from starting.
+                          items:
+                            enum:
+                            - io.kubernetes.cri-o.userns-mode
+                            - io.kubernetes.cri-o.Devices
+                            - io.kubernetes.cri-o.ShmSize
+                            - io.kubernetes.cri-o.UnifiedCgroup
+                            - io.kubernetes.cri-o.cgroup2-mount-hierarchy-rw
+                            - io.kubernetes.cri-o.TrySkipVolumeSELinuxLabel
+                            - io.containers.trace-syscall
+                            - cpu-load-balancing.crio.io
+                            - cpu-quota.crio.io
+                            - irq-load-balancing.crio.io
+                            type: string
+                          maxItems: 32
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: set
+                        name:
+                          description: The workload's name in CRI-O's configuration.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - activationAnnotation
+                      - allowedAnnotations
+                      - name
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
+              installMethod:
+                description: |-
+                  How the runtime reaches the nodes. MachineConfig reboots each node once
+                  per change. DaemonSet restarts only the container runtime. Auto, the
+                  default, is MachineConfig where the cluster serves that API.
+                enum:
+                - Auto
+                - MachineConfig
+                - DaemonSet
+                type: string
+              installerImage:
+                description: The image that holds the node installer. The default
+                  is the operator's own.
+                maxLength: 512
+                pattern: ^([A-Za-z0-9][A-Za-z0-9._:/-]*(@sha256:[a-f0-9]{64})?)?$
+                type: string
+              openshift:
+                description: Settings for the MachineConfig method.
+                properties:
+                  kernelArguments:
+                    description: |-
+                      Kernel arguments for the nodes, such as kvm_intel.tdx=1. None is added
+                      unasked.
+                    items:
+                      maxLength: 256
+                      pattern: ^[A-Za-z0-9_][A-Za-z0-9_.,:=/@+-]*$
+                      type: string
+                    maxItems: 64
+                    type: array
+                  pool:
+                    description: |-
+                      An existing MachineConfigPool to install on. All its nodes must be
+                      selected; without ccNodeSelector they are. By default the operator finds
+                      each node's pool, and makes one of its own for a subset of the workers.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  updateStrategy:
+                    description: |-
+                      How a change reaches a node that has the runtime. Reboot, the default,
+                      drains and reboots it. RestartRuntime, on OpenShift 4.17 and later, restarts
+                      only CRI-O and the kubelet. A first install, a removal and a change of kernel
+                      arguments, subIDs or installType reboot with either.
+                    enum:
+                    - Reboot
+                    - RestartRuntime
+                    type: string
+                type: object
+              rollout:
+                description: The pace of installs, upgrades and removals.
+                properties:
+                  abandonNodes:
+                    description: Nodes to stop waiting for, by name. "*" is every
+                      node. They keep whatever files they have.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 1000
+                    type: array
+                    x-kubernetes-list-type: set
+                  acceptUpdate:
+                    description: Accepts the update whose ID the UpdateAvailable condition
+                      gives.
+                    maxLength: 128
+                    type: string
+                  canary:
+                    description: The pod of each class that must start on a node before
+                      the class is offered there.
+                    properties:
+                      command:
+                        description: A command that must exit with 0, or still be
+                          running when time is up.
+                        items:
+                          maxLength: 4096
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      disabled:
+                        description: Offers a class as soon as the runtime lists its
+                          handler, with no pod tried.
+                        type: boolean
+                      extraClasses:
+                        description: |-
+                          GPU classes need a device, and kata-remote rents a VM, so they get a canary
+                          only if they are listed here.
+                        items:
+                          description: CanaryClass asks for a class's canary.
+                          properties:
+                            limits:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
+                                x-kubernetes-int-or-string: true
+                              description: 'The resources that its canary needs, such
+                                as nvidia.com/pgpu: 1.'
+                              type: object
+                            name:
+                              description: The class's name.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        maxItems: 40
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      image:
+                        description: |-
+                          The canary's image. The default is the installer's. It runs as user 65532,
+                          with a read-only root filesystem.
+                        maxLength: 512
+                        pattern: ^([A-Za-z0-9][A-Za-z0-9._:/-]*(@sha256:[a-f0-9]{64})?)?$
+                        type: string
+                      timeoutSeconds:
+                        description: How long a canary may take to start. The default
+                          is 300.
+                        format: int32
+                        maximum: 3600
+                        minimum: 10
+                        type: integer
+                    type: object
+                  confirmRemoval:
+                    description: |-
+                      Confirms a selector that takes the runtime off every installed node. The
+                      reason RemovalUnconfirmed gives the value.
+                    maxLength: 128
+                    type: string
+                  maxUnavailable:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      How many nodes may change at once: a number, or a percentage of the
+                      selected nodes, rounded down to at least 1. The default is 1 for the
+                      DaemonSet method, the worker pool's value for a pool that the operator
+                      makes, and all nodes for a custom payload. Other pools keep their own.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a number of at least 1, or a percentage from
+                        1% to 100%
+                      rule: 'type(self) == int ? self >= 1 : self.matches(''^([1-9][0-9]?|100)%$'')'
+                    - message: must be at most 2147483647; for all nodes at once,
+                        give 100%
+                      rule: type(self) != int || self <= 2147483647
+                  onFailure:
+                    description: |-
+                      What becomes of a revision that fails before any node has proved it.
+                      Rollback, the default, brings back the last good one. Halt leaves the node
+                      as it is, for debugging.
+                    enum:
+                    - Rollback
+                    - Halt
+                    type: string
+                  removalDelaySeconds:
+                    description: |-
+                      How long a node must stay unselected before the runtime is removed from it.
+                      The default is 300. Deleting the CcRuntime is not delayed.
+                    format: int32
+                    maximum: 604800
+                    minimum: 0
+                    type: integer
+                  restartTimeoutSeconds:
+                    description: |-
+                      How long a node's container runtime may take to come back from a restart
+                      before the change is rolled back, with the DaemonSet method. The default is
+                      40. Raise it for slow or crowded nodes; a node whose runtime hangs is then
+                      down for that much longer.
+                    format: int32
+                    maximum: 300
+                    minimum: 10
+                    type: integer
+                  retry:
+                    description: |-
+                      Each new value, such as a date, tries failed nodes and revisions again.
+                      While this is set, the retry annotation has no effect.
+                    maxLength: 128
+                    type: string
+                  skipPreflight:
+                    description: |-
+                      Changes the nodes without first checking them and pulling the images. A
+                      mistyped image then costs a reboot, and a mistyped setting may cost a class.
+                    type: boolean
+                  windows:
+                    description: |-
+                      When reboots and runtime restarts may start. Without any, always. A shared
+                      MachineConfigPool, once written to, rolls on past the window's end.
+                    items:
+                      description: Window is a recurring time in which nodes may be
+                        disrupted.
+                      properties:
+                        duration:
+                          description: How long it stays open, such as 4h or 90m.
+                          maxLength: 32
+                          type: string
+                        schedule:
+                          description: When the window opens, as five cron fields,
+                            such as "0 22 * * 1-5".
+                          maxLength: 256
+                          type: string
+                        timeZone:
+                          description: The IANA time zone of the schedule, such as
+                            Europe/Berlin. The default is UTC.
+                          maxLength: 64
+                          type: string
+                      required:
+                      - duration
+                      - schedule
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              runtimeName:
+                description: 'The family of the runtime: kata (the default) or enclave-cc.'
+                enum:
+                - kata
+                - enclave-cc
+                type: string
+              selinux:
+                description: SELinux settings for the installed files.
+                properties:
+                  fileContexts:
+                    description: Rules for files under /opt/kata, applied after the
+                      built-in ones.
+                    items:
+                      description: FileContext gives an SELinux type to a file, or
+                        to a directory and all below it.
+                      properties:
+                        path:
+                          description: A plain path under /opt/kata, not a pattern.
+                          maxLength: 256
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a plain path under /opt/kata, such as
+                              /opt/kata/libexec
+                            rule: self.matches('^/opt/kata(/[A-Za-z0-9_][A-Za-z0-9_.+-]*)*$')
+                        type:
+                          description: The SELinux type, such as bin_t.
+                          maxLength: 128
+                          pattern: ^[a-z][a-z0-9_]*_t$
+                          type: string
+                      required:
+                      - path
+                      - type
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - path
+                    x-kubernetes-list-type: map
+                type: object
+              startupTaints:
+                description: |-
+                  Keys of taints to lift from a node once its runtime is verified. Have new
+                  nodes register with such a taint to keep pods off them until then.
+                items:
+                  maxLength: 317
+                  pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                  type: string
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: set
+              suspend:
+                description: |-
+                  Stops the operator from changing anything, and pauses the pool that it
+                  made, if any. Preflight still runs, the status stays current, and deletion works.
+                type: boolean
+            required:
+            - config
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: What the nodes have, what is happening, and what to do next.
+            properties:
+              attestation:
+                description: The initdata's digest, and how far each confidential
+                  class gets with it. It is absent without spec.attestation.
+                properties:
+                  algorithm:
+                    description: The digest's algorithm, such as sha256.
+                    type: string
+                  classes:
+                    description: The confidential classes.
+                    items:
+                      description: ClassAttestation counts the nodes that offer a
+                        confidential class.
+                      properties:
+                        attested:
+                          description: The number of nodes whose canary got canaryResource.
+                          type: integer
+                        defaultInitData:
+                          description: The number of nodes that give each pod the
+                            spec's initdata.
+                          type: integer
+                        message:
+                          description: Why, for one of those nodes.
+                          type: string
+                        name:
+                          description: The class's name.
+                          type: string
+                        needsAnnotation:
+                          description: The number of nodes on which a pod must bring
+                            it, as `ccruntime initdata --add-to` arranges.
+                          type: integer
+                        notAttested:
+                          description: The number of nodes whose canary did not.
+                          type: integer
+                        reportedKernelCommandLine:
+                          description: |-
+                            The guest's kernel command line, as a canary of the present revision reported it.
+                            The cluster can forge it, so read it before you give it to `ccruntime measure`.
+                          type: string
+                      required:
+                      - defaultInitData
+                      - name
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  initDataDigest:
+                    description: The digest of the spec's initdata, in hex.
+                    type: string
+                required:
+                - algorithm
+                - initDataDigest
+                type: object
+              canaryNode:
+                description: The node that is trying a revision that no node has proved
+                  yet.
+                type: string
+              classes:
+                description: How many nodes offer each class.
+                items:
+                  description: ClassStatus says how widely a class is offered.
+                  properties:
+                    message:
+                      description: Why, for one of those nodes.
+                      type: string
+                    name:
+                      description: The class's name.
+                      type: string
+                    notProved:
+                      description: How many of those offer it although no canary could
+                        be tried there.
+                      type: integer
+                    ready:
+                      description: The number of nodes that can run pods of the class.
+                      type: integer
+                    unavailable:
+                      description: The number of nodes whose payload or hardware cannot
+                        serve it, or on which its canary failed.
+                      type: integer
+                  required:
+                  - name
+                  - ready
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              conditions:
+                description: |-
+                  Ready is True when every selected node is installed, and a pod of each class has
+                  started there or could not be tried. Reconciling is present
+                  while work goes on, Stalled while a person must act, and UpdateAvailable
+                  while a newer operator needs your approval to reboot the nodes. Attested is
+                  present with attestation.canaryResource, and True once every canary has got it.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              customPayload:
+                description: True where the payload's own commands do the work.
+                type: boolean
+              doneLabels:
+                description: The keys of the done labels that the operator has put
+                  on nodes, and so may take off.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: set
+              features:
+                description: How many installed nodes have each runtime or hardware
+                  feature.
+                items:
+                  description: FeatureStatus counts the nodes by their answer about
+                    one feature.
+                  properties:
+                    name:
+                      description: The feature, as in the node label feature.ccruntime.confidentialcontainers.org/<name>.
+                      type: string
+                    supported:
+                      description: The number of nodes that have it.
+                      type: integer
+                    unknown:
+                      description: The number of nodes that could not tell.
+                      type: integer
+                    unsupported:
+                      description: The number of nodes that lack it.
+                      type: integer
+                  required:
+                  - name
+                  - supported
+                  - unknown
+                  - unsupported
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              history:
+                description: The recent revisions, newest first.
+                items:
+                  description: RevisionStatus is one version of what the nodes should
+                    have.
+                  properties:
+                    config:
+                      description: The digest of its MachineConfig, if it has one.
+                      type: string
+                    failure:
+                      description: Where and how it failed.
+                      properties:
+                        attempt:
+                          description: The hash of the retry annotation and of the
+                            settings that count as a retry.
+                          type: string
+                        message:
+                          description: The cause.
+                          type: string
+                        node:
+                          description: The node on which it failed.
+                          type: string
+                        reason:
+                          description: The node's reason at that time.
+                          type: string
+                      required:
+                      - attempt
+                      - message
+                      - node
+                      - reason
+                      type: object
+                    outcome:
+                      description: |-
+                        Untested, Good once a node has proved it, Failed, or NotProved if it reached
+                        every node and no canary could be tried.
+                      type: string
+                    payload:
+                      description: The payload's image.
+                      type: string
+                    revision:
+                      description: The hash of the node spec.
+                      type: string
+                    time:
+                      description: When its rollout began.
+                      format: date-time
+                      type: string
+                  required:
+                  - outcome
+                  - revision
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              installMethod:
+                description: 'The method in use: MachineConfig or DaemonSet.'
+                enum:
+                - Auto
+                - MachineConfig
+                - DaemonSet
+                type: string
+              installationStatus:
+                description: The selected nodes, by how far their install has come.
+                properties:
+                  completed:
+                    description: Nodes that are installed.
+                    properties:
+                      completedNodesCount:
+                        description: The number of nodes.
+                        type: integer
+                      completedNodesList:
+                        description: Their names.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  failed:
+                    description: Nodes that failed or are blocked.
+                    properties:
+                      failedNodesCount:
+                        description: The number of nodes.
+                        type: integer
+                      failedNodesList:
+                        description: Their names and errors.
+                        items:
+                          description: FailedNode is a node and what is wrong with
+                            it.
+                          properties:
+                            error:
+                              description: The cause and the next step.
+                              type: string
+                            name:
+                              description: The node's name.
+                              type: string
+                          required:
+                          - error
+                          - name
+                          type: object
+                        type: array
+                    type: object
+                  inProgress:
+                    description: Nodes that are waiting or being installed.
+                    properties:
+                      binariesInstallNodesList:
+                        description: Their names.
+                        items:
+                          type: string
+                        type: array
+                      inProgressNodesCount:
+                        description: The number of nodes.
+                        type: integer
+                    type: object
+                type: object
+              lastRetry:
+                description: The last value of the retry annotation, so that removing
+                  it is no retry.
+                type: string
+              nextWindow:
+                description: When the next maintenance window opens. It is absent
+                  while one is open, or if there are none.
+                format: date-time
+                type: string
+              observedGeneration:
+                description: |-
+                  The generation of the spec that this status describes. It is -1 until the
+                  operator has seen the object, so that no tool takes a new one for healthy.
+                format: int64
+                type: integer
+              payloadPin:
+                description: |-
+                  The digest that the payload's tag had on the first node. The DaemonSet
+                  method gives it to later nodes too.
+                properties:
+                  image:
+                    description: The image as the spec names it.
+                    type: string
+                  pinned:
+                    description: The same image by digest.
+                    type: string
+                required:
+                - image
+                - pinned
+                type: object
+              placement:
+                description: Where the MachineConfigs go.
+                properties:
+                  basis:
+                    description: |-
+                      The hash of the spec fields that decided the placement. While they stay
+                      the same, no node is moved between the worker role and the operator's pool.
+                    type: string
+                  pools:
+                    description: The pools.
+                    items:
+                      description: PoolStatus is one MachineConfigPool that carries
+                        the runtime.
+                      properties:
+                        installed:
+                          description: How many of them are verified.
+                          type: integer
+                        name:
+                          description: The pool's name.
+                          type: string
+                        nodes:
+                          description: The number of selected nodes that belong in
+                            the pool.
+                          type: integer
+                        owned:
+                          description: True for a pool that the operator made and
+                            will delete.
+                          type: boolean
+                        role:
+                          description: The role of the MachineConfig that the pool
+                            takes.
+                          type: string
+                      required:
+                      - installed
+                      - name
+                      - nodes
+                      - role
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                required:
+                - basis
+                type: object
+              revision:
+                description: The hash of what every node should have.
+                type: string
+              runtimeClass:
+                description: The names of the runtime classes, joined by commas.
+                type: string
+              runtimeName:
+                description: The family of the runtime.
+                enum:
+                - kata
+                - enclave-cc
+                type: string
+              selection:
+                description: How the nodes are selected.
+                properties:
+                  basis:
+                    description: The hash of the selector and the pool that are in
+                      force.
+                    type: string
+                  default:
+                    description: |-
+                      What an absent ccNodeSelector has come to mean: Workers, or Untainted for
+                      every Linux node without a control-plane taint.
+                    type: string
+                required:
+                - basis
+                type: object
+              totalNodesCount:
+                description: The number of selected nodes.
+                type: integer
+              unInstallationStatus:
+                description: The nodes that the runtime is being removed from.
+                properties:
+                  completed:
+                    description: Nodes that are clean, while the CcRuntime is being
+                      deleted.
+                    properties:
+                      completedNodesCount:
+                        description: The number of nodes.
+                        type: integer
+                      completedNodesList:
+                        description: Their names.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  failed:
+                    description: Nodes whose removal failed or is blocked.
+                    properties:
+                      failedNodesCount:
+                        description: The number of nodes.
+                        type: integer
+                      failedNodesList:
+                        description: Their names and errors.
+                        items:
+                          description: FailedNode is a node and what is wrong with
+                            it.
+                          properties:
+                            error:
+                              description: The cause and the next step.
+                              type: string
+                            name:
+                              description: The node's name.
+                              type: string
+                          required:
+                          - error
+                          - name
+                          type: object
+                        type: array
+                    type: object
+                  inProgress:
+                    description: Nodes that are waiting or being cleaned.
+                    properties:
+                      binariesUninstallNodesList:
+                        description: Their names.
+                        items:
+                          type: string
+                        type: array
+                      inProgressNodesCount:
+                        description: The number of nodes.
+                        type: integer
+                    type: object
+                type: object
+              upgradeStatus:
+                description: Always empty. Upgrades show in installationStatus.
+                type: object
+              warnings:
+                description: What does not stop the install but deserves a look.
+                items:
+                  type: string
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: 'spec.config.runtimeClasses[].pulltype: use guest-pull, or leave
+            it empty'
+          rule: has(self.status) || ((!(has(self.spec.config.runtimeClasses)) || self.spec.config.runtimeClasses.all(x,
+            !has(x.pulltype) || x.pulltype == '' || x.pulltype == 'guest-pull')) ||
+            !((!has(self.spec.config.installCmd) || self.spec.config.installCmd ==
+            ['/opt/kata-artifacts/scripts/kata-deploy.sh', 'install']) && (!has(self.spec.config.uninstallCmd)
+            || self.spec.config.uninstallCmd == ['/opt/kata-artifacts/scripts/kata-deploy.sh',
+            'cleanup']) && (!has(self.spec.config.cleanupCmd) || self.spec.config.cleanupCmd
+            == ['/opt/kata-artifacts/scripts/kata-deploy.sh', 'reset']) && (!((has(self.spec.config.preInstall)
+            && has(self.spec.config.preInstall.image)) && size(self.spec.config.preInstall.image)
+            > 0) || !has(self.spec.config.preInstall.cmd) && self.spec.config.preInstall.image.contains('/reqs-payload:'))
+            && (!((has(self.spec.config.postUninstall) && has(self.spec.config.postUninstall.image))
+            && size(self.spec.config.postUninstall.image) > 0) || !has(self.spec.config.postUninstall.cmd)
+            && self.spec.config.postUninstall.image.contains('/reqs-payload:'))))
+        - message: 'spec.config.runtimeClasses[].pulltype: use guest-pull, or leave
+            it empty'
+          rule: ((!(has(self.spec.config.runtimeClasses)) || self.spec.config.runtimeClasses.all(x,
+            !has(x.pulltype) || x.pulltype == '' || x.pulltype == 'guest-pull')) ||
+            !((!has(self.spec.config.installCmd) || self.spec.config.installCmd ==
+            ['/opt/kata-artifacts/scripts/kata-deploy.sh', 'install']) && (!has(self.spec.config.uninstallCmd)
+            || self.spec.config.uninstallCmd == ['/opt/kata-artifacts/scripts/kata-deploy.sh',
+            'cleanup']) && (!has(self.spec.config.cleanupCmd) || self.spec.config.cleanupCmd
+            == ['/opt/kata-artifacts/scripts/kata-deploy.sh', 'reset']) && (!((has(self.spec.config.preInstall)
+            && has(self.spec.config.preInstall.image)) && size(self.spec.config.preInstall.image)
+            > 0) || !has(self.spec.config.preInstall.cmd) && self.spec.config.preInstall.image.contains('/reqs-payload:'))
+            && (!((has(self.spec.config.postUninstall) && has(self.spec.config.postUninstall.image))
+            && size(self.spec.config.postUninstall.image) > 0) || !has(self.spec.config.postUninstall.cmd)
+            && self.spec.config.postUninstall.image.contains('/reqs-payload:'))))
+            || !((!(has(oldSelf.spec.config.runtimeClasses)) || oldSelf.spec.config.runtimeClasses.all(x,
+            !has(x.pulltype) || x.pulltype == '' || x.pulltype == 'guest-pull')) ||
+            !((!has(oldSelf.spec.config.installCmd) || oldSelf.spec.config.installCmd
+            == ['/opt/kata-artifacts/scripts/kata-deploy.sh', 'install']) && (!has(oldSelf.spec.config.uninstallCmd)
+            || oldSelf.spec.config.uninstallCmd == ['/opt/kata-artifacts/scripts/kata-deploy.sh',
+            'cleanup']) && (!has(oldSelf.spec.config.cleanupCmd) || oldSelf.spec.config.cleanupCmd
+            == ['/opt/kata-artifacts/scripts/kata-deploy.sh', 'reset']) && (!((has(oldSelf.spec.config.preInstall)
+            && has(oldSelf.spec.config.preInstall.image)) && size(oldSelf.spec.config.preInstall.image)
+            > 0) || !has(oldSelf.spec.config.preInstall.cmd) && oldSelf.spec.config.preInstall.image.contains('/reqs-payload:'))
+            && (!((has(oldSelf.spec.config.postUninstall) && has(oldSelf.spec.config.postUninstall.image))
+            && size(oldSelf.spec.config.postUninstall.image) > 0) || !has(oldSelf.spec.config.postUninstall.cmd)
+            && oldSelf.spec.config.postUninstall.image.contains('/reqs-payload:'))))
+        - message: 'spec.config.runtimeClasses[].name: must start with kata-, as in
+            kata-qemu'
+          rule: has(self.status) || ((!(has(self.spec.config.runtimeClasses)) || self.spec.config.runtimeClasses.all(x,
+            x.name.startsWith('kata-'))) || !((!has(self.spec.config.installCmd) ||
+            self.spec.config.installCmd == ['/opt/kata-artifacts/scripts/kata-deploy.sh',
+            'install']) && (!has(self.spec.config.uninstallCmd) || self.spec.config.uninstallCmd
+            == ['/opt/kata-artifacts/scripts/kata-deploy.sh', 'cleanup']) && (!has(self.spec.config.cleanupCmd)
+            || self.spec.config.cleanupCmd == ['/opt/kata-artifacts/scripts/kata-deploy.sh',
+            'reset']) && (!((has(self.spec.config.preInstall) && has(self.spec.config.preInstall.image))
+            && size(self.spec.config.preInstall.image) > 0) || !has(self.spec.config.preInstall.cmd)
+            && self.spec.config.preInstall.image.contains('/reqs-payload:')) && (!((has(self.spec.config.postUninstall)
+            && has(self.spec.config.postUninstall.image)) && size(self.spec.config.postUninstall.image)
+            > 0) || !has(self.spec.config.postUninstall.cmd) && self.spec.config.postUninstall.image.contains('/reqs-payload:'))))
+        - message: 'spec.config.runtimeClasses[].name: must start with kata-, as in
+            kata-qemu'
+          rule: ((!(has(self.spec.config.runtimeClasses)) || self.spec.config.runtimeClasses.all(x,
+            x.name.startsWith('kata-'))) || !((!has(self.spec.config.installCmd) ||
+            self.spec.config.installCmd == ['/opt/kata-artifacts/scripts/kata-deploy.sh',
+            'install']) && (!has(self.spec.config.uninstallCmd) || self.spec.config.uninstallCmd
+            == ['/opt/kata-artifacts/scripts/kata-deploy.sh', 'cleanup']) && (!has(self.spec.config.cleanupCmd)
+            || self.spec.config.cleanupCmd == ['/opt/kata-artifacts/scripts/kata-deploy.sh',
+            'reset']) && (!((has(self.spec.config.preInstall) && has(self.spec.config.preInstall.image))
+            && size(self.spec.config.preInstall.image) > 0) || !has(self.spec.config.preInstall.cmd)
+            && self.spec.config.preInstall.image.contains('/reqs-payload:')) && (!((has(self.spec.config.postUninstall)
+            && has(self.spec.config.postUninstall.image)) && size(self.spec.config.postUninstall.image)
+            > 0) || !has(self.spec.config.postUninstall.cmd) && self.spec.config.postUninstall.image.contains('/reqs-payload:'))))
+            || !((!(has(oldSelf.spec.config.runtimeClasses)) || oldSelf.spec.config.runtimeClasses.all(x,
+            x.name.startsWith('kata-'))) || !((!has(oldSelf.spec.config.installCmd)
+            || oldSelf.spec.config.installCmd == ['/opt/kata-artifacts/scripts/kata-deploy.sh',
+            'install']) && (!has(oldSelf.spec.config.uninstallCmd) || oldSelf.spec.config.uninstallCmd
+            == ['/opt/kata-artifacts/scripts/kata-deploy.sh', 'cleanup']) && (!has(oldSelf.spec.config.cleanupCmd)
+            || oldSelf.spec.config.cleanupCmd == ['/opt/kata-artifacts/scripts/kata-deploy.sh',
+            'reset']) && (!((has(oldSelf.spec.config.preInstall) && has(oldSelf.spec.config.preInstall.image))
+            && size(oldSelf.spec.config.preInstall.image) > 0) || !has(oldSelf.spec.config.preInstall.cmd)
+            && oldSelf.spec.config.preInstall.image.contains('/reqs-payload:')) &&
+            (!((has(oldSelf.spec.config.postUninstall) && has(oldSelf.spec.config.postUninstall.image))
+            && size(oldSelf.spec.config.postUninstall.image) > 0) || !has(oldSelf.spec.config.postUninstall.cmd)
+            && oldSelf.spec.config.postUninstall.image.contains('/reqs-payload:'))))
+        - message: 'spec.config.defaultRuntimeClassName: is not among the classes:
+            add it to runtimeClasses, or name one of those'
+          rule: 'has(self.status) || (!((has(self.spec.config.defaultRuntimeClassName))
+            && size(self.spec.config.defaultRuntimeClassName) > 0) || (((has(self.spec.config.runtimeClasses))
+            && size(self.spec.config.runtimeClasses) > 0) ? self.spec.config.runtimeClasses.exists(c,
+            c.name == self.spec.config.defaultRuntimeClassName) : ((has(self.spec.config.runtimeClassNames))
+            && size(self.spec.config.runtimeClassNames) > 0) ? self.spec.config.defaultRuntimeClassName
+            in self.spec.config.runtimeClassNames : self.spec.config.defaultRuntimeClassName
+            == ''kata-qemu'' || !((!has(self.spec.config.installCmd) || self.spec.config.installCmd
+            == [''/opt/kata-artifacts/scripts/kata-deploy.sh'', ''install'']) && (!has(self.spec.config.uninstallCmd)
+            || self.spec.config.uninstallCmd == [''/opt/kata-artifacts/scripts/kata-deploy.sh'',
+            ''cleanup'']) && (!has(self.spec.config.cleanupCmd) || self.spec.config.cleanupCmd
+            == [''/opt/kata-artifacts/scripts/kata-deploy.sh'', ''reset'']) && (!((has(self.spec.config.preInstall)
+            && has(self.spec.config.preInstall.image)) && size(self.spec.config.preInstall.image)
+            > 0) || !has(self.spec.config.preInstall.cmd) && self.spec.config.preInstall.image.contains(''/reqs-payload:''))
+            && (!((has(self.spec.config.postUninstall) && has(self.spec.config.postUninstall.image))
+            && size(self.spec.config.postUninstall.image) > 0) || !has(self.spec.config.postUninstall.cmd)
+            && self.spec.config.postUninstall.image.contains(''/reqs-payload:'')))))'
+        - message: 'spec.config.defaultRuntimeClassName: is not among the classes:
+            add it to runtimeClasses, or name one of those'
+          rule: '(!((has(self.spec.config.defaultRuntimeClassName)) && size(self.spec.config.defaultRuntimeClassName)
+            > 0) || (((has(self.spec.config.runtimeClasses)) && size(self.spec.config.runtimeClasses)
+            > 0) ? self.spec.config.runtimeClasses.exists(c, c.name == self.spec.config.defaultRuntimeClassName)
+            : ((has(self.spec.config.runtimeClassNames)) && size(self.spec.config.runtimeClassNames)
+            > 0) ? self.spec.config.defaultRuntimeClassName in self.spec.config.runtimeClassNames
+            : self.spec.config.defaultRuntimeClassName == ''kata-qemu'' || !((!has(self.spec.config.installCmd)
+            || self.spec.config.installCmd == [''/opt/kata-artifacts/scripts/kata-deploy.sh'',
+            ''install'']) && (!has(self.spec.config.uninstallCmd) || self.spec.config.uninstallCmd
+            == [''/opt/kata-artifacts/scripts/kata-deploy.sh'', ''cleanup'']) && (!has(self.spec.config.cleanupCmd)
+            || self.spec.config.cleanupCmd == [''/opt/kata-artifacts/scripts/kata-deploy.sh'',
+            ''reset'']) && (!((has(self.spec.config.preInstall) && has(self.spec.config.preInstall.image))
+            && size(self.spec.config.preInstall.image) > 0) || !has(self.spec.config.preInstall.cmd)
+            && self.spec.config.preInstall.image.contains(''/reqs-payload:'')) &&
+            (!((has(self.spec.config.postUninstall) && has(self.spec.config.postUninstall.image))
+            && size(self.spec.config.postUninstall.image) > 0) || !has(self.spec.config.postUninstall.cmd)
+            && self.spec.config.postUninstall.image.contains(''/reqs-payload:'')))))
+            || !(!((has(oldSelf.spec.config.defaultRuntimeClassName)) && size(oldSelf.spec.config.defaultRuntimeClassName)
+            > 0) || (((has(oldSelf.spec.config.runtimeClasses)) && size(oldSelf.spec.config.runtimeClasses)
+            > 0) ? oldSelf.spec.config.runtimeClasses.exists(c, c.name == oldSelf.spec.config.defaultRuntimeClassName)
+            : ((has(oldSelf.spec.config.runtimeClassNames)) && size(oldSelf.spec.config.runtimeClassNames)
+            > 0) ? oldSelf.spec.config.defaultRuntimeClassName in oldSelf.spec.config.runtimeClassNames
+            : oldSelf.spec.config.defaultRuntimeClassName == ''kata-qemu'' || !((!has(oldSelf.spec.config.installCmd)
+            || oldSelf.spec.config.installCmd == [''/opt/kata-artifacts/scripts/kata-deploy.sh'',
+            ''install'']) && (!has(oldSelf.spec.config.uninstallCmd) || oldSelf.spec.config.uninstallCmd
+            == [''/opt/kata-artifacts/scripts/kata-deploy.sh'', ''cleanup'']) && (!has(oldSelf.spec.config.cleanupCmd)
+            || oldSelf.spec.config.cleanupCmd == [''/opt/kata-artifacts/scripts/kata-deploy.sh'',
+            ''reset'']) && (!((has(oldSelf.spec.config.preInstall) && has(oldSelf.spec.config.preInstall.image))
+            && size(oldSelf.spec.config.preInstall.image) > 0) || !has(oldSelf.spec.config.preInstall.cmd)
+            && oldSelf.spec.config.preInstall.image.contains(''/reqs-payload:''))
+            && (!((has(oldSelf.spec.config.postUninstall) && has(oldSelf.spec.config.postUninstall.image))
+            && size(oldSelf.spec.config.postUninstall.image) > 0) || !has(oldSelf.spec.config.postUninstall.cmd)
+            && oldSelf.spec.config.postUninstall.image.contains(''/reqs-payload:'')))))'
+        - message: 'spec.config.installCmd: enclave-cc installs itself: give its payload''s
+            own command'
+          rule: has(self.status) || (!has(self.spec.runtimeName) || self.spec.runtimeName
+            != 'enclave-cc' || ((has(self.spec.config.installCmd)) && size(self.spec.config.installCmd)
+            > 0))
+        - message: 'spec.config.installCmd: enclave-cc installs itself: give its payload''s
+            own command'
+          rule: (!has(self.spec.runtimeName) || self.spec.runtimeName != 'enclave-cc'
+            || ((has(self.spec.config.installCmd)) && size(self.spec.config.installCmd)
+            > 0)) || !(!has(oldSelf.spec.runtimeName) || oldSelf.spec.runtimeName
+            != 'enclave-cc' || ((has(oldSelf.spec.config.installCmd)) && size(oldSelf.spec.config.installCmd)
+            > 0))
+        - message: 'spec.config.runtimeImage: cannot replace the files of the OS image:
+            remove it, or set installType to bundle'
+          rule: has(self.status) || (!(has(self.spec.config.installType) && self.spec.config.installType
+            == 'osnative') || !((has(self.spec.config.runtimeImage)) && size(self.spec.config.runtimeImage)
+            > 0))
+        - message: 'spec.config.runtimeImage: cannot replace the files of the OS image:
+            remove it, or set installType to bundle'
+          rule: (!(has(self.spec.config.installType) && self.spec.config.installType
+            == 'osnative') || !((has(self.spec.config.runtimeImage)) && size(self.spec.config.runtimeImage)
+            > 0)) || !(!(has(oldSelf.spec.config.installType) && oldSelf.spec.config.installType
+            == 'osnative') || !((has(oldSelf.spec.config.runtimeImage)) && size(oldSelf.spec.config.runtimeImage)
+            > 0))
+        - message: 'spec.installMethod: openshift.pool, openshift.kernelArguments,
+            crio.subIDs and installType osnative need a MachineConfig: remove them,
+            or set this to MachineConfig'
+          rule: has(self.status) || (!has(self.spec.installMethod) || self.spec.installMethod
+            != 'DaemonSet' || !(((has(self.spec.openshift) && has(self.spec.openshift.pool))
+            && size(self.spec.openshift.pool) > 0) || ((has(self.spec.openshift) &&
+            has(self.spec.openshift.kernelArguments)) && size(self.spec.openshift.kernelArguments)
+            > 0) || ((has(self.spec.crio) && has(self.spec.crio.subIDs)) && size(self.spec.crio.subIDs)
+            > 0) || (has(self.spec.config.installType) && self.spec.config.installType
+            == 'osnative')))
+        - message: 'spec.installMethod: openshift.pool, openshift.kernelArguments,
+            crio.subIDs and installType osnative need a MachineConfig: remove them,
+            or set this to MachineConfig'
+          rule: (!has(self.spec.installMethod) || self.spec.installMethod != 'DaemonSet'
+            || !(((has(self.spec.openshift) && has(self.spec.openshift.pool)) && size(self.spec.openshift.pool)
+            > 0) || ((has(self.spec.openshift) && has(self.spec.openshift.kernelArguments))
+            && size(self.spec.openshift.kernelArguments) > 0) || ((has(self.spec.crio)
+            && has(self.spec.crio.subIDs)) && size(self.spec.crio.subIDs) > 0) ||
+            (has(self.spec.config.installType) && self.spec.config.installType ==
+            'osnative'))) || !(!has(oldSelf.spec.installMethod) || oldSelf.spec.installMethod
+            != 'DaemonSet' || !(((has(oldSelf.spec.openshift) && has(oldSelf.spec.openshift.pool))
+            && size(oldSelf.spec.openshift.pool) > 0) || ((has(oldSelf.spec.openshift)
+            && has(oldSelf.spec.openshift.kernelArguments)) && size(oldSelf.spec.openshift.kernelArguments)
+            > 0) || ((has(oldSelf.spec.crio) && has(oldSelf.spec.crio.subIDs)) &&
+            size(oldSelf.spec.crio.subIDs) > 0) || (has(oldSelf.spec.config.installType)
+            && oldSelf.spec.config.installType == 'osnative')))
+        - message: 'spec.openshift.kernelArguments: boot, init, ostree, root, systemd.unit
+            and selinux=0 could keep the nodes from booting: remove them'
+          rule: has(self.status) || ((!(has(self.spec.openshift) && has(self.spec.openshift.kernelArguments))
+            || self.spec.openshift.kernelArguments.all(x, !x.matches('^((boot|init|ostree|root|systemd[.]unit)(=.*)?|selinux=0)$'))))
+        - message: 'spec.openshift.kernelArguments: boot, init, ostree, root, systemd.unit
+            and selinux=0 could keep the nodes from booting: remove them'
+          rule: ((!(has(self.spec.openshift) && has(self.spec.openshift.kernelArguments))
+            || self.spec.openshift.kernelArguments.all(x, !x.matches('^((boot|init|ostree|root|systemd[.]unit)(=.*)?|selinux=0)$'))))
+            || !((!(has(oldSelf.spec.openshift) && has(oldSelf.spec.openshift.kernelArguments))
+            || oldSelf.spec.openshift.kernelArguments.all(x, !x.matches('^((boot|init|ostree|root|systemd[.]unit)(=.*)?|selinux=0)$'))))
+        - message: 'spec.crio.subIDs: has no range for the user containers, which
+            CRI-O needs: add one, such as start 200000 and count 16000000'
+          rule: has(self.status) || (!((has(self.spec.crio) && has(self.spec.crio.subIDs))
+            && size(self.spec.crio.subIDs) > 0) || self.spec.crio.subIDs.exists(x,
+            !has(x.user) || x.user == 'containers'))
+        - message: 'spec.crio.subIDs: has no range for the user containers, which
+            CRI-O needs: add one, such as start 200000 and count 16000000'
+          rule: (!((has(self.spec.crio) && has(self.spec.crio.subIDs)) && size(self.spec.crio.subIDs)
+            > 0) || self.spec.crio.subIDs.exists(x, !has(x.user) || x.user == 'containers'))
+            || !(!((has(oldSelf.spec.crio) && has(oldSelf.spec.crio.subIDs)) && size(oldSelf.spec.crio.subIDs)
+            > 0) || oldSelf.spec.crio.subIDs.exists(x, !has(x.user) || x.user == 'containers'))
+        - message: 'spec.crio.workloads[].activationAnnotation: two workloads have
+            the same one: give each its own'
+          rule: has(self.status) || ((!(has(self.spec.crio) && has(self.spec.crio.workloads))
+            || self.spec.crio.workloads.all(x, self.spec.crio.workloads.exists_one(y,
+            y.activationAnnotation == x.activationAnnotation))))
+        - message: 'spec.crio.workloads[].activationAnnotation: two workloads have
+            the same one: give each its own'
+          rule: ((!(has(self.spec.crio) && has(self.spec.crio.workloads)) || self.spec.crio.workloads.all(x,
+            self.spec.crio.workloads.exists_one(y, y.activationAnnotation == x.activationAnnotation))))
+            || !((!(has(oldSelf.spec.crio) && has(oldSelf.spec.crio.workloads)) ||
+            oldSelf.spec.crio.workloads.all(x, oldSelf.spec.crio.workloads.exists_one(y,
+            y.activationAnnotation == x.activationAnnotation))))
+        - message: 'spec.startupTaints: Kubernetes'' own taints must not be lifted:
+            use a key of your own, such as example.com/kata-not-ready'
+          rule: has(self.status) || ((!(has(self.spec.startupTaints)) || self.spec.startupTaints.all(x,
+            !x.startsWith('node.kubernetes.io/') && !x.startsWith('node-role.kubernetes.io/'))))
+        - message: 'spec.startupTaints: Kubernetes'' own taints must not be lifted:
+            use a key of your own, such as example.com/kata-not-ready'
+          rule: ((!(has(self.spec.startupTaints)) || self.spec.startupTaints.all(x,
+            !x.startsWith('node.kubernetes.io/') && !x.startsWith('node-role.kubernetes.io/'))))
+            || !((!(has(oldSelf.spec.startupTaints)) || oldSelf.spec.startupTaints.all(x,
+            !x.startsWith('node.kubernetes.io/') && !x.startsWith('node-role.kubernetes.io/'))))
+        - message: 'spec.ccTolerations: give the operator Equal with a key, or Exists
+            with no value; give the effect NoSchedule, PreferNoSchedule or NoExecute;
+            give tolerationSeconds only with NoExecute'
+          rule: 'has(self.status) || ((!has(self.spec.ccTolerations) || self.spec.ccTolerations.all(t,
+            (has(t.operator) && t.operator == ''Exists'' ? !has(t.value) || t.value
+            == '''' : (!has(t.operator) || t.operator == '''' || t.operator == ''Equal'')
+            && has(t.key) && t.key != '''') && (has(t.effect) && t.effect == ''NoExecute''
+            || !has(t.tolerationSeconds) && (!has(t.effect) || t.effect == '''' ||
+            t.effect == ''NoSchedule'' || t.effect == ''PreferNoSchedule'')))))'
+        - message: 'spec.ccTolerations: give the operator Equal with a key, or Exists
+            with no value; give the effect NoSchedule, PreferNoSchedule or NoExecute;
+            give tolerationSeconds only with NoExecute'
+          rule: '((!has(self.spec.ccTolerations) || self.spec.ccTolerations.all(t,
+            (has(t.operator) && t.operator == ''Exists'' ? !has(t.value) || t.value
+            == '''' : (!has(t.operator) || t.operator == '''' || t.operator == ''Equal'')
+            && has(t.key) && t.key != '''') && (has(t.effect) && t.effect == ''NoExecute''
+            || !has(t.tolerationSeconds) && (!has(t.effect) || t.effect == '''' ||
+            t.effect == ''NoSchedule'' || t.effect == ''PreferNoSchedule''))))) ||
+            !((!has(oldSelf.spec.ccTolerations) || oldSelf.spec.ccTolerations.all(t,
+            (has(t.operator) && t.operator == ''Exists'' ? !has(t.value) || t.value
+            == '''' : (!has(t.operator) || t.operator == '''' || t.operator == ''Equal'')
+            && has(t.key) && t.key != '''') && (has(t.effect) && t.effect == ''NoExecute''
+            || !has(t.tolerationSeconds) && (!has(t.effect) || t.effect == '''' ||
+            t.effect == ''NoSchedule'' || t.effect == ''PreferNoSchedule'')))))'
+        - message: 'spec.config.runtimeClasses[].tolerations: give the operator Equal
+            with a key, or Exists with no value; give the effect NoSchedule, PreferNoSchedule
+            or NoExecute; give tolerationSeconds only with NoExecute'
+          rule: 'has(self.status) || ((!(has(self.spec.config.runtimeClasses)) ||
+            self.spec.config.runtimeClasses.all(x, (!has(x.tolerations) || x.tolerations.all(t,
+            (has(t.operator) && t.operator == ''Exists'' ? !has(t.value) || t.value
+            == '''' : (!has(t.operator) || t.operator == '''' || t.operator == ''Equal'')
+            && has(t.key) && t.key != '''') && (has(t.effect) && t.effect == ''NoExecute''
+            || !has(t.tolerationSeconds) && (!has(t.effect) || t.effect == '''' ||
+            t.effect == ''NoSchedule'' || t.effect == ''PreferNoSchedule'')))))))'
+        - message: 'spec.config.runtimeClasses[].tolerations: give the operator Equal
+            with a key, or Exists with no value; give the effect NoSchedule, PreferNoSchedule
+            or NoExecute; give tolerationSeconds only with NoExecute'
+          rule: '((!(has(self.spec.config.runtimeClasses)) || self.spec.config.runtimeClasses.all(x,
+            (!has(x.tolerations) || x.tolerations.all(t, (has(t.operator) && t.operator
+            == ''Exists'' ? !has(t.value) || t.value == '''' : (!has(t.operator) ||
+            t.operator == '''' || t.operator == ''Equal'') && has(t.key) && t.key
+            != '''') && (has(t.effect) && t.effect == ''NoExecute'' || !has(t.tolerationSeconds)
+            && (!has(t.effect) || t.effect == '''' || t.effect == ''NoSchedule'' ||
+            t.effect == ''PreferNoSchedule''))))))) || !((!(has(oldSelf.spec.config.runtimeClasses))
+            || oldSelf.spec.config.runtimeClasses.all(x, (!has(x.tolerations) || x.tolerations.all(t,
+            (has(t.operator) && t.operator == ''Exists'' ? !has(t.value) || t.value
+            == '''' : (!has(t.operator) || t.operator == '''' || t.operator == ''Equal'')
+            && has(t.key) && t.key != '''') && (has(t.effect) && t.effect == ''NoExecute''
+            || !has(t.tolerationSeconds) && (!has(t.effect) || t.effect == '''' ||
+            t.effect == ''NoSchedule'' || t.effect == ''PreferNoSchedule'')))))))'
+        - message: 'spec.ccNodeSelector.matchExpressions: give the operator In or
+            NotIn with values, or Exists or DoesNotExist with none'
+          rule: 'has(self.status) || ((!(has(self.spec.ccNodeSelector) && has(self.spec.ccNodeSelector.matchExpressions))
+            || self.spec.ccNodeSelector.matchExpressions.all(x, has(x.values) && size(x.values)
+            > 0 ? x.operator == ''In'' || x.operator == ''NotIn'' : x.operator ==
+            ''Exists'' || x.operator == ''DoesNotExist'')))'
+        - message: 'spec.ccNodeSelector.matchExpressions: give the operator In or
+            NotIn with values, or Exists or DoesNotExist with none'
+          rule: '((!(has(self.spec.ccNodeSelector) && has(self.spec.ccNodeSelector.matchExpressions))
+            || self.spec.ccNodeSelector.matchExpressions.all(x, has(x.values) && size(x.values)
+            > 0 ? x.operator == ''In'' || x.operator == ''NotIn'' : x.operator ==
+            ''Exists'' || x.operator == ''DoesNotExist''))) || !((!(has(oldSelf.spec.ccNodeSelector)
+            && has(oldSelf.spec.ccNodeSelector.matchExpressions)) || oldSelf.spec.ccNodeSelector.matchExpressions.all(x,
+            has(x.values) && size(x.values) > 0 ? x.operator == ''In'' || x.operator
+            == ''NotIn'' : x.operator == ''Exists'' || x.operator == ''DoesNotExist'')))'
+        - message: 'spec.rollout.windows[].schedule: give minute, hour, day, month
+            and weekday, such as "0 22 * * 1-5"; a time zone goes in timeZone'
+          rule: has(self.status) || ((!(has(self.spec.rollout) && has(self.spec.rollout.windows))
+            || self.spec.rollout.windows.all(x, x.schedule.matches('^[[:space:]]*([^[:space:]=]+[[:space:]]+){4}[^[:space:]]+[[:space:]]*$'))))
+        - message: 'spec.rollout.windows[].schedule: give minute, hour, day, month
+            and weekday, such as "0 22 * * 1-5"; a time zone goes in timeZone'
+          rule: ((!(has(self.spec.rollout) && has(self.spec.rollout.windows)) || self.spec.rollout.windows.all(x,
+            x.schedule.matches('^[[:space:]]*([^[:space:]=]+[[:space:]]+){4}[^[:space:]]+[[:space:]]*$'))))
+            || !((!(has(oldSelf.spec.rollout) && has(oldSelf.spec.rollout.windows))
+            || oldSelf.spec.rollout.windows.all(x, x.schedule.matches('^[[:space:]]*([^[:space:]=]+[[:space:]]+){4}[^[:space:]]+[[:space:]]*$'))))
+        - message: 'spec.rollout.windows[].duration: give hours and minutes, such
+            as 4h, 90m or 48h'
+          rule: has(self.status) || ((!(has(self.spec.rollout) && has(self.spec.rollout.windows))
+            || self.spec.rollout.windows.all(x, x.duration.matches('^[+]?([0-9.]+([^0-9.]?s|m|h))+$'))))
+        - message: 'spec.rollout.windows[].duration: give hours and minutes, such
+            as 4h, 90m or 48h'
+          rule: ((!(has(self.spec.rollout) && has(self.spec.rollout.windows)) || self.spec.rollout.windows.all(x,
+            x.duration.matches('^[+]?([0-9.]+([^0-9.]?s|m|h))+$')))) || !((!(has(oldSelf.spec.rollout)
+            && has(oldSelf.spec.rollout.windows)) || oldSelf.spec.rollout.windows.all(x,
+            x.duration.matches('^[+]?([0-9.]+([^0-9.]?s|m|h))+$'))))
+        - message: 'spec.rollout.canary.extraClasses: names a class that is not in
+            spec.config.runtimeClasses: add it there, or remove it here'
+          rule: 'has(self.status) || ((!(has(self.spec.rollout) && has(self.spec.rollout.canary)
+            && has(self.spec.rollout.canary.extraClasses)) || self.spec.rollout.canary.extraClasses.all(x,
+            (((has(self.spec.config.runtimeClasses)) && size(self.spec.config.runtimeClasses)
+            > 0) ? self.spec.config.runtimeClasses.exists(c, c.name == x.name) : ((has(self.spec.config.runtimeClassNames))
+            && size(self.spec.config.runtimeClassNames) > 0) ? x.name in self.spec.config.runtimeClassNames
+            : x.name == ''kata-qemu''))))'
+        - message: 'spec.rollout.canary.extraClasses: names a class that is not in
+            spec.config.runtimeClasses: add it there, or remove it here'
+          rule: '((!(has(self.spec.rollout) && has(self.spec.rollout.canary) && has(self.spec.rollout.canary.extraClasses))
+            || self.spec.rollout.canary.extraClasses.all(x, (((has(self.spec.config.runtimeClasses))
+            && size(self.spec.config.runtimeClasses) > 0) ? self.spec.config.runtimeClasses.exists(c,
+            c.name == x.name) : ((has(self.spec.config.runtimeClassNames)) && size(self.spec.config.runtimeClassNames)
+            > 0) ? x.name in self.spec.config.runtimeClassNames : x.name == ''kata-qemu''))))
+            || !((!(has(oldSelf.spec.rollout) && has(oldSelf.spec.rollout.canary)
+            && has(oldSelf.spec.rollout.canary.extraClasses)) || oldSelf.spec.rollout.canary.extraClasses.all(x,
+            (((has(oldSelf.spec.config.runtimeClasses)) && size(oldSelf.spec.config.runtimeClasses)
+            > 0) ? oldSelf.spec.config.runtimeClasses.exists(c, c.name == x.name)
+            : ((has(oldSelf.spec.config.runtimeClassNames)) && size(oldSelf.spec.config.runtimeClassNames)
+            > 0) ? x.name in oldSelf.spec.config.runtimeClassNames : x.name == ''kata-qemu''))))'
+        - message: 'spec.attestation.kbs.url: write it like https://kbs.example.com,
+            with no user name, password, ? or #'
+          rule: has(self.status) || (!(has(self.spec.attestation) && has(self.spec.attestation.kbs))
+            || self.spec.attestation.kbs.url.matches('^[[:space:]]*https?://[^@?#]+$'))
+        - message: 'spec.attestation.kbs.url: write it like https://kbs.example.com,
+            with no user name, password, ? or #'
+          rule: (!(has(self.spec.attestation) && has(self.spec.attestation.kbs)) ||
+            self.spec.attestation.kbs.url.matches('^[[:space:]]*https?://[^@?#]+$'))
+            || !(!(has(oldSelf.spec.attestation) && has(oldSelf.spec.attestation.kbs))
+            || oldSelf.spec.attestation.kbs.url.matches('^[[:space:]]*https?://[^@?#]+$'))
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,65 @@
+package view
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Screen shows statuses as they change. It redraws a terminal, and appends to anything else.
+type Screen struct {
+	Out            io.Writer
+	Style          Style
+	JSON, Terminal bool
+	last           []byte
+}
+
+// Forget has the next statuses shown even if they have not changed.
+func (s *Screen) Forget() { s.last = nil }
+
+// Show writes the statuses, unless they look as the last ones did.
+func (s *Screen) Show(statuses Statuses) error {
+	frame := []byte(statuses.Text(s.Style))
+	if s.JSON {
+		var err error
+		if frame, err = json.Marshal(statuses); err != nil {
+			return err
+		}
+	}
+	if bytes.Equal(frame, s.last) {
+		return nil
+	}
+	s.last = frame
+	clock := time.Now().Format(time.TimeOnly)
+	var err error
+	switch {
+	case s.JSON:
+		_, err = fmt.Fprintf(s.Out, "%s\n", frame)
+	case s.Terminal:
+		const clearScreen = "\x1b[H\x1b[2J"
+		_, err = fmt.Fprintf(s.Out, "%s%s\nLast change at %s. Ctrl-C ends.\n", clearScreen, frame, clock)
+	default:
+		_, err = fmt.Fprintf(s.Out, "--- %s\n%s\n", clock, frame)
+	}
+	return err
+}
+
+// Outcome reports whether there is nothing left to wait for. If so, an error says why not all is Ready.
+func (s Statuses) Outcome() (over bool, err error) {
+	if len(s.CcRuntimes) == 0 {
+		return true, errors.New("the cluster has no CcRuntime to wait for; apply one first")
+	}
+	over = true
+	for _, status := range s.CcRuntimes {
+		if status.Observed && status.Stalled {
+			return true, fmt.Errorf("CcRuntime %s is Stalled (%s): %s", status.Name, status.Reason, status.Message)
+		}
+		over = over && status.Ready == metav1.ConditionTrue
+	}
+	return over, nil
+}
