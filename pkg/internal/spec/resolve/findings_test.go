@@ -167,6 +167,8 @@ var warnings = []expectation{
 	{config("preInstall: {cmd: [a]}"), "spec.config.preInstall", "has no image"},
 	{config("installCmd: [/own.sh]"), "spec.config.uninstallCmd", "leaves the payload's files"},
 	{"installMethod: MachineConfig\nrollout: {restartTimeoutSeconds: 90}", "spec.rollout.restartTimeoutSeconds", "no effect"},
+	{"installMethod: DaemonSet\nopenshift: {updateStrategy: RestartRuntime}", "spec.openshift.updateStrategy", "no effect"},
+	{"openshift: {updateStrategy: RestartRuntime}\n" + config(custom), "spec.openshift.updateStrategy", "no effect"},
 	{"rollout: {skipPreflight: true}\n" + config(custom), "spec.rollout.skipPreflight", "no effect"},
 	{"rollout: {onFailure: Halt}\n" + config(custom), "spec.rollout.onFailure", "no effect"},
 	{"rollout: {canary: {disabled: true}}\n" + config(custom), "spec.rollout.canary", "no effect"},
@@ -218,6 +220,29 @@ func TestWarnings(t *testing.T) {
 			tt.check(t, findings.Warnings)
 			if len(findings.Errors) > 0 || len(findings.Warnings) > 1 {
 				t.Errorf("want that warning alone, got %q", findings)
+			}
+		})
+	}
+}
+
+func TestRestartRuntimeWarnsOnceWhenAutoMeansDaemonSet(t *testing.T) {
+	const restart = "openshift: {updateStrategy: RestartRuntime}"
+	for _, tt := range []struct {
+		name, spec string
+		chosen     v1beta1.InstallMethod
+		want       int
+	}{
+		{"Auto means DaemonSet", restart, v1beta1.MethodDaemonSet, 1},
+		{"Auto means MachineConfig", restart, v1beta1.MethodMachineConfig, 0},
+		{"DaemonSet is asked for", "installMethod: DaemonSet\n" + restart, v1beta1.MethodDaemonSet, 1},
+		{"the default strategy", "openshift: {updateStrategy: Reboot}", v1beta1.MethodDaemonSet, 0},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			cr := parse(t, tt.spec)
+			_, findings := Resolve(cr)
+			got := slices.Concat(findings.Warnings, AutoWarnings(cr, tt.chosen))
+			if len(got) != tt.want || strings.Count(fmt.Sprint(got), "spec.openshift.updateStrategy") != tt.want {
+				t.Errorf("want %d warnings about updateStrategy, got %q", tt.want, got)
 			}
 		})
 	}

@@ -149,7 +149,7 @@ func (f *Findings) checkMethod(cr *v1beta1.CcRuntime, custom bool) {
 			f.Errors = append(f.Errors, Finding{path, "needs a MachineConfig: remove it, or set spec.installMethod to MachineConfig"})
 		}
 	}
-	f.Warnings = append(f.Warnings, idleRolloutFields(spec.Rollout, spec.InstallMethod, custom)...)
+	f.Warnings = append(f.Warnings, idleRolloutFields(spec, spec.InstallMethod, custom)...)
 	if spec.Rollout.MaxUnavailable != nil && spec.OpenShift.Pool != "" {
 		f.warn(specPath.Child("rollout", "maxUnavailable"), "does not pace reboots in pool %s, which keeps its own: set spec.maxUnavailable on that pool", spec.OpenShift.Pool)
 	}
@@ -160,11 +160,12 @@ func AutoWarnings(cr *v1beta1.CcRuntime, chosen v1beta1.InstallMethod) []Finding
 	if cr.Spec.InstallMethod == chosen {
 		return nil // Resolve has given them.
 	}
-	return idleRolloutFields(cr.Spec.Rollout, chosen, false)
+	return idleRolloutFields(&cr.Spec, chosen, false)
 }
 
-func idleRolloutFields(rollout v1beta1.Rollout, method v1beta1.InstallMethod, custom bool) []Finding {
+func idleRolloutFields(spec *v1beta1.CcRuntimeSpec, method v1beta1.InstallMethod, custom bool) []Finding {
 	var f Findings
+	rollout := spec.Rollout
 	if custom {
 		for _, path := range pathsInUse(map[string]bool{
 			"skipPreflight": rollout.SkipPreflight, "onFailure": rollout.OnFailure != "", "canary": !reflect.ValueOf(rollout.Canary).IsZero(),
@@ -174,6 +175,9 @@ func idleRolloutFields(rollout v1beta1.Rollout, method v1beta1.InstallMethod, cu
 	}
 	if rollout.RestartTimeoutSeconds != 0 && (method == v1beta1.MethodMachineConfig || custom) {
 		f.warn(specPath.Child("rollout", "restartTimeoutSeconds"), "has no effect with a MachineConfig or a custom payload: remove it")
+	}
+	if spec.OpenShift.UpdateStrategy == v1beta1.UpdateByRestart && (method == v1beta1.MethodDaemonSet || custom) {
+		f.warn(specPath.Child("openshift", "updateStrategy"), "has no effect with the DaemonSet method or a custom payload: remove it")
 	}
 	return f.Warnings
 }
