@@ -78,8 +78,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          CcRuntime installs Kata Containers or another confidential runtime on a set
-          of nodes, and offers it to pods as RuntimeClasses.
+          CcRuntime installs Kata Containers or another confidential runtime on a set of nodes, and creates
+          the RuntimeClasses that let pods use it.
         properties:
           apiVersion:
             description: |-
@@ -108,27 +108,27 @@ spec:
                 type: boolean
               attestation:
                 description: |-
-                  The key broker, agent policy and image settings that the guests of the
-                  confidential classes get as their initdata.
+                  The key broker, agent policy and image settings for the VMs of confidential classes. Each VM gets
+                  them at boot, as a document called initdata.
                 properties:
                   agentPolicy:
                     description: |-
-                      What the host may ask of a guest. NoExec, the default, refuses exec, attach,
-                      exec probes and exec hooks, and a new policy. AllowAll is for debugging:
-                      whoever can exec into a pod can read its secrets.
+                      What the host may ask the Kata agent in a pod's VM to do. NoExec, the default, refuses exec, attach,
+                      exec probes, exec hooks and any change of policy. AllowAll is for debugging: whoever can exec into a
+                      pod can read its secrets.
                     enum:
                     - NoExec
                     - AllowAll
                     type: string
                   canaryResource:
                     description: |-
-                      A resource, such as default/canary/ping, that each canary fetches from the key
-                      broker. The condition Attested says whether it could. Use one that is no secret.
+                      A key broker resource, such as default/canary/ping, that each canary (test pod) fetches to check
+                      attestation. The Attested condition shows the result. Choose a resource that is not secret.
                     maxLength: 256
                     type: string
                   images:
-                    description: How a guest pulls images. It has none of the node's
-                      mirrors, CAs or pull secrets.
+                    description: How a pod's VM pulls images. The VM does not use
+                      the node's mirrors, CAs or pull secrets.
                     properties:
                       caBundle:
                         description: The CAs of private registries, as PEM.
@@ -136,23 +136,23 @@ spec:
                         type: string
                       credentialsURI:
                         description: |-
-                          The registry credentials, in the format of auth.json: a
-                          kbs:///REPOSITORY/TYPE/TAG, or a file:// of the guest.
+                          Where to get the registry credentials, in the format of auth.json: kbs:///REPOSITORY/TYPE/TAG, or a
+                          file:// path inside the VM.
                         maxLength: 512
                         type: string
                       mirrors:
                         description: Mirrors to try before a registry, for tags and
                           digests alike.
                         items:
-                          description: ImageMirrors gives a registry, or a part of
-                            one, its mirrors.
+                          description: ImageMirrors lists the mirrors of a registry,
+                            or of a path in one.
                           properties:
                             insecure:
-                              description: Reaches these mirrors by plain HTTP.
+                              description: Uses plain HTTP for these mirrors.
                               type: boolean
                             mirrors:
-                              description: What replaces that start, in the order
-                                in which they are tried.
+                              description: The prefixes that replace source, tried
+                                in this order.
                               items:
                                 maxLength: 256
                                 type: string
@@ -161,8 +161,8 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                             source:
-                              description: The start of an image's name, such as quay.io
-                                or quay.io/example.
+                              description: The image name prefix to mirror, such as
+                                quay.io or quay.io/example.
                               maxLength: 256
                               type: string
                           required:
@@ -176,13 +176,14 @@ spec:
                         x-kubernetes-list-type: map
                       policyURI:
                         description: |-
-                          The signature policy, in the format of containers-policy.json: a
-                          kbs:///REPOSITORY/TYPE/TAG, or a file:// of the guest.
+                          Where to get the image signature policy, in the format of containers-policy.json:
+                          kbs:///REPOSITORY/TYPE/TAG, or a file:// path inside the VM.
                         maxLength: 512
                         type: string
                       proxy:
-                        description: The proxy for image pulls. The default is that
-                          of AGENT_HTTPS_PROXY and AGENT_NO_PROXY.
+                        description: |-
+                          The proxy for image pulls. The default comes from AGENT_HTTPS_PROXY and AGENT_NO_PROXY in
+                          config.environmentVariables.
                         properties:
                           httpProxy:
                             description: The proxy for plain HTTP.
@@ -201,8 +202,8 @@ spec:
                     type: object
                   initData:
                     description: |-
-                      A whole initdata document, as TOML, in place of kbs, agentPolicy and images.
-                      Guests get these exact bytes.
+                      A complete initdata document, as TOML, to use instead of kbs, agentPolicy and images. Initdata is
+                      the configuration that a confidential VM gets at boot. Each VM gets these exact bytes.
                     maxLength: 49152
                     minLength: 1
                     type: string
@@ -212,12 +213,13 @@ spec:
                     properties:
                       caBundle:
                         description: |-
-                          The CA that signed its TLS certificate, as PEM. Give the CA and not the
-                          certificate itself, so that a renewal leaves the initdata's digest the same.
+                          The CA that signed the key broker's TLS certificate, as PEM. Give the CA rather than the certificate
+                          itself, so that renewing the certificate does not change the initdata's digest.
                         maxLength: 16384
                         type: string
                       url:
-                        description: Its address as a pod reaches it, such as https://kbs.example.com.
+                        description: The key broker's URL, as reached from a pod,
+                          such as https://kbs.example.com.
                         maxLength: 1024
                         minLength: 1
                         type: string
@@ -233,10 +235,10 @@ spec:
                   rule: '!has(self.initData) || !has(self.agentPolicy) && !has(self.images)'
               ccNodeSelector:
                 description: |-
-                  The nodes to install on. Without it, the nodes labelled
-                  node-role.kubernetes.io/worker or node.kubernetes.io/worker are selected;
-                  where no node has either label, every Linux node without a control-plane
-                  taint. That choice is made once, and kept in the status. An empty selector selects every node.
+                  The nodes to install on. An empty selector selects every node. If unset, the nodes labelled
+                  node-role.kubernetes.io/worker or node.kubernetes.io/worker are selected or, if there are none,
+                  every Linux node without a control-plane taint. The operator chooses between those two rules once,
+                  and records it in the status.
                 nullable: true
                 properties:
                   matchExpressions:
@@ -284,8 +286,8 @@ spec:
                 x-kubernetes-map-type: atomic
               ccTolerations:
                 description: |-
-                  Taints that do not keep the DaemonSet method off a selected node. A
-                  MachineConfig reaches its pool whatever the taints.
+                  Tolerations that let the DaemonSet method install on tainted nodes. A MachineConfig applies to its
+                  whole pool regardless of taints.
                 items:
                   description: |-
                     The pod this Toleration is attached to tolerates any taint that matches
@@ -316,12 +318,13 @@ spec:
                 maxItems: 256
                 type: array
               config:
-                description: The payload, and the runtime classes to make from it.
+                description: The image that holds the runtime (the payload), and the
+                  RuntimeClasses to create from it.
                 properties:
                   ImagePullSecret:
                     description: |-
-                      The spelling of imagePullSecret before v0.13 of the archived operator.
-                      imagePullSecret wins where both are set.
+                      The old spelling of imagePullSecret, from before v0.13 of the archived Confidential Containers
+                      operator. If both are set, imagePullSecret is used.
                     properties:
                       name:
                         default: ""
@@ -335,26 +338,26 @@ spec:
                     type: object
                     x-kubernetes-map-type: atomic
                   cleanupCmd:
-                    description: |-
-                      The command that runs on a node once uninstallCmd is done there, usually to
-                      restart the container runtime.
+                    description: The command that runs on a node after uninstallCmd,
+                      usually to restart the container runtime.
                     items:
                       type: string
                     type: array
                   debug:
                     description: |-
-                      Turns on Kata's debug logs and console for every class. This changes TEE
-                      measurements; a class's own debug leaves the others alone.
+                      Turns on Kata's debug logs and console for every class. This changes their TEE measurements. To
+                      debug one class, set debug on that class instead.
                     type: boolean
                   defaultRuntimeClassName:
-                    description: The class that is also offered under the name "kata".
+                    description: The class that pods also get with runtimeClassName
+                      "kata".
                     maxLength: 63
                     type: string
                   environmentVariables:
                     description: |-
-                      Variables for a custom payload and its hooks. The operator's own installer
-                      reads kata-deploy's well-known ones, such as AGENT_HTTPS_PROXY, and warns
-                      of the others.
+                      Environment variables for a custom payload (see installCmd) and its hooks. The operator's own
+                      installer reads kata-deploy's well-known ones, such as AGENT_HTTPS_PROXY, and warns about the
+                      others.
                     items:
                       description: EnvVar represents an environment variable present
                         in a Container.
@@ -496,8 +499,8 @@ spec:
                     type: string
                   imagePullPolicy:
                     description: |-
-                      When the node pods pull their images. The default is IfNotPresent, and
-                      Always for a custom payload.
+                      The pull policy of the pods that the operator runs on the nodes. The default is IfNotPresent, or
+                      Always for a custom payload (see installCmd).
                     enum:
                     - Always
                     - IfNotPresent
@@ -506,7 +509,7 @@ spec:
                     type: string
                   imagePullSecret:
                     description: A pull secret in the operator's namespace, for the
-                      node pods' images.
+                      pods that it runs on the nodes.
                     properties:
                       name:
                         default: ""
@@ -521,8 +524,8 @@ spec:
                     x-kubernetes-map-type: atomic
                   installCmd:
                     description: |-
-                      The command that installs a custom payload. If it is empty or is
-                      kata-deploy's stock script, the operator's own installer does the work.
+                      The command that installs a custom payload: an image that installs itself with its own commands. If
+                      it is empty or is kata-deploy's stock script, the operator's own installer does the work.
                     items:
                       type: string
                     type: array
@@ -530,8 +533,8 @@ spec:
                     additionalProperties:
                       type: string
                     description: |-
-                      The one label that a node carries once it is installed. A custom payload
-                      sets it itself. The default is katacontainers.io/kata-runtime=true, or
+                      The label (only one) that marks a node as installed. A custom payload (see installCmd) must set it
+                      itself. The default is katacontainers.io/kata-runtime=true, or
                       confidentialcontainers.org/enclave-cc=true for enclave-cc.
                     maxProperties: 1
                     type: object
@@ -544,7 +547,8 @@ spec:
                     - osnative
                     type: string
                   installerVolumeMounts:
-                    description: Where a custom payload's pods mount installerVolumes.
+                    description: Where the pods of a custom payload (see installCmd)
+                      mount installerVolumes.
                     items:
                       description: VolumeMount describes a mounting of a Volume within
                         a container.
@@ -583,7 +587,7 @@ spec:
                       type: object
                     type: array
                   installerVolumes:
-                    description: Volumes for a custom payload's pods.
+                    description: Volumes for the pods of a custom payload (see installCmd).
                     items:
                       description: Volume represents a named volume in a pod that
                         may be accessed by any container in the pod.
@@ -1928,13 +1932,13 @@ spec:
                       type: object
                     type: array
                   osNativeRepo:
-                    description: 'Has no effect, and draws a warning: extensions come
-                      with the OS image.'
+                    description: 'Ignored, with a warning: RHCOS extensions come with
+                      the OS image.'
                     type: string
                   payloadImage:
                     description: |-
-                      The image that holds the runtime, such as a release of kata-deploy. Give a
-                      digest, so that every node gets the same files and mirrors apply.
+                      The payload: the image that holds the runtime, such as a release of kata-deploy. Give a digest, so
+                      that every node gets the same files and digest mirrors apply.
                     maxLength: 512
                     pattern: ^([A-Za-z0-9][A-Za-z0-9._:/-]*(@sha256:[a-f0-9]{64})?)?$
                     type: string
@@ -1951,7 +1955,8 @@ spec:
                           type: string
                         type: array
                       environmentVariables:
-                        description: Variables for this hook. They win over config.environmentVariables.
+                        description: Environment variables for this hook. They override
+                          config.environmentVariables.
                         items:
                           description: EnvVar represents an environment variable present
                             in a Container.
@@ -2084,8 +2089,8 @@ spec:
                         type: array
                       image:
                         description: |-
-                          The hook's image; without one the hook does not run. The operator's own
-                          installer does the work of the stock reqs-payload image.
+                          The hook's image. Without one, the hook does not run. For the stock reqs-payload image, the
+                          operator's own installer does the hook's work.
                         maxLength: 512
                         pattern: ^([A-Za-z0-9][A-Za-z0-9._:/-]*(@sha256:[a-f0-9]{64})?)?$
                         type: string
@@ -3509,7 +3514,8 @@ spec:
                           type: string
                         type: array
                       environmentVariables:
-                        description: Variables for this hook. They win over config.environmentVariables.
+                        description: Environment variables for this hook. They override
+                          config.environmentVariables.
                         items:
                           description: EnvVar represents an environment variable present
                             in a Container.
@@ -3642,8 +3648,8 @@ spec:
                         type: array
                       image:
                         description: |-
-                          The hook's image; without one the hook does not run. The operator's own
-                          installer does the work of the stock reqs-payload image.
+                          The hook's image. Without one, the hook does not run. For the stock reqs-payload image, the
+                          operator's own installer does the hook's work.
                         maxLength: 512
                         pattern: ^([A-Za-z0-9][A-Za-z0-9._:/-]*(@sha256:[a-f0-9]{64})?)?$
                         type: string
@@ -5059,8 +5065,8 @@ spec:
                     type: object
                   runtimeClassNames:
                     description: |-
-                      The form of runtimeClasses before v0.8 of the archived operator: names
-                      only. It is read where runtimeClasses is empty.
+                      The old form of runtimeClasses, with names only, from before v0.8 of the archived Confidential
+                      Containers operator. It is used only if runtimeClasses is empty.
                     items:
                       description: ClassName names a RuntimeClass and its handler.
                       maxLength: 63
@@ -5070,7 +5076,7 @@ spec:
                     type: array
                     x-kubernetes-list-type: set
                   runtimeClasses:
-                    description: The runtime classes to offer. The default is kata-qemu
+                    description: The RuntimeClasses to create. The default is kata-qemu
                       alone.
                     items:
                       description: RuntimeClass is one runtime handler and the RuntimeClass
@@ -5078,9 +5084,8 @@ spec:
                       properties:
                         allowedAnnotations:
                           description: |-
-                            Hypervisor settings that a pod may set by annotation, beyond those that the
-                            payload allows: default_memory allows
-                            io.katacontainers.config.hypervisor.default_memory.
+                            Hypervisor settings that a pod may set by annotation, in addition to those that payloadImage allows.
+                            For example, default_memory allows io.katacontainers.config.hypervisor.default_memory.
                           items:
                             maxLength: 128
                             pattern: ^[A-Za-z0-9_.]+$
@@ -5090,16 +5095,16 @@ spec:
                           x-kubernetes-list-type: set
                         createTimeoutSeconds:
                           description: |-
-                            How long Kata, and CRI-O from 1.35, wait for a container to be created,
-                            which includes a pull in the guest. The default is Kata's own for the shim.
+                            How long Kata, and CRI-O 1.35 or later, wait for a container to be created, including any image pull
+                            inside the VM. The default is Kata's default for the shim.
                           format: int32
                           maximum: 86400
                           minimum: 30
                           type: integer
                         crioAnnotations:
                           description: |-
-                            The CRI-O annotations that pods of this class may use: its handler's
-                            allowed_annotations. The names are those that a workload accepts.
+                            The CRI-O annotations that pods of this class may use (the handler's allowed_annotations). It takes
+                            the same names as spec.crio.workloads[].allowedAnnotations.
                           items:
                             enum:
                             - io.kubernetes.cri-o.userns-mode
@@ -5147,28 +5152,28 @@ spec:
                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
                             x-kubernetes-int-or-string: true
                           description: |-
-                            The resources that each pod's VM costs beyond its containers. Each entry
-                            replaces that of Kata's own figures for the shim.
+                            The resources that each pod's VM uses on top of its containers. Each entry overrides Kata's default
+                            for that resource and shim.
                           type: object
                         pulltype:
                           description: |-
-                            "guest-pull" has CRI-O leave image pulls to the guest. It is the default
-                            for confidential and remote shims, and where snapshotter is nydus.
+                            With "guest-pull", the pod's VM pulls the images instead of CRI-O. This is the default for
+                            confidential and remote shims, and if snapshotter is nydus.
                           maxLength: 63
                           pattern: ^[A-Za-z0-9._-]*$
                           type: string
                         shim:
                           description: |-
-                            The Kata shim that the class is made from, such as qemu. Several classes
-                            may share one. The default is the name less "kata-".
+                            The Kata shim that the class uses, such as qemu. Several classes may share one. The default is the
+                            class's name without "kata-".
                           maxLength: 58
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
                         snapshotter:
                           description: |-
-                            The containerd snapshotter for this class. "nydus" and "erofs" are set up;
-                            any other must already be on the node. The default is nydus for a class
-                            that pulls in the guest, and devmapper for Firecracker.
+                            The containerd snapshotter for this class. The installer sets up "nydus" and "erofs"; any other must
+                            already be on the node. The default is nydus for a class that pulls images inside the VM, and
+                            devmapper for Firecracker.
                           maxLength: 63
                           pattern: ^[A-Za-z0-9._-]*$
                           type: string
@@ -5215,12 +5220,13 @@ spec:
                     x-kubernetes-list-type: map
                   runtimeImage:
                     description: An image whose files under /opt/kata replace those
-                      of the payload.
+                      from payloadImage.
                     maxLength: 512
                     pattern: ^([A-Za-z0-9][A-Za-z0-9._:/-]*(@sha256:[a-f0-9]{64})?)?$
                     type: string
                   uninstallCmd:
-                    description: The command that uninstalls a custom payload.
+                    description: The command that uninstalls a custom payload (see
+                      installCmd).
                     items:
                       type: string
                     type: array
@@ -5228,7 +5234,7 @@ spec:
                     additionalProperties:
                       type: string
                     description: |-
-                      The one label that a custom payload sets once it is uninstalled. The
+                      The label (only one) that a custom payload (see installCmd) sets on a node after uninstalling. The
                       default is the key of installDoneLabel with the value "cleanup".
                     maxProperties: 1
                     type: object
@@ -5240,9 +5246,8 @@ spec:
                 properties:
                   subIDs:
                     description: |-
-                      ID ranges for user namespaces. Setting any takes over /etc/subuid and
-                      /etc/subgid. CRI-O draws on the user "containers", which must have one.
-                      Needs the MachineConfig method.
+                      ID ranges for user namespaces. Setting any replaces /etc/subuid and /etc/subgid. Include one for the
+                      user "containers", whose IDs CRI-O uses. Needs the MachineConfig method.
                     items:
                       description: SubIDRange is a range of subordinate user and group
                         IDs.
@@ -5333,9 +5338,9 @@ spec:
                 type: object
               installMethod:
                 description: |-
-                  How the runtime reaches the nodes. MachineConfig reboots each node once
-                  per change. DaemonSet restarts only the container runtime. Auto, the
-                  default, is MachineConfig where the cluster serves that API.
+                  How the runtime is installed. MachineConfig reboots each node once per change. DaemonSet restarts
+                  only the container runtime. Auto, the default, uses MachineConfig if the cluster has that API, as
+                  OpenShift does.
                 enum:
                 - Auto
                 - MachineConfig
@@ -5351,9 +5356,8 @@ spec:
                 description: Settings for the MachineConfig method.
                 properties:
                   kernelArguments:
-                    description: |-
-                      Kernel arguments for the nodes, such as kvm_intel.tdx=1. None is added
-                      unasked.
+                    description: Kernel arguments for the nodes, such as kvm_intel.tdx=1.
+                      The operator adds none of its own.
                     items:
                       maxLength: 256
                       pattern: ^[A-Za-z0-9_][A-Za-z0-9_.,:=/@+-]*$
@@ -5362,18 +5366,17 @@ spec:
                     type: array
                   pool:
                     description: |-
-                      An existing MachineConfigPool to install on. All its nodes must be
-                      selected; without ccNodeSelector they are. By default the operator finds
-                      each node's pool, and makes one of its own for a subset of the workers.
+                      An existing MachineConfigPool to install on. If ccNodeSelector is set, it must select every node of
+                      the pool. By default the operator uses each node's current pool, and creates a new pool if only some
+                      workers are selected.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
                   updateStrategy:
                     description: |-
-                      How a change reaches a node that has the runtime. Reboot, the default,
-                      drains and reboots it. RestartRuntime, on OpenShift 4.17 and later, restarts
-                      only CRI-O and the kubelet. A first install, a removal and a change of kernel
-                      arguments, subIDs or installType reboot with either.
+                      How the MachineConfig method applies a change to an installed node. Reboot, the default, drains and
+                      reboots it. RestartRuntime, on OpenShift 4.17 and later, restarts only CRI-O and the kubelet. A
+                      first install, a removal and a change of kernel arguments, subIDs or installType always reboot.
                     enum:
                     - Reboot
                     - RestartRuntime
@@ -5383,8 +5386,8 @@ spec:
                 description: The pace of installs, upgrades and removals.
                 properties:
                   abandonNodes:
-                    description: Nodes to stop waiting for, by name. "*" is every
-                      node. They keep whatever files they have.
+                    description: Names of nodes to stop waiting for, or "*" for all.
+                      Any installed files stay on them.
                     items:
                       maxLength: 253
                       type: string
@@ -5392,17 +5395,20 @@ spec:
                     type: array
                     x-kubernetes-list-type: set
                   acceptUpdate:
-                    description: Accepts the update whose ID the UpdateAvailable condition
-                      gives.
+                    description: |-
+                      Approves a change to the nodes that a newer operator proposes. Set it to the ID in the
+                      UpdateAvailable condition.
                     maxLength: 128
                     type: string
                   canary:
-                    description: The pod of each class that must start on a node before
-                      the class is offered there.
+                    description: |-
+                      Settings for canaries. A canary is a test pod that must start on a node before other pods can use
+                      its class there.
                     properties:
                       command:
-                        description: A command that must exit with 0, or still be
-                          running when time is up.
+                        description: |-
+                          A command for the canary to run. It passes if it exits with 0, or is still running after
+                          timeoutSeconds.
                         items:
                           maxLength: 4096
                           type: string
@@ -5410,15 +5416,16 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       disabled:
-                        description: Offers a class as soon as the runtime lists its
-                          handler, with no pod tried.
+                        description: |-
+                          Runs no test pods. A class is then available on a node as soon as its container runtime lists the
+                          handler.
                         type: boolean
                       extraClasses:
                         description: |-
-                          GPU classes need a device, and kata-remote rents a VM, so they get a canary
-                          only if they are listed here.
+                          Classes to test that get no canary by default: GPU classes, which need a device, and kata-remote,
+                          which rents a cloud VM.
                         items:
-                          description: CanaryClass asks for a class's canary.
+                          description: CanaryClass turns on the canary for one class.
                           properties:
                             limits:
                               additionalProperties:
@@ -5460,8 +5467,8 @@ spec:
                     type: object
                   confirmRemoval:
                     description: |-
-                      Confirms a selector that takes the runtime off every installed node. The
-                      reason RemovalUnconfirmed gives the value.
+                      Confirms a selector change that removes the runtime from every installed node. Copy the value from
+                      the condition whose reason is RemovalUnconfirmed.
                     maxLength: 128
                     type: string
                   maxUnavailable:
@@ -5469,10 +5476,10 @@ spec:
                     - type: integer
                     - type: string
                     description: |-
-                      How many nodes may change at once: a number, or a percentage of the
-                      selected nodes, rounded down to at least 1. The default is 1 for the
-                      DaemonSet method, the worker pool's value for a pool that the operator
-                      makes, and all nodes for a custom payload. Other pools keep their own.
+                      How many nodes may change at once: a number, or a percentage of the selected nodes (rounded down,
+                      but at least 1). The default is 1 for the DaemonSet method, the worker pool's value for a
+                      MachineConfigPool that the operator creates, and all nodes for a custom payload (see
+                      config.installCmd). Other pools use their own maxUnavailable.
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a number of at least 1, or a percentage from
@@ -5483,9 +5490,8 @@ spec:
                       rule: type(self) != int || self <= 2147483647
                   onFailure:
                     description: |-
-                      What becomes of a revision that fails before any node has proved it.
-                      Rollback, the default, brings back the last good one. Halt leaves the node
-                      as it is, for debugging.
+                      What to do if a new configuration (a revision) fails before it has worked on any node. Rollback, the
+                      default, restores the last good one. Halt leaves the node as it is, for debugging.
                     enum:
                     - Rollback
                     - Halt
@@ -5500,32 +5506,31 @@ spec:
                     type: integer
                   restartTimeoutSeconds:
                     description: |-
-                      How long a node's container runtime may take to come back from a restart
-                      before the change is rolled back, with the DaemonSet method. The default is
-                      40. Raise it for slow or crowded nodes; a node whose runtime hangs is then
-                      down for that much longer.
+                      With the DaemonSet method, how long to wait for a node's container runtime to restart before rolling
+                      the change back. The default is 40. Raise it for slow or crowded nodes, but a node whose runtime
+                      hangs then stays down that much longer.
                     format: int32
                     maximum: 300
                     minimum: 10
                     type: integer
                   retry:
                     description: |-
-                      Each new value, such as a date, tries failed nodes and revisions again.
-                      While this is set, the retry annotation has no effect.
+                      Set a new value, such as today's date, to retry failed nodes and rolled-back changes. While this is
+                      set, the retry annotation has no effect.
                     maxLength: 128
                     type: string
                   skipPreflight:
                     description: |-
-                      Changes the nodes without first checking them and pulling the images. A
-                      mistyped image then costs a reboot, and a mistyped setting may cost a class.
+                      Skips checking the nodes and pulling the images before a change. A mistyped image is then found only
+                      after a reboot, and a mistyped setting may break a working class.
                     type: boolean
                   windows:
                     description: |-
-                      When reboots and runtime restarts may start. Without any, always. A shared
-                      MachineConfigPool, once written to, rolls on past the window's end.
+                      Maintenance windows in which reboots and runtime restarts may start. If empty, they may start at any
+                      time. A MachineConfigPool that the operator did not create keeps updating after the window closes.
                     items:
-                      description: Window is a recurring time in which nodes may be
-                        disrupted.
+                      description: Window is a recurring period in which nodes may
+                        reboot or restart their runtime.
                       properties:
                         duration:
                           description: How long it stays open, such as 4h or 90m.
@@ -5590,8 +5595,8 @@ spec:
                 type: object
               startupTaints:
                 description: |-
-                  Keys of taints to lift from a node once its runtime is verified. Have new
-                  nodes register with such a taint to keep pods off them until then.
+                  Keys of taints to remove from a node once its runtime is verified. Register new nodes with such a
+                  taint to keep pods off them until then.
                 items:
                   maxLength: 317
                   pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
@@ -5601,8 +5606,8 @@ spec:
                 x-kubernetes-list-type: set
               suspend:
                 description: |-
-                  Stops the operator from changing anything, and pauses the pool that it
-                  made, if any. Preflight still runs, the status stays current, and deletion works.
+                  Stops the operator from changing anything, and pauses the MachineConfigPool that it created, if any.
+                  Preflight checks, status updates and deletion still work.
                 type: boolean
             required:
             - config
@@ -5613,8 +5618,9 @@ spec:
             description: What the nodes have, what is happening, and what to do next.
             properties:
               attestation:
-                description: The initdata's digest, and how far each confidential
-                  class gets with it. It is absent without spec.attestation.
+                description: |-
+                  The initdata's digest, and the attestation results of each confidential class. It is present only if
+                  spec.attestation is set.
                 properties:
                   algorithm:
                     description: The digest's algorithm, such as sha256.
@@ -5622,33 +5628,37 @@ spec:
                   classes:
                     description: The confidential classes.
                     items:
-                      description: ClassAttestation counts the nodes that offer a
-                        confidential class.
+                      description: ClassAttestation counts the nodes on which a confidential
+                        class is available.
                       properties:
                         attested:
-                          description: The number of nodes whose canary got canaryResource.
+                          description: The number of nodes whose canary (test pod)
+                            fetched canaryResource.
                           type: integer
                         defaultInitData:
-                          description: The number of nodes that give each pod the
-                            spec's initdata.
+                          description: The number of nodes that give pods the initdata
+                            automatically.
                           type: integer
                         message:
-                          description: Why, for one of those nodes.
+                          description: Why the fetch failed, on one of the notAttested
+                            nodes.
                           type: string
                         name:
                           description: The class's name.
                           type: string
                         needsAnnotation:
-                          description: The number of nodes on which a pod must bring
-                            it, as `ccruntime initdata --add-to` arranges.
+                          description: |-
+                            The number of nodes on which pods need the initdata as an annotation. `ccruntime initdata --add-to`
+                            adds it.
                           type: integer
                         notAttested:
-                          description: The number of nodes whose canary did not.
+                          description: The number of nodes whose canary (test pod)
+                            failed to fetch canaryResource.
                           type: integer
                         reportedKernelCommandLine:
                           description: |-
-                            The guest's kernel command line, as a canary of the present revision reported it.
-                            The cluster can forge it, so read it before you give it to `ccruntime measure`.
+                            The VM's kernel command line, as reported by a canary (test pod) of the current configuration. The
+                            cluster can forge it, so read it before you give it to `ccruntime measure`.
                           type: string
                       required:
                       - defaultInitData
@@ -5659,37 +5669,40 @@ spec:
                     - name
                     x-kubernetes-list-type: map
                   initDataDigest:
-                    description: The digest of the spec's initdata, in hex.
+                    description: The digest, in hex, of the initdata that spec.attestation
+                      produces.
                     type: string
                 required:
                 - algorithm
                 - initDataDigest
                 type: object
               canaryNode:
-                description: The node that is trying a revision that no node has proved
-                  yet.
+                description: The node that gets a new configuration first. The others
+                  wait until it works there.
                 type: string
               classes:
-                description: How many nodes offer each class.
+                description: How many nodes can run pods of each class.
                 items:
-                  description: ClassStatus says how widely a class is offered.
+                  description: ClassStatus says how many nodes can run pods of a class.
                   properties:
                     message:
-                      description: Why, for one of those nodes.
+                      description: Why the class is unavailable, on one of those nodes.
                       type: string
                     name:
                       description: The class's name.
                       type: string
                     notProved:
-                      description: How many of those offer it although no canary could
-                        be tried there.
+                      description: |-
+                        The number of ready nodes on which the class is untested, because no canary (test pod) could be
+                        tried.
                       type: integer
                     ready:
                       description: The number of nodes that can run pods of the class.
                       type: integer
                     unavailable:
-                      description: The number of nodes whose payload or hardware cannot
-                        serve it, or on which its canary failed.
+                      description: |-
+                        The number of nodes that cannot run the class: the runtime's image or the hardware does not support
+                        it, or its canary (test pod) failed.
                       type: integer
                   required:
                   - name
@@ -5701,11 +5714,11 @@ spec:
                 x-kubernetes-list-type: map
               conditions:
                 description: |-
-                  Ready is True when every selected node is installed, and a pod of each class has
-                  started there or could not be tried. Reconciling is present
-                  while work goes on, Stalled while a person must act, and UpdateAvailable
-                  while a newer operator needs your approval to reboot the nodes. Attested is
-                  present with attestation.canaryResource, and True once every canary has got it.
+                  Ready is True when every selected node is installed, and each class's canary (test pod) has started
+                  there or could not be tried. Reconciling is present while work is in progress. Stalled is present
+                  while you must act. UpdateAvailable is present while a newer operator needs your approval to reboot
+                  the nodes. Attested is present if attestation.canaryResource is set, and is True once every canary
+                  has fetched it.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -5765,11 +5778,13 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               customPayload:
-                description: True where the payload's own commands do the work.
+                description: True if payloadImage installs itself with its own commands
+                  (see spec.config.installCmd).
                 type: boolean
               doneLabels:
-                description: The keys of the done labels that the operator has put
-                  on nodes, and so may take off.
+                description: |-
+                  The keys of the installDoneLabel labels that the operator has put on nodes, kept so that it can
+                  remove them.
                 items:
                   type: string
                 type: array
@@ -5778,8 +5793,8 @@ spec:
                 description: How many installed nodes have each runtime or hardware
                   feature.
                 items:
-                  description: FeatureStatus counts the nodes by their answer about
-                    one feature.
+                  description: FeatureStatus counts the nodes that have and lack one
+                    feature.
                   properties:
                     name:
                       description: The feature, as in the node label feature.ccruntime.confidentialcontainers.org/<name>.
@@ -5804,10 +5819,11 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               history:
-                description: The recent revisions, newest first.
+                description: The recent revisions (versions of the nodes' configuration),
+                  newest first.
                 items:
-                  description: RevisionStatus is one version of what the nodes should
-                    have.
+                  description: 'RevisionStatus describes a revision: one version of
+                    the nodes'' configuration.'
                   properties:
                     config:
                       description: The digest of its MachineConfig, if it has one.
@@ -5816,8 +5832,9 @@ spec:
                       description: Where and how it failed.
                       properties:
                         attempt:
-                          description: The hash of the retry annotation and of the
-                            settings that count as a retry.
+                          description: |-
+                            A hash of the retry annotation and of the settings that count as a retry. When it changes, the
+                            revision is tried again.
                           type: string
                         message:
                           description: The cause.
@@ -5836,14 +5853,14 @@ spec:
                       type: object
                     outcome:
                       description: |-
-                        Untested, Good once a node has proved it, Failed, or NotProved if it reached
-                        every node and no canary could be tried.
+                        Untested at first. Good once it has worked on a node. Failed if it failed before that. NotProved if
+                        it reached every node, but no canary (test pod) could be tried.
                       type: string
                     payload:
-                      description: The payload's image.
+                      description: The image that holds this revision's runtime.
                       type: string
                     revision:
-                      description: The hash of the node spec.
+                      description: The hash that identifies this configuration.
                       type: string
                     time:
                       description: When its rollout began.
@@ -5863,7 +5880,7 @@ spec:
                 - DaemonSet
                 type: string
               installationStatus:
-                description: The selected nodes, by how far their install has come.
+                description: The selected nodes, grouped by install progress.
                 properties:
                   completed:
                     description: Nodes that are installed.
@@ -5915,8 +5932,9 @@ spec:
                     type: object
                 type: object
               lastRetry:
-                description: The last value of the retry annotation, so that removing
-                  it is no retry.
+                description: |-
+                  The last value of the retry annotation. It is kept so that removing the annotation does not start a
+                  retry.
                 type: string
               nextWindow:
                 description: When the next maintenance window opens. It is absent
@@ -5925,14 +5943,14 @@ spec:
                 type: string
               observedGeneration:
                 description: |-
-                  The generation of the spec that this status describes. It is -1 until the
-                  operator has seen the object, so that no tool takes a new one for healthy.
+                  The generation of the spec that this status describes. It is -1 until the operator has seen the
+                  object, so that tools do not report a new object as healthy.
                 format: int64
                 type: integer
               payloadPin:
                 description: |-
-                  The digest that the payload's tag had on the first node. The DaemonSet
-                  method gives it to later nodes too.
+                  The digest that payloadImage's tag resolved to on the first node. The DaemonSet method installs the
+                  same digest on later nodes.
                 properties:
                   image:
                     description: The image as the spec names it.
@@ -5945,21 +5963,23 @@ spec:
                 - pinned
                 type: object
               placement:
-                description: Where the MachineConfigs go.
+                description: The MachineConfigPools that the runtime is installed
+                  on.
                 properties:
                   basis:
                     description: |-
-                      The hash of the spec fields that decided the placement. While they stay
-                      the same, no node is moved between the worker role and the operator's pool.
+                      A hash of the spec fields that decided which pools to use. Until they change, no node is moved
+                      between the worker pool and the operator's pool.
                     type: string
                   pools:
                     description: The pools.
                     items:
-                      description: PoolStatus is one MachineConfigPool that carries
-                        the runtime.
+                      description: PoolStatus is one MachineConfigPool that the runtime
+                        is installed on.
                       properties:
                         installed:
-                          description: How many of them are verified.
+                          description: The number of those nodes that are installed
+                            and verified.
                           type: integer
                         name:
                           description: The pool's name.
@@ -5973,8 +5993,8 @@ spec:
                             will delete.
                           type: boolean
                         role:
-                          description: The role of the MachineConfig that the pool
-                            takes.
+                          description: The role label of the MachineConfig that applies
+                            to the pool.
                           type: string
                       required:
                       - installed
@@ -5990,7 +6010,8 @@ spec:
                 - basis
                 type: object
               revision:
-                description: The hash of what every node should have.
+                description: 'The current revision: a hash of the configuration that
+                  every node should have.'
                 type: string
               runtimeClass:
                 description: The names of the runtime classes, joined by commas.
@@ -6005,13 +6026,12 @@ spec:
                 description: How the nodes are selected.
                 properties:
                   basis:
-                    description: The hash of the selector and the pool that are in
-                      force.
+                    description: A hash of the selector and the pool in use.
                     type: string
                   default:
                     description: |-
-                      What an absent ccNodeSelector has come to mean: Workers, or Untainted for
-                      every Linux node without a control-plane taint.
+                      The rule chosen because ccNodeSelector is unset: Workers for nodes with a worker label, or Untainted
+                      for every Linux node without a control-plane taint.
                     type: string
                 required:
                 - basis
@@ -6076,7 +6096,8 @@ spec:
                 description: Always empty. Upgrades show in installationStatus.
                 type: object
               warnings:
-                description: What does not stop the install but deserves a look.
+                description: Problems that do not stop the install, but that you should
+                  look at.
                 items:
                   type: string
                 type: array

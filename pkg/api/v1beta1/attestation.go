@@ -1,7 +1,7 @@
 package v1beta1
 
-// Attestation is what the guests of the confidential classes need in order to
-// attest. All of it is public: it reaches every node and every attestation token.
+// Attestation holds the settings that a confidential pod's VM (its guest) needs in order to attest.
+// Put no secret here: every node and every attestation token gets a copy.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.kbs) != has(self.initData)",message="give either kbs or initData"
 // +kubebuilder:validation:XValidation:rule="!has(self.initData) || !has(self.agentPolicy) && !has(self.images)",message="initData is the whole document: remove agentPolicy and images, or give kbs instead"
@@ -10,25 +10,25 @@ type Attestation struct {
 	// +optional
 	KBS *KeyBroker `json:"kbs,omitempty"`
 
-	// What the host may ask of a guest. NoExec, the default, refuses exec, attach,
-	// exec probes and exec hooks, and a new policy. AllowAll is for debugging:
-	// whoever can exec into a pod can read its secrets.
+	// What the host may ask the Kata agent in a pod's VM to do. NoExec, the default, refuses exec, attach,
+	// exec probes, exec hooks and any change of policy. AllowAll is for debugging: whoever can exec into a
+	// pod can read its secrets.
 	// +optional
 	AgentPolicy AgentPolicy `json:"agentPolicy,omitempty"`
 
-	// How a guest pulls images. It has none of the node's mirrors, CAs or pull secrets.
+	// How a pod's VM pulls images. The VM does not use the node's mirrors, CAs or pull secrets.
 	// +optional
 	Images *GuestImages `json:"images,omitempty"`
 
-	// A whole initdata document, as TOML, in place of kbs, agentPolicy and images.
-	// Guests get these exact bytes.
+	// A complete initdata document, as TOML, to use instead of kbs, agentPolicy and images. Initdata is
+	// the configuration that a confidential VM gets at boot. Each VM gets these exact bytes.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=49152
 	InitData string `json:"initData,omitempty"`
 
-	// A resource, such as default/canary/ping, that each canary fetches from the key
-	// broker. The condition Attested says whether it could. Use one that is no secret.
+	// A key broker resource, such as default/canary/ping, that each canary (test pod) fetches to check
+	// attestation. The Attested condition shows the result. Choose a resource that is not secret.
 	// +optional
 	CanaryResource ResourcePath `json:"canaryResource,omitempty"`
 }
@@ -39,13 +39,13 @@ type ResourcePath string
 
 // KeyBroker is where a guest attests.
 type KeyBroker struct {
-	// Its address as a pod reaches it, such as https://kbs.example.com.
+	// The key broker's URL, as reached from a pod, such as https://kbs.example.com.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=1024
 	URL string `json:"url"`
 
-	// The CA that signed its TLS certificate, as PEM. Give the CA and not the
-	// certificate itself, so that a renewal leaves the initdata's digest the same.
+	// The CA that signed the key broker's TLS certificate, as PEM. Give the CA rather than the certificate
+	// itself, so that renewing the certificate does not change the initdata's digest.
 	// +optional
 	// +kubebuilder:validation:MaxLength=16384
 	CABundle string `json:"caBundle,omitempty"`
@@ -63,14 +63,14 @@ const (
 
 // GuestImages holds the settings for image pulls inside a guest.
 type GuestImages struct {
-	// The signature policy, in the format of containers-policy.json: a
-	// kbs:///REPOSITORY/TYPE/TAG, or a file:// of the guest.
+	// Where to get the image signature policy, in the format of containers-policy.json:
+	// kbs:///REPOSITORY/TYPE/TAG, or a file:// path inside the VM.
 	// +optional
 	// +kubebuilder:validation:MaxLength=512
 	PolicyURI string `json:"policyURI,omitempty"`
 
-	// The registry credentials, in the format of auth.json: a
-	// kbs:///REPOSITORY/TYPE/TAG, or a file:// of the guest.
+	// Where to get the registry credentials, in the format of auth.json: kbs:///REPOSITORY/TYPE/TAG, or a
+	// file:// path inside the VM.
 	// +optional
 	// +kubebuilder:validation:MaxLength=512
 	CredentialsURI string `json:"credentialsURI,omitempty"`
@@ -87,25 +87,26 @@ type GuestImages struct {
 	// +kubebuilder:validation:MaxLength=16384
 	CABundle string `json:"caBundle,omitempty"`
 
-	// The proxy for image pulls. The default is that of AGENT_HTTPS_PROXY and AGENT_NO_PROXY.
+	// The proxy for image pulls. The default comes from AGENT_HTTPS_PROXY and AGENT_NO_PROXY in
+	// config.environmentVariables.
 	// +optional
 	Proxy *GuestProxy `json:"proxy,omitempty"`
 }
 
-// ImageMirrors gives a registry, or a part of one, its mirrors.
+// ImageMirrors lists the mirrors of a registry, or of a path in one.
 type ImageMirrors struct {
-	// The start of an image's name, such as quay.io or quay.io/example.
+	// The image name prefix to mirror, such as quay.io or quay.io/example.
 	// +kubebuilder:validation:MaxLength=256
 	Source string `json:"source"`
 
-	// What replaces that start, in the order in which they are tried.
+	// The prefixes that replace source, tried in this order.
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=8
 	// +kubebuilder:validation:items:MaxLength=256
 	Mirrors []string `json:"mirrors"`
 
-	// Reaches these mirrors by plain HTTP.
+	// Uses plain HTTP for these mirrors.
 	// +optional
 	Insecure bool `json:"insecure,omitempty"`
 }
@@ -128,9 +129,10 @@ type GuestProxy struct {
 	NoProxy string `json:"noProxy,omitempty"`
 }
 
-// AttestationStatus tells of the initdata, and of what the canaries found. It shows health, and is no ground for trust.
+// AttestationStatus shows the initdata's digest and whether the canaries (test pods) could attest. Use
+// it to check health, never to decide what to trust.
 type AttestationStatus struct {
-	// The digest of the spec's initdata, in hex.
+	// The digest, in hex, of the initdata that spec.attestation produces.
 	InitDataDigest string `json:"initDataDigest"`
 	// The digest's algorithm, such as sha256.
 	Algorithm string `json:"algorithm"`
@@ -141,26 +143,27 @@ type AttestationStatus struct {
 	Classes []ClassAttestation `json:"classes,omitempty"`
 }
 
-// ClassAttestation counts the nodes that offer a confidential class.
+// ClassAttestation counts the nodes on which a confidential class is available.
 type ClassAttestation struct {
 	// The class's name.
 	Name string `json:"name"`
-	// The number of nodes that give each pod the spec's initdata.
+	// The number of nodes that give pods the initdata automatically.
 	DefaultInitData int `json:"defaultInitData"`
-	// The number of nodes on which a pod must bring it, as `ccruntime initdata --add-to` arranges.
+	// The number of nodes on which pods need the initdata as an annotation. `ccruntime initdata --add-to`
+	// adds it.
 	// +optional
 	NeedsAnnotation int `json:"needsAnnotation,omitempty"`
-	// The number of nodes whose canary got canaryResource.
+	// The number of nodes whose canary (test pod) fetched canaryResource.
 	// +optional
 	Attested int `json:"attested,omitempty"`
-	// The number of nodes whose canary did not.
+	// The number of nodes whose canary (test pod) failed to fetch canaryResource.
 	// +optional
 	NotAttested int `json:"notAttested,omitempty"`
-	// Why, for one of those nodes.
+	// Why the fetch failed, on one of the notAttested nodes.
 	// +optional
 	Message string `json:"message,omitempty"`
-	// The guest's kernel command line, as a canary of the present revision reported it.
-	// The cluster can forge it, so read it before you give it to `ccruntime measure`.
+	// The VM's kernel command line, as reported by a canary (test pod) of the current configuration. The
+	// cluster can forge it, so read it before you give it to `ccruntime measure`.
 	// +optional
 	ReportedKernelCommandLine string `json:"reportedKernelCommandLine,omitempty"`
 }

@@ -5,8 +5,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// CcRuntime installs Kata Containers or another confidential runtime on a set
-// of nodes, and offers it to pods as RuntimeClasses.
+// CcRuntime installs Kata Containers or another confidential runtime on a set of nodes, and creates
+// the RuntimeClasses that let pods use it.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -67,31 +67,31 @@ type CcRuntimeSpec struct {
 	// +optional
 	RuntimeName RuntimeName `json:"runtimeName,omitempty"`
 
-	// The nodes to install on. Without it, the nodes labelled
-	// node-role.kubernetes.io/worker or node.kubernetes.io/worker are selected;
-	// where no node has either label, every Linux node without a control-plane
-	// taint. That choice is made once, and kept in the status. An empty selector selects every node.
+	// The nodes to install on. An empty selector selects every node. If unset, the nodes labelled
+	// node-role.kubernetes.io/worker or node.kubernetes.io/worker are selected or, if there are none,
+	// every Linux node without a control-plane taint. The operator chooses between those two rules once,
+	// and records it in the status.
 	// +optional
 	// +nullable
 	CcNodeSelector *metav1.LabelSelector `json:"ccNodeSelector,omitempty"`
 
-	// Taints that do not keep the DaemonSet method off a selected node. A
-	// MachineConfig reaches its pool whatever the taints.
+	// Tolerations that let the DaemonSet method install on tainted nodes. A MachineConfig applies to its
+	// whole pool regardless of taints.
 	// +optional
 	// +kubebuilder:validation:MaxItems=256
 	CcTolerations []corev1.Toleration `json:"ccTolerations,omitempty"`
 
-	// The payload, and the runtime classes to make from it.
+	// The image that holds the runtime (the payload), and the RuntimeClasses to create from it.
 	Config InstallConfig `json:"config"`
 
-	// How the runtime reaches the nodes. MachineConfig reboots each node once
-	// per change. DaemonSet restarts only the container runtime. Auto, the
-	// default, is MachineConfig where the cluster serves that API.
+	// How the runtime is installed. MachineConfig reboots each node once per change. DaemonSet restarts
+	// only the container runtime. Auto, the default, uses MachineConfig if the cluster has that API, as
+	// OpenShift does.
 	// +optional
 	InstallMethod InstallMethod `json:"installMethod,omitempty"`
 
-	// Stops the operator from changing anything, and pauses the pool that it
-	// made, if any. Preflight still runs, the status stays current, and deletion works.
+	// Stops the operator from changing anything, and pauses the MachineConfigPool that it created, if any.
+	// Preflight checks, status updates and deletion still work.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
 
@@ -104,8 +104,8 @@ type CcRuntimeSpec struct {
 	// +optional
 	Rollout Rollout `json:"rollout,omitzero"`
 
-	// Keys of taints to lift from a node once its runtime is verified. Have new
-	// nodes register with such a taint to keep pods off them until then.
+	// Keys of taints to remove from a node once its runtime is verified. Register new nodes with such a
+	// taint to keep pods off them until then.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=32
@@ -129,8 +129,8 @@ type CcRuntimeSpec struct {
 	// +optional
 	CRIO CRIO `json:"crio,omitzero"`
 
-	// The key broker, agent policy and image settings that the guests of the
-	// confidential classes get as their initdata.
+	// The key broker, agent policy and image settings for the VMs of confidential classes. Each VM gets
+	// them at boot, as a document called initdata.
 	// +optional
 	Attestation *Attestation `json:"attestation,omitempty"`
 }

@@ -12,38 +12,39 @@ const (
 	InstallOSNative InstallType = "osnative"
 )
 
-// InstallConfig describes the payload and the classes to make from it.
+// InstallConfig names the image that holds the runtime (the payload), and the RuntimeClasses to create
+// from it.
 type InstallConfig struct {
 	// Where the files come from: bundle (the default) takes them from
 	// payloadImage; osnative uses the RHCOS sandboxed-containers extension.
 	// +optional
 	InstallType InstallType `json:"installType,omitempty"`
 
-	// The image that holds the runtime, such as a release of kata-deploy. Give a
-	// digest, so that every node gets the same files and mirrors apply.
+	// The payload: the image that holds the runtime, such as a release of kata-deploy. Give a digest, so
+	// that every node gets the same files and digest mirrors apply.
 	// +kubebuilder:validation:XValidation:rule="self != ''",message="must name an image, such as quay.io/kata-containers/kata-deploy:4.1.0"
 	PayloadImage ImageReference `json:"payloadImage"`
 
-	// A pull secret in the operator's namespace, for the node pods' images.
+	// A pull secret in the operator's namespace, for the pods that it runs on the nodes.
 	// +optional
 	ImagePullSecret *corev1.LocalObjectReference `json:"imagePullSecret,omitempty"`
 
-	// The spelling of imagePullSecret before v0.13 of the archived operator.
-	// imagePullSecret wins where both are set.
+	// The old spelling of imagePullSecret, from before v0.13 of the archived Confidential Containers
+	// operator. If both are set, imagePullSecret is used.
 	// +optional
 	LegacyImagePullSecret *corev1.LocalObjectReference `json:"ImagePullSecret,omitempty"`
 
-	// When the node pods pull their images. The default is IfNotPresent, and
-	// Always for a custom payload.
+	// The pull policy of the pods that the operator runs on the nodes. The default is IfNotPresent, or
+	// Always for a custom payload (see installCmd).
 	// +optional
 	// +kubebuilder:validation:Enum=Always;IfNotPresent;Never;""
 	ImagePullPolicy corev1.PullPolicy `json:"imagePullPolicy,omitempty"`
 
-	// Has no effect, and draws a warning: extensions come with the OS image.
+	// Ignored, with a warning: RHCOS extensions come with the OS image.
 	// +optional
 	OSNativeRepo string `json:"osNativeRepo,omitempty"`
 
-	// An image whose files under /opt/kata replace those of the payload.
+	// An image whose files under /opt/kata replace those from payloadImage.
 	// +optional
 	RuntimeImage ImageReference `json:"runtimeImage,omitempty"`
 
@@ -55,67 +56,66 @@ type InstallConfig struct {
 	// +optional
 	GuestInitrdImage ImageReference `json:"guestInitrdImage,omitempty"`
 
-	// Volumes for a custom payload's pods.
+	// Volumes for the pods of a custom payload (see installCmd).
 	// +optional
 	InstallerVolumes []corev1.Volume `json:"installerVolumes,omitempty"`
 
-	// Where a custom payload's pods mount installerVolumes.
+	// Where the pods of a custom payload (see installCmd) mount installerVolumes.
 	// +optional
 	InstallerVolumeMounts []corev1.VolumeMount `json:"installerVolumeMounts,omitempty"`
 
-	// The command that installs a custom payload. If it is empty or is
-	// kata-deploy's stock script, the operator's own installer does the work.
+	// The command that installs a custom payload: an image that installs itself with its own commands. If
+	// it is empty or is kata-deploy's stock script, the operator's own installer does the work.
 	// +optional
 	InstallCmd []string `json:"installCmd,omitempty"`
 
-	// The command that uninstalls a custom payload.
+	// The command that uninstalls a custom payload (see installCmd).
 	// +optional
 	UninstallCmd []string `json:"uninstallCmd,omitempty"`
 
-	// The command that runs on a node once uninstallCmd is done there, usually to
-	// restart the container runtime.
+	// The command that runs on a node after uninstallCmd, usually to restart the container runtime.
 	// +optional
 	CleanupCmd []string `json:"cleanupCmd,omitempty"`
 
-	// The runtime classes to offer. The default is kata-qemu alone.
+	// The RuntimeClasses to create. The default is kata-qemu alone.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=40
 	RuntimeClasses []RuntimeClass `json:"runtimeClasses,omitempty"`
 
-	// The form of runtimeClasses before v0.8 of the archived operator: names
-	// only. It is read where runtimeClasses is empty.
+	// The old form of runtimeClasses, with names only, from before v0.8 of the archived Confidential
+	// Containers operator. It is used only if runtimeClasses is empty.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=40
 	RuntimeClassNames []ClassName `json:"runtimeClassNames,omitempty"`
 
-	// The class that is also offered under the name "kata".
+	// The class that pods also get with runtimeClassName "kata".
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	DefaultRuntimeClassName string `json:"defaultRuntimeClassName,omitempty"`
 
-	// Turns on Kata's debug logs and console for every class. This changes TEE
-	// measurements; a class's own debug leaves the others alone.
+	// Turns on Kata's debug logs and console for every class. This changes their TEE measurements. To
+	// debug one class, set debug on that class instead.
 	// +optional
 	Debug bool `json:"debug,omitempty"`
 
-	// Variables for a custom payload and its hooks. The operator's own installer
-	// reads kata-deploy's well-known ones, such as AGENT_HTTPS_PROXY, and warns
-	// of the others.
+	// Environment variables for a custom payload (see installCmd) and its hooks. The operator's own
+	// installer reads kata-deploy's well-known ones, such as AGENT_HTTPS_PROXY, and warns about the
+	// others.
 	// +optional
 	// +kubebuilder:validation:MaxItems=256
 	EnvironmentVariables []corev1.EnvVar `json:"environmentVariables,omitempty"`
 
-	// The one label that a node carries once it is installed. A custom payload
-	// sets it itself. The default is katacontainers.io/kata-runtime=true, or
+	// The label (only one) that marks a node as installed. A custom payload (see installCmd) must set it
+	// itself. The default is katacontainers.io/kata-runtime=true, or
 	// confidentialcontainers.org/enclave-cc=true for enclave-cc.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=1
 	InstallDoneLabel map[string]string `json:"installDoneLabel,omitempty"`
 
-	// The one label that a custom payload sets once it is uninstalled. The
+	// The label (only one) that a custom payload (see installCmd) sets on a node after uninstalling. The
 	// default is the key of installDoneLabel with the value "cleanup".
 	// +optional
 	// +kubebuilder:validation:MaxProperties=1
@@ -132,8 +132,8 @@ type InstallConfig struct {
 
 // Hook is a privileged pod that prepares or tidies a node and then labels it.
 type Hook struct {
-	// The hook's image; without one the hook does not run. The operator's own
-	// installer does the work of the stock reqs-payload image.
+	// The hook's image. Without one, the hook does not run. For the stock reqs-payload image, the
+	// operator's own installer does the hook's work.
 	// +optional
 	Image ImageReference `json:"image,omitempty"`
 
@@ -141,7 +141,7 @@ type Hook struct {
 	// +optional
 	Cmd []string `json:"cmd,omitempty"`
 
-	// Variables for this hook. They win over config.environmentVariables.
+	// Environment variables for this hook. They override config.environmentVariables.
 	// +optional
 	// +kubebuilder:validation:MaxItems=256
 	EnvironmentVariables []corev1.EnvVar `json:"environmentVariables,omitempty"`
@@ -169,8 +169,8 @@ type RuntimeClass struct {
 	// or kata-qemu-tdx. With shim set, any name that starts with "kata-".
 	Name ClassName `json:"name"`
 
-	// The Kata shim that the class is made from, such as qemu. Several classes
-	// may share one. The default is the name less "kata-".
+	// The Kata shim that the class uses, such as qemu. Several classes may share one. The default is the
+	// class's name without "kata-".
 	// +optional
 	// +kubebuilder:validation:MaxLength=58
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
@@ -181,23 +181,23 @@ type RuntimeClass struct {
 	// +optional
 	Debug bool `json:"debug,omitempty"`
 
-	// The containerd snapshotter for this class. "nydus" and "erofs" are set up;
-	// any other must already be on the node. The default is nydus for a class
-	// that pulls in the guest, and devmapper for Firecracker.
+	// The containerd snapshotter for this class. The installer sets up "nydus" and "erofs"; any other must
+	// already be on the node. The default is nydus for a class that pulls images inside the VM, and
+	// devmapper for Firecracker.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9._-]*$`
 	Snapshotter string `json:"snapshotter,omitempty"`
 
-	// "guest-pull" has CRI-O leave image pulls to the guest. It is the default
-	// for confidential and remote shims, and where snapshotter is nydus.
+	// With "guest-pull", the pod's VM pulls the images instead of CRI-O. This is the default for
+	// confidential and remote shims, and if snapshotter is nydus.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9._-]*$`
 	PullType string `json:"pulltype,omitempty"`
 
-	// The resources that each pod's VM costs beyond its containers. Each entry
-	// replaces that of Kata's own figures for the shim.
+	// The resources that each pod's VM uses on top of its containers. Each entry overrides Kata's default
+	// for that resource and shim.
 	// +optional
 	Overhead corev1.ResourceList `json:"overhead,omitempty"`
 
@@ -211,9 +211,8 @@ type RuntimeClass struct {
 	// +kubebuilder:validation:MaxItems=32
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
 
-	// Hypervisor settings that a pod may set by annotation, beyond those that the
-	// payload allows: default_memory allows
-	// io.katacontainers.config.hypervisor.default_memory.
+	// Hypervisor settings that a pod may set by annotation, in addition to those that payloadImage allows.
+	// For example, default_memory allows io.katacontainers.config.hypervisor.default_memory.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=128
@@ -221,16 +220,16 @@ type RuntimeClass struct {
 	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9_.]+$`
 	AllowedAnnotations []string `json:"allowedAnnotations,omitempty"`
 
-	// The CRI-O annotations that pods of this class may use: its handler's
-	// allowed_annotations. The names are those that a workload accepts.
+	// The CRI-O annotations that pods of this class may use (the handler's allowed_annotations). It takes
+	// the same names as spec.crio.workloads[].allowedAnnotations.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:Enum=io.kubernetes.cri-o.userns-mode;io.kubernetes.cri-o.Devices;io.kubernetes.cri-o.ShmSize;io.kubernetes.cri-o.UnifiedCgroup;io.kubernetes.cri-o.cgroup2-mount-hierarchy-rw;io.kubernetes.cri-o.TrySkipVolumeSELinuxLabel;io.containers.trace-syscall;cpu-load-balancing.crio.io;cpu-quota.crio.io;irq-load-balancing.crio.io
 	CRIOAnnotations []string `json:"crioAnnotations,omitempty"`
 
-	// How long Kata, and CRI-O from 1.35, wait for a container to be created,
-	// which includes a pull in the guest. The default is Kata's own for the shim.
+	// How long Kata, and CRI-O 1.35 or later, wait for a container to be created, including any image pull
+	// inside the VM. The default is Kata's default for the shim.
 	// +optional
 	// +kubebuilder:validation:Minimum=30
 	// +kubebuilder:validation:Maximum=86400

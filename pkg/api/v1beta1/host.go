@@ -2,26 +2,24 @@ package v1beta1
 
 // OpenShift holds the settings of the MachineConfig method.
 type OpenShift struct {
-	// An existing MachineConfigPool to install on. All its nodes must be
-	// selected; without ccNodeSelector they are. By default the operator finds
-	// each node's pool, and makes one of its own for a subset of the workers.
+	// An existing MachineConfigPool to install on. If ccNodeSelector is set, it must select every node of
+	// the pool. By default the operator uses each node's current pool, and creates a new pool if only some
+	// workers are selected.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	Pool string `json:"pool,omitempty"`
 
-	// Kernel arguments for the nodes, such as kvm_intel.tdx=1. None is added
-	// unasked.
+	// Kernel arguments for the nodes, such as kvm_intel.tdx=1. The operator adds none of its own.
 	// +optional
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MaxLength=256
 	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9_][A-Za-z0-9_.,:=/@+-]*$`
 	KernelArguments []string `json:"kernelArguments,omitempty"`
 
-	// How a change reaches a node that has the runtime. Reboot, the default,
-	// drains and reboots it. RestartRuntime, on OpenShift 4.17 and later, restarts
-	// only CRI-O and the kubelet. A first install, a removal and a change of kernel
-	// arguments, subIDs or installType reboot with either.
+	// How the MachineConfig method applies a change to an installed node. Reboot, the default, drains and
+	// reboots it. RestartRuntime, on OpenShift 4.17 and later, restarts only CRI-O and the kubelet. A
+	// first install, a removal and a change of kernel arguments, subIDs or installType always reboot.
 	// +optional
 	UpdateStrategy UpdateStrategy `json:"updateStrategy,omitempty"`
 }
@@ -69,9 +67,8 @@ type CRIO struct {
 	// +kubebuilder:validation:MaxItems=16
 	Workloads []Workload `json:"workloads,omitempty"`
 
-	// ID ranges for user namespaces. Setting any takes over /etc/subuid and
-	// /etc/subgid. CRI-O draws on the user "containers", which must have one.
-	// Needs the MachineConfig method.
+	// ID ranges for user namespaces. Setting any replaces /etc/subuid and /etc/subgid. Include one for the
+	// user "containers", whose IDs CRI-O uses. Needs the MachineConfig method.
 	// +optional
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.start < b.start + b.count && b.start < a.start + a.count))",message="ID ranges must not overlap: start each at or after the previous start + count"

@@ -7,42 +7,41 @@ import (
 
 // Rollout sets the pace of changes.
 type Rollout struct {
-	// How many nodes may change at once: a number, or a percentage of the
-	// selected nodes, rounded down to at least 1. The default is 1 for the
-	// DaemonSet method, the worker pool's value for a pool that the operator
-	// makes, and all nodes for a custom payload. Other pools keep their own.
+	// How many nodes may change at once: a number, or a percentage of the selected nodes (rounded down,
+	// but at least 1). The default is 1 for the DaemonSet method, the worker pool's value for a
+	// MachineConfigPool that the operator creates, and all nodes for a custom payload (see
+	// config.installCmd). Other pools use their own maxUnavailable.
 	// +optional
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 : self.matches('^([1-9][0-9]?|100)%$')",message="must be a number of at least 1, or a percentage from 1% to 100%"
 	// +kubebuilder:validation:XValidation:rule="type(self) != int || self <= 2147483647",message="must be at most 2147483647; for all nodes at once, give 100%"
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 
-	// Changes the nodes without first checking them and pulling the images. A
-	// mistyped image then costs a reboot, and a mistyped setting may cost a class.
+	// Skips checking the nodes and pulling the images before a change. A mistyped image is then found only
+	// after a reboot, and a mistyped setting may break a working class.
 	// +optional
 	SkipPreflight bool `json:"skipPreflight,omitempty"`
 
-	// How long a node's container runtime may take to come back from a restart
-	// before the change is rolled back, with the DaemonSet method. The default is
-	// 40. Raise it for slow or crowded nodes; a node whose runtime hangs is then
-	// down for that much longer.
+	// With the DaemonSet method, how long to wait for a node's container runtime to restart before rolling
+	// the change back. The default is 40. Raise it for slow or crowded nodes, but a node whose runtime
+	// hangs then stays down that much longer.
 	// +optional
 	// +kubebuilder:validation:Minimum=10
 	// +kubebuilder:validation:Maximum=300
 	RestartTimeoutSeconds int32 `json:"restartTimeoutSeconds,omitempty"`
 
-	// The pod of each class that must start on a node before the class is offered there.
+	// Settings for canaries. A canary is a test pod that must start on a node before other pods can use
+	// its class there.
 	// +optional
 	Canary Canary `json:"canary,omitzero"`
 
-	// What becomes of a revision that fails before any node has proved it.
-	// Rollback, the default, brings back the last good one. Halt leaves the node
-	// as it is, for debugging.
+	// What to do if a new configuration (a revision) fails before it has worked on any node. Rollback, the
+	// default, restores the last good one. Halt leaves the node as it is, for debugging.
 	// +optional
 	OnFailure FailurePolicy `json:"onFailure,omitempty"`
 
-	// When reboots and runtime restarts may start. Without any, always. A shared
-	// MachineConfigPool, once written to, rolls on past the window's end.
+	// Maintenance windows in which reboots and runtime restarts may start. If empty, they may start at any
+	// time. A MachineConfigPool that the operator did not create keeps updating after the window closes.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
@@ -55,24 +54,25 @@ type Rollout struct {
 	// +kubebuilder:validation:Maximum=604800
 	RemovalDelaySeconds *int32 `json:"removalDelaySeconds,omitempty"`
 
-	// Each new value, such as a date, tries failed nodes and revisions again.
-	// While this is set, the retry annotation has no effect.
+	// Set a new value, such as today's date, to retry failed nodes and rolled-back changes. While this is
+	// set, the retry annotation has no effect.
 	// +optional
 	// +kubebuilder:validation:MaxLength=128
 	Retry string `json:"retry,omitempty"`
 
-	// Accepts the update whose ID the UpdateAvailable condition gives.
+	// Approves a change to the nodes that a newer operator proposes. Set it to the ID in the
+	// UpdateAvailable condition.
 	// +optional
 	// +kubebuilder:validation:MaxLength=128
 	AcceptUpdate string `json:"acceptUpdate,omitempty"`
 
-	// Confirms a selector that takes the runtime off every installed node. The
-	// reason RemovalUnconfirmed gives the value.
+	// Confirms a selector change that removes the runtime from every installed node. Copy the value from
+	// the condition whose reason is RemovalUnconfirmed.
 	// +optional
 	// +kubebuilder:validation:MaxLength=128
 	ConfirmRemoval string `json:"confirmRemoval,omitempty"`
 
-	// Nodes to stop waiting for, by name. "*" is every node. They keep whatever files they have.
+	// Names of nodes to stop waiting for, or "*" for all. Any installed files stay on them.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=1000
@@ -80,7 +80,7 @@ type Rollout struct {
 	AbandonNodes []string `json:"abandonNodes,omitempty"`
 }
 
-// FailurePolicy is what becomes of a revision that has failed.
+// FailurePolicy is what to do when a new configuration fails.
 // +kubebuilder:validation:Enum=Rollback;Halt
 type FailurePolicy string
 
@@ -90,9 +90,10 @@ const (
 	FailureHalt     FailurePolicy = "Halt"
 )
 
-// Canary holds the settings of the pods that prove a class on a node.
+// Canary holds the settings of the test pods that check that a class works on a node.
 type Canary struct {
-	// Offers a class as soon as the runtime lists its handler, with no pod tried.
+	// Runs no test pods. A class is then available on a node as soon as its container runtime lists the
+	// handler.
 	// +optional
 	Disabled bool `json:"disabled,omitempty"`
 
@@ -107,15 +108,16 @@ type Canary struct {
 	// +optional
 	Image ImageReference `json:"image,omitempty"`
 
-	// A command that must exit with 0, or still be running when time is up.
+	// A command for the canary to run. It passes if it exits with 0, or is still running after
+	// timeoutSeconds.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MaxLength=4096
 	Command []string `json:"command,omitempty"`
 
-	// GPU classes need a device, and kata-remote rents a VM, so they get a canary
-	// only if they are listed here.
+	// Classes to test that get no canary by default: GPU classes, which need a device, and kata-remote,
+	// which rents a cloud VM.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -123,7 +125,7 @@ type Canary struct {
 	ExtraClasses []CanaryClass `json:"extraClasses,omitempty"`
 }
 
-// CanaryClass asks for a class's canary.
+// CanaryClass turns on the canary for one class.
 type CanaryClass struct {
 	// The class's name.
 	Name ClassName `json:"name"`
@@ -133,7 +135,7 @@ type CanaryClass struct {
 	Limits corev1.ResourceList `json:"limits,omitempty"`
 }
 
-// Window is a recurring time in which nodes may be disrupted.
+// Window is a recurring period in which nodes may reboot or restart their runtime.
 type Window struct {
 	// When the window opens, as five cron fields, such as "0 22 * * 1-5".
 	// +kubebuilder:validation:MaxLength=256

@@ -4,16 +4,16 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // CcRuntimeStatus is the observed state of a CcRuntime.
 type CcRuntimeStatus struct {
-	// The generation of the spec that this status describes. It is -1 until the
-	// operator has seen the object, so that no tool takes a new one for healthy.
+	// The generation of the spec that this status describes. It is -1 until the operator has seen the
+	// object, so that tools do not report a new object as healthy.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Ready is True when every selected node is installed, and a pod of each class has
-	// started there or could not be tried. Reconciling is present
-	// while work goes on, Stalled while a person must act, and UpdateAvailable
-	// while a newer operator needs your approval to reboot the nodes. Attested is
-	// present with attestation.canaryResource, and True once every canary has got it.
+	// Ready is True when every selected node is installed, and each class's canary (test pod) has started
+	// there or could not be tried. Reconciling is present while work is in progress. Stalled is present
+	// while you must act. UpdateAvailable is present while a newer operator needs your approval to reboot
+	// the nodes. Attested is present if attestation.canaryResource is set, and is True once every canary
+	// has fetched it.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -31,7 +31,7 @@ type CcRuntimeStatus struct {
 	// +optional
 	TotalNodesCount int `json:"totalNodesCount"`
 
-	// The selected nodes, by how far their install has come.
+	// The selected nodes, grouped by install progress.
 	// +optional
 	InstallationStatus InstallationStatus `json:"installationStatus"`
 
@@ -47,25 +47,25 @@ type CcRuntimeStatus struct {
 	// +optional
 	InstallMethod InstallMethod `json:"installMethod,omitempty"`
 
-	// True where the payload's own commands do the work.
+	// True if payloadImage installs itself with its own commands (see spec.config.installCmd).
 	// +optional
 	CustomPayload bool `json:"customPayload,omitempty"`
 
-	// The hash of what every node should have.
+	// The current revision: a hash of the configuration that every node should have.
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
-	// The digest that the payload's tag had on the first node. The DaemonSet
-	// method gives it to later nodes too.
+	// The digest that payloadImage's tag resolved to on the first node. The DaemonSet method installs the
+	// same digest on later nodes.
 	// +optional
 	PayloadPin *ImagePin `json:"payloadPin,omitempty"`
 
-	// The recent revisions, newest first.
+	// The recent revisions (versions of the nodes' configuration), newest first.
 	// +optional
 	// +listType=atomic
 	History []RevisionStatus `json:"history,omitempty"`
 
-	// The node that is trying a revision that no node has proved yet.
+	// The node that gets a new configuration first. The others wait until it works there.
 	// +optional
 	CanaryNode string `json:"canaryNode,omitempty"`
 
@@ -77,20 +77,22 @@ type CcRuntimeStatus struct {
 	// +optional
 	Selection *Selection `json:"selection,omitempty"`
 
-	// The last value of the retry annotation, so that removing it is no retry.
+	// The last value of the retry annotation. It is kept so that removing the annotation does not start a
+	// retry.
 	// +optional
 	LastRetry string `json:"lastRetry,omitempty"`
 
-	// The keys of the done labels that the operator has put on nodes, and so may take off.
+	// The keys of the installDoneLabel labels that the operator has put on nodes, kept so that it can
+	// remove them.
 	// +optional
 	// +listType=set
 	DoneLabels []string `json:"doneLabels,omitempty"`
 
-	// Where the MachineConfigs go.
+	// The MachineConfigPools that the runtime is installed on.
 	// +optional
 	Placement *Placement `json:"placement,omitempty"`
 
-	// How many nodes offer each class.
+	// How many nodes can run pods of each class.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -102,17 +104,18 @@ type CcRuntimeStatus struct {
 	// +listMapKey=name
 	Features []FeatureStatus `json:"features,omitempty"`
 
-	// The initdata's digest, and how far each confidential class gets with it. It is absent without spec.attestation.
+	// The initdata's digest, and the attestation results of each confidential class. It is present only if
+	// spec.attestation is set.
 	// +optional
 	Attestation *AttestationStatus `json:"attestation,omitempty"`
 
-	// What does not stop the install but deserves a look.
+	// Problems that do not stop the install, but that you should look at.
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// InstallationStatus sorts the selected nodes by progress. A list is cut short
-// where the object would grow too large; its count never is.
+// InstallationStatus groups the selected nodes by progress. In a large cluster the lists may be
+// truncated, but the counts are always complete.
 type InstallationStatus struct {
 	// Nodes that are waiting or being installed.
 	// +optional
@@ -125,7 +128,7 @@ type InstallationStatus struct {
 	Failed FailedNodes `json:"failed"`
 }
 
-// UninstallationStatus sorts the nodes under removal by progress.
+// UninstallationStatus groups the nodes that are being uninstalled by progress.
 type UninstallationStatus struct {
 	// Nodes that are waiting or being cleaned.
 	// +optional
@@ -189,7 +192,7 @@ type FailedNode struct {
 	Error string `json:"error"`
 }
 
-// ImagePin holds a tag to a digest.
+// ImagePin records the digest that a tag resolved to.
 type ImagePin struct {
 	// The image as the spec names it.
 	Image string `json:"image"`
@@ -197,7 +200,7 @@ type ImagePin struct {
 	Pinned string `json:"pinned"`
 }
 
-// Outcome is what the nodes have shown about a revision.
+// Outcome says whether a revision worked on the nodes.
 type Outcome string
 
 // The outcomes.
@@ -208,21 +211,21 @@ const (
 	OutcomeFailed    Outcome = "Failed"
 )
 
-// RevisionStatus is one version of what the nodes should have.
+// RevisionStatus describes a revision: one version of the nodes' configuration.
 type RevisionStatus struct {
-	// The hash of the node spec.
+	// The hash that identifies this configuration.
 	Revision string `json:"revision"`
 	// The digest of its MachineConfig, if it has one.
 	// +optional
 	Config string `json:"config,omitempty"`
-	// The payload's image.
+	// The image that holds this revision's runtime.
 	// +optional
 	Payload string `json:"payload,omitempty"`
 	// When its rollout began.
 	// +optional
 	Time metav1.Time `json:"time,omitzero"`
-	// Untested, Good once a node has proved it, Failed, or NotProved if it reached
-	// every node and no canary could be tried.
+	// Untested at first. Good once it has worked on a node. Failed if it failed before that. NotProved if
+	// it reached every node, but no canary (test pod) could be tried.
 	Outcome Outcome `json:"outcome"`
 	// Where and how it failed.
 	// +optional
@@ -237,7 +240,8 @@ type RevisionFailure struct {
 	Reason string `json:"reason"`
 	// The cause.
 	Message string `json:"message"`
-	// The hash of the retry annotation and of the settings that count as a retry.
+	// A hash of the retry annotation and of the settings that count as a retry. When it changes, the
+	// revision is tried again.
 	Attempt string `json:"attempt"`
 }
 
@@ -252,18 +256,18 @@ const (
 
 // Selection records how the nodes are selected.
 type Selection struct {
-	// The hash of the selector and the pool that are in force.
+	// A hash of the selector and the pool in use.
 	Basis string `json:"basis"`
-	// What an absent ccNodeSelector has come to mean: Workers, or Untainted for
-	// every Linux node without a control-plane taint.
+	// The rule chosen because ccNodeSelector is unset: Workers for nodes with a worker label, or Untainted
+	// for every Linux node without a control-plane taint.
 	// +optional
 	Default DefaultSelection `json:"default,omitempty"`
 }
 
-// Placement records which pools carry the runtime.
+// Placement records which MachineConfigPools the runtime is installed on.
 type Placement struct {
-	// The hash of the spec fields that decided the placement. While they stay
-	// the same, no node is moved between the worker role and the operator's pool.
+	// A hash of the spec fields that decided which pools to use. Until they change, no node is moved
+	// between the worker pool and the operator's pool.
 	Basis string `json:"basis"`
 	// The pools.
 	// +optional
@@ -272,39 +276,41 @@ type Placement struct {
 	Pools []PoolStatus `json:"pools,omitempty"`
 }
 
-// PoolStatus is one MachineConfigPool that carries the runtime.
+// PoolStatus is one MachineConfigPool that the runtime is installed on.
 type PoolStatus struct {
 	// The pool's name.
 	Name string `json:"name"`
-	// The role of the MachineConfig that the pool takes.
+	// The role label of the MachineConfig that applies to the pool.
 	Role string `json:"role"`
 	// True for a pool that the operator made and will delete.
 	// +optional
 	Owned bool `json:"owned,omitempty"`
 	// The number of selected nodes that belong in the pool.
 	Nodes int `json:"nodes"`
-	// How many of them are verified.
+	// The number of those nodes that are installed and verified.
 	Installed int `json:"installed"`
 }
 
-// ClassStatus says how widely a class is offered.
+// ClassStatus says how many nodes can run pods of a class.
 type ClassStatus struct {
 	// The class's name.
 	Name string `json:"name"`
 	// The number of nodes that can run pods of the class.
 	Ready int `json:"ready"`
-	// How many of those offer it although no canary could be tried there.
+	// The number of ready nodes on which the class is untested, because no canary (test pod) could be
+	// tried.
 	// +optional
 	NotProved int `json:"notProved,omitempty"`
-	// The number of nodes whose payload or hardware cannot serve it, or on which its canary failed.
+	// The number of nodes that cannot run the class: the runtime's image or the hardware does not support
+	// it, or its canary (test pod) failed.
 	// +optional
 	Unavailable int `json:"unavailable,omitempty"`
-	// Why, for one of those nodes.
+	// Why the class is unavailable, on one of those nodes.
 	// +optional
 	Message string `json:"message,omitempty"`
 }
 
-// FeatureStatus counts the nodes by their answer about one feature.
+// FeatureStatus counts the nodes that have and lack one feature.
 type FeatureStatus struct {
 	// The feature, as in the node label feature.ccruntime.confidentialcontainers.org/<name>.
 	Name string `json:"name"`
