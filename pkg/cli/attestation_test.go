@@ -194,7 +194,7 @@ func TestTrusteeRefusesWhatWouldTrustNobodyOrAnybody(t *testing.T) {
 		"-f cr.yaml --resource a/b/*":                         {2, "REPOSITORY/TYPE/TAG"},
 		"-f cr.yaml --snp-tcb tee=0":                          {2, "bootloader is missing"},
 		"-f cr.yaml --tdx mr_td=0x1,rtmr_1=1,rtmr_2=1,xfam=1": {2, "96 hex digits"},
-		"-f dev.yaml --expires 2020-01-01":                    {2, "a day to come"},
+		"-f dev.yaml --expires 2020-01-01":                    {2, "a future date"},
 		"--grant own.toml":                                    {2, "FILE="},
 		"-f dev.yaml":                                         {0, "for trials only"},
 		"-f mixed.yaml" + tdx:                                 {0, "kata-qemu-coco-dev get no secrets, because it has no TEE"},

@@ -26,11 +26,11 @@ func newCheckCommand() *cobra.Command {
 	var c checkCommand
 	cmd := &cobra.Command{
 		Use:   "check -f POD",
-		Short: "Say on which nodes a pod gets what it asks of the runtime",
-		Long: `Say on which nodes a pod gets what it asks of the runtime, and why not elsewhere:
+		Short: "Show which nodes support the runtime features that a pod needs",
+		Long: `Show which nodes support the runtime features that a pod needs, and why others do not:
 its class, hostUsers, security profiles, sysctls, and Kata or CRI-O annotations.
 
-The answer for each node is yes, no, or unknown where nothing has said. The file
+The answer for each node is yes, no, or unknown if the node has not said. The file
 may hold Pods and workloads with a pod template. The exit code is 1 unless each
 has a node whose answer is yes. Nothing in the cluster is changed.`,
 		Example: `  # Check a manifest before applying it

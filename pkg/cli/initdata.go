@@ -47,7 +47,7 @@ Formats:
   # Give it to a workload's pods, where the nodes cannot
   ccruntime initdata -f ccruntime.yaml --add-to app.yaml --in-place
 
-  # Decode and check that of a running pod
+  # Decode and check the initdata of a running pod
   oc get pod web -o yaml | ccruntime initdata -f -`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },

@@ -36,7 +36,7 @@ func newMeasureCommand() *cobra.Command {
 		Long: `Compute the SEV-SNP launch digests of a guest, one for each number of vCPUs, in order.
 It takes the guest's files, or finds them in a CcRuntime's images. It needs no cluster.
 
-The kernel command line is in no file, so it is an input. ` + "`ccruntime status`" + ` shows the
+No file holds the kernel command line, so you must give it. ` + "`ccruntime status`" + ` shows the
 one that a canary saw. That comes from the cluster, so read it before you approve it.`,
 		Example: `  # From a CcRuntime's class, for pods with up to 8 vCPUs
   ccruntime measure -f ccruntime.yaml --class kata-qemu-snp --cmdline "$CMDLINE" --vcpus 1-8 > snp.txt

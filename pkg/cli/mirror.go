@@ -29,8 +29,8 @@ func newMirrorCommand() *cobra.Command {
 	var m mirrorCommand
 	cmd := &cobra.Command{
 		Use:   "mirror (-f FILE|DIR... | --from-dir DIR) (--to REGISTRY[/PATH] | --to-dir DIR)",
-		Short: "Copy the images of CcRuntimes to a registry, directly or by way of a directory",
-		Long: `Copy the images of CcRuntimes to a registry, directly or by way of a directory.
+		Short: "Copy the images of CcRuntimes to a registry, directly or through a directory",
+		Long: `Copy the images of CcRuntimes to a registry, directly or through a directory.
 
 Every architecture is copied, and digests stay the same. After a copy to a
 registry, it prints each CcRuntime pinned to the copies, and an
@@ -64,7 +64,7 @@ podman login and docker login write.`,
 	flags.BoolVar(&m.keepNames, "keep-names", false, "pin the images under their source names, for the ImageDigestMirrorSet to redirect")
 	flags.StringVar(&m.options.AuthFile, "authfile", "", "a pull secret or auth file to search first")
 	flags.BoolVar(&m.options.InsecureTarget, "insecure", false, "allow plain HTTP and unverified certificates for --to")
-	flags.BoolVar(&m.options.InsecureSource, "insecure-source", false, "allow them for the source registries")
+	flags.BoolVar(&m.options.InsecureSource, "insecure-source", false, "allow plain HTTP and unverified certificates for the source registries")
 	return cmd
 }
 

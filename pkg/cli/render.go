@@ -43,7 +43,7 @@ Formats:
   imageset        an ImageSetConfiguration for oc-mirror
   policy          the node disruption policy for updateStrategy RestartRuntime
 
-Applying a MachineConfig drains and reboots each node of its pool, unless the policy spares it.`,
+Applying a MachineConfig drains and reboots each node of its pool, unless the policy avoids the reboot.`,
 		Example: `  # Install on a running cluster
   ccruntime render -f ccruntime.yaml --installer-image "$IMG" | oc apply -f -
 
@@ -58,7 +58,7 @@ Applying a MachineConfig drains and reboots each node of its pool, unless the po
 	addFileFlag(cmd, &r.file, "the CcRuntime, as YAML or JSON; - is stdin")
 	flags := cmd.Flags()
 	flags.StringVarP(&r.format, "output", "o", string(render.Manifests), "the format: "+strings.Join(renderFormats(), ", "))
-	flags.StringVar(&r.outputDir, "output-dir", "", "write one file an object into this directory; manifests come with their Butane and images.txt")
+	flags.StringVar(&r.outputDir, "output-dir", "", "write one file per object into this directory; manifests come with their Butane and images.txt")
 	flags.StringVar(&r.options.OpenShiftVersion, "openshift-version", "", "use the Butane and Ignition versions of this OpenShift, 4.12 to 4.23 or 5.x (default: those that suit all)")
 	flags.StringVar(&r.options.Role, "role", "", "install on this existing pool, such as master (default: from the CcRuntime)")
 	flags.StringVar(&r.options.InstallerImage, "installer-image", "", "the image that holds ccruntime-node, unless the CcRuntime names one (default "+names.DefaultImage+")")

@@ -35,7 +35,7 @@ operator's objects, events and logs, and the failing Kata pods. Then print its p
 
 Secrets and rendered MachineConfigs are never read. Only fields that are known to be
 harmless keep their text, such as names, labels, addresses and images. The values hidden
-in other fields are also struck from logs and messages. Look through it before you send it.
+in other fields are also removed from logs and messages. Look through it before you send it.
 
 If something cannot be read, the bundle is written without it and the exit code is 1.`,
 		Example: `  ccruntime report

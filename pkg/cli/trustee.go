@@ -125,7 +125,7 @@ func (t *trusteeCommand) parseOperator() (err error) {
 	t.operator.Expires = time.Now().AddDate(1, 0, 0).Truncate(24 * time.Hour)
 	if t.expires != "" {
 		if t.operator.Expires, err = time.Parse(time.DateOnly, t.expires); err != nil || t.operator.Expires.Before(time.Now()) {
-			return usageError{fmt.Errorf("--expires: %q is not a day to come, written as YYYY-MM-DD", t.expires)}
+			return usageError{fmt.Errorf("--expires: %q is not a future date, written as YYYY-MM-DD", t.expires)}
 		}
 	}
 	return errors.Join(

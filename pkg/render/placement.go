@@ -81,14 +81,14 @@ func (j *job) explainExistingPool(wholeRole string) {
 		j.warn(selectorPath, "limits only the RuntimeClasses, because every node of pool %s gets the runtime and reboots: see that it selects no node outside that pool", role)
 	}
 	if j.options.Role != "" && spec.OpenShift.Pool != "" && j.options.Role != spec.OpenShift.Pool {
-		j.warn("spec.openshift.pool", "has no effect beside --role %s: remove one of the two", role)
+		j.warn("spec.openshift.pool", "has no effect together with --role %s: remove one of the two", role)
 	}
 	if spec.Suspend {
 		j.refuse("spec.suspend", "cannot hold back a MachineConfig in pool %s, which is not ours to pause: remove it, and pause that pool if you want to wait", role)
 	}
 	// Resolve has said as much of a pool that the spec names.
 	if spec.Rollout.MaxUnavailable != nil && spec.OpenShift.Pool == "" {
-		j.warn("spec.rollout.maxUnavailable", "does not pace reboots in pool %s, which keeps its own: set spec.maxUnavailable on that pool", role)
+		j.warn("spec.rollout.maxUnavailable", "does not limit reboots in pool %s, which keeps its own limit: set spec.maxUnavailable on that pool", role)
 	}
 }
 

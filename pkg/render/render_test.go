@@ -83,7 +83,7 @@ func TestPlacementFollowsTheSelector(t *testing.T) {
 		{name: "a named pool", spec: "openshift: {pool: infra}", role: "infra", classNodes: "node-role.kubernetes.io/infra="},
 		{name: "a role", flag: "master", role: "master", classNodes: master + "="},
 		{name: "a role wider than the selector", spec: "ccNodeSelector: {matchLabels: {a: b}}", flag: "worker", role: "worker", classNodes: "a=b", warning: "every node of pool worker"},
-		{name: "a role against a named pool", spec: "openshift: {pool: infra}", flag: "master", role: "master", classNodes: master + "=", warning: "beside --role"},
+		{name: "a role against a named pool", spec: "openshift: {pool: infra}", flag: "master", role: "master", classNodes: master + "=", warning: "together with --role"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			result := mustRender(t, document(tt.spec, ""), render.Options{Role: tt.flag, InstallerImage: installer})

@@ -29,7 +29,7 @@ func withFailedWrites(f *fleet.Fleet, plan Plan) Plan {
 	if len(lasting) > 0 && plan.Problem == nil {
 		slices.Sort(lasting)
 		plan.Problem = fleet.Noticef(v1beta1.ReasonWriteRefused,
-			"%s. Let the operator's account make this write; it keeps trying, and goes on with all that does not depend on it", phrase.First(1, lasting))
+			"%s. Allow the operator's service account to make this write. The operator keeps retrying, and continues with other work", phrase.First(1, lasting))
 	}
 	return plan
 }

@@ -19,7 +19,7 @@ func withFailureTold(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
 		return withRollbackTold(f, p)
 	case p.LostNode != "":
 		p.Problem = fleet.Noticef(v1beta1.ReasonNodeLost,
-			"%s failed or went down under the change, and its Node was then deleted, so no other node is started. Find out why; to go on, run %s",
+			"%s failed or went down during the change, and its Node was then deleted, so the rollout has stopped. Find out why; to continue, run %s",
 			p.LostNode, f.RetryCommand())
 	}
 	return p
@@ -41,11 +41,11 @@ func withRollbackTold(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
 	outcome := "Revision " + p.Rollback.Restored + " is back"
 	switch {
 	case p.Rollback.Restored == "" && len(behind) > 0:
-		outcome = "It is being taken off " + phrase.Some(behind)
+		outcome = "It is being removed from " + phrase.Some(behind)
 	case p.Rollback.Restored == "":
 		outcome = "It was withdrawn"
 	case len(behind) > 0:
-		outcome = "Revision " + p.Rollback.Restored + " is on its way back to " + phrase.Some(behind)
+		outcome = "Revision " + p.Rollback.Restored + " is being restored on " + phrase.Some(behind)
 	}
 	p.Problem = fleet.Noticef(v1beta1.ReasonRolledBack, "revision %s failed on %s (%s: %s). %s. Correct the spec, or try it again with %s",
 		failed.Revision, failure.Node, failure.Reason, cause, outcome, f.RetryCommand())

@@ -26,7 +26,7 @@ func withFeatureRule(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
 			if left := leftOutOnPurpose(f, have, tee); len(left) == 0 {
 				want.Spec.Rules = append(want.Spec.Rules, tee.LabelRule())
 			} else if f.FeatureRuleAPI != "" {
-				p.Warnings = append(p.Warnings, fmt.Sprintf("the label %s is left to whoever sets it now: a rule of ours would also put it on %s, which could start an install there. Label those nodes if they should have it",
+				p.Warnings = append(p.Warnings, fmt.Sprintf("the label %s is not managed by the operator: its NodeFeatureRule would also put the label on %s, which could start an install there. Label those nodes if they should have it",
 					tee.Label(), phrase.Some(left)))
 			}
 		}

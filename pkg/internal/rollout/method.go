@@ -154,7 +154,7 @@ func methodProblem(f *fleet.Fleet, wanted method) *fleet.Notice {
 	}
 	why := "this cluster has no worker or master MachineConfigPool; unset it"
 	if keepsDaemonSets(f) {
-		why = "a takeover from the archived operator reboots no node unasked; unset it, or set spec.installMethod to MachineConfig"
+		why = "a takeover from the archived operator uses DaemonSets, to avoid reboots; unset it, or set spec.installMethod to MachineConfig"
 	}
-	return fleet.Noticef(v1beta1.ReasonMethodUnavailable, "%s: only a MachineConfig can carry this, and %s", strings.Join(fields, ", "), why)
+	return fleet.Noticef(v1beta1.ReasonMethodUnavailable, "%s: this needs a MachineConfig, but %s", strings.Join(fields, ", "), why)
 }

@@ -60,7 +60,7 @@ func (n Node) ofTimeouts(class result.Class, setup transaction.Setup) (warnings 
 	case setup.CRIOCreateTimeout > crio.DefaultCreateTimeout && n.Distro.Version.Before(1, 35):
 		warn("CRI-O before 1.35 waits %d s for a container, not the %d s that the class needs: upgrade it if pods time out", crio.DefaultCreateTimeout, setup.CRIOCreateTimeout)
 	case setup.CreateTimeout > cmp.Or(setup.CRIOCreateTimeout, crio.DefaultCreateTimeout):
-		warn("Kata waits %d s for a container, and CRI-O less: set the class's createTimeoutSeconds to %[1]d", setup.CreateTimeout)
+		warn("Kata waits %d s for a container, but CRI-O gives up sooner: set the class's createTimeoutSeconds to %[1]d", setup.CreateTimeout)
 	}
 	return warnings
 }

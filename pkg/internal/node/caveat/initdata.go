@@ -54,11 +54,11 @@ func (n Node) ofInitData(class result.Class) []string {
 	if class.InitData != result.ByPod {
 		return nil
 	}
-	cause := "CRI-O " + n.Distro.Version.Text + " cannot carry it (1.31.4 and 1.32.1 can)"
+	cause := "CRI-O " + n.Distro.Version.Text + " cannot pass it to Kata (1.31.4 and 1.32.1 can)"
 	if kata.ShimOf(class).Rust {
 		cause = "another file in the shim's config.d sets initdata"
 	} else if n.Distro.Runtime != distro.CRIO {
-		cause = "containerd cannot carry it to the Go shim (a runtime-rs class needs no help)"
+		cause = "containerd cannot pass it to the Go shim (runtime-rs classes are not affected)"
 	}
 	return []string{"pods get no initdata by default, because " + cause + ": " + initdata.AddAdvice}
 }

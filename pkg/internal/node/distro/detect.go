@@ -114,7 +114,7 @@ func (s survey) find() (Host, error) {
 	case plainSign == absent:
 		return Host{}, &UnsupportedError{"a host with no container runtime", "found no sign of containerd, CRI-O, k3s, RKE2, k0s or MicroK8s; check --root, or name the runtime with --runtime"}
 	case tied:
-		return Host{}, &UnsupportedError{"a host with two runtimes and no kubelet", "nothing says whether containerd or CRI-O is meant; name it with --runtime"}
+		return Host{}, &UnsupportedError{"a host with two runtimes and no kubelet", "cannot tell whether to configure containerd or CRI-O; name it with --runtime"}
 	}
 	return s.runtimeAt(plain.socket, kubelet)
 }

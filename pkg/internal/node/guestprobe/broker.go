@@ -37,9 +37,9 @@ func diagnose(ctx context.Context, broker kbs.Broker) string {
 		return brokerRefuses
 	case broker.CAs == "":
 		// The canary's image has no public CAs, and the guest does.
-		return "the key broker is reachable, so it refuses, or its certificate is from a private CA that the initdata lacks"
+		return "the key broker is reachable, so either it refuses the guest, or its certificate is from a private CA that the initdata lacks"
 	default:
-		return "the key broker's TLS does not fit its URL and CA: " + err.Error()
+		return "the key broker's TLS certificate does not match its URL or CA: " + err.Error()
 	}
 }
 

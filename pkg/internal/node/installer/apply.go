@@ -225,7 +225,7 @@ func (d *draft) applyPlan(ctx context.Context) error {
 func (s *session) reportFailure(ctx context.Context, cause error) {
 	if s.runner.Locked() && !s.readOnly() {
 		if err := s.recordFailure(ctx, cause); err != nil {
-			s.warn("could not tidy up (%v); the next run will", err)
+			s.warn("could not clean up (%v); the next run tries again", err)
 		}
 	}
 	planned := s.result.Classes

@@ -24,7 +24,7 @@ func (s *session) remove(ctx context.Context) error {
 	if reason := refusal.From(err).Reason; reason != result.NoSpace && reason != result.Locked || !s.runner.MakeRoomToRemove() {
 		return err
 	}
-	s.warn("the disk was full, so some of Kata's files were deleted before the runtime was told")
+	s.warn("the disk was full, so some of Kata's files were deleted while the runtime was still configured to use them")
 	s.runner.Unlock()
 	return s.tryRemoval(ctx)
 }

@@ -87,7 +87,7 @@ func (r *Runner) restart(ctx context.Context, manager service.Manager, tx *Trans
 
 // awaitRestart waits until a runtime instance other than old answers. An error from check ends the wait.
 func (r *Runner) awaitRestart(ctx context.Context, tx *Transaction, old string, check func() error) (status cri.Status, err error) {
-	silence := errors.New("it made no new socket")
+	silence := errors.New("it did not create a new socket")
 	err = host.Await(ctx, func() (bool, error) {
 		if now := cri.Instance(r.host, tx.Socket); now != old && now != "" {
 			answer, failed := cri.Ask(ctx, r.host, tx.Socket)

@@ -18,7 +18,7 @@ func (r *Runner) rollBack(ctx context.Context, cause error) error {
 	tx := r.Record.Pending
 	restarted := r.runtimeWasRestarted(ctx, tx)
 	if cause == nil && tx.Failure == nil && restarted {
-		cause = refusal.New(result.RolledBack, "the change failed and its cause was lost")
+		cause = refusal.New(result.RolledBack, "the change failed, and the cause was not recorded")
 	}
 	if cause != nil {
 		r.logf("rolling back: %v", cause)

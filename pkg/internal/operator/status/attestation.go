@@ -101,7 +101,7 @@ func attested(plan rollout.Plan) (metav1.ConditionStatus, fleet.Notice) {
 	case len(survey.untried) > 0:
 		return metav1.ConditionUnknown, fleet.Notice{Reason: v1beta1.ReasonNotTried, Message: survey.untried[0]}
 	case plan.Frozen || plan.AnyNode(func(n *fleet.Status) bool { return !n.Leaving && n.Phase() == fleet.PhaseInProgress }):
-		return metav1.ConditionUnknown, fleet.Notice{Reason: v1beta1.ReasonNotTried, Message: "some nodes do not have the spec yet; the condition Ready says why"}
+		return metav1.ConditionUnknown, fleet.Notice{Reason: v1beta1.ReasonNotTried, Message: "some nodes are not up to date yet; the condition Ready says why"}
 	case survey.fetched == 0:
 		return metav1.ConditionUnknown, fleet.Notice{Reason: v1beta1.ReasonNotTried, Message: "no node runs a canary of a confidential class with this initdata; status.classes and status.warnings say why"}
 	}

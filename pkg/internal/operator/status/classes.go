@@ -71,8 +71,8 @@ func CanaryWarnings(nodes []fleet.Status) (warnings []string) {
 		}
 	}
 	for _, class := range slices.Sorted(maps.Keys(unproved)) {
-		warnings = append(warnings, class+" is offered but not proved on "+nodesWithCauses(unproved[class], causes[class])+
-			". It is tried again later. Until some node proves a revision, nodes get it one at a time, unless spec.rollout.canary.disabled is set")
+		warnings = append(warnings, class+" is available but not proved (untested) on "+nodesWithCauses(unproved[class], causes[class])+
+			". It is tried again later. Until a canary starts on some node, nodes are updated one at a time, unless spec.rollout.canary.disabled is set")
 	}
 	return warnings
 }

@@ -99,7 +99,7 @@ func (p *Prover) conclusionAtTimeout(pod *fleet.Pod) (result.Verdict, string) {
 	case warnings.SandboxFailures > 0:
 		return result.Disproved, warnings.SandboxError
 	case warnings.Obstacle != "", stage == nodepod.CanaryUnseen:
-		return result.NotProved, cmp.Or(warnings.Obstacle, fmt.Sprintf("the kubelet did not take up the canary within %s", p.timeout))
+		return result.NotProved, cmp.Or(warnings.Obstacle, fmt.Sprintf("the kubelet did not pick up the canary within %s", p.timeout))
 	default:
 		return result.Disproved, fmt.Sprintf("its sandbox did not come up within %s, and the kubelet gave no error; if the node is only slow, raise spec.rollout.canary.timeoutSeconds", p.timeout)
 	}

@@ -50,7 +50,7 @@ func TestWhatEachStateOfACanaryProves(t *testing.T) {
 		},
 		"a guest that hangs":        {status: creating, late: result.Disproved, cause: "timeoutSeconds"},
 		"no pod network":            {status: creating, warnings: fleet.PodWarnings{Obstacle: "NetworkNotReady"}, late: result.NotProved, cause: "NetworkNotReady"},
-		"a kubelet that is silent":  {late: result.NotProved, cause: "did not take up"},
+		"a kubelet that is silent":  {late: result.NotProved, cause: "did not pick up"},
 		"a reboot under the canary": {status: ended("ContainerStatusUnknown", 137), early: result.NotProved, late: result.NotProved, cause: "reboot"},
 		"a full node":               {status: corev1.PodStatus{Phase: corev1.PodFailed, Reason: "OutOfpods"}, early: result.NotProved, late: result.NotProved, cause: "OutOfpods"},
 	} {

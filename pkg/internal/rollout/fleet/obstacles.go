@@ -92,8 +92,8 @@ func (f *Fleet) PodsInTheWay(n *Node, handlers []string) *Condition {
 		return nil
 	}
 	slices.Sort(users)
-	return new(Blocked.Because(v1beta1.ReasonPodsInUse, "still runs "+phrase.Some(users)+"; delete or move them, and the work goes on by itself"))
+	return new(Blocked.Because(v1beta1.ReasonPodsInUse, "still runs "+phrase.Some(users)+"; delete or move them, and the rollout continues by itself"))
 }
 
 // Closing is the condition of a leaving node whose labels are about to come off.
-var Closing = Waiting.Because(v1beta1.ReasonRemoving, "closing it to new pods")
+var Closing = Waiting.Because(v1beta1.ReasonRemoving, "removing its labels, so that no new pods use its classes")

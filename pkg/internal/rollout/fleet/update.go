@@ -19,6 +19,6 @@ func (f *Fleet) DefaultsUpdate(cost, id string) *Notice {
 		}
 	}
 	return Noticef(v1beta1.ReasonOperatorUpdated,
-		"this operator has new defaults for %s, such as guest pull, without which pods may not start. Taking them %s. They come with the next change to the nodes, or now with %s",
+		"this operator has new defaults for %s, such as guest pull, without which pods may not start. Applying them %s. They are applied with the next change to the nodes, or now with %s",
 		phrase.Some(changed), cost, f.Command(UpdateRequest, id))
 }

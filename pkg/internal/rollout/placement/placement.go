@@ -133,7 +133,7 @@ func (p *Placement) placeInEveryPool(selector *metav1.LabelSelector, workersAreS
 		default:
 			greedy := p.Nodes[slices.IndexFunc(p.Nodes, func(n Node) bool { return n.Name == others[0] })].Home
 			p.block(p.Pools.Named(names.Worker), fleet.Noticef(v1beta1.ReasonPlacementBlocked,
-				"needs a pool of our own, whose MachineConfig pool %s would take too, and reboot %s; narrow that pool's machineConfigSelector, or use installMethod DaemonSet",
+				"needs a new pool, but pool %s would also pick up that pool's MachineConfig and reboot %s; narrow that pool's machineConfigSelector, or use installMethod DaemonSet",
 				greedy.Name, phrase.Some(others)))
 		}
 	}

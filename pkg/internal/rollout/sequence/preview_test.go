@@ -53,7 +53,7 @@ func TestPlanNamesTheCanaryNodeAndTheWindow(t *testing.T) {
 
 func TestPlanSaysThatASharedPoolRollsOnPastTheWindow(t *testing.T) {
 	t.Parallel()
-	workerRole.installed(t).expectPreview([]change{nightly, payload(payloadV2)}, "Pool worker is shared", "past the window's end")
+	workerRole.installed(t).expectPreview([]change{nightly, payload(payloadV2)}, "Pool worker is shared", "after the window closes")
 }
 
 func TestPlanAndStatusKnowOfAPausedPoolBeforeAnyNodeWaitsForIt(t *testing.T) {

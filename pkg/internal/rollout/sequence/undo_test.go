@@ -57,7 +57,7 @@ func TestARollbackClosesANewClassBeforeItTakesItAway(t *testing.T) {
 				s.wait(10 * time.Second)
 			}
 		}
-		s.expectStatus(stalled, v1beta1.ReasonRolledBack, "on its way back")
+		s.expectStatus(stalled, v1beta1.ReasonRolledBack, "is being restored")
 		s.expectOffered(clh)
 	})
 }

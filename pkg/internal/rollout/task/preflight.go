@@ -54,7 +54,7 @@ func (t *Task) lostClass(f *fleet.Fleet, m *fleet.Member, passed *result.Result,
 			cause = cmp.Or(passed.Classes[at].Message, string(passed.Classes[at].Reason))
 		}
 		return new(fleet.Failed.Because(v1beta1.ReasonPreflightFailed, fmt.Sprintf(
-			"this change would take the working class %s off the node: %s. %s; correct the spec, take the class out of it, or check again with %s",
+			"this change would break class %s, which now works on the node: %s. %s; correct the spec, remove the class from it, or check again with %s",
 			wanted.Name, cause, spared, f.RetryCommand())))
 	}
 	return nil

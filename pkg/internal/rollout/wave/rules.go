@@ -84,14 +84,14 @@ func (g *gate) oneNodeFirst(request Request) *fleet.Notice {
 	if !request.Untested || len(g.Trying) == 0 {
 		return nil
 	}
-	return g.notice("one node first", v1beta1.ReasonWaiting, func() string { return "waiting for " + phrase.Some(g.Trying) + " to prove the new revision" })
+	return g.notice("one node first", v1beta1.ReasonWaiting, func() string { return "waiting for " + phrase.Some(g.Trying) + " to test the new revision" })
 }
 
 func (g *gate) budget(request Request) *fleet.Notice {
 	if request.Unpaced || len(g.Running) < g.Limit || (request.HasPlace && len(g.Running) == g.Limit) {
 		return nil
 	}
-	return g.notice("budget", v1beta1.ReasonWaiting, func() string { return "waiting for its wave, after " + phrase.Some(g.Running) })
+	return g.notice("budget", v1beta1.ReasonWaiting, func() string { return "waiting for its turn, after " + phrase.Some(g.Running) })
 }
 
 // canaryNode is the node that tries an untested change or, while none may start, the one that is first in line.

@@ -29,7 +29,7 @@ func (f *Findings) attestation(spec *v1beta1.CcRuntimeSpec, node nodespec.Spec) 
 	confidential := slices.DeleteFunc(slices.Clone(node.Classes), func(c nodespec.Class) bool { return !c.Shim().IsConfidential() })
 	switch release := node.KataRelease(); {
 	case len(node.Classes) == 0:
-		f.warn(attestationPath, "does not reach the nodes of a custom payload, so each pod must bring it: %s", initdata.AddAdvice)
+		f.warn(attestationPath, "does not reach the nodes of a custom payload, so each pod needs the initdata annotation: %s", initdata.AddAdvice)
 	case len(confidential) == 0:
 		f.warn(attestationPath, "has no effect, because no class is confidential: add one, such as kata-qemu-snp, kata-qemu-tdx or kata-qemu-coco-dev")
 	case !release.TakesInitData():
@@ -101,7 +101,7 @@ func (f *Findings) checkAgainstInitData(class declaredClass, handler nodespec.Cl
 	}
 	for word := range strings.FieldsSeq(overrides.KernelParams) {
 		if name, _, _ := strings.Cut(word, "="); slices.Contains(imageParams, name) {
-			f.warn(path, "%s has no effect on image pulls, because the initdata has image settings of its own: say it in spec.attestation too", name)
+			f.warn(path, "%s has no effect on image pulls, because the initdata has image settings of its own: set the same in spec.attestation", name)
 		}
 	}
 	if handler.HTTPSProxy != "" && !document.HasImageProxy() {

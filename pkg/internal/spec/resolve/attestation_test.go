@@ -70,7 +70,7 @@ var attestationRefusals = []expectation{
 	{attesting(broker + ", canaryResource: default/ping"), "spec.attestation.canaryResource", "REPOSITORY/TYPE/TAG"},
 	{attesting(broker + ", canaryResource: 'default/../$(id)'"), "spec.attestation.canaryResource", "REPOSITORY/TYPE/TAG"},
 	{attesting(broker, "payloadImage: 'quay.io/kata-deploy:3.19.0'"), "spec.attestation", "3.20 or later"},
-	{withImages(`credentialsURI: '{"auths": {"a": {"auth": "secret@"}}}'`), imagesPath + ".credentialsURI", "not hold it"},
+	{withImages(`credentialsURI: '{"auths": {"a": {"auth": "secret@"}}}'`), imagesPath + ".credentialsURI", "not its content"},
 	{withImages("proxy: {httpsProxy: 'user:secret@proxy:3128'}"), imagesPath + ".proxy.httpsProxy", "user name or password"},
 	{withImages("proxy: {noProxy: 'http://user:secret@a'}"), "spec.attestation", "user name or password"},
 	{withImages("mirrors: [{source: quay.io, mirrors: ['https://a']}]"), imagesPath + ".mirrors[0].mirrors[0]", "no scheme"},

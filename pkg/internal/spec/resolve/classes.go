@@ -56,7 +56,7 @@ func (f *Findings) declaredClasses(config *v1beta1.InstallConfig, custom bool) [
 			add(v1beta1.RuntimeClass{Name: name}, namesPath.Index(i), namesPath.Index(i))
 		}
 	} else if len(config.RuntimeClassNames) > 0 {
-		f.warn(namesPath, "has no effect beside runtimeClasses: move its names there")
+		f.warn(namesPath, "has no effect together with runtimeClasses: move its names there")
 	}
 	if len(classes) == 0 && !custom {
 		add(v1beta1.RuntimeClass{Name: defaultClass}, listPath, listPath)

@@ -40,7 +40,7 @@ var refusals = []expectation{
 	{window("0 0 22 * * *", "4h", "UTC"), firstWindow + ".schedule", "0 22 * * 1-5"},
 	{window("0 22 * * 7", "4h", "UTC"), firstWindow + ".schedule", "Sunday is 0"},
 	{window("", "4h", "UTC"), firstWindow + ".schedule", "minute, hour"},
-	{window("0 0 30 2 *", "4h", "UTC"), firstWindow + ".schedule", "never comes"},
+	{window("0 0 30 2 *", "4h", "UTC"), firstWindow + ".schedule", "matches no date"},
 	{window("CRON_TZ=UTC", "4h", "UTC"), firstWindow + ".schedule", "set timeZone"},
 	{window("0 22 * * *", "2d", "UTC"), firstWindow + ".duration", "48h"},
 	{window("0 22 * * *", "-4h", "UTC"), firstWindow + ".duration", "at least a minute"},

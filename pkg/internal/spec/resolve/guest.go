@@ -63,7 +63,7 @@ func (f *Findings) brokerURL(given string, path *field.Path) string {
 		f.refuse(path, "must end before /kbs/v0, which the guest adds")
 	}
 	if ip, _ := netip.ParseAddr(address.Hostname()); ip.IsLoopback() || address.Hostname() == "localhost" {
-		f.warn(path, "names the guest itself, where no key broker runs: give the address at which a pod reaches it")
+		f.warn(path, "points at the guest itself, where no key broker runs: give the address at which a pod reaches it")
 	}
 	return text
 }
@@ -136,7 +136,7 @@ func (f *Findings) guestURI(given string, path *field.Path) string {
 	resource, err := kbs.ParseResource(uri)
 	if err != nil {
 		// The user may have pasted the credentials themselves.
-		f.refuse(path, "must name where the file is, and not hold it: store it in the key broker, and write %sREPOSITORY/TYPE/TAG", kbs.Scheme)
+		f.refuse(path, "must be the file's location, not its content: store it in the key broker, and write %sREPOSITORY/TYPE/TAG", kbs.Scheme)
 	}
 	return resource.URI()
 }

@@ -29,7 +29,7 @@ func (f *Findings) checkKata(class declaredClass, release kata.Release) {
 	}
 	overrides := kataconfig.ReadOverrides(shim, []byte(class.KataConfig))
 	if class.CreateTimeoutSeconds > 0 && overrides.CreateTimeout > 0 && overrides.CreateTimeout != int64(class.CreateTimeoutSeconds) {
-		f.warn(class.path.Child("createTimeoutSeconds"), "differs from create_container_timeout in kataConfig, which Kata goes by: keep one")
+		f.warn(class.path.Child("createTimeoutSeconds"), "differs from create_container_timeout in kataConfig, which Kata uses instead: keep one")
 	}
 	f.checkMemory(class, overrides.Memory)
 }

@@ -129,7 +129,7 @@ func (f *Findings) pullSecret(config *v1beta1.InstallConfig) string {
 	case secret == nil:
 		secret, path = legacy, legacyPath
 	case legacy != nil && legacy.Name != secret.Name:
-		f.warn(legacyPath, "has no effect beside imagePullSecret: remove it")
+		f.warn(legacyPath, "has no effect together with imagePullSecret: remove it")
 	}
 	if secret == nil || secret.Name == "" {
 		return ""
@@ -151,7 +151,7 @@ func (f *Findings) checkMethod(cr *v1beta1.CcRuntime, custom bool) {
 	}
 	f.Warnings = append(f.Warnings, idleRolloutFields(spec, spec.InstallMethod, custom)...)
 	if spec.Rollout.MaxUnavailable != nil && spec.OpenShift.Pool != "" {
-		f.warn(specPath.Child("rollout", "maxUnavailable"), "does not pace reboots in pool %s, which keeps its own: set spec.maxUnavailable on that pool", spec.OpenShift.Pool)
+		f.warn(specPath.Child("rollout", "maxUnavailable"), "does not limit reboots in pool %s, which keeps its own limit: set spec.maxUnavailable on that pool", spec.OpenShift.Pool)
 	}
 }
 

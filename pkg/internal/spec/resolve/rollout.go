@@ -41,7 +41,7 @@ func (f *Findings) windows(given []v1beta1.Window) (windows []Window) {
 		} else if w.schedule, err = parser.Parse(window.Schedule); err != nil {
 			f.refuse(path.Child("schedule"), `%q is not valid (%v): give minute, hour, day, month and weekday, such as "0 22 * * 1-5"; Sunday is 0`, window.Schedule, err)
 		} else if w.schedule.Next(time.Unix(0, 0).UTC()).IsZero() {
-			f.refuse(path.Child("schedule"), "%q names a day that never comes: correct the day or the month", window.Schedule)
+			f.refuse(path.Child("schedule"), "%q matches no date: correct the day or the month", window.Schedule)
 		}
 		if len(f.Errors) == before {
 			windows = append(windows, w)

@@ -71,7 +71,7 @@ func (c Class) Measure(files Files, launch Launch) (Report, error) {
 	}
 	if missing := missingWords(boot, launch.CommandLine); len(missing) > 0 {
 		return Report{}, fmt.Errorf("--cmdline is not that of %s with this payload, because it lacks %s: "+
-			"if it is from another revision, put these in the place of its own; if not, do not trust its source", c.Name, strings.Join(missing, " and "))
+			"if it is from another revision, replace its values with these; if not, do not trust its source", c.Name, strings.Join(missing, " and "))
 	}
 	var contents [3][]byte
 	for i, name := range []string{boot.Firmware, boot.Kernel, boot.Initrd} {

@@ -54,7 +54,7 @@ func (c *nodeCheck) checkKataAnnotation(key string) {
 		c.add(No, key, "only Kata reads it: set runtimeClassName to a Kata class")
 	case !guarded || slices.ContainsFunc(class.Annotations, enables):
 	case class.Name == "" || c.report.Truncated && class.Annotations == nil:
-		c.add(Unknown, key, "nothing says which hypervisor settings %s lets a pod change", c.class.Handler)
+		c.add(Unknown, key, "it is unknown which hypervisor settings %s lets a pod change", c.class.Handler)
 	default:
 		c.add(No, key, "%s does not let a pod change %s: add it to that class's allowedAnnotations in the CcRuntime", class.Name, setting)
 	}
@@ -110,7 +110,7 @@ func (c *nodeCheck) crioAllows(key string) bool {
 	case len(activators) > 0:
 		c.add(answer, key, "CRI-O %s it, because the pod activates no workload that allows it: add the annotation %s", verb, strings.Join(activators, " or "))
 	case !c.knowsWorkloads():
-		c.add(Unknown, key, "nothing says which workloads the node's CRI-O has; the pod needs the activation annotation of one that allows it, such as io.openshift.builder on OpenShift")
+		c.add(Unknown, key, "it is unknown which workloads the node's CRI-O has; the pod needs the activation annotation of one that allows it, such as io.openshift.builder on OpenShift")
 	default:
 		c.add(answer, key, "CRI-O %s it, because no workload allows it: %s", verb, c.workloadAdvice(key))
 	}

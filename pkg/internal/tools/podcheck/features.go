@@ -51,7 +51,7 @@ func (c *nodeCheck) need(subject string, support result.Support, what string) {
 	case result.Unsupported:
 		c.add(No, subject, "%s does not support %s", runtime, what)
 	case result.Unknown:
-		c.add(Unknown, subject, "nothing says whether %s supports %s", runtime, what)
+		c.add(Unknown, subject, "it is unknown whether %s supports %s", runtime, what)
 	}
 }
 
@@ -86,12 +86,12 @@ func (c *nodeCheck) checkProfile(p profile) {
 		c.add(No, p.subject, "Kata does not apply it in the guest: in the kataConfig of %s, set %s", c.class.Handler, guestSettings[p.feature])
 		return
 	case c.isKata() && inGuest == result.Unknown:
-		c.add(Unknown, p.subject, "nothing says whether Kata applies it in the guest, which takes %s", guestSettings[p.feature])
+		c.add(Unknown, p.subject, "it is unknown whether Kata applies it in the guest, which needs %s", guestSettings[p.feature])
 	case onHost == result.Unknown:
-		c.add(Unknown, p.subject, "nothing says whether the node supports %s", name)
+		c.add(Unknown, p.subject, "it is unknown whether the node supports %s", name)
 	}
 	if p.local != "" {
-		c.add(Unknown, p.subject, "nothing says whether the node has the profile %s", p.local)
+		c.add(Unknown, p.subject, "it is unknown whether the node has the profile %s", p.local)
 	}
 }
 

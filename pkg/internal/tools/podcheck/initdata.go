@@ -97,5 +97,5 @@ func (r *request) replacementNotes(reports []result.Report) []string {
 	if !slices.ContainsFunc(reports, differs) {
 		return nil
 	}
-	return []string{"the pod's own initdata replaces the CcRuntime's whole, so the key broker must allow its digest, " + r.ownInitData.Digest}
+	return []string{"the pod's own initdata replaces all of the CcRuntime's, so the key broker must allow its digest, " + r.ownInitData.Digest}
 }

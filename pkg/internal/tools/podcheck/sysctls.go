@@ -54,7 +54,7 @@ func (c *nodeCheck) checkKubeletAllows(name, subject string) {
 	switch {
 	case safe && c.kubeletMinor() >= since:
 	case c.report.UnsafeSysctls == nil:
-		c.add(Unknown, subject, "is unsafe, and nothing says whether the kubelet's allowedUnsafeSysctls has it")
+		c.add(Unknown, subject, "is unsafe, and it is unknown whether the kubelet's allowedUnsafeSysctls has it")
 	case !slices.ContainsFunc(*c.report.UnsafeSysctls, matches):
 		c.add(No, subject, "is unsafe, so the kubelet rejects the pod: add it to the kubelet's allowedUnsafeSysctls")
 	}

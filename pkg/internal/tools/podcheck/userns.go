@@ -24,7 +24,7 @@ func (r *request) wantsOwnUsers() bool { return r.Spec.HostUsers != nil && !*r.S
 
 func (r *request) checkUserNamespaceRequest(problems *findings) {
 	if r.wantsOwnUsers() && (r.Spec.HostNetwork || r.Spec.HostPID || r.Spec.HostIPC) {
-		problems.add(No, "hostUsers", "cannot be false beside hostNetwork, hostPID or hostIPC")
+		problems.add(No, "hostUsers", "cannot be false together with hostNetwork, hostPID or hostIPC")
 	}
 	for _, key := range userNamespaceAnnotations {
 		if mode, set := r.Annotations[key]; set {

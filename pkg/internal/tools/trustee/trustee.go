@@ -50,7 +50,7 @@ func (t Trust) Complete() (complete Trust, warnings []string, err error) {
 			grant.Resources = append(grant.Resources, grant.Runtime.Attestation.CanaryResource)
 		}
 		if len(grant.Resources) == 0 {
-			return Trust{}, nil, fmt.Errorf("the guests of %s could fetch nothing: name what they may with --resource", grant.Source)
+			return Trust{}, nil, fmt.Errorf("the guests of %s could fetch nothing: list their resources with --resource", grant.Source)
 		}
 		slices.Sort(grant.Resources)
 		t.Grants[i].Resources = slices.Compact(grant.Resources)

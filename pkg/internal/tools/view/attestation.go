@@ -117,7 +117,7 @@ func (p *page) attestationImpact(impact *AttestationImpact) {
 	for _, change := range impact.Changes {
 		rows = append(rows, []cell{{text: change.Class}, {string(change.What), yellow}, {text: change.Cause}})
 	}
-	p.section("Attestation changes, after which new pods get no secrets until the key broker knows of them", rows)
+	p.section("Attestation changes: new pods get no secrets until you update the key broker", rows)
 	p.list("Run first", yellow, impact.RunFirst)
 }
 

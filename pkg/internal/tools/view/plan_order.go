@@ -32,9 +32,9 @@ func (p *Plan) addOrder(cr *v1beta1.CcRuntime, plan rollout.Plan) {
 		p.Order = append(p.Order, sentence)
 	}
 	for _, pool := range plan.SharedPools {
-		sentence := "Pool " + pool + " is shared: the Machine Config Operator rolls it at that pool's own pace"
+		sentence := "Pool " + pool + " is shared: the Machine Config Operator updates it at that pool's own pace"
 		if len(plan.Resolved.Windows) > 0 && cr.DeletionTimestamp == nil {
-			sentence += ", and goes on past the window's end"
+			sentence += ", and continues after the window closes"
 		}
 		p.Order = append(p.Order, sentence+".")
 	}

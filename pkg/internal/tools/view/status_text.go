@@ -151,7 +151,7 @@ func (p *page) nodeRows(nodes []NodeStatus) {
 	p.WriteString("\n")
 	p.table("", rows)
 	if folded {
-		p.line(plain, "Like nodes share a row; --all lists all %d.", len(nodes))
+		p.line(plain, "Nodes in the same state share a row; --all lists all %d.", len(nodes))
 	}
 }
 

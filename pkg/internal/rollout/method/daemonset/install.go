@@ -11,7 +11,7 @@ import (
 )
 
 // spared is what a failed preflight keeps from happening.
-const spared = "No runtime restarts for this"
+const spared = "No runtime is restarted for this change"
 
 func (r *Rollout) classifySelected(m *fleet.Member) node {
 	run := task.Latest(r.Fleet, m)

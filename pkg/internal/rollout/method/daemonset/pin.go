@@ -93,7 +93,7 @@ func (r *Rollout) pinWarnings() []string {
 	for _, pod := range r.Pods {
 		if pod.DaemonSet == r.apply.DaemonSetName && slices.Contains(r.history.DeadPins, withoutScheme(pod.Outcome.PayloadID)) {
 			return []string{"the registry no longer serves " + withoutScheme(pod.Outcome.PayloadID) + ", so new nodes get what " + r.target.Payload +
-				" is now, and may differ from older ones; name the payload by digest to bring all nodes to one"}
+				" is now, and may differ from older ones; name the payload by digest, so that all nodes get the same files"}
 		}
 	}
 	return nil

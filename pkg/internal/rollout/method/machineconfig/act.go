@@ -212,7 +212,7 @@ func (r *Rollout) warnings(nodes []node) (warnings []string) {
 	}
 	if len(keepFiles) > 0 {
 		warnings = append(warnings,
-			"not selected, but given the MachineConfig by their pool; they offer no class, and keep the files until they leave it or the selector is edited: "+phrase.Some(keepFiles))
+			"these nodes are not selected, but get the MachineConfig from their pool. They take no new Kata pods, and keep the files until they leave the pool or the selector is edited: "+phrase.Some(keepFiles))
 	}
 	return warnings
 }

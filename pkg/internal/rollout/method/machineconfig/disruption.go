@@ -23,7 +23,7 @@ func (r *Rollout) foresee(n *node) (_ fleet.Disruption, rebootCause string) {
 	case n.current.change.RebootCause != "" || !n.current.exists:
 		return fleet.Reboot, n.current.change.RebootCause
 	case n.MCO.Image != "":
-		return fleet.Reboot, "its layered OS image may be built anew"
+		return fleet.Reboot, "its layered OS image may be rebuilt"
 	case n.current.change.Restarts:
 		return fleet.Restart, ""
 	default:

@@ -139,7 +139,7 @@ func (r *Rollout) awaitRender(n *node, pool *placement.Pool) fleet.Condition {
 		return rendering
 	}
 	return fleet.Blocked.Because(v1beta1.ReasonConfigOverridden,
-		"another MachineConfig of pool "+pool.Name+" replaces our "+phrase.Some(overridden)+"; take that out of it")
+		"another MachineConfig of pool "+pool.Name+" replaces our "+phrase.Some(overridden)+"; remove that from the other MachineConfig")
 }
 
 // configWrittenAt is when the node's MachineConfig last changed, or is about to.

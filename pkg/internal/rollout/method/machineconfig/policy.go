@@ -62,7 +62,7 @@ func (p policy) problem() *fleet.Notice {
 	switch {
 	case p.asked && !p.Supported:
 		return fleet.Noticef(v1beta1.ReasonMethodUnavailable,
-			"spec.openshift.updateStrategy is RestartRuntime, which needs OpenShift 4.17 or later, and no node disruption policy can be seen here. Nothing was changed; set it to Reboot")
+			"spec.openshift.updateStrategy is RestartRuntime, which needs OpenShift 4.17 or later, but this cluster shows no node disruption policy. Nothing was changed; set it to Reboot")
 	case p.asked && len(p.Clashes) > 0:
 		return fleet.Noticef(v1beta1.ReasonConflict,
 			"the node disruption policy already has other actions for %s. Nothing was changed; take them out with `oc edit machineconfiguration cluster`, or set spec.openshift.updateStrategy to Reboot",

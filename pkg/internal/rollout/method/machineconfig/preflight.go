@@ -56,7 +56,7 @@ func (r *Rollout) preflightObstacle(n *node) *fleet.Condition {
 		return blocked
 	}
 	if !r.Runtime.Spec.Rollout.SkipPreflight && !n.current.hasWanted && !n.desired.hasWanted {
-		if obstacle := r.preflight.Obstacle(r.Fleet, n.Member, "No node reboots for this"); obstacle != nil {
+		if obstacle := r.preflight.Obstacle(r.Fleet, n.Member, "No node is rebooted for this change"); obstacle != nil {
 			return obstacle
 		}
 		if cause := r.dropInMisfit(n.LivePod(r.preflight.DaemonSetName).OutcomeOn(n.Member.Node).Result); cause != "" {
@@ -72,9 +72,9 @@ func (r *Rollout) dropInMisfit(preflight *result.Result) string {
 	switch {
 	case preflight.StorageDriver != "":
 		return "its CRI-O has the storage driver " + preflight.StorageDriver +
-			", and would not start with the MachineConfig, which is for overlay. No node reboots for this; set spec.installMethod to DaemonSet, or leave the node out of spec.ccNodeSelector"
+			", and would not start with the MachineConfig, which is for overlay. No node is rebooted for this change; set spec.installMethod to DaemonSet, or leave the node out of spec.ccNodeSelector"
 	case crio.LeaksDefaultAnnotations(preflight.Runtime) && crio.HasDefaultAnnotations(r.wanted.spec()):
-		return crio.LeakAdvice + ". No node reboots for this"
+		return crio.LeakAdvice + ". No node is rebooted for this change"
 	}
 	return ""
 }

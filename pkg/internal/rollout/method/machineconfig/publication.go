@@ -166,7 +166,7 @@ func (r *Rollout) wantedPublication() (wanted publication, update, problem *flee
 		update = r.DefaultsUpdate(r.costOf(fresh), fresh.ID)
 	default:
 		update = fleet.Noticef(v1beta1.ReasonOperatorUpdated,
-			"this operator would write a newer MachineConfig, which %s. It comes with the next change to the nodes, or now with %s",
+			"this operator would write a newer MachineConfig, which %s. It is applied with the next change to the nodes, or now with %s",
 			r.costOf(fresh), r.Command(fleet.UpdateRequest, fresh.ID))
 	}
 	return wanted, update, problem

@@ -26,7 +26,7 @@ func pullTask(f *fleet.Fleet, p publication) *task.Task {
 // awaitPull is the condition of a node whose boot unit could not pull. That counts as a failure only once the kubelet has not helped.
 func (r *Rollout) awaitPull(n *node, failed fleet.Condition) fleet.Condition {
 	pod := n.LivePod(r.pull.DaemonSetName)
-	pulling := fleet.Working.Because(v1beta1.ReasonInstalling, "the kubelet is pulling the images that its boot unit could not")
+	pulling := fleet.Working.Because(v1beta1.ReasonInstalling, "the kubelet is pulling the images that the node failed to pull at boot")
 	switch outcome := pod.OutcomeOn(n.Member.Node); {
 	case r.PodTrouble(r.pull.DaemonSetName, pod) != nil, !n.Online, r.Suspended():
 		return failed

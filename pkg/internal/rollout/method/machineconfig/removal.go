@@ -85,7 +85,7 @@ func (r *Rollout) withHoldersNamed(nodes []node) []node {
 	if len(holders) == 0 {
 		return nodes
 	}
-	waiting := fleet.Waiting.Because(v1beta1.ReasonWaiting, "waiting until "+phrase.Some(holders)+" can lose the same MachineConfig")
+	waiting := fleet.Waiting.Because(v1beta1.ReasonWaiting, "waiting until "+phrase.Some(holders)+" can also do without the MachineConfig")
 	named := slices.Clone(nodes)
 	for i := range named {
 		if n := &named[i]; n.action == loseConfig && n.status.State == fleet.Waiting {

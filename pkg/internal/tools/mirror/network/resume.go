@@ -52,7 +52,7 @@ func (r *resumable) Read(data []byte) (int, error) {
 	if !errors.As(err, new(BrokenError)) || r.offset == r.partStart || r.Retry(r.request.Context(), r.openRest) != nil {
 		return n, err
 	}
-	r.Say("  %v; the download goes on from byte %d", err, r.offset)
+	r.Say("  %v; resuming the download from byte %d", err, r.offset)
 	return n, nil
 }
 

@@ -23,7 +23,7 @@ func (t *watching) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(request.Context())
 	alarm := func(limit time.Duration) *time.Timer {
 		return time.AfterFunc(limit, func() {
-			cancel(BrokenError{fmt.Errorf("%s was silent for %s", request.URL.Host, limit)})
+			cancel(BrokenError{fmt.Errorf("%s sent nothing for %s", request.URL.Host, limit)})
 		})
 	}
 	unanswered := alarm(t.Answer)
