@@ -14,7 +14,6 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/cluster"
-	"github.com/ccruntime/ccruntime/test/controlplane"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 )
 
