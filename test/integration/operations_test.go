@@ -24,16 +24,16 @@ func TestAnOutdatedCRDStopsTheManagerWithTheFix(t *testing.T) {
 		const fields = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/"
 		s.must(s.Client.Patch(s.Context(), crd, client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, `[{"op":"move","from":%q,"path":%q}]`, fields+from, fields+to))))
 	}
-	rename("startupTaints", "somethingOlder")
+	rename("suspend", "somethingOlder")
 	manager, err := s.StartManager(s.Context(), s.options)
-	rename("somethingOlder", "startupTaints")
+	rename("somethingOlder", "suspend")
 	if err == nil {
 		manager.Kill()
 		t.Fatal("the manager started")
 	}
-	s.must(mentions("the manager's error", err.Error(), "exit status 1", "spec.startupTaints", "apply"))
+	s.must(mentions("the manager's error", err.Error(), "exit status 1", "spec.suspend", "apply"))
 	s.await(func() error {
-		cr := kata(func(cr *v1beta1.CcRuntime) { cr.Spec.StartupTaints = []string{"a"} })
+		cr := kata(func(cr *v1beta1.CcRuntime) { cr.Spec.Suspend = true })
 		return s.Client.Create(s.Context(), cr, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))
 	})
 }
