@@ -78,3 +78,18 @@ install_in() {
 	in_root "$root" apt-get install -y --no-install-recommends "$@"
 	in_root "$root" apt-get clean
 }
+
+# add_login DIR lets the key DIR/key log in to a VM whose files are in DIR/root.
+add_login() {
+	ssh-keygen -q -t ed25519 -N '' -C lab -f "$1/key"
+	install -D -m 600 "$1/key.pub" "$1/root/root/.ssh/authorized_keys"
+	cp "$1/root/etc/ssh/ssh_host_ed25519_key.pub" "$1/host.pub"
+}
+
+# pack_disk DIR SIZE turns DIR/root into the disk and the kernel that vm/boot.sh starts.
+pack_disk() {
+	cp "$1"/root/boot/vmlinuz-* "$1/vmlinuz"
+	# mke2fs copies SELinux labels, so the VM needs no boot to relabel.
+	mke2fs -q -t ext4 -d "$1/root" "$1/disk.raw" "$2"
+	rm -rf --one-file-system "$1/root"
+}

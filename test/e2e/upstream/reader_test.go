@@ -46,6 +46,8 @@ func (r *reader) try(script string) (string, error) {
 
 func endGroup(leader int) {
 	for syscall.Kill(-leader, syscall.SIGKILL) == nil {
+		// As the first process of its namespace, the test inherits those that have ended.
+		_, _ = syscall.Wait4(-leader, nil, syscall.WNOHANG, nil)
 		time.Sleep(20 * time.Millisecond)
 	}
 }

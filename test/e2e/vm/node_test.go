@@ -112,8 +112,10 @@ type node struct {
 	owned  string
 }
 
-func startNode(t *testing.T) *node {
-	n := &node{VM: vm.Start(t), t: t}
+func startNode(t *testing.T) *node { return startNodeWith(t, vm.Options{}) }
+
+func startNodeWith(t *testing.T, options vm.Options) *node {
+	n := &node{VM: vm.Start(t, options), t: t}
 	n.Feed("install /dev/stdin /usr/local/bin/crio && restorecon /usr/local/bin/crio", crioStandIn)
 	n.step("the blank machine is up")
 	return n
@@ -169,9 +171,10 @@ func (n *node) dropFiles() {
 type nodeResult struct {
 	OK      bool
 	Classes []struct {
-		Name   string
-		Reason string
+		Name, Reason, Message string
+		Ready                 bool
 	}
+	Features map[string]string
 }
 
 func (n *node) result(command string) (result nodeResult) {

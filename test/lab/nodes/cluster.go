@@ -64,7 +64,7 @@ func Start(t *testing.T) *Cluster {
 	c.must(os.Mkdir(c.dir, 0o755))
 	c.Registry = registry.StartAt(t, bridgeAddress+":0")
 	c.startControlPlane()
-	c.Push("busybox:1", c.busybox())
+	c.Push("busybox:1", c.BusyboxImage())
 	return c
 }
 
@@ -139,6 +139,9 @@ func (c *Cluster) Await(what string, check func() error) {
 	c.t.Logf("%5.1f s for %s", time.Since(start).Seconds(), what)
 }
 
+// Kubeconfig is the path of the admin's kubeconfig.
+func (c *Cluster) Kubeconfig() string { return c.path("kubeconfig") }
+
 // Kubectl runs kubectl as the admin, and returns its stdout.
 func (c *Cluster) Kubectl(stdin string, args ...string) string {
 	c.t.Helper()
@@ -161,7 +164,7 @@ func (c *Cluster) Ccruntime(stdin string, args ...string) (string, error) {
 
 func (c *Cluster) asAdmin(program, stdin string, args []string) (string, error) {
 	cmd := exec.Command(program, args...)
-	cmd.Env = []string{"KUBECONFIG=" + c.path("kubeconfig"), "HOME=" + c.dir}
+	cmd.Env = []string{"KUBECONFIG=" + c.Kubeconfig(), "HOME=" + c.dir}
 	cmd.Stdin = strings.NewReader(stdin)
 	return output(cmd)
 }

@@ -42,7 +42,8 @@ func (c *Cluster) Program(asset string) []byte {
 	return data
 }
 
-func (c *Cluster) busybox() v1.Image {
+// BusyboxImage returns the image that Busybox names.
+func (c *Cluster) BusyboxImage() v1.Image {
 	image, err := payloadimage.FromLayers(runtime.GOARCH, []payload.Entry{payload.Program("bin/busybox", c.Program("root/bin/busybox")), payload.Symlink("bin/sh", "busybox")})
 	c.must(err)
 	image, err = mutate.Config(image, v1.Config{Env: []string{"PATH=/bin"}, Cmd: []string{"/bin/sh", "-c", "trap exit TERM; busybox sleep 1d & wait"}})
@@ -59,7 +60,7 @@ func (c *Cluster) KubectlImage(entries []payload.Entry) v1.Image {
 		c.must(payload.WriteTar(&archive, files))
 		layers = append(layers, static.NewLayer(archive.Bytes(), types.OCIUncompressedLayer))
 	}
-	image, err := mutate.AppendLayers(c.busybox(), layers...)
+	image, err := mutate.AppendLayers(c.BusyboxImage(), layers...)
 	c.must(err)
 	return image
 }

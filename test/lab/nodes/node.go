@@ -88,12 +88,22 @@ func (c *Cluster) AddNode(name string, kind Kind) *Node {
 	cmd.Env = append(os.Environ(), "ROOT="+n.Root, "BASE="+Asset("root"), "PROGRAMS="+Asset("programs"), "OPENRC="+Asset("openrc"), "KUBECONFIG="+c.path("kubeconfig"))
 	c.run(cmd)
 
-	n.WriteFile("/etc/hostname", name+"\n")
-	n.WriteFile("/etc/containerd/certs.d/"+RegistryHost+"/hosts.toml", fmt.Sprintf("server = %[1]q\n[host.%[1]q]\n", "http://"+c.Registry.Host))
-	n.WriteFile("/etc/cni/net.d/10-lab.conflist", fmt.Sprintf(`{"cniVersion": "0.4.0", "name": "lab", "plugins": [{"type": "ptp",
-		"ipam": {"type": "host-local", "dataDir": "/run/cni-ipam", "subnet": "10.88.%d.0/24", "routes": [{"dst": "0.0.0.0/0"}]}}]}`, n.number))
+	n.Put(c.joiningFiles(name, n.number, RegistryHost)...)
 	n.BeforeStart("10-count", "echo >>"+startLog)
 	return n
+}
+
+// joiningFiles give a node its name and its pod network, and send its pulls from some registries to the cluster's own.
+func (c *Cluster) joiningFiles(name string, number int, registries ...string) []payload.Entry {
+	files := []payload.Entry{
+		payload.File("etc/hostname", name+"\n"),
+		payload.File("etc/cni/net.d/10-lab.conflist", fmt.Sprintf(`{"cniVersion": "0.4.0", "name": "lab", "plugins": [{"type": "ptp",
+		"ipam": {"type": "host-local", "dataDir": "/run/cni-ipam", "subnet": "10.88.%d.0/24", "routes": [{"dst": "0.0.0.0/0"}]}}]}`, number)),
+	}
+	for _, registry := range registries {
+		files = append(files, payload.File("etc/containerd/certs.d/"+registry+"/hosts.toml", fmt.Sprintf("server = %[1]q\n[host.%[1]q]\n", "http://"+c.Registry.Host)))
+	}
+	return files
 }
 
 // AddEROFSTools gives the node a mkfs.erofs that containerd can use. Call it before Boot.

@@ -36,18 +36,13 @@ build_disk() {
 	local out=$1 root=$1/root
 	cp -a "$packages" "$root"
 	configure "$root"
-	ssh-keygen -q -t ed25519 -N '' -C lab -f "$out/key"
-	install -D -m 600 "$out/key.pub" "$root/root/.ssh/authorized_keys"
-	cp "$root/etc/ssh/ssh_host_ed25519_key.pub" "$out/host.pub"
+	add_login "$out"
 	label "$root"
-	cp "$root"/boot/vmlinuz-* "$out/vmlinuz"
-	# mke2fs copies the labels, so the VM needs no boot to relabel.
-	mke2fs -q -t ext4 -d "$root" "$out/disk.raw" 4G
-	rm -rf --one-file-system "$root"
+	pack_disk "$out" 4G
 }
 
 need_root
 need_packages qemu-system-x86 qemu-utils policycoreutils openssh-client e2fsprogs
 packages=$("$LAB_DIR/vm/root.sh")
-cached vm-disk build_disk "$packages" "$(declare -f configure label)" \
+cached vm-disk build_disk "$packages" "$(declare -f configure label add_login pack_disk)" \
 	"$(cd "$LAB_DIR/vm/files" && find . -type f -exec sha256sum {} + | sort)"

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package vm runs the lab's SELinux VM for a test, which must be running as
+// Package vm runs one of the lab's VMs for a test, which must be running as
 // root under test/lab/netns.sh.
 package vm
 
@@ -35,12 +35,23 @@ var startedVMs atomic.Int32
 
 const firstPort = 2200
 
+// Options say which machine to start. The zero value is the SELinux VM, as fast as it can run.
+type Options struct {
+	// Disk is a directory as disk.sh makes one.
+	Disk string
+	// Nested gives the machine a processor on which its kernel's KVM works.
+	Nested bool
+	// Tap names the device that the machine's second network card is plugged into.
+	Tap string
+}
+
 // VM is one machine, whose disk lasts until the test ends.
 type VM struct {
-	t                      testing.TB
-	disk, accelerator, dir string
-	port                   int
-	login                  *ssh.ClientConfig
+	t testing.TB
+	Options
+	accelerator, dir string
+	port             int
+	login            *ssh.ClientConfig
 
 	boots  int
 	client *ssh.Client
@@ -50,16 +61,20 @@ type VM struct {
 }
 
 // Start boots a new machine. If the test fails, it logs the console and the journal.
-func Start(t testing.TB) *VM {
+func Start(t testing.TB, options Options) *VM {
 	t.Helper()
 	if os.Getenv("CCRUNTIME_LAB_NETNS") == "" {
 		t.Fatal("the VM needs a network namespace of its own: run make e2e-vm")
 	}
-	v := &VM{t: t, dir: t.TempDir(), port: firstPort + int(startedVMs.Add(1))}
-	v.disk = strings.TrimSpace(string(v.script(nil, "disk.sh")))
-	v.accelerator = strings.TrimSpace(string(v.script(nil, "accelerator.sh")))
+	v := &VM{t: t, Options: options, dir: t.TempDir(), port: firstPort + int(startedVMs.Add(1))}
+	if v.Disk == "" {
+		v.Disk = strings.TrimSpace(string(v.script(nil, "disk.sh")))
+	}
+	if v.accelerator = "nested"; !v.Nested {
+		v.accelerator = strings.TrimSpace(string(v.script(nil, "accelerator.sh")))
+	}
 	var err error
-	if v.login, err = readLogin(v.disk); err != nil {
+	if v.login, err = readLogin(v.Disk); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(v.stop)
@@ -93,6 +108,7 @@ func readLogin(disk string) (*ssh.ClientConfig, error) {
 	key, keyErr := ssh.ParsePrivateKey(private)
 	host, _, _, _, hostErr := ssh.ParseAuthorizedKey(public)
 	login := &ssh.ClientConfig{User: "root", Auth: []ssh.AuthMethod{ssh.PublicKeys(key)}, HostKeyCallback: ssh.FixedHostKey(host)}
+	login.HostKeyAlgorithms = []string{ssh.KeyAlgoED25519}
 	// The cheapest choices under emulation.
 	login.KeyExchanges, login.Ciphers = []string{ssh.KeyExchangeCurve25519}, []string{ssh.CipherChaCha20Poly1305}
 	return login, errors.Join(keyErr, hostErr)
@@ -103,7 +119,8 @@ func (v *VM) boot() {
 	v.t.Helper()
 	ctx, kill := context.WithCancel(context.Background())
 	var messages bytes.Buffer
-	qemu := exec.CommandContext(ctx, scriptPath("boot.sh"), v.disk, v.dir, strconv.Itoa(v.port), v.accelerator)
+	qemu := exec.CommandContext(ctx, scriptPath("boot.sh"), v.Disk, v.dir, strconv.Itoa(v.port), v.accelerator)
+	qemu.Env = append(os.Environ(), "LAB_VM_TAP="+v.Tap)
 	qemu.Stdout, qemu.Stderr = &messages, &messages
 	qemu.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	stopped := make(chan struct{})

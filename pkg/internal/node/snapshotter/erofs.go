@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -68,7 +67,7 @@ func isInKernel(h *host.Host) bool {
 }
 
 func hasModule(h *host.Host) bool {
-	return strings.Contains(h.Text(path.Join("/lib/modules", h.Text("/proc/sys/kernel/osrelease"), "modules.dep")), "/erofs.ko")
+	return strings.Contains(h.LoadableModules(), "/erofs.ko")
 }
 
 func checkTools(h *host.Host) error {

@@ -1,0 +1,184 @@
+//go:build e2e
+
+package upstream
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/ccruntime/ccruntime/hack/oci"
+	"github.com/ccruntime/ccruntime/test/controlplane"
+	"github.com/ccruntime/ccruntime/test/lab/nodes"
+	"github.com/ccruntime/ccruntime/test/lab/vm"
+	"github.com/ccruntime/ccruntime/test/standin/payload"
+)
+
+const (
+	kvmNode = "kvm"
+	// guestPatience is for anything that boots a guest under two layers of emulation.
+	guestPatience = "--timeout=20m"
+	// slowGuest is a class's kataConfig. The image would need a driver that Debian's kernel loads only later.
+	slowGuest = `
+          [hypervisor.qemu]
+          image = ""
+          initrd = "/opt/kata/share/kata-containers/kata-containers-initrd.img"
+          default_memory = 768
+          kernel_params = "cgroup_no_v1=all systemd.unified_cgroup_hierarchy=1 mitigations=off cryptomgr.notests"
+          [agent.kata]
+          dial_timeout = %d
+`
+)
+
+// guestLab is a real cluster with one node on which Kata starts real guests. The manager has another node, which is quicker.
+type guestLab struct {
+	*nodes.Cluster
+	t       *testing.T
+	machine *vm.VM
+	kata    kataMaker
+	// lines of a CcRuntime's spec that choose that node, and allow for its speed.
+	specLines string
+}
+
+func startGuestLab(t *testing.T) *guestLab {
+	need(t, "kata-static/usr/bin/kata-agent")
+	l := &guestLab{Cluster: nodes.Start(t), t: t}
+	l.kata = kataMaker{t, l.Cluster}
+	l.AddNode("control", nodes.Containerd2).Boot()
+	l.DeployOperator()
+	l.Kubectl("", "cordon", "control")
+	l.machine = l.BootKVMNode(kvmNode)
+	t.Cleanup(func() {
+		if t.Failed() {
+			l.Diagnose(t.Output())
+			journal, _ := l.machine.Try("journalctl -t kata -t containerd -t virtiofsd -t containerd-nydus-grpc -n 120 --no-pager -o cat | cut -c -600", nil)
+			t.Log(journal)
+		}
+	})
+	for _, state := range []string{"create", "condition=Ready"} {
+		l.Kubectl("", "wait", "node/"+kvmNode, "--for="+state, guestPatience)
+	}
+	// The operator's image has the manager too, which a guest would take minutes to pull.
+	installer := plainImage(v1.Config{}, []payload.Entry{payload.Program(oci.InstallerPath[1:], must(os.ReadFile(must(controlplane.Installer()))))})
+	l.specLines = fmt.Sprintf(`  ccNodeSelector: {matchLabels: {kubernetes.io/hostname: %s}}
+  installerImage: %s
+  rollout: {restartTimeoutSeconds: 200, canary: {timeoutSeconds: 900}}
+`, kvmNode, l.Push("installer:1", installer))
+	l.step("the node is Ready")
+	return l
+}
+
+func (l *guestLab) step(title string) {
+	l.t.Helper()
+	l.t.Log(time.Now().Format(time.TimeOnly), title)
+}
+
+func (l *guestLab) awaitReady(name string) {
+	l.t.Helper()
+	if out, err := l.Ccruntime("", "status", name, "--wait", guestPatience); err != nil {
+		l.t.Fatalf("%v\n%s", err, out)
+	}
+	l.step(name + " is Ready")
+}
+
+func (l *guestLab) field(object, path string) string {
+	return l.Kubectl("", "get", object, "--output=jsonpath={"+path+"}")
+}
+
+func TestAPodRunsInARealGuestThroughAFailedUpgrade(t *testing.T) {
+	l := startGuestLab(t)
+	apply := func(image string) {
+		l.Kubectl(fmt.Sprintf(`apiVersion: confidentialcontainers.org/v1beta1
+kind: CcRuntime
+metadata: {name: kata}
+spec:
+%s  config:
+    payloadImage: %s
+    runtimeClasses:
+      - name: kata-qemu
+        kataConfig: |`+slowGuest, l.specLines, image, 150), "apply", "--filename=-")
+	}
+	apply(l.Push("kata-deploy:4.1.0", l.kata.image(l.kata.initrd())))
+	l.awaitReady("kata")
+	// A canary that could not be tried leaves a revision untested, and the CcRuntime Ready.
+	if outcomes := l.field("ccruntime/kata", ".status.history[*].outcome"); outcomes != "Good" {
+		t.Fatalf("the revisions are %s, so no canary has run", outcomes)
+	}
+
+	l.Kubectl("", "run", "app", "--image="+nodes.Busybox, `--overrides={"spec":{"runtimeClassName":"kata-qemu"}}`)
+	l.Kubectl("", "wait", "pod/app", "--for=condition=Ready", guestPatience)
+	inPod := func(script string) string {
+		return strings.TrimSpace(l.Kubectl("", "exec", "app", "--", "sh", "-c", script))
+	}
+	guestKernel, nodeKernel := inPod("busybox uname -r"), l.machine.Run("uname -r")
+	if guestKernel == "" || guestKernel == nodeKernel {
+		t.Fatalf("the pod's kernel is %q, and the node's %s", guestKernel, nodeKernel)
+	}
+	l.step("a pod runs on Linux " + guestKernel + ", and its node on " + nodeKernel)
+	const bootID = "busybox cat /proc/sys/kernel/random/boot_id"
+	before := inPod(bootID)
+
+	apply(l.Push("broken/kata-deploy:4.1.0", l.kata.image([]byte("not an initrd"))))
+	l.Kubectl("", "wait", "ccruntime/kata", `--for=jsonpath={.status.conditions[?(@.type=="Stalled")].reason}=RolledBack`, guestPatience)
+	l.step(l.field("ccruntime/kata", `.status.conditions[?(@.type=="Stalled")].message`))
+	l.Kubectl("", "run", "later", "--image="+nodes.Busybox, `--overrides={"spec":{"runtimeClassName":"kata-qemu"}}`)
+	l.Kubectl("", "wait", "pod/later", "--for=condition=Ready", guestPatience)
+	if after, restarts := inPod(bootID), l.field("pod/app", ".status.containerStatuses[0].restartCount"); after != before || restarts != "0" {
+		t.Errorf("the first pod's guest was %s and is %s, after %s restarts", before, after, restarts)
+	}
+}
+
+func TestAPodGetsItsSecretAsTheManualSays(t *testing.T) {
+	l := startGuestLab(t)
+	nydus := []payload.Entry{
+		l.kata.program(payload.NydusDir+"/containerd-nydus-grpc", "nydus-snapshotter/bin/containerd-nydus-grpc"),
+		l.kata.program(payload.NydusDir+"/nydus-overlayfs", "nydus-snapshotter/bin/nydus-overlayfs"),
+	}
+	for _, name := range []string{"config-guest-pulling.toml", "nydus-snapshotter.service"} {
+		nydus = append(nydus, l.kata.program(payload.NydusDir+"/"+name, "kata-containers/tools/packaging/kata-deploy/nydus-snapshotter/"+name))
+	}
+	// The node takes these names on quay.io from the cluster's registry.
+	l.Push("kata-containers/kata-deploy:4.1.0", l.kata.image(l.kata.confidentialInitrd(), nydus...))
+	busybox := payload.Program("bin/busybox", l.Program("root/bin/busybox"))
+	l.Push("prometheus/busybox:latest", plainImage(v1.Config{Env: []string{"PATH=/bin"}},
+		[]payload.Entry{busybox, payload.Symlink("bin/sh", "busybox"), payload.Symlink("bin/sleep", "busybox")}))
+
+	r := newReader(t, vm.HostAddress)
+	r.env[0] += ":" + filepath.Dir(nodes.Asset("kubernetes/kubectl"))
+	r.env = append(r.env, "KUBECONFIG="+l.Kubeconfig(), "HOME="+r.dir)
+	r.run(step("1"))
+	r.awaitBroker()
+	r.run(step("2"))
+	r.write("ccruntime.yaml", strings.NewReplacer(
+		"spec:\n", "spec:\n"+l.specLines,
+		"coco-dev\n", "coco-dev\n        kataConfig: |"+fmt.Sprintf(slowGuest, 600)+"          launch_process_timeout = 200\n          cdh_api_timeout = 600\n",
+		"  attestation:\n", fmt.Sprintf(`  attestation:
+    images:
+      mirrors: [{source: quay.io, mirrors: [%[1]q], insecure: true}, {source: %s, mirrors: [%[1]q], insecure: true}]
+`, l.Registry.Host, nodes.RegistryHost),
+	).Replace(r.read("ccruntime.yaml")))
+	r.run(step("3") + step("4"))
+
+	apply, rest, _ := strings.Cut(step("5"), "\n")
+	r.run(apply)
+	l.awaitReady("coco")
+	if attested := l.field("ccruntime/coco", `.status.conditions[?(@.type=="Attested")]`); !strings.Contains(attested, `"status":"True"`) {
+		t.Fatalf("%s\n%s", attested, r.read("kbs.log"))
+	}
+	l.step("the canary has attested")
+	r.run(rest)
+	l.Await("the secret", func() error {
+		if printed := l.Kubectl("", "logs", "app"); printed != secret+"\n" {
+			return fmt.Errorf("the pod printed %q", printed)
+		}
+		return nil
+	})
+	if out, err := r.try("kubectl exec app -- sh -c 'echo $password'"); err == nil || !strings.Contains(out, "ExecProcessRequest is blocked by policy") {
+		t.Errorf("exec gave %v: %s", err, out)
+	}
+}
