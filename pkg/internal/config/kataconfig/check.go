@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -80,7 +81,8 @@ func (c *checker) checkNamedTables(section, own string, tables map[string]any) {
 		case !isTable:
 			c.add(true, "%s.%s has the wrong type: %[1]s holds only tables, so put it under [%[1]s.%[3]s]", section, name, cmp.Or(own, "NAME"))
 		case own != "" && name != own:
-			c.add(section == "hypervisor" && len(table) > 0, "the shim %s does not run the %s %q: use [%[2]s.%[4]s]", c.Shim.Name, section, name, own)
+			// runtime-rs looks for the files of each hypervisor that has a table, even an empty one.
+			c.add(section == "hypervisor" && (len(table) > 0 || c.Shim.Rust), "the shim %s does not run the %s %q: use [%[2]s.%[4]s]", c.Shim.Name, section, name, own)
 		default:
 			c.checkKeys(section, section+"."+name, table)
 		}
@@ -97,9 +99,22 @@ func (c *checker) checkKeys(section, heading string, table map[string]any) {
 			c.add(true, "%s in [%s] has the wrong type: it must be %s", name, heading, k.Type.description())
 		case len(k.Values) > 0 && !slices.Contains(k.Values, text):
 			nearest, _ := spelling.Nearest(text, k.Values)
-			c.add(c.Release != 0, "%s in [%s] cannot be %q: the nearest value is %q", name, heading, text, nearest)
+			c.add(c.knowsValues(section, k), "%s in [%s] cannot be %q: the nearest value is %q", name, heading, text, nearest)
+		case text != "" && !path.IsAbs(text) && c.Shim.NeedsKVM() && slices.Contains(fileKeys, name):
+			c.add(true, "%s in [%s] must be an absolute path, not %q", name, heading, text)
 		}
 	}
+}
+
+// fileKeys name the files that a guest starts from. The shim looks for a relative path in the pod's bundle.
+var fileKeys = []string{"path", "kernel", "image", "initrd", "firmware"}
+
+// knowsValues reports whether the shim is sure to refuse a value that a key does not list.
+func (c *checker) knowsValues(section string, k key) bool {
+	if k.ValuesIn == "" {
+		return c.Release != 0
+	}
+	return c.Release == kata.ParseRelease(k.ValuesIn) && (section != "hypervisor" || c.hypervisor == "qemu")
 }
 
 func (c *checker) unknownKey(section, heading, name string) {

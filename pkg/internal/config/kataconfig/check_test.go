@@ -20,8 +20,19 @@ func TestCheck(t *testing.T) {
 		{shim: "qemu", text: "hypervisor.default_memory = 1", fault: "under [hypervisor.qemu]"},
 		{shim: "qemu", text: "runtime = 1", fault: "must be a table"},
 		{shim: "qemu", text: "hypervisor.qemu = {image = '/a', initrd = '/b'}", fault: "both initrd and image"},
+		{shim: "qemu", release: "4.1", text: "hypervisor.qemu.block_device_driver = 'virtio-blk-pci'", fault: `nearest value is "virtio-blk`},
+		{shim: "qemu-runtime-rs", release: "4.1", text: "hypervisor.qemu.shared_fs = 'virtiofs'", fault: `nearest value is "virtio-fs"`},
+		{shim: "clh", release: "4.1", text: "runtime.vfio_mode = 'guest'", fault: "cannot be"},
+		{shim: "qemu-runtime-rs", text: "[hypervisor.clh]", fault: "use [hypervisor.qemu]"},
+		{shim: "qemu", text: "hypervisor.qemu.kernel = 'vmlinux'", fault: "must be an absolute path"},
+		{shim: "remote", text: "hypervisor.remote.image = 'ami-1'"},
+
+		// These values are known to fail only with Kata 4.1 and, in the hypervisor's table, with QEMU.
+		{shim: "qemu", release: "3.23", text: "runtime.vfio_mode = 'guest'", warning: "cannot be"},
+		{shim: "clh", release: "4.1", text: "hypervisor.clh.block_device_aio = 'uring'", warning: "cannot be"},
 
 		// The shim ignores these, so an install that has one keeps working.
+		{shim: "qemu", text: "[hypervisor.clh]", warning: "use [hypervisor.qemu]"},
 		{shim: "qemu", release: "4.1", text: "runtime.enable_debgu = true", warning: "has no effect: did you mean enable_debug?"},
 		{shim: "qemu-runtime-rs", release: "4.1", text: "hypervisor.qemu.default_memroy = 1", warning: "has no effect"},
 		{shim: "qemu-runtime-rs", release: "4.1", text: "runtime.experimental_force_guest_pull = true", warning: "has no effect"},

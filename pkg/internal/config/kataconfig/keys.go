@@ -25,6 +25,8 @@ type key struct {
 	// Type is empty if it is unknown, and Values if any of that type will do.
 	Type   valueType `toml:"type"`
 	Values []string  `toml:"values"`
+	// ValuesIn is set if Values are known only for that release, with QEMU.
+	ValuesIn string `toml:"values_in"`
 	// Since and Until are empty for a key that the oldest, or the newest, known release reads.
 	Since string `toml:"since"`
 	Until string `toml:"until"`
