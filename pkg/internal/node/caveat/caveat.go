@@ -29,7 +29,7 @@ type Node struct {
 
 // Warnings returns those of one class, each with the class's name before it.
 func (n Node) Warnings(class result.Class, setup transaction.Setup) []string {
-	warnings := slices.Concat(setup.Warnings, n.ofHardware(kata.ShimOf(class)), n.ofTimeouts(class, setup), n.ofInitData(class))
+	warnings := slices.Concat(setup.Warnings, n.ofHardware(kata.ShimOf(class)), n.ofSyslog(kata.ShimOf(class)), n.ofTimeouts(class, setup), n.ofInitData(class))
 	for i, warning := range warnings {
 		warnings[i] = class.Name + ": " + warning
 	}
@@ -44,6 +44,15 @@ func (n Node) ofHardware(shim kata.Shim) (warnings []string) {
 		warnings = append(warnings, "the node runs no TDX quote service, so pods start but cannot attest: run Intel's Quote Generation Service (qgs) on it")
 	}
 	return warnings
+}
+
+// ofSyslog is about the Go shim, which connects to syslog as it loads its configuration.
+func (n Node) ofSyslog(shim kata.Shim) []string {
+	// Without /dev/null, the host's /dev is not mounted here.
+	if shim.Rust || n.Booting || !n.Host.Exists("/dev/null") || n.Host.Exists("/dev/log") || n.Host.Exists("/var/run/syslog") {
+		return nil
+	}
+	return []string{`the node has no /dev/log, so the shim fails every pod with "Unix syslog delivery error": run a syslog daemon on it, or use a runtime-rs class`}
 }
 
 func (n Node) ofTimeouts(class result.Class, setup transaction.Setup) (warnings []string) {

@@ -122,3 +122,15 @@ func TestATDXNodeWithNoQuoteServiceDrawsAWarning(t *testing.T) {
 		}
 	}
 }
+
+func TestANodeWithNoSyslogDrawsAWarningForTheGoShim(t *testing.T) {
+	for file, warns := range map[string]bool{"/run/other": true, "/dev/log": false, "/var/run/syslog": false} {
+		n := equippedNode(t, onCRIO)
+		n.write("/dev/null", "")
+		n.write(file, "")
+		warnings := strings.Join(n.ok(result.Apply, everyShim(t, named("qemu", "qemu-runtime-rs")...)).Warnings, "\n")
+		if strings.Contains(warnings, "kata-qemu: the node has no /dev/log") != warns || strings.Contains(warnings, "kata-qemu-runtime-rs") {
+			t.Errorf("with %s the warnings are %q", file, warnings)
+		}
+	}
+}
