@@ -41,6 +41,9 @@ type Handler struct {
 	DefaultAnnotations map[string]string `toml:"default_annotations"`
 }
 
+// defaultCreateTimeout is the seconds that CRI-O fills in for a handler that sets none.
+const defaultCreateTimeout = 240
+
 // Workload is a [crio.runtime.workloads.NAME] table.
 type Workload struct {
 	ActivationAnnotation string   `toml:"activation_annotation"`
@@ -77,7 +80,10 @@ func Load(root string) (config Config, warnings []string, err error) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(config.Runtimes)) {
-		if err := config.Runtimes[name].validate(root); err != nil {
+		handler := config.Runtimes[name]
+		handler.CreateTimeout = cmp.Or(handler.CreateTimeout, defaultCreateTimeout)
+		config.Runtimes[name] = handler
+		if err := handler.validate(root); err != nil {
 			warnings = append(warnings, fmt.Sprintf("runtime handler %s is being ignored: %v", name, err))
 			delete(config.Runtimes, name)
 		}
