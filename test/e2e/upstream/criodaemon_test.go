@@ -87,7 +87,8 @@ func (c *crioDaemon) config() crio.Config {
 	client := http.Client{Transport: &http.Transport{
 		DialContext: func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", c.socket(crioSocket)) },
 	}}
-	response := must(client.Get("http://crio/config"))
+	response, err := client.Get("http://crio/config")
+	check(c.t, err)
 	defer response.Body.Close()
 	var loaded struct {
 		CRIO struct{ Runtime crio.Config }

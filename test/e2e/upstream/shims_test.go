@@ -134,43 +134,65 @@ func shimSettings() []shimSetting {
 // needEROFS are the shims whose guests get an image in no other way.
 var needEROFS = []string{"qemu-nvidia-cpu-runtime-rs", "qemu-nvidia-gpu-runtime-rs"}
 
-func TestTheShimsLoadEveryClassThatWeCallReady(t *testing.T) {
+// needBuildFeatures are the shims whose hypervisors a build of runtime-rs may leave out. Kata's releases have both.
+var needBuildFeatures = []string{"dragonball", "openvmm-azure-runtime-rs"}
+
+func TestTheShimsLoadTheClassesThatWeCallReady(t *testing.T) {
+	loadReadyClasses(t, func(shim string) bool { return !slices.Contains(needBuildFeatures, shim) })
+}
+
+func TestRuntimeRSLoadsTheClassesOfItsOptionalHypervisors(t *testing.T) {
+	loadReadyClasses(t, func(shim string) bool { return slices.Contains(needBuildFeatures, shim) })
+}
+
+func loadReadyClasses(t *testing.T, isWanted func(shim string) bool) {
 	for _, setting := range shimSettings() {
 		t.Run(setting.name, func(t *testing.T) {
 			h := newKataHost(t)
-			if setting.runtime == onContainerd {
-				h.setUpContainerd()
-			}
-			shims := map[string]string{}
-			for _, shim := range h.shimsOfThePayload() {
-				class := setting.class(shim)
-				if setting.runtime == onContainerd && slices.Contains(needEROFS, shim) {
-					class.Snapshotter = "erofs"
-				}
-				shims[string(class.Name)], setting.spec.Config.RuntimeClasses = shim, append(setting.spec.Config.RuntimeClasses, class)
-			}
-			report, ready := h.install(setting.runtime, setting.spec), 0
-			h.plantRecorders()
-			for _, class := range report.Classes {
-				if class.Ready {
-					ready++
-					t.Run(class.Name, func(t *testing.T) {
-						got := h.expectLoaded(t, h.handler(setting.runtime, class.Name), shims[class.Name])
-						setting.checkLaunch(t, got)
+			for class, shim := range setting.installEveryShim(h) {
+				if isWanted(shim) {
+					t.Run(class, func(t *testing.T) {
+						setting.checkLaunch(t, h.expectLoaded(t, h.handler(setting.runtime, class), shim))
 					})
 				}
-			}
-			// The host with CRI-O lacks the kernel of two classes for Azure, and the snapshotters of three more.
-			if want := map[string]int{onContainerd: 24, onCRIO: 19}[setting.runtime]; ready != want {
-				t.Errorf("%d classes are ready, want %d: %+v", ready, want, report.Classes)
 			}
 		})
 	}
 }
 
+// installEveryShim returns the shim of each class that the installer calls ready.
+func (s shimSetting) installEveryShim(h *kataHost) map[string]string {
+	if s.runtime == onContainerd {
+		h.setUpContainerd()
+	}
+	shims := map[string]string{}
+	for _, shim := range h.shimsOfThePayload() {
+		class := s.class(shim)
+		if s.runtime == onContainerd && slices.Contains(needEROFS, shim) {
+			class.Snapshotter = "erofs"
+		}
+		shims[string(class.Name)], s.spec.Config.RuntimeClasses = shim, append(s.spec.Config.RuntimeClasses, class)
+	}
+	report := h.install(s.runtime, s.spec)
+	h.plantRecorders()
+	for _, class := range report.Classes {
+		if !class.Ready {
+			delete(shims, class.Name)
+		}
+	}
+	// The host with CRI-O lacks the kernel of two classes for Azure, and the snapshotters of three more.
+	if want := map[string]int{onContainerd: 24, onCRIO: 19}[s.runtime]; len(shims) != want {
+		h.t.Errorf("%d classes are ready, want %d: %+v", len(shims), want, report.Classes)
+	}
+	return shims
+}
+
 func (h *kataHost) expectLoaded(t *testing.T, handler shimHandler, shim string) launch {
 	t.Helper()
 	got, err := h.createSandbox(handler)
+	if err != nil && slices.Contains(needBuildFeatures, shim) && strings.Contains(err.Error(), "Can not find plugin for hypervisor") {
+		t.Fatalf("UPSTREAM's runtime-rs was built without the feature %s: use that of a Kata release", hypervisorOf(shim))
+	}
 	if expected := obstacle(shim); err != nil && (expected == nil || !expected.MatchString(err.Error())) {
 		t.Errorf("the shim started no hypervisor: %.700v", err)
 	}
