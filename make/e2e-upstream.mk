@@ -2,6 +2,7 @@
 
 lab-kvm:
 	test/lab/nodes/kvm.sh
+	bash -c '. test/lab/lib.sh; need_packages strace'
 
 # CI only compiles and lints this suite, because the project holds none of these programs.
 e2e-upstream: lab-kvm build ## Run the product against upstream's own programs, from the directory UPSTREAM
