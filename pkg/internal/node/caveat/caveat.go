@@ -9,6 +9,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/internal/config/crio"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
@@ -29,7 +30,7 @@ type Node struct {
 
 // Warnings returns those of one class, each with the class's name before it.
 func (n Node) Warnings(class result.Class, setup transaction.Setup) []string {
-	warnings := slices.Concat(setup.Warnings, n.ofHardware(kata.ShimOf(class)), n.ofSyslog(kata.ShimOf(class)), n.ofTimeouts(class, setup), n.ofInitData(class))
+	warnings := slices.Concat(setup.Warnings, n.ofHardware(kata.ShimOf(class)), n.ofSyslog(kata.ShimOf(class)), n.ofNydus(class), n.ofTimeouts(class, setup), n.ofInitData(class))
 	for i, warning := range warnings {
 		warnings[i] = class.Name + ": " + warning
 	}
@@ -48,12 +49,22 @@ func (n Node) ofHardware(shim kata.Shim) (warnings []string) {
 
 // ofSyslog is about the Go shim, which connects to syslog as it loads its configuration.
 func (n Node) ofSyslog(shim kata.Shim) []string {
-	// Without /dev/null, the host's /dev is not mounted here.
-	if shim.Rust || n.Booting || !n.Host.Exists("/dev/null") || n.Host.Exists("/dev/log") || n.Host.Exists("/var/run/syslog") {
+	if shim.Rust || n.Booting || !n.seesRunningHost() || n.Host.Exists("/dev/log") || n.Host.Exists("/var/run/syslog") {
 		return nil
 	}
 	return []string{`the node has no /dev/log, so the shim fails every pod with "Unix syslog delivery error": run a syslog daemon on it, or use a runtime-rs class`}
 }
+
+// ofNydus is about the mount that containerd makes of each image, to read its users. With nydus, that mount goes through FUSE's helper.
+func (n Node) ofNydus(class result.Class) []string {
+	if _, found := n.Host.LookPath("mount.fuse"); found || class.Snapshotter != nodespec.Nydus || !n.seesRunningHost() {
+		return nil
+	}
+	return []string{"the node has no mount.fuse, so containerd cannot create a container with nydus: install the package fuse3 or fuse, or force guest pull with EXPERIMENTAL_FORCE_GUEST_PULL"}
+}
+
+// seesRunningHost is false for a directory that holds only a host's files.
+func (n Node) seesRunningHost() bool { return n.Host.Exists("/dev/null") }
 
 func (n Node) ofTimeouts(class result.Class, setup transaction.Setup) (warnings []string) {
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }

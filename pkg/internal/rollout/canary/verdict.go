@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
@@ -13,6 +14,10 @@ import (
 
 // sandboxFailureLimit is how many failed sandboxes fail a canary before its time is up.
 const sandboxFailureLimit = 3
+
+// hostMountFailure is how containerd says that it could not mount an image on the node. The guest was then not
+// asked to pull anything, and no other image would fare better.
+const hostMountFailure = "failed to create containerd container: failed to mount"
 
 // finding is what one canary has shown. While it has no verdict, deadline says when its time will be up.
 type finding struct {
@@ -76,7 +81,7 @@ func (p *Prover) conclusion(pod *fleet.Pod, c class) (result.Verdict, string) {
 			return result.Proved, ""
 		}
 	case nodepod.CanaryNotStarted:
-		if c.pullsInGuest {
+		if c.pullsInGuest && !strings.Contains(progress.Message, hostMountFailure) {
 			return result.Proved, ""
 		}
 		return result.Disproved, progress.Message

@@ -36,12 +36,16 @@ func TestWhatEachStateOfACanaryProves(t *testing.T) {
 		early, late result.Verdict
 		cause       string
 	}{
-		"a command that succeeds":           {status: ended("Completed", 0), early: result.Proved, late: result.Proved},
-		"a command that fails":              {status: ended("Error", 3), early: result.Disproved, late: result.Disproved, cause: "code 3: the cause"},
-		"a container that runs":             {status: running, early: result.Proved, late: result.Proved},
-		"an admin's command that runs on":   {status: running, command: []string{"sleep", "inf"}, late: result.Proved},
-		"a container that cannot start":     {status: ended("StartError", 128), early: result.Disproved, late: result.Disproved, cause: "the cause"},
-		"a guest that cannot pull":          {status: waiting("CreateContainerError", "failed to pull"), pullsInGuest: true, early: result.Proved, late: result.Proved},
+		"a command that succeeds":         {status: ended("Completed", 0), early: result.Proved, late: result.Proved},
+		"a command that fails":            {status: ended("Error", 3), early: result.Disproved, late: result.Disproved, cause: "code 3: the cause"},
+		"a container that runs":           {status: running, early: result.Proved, late: result.Proved},
+		"an admin's command that runs on": {status: running, command: []string{"sleep", "inf"}, late: result.Proved},
+		"a container that cannot start":   {status: ended("StartError", 128), early: result.Disproved, late: result.Disproved, cause: "the cause"},
+		"a guest that cannot pull":        {status: waiting("CreateContainerError", "failed to pull"), pullsInGuest: true, early: result.Proved, late: result.Proved},
+		"a host that cannot mount for a guest that pulls": {
+			status: waiting("CreateContainerError", "failed to create containerd container: failed to mount /a: no mount.fuse"), pullsInGuest: true,
+			early: result.Disproved, late: result.Disproved, cause: "no mount.fuse",
+		},
 		"a host that cannot pull":           {status: waiting("ImagePullBackOff", ""), early: result.Proved, late: result.Proved},
 		"a slow pull, on an old Kubernetes": {status: withAddress, late: result.Proved},
 		"one failed sandbox":                {status: creating, warnings: fleet.PodWarnings{SandboxFailures: 1, SandboxError: "no qemu"}, late: result.Disproved, cause: "no qemu"},
