@@ -77,7 +77,7 @@ func obstacle(shim string) *regexp.Regexp {
 	case shim == "remote":
 		return regexp.MustCompile(`failed to connect to remote hypervisor socket`)
 	case shim == "dragonball":
-		return regexp.MustCompile(`(?s)start sandbox in task handler.*[kK][vV][mM]`)
+		return regexp.MustCompile(`run vmm server.{0,12}No such file`) // It opens /dev/kvm there.
 	}
 	return nil
 }
@@ -189,6 +189,11 @@ func (s shimSetting) installEveryShim(h *kataHost) map[string]string {
 
 func (h *kataHost) expectLoaded(t *testing.T, handler shimHandler, shim string) launch {
 	t.Helper()
+	if shim == "dragonball" {
+		// That hypervisor is part of the shim, and would crash it on the placeholder for KVM.
+		check(t, os.Rename(h.root+"/dev/kvm", h.root+"/dev/no-kvm"))
+		defer func() { check(t, os.Rename(h.root+"/dev/no-kvm", h.root+"/dev/kvm")) }()
+	}
 	got, err := h.createSandbox(handler)
 	if err != nil && slices.Contains(needBuildFeatures, shim) && strings.Contains(err.Error(), "Can not find plugin for hypervisor") {
 		t.Fatalf("UPSTREAM's runtime-rs was built without the feature %s: use that of a Kata release", hypervisorOf(shim))

@@ -40,8 +40,9 @@ func TestTheInstallerMeetsARealKernelsKVMAndModules(t *testing.T) {
 	n.step("a boot with nothing to install has loaded the modules too")
 
 	// Some distributions ship the module in a package of extras. Cloud Hypervisor does without it.
-	n.Run(`rmmod vhost_vsock; mount -o remount,rw /usr; cd /lib/modules/$(uname -r)
-		find . -name vhost_vsock.ko -delete; sed -i /vhost_vsock/d modules.dep; rm modules.dep.bin`)
+	n.Run("mount -o remount,rw /usr; rm $(modinfo -n vhost_vsock); depmod")
+	n.Reboot()
+	n.expectRunning("crio", "kubelet")
 	n.expectClasses("supported", map[string]string{"kata-qemu": "vhost_vsock", "kata-clh": "", "kata-qemu-snp": "vhost_vsock"})
 
 	n.Run("rmmod kvm_amd")
