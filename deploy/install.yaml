@@ -5341,6 +5341,7 @@ spec:
                   How the runtime is installed. MachineConfig reboots each node once per change. DaemonSet restarts
                   only the container runtime. Auto, the default, uses MachineConfig if the cluster has that API, as
                   OpenShift does.
+                  In a takeover from the archived operator, Auto always uses DaemonSet.
                 enum:
                 - Auto
                 - MachineConfig

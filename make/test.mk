@@ -35,8 +35,11 @@ test-unit: ## Run the tests that need no API server
 test-race: ## Run the unit tests under the race detector; needs a C compiler
 	@CGO_ENABLED=1 $(UNIT_TEST) -race -timeout 20m -exec 'env CGO_ENABLED=0' $(UNIT_PACKAGES)
 
-test-upgrade: $(RELEASED)/ccruntime ## Have this tree's manager take over from the released one; needs the git history
+test-upgrade: $(RELEASED)/ccruntime $(RELEASED)/install.yaml ## Have this tree's manager take over from the released one; needs the git history
 	CCRUNTIME_RELEASED=$< go -C test/integration test -tags released -timeout 30m -run TakesOverFromTheReleased $(TESTFLAGS) -servers $(SERVERS) -progress
+
+$(RELEASED)/install.yaml: $(RELEASED)/ccruntime
+	git show $(RELEASED_COMMIT):deploy/install.yaml >$@
 
 $(RELEASED)/ccruntime:
 	mkdir -p $(RELEASED)/source

@@ -3,7 +3,10 @@
 package integration
 
 import (
+	"context"
 	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -56,7 +59,7 @@ func TestANewManagerTakesOverFromTheReleasedOne(t *testing.T) {
 			for successorName, successor := range map[string]string{"to this tree": "", "to itself": released} {
 				t.Run(fleetName+"/"+momentName+"/"+successorName, func(t *testing.T) {
 					s := fleet.newScene(t, fleet.nodes()...)
-					s.options.Program = released
+					s.chooseManager(released)
 					// The release has no canaries.
 					s.Fleet.AllowUntriedLabels()
 					allowLabelLoss := s.forbidLabelLoss(qemu)
@@ -83,7 +86,7 @@ func TestANewManagerTakesOverFromTheReleasedOneAndOffersItsDefaults(t *testing.T
 	for name, fleet := range upgradeFleets {
 		t.Run(name, func(t *testing.T) {
 			s := fleet.newScene(t, fleet.nodes()...)
-			s.options.Program = os.Getenv("CCRUNTIME_RELEASED")
+			s.chooseManager(os.Getenv("CCRUNTIME_RELEASED"))
 			s.Fleet.AllowUntriedLabels()
 			s.install(kata(fleet.selector, classes(qemu, coco)), "worker-0", "worker-1")
 			released := s.runtime().Status.Revision
@@ -106,11 +109,29 @@ func TestANewManagerTakesOverFromTheReleasedOneAndOffersItsDefaults(t *testing.T
 	}
 }
 
+// chooseManager picks the released program, or with "" this tree's, and gives it the rights that it ships with.
+func (s *scene) chooseManager(program string) {
+	s.Helper()
+	if s.options.Program = program; program == "" {
+		s.must(s.Deploy(s.Context()))
+		return
+	}
+	s.Cleanup(func() { s.must(s.Deploy(context.Background())) })
+	manifests, err := os.ReadFile(filepath.Join(filepath.Dir(program), "install.yaml"))
+	s.must(err)
+	for document := range strings.SplitSeq(string(manifests), "\n---\n") {
+		if strings.Contains(document, "Role\nmetadata:") {
+			s.kubectl(document, "apply", "--server-side", "--force-conflicts", "--filename=-")
+		}
+	}
+}
+
 // upgradeManager replaces the manager with a program that has a newer installer image.
 func (s *scene) upgradeManager(program string) {
 	s.Helper()
 	s.must(s.manager.Stop())
-	s.options.Program, s.options.InstallerImage = program, installerV2
+	s.chooseManager(program)
+	s.options.InstallerImage = installerV2
 	s.startManager()
 	s.rest()
 }
