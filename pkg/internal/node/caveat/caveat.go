@@ -57,7 +57,10 @@ func (n Node) ofSyslog(shim kata.Shim) []string {
 
 // ofNydus is about the mount that containerd makes of each image, to read its users. With nydus, that mount goes through FUSE's helper.
 func (n Node) ofNydus(class result.Class) []string {
-	if _, found := n.Host.LookPath("mount.fuse"); found || class.Snapshotter != nodespec.Nydus || !n.seesRunningHost() {
+	if class.Snapshotter != nodespec.Nydus || !n.seesRunningHost() {
+		return nil
+	}
+	if _, found := n.Host.LookPath("mount.fuse"); found {
 		return nil
 	}
 	return []string{"the node has no mount.fuse, so containerd cannot create a container with nydus: install the package fuse3 or fuse, or force guest pull with EXPERIMENTAL_FORCE_GUEST_PULL"}
