@@ -3,7 +3,6 @@
 package upstream
 
 import (
-	"bytes"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -13,8 +12,6 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/static"
-	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/ccruntime/ccruntime/test/lab/nodes"
 	"github.com/ccruntime/ccruntime/test/standin/payload"
@@ -105,11 +102,6 @@ func (m kataMaker) image(initrd []byte, more ...payload.Entry) v1.Image {
 
 // plainImage leaves its layers uncompressed, because unpacking is slow under emulation.
 func plainImage(config v1.Config, layers ...[]payload.Entry) v1.Image {
-	image := must(payloadimage.FromLayers("amd64"))
-	for _, entries := range layers {
-		var archive bytes.Buffer
-		must(0, payload.WriteTar(&archive, entries))
-		image = must(mutate.AppendLayers(image, static.NewLayer(archive.Bytes(), types.OCIUncompressedLayer)))
-	}
+	image := must(payloadimage.AppendUncompressed(must(payloadimage.FromLayers("amd64")), layers...))
 	return must(mutate.Config(image, config))
 }

@@ -12,8 +12,6 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/static"
-	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/ccruntime/ccruntime/hack/manifests"
 	"github.com/ccruntime/ccruntime/hack/oci"
@@ -53,14 +51,7 @@ func (c *Cluster) BusyboxImage() v1.Image {
 
 // KubectlImage returns busybox with kubectl and more files.
 func (c *Cluster) KubectlImage(entries []payload.Entry) v1.Image {
-	// Left uncompressed, kubectl costs no time to push or pull.
-	var layers []v1.Layer
-	for _, files := range [][]payload.Entry{c.kubectl(), entries} {
-		var archive bytes.Buffer
-		c.must(payload.WriteTar(&archive, files))
-		layers = append(layers, static.NewLayer(archive.Bytes(), types.OCIUncompressedLayer))
-	}
-	image, err := mutate.AppendLayers(c.BusyboxImage(), layers...)
+	image, err := payloadimage.AppendUncompressed(c.BusyboxImage(), c.kubectl(), entries)
 	c.must(err)
 	return image
 }

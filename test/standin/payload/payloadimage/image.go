@@ -8,6 +8,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
@@ -59,4 +60,17 @@ func Index(o payload.Options, architectures ...string) (v1.ImageIndex, error) {
 		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: platform}})
 	}
 	return index, nil
+}
+
+// AppendUncompressed adds a layer for each list of entries. Such a layer costs no time to pack or unpack.
+func AppendUncompressed(image v1.Image, layers ...[]payload.Entry) (v1.Image, error) {
+	var added []v1.Layer
+	for _, entries := range layers {
+		var archive bytes.Buffer
+		if err := payload.WriteTar(&archive, entries); err != nil {
+			return nil, err
+		}
+		added = append(added, static.NewLayer(archive.Bytes(), types.OCIUncompressedLayer))
+	}
+	return mutate.AppendLayers(image, added...)
 }
