@@ -69,7 +69,7 @@ func (l *nodeImages) install() {
 	const programs = "opt/confidential-containers-pre-install-artifacts/opt/confidential-containers/bin/"
 	options := l.payloadOptions(payload.Tree, "3.17.0")
 	hook, err := payloadimage.FromLayers(runtime.GOARCH, []payload.Entry{
-		payload.Program(programs+"containerd-nydus-grpc", options.NydusBinary), payload.Program(programs+"nydus-overlayfs", []byte("its helper")),
+		payload.Program(programs+"containerd-nydus-grpc", options.NydusBinary), payload.Program(programs+"nydus-overlayfs", []byte(payload.NydusHelper)),
 	})
 	l.must(err)
 	options.NydusBinary = nil

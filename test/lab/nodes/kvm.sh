@@ -8,7 +8,7 @@ set -euo pipefail
 build_disk() {
 	local out=$1 root=$1/root
 	cp -a "$assets/root/." "$root"
-	install_in "$root" linux-image-cloud-amd64 tiny-initramfs kmod openssh-server qemu-system-x86 fuse3
+	install_in "$root" linux-image-cloud-amd64 tiny-initramfs kmod openssh-server qemu-system-x86
 	cp "$assets"/programs/containerd{,-shim-runc-v2} "$root/usr/bin/"
 	cp "$LAB_DIR"/vm/files/etc/systemd/system/lab-*.service "$root/etc/systemd/system/"
 	tr -d - </proc/sys/kernel/random/uuid >"$root/etc/machine-id"

@@ -24,7 +24,7 @@ build_programs() {
 build_root() {
 	local root=$1 unit
 	cp -a "$base/." "$root"
-	install_in "$root" busybox-static containernetworking-plugins
+	install_in "$root" busybox-static containernetworking-plugins fuse3
 	mkdir -p "$root/opt/cni"
 	ln -s /usr/lib/cni "$root/opt/cni/bin"
 	cp "$kubernetes/env/bin/kubelet" "$root/usr/bin/"

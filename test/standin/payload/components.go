@@ -97,9 +97,12 @@ func (o Options) extra() []Entry {
 		return entries
 	}
 	return append(entries,
-		o.program(NydusDir+"/containerd-nydus-grpc", o.NydusBinary), o.program(NydusDir+"/nydus-overlayfs", nil),
+		o.program(NydusDir+"/containerd-nydus-grpc", o.NydusBinary), Program(NydusDir+"/nydus-overlayfs", []byte(NydusHelper)),
 		File(NydusDir+"/config-guest-pulling.toml", nydusConfig), File(NydusDir+"/nydus-snapshotter.service", nydusUnit))
 }
+
+// NydusHelper stands for nydus-overlayfs, which mount.fuse runs with the arguments of mount.
+const NydusHelper = "#!/bin/sh\nexec mount -t overlay \"$@\"\n"
 
 const nydusConfig = `version = 1
 root = "@SNAPSHOTTER_ROOT_DIR@"

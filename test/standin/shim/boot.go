@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"log/syslog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,6 +28,9 @@ func boot(encodedOptions []byte, bundle string) error {
 	if err != nil {
 		return fmt.Errorf("the handler's ConfigPath: %w", err)
 	}
+	if err := reachSyslog(); err != nil {
+		return err
+	}
 	for _, name := range []string{vm.Path, cmp.Or(vm.Image, vm.Initrd)} {
 		if _, err := os.Stat(name); err != nil {
 			return fmt.Errorf("%s: %w", options.ConfigPath, err)
@@ -37,6 +41,19 @@ func boot(encodedOptions []byte, bundle string) error {
 		return fmt.Errorf("%s: %w", options.ConfigPath, err)
 	}
 	return addEnvironment(filepath.Join(bundle, "config.json"), "KATA_CONFIG="+options.ConfigPath, "KATA_KERNEL="+strings.TrimSpace(string(kernel)))
+}
+
+// reachSyslog fails on a host with no syslog socket, as Kata's Go shim does. runtime-rs needs none.
+func reachSyslog() error {
+	program, err := os.Executable()
+	if err != nil || strings.Contains(program, "/runtime-rs/") {
+		return err
+	}
+	log, err := syslog.New(syslog.LOG_INFO, "kata")
+	if err != nil {
+		return err
+	}
+	return log.Close()
 }
 
 // loadConfig lays each file of config.d over the configuration.

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"strings"
 
 	taskapi "github.com/containerd/containerd/api/runtime/task/v3"
 	"github.com/containerd/containerd/v2/cmd/containerd-shim-runc-v2/task"
@@ -40,6 +41,12 @@ func (s service) Create(ctx context.Context, request *taskapi.CreateTaskRequest)
 		return nil, err
 	}
 	request.Options = nil // They are Kata's, and runc would refuse them.
+	for _, rootfs := range request.Rootfs {
+		// Kata leaves an image from nydus to the guest, so its shim needs no FUSE helper on the host.
+		if strings.HasPrefix(rootfs.Type, "fuse.") {
+			rootfs.Type = "overlay"
+		}
+	}
 	return s.TTRPCTaskService.Create(ctx, request)
 }
 

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"flag"
 	"io/fs"
@@ -13,6 +15,8 @@ import (
 
 	snapshotsapi "github.com/containerd/containerd/api/services/snapshots/v1"
 	"github.com/containerd/containerd/v2/contrib/snapshotservice"
+	"github.com/containerd/containerd/v2/core/mount"
+	"github.com/containerd/containerd/v2/core/snapshots"
 	"github.com/containerd/containerd/v2/plugins/snapshots/overlay"
 	"github.com/pelletier/go-toml/v2"
 	"google.golang.org/grpc"
@@ -25,8 +29,31 @@ func main() {
 	log.Fatal(serve(*config))
 }
 
+// throughHelper has containerd mount a container's files with mount.fuse, which runs the helper.
+// nydus does so once it is told to add Kata's volumes.
+type throughHelper struct {
+	snapshots.Snapshotter
+	helper string
+}
+
+func (s throughHelper) Mounts(ctx context.Context, key string) ([]mount.Mount, error) {
+	mounts, err := s.Snapshotter.Mounts(ctx, key)
+	for i := range mounts {
+		if mounts[i].Type == "overlay" {
+			mounts[i].Type = "fuse." + s.helper
+		}
+	}
+	return mounts, err
+}
+
 func serve(configFile string) error {
-	var config struct{ Root, Address string }
+	var config struct {
+		Root, Address string
+		Snapshot      struct {
+			KataVolume bool   `toml:"enable_kata_volume"`
+			Helper     string `toml:"nydus_overlayfs_path"`
+		}
+	}
 	data, err := os.ReadFile(configFile)
 	if err != nil {
 		return err
@@ -37,6 +64,9 @@ func serve(configFile string) error {
 	snapshotter, err := overlay.NewSnapshotter(config.Root)
 	if err != nil {
 		return err
+	}
+	if config.Snapshot.KataVolume {
+		snapshotter = throughHelper{snapshotter, cmp.Or(config.Snapshot.Helper, "nydus-overlayfs")}
 	}
 	if err := os.MkdirAll(filepath.Dir(config.Address), 0o700); err != nil {
 		return err
