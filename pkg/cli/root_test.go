@@ -36,6 +36,8 @@ func TestExitCodesTellUsageFromFailure(t *testing.T) {
 		"check -f - -o yaml":                   {2, "text or json"},
 		"plan":                                 {2, `"filename" not set`},
 		"plan --filename=":                     {2, "give a file, a directory"},
+		"status --timeout 1m":                  {2, "--timeout needs --wait"},
+		"status --wait --timeout -1m":          {2, "cannot be negative"},
 		"completion tcsh":                      {2, "tcsh"},
 		"render -f absent.yaml":                {1, "absent.yaml: no such file"},
 		"render -f .":                          {1, "is a directory"},

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -65,6 +66,9 @@ func (s *statusCommand) completeName(cmd *cobra.Command, args []string, _ string
 func (s *statusCommand) run(cmd *cobra.Command, name string) error {
 	if err := s.output.validate(); err != nil {
 		return err
+	}
+	if s.timeout < 0 || s.timeout > 0 && !s.wait {
+		return usageError{errors.New("--timeout needs --wait, and cannot be negative")}
 	}
 	cluster, err := s.kube.connect(cmd.Context())
 	if err != nil {
