@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
@@ -30,6 +31,20 @@ func TestATakeoverSeesTheArchivedOperatorInAnotherNamespace(t *testing.T) {
 			s.expectCounts(memory.Restart)
 		})
 	}
+}
+
+func TestATakeoverFromOLMSaysToDeleteTheClusterServiceVersion(t *testing.T) {
+	t.Parallel()
+	s := onOpenShift(t, "")
+	s.layOutArchivedOperatorIn("openshift-operators")
+	s.admin("OLM owns the archived operator's account", func() {
+		memory.Edit(s.world, archivedAccount, func(account *corev1.ServiceAccount) {
+			account.OwnerReferences = []metav1.OwnerReference{{APIVersion: "operators.coreos.com/v1alpha1", Kind: "ClusterServiceVersion", Name: "cc-operator.v0.17.0"}}
+		})
+	})
+	s.linger(time.Minute)
+	s.expectStatus(stalled, v1beta1.ReasonArchivedOperatorPresent,
+		"delete its Subscription", "`oc -n openshift-operators delete clusterserviceversion cc-operator.v0.17.0`")
 }
 
 func TestATakeoverOnOpenShiftRebootsOnlyWhenAsked(t *testing.T) {
