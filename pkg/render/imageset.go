@@ -37,9 +37,6 @@ func (j *job) imageSet() ([]File, error) {
 	for _, image := range resolve.InstallImages(j.cr, installer) {
 		references = append(references, image.Reference)
 	}
-	if canary := j.cr.Spec.Rollout.Canary.Image; canary != "" {
-		references = append(references, string(canary))
-	}
 	slices.Sort(references)
 
 	config := imageSetConfiguration{TypeMeta: metav1.TypeMeta{APIVersion: "mirror.openshift.io/v2alpha1", Kind: "ImageSetConfiguration"}}

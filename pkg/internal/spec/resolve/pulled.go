@@ -6,7 +6,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 )
 
-// InstallImages lists the images that nodes pull to install and remove a valid CcRuntime.
+// InstallImages lists the images that nodes pull to install, prove and remove a valid CcRuntime.
 // It leaves out those that are named but never run, such as a standard hook that need not
 // supply nydus. The installer comes first, unless it is empty.
 func InstallImages(cr *v1beta1.CcRuntime, installer string) []Image {
@@ -19,6 +19,7 @@ func InstallImages(cr *v1beta1.CcRuntime, installer string) []Image {
 		{configPath.Child("guestKernelImage"), resolved.Spec.GuestKernelImage},
 		{configPath.Child("guestInitrdImage"), resolved.Spec.GuestInitrdImage},
 		{preHook, resolved.Spec.NydusImage},
+		{rolloutPath.Child("canary", "image"), string(cr.Spec.Rollout.Canary.Image)},
 	}
 	if config := &cr.Spec.Config; resolved.Custom {
 		candidates = append(candidates,

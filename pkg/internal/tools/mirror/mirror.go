@@ -55,6 +55,7 @@ const (
 	initrdField    = "spec.config.guestInitrdImage"
 	preHookField   = "spec.config.preInstall.image"
 	postHookField  = "spec.config.postUninstall.image"
+	canaryField    = "spec.rollout.canary.image"
 )
 
 func imageFields(cr *v1beta1.CcRuntime) map[string]*v1beta1.ImageReference {
@@ -62,7 +63,7 @@ func imageFields(cr *v1beta1.CcRuntime) map[string]*v1beta1.ImageReference {
 	return map[string]*v1beta1.ImageReference{
 		payloadField: &config.PayloadImage, installerField: &cr.Spec.InstallerImage,
 		runtimeField: &config.RuntimeImage, kernelField: &config.GuestKernelImage, initrdField: &config.GuestInitrdImage,
-		preHookField: &config.PreInstall.Image, postHookField: &config.PostUninstall.Image,
+		preHookField: &config.PreInstall.Image, postHookField: &config.PostUninstall.Image, canaryField: &cr.Spec.Rollout.Canary.Image,
 	}
 }
 

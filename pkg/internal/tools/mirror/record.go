@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// recordVersion is the newest format of the record. Version 1 holds one CcRuntime and no signatures.
+// recordVersion is the newest format of the record. Version 1 holds one CcRuntime, with no signatures and no canary's image.
 const recordVersion = 2
 
 // record says what a directory holds.
@@ -25,11 +25,13 @@ type record struct {
 // encodeRecord writes version 1 wherever that is enough, so that the first release can read the directory.
 func encodeRecord(sets []*Set) ([]byte, error) {
 	r := record{Version: recordVersion, Sets: sets}
-	if len(sets) == 1 && !sets[0].hasSignatures() {
+	if len(sets) == 1 && !slices.ContainsFunc(sets[0].Images, Image.needsVersion2) {
 		r = record{Version: 1, Set: *sets[0]}
 	}
 	return json.MarshalIndent(r, "", "  ")
 }
+
+func (i Image) needsVersion2() bool { return len(i.Signatures) > 0 || i.Field == canaryField }
 
 func readRecord(dir string) ([]*Set, error) {
 	file := filepath.Join(dir, recordFile)

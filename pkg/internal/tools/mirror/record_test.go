@@ -107,3 +107,18 @@ func TestSavingNamesAnotherCcRuntimeThatIsDamaged(t *testing.T) {
 	check(t, s.Save(t.Context(), dir, first, s.setNamed(t, "b")))
 	s.wantRuntimes(t, dir, "a", "b")
 }
+
+func TestTheCanarysImageCrossesWithTheOthers(t *testing.T) {
+	s, dir := newSite(t, smallImage("payload")), t.TempDir()
+	s.source.Push("checks/canary:1", smallImage("canary"))
+	s.cr.Spec.Rollout.Canary.Image = s.at("checks/canary:1")
+	check(t, s.Save(t.Context(), dir, s.set(t)))
+	s.source.Stop()
+	// The first release would call a record of version 1 with this image damaged.
+	wantVersion(t, dir, 2)
+	copied := s.push(t, must(s.Load(dir))[0]).Spec.Rollout.Canary.Image
+	if !strings.HasPrefix(string(copied), s.target.Host+"/site/checks/canary@") {
+		t.Fatalf("the canary's image is still %s", copied)
+	}
+	check(t, validate.Image(must(fetch(copied).Image())))
+}
