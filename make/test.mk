@@ -9,6 +9,8 @@ OTHER_PACKAGES = $(filter-out $(SERVER_SUITES) ./test/integration,$(shell go lis
 # With no programs in KUBEBUILDER_ASSETS, a unit test that starts an API server fails.
 UNIT_TEST = KUBEBUILDER_ASSETS=/unit-tests-have-no-api-server go test -tags unit $(TESTFLAGS)
 UNIT_PACKAGES = $(OTHER_PACKAGES) ./test/docs
+SEQUENCE := ./pkg/internal/rollout/sequence
+RACE_TEST = CGO_ENABLED=1 $(UNIT_TEST) -race -timeout 20m -exec 'env CGO_ENABLED=0'
 
 # These read files outside their modules, which the test cache does not watch.
 TEST_MODULES := test/olm test/rego
@@ -28,12 +30,14 @@ test: ## Run the unit and integration tests; needs no root and no cluster
 # The slowest package starts first, so that no core idles at the end. Linking the test
 # programs is a quarter of the work, and is quicker with fewer garbage collections.
 test-unit: ## Run the tests that need no API server
-	@GOGC=400 $(UNIT_TEST) ./pkg/internal/rollout/sequence $(UNIT_PACKAGES)
+	@GOGC=400 $(UNIT_TEST) $(SEQUENCE) $(UNIT_PACKAGES)
 	@for module in $(TEST_MODULES); do go -C $$module test -count=1 $(TESTFLAGS) ./... || exit; done
 
 # The programs that tests build do not need cgo, and without it they come from the everyday build cache.
+# A sequence test starts no goroutine, so it can race only with another test, on what planners share. A few of them show that.
 test-race: ## Run the unit tests under the race detector; needs a C compiler
-	@CGO_ENABLED=1 $(UNIT_TEST) -race -timeout 20m -exec 'env CGO_ENABLED=0' $(UNIT_PACKAGES)
+	@$(RACE_TEST) $(filter-out $(SEQUENCE),$(UNIT_PACKAGES))
+	@$(RACE_TEST) -run 'DisruptsEachSelectedNodeOnce|TestADeletion' $(SEQUENCE)
 
 test-upgrade: $(RELEASED)/ccruntime $(RELEASED)/install.yaml ## Have this tree's manager take over from the released one; needs the git history
 	CCRUNTIME_RELEASED=$< go -C test/integration test -tags released -timeout 30m -run TakesOverFromTheReleased $(TESTFLAGS) -servers $(SERVERS) -progress
