@@ -96,8 +96,12 @@ func (o Options) extra() []Entry {
 	if !o.Nydus && o.NydusBinary == nil {
 		return entries
 	}
+	var helper []byte
+	if o.NydusBinary != nil {
+		helper = []byte(NydusHelper)
+	}
 	return append(entries,
-		o.program(NydusDir+"/containerd-nydus-grpc", o.NydusBinary), Program(NydusDir+"/nydus-overlayfs", []byte(NydusHelper)),
+		o.program(NydusDir+"/containerd-nydus-grpc", o.NydusBinary), o.program(NydusDir+"/nydus-overlayfs", helper),
 		File(NydusDir+"/config-guest-pulling.toml", nydusConfig), File(NydusDir+"/nydus-snapshotter.service", nydusUnit))
 }
 

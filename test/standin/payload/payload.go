@@ -52,7 +52,7 @@ type Options struct {
 	// ShimBinary is the content of the Go and the Rust shim.
 	ShimBinary []byte
 	// Nydus adds the snapshotter's directory. NydusBinary, the content of
-	// containerd-nydus-grpc, implies it.
+	// containerd-nydus-grpc, implies it, and brings a helper that works.
 	Nydus       bool
 	NydusBinary []byte
 	// TDXPlaceholders leaves QEMU and the firmware of the TDX shims to the distribution.
