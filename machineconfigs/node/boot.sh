@@ -42,9 +42,10 @@ finish() {
     rm -f "$state/boot-error"
   else
     echo "$cause" >&2
-    echo "$cause" >"$state/boot-error" || true
+    # The installer's verify may be reading the last cause, so that file is replaced in one step.
+    if echo "$cause" >"$state/boot-error.new"; then mv -f "$state/boot-error.new" "$state/boot-error" || true; fi
   fi
-  rm -rf "$state/boot" "$run/images"
+  rm -rf "$state/boot" "$state/boot-error.new" "$run/images"
   for image in "${mounted[@]}"; do
     timeout 20 podman image unmount -- "$image" >/dev/null || true
   done

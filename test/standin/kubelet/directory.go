@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -50,11 +51,13 @@ func NewDirectory(dir, installer string, payloads map[string]string) (*Directory
 
 func (d *Directory) path(name string) string { return filepath.Join(d.Root, name) }
 
+// write replaces a file in one step, as the MCO and the boot script do, since the installer may be reading it.
 func (d *Directory) write(name, content string) error {
-	if err := os.MkdirAll(filepath.Dir(d.path(name)), 0o755); err != nil {
+	draft := filepath.Join(d.scratch, rand.Text())
+	if err := errors.Join(os.MkdirAll(filepath.Dir(d.path(name)), 0o755), os.WriteFile(draft, []byte(content), 0o644)); err != nil {
 		return err
 	}
-	return os.WriteFile(d.path(name), []byte(content), 0o644)
+	return os.Rename(draft, d.path(name))
 }
 
 // WriteFiles implements Host. Like the MCO, it leaves directories behind.
@@ -62,7 +65,9 @@ func (d *Directory) WriteFiles(files map[string][]byte) (err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, name := range d.owned {
-		err = errors.Join(err, os.Remove(d.path(name)))
+		if _, stays := files[name]; !stays {
+			err = errors.Join(err, os.Remove(d.path(name)))
+		}
 	}
 	d.owned = nil
 	for name, content := range files {

@@ -156,6 +156,20 @@ func TestARefusalIsPassedOnAndRetriedSlowly(t *testing.T) {
 	h.expect(h.run("retry", true), []string{"try-restart crio.service"}, nil)
 }
 
+// verify may open the file at any moment. If a retry emptied it to write it again, the status would give no cause.
+func TestARetryLeavesTheLastCauseWholeForItsReaders(t *testing.T) {
+	h := newBootHost(t, plain)
+	h.write("registry-down", "")
+	h.run("boot", false)
+	h.must(os.Link(h.root+hostpath.BootError, h.root+"/opened-by-verify"))
+
+	h.remove("registry-down")
+	h.write("installer-refuses", "")
+	h.run("retry", false)
+	h.expect(h.read("opened-by-verify"), []string{"connection refused"}, nil)
+	h.expect(h.read(hostpath.BootError), []string{"no space left"}, []string{"connection refused"})
+}
+
 func TestARetryKilledBeforeItsRestartStillRestarts(t *testing.T) {
 	h := newBootHost(t, plain)
 	h.write("registry-down", "")
