@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +18,9 @@ import (
 	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/static"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	"sigs.k8s.io/yaml"
 
@@ -39,8 +43,8 @@ var (
 func TestMain(m *testing.M) {
 	cli = must(controlplane.CLI())
 	installer := must(controlplane.Installer())
-	operatorImage = must(oci.Operator(filepath.Dir(installer), "e2e"))
-	installerImage = must(oci.Build("amd64", v1.Config{}, []oci.File{{Source: installer, Path: oci.InstallerPath, Executable: true}}))
+	operatorImage = uncompressed(must(oci.Operator(filepath.Dir(installer), "e2e")))
+	installerImage = uncompressed(must(oci.Build("amd64", v1.Config{}, []oci.File{{Source: installer, Path: oci.InstallerPath, Executable: true}})))
 	crioStandIn = buildCRIO()
 	m.Run()
 }
@@ -50,6 +54,14 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+// uncompressed returns an image with the same files, which an emulated podman pulls in half the time.
+func uncompressed(image v1.Image) v1.Image {
+	files := mutate.Extract(image)
+	defer files.Close()
+	layer := static.NewLayer(must(io.ReadAll(files)), types.OCIUncompressedLayer)
+	return must(mutate.AppendLayers(must(payloadimage.FromLayers("amd64")), layer))
 }
 
 func buildCRIO() []byte {

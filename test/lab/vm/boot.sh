@@ -14,6 +14,8 @@ shift 4
 # do not depend on this machine's load.
 clock=()
 [ "$accelerator" = kvm ] || clock=(-icount 'shift=1,sleep=on')
+# With programs always at the same addresses, QEMU translates their code only once.
+set -- norandmaps "$@"
 cpu=qemu64,+rdrand size=(-smp 1 -m 1536)
 if [ "$accelerator" = nested ]; then
 	# The vector instructions are slow to emulate.
@@ -25,6 +27,8 @@ if [ -n "${LAB_VM_TAP:-}" ]; then
 	size=(-smp 2 -m 5G -netdev "tap,id=lab,ifname=$LAB_VM_TAP,script=no,downscript=no" -device 'virtio-net-pci,netdev=lab,addr=10')
 	set -- security=none tsc=reliable "$@"
 fi
+# On the instruction clock, calibrating this timer takes seconds.
+[ ${#clock[@]} = 0 ] || set -- noapictimer "$@"
 # NVMe is built into the kernel, so it needs no initrd.
 exec qemu-system-x86_64 -accel "$accelerator" "${clock[@]}" -cpu "$cpu" "${size[@]}" \
 	-nodefaults -no-reboot -display none \

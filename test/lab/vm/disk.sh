@@ -21,6 +21,15 @@ configure() {
 	in_root "$root" systemctl mask getty.target systemd-tmpfiles-clean.timer systemd-{pstore,binfmt,logind,update-utmp,update-utmp-runlevel} \
 		systemd-udevd{,-control.socket,-kernel.socket} systemd-udev-trigger modprobe@.service \
 		{dev-hugepages,sys-kernel-debug,sys-kernel-tracing,sys-kernel-config,sys-fs-fuse-connections}.mount
+	# Each generator would run at every boot and reload. The two that stay serve the kernel's command line.
+	find "$root/lib/systemd/system-generators" -type f ! -name systemd-run-generator ! -name systemd-debug-generator -delete
+}
+
+# Emulated, semanage needs half a minute for the whole policy, most of which is for services that the VM lacks.
+shrink_policy() {
+	local root=$1 unused
+	mapfile -t unused < <(in_root "$root" semodule --list-modules | grep -vxE 'base|getty|hostname|qemu|ssh|staff|unconfined|unprivuser|virt|xdg|xserver')
+	in_root "$root" semodule --noreload --priority=100 "${unused[@]/#/--remove=}"
 }
 
 label() {
@@ -37,6 +46,7 @@ build_disk() {
 	cp -a "$packages" "$root"
 	configure "$root"
 	add_login "$out"
+	shrink_policy "$root"
 	label "$root"
 	pack_disk "$out" 4G
 }
@@ -44,5 +54,5 @@ build_disk() {
 need_root
 need_packages qemu-system-x86 qemu-utils policycoreutils openssh-client e2fsprogs
 packages=$("$LAB_DIR/vm/root.sh")
-cached vm-disk build_disk "$packages" "$(declare -f configure label add_login pack_disk)" \
+cached vm-disk build_disk "$packages" "$(declare -f configure shrink_policy label add_login pack_disk)" \
 	"$(cd "$LAB_DIR/vm/files" && find . -type f -exec sha256sum {} + | sort)"
