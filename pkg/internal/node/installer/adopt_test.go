@@ -168,13 +168,11 @@ func TestADamagedRecordIsRebuiltOnceItIsDeleted(t *testing.T) {
 }
 
 func TestAReleasedInstallWithNoRecordIsKnownByItsFiles(t *testing.T) {
-	saved := savedHosts(t)["at-rest"]
+	saved := loadHost(t, "a662d4f", "at-rest")
 	for _, action := range []result.Action{result.Apply, result.Remove} {
-		run := saved.scenario(t)
-		n := saved.start(t, run)
-		saved.restore(t, n)
+		n := saved.restore(t)
 		must(t, os.RemoveAll(n.root+hostpath.StateDir))
-		n.ok(action, run.to)
+		n.ok(action, saved.run.input(t))
 		n.ok(result.Remove)
 		files := slices.DeleteFunc(slices.Sorted(maps.Keys(n.snapshot())), func(name string) bool { return !strings.Contains(name, "kata") && !strings.Contains(name, "nydus") })
 		if want := []string{"/var/opt/kata", "/var/opt/kata/share", "/var/opt/kata/share/kernel"}; !slices.Equal(files, want) || n.read(want[2]) != "another's" {

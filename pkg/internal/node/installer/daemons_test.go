@@ -1,6 +1,8 @@
 package installer
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +13,7 @@ import (
 	"regexp"
 	"strings"
 	"sync/atomic"
+	"text/template"
 	"time"
 
 	introspection "github.com/containerd/containerd/api/services/introspection/v1"
@@ -20,6 +23,7 @@ import (
 	"google.golang.org/grpc/status"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
 	criostandin "github.com/ccruntime/ccruntime/test/standin/crio"
 )
@@ -30,26 +34,57 @@ func (n *node) runtimeConfig() (string, error) {
 		config, _, err := criostandin.Load(n.root)
 		return strings.Join(config.Handlers(), " "), err
 	}
-	var all strings.Builder
-	for files := []string{n.root + containerdConfig}; len(files) > 0; files = files[1:] {
+	texts, err := n.containerdTexts()
+	return strings.Join(texts, ""), err
+}
+
+// containerdTexts returns the content of each file that containerd would read, in order.
+func (n *node) containerdTexts() (texts []string, err error) {
+	root, main := distro.Root(n.root), containerdConfig
+	if n.isK3s() {
+		main = k3sConfig
+	}
+	for files := []string{main}; len(files) > 0; files = files[1:] {
 		var parsed struct{ Imports []string }
-		data, err := os.ReadFile(files[0])
+		data, err := root.ReadFile(files[0])
 		if err == nil {
 			err = toml.Unmarshal(data, &parsed)
 		}
 		if err != nil {
-			return "", err
+			return nil, err
 		}
-		all.Write(data)
+		texts = append(texts, string(data))
 		for _, entry := range parsed.Imports {
-			matches := []string{n.root + entry}
 			if strings.Contains(entry, "*") {
-				matches, _ = filepath.Glob(n.root + entry)
+				files = append(files, root.Glob(entry)...)
+			} else {
+				files = append(files, entry)
 			}
-			files = append(files, matches...)
 		}
 	}
-	return all.String(), nil
+	return texts, nil
+}
+
+// k3sBase is the built-in template of a k3s that imports no drop-ins by itself.
+const k3sBase = `version = 3
+[plugins.'io.containerd.cri.v1.images']
+  disable_snapshot_annotations = true
+[plugins.'io.containerd.cri.v1.runtime'.containerd.runtimes.runc]
+  runtime_type = "io.containerd.runc.v2"
+`
+
+// renderK3sConfig does what k3s does at each start, before it runs containerd.
+func (n *node) renderK3sConfig() error {
+	templates := template.New("user")
+	template.Must(templates.New("base").Parse(k3sBase))
+	if _, err := templates.Parse(cmp.Or(n.read(k3sTemplate), k3sBase)); err != nil {
+		return err
+	}
+	var rendered bytes.Buffer
+	if err := templates.Execute(&rendered, nil); err != nil {
+		return err
+	}
+	return os.WriteFile(n.root+k3sConfig, rendered.Bytes(), 0o644)
 }
 
 var (
@@ -88,6 +123,11 @@ func (n *node) launch(name string) (socket string, err error) {
 	if name == otherService {
 		return otherSocket, n.serve(name, otherSocket, nil)
 	}
+	if n.isK3s() {
+		if err := n.renderK3sConfig(); err != nil {
+			return "", err
+		}
+	}
 	config, err := n.runtimeConfig()
 	if err == nil && n.breaks != nil {
 		err = n.breaks(config)
@@ -95,20 +135,21 @@ func (n *node) launch(name string) (socket string, err error) {
 	if err != nil {
 		return "", err
 	}
+	n.loadedConfig = config
 	if n.isCRIO() {
 		server, err := criostandin.Start(criostandin.Options{Root: n.root, Version: strings.TrimPrefix(n.runtime, "cri-o://"), Storage: &n.sandboxes})
 		if err == nil {
 			n.stop[name] = server.Stop
 		}
-		return "/run/crio/crio.sock", err
+		return n.socket(), err
 	}
-	answers := &containerdStandIn{lists: n.runtime == onContainerd2, plugins: pluginsOf(config, n.hasPool)}
+	answers := &containerdStandIn{lists: strings.HasPrefix(n.runtime, "containerd://2."), plugins: pluginsOf(config, n.hasPool)}
 	for _, match := range handlerTable.FindAllStringSubmatch(config, -1) {
 		if match[1] != n.hides {
 			answers.handlers = append(answers.handlers, match[1])
 		}
 	}
-	return containerdSocket, n.serve(name, containerdSocket, answers)
+	return n.socket(), n.serve(name, n.socket(), answers)
 }
 
 func (n *node) serve(name, socket string, answers *containerdStandIn) error {

@@ -31,6 +31,7 @@ const (
 	onOldCRIO     = "cri-o://1.29.0"
 	onContainerd1 = "containerd://1.7.27"
 	onContainerd2 = "containerd://2.2.1"
+	onK3s         = "containerd://2.1.4-k3s1"
 
 	recoveryUnit = "/etc/systemd/system/ccruntime-recover.service"
 
@@ -39,6 +40,9 @@ const (
 	nydusConfig  = "/opt/kata/nydus-snapshotter/config.toml"
 	nydusRoot    = "/var/lib/containerd-nydus"
 	nydusSocket  = "/run/containerd-nydus/containerd-nydus-grpc.sock"
+
+	k3sConfig   = "/var/lib/rancher/k3s/agent/etc/containerd/config.toml"
+	k3sTemplate = "/var/lib/rancher/k3s/agent/etc/containerd/config-v3.toml.tmpl"
 
 	containerdConfig = "/etc/containerd/config.toml"
 	containerdSocket = "/run/containerd/containerd.sock"
@@ -66,6 +70,8 @@ type node struct {
 	log      string
 	restarts map[string]int
 	started  []string
+	// loadedConfig is what the runtime read when it last started.
+	loadedConfig string
 	// breaks says why the runtime does not start with a configuration; hangs makes it do so silently.
 	breaks func(config string) error
 	hangs  bool
@@ -98,9 +104,13 @@ func stoppedNode(t *testing.T, runtime string) *node {
 	must(t, os.Symlink("var/opt", n.root+"/opt"))
 	must(t, os.Symlink("../run", n.root+"/var/run"))
 	n.write("/dev/kvm", "")
-	if n.isCRIO() {
+	switch {
+	case n.isCRIO():
 		n.write("/etc/crio/crio.conf.d/00-default", stockCRIO)
-	} else {
+	case n.isK3s():
+		n.write("/etc/systemd/system/k3s.service", "[Service]\nExecStart=/usr/local/bin/k3s server\n")
+		n.write(k3sConfig, k3sBase)
+	default:
 		n.write(containerdConfig, adminsConfig)
 	}
 	return n
@@ -119,11 +129,26 @@ func (n *node) boot() {
 
 func (n *node) isCRIO() bool { return strings.HasPrefix(n.runtime, "cri-o") }
 
+func (n *node) isK3s() bool { return n.runtime == onK3s }
+
 func (n *node) service() string {
-	if n.isCRIO() {
+	switch {
+	case n.isCRIO():
 		return "crio"
+	case n.isK3s():
+		return "k3s"
 	}
 	return "containerd"
+}
+
+func (n *node) socket() string {
+	switch {
+	case n.isCRIO():
+		return "/run/crio/crio.sock"
+	case n.isK3s():
+		return "/run/k3s/containerd/containerd.sock"
+	}
+	return containerdSocket
 }
 
 func must(t testing.TB, err error) {

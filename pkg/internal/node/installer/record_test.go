@@ -28,7 +28,7 @@ func TestUnreadableRecordIsNeverOverwritten(t *testing.T) {
 
 func FuzzRecord(f *testing.F) {
 	for _, saved := range savedHosts(f) {
-		f.Add([]byte(saved.record()))
+		f.Add([]byte(saved.content(transaction.RecordPath)))
 	}
 	f.Add([]byte(`{"version":2,"pending":{"phase":"restarting","snapshotters":["nydus"],"restart":true}}`))
 	f.Add([]byte(`{"version":1,"pending":{"committed":true,"nydus":true,"restart":true}}`))

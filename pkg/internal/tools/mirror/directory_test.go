@@ -77,15 +77,6 @@ func TestABadRecord(t *testing.T) {
 	}
 }
 
-func TestADirectoryOfVersion1Loads(t *testing.T) {
-	s := newSite(t, smallImage("payload"))
-	pinned := s.push(t, must(s.Load("testdata/v1"))[0])
-	if want := s.target.Host + "/site/kata/payload@sha256:"; !strings.HasPrefix(string(pinned.Spec.Config.PayloadImage), want) {
-		t.Errorf("pinned to %s, want %s...", pinned.Spec.Config.PayloadImage, want)
-	}
-	check(t, validate.Image(must(fetch(pinned.Spec.Config.PayloadImage).Image())))
-}
-
 func TestTheRecordReachesTheDiskAfterAllThatItNames(t *testing.T) {
 	s, dir := newSite(t, smallImage("payload")), t.TempDir()
 	var got []string

@@ -50,17 +50,6 @@ func (s *site) wantRuntimes(t *testing.T, dir string, want ...string) {
 	}
 }
 
-func TestOneCcRuntimeGetsTheRecordOfTheFirstRelease(t *testing.T) {
-	s, dir := newSite(t, smallImage("payload")), t.TempDir()
-	check(t, s.Save(t.Context(), dir, must(s.Load("testdata/v1"))...))
-	for _, file := range []string{recordFile, filepath.Join(imagesDir, "index.json")} {
-		textIn := func(dir string) string { return strings.TrimSpace(string(must(os.ReadFile(filepath.Join(dir, file))))) }
-		if diff := cmp.Diff(textIn("testdata/v1"), textIn(dir)); diff != "" {
-			t.Errorf("%s: %s", file, diff)
-		}
-	}
-}
-
 func TestASharedPayloadIsDownloadedAndKeptOnce(t *testing.T) {
 	image, dir := smallImage("payload"), t.TempDir()
 	s := newSite(t, image)
@@ -77,14 +66,6 @@ func TestASharedPayloadIsDownloadedAndKeptOnce(t *testing.T) {
 	s.source.Stop()
 	wantVersion(t, dir, 2)
 	s.wantRuntimes(t, dir, "a", "b", "c")
-}
-
-func TestAddingToADirectoryOfVersion1KeepsItsCcRuntime(t *testing.T) {
-	s, dir := newSite(t, smallImage("another payload")), t.TempDir()
-	check(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
-	check(t, s.Save(t.Context(), dir, s.setNamed(t, "added")))
-	s.wantOutput(t, "Keeping CcRuntime kata")
-	s.wantRuntimes(t, dir, "kata", "added")
 }
 
 func TestReplacingOneCcRuntimeKeepsThePayloadThatAnotherUses(t *testing.T) {

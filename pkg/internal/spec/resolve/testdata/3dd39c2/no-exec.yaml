@@ -1,0 +1,7 @@
+attestation:
+  kbs:
+    url: https://kbs.example.com
+config:
+  payloadImage: quay.io/kata-containers/kata-deploy:3.23.0
+  runtimeClasses:
+  - name: kata-qemu-snp
