@@ -14,7 +14,6 @@ import (
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/controlplane"
@@ -22,10 +21,7 @@ import (
 	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
 
-const (
-	badStatus sim.Rule = "a status breaks the conventions"
-	labelLost sim.Rule = "an installed node lost its class label"
-)
+const labelLost sim.Rule = "an installed node lost its class label"
 
 // history sees every version of every CcRuntime.
 type history struct {
@@ -41,8 +37,8 @@ func watchHistory(world *sim.World) (*history, error) {
 		if cr == nil || len(cr.Status.Conditions) == 0 {
 			return
 		}
-		if err := errors.Join(checkConditions(cr), checkCounts(cr)); err != nil {
-			world.Violate(badStatus, "%v, in %s", err, summary(cr))
+		if err := sim.CheckStatus(cr); err != nil {
+			world.Violate(sim.BadStatus, "%v, in %s", err, summary(cr))
 		}
 		h.mu.Lock()
 		defer h.mu.Unlock()
@@ -51,37 +47,6 @@ func watchHistory(world *sim.World) (*history, error) {
 			h.stalls = append(h.stalls, stalled.Reason+": "+stalled.Message)
 		}
 	})
-}
-
-// checkConditions holds a status to what kstatus and Flux expect.
-func checkConditions(cr *v1beta1.CcRuntime) error {
-	var err error
-	var states []string
-	for _, condition := range cr.Status.Conditions {
-		holds, isAttested := condition.Status == metav1.ConditionTrue, condition.Type == v1beta1.ConditionAttested
-		if holds && condition.Type != v1beta1.ConditionUpdateAvailable && !isAttested {
-			states = append(states, condition.Type)
-		}
-		err = errors.Join(err,
-			unless(holds || isAttested || condition.Type == v1beta1.ConditionReady, "%s is present but not True", condition.Type),
-			unless(condition.Message != "", "%s has no message", condition.Type),
-			unless(condition.ObservedGeneration == cr.Status.ObservedGeneration, "%s is of another generation", condition.Type))
-	}
-	return errors.Join(err,
-		unless(len(states) == 1, "exactly one of Ready, Reconciling and Stalled must be True, not %v", states),
-		unless(meta.FindStatusCondition(cr.Status.Conditions, v1beta1.ConditionReady) != nil, "Ready is absent"),
-		unless(cr.Status.ObservedGeneration >= 1 && cr.Status.ObservedGeneration <= cr.Generation, "observedGeneration is %d", cr.Status.ObservedGeneration))
-}
-
-func checkCounts(cr *v1beta1.CcRuntime) error {
-	nodes, total := cr.Status.InstallationStatus, cr.Status.TotalNodesCount
-	completed, failed := nodes.Completed.CompletedNodesCount, nodes.Failed.FailedNodesCount
-	sum := completed + failed + nodes.InProgress.InProgressNodesCount
-	ready := meta.IsStatusConditionTrue(cr.Status.Conditions, v1beta1.ConditionReady)
-	return errors.Join(
-		unless(sum == total || cr.DeletionTimestamp != nil, "the counts add up to %d of %d nodes", sum, total),
-		unless(!ready || completed == total && total > 0, "Ready with %d of %d nodes", completed, total),
-		unless(len(nodes.Completed.CompletedNodesList) == completed && len(nodes.Failed.FailedNodesList) == failed, "a list differs from its count"))
 }
 
 func summary(cr *v1beta1.CcRuntime) string {

@@ -23,10 +23,10 @@ import (
 	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
 
-const (
-	templateGeneration = "pod-template-generation"
-	statusDelay        = 500 * time.Millisecond
-)
+// TemplateGeneration is the label that says from which of its DaemonSet's templates a pod was made.
+const TemplateGeneration = "pod-template-generation"
+
+const statusDelay = 500 * time.Millisecond
 
 // daemonSetController works node by node. It also deletes the pods of deleted DaemonSets and nodes.
 type daemonSetController struct {
@@ -142,7 +142,7 @@ func ShouldRun(ds *appsv1.DaemonSet, node *corev1.Node) bool {
 // ShouldKeep reports whether a DaemonSet leaves its pod on a node.
 // A rolling update replaces all pods at once, which is the worst that it can do.
 func ShouldKeep(ds *appsv1.DaemonSet, pod *corev1.Pod, node *corev1.Node) bool {
-	outdated := pod.Labels[templateGeneration] != ds.Annotations[appsv1.DeprecatedTemplateGeneration]
+	outdated := pod.Labels[TemplateGeneration] != ds.Annotations[appsv1.DeprecatedTemplateGeneration]
 	if outdated && ds.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType {
 		return false
 	}
@@ -175,7 +175,7 @@ func (c *daemonSetController) createPod(ctx context.Context, ds *appsv1.DaemonSe
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	pod.Namespace, pod.GenerateName = ds.Namespace, ds.Name+"-"
 	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(ds, appsv1.SchemeGroupVersion.WithKind("DaemonSet"))}
-	pod.Labels[templateGeneration] = ds.Annotations[appsv1.DeprecatedTemplateGeneration]
+	pod.Labels[TemplateGeneration] = ds.Annotations[appsv1.DeprecatedTemplateGeneration]
 	pod.Spec.NodeName, pod.Spec.Tolerations = node, tolerations(ds)
 
 	c.await(node, ds.UID, true)

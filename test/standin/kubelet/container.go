@@ -2,7 +2,6 @@ package kubelet
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -98,14 +97,7 @@ func (c container) runInstaller(ctx context.Context) (string, int32) {
 	m.noteRevision()
 	m.noteHandlers(ctx)
 
-	var result Result
-	if json.Unmarshal(output, &result) == nil && call.Action != Preflight {
-		for _, class := range result.Classes {
-			if class.Ready {
-				m.show(class.Name)
-			}
-		}
-	}
+	m.with(func() { m.evidence.NoteResult(output) })
 	return string(output), code
 }
 

@@ -35,7 +35,7 @@ func (c container) runPayload(ctx context.Context, step Step) error {
 		return fmt.Errorf("%s cannot patch nodes", review.Spec.User)
 	}
 	if step == Install {
-		c.machine.show(everyClass)
+		c.machine.with(c.machine.evidence.NoteCustomInstall)
 		c.machine.AddForeignHandler(everyClass)
 	}
 	if step == Cleanup {

@@ -35,15 +35,14 @@ type Machine struct {
 	network    Network
 	// handlers are the runtime's as last seen, and foreign those that the installer did not add.
 	handlers, foreign []string
-	// shown are the classes that a result has called ready, and tried those of which a pod was tried.
-	shown, tried   []string
-	images         map[string]string
-	workers        map[types.UID]*podWorker
-	endBootRetries context.CancelFunc
-	revisions      []string
-	journal        []Step
-	holds          map[Step]chan struct{}
-	crashes        map[Step]string
+	evidence          Evidence
+	images            map[string]string
+	workers           map[types.UID]*podWorker
+	endBootRetries    context.CancelFunc
+	revisions         []string
+	journal           []Step
+	holds             map[Step]chan struct{}
+	crashes           map[Step]string
 }
 
 func newMachine(fleet *Fleet, node Node) *Machine {
@@ -163,7 +162,7 @@ func (m *Machine) Reimage(ctx context.Context) error {
 	}
 	m.Model().erase()
 	m.WipeImages()
-	m.with(func() { m.machineID, m.handlers, m.foreign, m.shown, m.tried = newMachineID(), nil, nil, nil, nil })
+	m.with(func() { m.machineID, m.handlers, m.foreign, m.evidence = newMachineID(), nil, nil, Evidence{} })
 	return m.PowerOn(ctx)
 }
 

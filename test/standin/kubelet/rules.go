@@ -1,8 +1,6 @@
 package kubelet
 
-import (
-	corev1 "k8s.io/api/core/v1"
-)
+import corev1 "k8s.io/api/core/v1"
 
 // This file lends the stand-in's rules to clusters that have no API server.
 
@@ -37,4 +35,16 @@ func SetWaiting(status *corev1.ContainerStatus, reason, message string) {
 func ReadNodeSpec(encoded []byte) (revision, payloadImage string) {
 	spec := parseSpec(encoded)
 	return spec.revision, spec.PayloadImage
+}
+
+// Environment lets later variables win, as the kubelet does. One that comes from a field has that field's path as its value.
+func Environment(variables []corev1.EnvVar) map[string]string {
+	values := map[string]string{}
+	for _, variable := range variables {
+		values[variable.Name] = variable.Value
+		if from := variable.ValueFrom; from != nil && from.FieldRef != nil {
+			values[variable.Name] = from.FieldRef.FieldPath
+		}
+	}
+	return values
 }

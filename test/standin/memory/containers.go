@@ -52,6 +52,7 @@ func (w *podWork) runInstaller(spec *corev1.Container, imageID string) (string, 
 	for range w.host.Model.Restarts() - before {
 		w.countRestart()
 	}
+	w.host.Evidence.NoteResult(output)
 	return string(output), code
 }
 
@@ -64,6 +65,7 @@ func (w *podWork) runPayload(spec *corev1.Container, step kubelet.Step) (string,
 	switch step {
 	case kubelet.Install:
 		w.host.PayloadHandlers = payloadHandlers(spec)
+		w.host.Evidence.NoteCustomInstall()
 		w.countRestart()
 	case kubelet.Cleanup:
 		w.host.PayloadHandlers = nil

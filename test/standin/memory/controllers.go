@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ccruntime/ccruntime/test/standin/controllers"
 )
 
 // garbageMoves deletes the pods of deleted nodes, and the DaemonSets and MachineConfigs of deleted owners.
@@ -72,6 +74,9 @@ func (c *Cluster) newDaemonPod(ds *appsv1.DaemonSet, node string) *corev1.Pod {
 	// An earlier DaemonSet of the same name may have left a pod that is still stopping.
 	for Find[*corev1.Pod](c, pod.Name) != nil {
 		pod.Name += "-next"
+	}
+	if generation := ds.Annotations[appsv1.DeprecatedTemplateGeneration]; generation != "" {
+		pod.Labels[controllers.TemplateGeneration] = generation
 	}
 	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(ds, appsv1.SchemeGroupVersion.WithKind("DaemonSet"))}
 	return pod

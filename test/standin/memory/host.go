@@ -31,10 +31,19 @@ type Host struct {
 	DiskPressure bool `json:"-"`
 	// BrokerRefuses has the key broker give this machine's guests no resource.
 	BrokerRefuses bool `json:"-"`
+	// DrainFault is why the MCO cannot drain the node. It is empty if it can.
+	DrainFault string `json:"-"`
+	// StaleHandlers keeps the Node's list of handlers as it is, even over a reboot.
+	StaleHandlers bool `json:"-"`
 	// Runtime is the one that the machine has from its next boot. The default is CRI-O 1.33.
 	Runtime string `json:"-"`
 	// KubeletPulled holds the images that the kubelet has put into the storage that the boot unit shares.
 	KubeletPulled []string `json:"-"`
+
+	// Journal lists the steps that have begun since the machine joined, or was restored.
+	Journal []kubelet.Step `json:"-"`
+	// Evidence holds what has earned the machine its class labels.
+	Evidence kubelet.Evidence `json:"-"`
 
 	// Off is true while the machine has no power.
 	Off bool `json:"off,omitempty"`
@@ -55,6 +64,18 @@ type Host struct {
 // IsUp reports whether the machine has power and has booted.
 func (h *Host) IsUp() bool { return !h.Off && h.RebootingInto == "" }
 
+// Count says how often a step has begun.
+func (h *Host) Count(step kubelet.Step) (count int) {
+	for _, begun := range h.Journal {
+		if begun == step {
+			count++
+		}
+	}
+	return count
+}
+
+func (h *Host) begin(step kubelet.Step) { h.Journal = append(h.Journal, step) }
+
 // Handlers lists what the running runtime offers beyond its default.
 func (h *Host) Handlers() []string {
 	if !h.IsUp() {
@@ -66,7 +87,7 @@ func (h *Host) Handlers() []string {
 // Host returns a node's machine, or nil.
 func (c *Cluster) Host(node string) *Host { return c.hosts[node] }
 
-// Join boots a new Linux machine with KVM, and registers its Node.
+// Join boots a new Linux machine with KVM, and registers its Node. The labels may name another architecture or system.
 func (c *Cluster) Join(name string, labels map[string]string) {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{
 		Name:   name,
@@ -89,7 +110,10 @@ func (c *Cluster) Leave(name string) {
 // Reimage gives a node a fresh disk, and boots it. Its Node object and its pods stay.
 func (c *Cluster) Reimage(name string) {
 	c.halt(name)
-	c.hosts[name].Model = &kubelet.Model{}
+	host := c.hosts[name]
+	host.Model, host.Evidence = &kubelet.Model{}, kubelet.Evidence{}
+	// The files of its MachineConfigs come with the new image.
+	c.check(host.Model.WriteFiles(map[string][]byte{kubelet.NodeSpecPath: host.NodeSpec}))
 	Edit(c, name, func(node *corev1.Node) { node.Status.NodeInfo.MachineID = fmt.Sprint("machine-", c.nextSerial()) })
 	c.boot(name)
 }
@@ -136,11 +160,15 @@ func (c *Cluster) halt(name string) {
 
 func (c *Cluster) boot(name string) {
 	host, bootID := c.hosts[name], fmt.Sprint("boot-", c.nextSerial())
-	c.check(host.Model.PowerOn(kubelet.Node{Name: name, Arch: "amd64", Runtime: cmp.Or(host.Runtime, "cri-o://1.33.0")}, bootID))
+	arch := Find[*corev1.Node](c, name).Labels[corev1.LabelArchStable]
+	c.check(host.Model.PowerOn(kubelet.Node{Name: name, Arch: arch, Runtime: cmp.Or(host.Runtime, "cri-o://1.33.0")}, bootID))
 	c.runBootUnit(host)
 	c.check(host.Model.RestartRuntime())
 	Edit(c, name, func(node *corev1.Node) {
-		node.Status.NodeInfo.BootID, node.Status.RuntimeHandlers = bootID, handlerList(host)
+		node.Status.NodeInfo.BootID = bootID
+		if !host.StaleHandlers {
+			node.Status.RuntimeHandlers = handlerList(host)
+		}
 		c.setReady(node, corev1.ConditionTrue)
 	})
 }
@@ -152,6 +180,7 @@ func (c *Cluster) runBootUnit(host *Host) bool {
 	if revision == "" || revision == host.Model.Revision() {
 		return true
 	}
+	host.begin(kubelet.BootInstall)
 	failure := ""
 	if image, err := c.Registry.Resolve(payload); err != nil {
 		failure = fmt.Sprintf("cannot pull %s: %v", payload, err)
@@ -186,7 +215,10 @@ func (c *Cluster) handlerListMoves() []Move {
 	var moves []Move
 	for _, node := range All[*corev1.Node](c) {
 		host := c.hosts[node.Name]
-		if list := handlerList(host); host.IsUp() && !slices.Equal(list, node.Status.RuntimeHandlers) {
+		if !host.IsUp() || host.StaleHandlers {
+			continue
+		}
+		if list := handlerList(host); !slices.Equal(list, node.Status.RuntimeHandlers) {
 			moves = append(moves, Move{node.Name + " lists its handlers", func() {
 				Edit(c, node.Name, func(node *corev1.Node) { node.Status.RuntimeHandlers = list })
 			}})

@@ -140,6 +140,10 @@ func (c *Cluster) updateMoves() []Move {
 			moves = append(moves, Move{node.Name + " degrades", func() {
 				c.setState(node.Name, names[0], mco.Degraded, fmt.Sprintf("machineconfig %q not found", names[missing]))
 			}})
+		case c.hosts[node.Name].DrainFault != "" && c.planUpdate(configs[0], configs[1]).Reboots:
+			if !degraded {
+				moves = append(moves, Move{node.Name + " cannot be drained", func() { c.failDrain(node.Name, names[0]) }})
+			}
 		default:
 			c.checkHarm(node, configs[1])
 			moves = append(moves, c.updateMove(node, configs[0], configs[1]))
@@ -166,6 +170,11 @@ func (c *Cluster) setState(name, current, state, reason string) {
 	Edit(c, name, func(node *corev1.Node) {
 		node.Annotations[mco.CurrentConfig], node.Annotations[mco.State], node.Annotations[mco.Reason] = current, state, reason
 	})
+}
+
+func (c *Cluster) failDrain(name, current string) {
+	c.Cordon(name, true)
+	c.setState(name, current, mco.Degraded, c.hosts[name].DrainFault)
 }
 
 func (c *Cluster) beginReboot(node *corev1.Node, config *mcfgv1.MachineConfig) {

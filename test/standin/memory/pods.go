@@ -141,14 +141,18 @@ func (w *podWork) start() {
 		return
 	}
 	status.PodIP = "192.0.2.1"
+	if spec.RuntimeClassName != nil {
+		w.host.begin(kubelet.Sandbox)
+		w.host.Evidence.NoteTried(Find[*nodev1.RuntimeClass](w.Cluster, *spec.RuntimeClassName).Handler)
+	}
 	w.run.Files, _ = w.configMapFiles(w.pod)
 	w.runFrom(0)
 }
 
-// sandboxError says, in CRI-O's and the kubelet's words, why the runtime cannot make the pod's sandbox.
+// sandboxError says, in the runtime's and the kubelet's words, why the runtime cannot make the pod's sandbox.
 func (w *podWork) sandboxError() error {
 	if w.host.NoPodNetwork && !w.pod.Spec.HostNetwork {
-		return errors.New("rpc error: code = Unknown desc = failed to create pod network sandbox: no CNI configuration file in /etc/kubernetes/cni/net.d/")
+		return errors.New("rpc error: code = Unknown desc = " + w.networkFailure())
 	}
 	name := w.pod.Spec.RuntimeClassName
 	if name == nil {
@@ -165,6 +169,14 @@ func (w *podWork) sandboxError() error {
 		return errors.New("rpc error: code = Unknown desc = " + failure)
 	}
 	return nil
+}
+
+func (w *podWork) networkFailure() string {
+	if strings.HasPrefix(w.host.Runtime, "containerd") {
+		const cause = `plugin type="bridge" failed (add): failed to allocate for range 0: no IP addresses available in range set`
+		return fmt.Sprintf("failed to setup network for sandbox %q: %s", w.pod.UID, cause)
+	}
+	return "failed to create pod network sandbox: no CNI configuration file in /etc/kubernetes/cni/net.d/"
 }
 
 func (w *podWork) recordEvent(reason, message string) {
@@ -214,7 +226,11 @@ func (w *podWork) runFrom(first int) {
 		if !isInit {
 			w.pod.Status.Phase, status.Ready = corev1.PodRunning, true
 		}
-		if kubelet.StepOf(spec) != "" || !isInit && w.runsOnce() {
+		step := kubelet.StepOf(spec)
+		if step != "" {
+			w.host.begin(step)
+		}
+		if step != "" || !isInit && w.runsOnce() {
 			w.run.State, w.run.Container = Working, i
 			return
 		}
@@ -265,6 +281,7 @@ func (w *podWork) stop() {
 	for i, status := range w.pod.Status.ContainerStatuses {
 		if hook := w.pod.Spec.Containers[i]; status.State.Running != nil && hook.Lifecycle != nil && hook.Lifecycle.PreStop != nil && hook.Lifecycle.PreStop.Exec != nil {
 			hook.Command, hook.Args = hook.Lifecycle.PreStop.Exec.Command, nil
+			w.host.begin(kubelet.StepOf(&hook))
 			w.runContainer(&hook, status.ImageID)
 		}
 	}

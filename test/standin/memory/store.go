@@ -9,6 +9,7 @@ import (
 
 	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -90,8 +91,18 @@ func (c *Cluster) put(object client.Object) bool {
 		// This is the only record of when a MachineConfig was last written.
 		config.ManagedFields = []metav1.ManagedFieldsEntry{{Operation: metav1.ManagedFieldsOperationUpdate, Time: new(c.timestamp())}}
 	}
+	if ds, ok := object.(*appsv1.DaemonSet); ok && old != nil {
+		noteTemplateChange(old.(*appsv1.DaemonSet), ds)
+	}
 	c.insert(object)
 	return true
+}
+
+// noteTemplateChange makes the pods of the old template outdated, so that a rolling update replaces them.
+func noteTemplateChange(old, ds *appsv1.DaemonSet) {
+	if !equality.Semantic.DeepEqual(old.Spec.Template, ds.Spec.Template) {
+		metav1.SetMetaDataAnnotation(&ds.ObjectMeta, appsv1.DeprecatedTemplateGeneration, fmt.Sprint(ds.Generation))
+	}
 }
 
 func (c *Cluster) insert(object client.Object) {

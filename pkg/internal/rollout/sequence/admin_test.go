@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/test/standin/mco"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
 )
 
@@ -34,6 +35,41 @@ func (s *scene) admin(title string, move func()) {
 func (s *scene) create(name string, changes ...change) {
 	s.Helper()
 	s.admin("create CcRuntime "+name, func() { s.must(s.world.Create(newRuntime(name, changes...))) })
+}
+
+// install creates CcRuntime kata, waits until it is Ready, and starts the counts again.
+func (s *scene) install(changes ...change) {
+	s.Helper()
+	// Letting the cluster run ahead of the manager takes far fewer passes.
+	s.manual = true
+	s.create("kata", changes...)
+	s.await(func() error { return unless(isReady(s.runtime("kata")), "kata is not Ready") })
+	s.manual = false
+	s.forgetDisruptions()
+}
+
+// restartManager starts a manager that remembers nothing.
+func (s *scene) restartManager(installerImage string) {
+	s.Helper()
+	s.admin("restart the manager with "+installerImage, func() { s.manager = newManager(s.world, installerImage) })
+}
+
+func (s *scene) add(object client.Object) {
+	s.Helper()
+	s.admin("create "+memory.KindOf(object)+" "+object.GetName(), func() { s.must(s.world.Create(object)) })
+}
+
+// deleteEvery deletes all objects of a kind that are in the operator's namespace.
+func deleteEvery[T client.Object](s *scene) {
+	s.Helper()
+	var kind T
+	s.admin("delete every "+memory.KindOf(kind)+" of ours", func() {
+		for _, object := range memory.All[T](s.world) {
+			if object.GetNamespace() == namespace {
+				s.must(s.world.Delete(object))
+			}
+		}
+	})
 }
 
 func (s *scene) edit(name, what string, changes ...change) {
@@ -82,6 +118,32 @@ func (s *scene) join(node, team string) {
 	})
 }
 
+// addNode adds a node before the story begins. Each label is key=value.
+func (s *scene) addNode(name string, nodeLabels ...string) {
+	s.Helper()
+	parsed, err := labels.ConvertSelectorToLabelsMap(strings.Join(nodeLabels, ","))
+	s.must(err)
+	s.asBackground(func() { s.world.Join(name, parsed) })
+}
+
+// addPool adds a custom pool whose nodes differ from workers, before the story begins.
+func (s *scene) addPool(role string) {
+	s.Helper()
+	s.asBackground(func() {
+		s.must(s.world.Create(mco.NewConfig("50-"+role, role, map[string]string{"/etc/" + role: role})))
+		s.must(s.world.Create(mco.NewPool(role)))
+	})
+}
+
+func (s *scene) setTaints(node string, taints ...corev1.Taint) {
+	memory.Edit(s.world, node, func(node *corev1.Node) { node.Spec.Taints = taints })
+}
+
+func (s *scene) scrap(node string) {
+	s.Helper()
+	s.admin("scrap "+node, func() { s.world.Leave(node) })
+}
+
 func (s *scene) powerOff(node string) {
 	s.Helper()
 	s.admin("power off "+node, func() { s.world.PowerOff(node) })
@@ -97,9 +159,14 @@ var annotateCommand = regexp.MustCompile("`(?:oc|kubectl) annotate ccruntime (\\
 // follow runs the annotate command in a CcRuntime's message.
 func (s *scene) follow(name string) {
 	s.Helper()
-	command := annotateCommand.FindStringSubmatch(s.message(name))
+	s.runCommandIn(s.message(name))
+}
+
+func (s *scene) runCommandIn(message string) {
+	s.Helper()
+	command := annotateCommand.FindStringSubmatch(message)
 	if command == nil {
-		s.Fatalf("there is no command in %q", s.message(name))
+		s.Fatalf("there is no command in %q", message)
 	}
 	s.edit(command[1], "run the command in its message", annotated(command[2], strings.ReplaceAll(command[3], "$(date +%s)", fmt.Sprint(s.world.Now().Unix()))))
 }

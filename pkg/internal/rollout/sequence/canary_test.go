@@ -60,6 +60,16 @@ func (s *scene) canariesMade() (count int) {
 func TestTheLabelAndTheNextNodeWaitForTheCanary(t *testing.T) {
 	each(t, paced, func(t *testing.T, m method) {
 		s := m.start(t)
+		release := s.hold(startOfCanary)
+		s.settle()
+		s.expectStatus(reconciling, v1beta1.ReasonCanary, "worker-0")
+		s.expectSchedulable(qemu)
+		s.expectOutcomes(v1beta1.OutcomeUntested)
+		// A first install by DaemonSet starts with a whole wave, so it names no single node.
+		if named := s.runtime("kata").Status.CanaryNode; s.world.HasMCO() && named != "worker-0" {
+			t.Errorf("the canary node is %q", named)
+		}
+		release()
 		s.playUntil("worker-0 starts", "canary")
 		s.must(unless(slices.Equal(s.touched(), []string{"worker-0"}), "%v were touched", s.touched()))
 		for _, write := range s.world.Writes {
@@ -72,6 +82,8 @@ func TestTheLabelAndTheNextNodeWaitForTheCanary(t *testing.T) {
 		s.expectOutcomes(good)
 		s.must(unless(s.canariesMade() == 2 && len(namesOf[*nodev1.RuntimeClass](s, "canary"))+len(namesOf[*corev1.Pod](s, "canary")) == 0,
 			"%d canaries were made, and these are left: %v", s.canariesMade(), namesOf[*corev1.Pod](s, "canary")))
+		s.expectDisrupted(m.disruption, bothWorkers...)
+		s.expectNeverStalled()
 	})
 }
 
@@ -207,4 +219,56 @@ func TestCostlyClassesGetACanaryOnlyIfAsked(t *testing.T) {
 	s.converge()
 	s.expectNeverUnlabelled("kata-remote", "worker-0", "worker-1")
 	s.must(unless(s.canariesMade() == 2, "%d canaries were made", s.canariesMade()))
+}
+
+func TestACanaryThatIsLeftOverDoesNotStallASuspendedRuntime(t *testing.T) {
+	t.Parallel()
+	s := daemonSet.onOne().start(t)
+	s.world.Policy = func(write memory.Write) error { return unless(write.Verb() != "delete", "no deletions") }
+	s.settle()
+	s.expectSchedulable(qemu, "worker-0")
+	s.must(unless(len(namesOf[*corev1.Pod](s, "canary")) == 1, "no canary is left over"))
+
+	s.admin("suspend kata while the manager is down, and allow deletions", func() {
+		memory.Edit[*v1beta1.CcRuntime](s.world, "kata", suspended(true))
+		s.world.Policy, s.manager = nil, newManager(s.world, installerV1)
+	})
+	s.converge()
+	s.expectSet("canaries", namesOf[*corev1.Pod](s, "canary"))
+}
+
+// This also shows that the invariants notice a label that no pod has earned.
+func TestWithCanariesOffNoPodIsTried(t *testing.T) {
+	t.Parallel()
+	s := daemonSet.onOne().start(t, func(cr *v1beta1.CcRuntime) { cr.Spec.Rollout.Canary.Disabled = true })
+	s.tolerate(kubelet.LabelUnverified)
+	s.converge()
+	s.must(unless(s.canariesMade() == 0, "%d canaries were made", s.canariesMade()))
+	s.must(unless(slices.Contains(s.invariants.excused, kubelet.LabelUnverified), "the invariants have not noticed the label"))
+}
+
+func TestAFirstInstallWhoseCanariesCannotBeTriedKeepsNoClassOff(t *testing.T) {
+	each(t, []method{daemonSet, workerRole}, func(t *testing.T, m method) {
+		s := m.cluster(t, "", "", "")
+		s.invariants.exposure.canariesBlocked = true
+		s.world.Host("worker-0").Full = true
+		s.world.Host("worker-1").NoPodNetwork = true
+		networkFailure := "no CNI configuration"
+		if !s.world.HasMCO() {
+			s.switchRuntime("worker-1", "containerd://2.2.1")
+			networkFailure = "no IP addresses"
+		}
+		s.world.Policy = func(write memory.Write) error {
+			isRefused := isCanary(write) && write.Object().(*corev1.Pod).Spec.NodeName == "worker-2"
+			return unless(!isRefused, "denied by a policy")
+		}
+		s.create("kata")
+		s.converge()
+		s.expectDisrupted(m.disruption, threeWorkers...)
+		s.expectOutcomes(notProved)
+		class := s.runtime("kata").Status.Classes[0]
+		s.must(unless(class.Ready == 3 && class.NotProved == 3, "the class is %+v", class))
+		s.expectWarning("enough resource: memory", networkFailure, "denied by a policy")
+		s.expectNeverStalled()
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,9 +15,11 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
 )
 
@@ -66,17 +69,61 @@ func (s *scene) checkNode(node *corev1.Node) (err error) {
 			revision = cr.Status.Revision
 			pinned, pullErr := s.world.Registry.Resolve(image)
 			err = errors.Join(err, pullErr, unless(host.Model.Image() == pinned, "%s has %s, not %s", node.Name, host.Model.Image(), image))
+			hasDoneLabel := node.Labels[kataDoneLabel] == "true" || cr.Spec.Config.InstallDoneLabel != nil
+			err = errors.Join(err, unless(hasDoneLabel, "%s lacks %s", node.Name, kataDoneLabel))
 		}
 	}
 	if slices.Sort(handlers); len(handlers) == 0 {
-		ours := slices.DeleteFunc(slices.Concat(slices.Sorted(maps.Keys(node.Labels)), slices.Sorted(maps.Keys(node.Annotations))), func(key string) bool {
-			return !strings.Contains(key, "ccruntime") && !strings.Contains(key, "containers.")
-		})
-		err = errors.Join(err, unless(len(ours) == 0, "%s still has %v", node.Name, ours), unless(host.NodeSpec == nil, "%s still has our MachineConfig", node.Name))
+		err = errors.Join(err, s.checkClean(node.Name))
 	}
 	return errors.Join(err,
 		unless(slices.Equal(slices.Sorted(slices.Values(host.Handlers())), handlers), "%s offers %v, not %v", node.Name, host.Handlers(), handlers),
 		unless(host.Model.Revision() == revision, "%s has revision %q, not %q", node.Name, host.Model.Revision(), revision))
+}
+
+// ourKey matches the labels and annotations that the manager, a custom payload or a hook puts on a node.
+var ourKey = regexp.MustCompile(`ccruntime|containers\.|^cc-`)
+
+// checkClean wants a node to have no trace of any CcRuntime.
+func (s *scene) checkClean(name string) error {
+	node, host := s.node(name), s.world.Host(name)
+	keys := slices.Concat(slices.Sorted(maps.Keys(node.Labels)), slices.Sorted(maps.Keys(node.Annotations)))
+	ours := slices.DeleteFunc(keys, func(key string) bool { return !ourKey.MatchString(key) })
+	return errors.Join(
+		unless(len(ours) == 0, "%s still has %v", name, ours),
+		unless(host.NodeSpec == nil, "%s still has our MachineConfig", name),
+		unless(host.Model.Revision() == "" && len(host.Handlers()) == 0, "%s still has files or handlers", name))
+}
+
+// awaitInstalled waits until CcRuntime kata is Ready, exactly these nodes have it, and the others have no trace of it.
+// Unlike converge, it works nothing out from the spec, so it suits any selector, taints and hardware.
+func (s *scene) awaitInstalled(nodes ...string) {
+	s.Helper()
+	s.await(func() error {
+		cr := s.runtime("kata")
+		err := unless(isReady(cr), "kata is not Ready")
+		for _, node := range s.nodes() {
+			revision := s.world.Host(node.Name).Model.Revision()
+			switch {
+			case !slices.Contains(nodes, node.Name):
+				err = errors.Join(err, s.checkClean(node.Name))
+			case !isCustom(cr):
+				err = errors.Join(err,
+					unless(revision == cr.Status.Revision, "%s has revision %q, not %q", node.Name, revision, cr.Status.Revision),
+					unless(node.Labels[kataDoneLabel] == "true", "%s lacks %s", node.Name, kataDoneLabel))
+			}
+		}
+		return err
+	})
+	s.expectCompleted(nodes...)
+}
+
+// deleteOnly deletes a CcRuntime, and waits until it is gone. It says nothing of what is left.
+func (s *scene) deleteOnly(name string) {
+	s.Helper()
+	s.delete(s.runtime(name))
+	s.settle()
+	s.must(unless(s.runtime(name) == nil, "%s is still there", name))
 }
 
 // deleteAll deletes every CcRuntime, and waits until nothing of theirs is left.
@@ -88,13 +135,18 @@ func (s *scene) deleteAll() {
 		}
 	}
 	s.await(func() error {
-		left := slices.Concat(
-			namesOf[*v1beta1.CcRuntime](s, ""), namesOf[*appsv1.DaemonSet](s, ""), namesOf[*corev1.ConfigMap](s, ""), namesOf[*nodev1.RuntimeClass](s, ""),
-			namesOf[*corev1.Pod](s, "ccruntime"), namesOf[*rbacv1.ClusterRoleBinding](s, "ccruntime"),
-			namesOf[*mcfgv1.MachineConfig](s, "ccruntime"), namesOf[*mcfgv1.MachineConfigPool](s, "ccruntime"))
+		left := append(s.ourObjects(), namesOf[*corev1.Pod](s, "ccruntime")...)
 		return unless(len(left) == 0, "these are left: %s", strings.Join(left, ", "))
 	})
 	s.converge()
+}
+
+// ourObjects lists the CcRuntimes and what the manager may have made for them, but for pods.
+func (s *scene) ourObjects() []string {
+	return slices.Concat(
+		namesOf[*v1beta1.CcRuntime](s, ""), namesOf[*appsv1.DaemonSet](s, ""), namesOf[*corev1.ConfigMap](s, ""),
+		namesOf[*nodev1.RuntimeClass](s, ""), namesOf[*rbacv1.ClusterRoleBinding](s, "ccruntime"),
+		namesOf[*mcfgv1.MachineConfig](s, "ccruntime"), namesOf[*mcfgv1.MachineConfigPool](s, "ccruntime"))
 }
 
 func namesOf[T client.Object](s *scene, containing string) (names []string) {
@@ -140,9 +192,14 @@ func (s *scene) message(name string) string {
 // expectStatus checks which condition of CcRuntime kata holds, its reason, and some words of its message.
 func (s *scene) expectStatus(condition, reason string, words ...string) {
 	s.Helper()
-	found := meta.FindStatusCondition(s.runtime("kata").Status.Conditions, condition)
+	s.expectStatusOf("kata", condition, reason, words...)
+}
+
+func (s *scene) expectStatusOf(name, condition, reason string, words ...string) {
+	s.Helper()
+	found := meta.FindStatusCondition(s.runtime(name).Status.Conditions, condition)
 	if found == nil || found.Status != metav1.ConditionTrue || found.Reason != reason {
-		s.Fatalf("kata is not %s with reason %s, but has %v", condition, reason, s.runtime("kata").Status.Conditions)
+		s.Fatalf("%s is not %s with reason %s, but has %v", name, condition, reason, s.runtime(name).Status.Conditions)
 	}
 	for _, word := range words {
 		s.must(unless(strings.Contains(found.Message, word), "the message lacks %q: %s", word, found.Message))
@@ -188,4 +245,103 @@ func (s *scene) touched() []string {
 		nodes = append(nodes, disruption.Node)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(nodes)))
+}
+
+// expectSet compares two lists in any order.
+func (s *scene) expectSet(what string, got []string, want ...string) {
+	s.Helper()
+	got, want = slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))
+	s.must(unless(slices.Equal(got, want), "%s: %v, want %v", what, got, want))
+}
+
+// expectDisrupted wants a disruption of one kind for each time that a node is named, and no other
+// of either kind. It then starts the counts again.
+func (s *scene) expectDisrupted(kind memory.DisruptionKind, nodes ...string) {
+	s.Helper()
+	var got []string
+	for _, disruption := range s.world.Disruptions {
+		s.must(unless(disruption.Kind == kind, "%s had a %s", disruption.Node, disruption.Kind))
+		got = append(got, disruption.Node)
+	}
+	s.expectSet(string(kind)+"s", got, nodes...)
+	s.forgetDisruptions()
+}
+
+// expectNoDisruption settles, and wants neither a reboot nor a restart since the counts started.
+func (s *scene) expectNoDisruption() {
+	s.Helper()
+	s.settle()
+	s.expectSet("disrupted nodes", s.touched())
+}
+
+// expectNeverStalled is for stories in which no person had to act, other than for these reasons.
+func (s *scene) expectNeverStalled(except ...string) {
+	s.Helper()
+	for reason, message := range s.invariants.stalls {
+		s.must(unless(slices.Contains(except, reason), "a CcRuntime was Stalled with reason %s: %s", reason, message))
+	}
+}
+
+// expectCompleted checks which nodes the status of CcRuntime kata lists as installed.
+func (s *scene) expectCompleted(nodes ...string) {
+	s.Helper()
+	s.expectSet("completed nodes", s.runtime("kata").Status.InstallationStatus.Completed.CompletedNodesList, nodes...)
+}
+
+// expectFailed wants the status of CcRuntime kata to list a node as failed, with an error that has some words.
+func (s *scene) expectFailed(node string, words ...string) {
+	s.Helper()
+	status := s.runtime("kata").Status
+	nodes := slices.Concat(status.InstallationStatus.Failed.FailedNodesList, status.UnInstallationStatus.Failed.FailedNodesList)
+	for _, failed := range nodes {
+		if failed.Name == node {
+			s.expectWords(failed.Error, words)
+			return
+		}
+	}
+	s.Fatalf("%s is not among the failed nodes %v", node, nodes)
+}
+
+// expectSchedulable checks which nodes a RuntimeClass selects, whatever their taints.
+func (s *scene) expectSchedulable(className string, nodes ...string) {
+	s.Helper()
+	var got []string
+	class := memory.Find[*nodev1.RuntimeClass](s.world, className)
+	for _, node := range s.nodes() {
+		if class != nil && labels.SelectorFromValidatedSet(class.Scheduling.NodeSelector).Matches(labels.Set(node.Labels)) {
+			got = append(got, node.Name)
+		}
+	}
+	s.expectSet("nodes for "+className, got, nodes...)
+}
+
+// begun lists the nodes on which a step has begun.
+func (s *scene) begun(step kubelet.Step) (nodes []string) {
+	for _, node := range s.nodes() {
+		if s.world.Host(node.Name).Count(step) > 0 {
+			nodes = append(nodes, node.Name)
+		}
+	}
+	return nodes
+}
+
+func (s *scene) expectBegun(step kubelet.Step, nodes ...string) {
+	s.Helper()
+	s.expectSet("nodes that began "+string(step), s.begun(step), nodes...)
+}
+
+// expectJournal checks the steps that have begun on a node. A step that is tried again counts once.
+func (s *scene) expectJournal(node string, want ...kubelet.Step) {
+	s.Helper()
+	got := slices.Compact(slices.Clone(s.world.Host(node).Journal))
+	s.must(unless(slices.Equal(got, want), "%s saw %v, want %v", node, got, want))
+}
+
+// expectNoWritesTo checks that the manager has left an object alone.
+func (s *scene) expectNoWritesTo(object client.Object) {
+	s.Helper()
+	for _, write := range s.world.Writes {
+		isSame := memory.KindOf(write.Object()) == memory.KindOf(object) && write.Object().GetName() == object.GetName()
+		s.must(unless(!isSame, "the manager asked to %s %s", write.Verb(), object.GetName()))
+	}
 }

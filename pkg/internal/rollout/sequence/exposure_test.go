@@ -3,12 +3,14 @@ package sequence
 import (
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
-	"github.com/ccruntime/ccruntime/test/standin/mco"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
 )
 
@@ -75,7 +77,7 @@ func (v *invariants) checkExposure() {
 // isPacedByUs is false for a shared pool, and for a first install that reboots nothing.
 func (v *invariants) isPacedByUs(cr *v1beta1.CcRuntime, node *corev1.Node) bool {
 	if v.world.HasMCO() {
-		return v.world.PoolOf(node) != mco.Worker && node.Labels[v1beta1.LabelOwner] == cr.Name
+		return v.world.PoolOf(node) == ourPool && node.Labels[v1beta1.LabelOwner] == cr.Name
 	}
 	return slices.ContainsFunc(cr.Status.History, func(r v1beta1.RevisionStatus) bool { return r.Outcome == v1beta1.OutcomeGood })
 }
@@ -90,6 +92,49 @@ func (v *invariants) checkNewLabels(writes []memory.Write) {
 				v.world.Host(node.Name).Model.ShimError(class) != "" && node.Labels[v1beta1.LabelTask] == write.Before.GetLabels()[v1beta1.LabelTask] {
 				v.violate(labelWithoutPod, "%s for %s", node.Name, class)
 			}
+		}
+	}
+}
+
+// assumeEvidence takes the classes that a restored node has as proved, since a saved cluster does not say how they were.
+func assumeEvidence(world *memory.Cluster) {
+	for _, node := range memory.All[*corev1.Node](world) {
+		host := world.Host(node.Name)
+		for _, class := range host.Handlers() {
+			host.Evidence.Assume(class)
+		}
+	}
+}
+
+// checkEvidence sees that a class goes on a node only after a result has called it ready, and a pod of it has started there.
+func (v *invariants) checkEvidence(writes []memory.Write) {
+	for _, write := range writes {
+		node, isNode := write.After.(*corev1.Node)
+		if !isNode {
+			continue
+		}
+		for key := range node.Labels {
+			class, isClass := strings.CutPrefix(key, v1beta1.LabelPrefixClass)
+			if !isClass || write.Before.GetLabels()[key] != "" {
+				continue
+			}
+			if err := v.world.Host(node.Name).Evidence.Check(class, !v.exposure.canariesBlocked); err != nil {
+				v.violate(kubelet.LabelUnverified, "%s: %v", node.Name, err)
+			}
+		}
+	}
+}
+
+// excuseIgnoredCanaries counts a canary as tried if a test has moved the clock on, and not let the kubelet pick it up.
+func (v *invariants) excuseIgnoredCanaries() {
+	for _, pod := range memory.All[*corev1.Pod](v.world) {
+		host := v.world.Host(pod.Spec.NodeName)
+		if host == nil || pod.Labels[v1beta1.LabelTask] != "canary" {
+			continue
+		}
+		isIgnored := host.Runs[pod.UID].State == "" && v.world.Now().Sub(pod.CreationTimestamp.Time) > time.Minute
+		if class := memory.Find[*nodev1.RuntimeClass](v.world, *pod.Spec.RuntimeClassName); isIgnored && class != nil {
+			host.Evidence.NoteTried(class.Handler)
 		}
 	}
 }

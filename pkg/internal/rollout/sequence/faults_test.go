@@ -136,8 +136,11 @@ func TestAPolicyThatProtectsOneNodeStopsNoOther(t *testing.T) {
 			s.await(func() error {
 				return unless(s.canSchedule(m.class, memory.Find[*corev1.Node](s.world, "worker-1")), "worker-1 takes no pods of %s", m.class)
 			})
+			s.wait(10 * time.Second)
+			s.expectStatus(stalled, reasonWriteRefused, "worker-0", "denied by a policy")
+			s.expectCounts(m.disruption, 0, 1)
 			s.expectLastingRefusal()
-			s.expectCounts(m.disruption, 1, 1)
+			s.expectDisrupted(m.disruption, bothWorkers...)
 		})
 	}
 }

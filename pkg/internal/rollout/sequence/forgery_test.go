@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
 )
 
@@ -18,6 +19,10 @@ func TestAFalseEventTakesNoClassAwayAndStopsNoRollout(t *testing.T) {
 		s := m.installed(t)
 		s.complain("worker-0", noHandler, s.world.Now().Add(time.Hour))
 		s.complain("worker-1", noHandler, s.world.Now().Add(time.Second))
+		s.linger(time.Minute)
+		s.expectJournal("worker-0")
+		s.expectBegun(s.proofStep(), "worker-1")
+		s.expectBegun(kubelet.Sandbox, "worker-1")
 		for range 3 {
 			s.wait(40 * time.Minute)
 			s.settle()
@@ -25,6 +30,8 @@ func TestAFalseEventTakesNoClassAwayAndStopsNoRollout(t *testing.T) {
 		}
 		s.expectNeverUnlabelled(qemu, "worker-0", "worker-1")
 		s.must(unless(s.canariesMade() == 2, "two Events caused %d canaries", s.canariesMade()))
+		s.expectNoDisruption()
+		s.expectNeverStalled()
 
 		s.complain("worker-0", noHandler, s.world.Now().Add(time.Hour))
 		s.edit("kata", "upgrade", m.upgrade...)

@@ -8,6 +8,7 @@ import (
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
@@ -24,7 +25,6 @@ const (
 	bystanderRebooted   sim.Rule = "a node that was not selected was rebooted"
 	labelWithoutPod     sim.Rule = "a node is labelled for a class of which no pod can start there"
 	unprovedSpread      sim.Rule = "a revision that no node has proved has reached more than one node"
-	unclearStatus       sim.Rule = "not exactly one of Ready, Reconciling and Stalled holds"
 )
 
 // invariants checks what must hold after every move.
@@ -39,16 +39,27 @@ type invariants struct {
 	// seenDisruptions and seenViolations say how much of the cluster's lists has been checked.
 	seenDisruptions, seenViolations int
 
+	// tolerated holds the rules that the test itself breaks, in the role of an admin. excused holds those that were broken.
+	tolerated, excused []sim.Rule
+	// stalls holds each message with which a CcRuntime has been Stalled, by reason.
+	stalls map[string]string
+
 	failures []error
 }
 
 func newInvariants(world *memory.Cluster) *invariants {
 	v := &invariants{world: world, mayReboot: map[string]bool{}, budget: budget{}, exposure: newExposure(world)}
+	v.stalls = map[string]string{}
 	v.noteSelection()
+	assumeEvidence(world)
 	return v
 }
 
 func (v *invariants) violate(rule sim.Rule, format string, args ...any) {
+	if slices.Contains(v.tolerated, rule) {
+		v.excused = append(v.excused, rule)
+		return
+	}
 	v.failures = append(v.failures, fmt.Errorf("%s: %s", rule, fmt.Sprintf(format, args...)))
 }
 
@@ -60,6 +71,8 @@ func (v *invariants) afterPass(cr *v1beta1.CcRuntime, writes []memory.Write, poo
 		v.checkSuspendedPass(writes, pools)
 	}
 	v.checkNewLabels(writes)
+	v.checkEvidence(writes)
+	v.checkStatus(cr.Name)
 	return v.check(cr)
 }
 
@@ -73,16 +86,27 @@ func (v *invariants) check(reconciled *v1beta1.CcRuntime) error {
 	}
 	for _, cr := range memory.All[*v1beta1.CcRuntime](v.world) {
 		v.checkBudget(cr, reconciled != nil && reconciled.Name == cr.Name)
-		if states := statesOf(cr); len(cr.Status.Conditions) > 0 && len(states) != 1 {
-			v.violate(unclearStatus, "%s is %v", cr.Name, states)
-		}
 	}
 	v.checkExposure()
+	v.excuseIgnoredCanaries()
 	for _, violation := range v.world.Violations[v.seenViolations:] {
 		v.violate(violation.Rule, "%s", violation.Detail)
 	}
 	v.seenViolations = len(v.world.Violations)
 	return errors.Join(v.failures...)
+}
+
+func (v *invariants) checkStatus(name string) {
+	cr := memory.Find[*v1beta1.CcRuntime](v.world, name)
+	if cr == nil {
+		return
+	}
+	if err := sim.CheckStatus(cr); err != nil {
+		v.violate(sim.BadStatus, "%s: %v", name, err)
+	}
+	if stall := meta.FindStatusCondition(cr.Status.Conditions, stalled); stall != nil {
+		v.stalls[stall.Reason] = stall.Message
+	}
 }
 
 func (v *invariants) pools() map[string]string {

@@ -39,6 +39,18 @@ var (
 	methods = []method{daemonSet, workerRole, ownPool, custom}
 )
 
+// onOne has the method install on the only worker.
+func (m method) onOne() method {
+	m.teams = []string{"a"}
+	return m
+}
+
+// onOneOfTwo puts worker-0 in team a, and worker-1 in team b.
+func (m method) onOneOfTwo() method {
+	m.teams = []string{"a", "b"}
+	return m
+}
+
 // start creates CcRuntime kata in a new cluster.
 func (m method) start(t *testing.T, more ...change) *scene {
 	t.Helper()

@@ -1,9 +1,11 @@
 package sequence
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/test/standin/memory"
 )
 
 func TestPeerPodsAreOfferedOnlyWhereTheAdaptorRuns(t *testing.T) {
@@ -28,4 +30,22 @@ func TestPeerPodsAreOfferedOnlyWhereTheAdaptorRuns(t *testing.T) {
 			s.expectCounts(m.disruption, 1, 1, 0)
 		})
 	}
+}
+
+func TestTheRemoteClassFollowsItsAdaptorBesideAnotherClass(t *testing.T) {
+	t.Parallel()
+	const remote = "kata-remote"
+	s := onKubernetes(t, "", "")
+	s.runAdaptor("worker-0", true)
+	s.create("kata", classes(qemu, remote))
+	s.settle()
+	s.expectSchedulable(qemu, bothWorkers...)
+	s.expectSchedulable(remote, "worker-0")
+
+	s.runAdaptor("worker-0", false)
+	s.runAdaptor("worker-1", true)
+	s.settle()
+	s.expectSchedulable(remote, "worker-1")
+	s.expectWords(fmt.Sprint(s.runtime("kata").Status.Classes), []string{"worker-0: NoAdaptor", "peerpods"})
+	s.expectDisrupted(memory.Restart, bothWorkers...)
 }

@@ -24,7 +24,13 @@ func (s *scene) preview(changes []change) view.Plan {
 	for _, apply := range changes {
 		apply(file)
 	}
-	cr, action := view.Propose(file, s.runtime("kata"), false, metav1.NewTime(s.world.Now()))
+	return s.previewFile(file, false)
+}
+
+// previewFile plans to apply a file with CcRuntime kata, which need not exist yet, or with remove to delete it.
+func (s *scene) previewFile(file *v1beta1.CcRuntime, remove bool) view.Plan {
+	s.Helper()
+	cr, action := view.Propose(file, s.runtime("kata"), remove, metav1.NewTime(s.world.Now()))
 	plan, cluster := s.manager.preview(s, cr)
 	preview, err := view.NewPlan(cr, action, plan, cluster)
 	s.must(err)

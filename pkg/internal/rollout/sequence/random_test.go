@@ -245,7 +245,7 @@ func (c *chaos) relabel() { c.assign(c.worker(), pick(c, "a", "a", "b", "")) }
 
 func (c *chaos) addOrRemoveNode() {
 	if name := c.worker(); len(c.nodes()) > 4 && c.random.IntN(2) == 0 {
-		c.admin("scrap "+name, func() { c.world.Leave(name) })
+		c.scrap(name)
 		c.beatTheMCO()
 		return
 	}

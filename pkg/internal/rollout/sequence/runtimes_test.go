@@ -1,6 +1,8 @@
 package sequence
 
 import (
+	"cmp"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -21,8 +23,12 @@ const (
 	payloadTypo, enclaveTypo = "registry.example/kata:typo", "registry.example/enclave-cc:typo"
 
 	qemu, clh, enclave = "kata-qemu", "kata-clh", "enclave-cc"
+	tdx, se            = "kata-qemu-tdx", "kata-qemu-se"
 
 	workerLabel = mco.NodeRole + mco.Worker
+	// asWorker and the like are labels for addNode.
+	asWorker, asMaster, asInfra = workerLabel + "=", mco.NodeRole + "master=", mco.NodeRole + "infra="
+	inTeamA                     = teamLabel + "=a"
 	// teamLabel is how an admin picks nodes for a CcRuntime. Its values are "a" and "b".
 	teamLabel = "team"
 	// kataDoneLabel and enclaveDoneLabel are "true" on installed nodes.
@@ -49,6 +55,27 @@ func forTeam(team string) change {
 	return func(cr *v1beta1.CcRuntime) {
 		cr.Spec.CcNodeSelector = &metav1.LabelSelector{MatchLabels: map[string]string{teamLabel: team}}
 	}
+}
+
+// selecting takes a selector in kubectl's syntax.
+func selecting(selector string) change {
+	parsed, err := metav1.ParseToLabelSelector(selector)
+	if err != nil {
+		panic(err)
+	}
+	return func(cr *v1beta1.CcRuntime) { cr.Spec.CcNodeSelector = parsed }
+}
+
+func inPool(name string) change {
+	return func(cr *v1beta1.CcRuntime) { cr.Spec.OpenShift.Pool = name }
+}
+
+func installedBy(method v1beta1.InstallMethod) change {
+	return func(cr *v1beta1.CcRuntime) { cr.Spec.InstallMethod = method }
+}
+
+func withAlias(class string) change {
+	return func(cr *v1beta1.CcRuntime) { cr.Spec.Config.DefaultRuntimeClassName = class }
 }
 
 func forAllWorkers(cr *v1beta1.CcRuntime) { cr.Spec.CcNodeSelector = nil }
@@ -96,10 +123,16 @@ func isCustom(cr *v1beta1.CcRuntime) bool { return len(cr.Spec.Config.InstallCmd
 
 func isSuspended(cr *v1beta1.CcRuntime) bool { return cr.Spec.Suspend && cr.DeletionTimestamp == nil }
 
-// selects relies on every cluster here having a worker, and on selectors having only matchLabels.
+// selects takes the default selector to mean the worker role, and a pool to have the nodes of its role.
 func selects(cr *v1beta1.CcRuntime, nodeLabels labels.Set) bool {
-	if cr.Spec.CcNodeSelector == nil {
-		return nodeLabels.Has(workerLabel)
+	selector := cr.Spec.CcNodeSelector
+	switch {
+	case selector == nil:
+		return nodeLabels.Has(mco.NodeRole + cmp.Or(cr.Spec.OpenShift.Pool, mco.Worker))
+	case len(selector.MatchExpressions) == 0:
+		// This is asked after every move, and parsing is slow.
+		return labels.SelectorFromValidatedSet(selector.MatchLabels).Matches(nodeLabels)
 	}
-	return labels.SelectorFromValidatedSet(cr.Spec.CcNodeSelector.MatchLabels).Matches(nodeLabels)
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	return err == nil && parsed.Matches(nodeLabels)
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
@@ -53,6 +54,11 @@ func TestAnUpgradeDisruptsEachSelectedNodeOnce(t *testing.T) {
 		s.edit("kata", "upgrade", m.upgrade...)
 		s.converge()
 		s.expectCounts(m.disruption, 1, 1)
+		if m.name != custom.name {
+			// One ConfigMap is the task's, and one is the record of revisions.
+			daemonSets, configMaps := namesOf[*appsv1.DaemonSet](s, ""), namesOf[*corev1.ConfigMap](s, "")
+			s.must(unless(len(daemonSets) <= 1 && len(configMaps) <= 2, "old objects pile up: %v and %v", daemonSets, configMaps))
+		}
 		return s
 	})
 }
@@ -68,13 +74,15 @@ func TestMaxUnavailableSetsTheSizeOfAWave(t *testing.T) {
 }
 
 func TestAnImageThatCannotBePulledDisruptsNoNode(t *testing.T) {
-	forEach(t, []method{daemonSet, ownPool}, "typo", func(t *testing.T, m method) *scene {
+	forEach(t, native, "typo", func(t *testing.T, m method) *scene {
 		s := m.installed(t)
 		s.edit("kata", "a payload that does not exist", payload(payloadTypo))
 		s.expectStalled("kata", v1beta1.ReasonImagePullFailed)
+		s.expectWords(s.message("kata"), []string{payloadTypo})
+		s.expectSchedulable(qemu, bothWorkers...)
 		s.edit("kata", "undo", payload(payloadV1))
 		s.converge()
-		s.expectCounts(m.disruption)
+		s.expectNoDisruption()
 		return s
 	})
 }
@@ -103,6 +111,10 @@ func TestADeletionInMidRolloutSparesTheNodesNotYetReached(t *testing.T) {
 		s.deleteAll()
 		if count := s.world.Count(m.disruption)["worker-1"]; count > 0 {
 			t.Errorf("worker-1 had %d %ss", count, m.disruption)
+		}
+		if s.world.HasMCO() {
+			s.expectCounts(memory.Reboot, 2)
+			s.expectCounts(memory.Restart)
 		}
 		return s
 	})

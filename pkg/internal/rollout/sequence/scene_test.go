@@ -9,13 +9,16 @@ import (
 	"testing"
 	"time"
 
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
 
 // These limits turn a loop without end into a failure.
@@ -33,6 +36,8 @@ type scene struct {
 	invariants *invariants
 	// manual keeps the manager from running by itself after each move.
 	manual bool
+	// held holds parts of the names of moves that may not be played for now.
+	held []string
 }
 
 // restore starts a scene from a saved cluster.
@@ -106,6 +111,12 @@ func (s *scene) runtimes() []*v1beta1.CcRuntime { return memory.All[*v1beta1.CcR
 
 func (s *scene) nodes() []*corev1.Node { return memory.All[*corev1.Node](s.world) }
 
+func (s *scene) node(name string) *corev1.Node { return memory.Find[*corev1.Node](s.world, name) }
+
+func (s *scene) pool(name string) *mcfgv1.MachineConfigPool {
+	return memory.Find[*mcfgv1.MachineConfigPool](s.world, name)
+}
+
 // do makes a move that is not the manager's.
 func (s *scene) do(title string, move func()) {
 	s.Helper()
@@ -172,6 +183,38 @@ func (s *scene) catchUp() {
 	s.rest()
 }
 
+// hold keeps back each move whose name has a text, until the returned function is called.
+func (s *scene) hold(text string) (release func()) {
+	s.held = append(s.held, text)
+	return func() {
+		i := slices.Index(s.held, text)
+		s.held = slices.Delete(s.held, i, i+1)
+	}
+}
+
+// These are parts of the names of moves, for hold and playUntil.
+const (
+	rendering     = "the MCO renders"
+	startOfCanary = "starts ccruntime-kata-canary"
+)
+
+// endOf is part of the name of the move with which a pod of CcRuntime kata ends a step.
+func endOf(step kubelet.Step) string { return "finishes ccruntime-kata-" + string(step) }
+
+func (s *scene) nextMove() (memory.Move, bool) {
+	for move := range s.world.Moves() {
+		if !slices.ContainsFunc(s.held, func(text string) bool { return strings.Contains(move.Name, text) }) {
+			return move, true
+		}
+	}
+	return memory.Move{}, false
+}
+
+// tolerate excuses harm that the test itself does, in the role of an admin.
+func (s *scene) tolerate(rules ...sim.Rule) {
+	s.invariants.tolerated = append(s.invariants.tolerated, rules...)
+}
+
 // playUntil plays the cluster's moves in their own order, up to and including the
 // first whose name has all the words. It fails if the cluster comes to rest first.
 func (s *scene) playUntil(words ...string) {
@@ -192,7 +235,7 @@ func (s *scene) playAll() {
 func (s *scene) playMoves(isLast func(name string) bool) bool {
 	s.Helper()
 	for range mostMoves {
-		move, ok := s.world.NextMove()
+		move, ok := s.nextMove()
 		if !ok {
 			return false
 		}
@@ -211,7 +254,7 @@ func (s *scene) settle() {
 		if s.manual {
 			s.catchUp()
 		}
-		if _, ok := s.world.NextMove(); !ok {
+		if _, ok := s.nextMove(); !ok {
 			s.invariants.atRest()
 			return
 		}

@@ -1,10 +1,12 @@
 package sequence
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
 )
 
@@ -45,8 +47,31 @@ func TestAFirstInstallWaitsForAWindow(t *testing.T) {
 		s.settle()
 		s.expectStatus(reconciling, v1beta1.ReasonWaitingForWindow)
 		s.expectCounts(m.disruption)
+		if m.name != custom.name {
+			s.expectBegun(kubelet.Preflight, bothWorkers...)
+		}
 		s.waitForWindow()
 		s.converge()
+		s.expectDisrupted(m.disruption, bothWorkers...)
+		s.must(unless(s.runtime("kata").Status.NextWindow == nil, "inside a window, the status names the next"))
+	})
+}
+
+func TestAWindowKeepsItsTimeZoneAndAnEditCanOpenIt(t *testing.T) {
+	// The clock starts at midnight UTC, which is 09:00 in Tokyo.
+	inTokyoAt := func(hour int) change {
+		window := v1beta1.Window{Schedule: fmt.Sprintf("0 %d * * *", hour), Duration: "2h", TimeZone: "Asia/Tokyo"}
+		return func(cr *v1beta1.CcRuntime) { cr.Spec.Rollout.Windows = []v1beta1.Window{window} }
+	}
+	each(t, paced, func(t *testing.T, m method) {
+		s := m.onOne().start(t, inTokyoAt(21))
+		s.expectNoDisruption()
+		noon := s.world.Now().Truncate(24 * time.Hour).Add(12 * time.Hour)
+		next := s.runtime("kata").Status.NextWindow
+		s.must(unless(next != nil && next.Time.Equal(noon), "the next window opens at %v, want %v", next, noon))
+		s.edit("kata", "a window that is open", inTokyoAt(8))
+		s.settle()
+		s.expectStatus(ready, v1beta1.ReasonInstalled)
 	})
 }
 
@@ -72,5 +97,6 @@ func TestADeletionWaitsForNoWindow(t *testing.T) {
 		s.delete(s.runtime("kata"))
 		s.settle()
 		s.must(unless(len(memory.All[*v1beta1.CcRuntime](s.world)) == 0, "kata is still there"))
+		s.expectDisrupted(m.disruption, bothWorkers...)
 	})
 }
