@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,7 +11,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/initdatafile"
-	"github.com/ccruntime/ccruntime/pkg/render"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/outfile"
 )
 
 var _ = register(newInitDataCommand)
@@ -57,7 +55,7 @@ Formats:
 	flags := cmd.Flags()
 	flags.Var(fileFlag{&c.manifest}, "add-to", "print this manifest with the initdata on each pod of a confidential class; - is stdin")
 	flags.BoolVarP(&c.inPlace, "in-place", "i", false, "with --add-to, change the file instead of printing it")
-	flags.BoolVar(&c.overwrite, "overwrite", false, "with --add-to, also replace initdata that ccruntime did not write")
+	flags.BoolVar(&c.overwrite, "overwrite", false, "with --add-to, also replace initdata that someone else wrote or edited")
 	cmd.MarkFlagsMutuallyExclusive("add-to", "output")
 	return cmd
 }
@@ -139,7 +137,7 @@ func (c *initDataCommand) add(cmd *cobra.Command, source initdatafile.Source) er
 		return fmt.Errorf("%s: %w", inputName(c.manifest), err)
 	}
 	if c.inPlace {
-		err = replaceFile(c.manifest, edited)
+		err = outfile.Write(outfile.File{Path: c.manifest, Data: edited})
 	} else {
 		_, err = cmd.OutOrStdout().Write(edited)
 	}
@@ -147,20 +145,4 @@ func (c *initDataCommand) add(cmd *cobra.Command, source initdatafile.Source) er
 		cmd.PrintErrln(phrase.Escaped(strings.Join(notes, "\n")))
 	}
 	return err
-}
-
-// replaceFile keeps the file's mode and any link to it. A full disk leaves the old content whole.
-func replaceFile(name string, content []byte) error {
-	name, err := filepath.EvalSymlinks(name)
-	if err != nil {
-		return err
-	}
-	info, err := os.Stat(name)
-	if err != nil {
-		return err
-	}
-	if err := writeFiles(filepath.Dir(name), info.Mode().Perm(), render.File{Name: filepath.Base(name), Data: content}); err != nil {
-		return err
-	}
-	return os.Chmod(name, info.Mode().Perm()) // The umask may have taken some of it.
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/mirror"
+	"github.com/ccruntime/ccruntime/pkg/render"
 )
 
 var _ = register(newMirrorCommand)
@@ -191,15 +192,15 @@ func (m *mirrorCommand) write(cmd *cobra.Command, sets []*mirror.Set, target mir
 		_, err := fmt.Fprint(cmd.OutOrStdout(), strings.Join(documents, "---\n"))
 		return err
 	}
-	if err := os.MkdirAll(m.outputDir, 0o755); err != nil {
+	rendered := make([]render.File, len(files))
+	for i, file := range files {
+		rendered[i] = render.File(file)
+	}
+	if err := writeFiles(m.outputDir, rendered); err != nil {
 		return err
 	}
 	for _, file := range files {
-		name := filepath.Join(m.outputDir, file.Name)
-		if err := os.WriteFile(name, file.Data, 0o644); err != nil {
-			return err
-		}
-		cmd.PrintErrln("Wrote", name)
+		cmd.PrintErrln("Wrote", filepath.Join(m.outputDir, file.Name))
 	}
 	single := filepath.Join(m.outputDir, mirror.CcRuntimeFile)
 	if _, err := os.Stat(single); err == nil && len(sets) > 1 {

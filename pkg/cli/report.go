@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/version"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/outfile"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/supportbundle"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
 )
@@ -119,16 +119,12 @@ func (r *reportCommand) save(cmd *cobra.Command, packed []byte) error {
 		_, err := cmd.OutOrStdout().Write(packed)
 		return err
 	}
-	file, err := os.OpenFile(r.file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	err := outfile.CreatePrivate(outfile.File{Path: r.file, Data: packed})
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s exists: delete it, or give another --output-file", r.file)
 	}
 	if err != nil {
 		return err
-	}
-	_, err = file.Write(packed)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return errors.Join(err, os.Remove(r.file))
 	}
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), r.file)
 	return err

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/outfile"
 	"github.com/ccruntime/ccruntime/pkg/render"
 )
 
@@ -57,12 +57,8 @@ func printJSON[T any](out io.Writer, value T) error {
 
 // writeOutputDir serves the flag --output-dir, and prints each file's path.
 func writeOutputDir(cmd *cobra.Command, dir string, files []render.File) error {
-	err := os.MkdirAll(dir, 0o755)
-	if err == nil {
-		err = writeFiles(dir, 0o644, files...)
-	}
-	if err != nil {
-		return fmt.Errorf("--output-dir: %w", err)
+	if err := writeFiles(dir, files); err != nil {
+		return err
 	}
 	for _, file := range files {
 		if _, err := fmt.Fprintln(cmd.OutOrStdout(), filepath.Join(dir, file.Name)); err != nil {
@@ -72,22 +68,17 @@ func writeOutputDir(cmd *cobra.Command, dir string, files []render.File) error {
 	return nil
 }
 
-// writeFiles writes every file before it replaces any, so that a full disk leaves the old ones whole.
-func writeFiles(dir string, mode fs.FileMode, files ...render.File) (err error) {
-	staging, err := os.MkdirTemp(dir, ".ccruntime-")
-	if err != nil {
-		return err
+// writeFiles puts every file into the directory, or none.
+func writeFiles(dir string, files []render.File) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return fmt.Errorf("--output-dir: %w", err)
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(staging)) }()
-	for _, file := range files {
-		if err := os.WriteFile(filepath.Join(staging, file.Name), file.Data, mode); err != nil {
-			return err
-		}
+	placed := make([]outfile.File, len(files))
+	for i, file := range files {
+		placed[i] = outfile.File{Path: filepath.Join(dir, file.Name), Data: file.Data}
 	}
-	for _, file := range files {
-		if err := os.Rename(filepath.Join(staging, file.Name), filepath.Join(dir, file.Name)); err != nil {
-			return err
-		}
+	if err := outfile.Write(placed...); err != nil {
+		return fmt.Errorf("--output-dir: no file was written: %w", err)
 	}
 	return nil
 }
