@@ -9,6 +9,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata/agentpolicy"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/spelling"
 )
 
@@ -96,9 +97,9 @@ func (f *Findings) checkSameBroker(attester attesterSettings, hub hubSettings) {
 func (f *Findings) checkPolicy(d Document) {
 	if policy, present := d.Files[policyFile]; present && !policyPackage.MatchString(policy) {
 		f.fault("%s would refuse every request: start it with the line `package agent_policy`", policyFile)
-	} else if d.allowsByDefault(execRequest) {
+	} else if d.allowsByDefault(agentpolicy.Exec) {
 		f.warn("the agent policy allows exec, so whoever can exec into a pod can read its secrets: use it only for debugging")
-	} else if d.allowsByDefault(setPolicyRequest) {
-		f.warn("the agent policy allows %s, by which the host can replace it: set that to false", setPolicyRequest)
+	} else if d.allowsByDefault(agentpolicy.SetPolicy) {
+		f.warn("the agent policy allows %s, by which the host can replace it: set that to false", agentpolicy.SetPolicy)
 	}
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata/agentpolicy"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 )
 
@@ -82,8 +83,14 @@ func (d Document) Sum() []byte {
 // Digest is the Sum in hex.
 func (d Document) Digest() string { return hex.EncodeToString(d.Sum()) }
 
-// IsGenerated reports whether Build wrote the document, so that it can be made again.
-func (d Document) IsGenerated() bool { return strings.HasPrefix(d.Text, generatedHeader) }
+// IsGenerated reports whether Build gives exactly this document for the settings that it holds.
+// If so, it has nothing that could not be made again.
+func (d Document) IsGenerated() bool {
+	settings := d.settings()
+	noExec := Build(settings)
+	settings.AllowAll = true
+	return d.Text == noExec.Text || d.Text == Build(settings).Text
+}
 
 // Describe returns what a node reports of a document, or nil if the text is none.
 func Describe(text string) *result.InitData {
@@ -91,5 +98,5 @@ func Describe(text string) *result.InitData {
 	if err != nil {
 		return nil
 	}
-	return &result.InitData{Digest: d.Digest(), NoExec: d.alwaysRefuses(execRequest), FixedPolicy: d.alwaysRefuses(setPolicyRequest)}
+	return &result.InitData{Digest: d.Digest(), NoExec: d.alwaysRefuses(agentpolicy.Exec), FixedPolicy: d.alwaysRefuses(agentpolicy.SetPolicy)}
 }

@@ -78,7 +78,7 @@ func FuzzAUsersTextStaysText(f *testing.F) {
 			PolicyURI: text, CredentialsURI: text, CAs: []string{text}, Proxy: Proxy{text, text, text}, Registries: []Registry{{Source: text, Mirrors: []string{text}}},
 		}})
 		d, err := Parse(built.Text)
-		if err != nil || len(d.Files) != 3 || d.Files[policyFile] != agentPolicy(false) {
+		if err != nil || len(d.Files) != 3 || d.Files[policyFile] != agentPolicy(false) || !d.IsGenerated() {
 			t.Fatalf("%v:\n%s", err, built.Text)
 		}
 		var attester attesterSettings

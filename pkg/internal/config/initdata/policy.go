@@ -5,14 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-)
 
-// Requests of the host to the agent.
-const (
-	// execRequest serves kubectl exec and cp, exec probes and exec hooks.
-	execRequest = "ExecProcessRequest"
-	// setPolicyRequest replaces the policy with one that is not attested.
-	setPolicyRequest = "SetPolicyRequest"
+	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata/agentpolicy"
 )
 
 // requests are all that the agents of Kata 3.20 to 4.1 know. An agent refuses one that
@@ -30,7 +24,7 @@ var requests = strings.Fields(`
 
 // intrusive requests would let the host run a process in the guest, type into one,
 // replace the policy, redirect the guest's traffic, or have its memory written to the host's disk.
-var intrusive = []string{execRequest, "WriteStreamRequest", setPolicyRequest, "SetIPTablesRequest", "AddSwapRequest", "AddSwapPathRequest"}
+var intrusive = []string{agentpolicy.Exec, "WriteStreamRequest", agentpolicy.SetPolicy, "SetIPTablesRequest", "AddSwapRequest", "AddSwapPathRequest"}
 
 func agentPolicy(allowAll bool) string {
 	var policy strings.Builder
@@ -41,29 +35,42 @@ func agentPolicy(allowAll bool) string {
 	return policy.String()
 }
 
-var (
-	policyPackage = regexp.MustCompile(`(?m)^\s*package\s+agent_policy\b`)
-	// policyRule finds the head of a rule for a request, and the value if it is a default.
-	policyRule = regexp.MustCompile(`(?m)^\s*(?:default\s+(\w+)\s*:?=\s*(true|false)|(\w+)\b)`)
-)
+var policyPackage = regexp.MustCompile(`(?m)^\s*package\s+agent_policy\b`)
 
-// alwaysRefuses reports whether the policy's only rule for a request is a default of false.
+// policy has no rules if the document has no policy that can be read.
+func (d Document) policy() agentpolicy.Policy {
+	policy, _ := agentpolicy.Parse(d.Files[policyFile])
+	return policy
+}
+
+// alwaysRefuses reports whether the policy has rules for a request, and all of them are false.
 func (d Document) alwaysRefuses(request string) bool {
-	return slices.Equal(d.rulesFor(request), []string{"false"})
+	policy := d.policy()
+	return policy.Defines(request) && policy.NeverAllows(request)
 }
 
 // allowsByDefault is also true with no policy, as in the guests that Kata ships.
 func (d Document) allowsByDefault(request string) bool {
 	_, hasPolicy := d.Files[policyFile]
-	return !hasPolicy || slices.Contains(d.rulesFor(request), "true")
+	return !hasPolicy || d.policy().AllowsByDefault(request)
 }
 
-// rulesFor gives each rule's default value, or an empty string for a rule with a body. It reads lines, and does not run the Rego.
-func (d Document) rulesFor(request string) (defaults []string) {
-	for _, rule := range policyRule.FindAllStringSubmatch(d.Files[policyFile], -1) {
-		if rule[1] == request || rule[3] == request {
-			defaults = append(defaults, rule[2])
-		}
+// WhyAnyWorkload says why any container may run under the document. It is empty if the policy limits what runs.
+func (d Document) WhyAnyWorkload() string {
+	text, hasPolicy := d.Files[policyFile]
+	if !hasPolicy {
+		return "it has no " + policyFile
 	}
-	return defaults
+	policy, err := agentpolicy.Parse(text)
+	if err != nil {
+		return fmt.Sprintf("its policy cannot be read (%v)", err)
+	}
+	return policy.WhyAnyWorkload()
+}
+
+// LeavesImageOpen reports whether the policy is genpolicy's, which pins commands but not images, and no image policy makes up for that.
+func (d Document) LeavesImageOpen() bool {
+	image := d.hub().Image
+	hasImagePolicy := image != nil && image.PolicyURI+image.Policy != ""
+	return d.policy().IsFromGenpolicy() && !hasImagePolicy
 }

@@ -86,6 +86,29 @@ func (d Document) hub() (settings hubSettings) {
 	return settings
 }
 
+// settings reads back what Build wrote into the data hub's file.
+func (d Document) settings() Settings {
+	hub := d.hub()
+	settings := Settings{URL: hub.KBC.URL, CAs: []string{hub.KBC.Cert}}
+	image := hub.Image
+	if image == nil {
+		return settings
+	}
+	settings.Images = Images{PolicyURI: image.PolicyURI, CredentialsURI: image.CredentialsURI, CAs: image.CAs}
+	if image.Proxy != nil {
+		settings.Images.Proxy = Proxy(*image.Proxy)
+	}
+	for _, written := range image.Registries.Registry {
+		registry := Registry{Source: written.Prefix}
+		for _, mirror := range written.Mirror {
+			registry.Mirrors = append(registry.Mirrors, mirror.Location)
+			registry.Insecure = mirror.Insecure
+		}
+		settings.Images.Registries = append(settings.Images.Registries, registry)
+	}
+	return settings
+}
+
 // Broker is the one from which the guest fetches its resources.
 func (d Document) Broker() kbs.Broker {
 	hub := d.hub()
@@ -105,15 +128,29 @@ func (d Document) HasImageProxy() bool {
 func (d Document) NeedsBrokerToBoot() bool { return len(d.hub().Credentials) > 0 }
 
 // Resources are those that the guest itself fetches, sorted. A key broker must allow them, or no image is pulled.
-func (d Document) Resources() (resources []kbs.Resource) {
-	var uris []string
+func (d Document) Resources() []kbs.Resource {
 	hub := d.hub()
+	uris := hub.credentialURIs()
+	if image := hub.Image; image != nil {
+		uris = append(uris, image.PolicyURI, image.SigstoreURI, image.RegistriesURI)
+	}
+	return brokerResources(uris)
+}
+
+// Credentials are those of the Resources that are secret.
+func (d Document) Credentials() []kbs.Resource { return brokerResources(d.hub().credentialURIs()) }
+
+func (hub hubSettings) credentialURIs() (uris []string) {
 	for _, credential := range hub.Credentials {
 		uris = append(uris, credential.URI)
 	}
-	if image := hub.Image; image != nil {
-		uris = append(uris, image.PolicyURI, image.SigstoreURI, image.CredentialsURI, image.RegistriesURI)
+	if hub.Image != nil {
+		uris = append(uris, hub.Image.CredentialsURI)
 	}
+	return uris
+}
+
+func brokerResources(uris []string) (resources []kbs.Resource) {
 	for _, uri := range uris {
 		if resource, err := kbs.ParseResource(uri); err == nil && strings.HasPrefix(uri, kbs.Scheme) {
 			resources = append(resources, resource)

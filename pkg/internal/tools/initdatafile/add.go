@@ -13,7 +13,7 @@ import (
 )
 
 // AddTo returns a manifest whose pods of confidential classes have the initdata, and a line about each pod.
-// Without overwrite it replaces only a document that ccruntime wrote, because any other may be the only copy.
+// Without overwrite it replaces only a document that is still as ccruntime wrote it, because any other may be the only copy.
 func (s Source) AddTo(manifest []byte, overwrite bool) (edited []byte, notes []string, err error) {
 	value, confidential := initdata.Encode(s.Text), 0
 	edited, err = annotate.Pods(manifest, initdata.Annotation, func(pod input.Pod) (string, error) {
@@ -33,7 +33,8 @@ func (s Source) AddTo(manifest []byte, overwrite bool) (edited []byte, notes []s
 			notes = append(notes, name+" has this initdata already")
 			return "", nil
 		case isSet && present != "" && !own.IsGenerated() && !overwrite:
-			return "", fmt.Errorf("%s has initdata that ccruntime did not write, such as a policy from genpolicy: pass --overwrite to replace it", name)
+			return "", fmt.Errorf("%s has initdata that someone edited or that another tool wrote, such as genpolicy, and this may be its only copy: "+
+				"make it again from the new settings, or pass --overwrite to lose it", name)
 		}
 		notes = append(notes, name+" gets the initdata "+s.Digest())
 		return value, nil
