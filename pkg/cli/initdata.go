@@ -67,7 +67,10 @@ func (c *initDataCommand) run(cmd *cobra.Command) error {
 	case c.manifest == "-" && (c.inPlace || c.file == "-"):
 		return usageError{errors.New("--add-to - reads stdin: give -f a file, and leave out --in-place")}
 	}
-	source, err := loadInitData(cmd, c.file)
+	source, err := loadInitData(cmd, c.file, initdatafile.Read)
+	if errors.Is(err, initdatafile.ErrNoAnnotation) {
+		return fmt.Errorf("%w: to add the class's initdata, give the CcRuntime with -f, and this file with --add-to", err)
+	}
 	if err != nil {
 		return err
 	}
@@ -82,12 +85,12 @@ func (c *initDataCommand) run(cmd *cobra.Command) error {
 }
 
 // loadInitData also prints the document's warnings.
-func loadInitData(cmd *cobra.Command, path string) (initdatafile.Source, error) {
+func loadInitData(cmd *cobra.Command, path string, read func([]byte) (initdatafile.Source, error)) (initdatafile.Source, error) {
 	data, err := readInput(cmd, path)
 	if err != nil {
 		return initdatafile.Source{}, err
 	}
-	source, err := initdatafile.Read(data)
+	source, err := read(data)
 	if err != nil {
 		return source, fmt.Errorf("%s: %w", inputName(path), err)
 	}

@@ -116,6 +116,7 @@ func (s *sealCommand) secret(cmd *cobra.Command, name string, key seal.Key) ([]b
 		needed = append(needed, string(entry.resource))
 	}
 	slices.Sort(needed)
-	cmd.PrintErrf("The key broker must allow these: ccruntime trustee --resource %s\n", strings.Join(slices.Compact(needed), ","))
+	cmd.PrintErrf("The key broker must allow these: ccruntime trustee --grant MANIFEST=%[1]s\nFor a trial: ccruntime trustee --resource %[1]s\n",
+		strings.Join(slices.Compact(needed), ","))
 	return yaml.Marshal(secret)
 }

@@ -11,23 +11,18 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kbs"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/initdatafile"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/measure"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/trustee"
-	"github.com/ccruntime/ccruntime/pkg/render"
 )
 
 var _ = register(newTrusteeCommand)
-
-// trusteeFiles are the names under which --output-dir holds the formats.
-var trusteeFiles = map[string]string{
-	"manifests": "trustee-operator.yaml", "policy-request": "resource-policy-request.json", "values-request": "reference-value-request.json",
-	"policy": "resource-policy.rego", "values": "reference-values.json",
-}
 
 type trusteeCommand struct {
 	files, resources, grants, digestFiles, snpLevels, tdxValues []string
 	outputDir, expires                                          string
 	trial                                                       bool
+	waivers                                                     trustee.Waivers
 	operator                                                    trustee.Operator
 	format                                                      *formatFlag
 }
@@ -35,7 +30,7 @@ type trusteeCommand struct {
 func newTrusteeCommand() *cobra.Command {
 	var t trusteeCommand
 	cmd := &cobra.Command{
-		Use:   "trustee -f FILE --resource PATH",
+		Use:   "trustee -f FILE (--grant FILE=PATH | --resource PATH)",
 		Short: "Write a key broker's reference values and resource policy",
 		Long: `Write the reference values and the resource policy for a Trustee key broker. The policy
 gives a resource only to a guest whose evidence is affirmed, whose initdata is that of a FILE,
@@ -44,13 +39,16 @@ and which asks for a listed path. It needs no cluster, and sends nothing to the 
 FILE is whatever ` + "`ccruntime initdata`" + ` reads. For an upgrade, give the old and the new one, and the
 values of both. The output replaces the broker's whole policy, so name all that it is to allow.
 
+Except in a trial, it refuses to give a resource to initdata under which any container may run,
+such as a class's own. It also refuses Kata releases with published holes, and debug settings.
+
 Formats:
-  manifests       ConfigMaps for the Trustee operator
+  manifests       a Restricted TrusteeConfig and its ConfigMaps, for the Trustee operator
   policy-request  the body of POST /kbs/v0/resource-policy
   values-request  the body of POST /kbs/v0/reference-value
   policy, values  the Rego and the reference values, to read`,
-		Example: `  # For SEV-SNP, with the Trustee operator
-  ccruntime trustee -f ccruntime.yaml --resource default/app/key \
+		Example: `  # For SEV-SNP, with the Trustee operator, and a workload that has a policy from genpolicy
+  ccruntime trustee -f ccruntime.yaml --grant app.yaml=default/app/key \
     --snp-digests snp.txt --snp-tcb bootloader=10,tee=0,snp=25,microcode=84
 
   # For a trial with kata-qemu-coco-dev, in every format
@@ -66,9 +64,15 @@ Formats:
 	flags.StringArrayVar(&t.snpLevels, "snp-tcb", nil, "a host's firmware levels, as `bootloader=N,tee=N,snp=N,microcode=N`; may be repeated")
 	flags.StringArrayVar(&t.tdxValues, "tdx", nil, "a trusted guest's `mr_td=HEX,rtmr_1=HEX,rtmr_2=HEX,xfam=HEX`; may be repeated")
 	flags.BoolVar(&t.trial, "trial", false, "accept only sample evidence, which anyone can forge (default where no class has a TEE)")
+	flags.BoolVar(&t.waivers.AnyWorkload, "any-workload", false, "give resources to initdata under which any container may run, and so to the cluster's admin")
+	flags.BoolVar(&t.waivers.VulnerableKata, "allow-vulnerable-kata", false, "trust a release of Kata in which the host can get around the guest's policy")
+	flags.BoolVar(&t.waivers.DebugGuests, "allow-debug-guests", false, "trust guests whose debug settings open them to the host")
 	flags.StringVar(&t.outputDir, "output-dir", "", "write every format into this directory")
 	flags.StringVarP(&t.operator.Namespace, "namespace", "n", "trustee-operator-system", "the Trustee operator's namespace")
 	flags.StringVar(&t.operator.Config, "trustee-config", "trusteeconfig", "the name of its TrusteeConfig")
+	flags.StringVar(&t.operator.TLSSecret, "tls-secret", "trustee-tls-cert", "the TLS Secret with which that broker serves HTTPS")
+	flags.StringVar(&t.operator.TokenSecret, "token-secret", "trustee-token-cert", "the TLS Secret, with a P-256 key, with which it signs tokens")
+	flags.BoolVar(&t.operator.KeepsConfig, "keep-broker-config", false, "leave out the TrusteeConfig and kbs-config.toml; yours must then verify tokens")
 	flags.StringVar(&t.expires, "expires", "", "the `YYYY-MM-DD` on which the manifests' reference values expire (default: in 12 months)")
 	t.format = addFormatFlag(cmd, "manifests", "policy-request", "values-request", "policy", "values")
 	cmd.MarkFlagsOneRequired("filename", "grant")
@@ -110,7 +114,7 @@ func (t *trusteeCommand) parseFlags() (trust trustee.Trust, err error) {
 	grants, grantsErr := parseEach("grant", t.grants, parseGrant)
 	levels, levelsErr := parseEach("snp-tcb", t.snpLevels, trustee.ParseSNPLevel)
 	tdx, tdxErr := parseEach("tdx", t.tdxValues, trustee.ParseTDXValues)
-	trust = trustee.Trust{SNPLevels: levels, TDX: tdx, Trial: t.trial}
+	trust = trustee.Trust{SNPLevels: levels, TDX: tdx, Trial: t.trial, Waivers: t.waivers}
 	for _, file := range t.files {
 		trust.Grants = append(trust.Grants, trustee.Grant{Source: file, Resources: resources})
 	}
@@ -130,7 +134,9 @@ func (t *trusteeCommand) parseOperator() (err error) {
 	}
 	return errors.Join(
 		checkName("--namespace", t.operator.Namespace, validation.IsDNS1123Label),
-		checkName("--trustee-config", t.operator.Config, validation.IsDNS1123Subdomain))
+		checkName("--trustee-config", t.operator.Config, validation.IsDNS1123Subdomain),
+		checkName("--tls-secret", t.operator.TLSSecret, validation.IsDNS1123Subdomain),
+		checkName("--token-secret", t.operator.TokenSecret, validation.IsDNS1123Subdomain))
 }
 
 func (t *trusteeCommand) run(cmd *cobra.Command) error {
@@ -139,18 +145,22 @@ func (t *trusteeCommand) run(cmd *cobra.Command) error {
 		return err
 	}
 	for i, grant := range trust.Grants {
-		source, err := loadInitData(cmd, grant.Source)
-		if err = errors.Join(err, faultsOf(grant.Source, source)); err != nil {
+		// The grants of -f come first, and are for the CcRuntime in their file. The others are for its workload.
+		read := initdatafile.Read
+		if i >= len(t.files) {
+			read = initdatafile.ReadWorkload
+		}
+		if trust.Grants[i], err = loadGrant(cmd, grant, read); err != nil {
 			return err
 		}
-		trust.Grants[i] = trustee.Grant{Source: filepath.Base(inputName(grant.Source)), InitData: source.Document, Resources: grant.Resources, Runtime: source.Runtime}
 	}
 	for _, file := range t.digestFiles {
-		digests, err := loadText(cmd, file, func(text []byte) ([]string, error) { return measure.ReadDigests(string(text)) })
+		report, err := loadText(cmd, file, measure.ReadReport)
 		if err != nil {
 			return err
 		}
-		trust.SNPDigests = append(trust.SNPDigests, digests...)
+		trust.SNPDigests = append(trust.SNPDigests, strings.Fields(report.Text())...)
+		trust.Measurements = append(trust.Measurements, trustee.Measurement{Source: inputName(file), Payload: report.Payload, CommandLine: report.CommandLine})
 	}
 	trust, warnings, err := trust.Complete()
 	if err != nil {
@@ -160,23 +170,16 @@ func (t *trusteeCommand) run(cmd *cobra.Command) error {
 	return t.write(cmd, trust)
 }
 
-func (t *trusteeCommand) write(cmd *cobra.Command, trust trustee.Trust) error {
-	manifests, manifestsErr := trust.Manifests(t.operator)
-	values, valuesErr := trust.Values()
-	if err := errors.Join(manifestsErr, valuesErr); err != nil {
-		return err
+// loadGrant fills in a grant from the file that its Source names.
+func loadGrant(cmd *cobra.Command, grant trustee.Grant, read func([]byte) (initdatafile.Source, error)) (trustee.Grant, error) {
+	source, err := loadInitData(cmd, grant.Source, read)
+	if errors.Is(err, initdatafile.ErrNoAnnotation) {
+		return grant, fmt.Errorf("%w.\n  %s", err, trustee.OwnPolicyAdvice)
 	}
-	contents := map[string][]byte{
-		"manifests": manifests, "policy-request": trust.PolicyRequest(), "values-request": trust.ValuesRequest(),
-		"policy": []byte(trust.Policy()), "values": values,
+	if err := errors.Join(err, faultsOf(grant.Source, source)); err != nil {
+		return grant, err
 	}
-	if t.outputDir == "" {
-		_, err := cmd.OutOrStdout().Write(contents[t.format.value])
-		return err
-	}
-	var files []render.File
-	for _, format := range t.format.choices {
-		files = append(files, render.File{Name: trusteeFiles[format], Data: contents[format]})
-	}
-	return writeOutputDir(cmd, t.outputDir, files)
+	grant.Source = filepath.Base(inputName(grant.Source))
+	grant.InitData, grant.Runtime, grant.Config = source.Document, source.Runtime, source.Config
+	return grant, nil
 }

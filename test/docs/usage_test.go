@@ -94,8 +94,9 @@ func (u *usage) programFaults(program string, args []string) (found []string) {
 		return []string{program + " has no command " + args[0]}
 	}
 	path := args[:1]
-	if len(args) > 1 && plainWord.MatchString(args[1]) {
-		path = args[:2]
+	// The deepest is `kubectl create secret tls`.
+	for len(path) < min(len(args), 3) && plainWord.MatchString(args[len(path)]) {
+		path = args[:len(path)+1]
 	}
 	help := u.help(program, append(slices.Clone(path), "--help")...)
 	if program == "kubectl" || program == "oc" {

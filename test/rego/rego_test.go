@@ -128,7 +128,7 @@ func TestAProductionPolicy(t *testing.T) {
 	current, digest := ccRuntime(t, "new.yaml", "kata-qemu-snp", "kbs: {url: 'https://new'}, canaryResource: default/canary/ping, images: {policyURI: default/images/policy}")
 	workload, workloadDigest := ccRuntime(t, "workload.yaml", "kata-qemu-snp", "kbs: {url: 'https://workload'}")
 	value := strings.Repeat("a", 96)
-	policy := ccruntime(t, "trustee", "-o", "policy", "-f", old, "-f", current, "--resource", "default/app/key", "--grant", workload+"=default/own/key",
+	policy := ccruntime(t, "trustee", "-o", "policy", "--any-workload", "-f", old, "-f", current, "--resource", "default/app/key", "--grant", workload+"=default/own/key",
 		"--snp-digests", write(t, "snp.txt", value), "--snp-tcb", "bootloader=1,tee=0,snp=1,microcode=1",
 		"--tdx", fmt.Sprintf("mr_td=%[1]s,rtmr_1=%[1]s,rtmr_2=%[1]s,xfam=e702060000000000", value))
 

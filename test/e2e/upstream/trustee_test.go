@@ -60,14 +60,14 @@ func TestTrusteeGivesTheSecretOnlyToOurInitData(t *testing.T) {
 
 	// The trial's reference values are still there, so only the policy keeps sample evidence out.
 	r.write("snp.txt", strings.Repeat("a", 96))
-	r.run("ccruntime trustee -f ccruntime.yaml --snp-digests snp.txt --snp-tcb bootloader=1,tee=0,snp=1,microcode=1 --output-dir trustee --resource " + password + "\n" + sendTrust)
+	r.run("ccruntime trustee -f ccruntime.yaml --any-workload --snp-digests snp.txt --snp-tcb bootloader=1,tee=0,snp=1,microcode=1 --output-dir trustee --resource " + password + "\n" + sendTrust)
 	r.expectFetch(false, "ccruntime.yaml", password)
 }
 
 func TestTrusteeReadsTheOperatorsConfigMapsAsItMountsThem(t *testing.T) {
 	r := newReader(t, "127.0.0.1")
 	keysAndConfig, start, _ := strings.Cut(step("1"), "kbs --config-file")
-	r.run(keysAndConfig + step("2") + "ccruntime trustee -f ccruntime.yaml --resource " + password + " >manifests.yaml; mkdir -p kbs-data/{kbs,repository} values")
+	r.run(keysAndConfig + step("2") + "ccruntime trustee -f ccruntime.yaml --resource " + password + " --keep-broker-config >manifests.yaml; mkdir -p kbs-data/{kbs,repository} values")
 	files := map[string]string{}
 	for document := range strings.SplitSeq(r.read("manifests.yaml"), "---\n") {
 		var configMap corev1.ConfigMap
@@ -135,6 +135,29 @@ func TestTheGuestsProgramsTakeOurInitDataProbeAndSealedSecret(t *testing.T) {
 		out, _ := r.inGuest("ccruntime.yaml", need(t, "guest-components/ttrpc-cdh-tool")+" unseal-secret -s "+file)
 		if strings.Contains(out, base64.StdEncoding.EncodeToString([]byte(secret))) != opens {
 			t.Errorf("%s: want opened to be %t, got %s\n%s", file, opens, out, r.read("guest.log"))
+		}
+	}
+}
+
+func TestGenpolicysOwnRulesGetAGrantUntilTheyAreOpened(t *testing.T) {
+	source := func(name string) string {
+		return string(must(os.ReadFile(need(t, "kata-containers/src/tools/genpolicy/"+name))))
+	}
+	// Its settings have the same request_defaults as the data that it writes for a workload.
+	policy := source("rules.rego") + "\npolicy_data := " + source("genpolicy-settings.json")
+	r := newReader(t, "")
+	r.write("snp.txt", strings.Repeat("a", 96))
+	for _, tt := range []struct{ old, replacement, refusal string }{
+		{"", "", ""},
+		{"AllowRequestsFailingPolicy := false", "AllowRequestsFailingPolicy := true", "AllowRequestsFailingPolicy"},
+		{"    allow_args(", "    # allow_args(", "CreateContainerRequest"},
+		{`"regex": []`, `"regex": [".*"]`, "ExecProcessRequest"},
+	} {
+		edited := strings.Replace(policy, tt.old, tt.replacement, 1)
+		r.write("app.toml", "version = '0.1.0'\nalgorithm = 'sha256'\n[data]\n'policy.rego' = '''\n"+edited+"'''\n")
+		out, err := r.try("ccruntime trustee --grant app.toml=a/b/c --snp-digests snp.txt --snp-tcb bootloader=1,tee=0,snp=1,microcode=1")
+		if (err != nil) != (tt.refusal != "") || !strings.Contains(out, tt.refusal) {
+			t.Errorf("with %q: %v\n%s", tt.replacement, err, out)
 		}
 	}
 }

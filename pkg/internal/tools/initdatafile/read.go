@@ -18,9 +18,13 @@ import (
 type Source struct {
 	initdata.Document
 	initdata.Findings
-	// Runtime is nil unless the file is a CcRuntime.
+	// Runtime and its Config are nil unless the file holds a CcRuntime.
 	Runtime *resolve.Resolved
+	Config  *v1beta1.InstallConfig
 }
+
+// ErrNoAnnotation is the error for a manifest whose pods have no initdata. The fix depends on what the caller is to do.
+var ErrNoAnnotation = errors.New("no pod has the annotation " + initdata.Annotation)
 
 var (
 	// oneWord is what no manifest or TOML can be, once its line ends are gone.
@@ -48,6 +52,39 @@ func Read(data []byte) (Source, error) {
 	return source, err
 }
 
+// ReadWorkload is like Read, but where a file holds both a CcRuntime and pods with initdata, it returns the pods' initdata.
+func ReadWorkload(data []byte) (Source, error) {
+	objects, err := input.Objects(data)
+	if err != nil || !hasCcRuntime(objects) {
+		return Read(data)
+	}
+	pods, err := input.Pods(data)
+	if len(pods) == 0 {
+		return Read(data)
+	}
+	if err != nil {
+		return Source{}, err
+	}
+	source, err := fromPods(pods)
+	if errors.Is(err, ErrNoAnnotation) {
+		return Read(data)
+	}
+	if err != nil {
+		return Source{}, err
+	}
+	cr, err := input.UsableCcRuntime(data)
+	if err != nil {
+		return Source{}, err
+	}
+	resolved, _ := resolve.Resolve(cr)
+	source.Runtime, source.Config = &resolved, &cr.Spec.Config
+	return source, nil
+}
+
+func hasCcRuntime(objects []input.Object) bool {
+	return slices.ContainsFunc(objects, func(o input.Object) bool { return strings.EqualFold(o.Kind, v1beta1.Kind) })
+}
+
 func checked(document initdata.Document, err error) (Source, error) {
 	if err != nil {
 		return Source{}, err
@@ -60,7 +97,7 @@ func fromObjects(data []byte) (Source, error) {
 	if err != nil {
 		return Source{}, err
 	}
-	if slices.ContainsFunc(objects, func(o input.Object) bool { return strings.EqualFold(o.Kind, v1beta1.Kind) }) {
+	if hasCcRuntime(objects) {
 		return fromCcRuntime(data)
 	}
 	pods, err := input.Pods(data)
@@ -81,7 +118,7 @@ func fromCcRuntime(data []byte) (Source, error) {
 	if resolved.Attestation == nil {
 		return Source{}, errors.New("spec.attestation: is required: give at least kbs.url, the key broker's address")
 	}
-	source := Source{Document: resolved.Attestation.InitData, Runtime: &resolved}
+	source := Source{Document: resolved.Attestation.InitData, Runtime: &resolved, Config: &cr.Spec.Config}
 	for _, warning := range findings.Warnings {
 		if strings.HasPrefix(warning.Field, "spec.attestation") {
 			source.Warnings = append(source.Warnings, warning.String())
@@ -108,7 +145,7 @@ func fromPods(pods []input.Pod) (Source, error) {
 		}
 	}
 	if first == nil {
-		return Source{}, fmt.Errorf("no pod has the annotation %s: to add it, give the CcRuntime with -f, and this file with --add-to", initdata.Annotation)
+		return Source{}, ErrNoAnnotation
 	}
 	return checked(*first, nil)
 }

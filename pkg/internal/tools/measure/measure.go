@@ -2,6 +2,7 @@
 package measure
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -106,29 +107,37 @@ func (r Report) Text() string {
 
 var launchDigest = regexp.MustCompile(`^[0-9a-f]{96}$`)
 
-// ReadDigests reads either output of a measurement: a Report, or digests with space between them.
-func ReadDigests(text string) ([]string, error) {
-	digests := strings.Fields(strings.ToLower(text))
-	if strings.HasPrefix(strings.TrimSpace(text), "{") {
-		var report Report
-		if err := json.Unmarshal([]byte(text), &report); err != nil {
-			return nil, fmt.Errorf("is not the JSON of `ccruntime measure`: %w", err)
+// ReadReport reads either output of a measurement. Plain digests, with space between them, give a Report that has nothing else.
+func ReadReport(text []byte) (Report, error) {
+	var report Report
+	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		if err := json.Unmarshal(text, &report); err != nil {
+			return Report{}, fmt.Errorf("is not the JSON of `ccruntime measure`: %w", err)
 		}
 		if report.Version != Version {
-			return nil, fmt.Errorf("has the format %d, and this release reads %d: run this release's `ccruntime measure`", report.Version, Version)
+			return Report{}, fmt.Errorf("has the format %d, and this release reads %d: run this release's `ccruntime measure`", report.Version, Version)
 		}
-		digests = nil
-		for _, digest := range report.Digests {
-			digests = append(digests, digest.Digest)
-		}
-	}
-	if len(digests) == 0 {
-		return nil, errors.New("has no launch digest: fill it with `ccruntime measure`")
-	}
-	for _, digest := range digests {
-		if !launchDigest.MatchString(digest) {
-			return nil, fmt.Errorf("has %.100q, which is not a launch digest of 96 hex digits: fill it with `ccruntime measure`", digest)
+	} else {
+		for word := range strings.FieldsSeq(strings.ToLower(string(text))) {
+			report.Digests = append(report.Digests, Digest{Digest: word})
 		}
 	}
-	return digests, nil
+	if len(report.Digests) == 0 {
+		return Report{}, errors.New("has no launch digest: fill it with `ccruntime measure`")
+	}
+	for _, entry := range report.Digests {
+		if !launchDigest.MatchString(entry.Digest) {
+			return Report{}, fmt.Errorf("has %s, which is not a launch digest of 96 hex digits: fill it with `ccruntime measure`", describeWord(entry.Digest))
+		}
+	}
+	return report, nil
+}
+
+// describeWord quotes only a word that is too short to be a key, since the user may have named the wrong file.
+func describeWord(word string) string {
+	const longestQuoted = 12
+	if len(word) > longestQuoted {
+		return fmt.Sprintf("a word of %d characters", len(word))
+	}
+	return strconv.Quote(word)
 }

@@ -10,6 +10,7 @@ import (
 const (
 	productionHeader = `# Written by ccruntime trustee. A guest gets a resource only if Trustee affirms
 # all of its evidence, and a grant names its TEE, its initdata and that resource.
+# This holds only in a broker that verifies tokens: insecure_header_jwk = false.
 `
 	trialHeader = `# FOR TRIALS ONLY. This policy accepts sample evidence, which no hardware backs:
 # anyone who can reach the key broker can fetch these resources.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kbs"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
@@ -20,42 +21,52 @@ type Grant struct {
 	Source    string
 	InitData  initdata.Document
 	Resources []kbs.Resource
-	// Runtime is nil unless the source is a CcRuntime.
+	// Runtime and its Config are nil unless the source holds a CcRuntime.
 	Runtime *resolve.Resolved
+	Config  *v1beta1.InstallConfig
 }
+
+// Measurement says what a file's launch digests were made from. A field is empty if the file does not say.
+type Measurement struct{ Source, Payload, CommandLine string }
 
 // Trust is all that a key broker is to accept.
 type Trust struct {
 	Grants []Grant
 	// SNPDigests are launch digests. A guest needs one of them, and one of the SNPLevels.
-	SNPDigests []string
-	SNPLevels  []SNPLevel
-	TDX        []TDXValues
+	SNPDigests   []string
+	SNPLevels    []SNPLevel
+	Measurements []Measurement
+	TDX          []TDXValues
 	// Trial accepts the sample evidence of kata-qemu-coco-dev, which anyone can make, and no other.
-	Trial bool
+	Trial   bool
+	Waivers Waivers
 }
 
 // Complete adds the resources that the guests and their canaries need, and decides whether this is a trial.
-// It refuses a Trust under which no guest could get a secret, and warns of a class that could get none.
+// It refuses a Trust under which no guest could get a secret or a stranger could, and warns of a class that could get none.
 func (t Trust) Complete() (complete Trust, warnings []string, err error) {
-	t.Grants = slices.Clone(t.Grants)
 	hasValues := len(t.SNPDigests)+len(t.SNPLevels)+len(t.TDX) > 0
 	t.Trial = t.Trial || !hasValues && !slices.ContainsFunc(t.Grants, Grant.mayHaveTEE)
 	if err := t.checkValues(hasValues); err != nil {
 		return Trust{}, nil, err
 	}
-	for i, grant := range t.Grants {
-		grant.Resources = slices.Concat(grant.Resources, grant.InitData.Resources())
-		if grant.Runtime != nil && grant.Runtime.Attestation.CanaryResource != "" {
-			grant.Resources = append(grant.Resources, grant.Runtime.Attestation.CanaryResource)
-		}
-		if len(grant.Resources) == 0 {
-			return Trust{}, nil, fmt.Errorf("the guests of %s could fetch nothing: list their resources with --resource", grant.Source)
-		}
-		slices.Sort(grant.Resources)
-		t.Grants[i].Resources = slices.Compact(grant.Resources)
-		warnings = append(warnings, t.classWarnings(grant)...)
+	warnings, err = t.checkRisks()
+	if err != nil {
+		return Trust{}, nil, err
 	}
+	var grants []Grant
+	for _, grant := range t.Grants {
+		resources, withheld := t.allResources(grant)
+		warnings = slices.Concat(warnings, withheld, t.classWarnings(grant))
+		if len(resources) > 0 {
+			grant.Resources = resources
+			grants = append(grants, grant)
+		}
+	}
+	if len(grants) == 0 {
+		return Trust{}, nil, errors.New("the guests could fetch nothing: list each workload's resources with --grant, or for a trial with --resource")
+	}
+	t.Grants = grants
 	if t.Trial {
 		warnings = append(warnings, "this policy is for trials only: anyone who can reach the key broker can forge the evidence that it accepts, so store no real secret there")
 	}
