@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
 const (
@@ -41,14 +39,18 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	root.InitDefaultCompletionCmd(args...)
+	refuseUnknownHelp(root)
 	started := false
 	noteStart(root, &started)
 
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd, err := root, refuseKeys(args)
+	if err == nil {
+		cmd, err = root.ExecuteContextC(ctx)
+	}
 	if err == nil {
 		return 0
 	}
-	root.PrintErrln("error:", phrase.Escaped(strings.TrimSpace(err.Error())))
+	printError(root, err, args)
 	if started && !errors.As(err, new(usageError)) {
 		return exitFailure
 	}
@@ -96,6 +98,16 @@ Results go to stdout and messages to stderr. The exit code is 0 for success,
 		cmd.Example = strings.ReplaceAll(cmd.Example, "  ccruntime ", "  "+name+" ")
 	}
 	return root
+}
+
+// refuseUnknownHelp makes an error of what Cobra would print by itself, with the argument in it, and call a success.
+func refuseUnknownHelp(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, topic []string) error {
+		_, _, err := root.Find(topic)
+		return err
+	}
 }
 
 // noteStart records when a command's own code begins: any earlier error is
