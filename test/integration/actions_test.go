@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strings"
 
-	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -17,17 +16,20 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/cluster"
+	"github.com/ccruntime/ccruntime/test/controlplane"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
 )
 
 const (
-	runtimeName = "kata"
-	ownPool     = "ccruntime-" + runtimeName
-	qemu        = "kata-qemu"
-	clh         = "kata-clh"
-	tdx         = "kata-qemu-tdx"
-	doneLabel   = "katacontainers.io/kata-runtime"
+	runtimeName  = "kata"
+	ownPool      = "ccruntime-" + runtimeName
+	workerConfig = "50-ccruntime-worker"
+	ownConfig    = "51-ccruntime-" + ownPool
+	qemu         = "kata-qemu"
+	clh          = "kata-clh"
+	tdx          = "kata-qemu-tdx"
+	doneLabel    = "katacontainers.io/kata-runtime"
 	// chosen is the label of the nodes that a subset selects.
 	chosen = "kata=yes"
 
@@ -84,10 +86,6 @@ func classes(names ...string) change {
 	}
 }
 
-func method(m v1beta1.InstallMethod) change {
-	return func(cr *v1beta1.CcRuntime) { cr.Spec.InstallMethod = m }
-}
-
 func atOnce(count string) change {
 	return func(cr *v1beta1.CcRuntime) { cr.Spec.Rollout.MaxUnavailable = new(intstr.Parse(count)) }
 }
@@ -98,7 +96,7 @@ func annotated(key, value string) change {
 	return func(cr *v1beta1.CcRuntime) { metav1.SetMetaDataAnnotation(&cr.ObjectMeta, key, value) }
 }
 
-func inPool(name string) change { return func(cr *v1beta1.CcRuntime) { cr.Spec.OpenShift.Pool = name } }
+var node = cluster.Node
 
 // subset describes workers of which the first are chosen.
 func subset(picked, all int) []kubelet.Node {
@@ -196,11 +194,6 @@ func (s *scene) addPool(role string) {
 	s.takeDisruptions()
 }
 
-func (s *scene) pause(pool string, paused bool) {
-	s.Helper()
-	s.patch(&mcfgv1.MachineConfigPool{}, pool, `{"spec":{"paused":%t}}`, paused)
-}
-
 // runPod starts a user's pod of a class, and returns the function that deletes it.
 func (s *scene) runPod(name, class, node string) (stop func()) {
 	s.Helper()
@@ -251,4 +244,9 @@ func (s *scene) toJSON(value any) string {
 	encoded, err := json.Marshal(value)
 	s.must(err)
 	return string(encoded)
+}
+
+func (s *scene) deleteOurPods() {
+	s.Helper()
+	s.must(s.Client.DeleteAllOf(s.Context(), &corev1.Pod{}, client.InNamespace(controlplane.Namespace)))
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/cluster"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 )
 
 const (
@@ -69,18 +68,16 @@ func (s *scene) protectLabelsOf(node string) {
 
 func TestANodeWhoseLabelsAPolicyProtectsIsNamedAndHoldsUpNoOther(t *testing.T) {
 	// Waves go by name, so the protected node is first in line.
-	nodes := func() []kubelet.Node { return append(subset(2, 2), node("protected", "worker", chosen)) }
-	onBothCarriers(t, nodes, func(s *scene) {
-		s.protectLabelsOf("protected")
-		s.apply(kata(selecting(chosen)))
-		s.awaitCompleted("worker-0", "worker-1")
-		s.awaitStalled(v1beta1.ReasonWriteRefused, "protected", policyMessage)
-		s.expectDisrupted("worker-0", "worker-1")
+	s := onOpenShift(t, append(subset(1, 1), node("protected", "worker", chosen))...)
+	s.protectLabelsOf("protected")
+	s.apply(kata(selecting(chosen)))
+	s.awaitCompleted("worker-0")
+	s.awaitStalled(v1beta1.ReasonWriteRefused, "protected", policyMessage)
+	s.expectDisrupted("worker-0")
 
-		s.delete(&admissionv1.ValidatingAdmissionPolicyBinding{}, policyName)
-		s.awaitInstalled(s.everyNode()...)
-		s.expectDisrupted("protected")
-	})
+	s.delete(&admissionv1.ValidatingAdmissionPolicyBinding{}, policyName)
+	s.awaitInstalled(s.everyNode()...)
+	s.expectDisrupted("protected")
 }
 
 // storeUnderAnOlderCRD creates a CcRuntime while the CRD has no rule for maxUnavailable.

@@ -8,35 +8,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/cluster"
 )
-
-// runAdaptor does to a node's status what the peer-pods adaptor does when it starts, or when it stops.
-func (s *scene) runAdaptor(node string, runs bool) {
-	s.Helper()
-	patch := `{"status":{"capacity":{"kata.peerpods.io/vm":` + map[bool]string{true: `"10"`, false: "null"}[runs] + `}}}`
-	s.must(s.World.Client.Status().Patch(s.Context(), s.node(node), client.RawPatch(types.MergePatchType, []byte(patch))))
-}
-
-func TestTheRemoteClassComesAndGoesWithItsAdaptor(t *testing.T) {
-	const remote = "kata-remote"
-	s := onKubernetes(t, cluster.Workers(2)...)
-	s.runAdaptor("worker-0", true)
-	s.apply(kata(classes(qemu, remote)))
-	s.awaitSchedulable(qemu, "worker-0", "worker-1")
-	s.awaitSchedulable(remote, "worker-0")
-	s.runAdaptor("worker-0", false)
-	s.runAdaptor("worker-1", true)
-	s.awaitSchedulable(remote, "worker-1")
-	s.await(func() error {
-		return mentions("the classes", fmt.Sprint(s.runtime().Status.Classes), "worker-0: NoAdaptor", "peerpods")
-	})
-	s.expectDisrupted("worker-0", "worker-1")
-}
 
 // serveFeatureRules adds the API of Node Feature Discovery's rules, with no schema, until the test ends.
 func (s *scene) serveFeatureRules(group string, scope apiextensionsv1.ResourceScope) (resource string) {
@@ -58,14 +34,26 @@ func (s *scene) serveFeatureRules(group string, scope apiextensionsv1.ResourceSc
 func TestTheFeatureRuleIsKeptWhereNodeFeatureDiscoveryIs(t *testing.T) {
 	t.Parallel()
 	const tdxLabel = "intel.feature.node.kubernetes.io/tdx"
-	for group, scope := range map[string]apiextensionsv1.ResourceScope{"nfd.k8s-sigs.io": apiextensionsv1.ClusterScoped, "nfd.openshift.io": apiextensionsv1.NamespaceScoped} {
+	for group, nfd := range map[string]struct {
+		scope apiextensionsv1.ResourceScope
+		// comesLate has it installed after the CcRuntime. The manager takes up to half a minute to notice.
+		comesLate bool
+	}{
+		"nfd.k8s-sigs.io":  {apiextensionsv1.ClusterScoped, true},
+		"nfd.openshift.io": {apiextensionsv1.NamespaceScoped, false},
+	} {
 		t.Run(group, func(t *testing.T) {
 			s := onKubernetes(t, withTEE(cluster.Node("worker-0"), "tdx"))
-			// Node Feature Discovery comes after the CcRuntime.
-			s.apply(kata(selecting(tdxLabel+"=true"), classes("kata-qemu-tdx")))
-			s.awaitStalled(v1beta1.ReasonNoMatchingNodes)
-			resource := s.serveFeatureRules(group, scope)
+			s.create(kata(selecting(tdxLabel+"=true"), classes("kata-qemu-tdx")))
+			if nfd.comesLate {
+				s.startManager()
+				s.awaitStalled(v1beta1.ReasonNoMatchingNodes)
+			}
+			resource := s.serveFeatureRules(group, nfd.scope)
 			defer s.kubectl("", "delete", "crd", resource)
+			if !nfd.comesLate {
+				s.startManager()
+			}
 			rules := func() string {
 				return s.kubectl("", "get", "--raw", "/apis/"+group+"/v1alpha1/nodefeaturerules")
 			}

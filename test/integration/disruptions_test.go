@@ -67,10 +67,3 @@ func (s *scene) expectNoDisruption() {
 	s.rest()
 	s.expectExactly(nil, nil)
 }
-
-// expectRestarts checks a node's runtime restarts since it joined.
-func (s *scene) expectRestarts(node string, want int) {
-	s.Helper()
-	got := disruptionsOf(s.machine(node)).restarts
-	s.expect(got == want, "the runtime of %s was restarted %d times, want %d", node, got, want)
-}

@@ -279,3 +279,31 @@ func (s *scene) awaitEvent(kind, reason string) {
 		}), "there is no %s event %s", kind, reason)
 	})
 }
+
+// expectWave holds a step, starts a change, and checks how many nodes begin it together.
+func (s *scene) expectWave(step kubelet.Step, size int, start func()) {
+	s.Helper()
+	before := map[string]int{}
+	for _, machine := range s.Fleet.Machines() {
+		before[machine.Name] = machine.Count(step)
+	}
+	wave := func() []string {
+		return slices.DeleteFunc(s.everyNode(), func(name string) bool { return s.machine(name).Count(step) == before[name] })
+	}
+	defer s.holdAll(step)()
+	start()
+	s.await(func() error { return unless(len(wave()) >= size, "the wave is %v, want %d nodes", wave(), size) })
+	s.rest()
+	s.expect(len(wave()) == size, "the wave of %s is %v, want %d nodes", step, wave(), size)
+}
+
+func (s *scene) config(name string) *mcfgv1.MachineConfig {
+	return get(s, &mcfgv1.MachineConfig{}, name)
+}
+
+func (s *scene) expectJournal(node string, want ...kubelet.Step) {
+	s.Helper()
+	// A pod that starts before its account is bound fails and is rerun.
+	got := slices.Compact(s.machine(node).Journal())
+	s.expect(slices.Equal(got, want), "%s saw %v, want %v", node, got, want)
+}

@@ -67,13 +67,8 @@ func (s *scene) expectNeverStalled() {
 	s.Helper()
 	s.history.mu.Lock()
 	defer s.history.mu.Unlock()
-	s.expectSet("stalls", slices.DeleteFunc(slices.Compact(slices.Clone(s.history.stalls)), func(stall string) bool {
-		reason, _, _ := strings.Cut(stall, ":")
-		return slices.Contains(s.toleratedStalls, reason)
-	}))
+	s.expectSet("stalls", slices.Compact(slices.Clone(s.history.stalls)))
 }
-
-func (s *scene) tolerateStall(reason string) { s.toleratedStalls = append(s.toleratedStalls, reason) }
 
 // forbidLabelLoss fails the test if a node loses a class's label, until the returned function is called.
 // The one exception is a node that the MCO is updating: it is unlabelled until it has been verified again.

@@ -18,7 +18,7 @@ import (
 
 var (
 	patience = flag.Duration("patience", 2*time.Minute, "how long a test waits for each thing to happen")
-	servers  = flag.Int("servers", capacity.Servers(), "how many API servers to run; two thirds are OpenShift's")
+	servers  = flag.Int("servers", capacity.Servers(), "how many API servers to run; half are OpenShift's")
 )
 
 // planes lends API servers to one test at a time. A nil entry is one yet to be started.
@@ -43,7 +43,7 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, err)
 	}
 	flag.Parse()
-	openShiftPlanes = newPlanes(max(1, *servers*2/3), controlplane.Options{OpenShift: true})
+	openShiftPlanes = newPlanes(max(1, *servers/2), controlplane.Options{OpenShift: true})
 	plainPlanes = newPlanes(max(1, *servers-cap(openShiftPlanes.idle)), controlplane.Options{})
 	m.Run()
 	for _, p := range []planes{openShiftPlanes, plainPlanes} {

@@ -29,6 +29,8 @@ func (s *scene) expectOneDisruptionEach() {
 	s.expectDisrupted("worker-0", "worker-1")
 }
 
+var otherWorker = map[string]string{"worker-0": "worker-1", "worker-1": "worker-0"}
+
 func twoOfThree() []kubelet.Node { return subset(2, 3) }
 
 func TestTheAPIServerIsLostInMidRollout(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
+	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 )
 
 const nodeAccount = "ccruntime-node"
@@ -72,6 +73,14 @@ func TestTheManagerFitsTheRestrictedProfile(t *testing.T) {
 	namespace := s.namespaceEnforcing("restricted", controlplane.ManagerAccount)
 	deployment := list(s, &appsv1.DeploymentList{}).Items[0]
 	s.create(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "manager"}, Spec: deployment.Spec.Template.Spec})
+}
+
+// firstStep is what the carrier first does on a node.
+func (s *scene) firstStep() kubelet.Step {
+	if s.MCO != nil {
+		return kubelet.Preflight
+	}
+	return kubelet.Apply
 }
 
 func TestNodePodsHaveNoTokenAndOnlyTheInstallerIsPrivileged(t *testing.T) {

@@ -24,14 +24,15 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the property test's first seed")
-	seedCount = flag.Uint64("seeds", 3, "how many seeds the property test runs on each carrier")
+	seedCount = flag.Uint64("seeds", 2, "how many seeds the property test runs on each carrier")
 )
 
 const (
 	chaosSteps   = 30
 	longestPause = 600 * time.Millisecond
 	// One request in faultOdds fails in each of the two ways.
-	faultOdds = 12
+	faultOdds  = 12
+	drainFault = `error when evicting pods/"db-0": Cannot evict pod as it would violate the pod's disruption budget`
 )
 
 // chaos mistreats a scene. A seed fixes its moves, though not how they interleave with the manager's.

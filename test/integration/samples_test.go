@@ -9,7 +9,10 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
@@ -45,6 +48,13 @@ func (s *scene) removeSample(cr *v1beta1.CcRuntime) {
 	s.delete(cr, cr.Name)
 	s.awaitGone(cr.Name)
 	s.awaitNoTrace()
+}
+
+// runAdaptor does to a node's status what the peer-pods adaptor does when it starts, or when it stops.
+func (s *scene) runAdaptor(node string, runs bool) {
+	s.Helper()
+	patch := `{"status":{"capacity":{"kata.peerpods.io/vm":` + map[bool]string{true: `"10"`, false: "null"}[runs] + `}}}`
+	s.must(s.World.Client.Status().Patch(s.Context(), s.node(node), client.RawPatch(types.MergePatchType, []byte(patch))))
 }
 
 const legacyWorker = "node.kubernetes.io/worker="
@@ -88,6 +98,29 @@ func TestTheOldSampleOnOpenShiftWorkersSaysWhatToLabel(t *testing.T) {
 	s.expectReboots("worker-0", "worker-1")
 }
 
+// stagePod returns the pod template of a custom payload's stage.
+func (s *scene) stagePod(stage string) corev1.PodSpec {
+	s.Helper()
+	var pod corev1.PodSpec
+	s.await(func() error {
+		for _, ds := range list(s, &appsv1.DaemonSetList{}).Items {
+			if ds.Name == "ccruntime-"+ds.Labels[v1beta1.LabelOwner]+"-"+stage {
+				pod = ds.Spec.Template.Spec
+			}
+		}
+		return unless(len(pod.Containers) == 1, "there is no DaemonSet for %s with one container", stage)
+	})
+	return pod
+}
+
+func (s *scene) expectEnvironment(container corev1.Container, want map[string]string) {
+	s.Helper()
+	got := kubelet.Environment(container.Env)
+	for name, value := range want {
+		s.expect(got[name] == value, "%s is %q, want %q", name, got[name], value)
+	}
+}
+
 func TestTheEnclaveSampleYieldsTheDaemonSetsThatItsPayloadExpects(t *testing.T) {
 	s := onKubernetes(t, node("worker-0", legacyWorker))
 	cr := s.applySample(samples(t, "*enclave-cc*.yaml")[0])
@@ -98,7 +131,7 @@ func TestTheEnclaveSampleYieldsTheDaemonSetsThatItsPayloadExpects(t *testing.T) 
 		s.expect(container.Image == string(image) && cmp.Equal(container.Command, command), "%s runs %v from %s", stage, container.Command, container.Image)
 		s.expect(cmp.Equal(container.VolumeMounts, mounts) && len(pod.Volumes) == len(mounts), "%s mounts %v", stage, container.VolumeMounts)
 		s.expect(pod.HostPID && *container.SecurityContext.Privileged && *container.SecurityContext.RunAsUser == 0, "%s is not privileged root", stage)
-		s.expectEnvironment(container, environment(corev1.Container{Env: append(own, config.EnvironmentVariables...)}))
+		s.expectEnvironment(container, kubelet.Environment(append(own, config.EnvironmentVariables...)))
 	}
 	expectHook := func(stage string, hook v1beta1.Hook) {
 		script := "/opt/confidential-containers-pre-install-artifacts/scripts/" + stage + ".sh"

@@ -12,7 +12,6 @@ import (
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
-	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
 
 const (
@@ -32,9 +31,6 @@ type scene struct {
 	opening controlplane.Mark
 	history *history
 
-	tolerated []sim.Rule
-	// toleratedStalls are reasons that expectNeverStalled lets pass.
-	toleratedStalls []string
 	// apiRestarted excuses denials: a new API server denies all until its caches fill.
 	apiRestarted bool
 	// counted holds the disruptions already checked, for every machine that has ever joined.
@@ -82,9 +78,7 @@ func newScene(t *testing.T, from planes, nodes []kubelet.Node) *scene {
 
 func (s *scene) close() {
 	for _, violation := range s.World.Violations() {
-		if !slices.Contains(s.tolerated, violation.Rule) {
-			s.Error(violation)
-		}
+		s.Error(violation)
 	}
 	requests, _ := s.requestsSince(s.opening)
 	denied := func(r controlplane.Request) bool {
@@ -113,9 +107,6 @@ func (s *scene) must(err error) {
 		s.Fatal(err)
 	}
 }
-
-// tolerate excuses harm that the test itself does, in the role of an admin.
-func (s *scene) tolerate(rules ...sim.Rule) { s.tolerated = append(s.tolerated, rules...) }
 
 func (s *scene) startManager() {
 	s.Helper()

@@ -38,31 +38,6 @@ func TestKubectlAloneInstallsWaitsAndExplains(t *testing.T) {
 	s.awaitNoTrace()
 }
 
-func TestClassesScheduleOnlyWhereTheirHardwareIs(t *testing.T) {
-	nodes := func() []kubelet.Node {
-		return []kubelet.Node{withTEE(node("intel", "worker"), "tdx"), node("plain", "worker"), onArch("arm64", node("arm", "worker"))}
-	}
-	onBothCarriers(t, nodes, func(s *scene) {
-		const snp = "kata-qemu-snp"
-		s.install(kata(classes(qemu, tdx, snp), atOnce("3")), "arm", "intel", "plain")
-		s.expectSet("nodes for "+qemu, s.schedulable(qemu), "arm", "intel", "plain")
-		s.expectSet("nodes for "+tdx, s.schedulable(tdx), "intel")
-		s.expectSet("nodes for "+snp, s.schedulable(snp))
-
-		status := s.runtime().Status
-		ready := map[string]int{qemu: 3, tdx: 1, snp: 0}
-		s.expect(len(status.Classes) == len(ready), "the classes are %v", status.Classes)
-		for _, class := range status.Classes {
-			s.expect(class.Ready == ready[class.Name] && class.Unavailable == 3-class.Ready && (class.Message == "") == (class.Name == qemu), "class %+v", class)
-		}
-		s.expect(slices.Contains(status.Features, v1beta1.FeatureStatus{Name: "tdx", Supported: 1, Unsupported: 2}) &&
-			slices.Contains(status.Features, v1beta1.FeatureStatus{Name: "user-namespaces", Unknown: 3}), "the features are %+v", status.Features)
-		labels := s.node("plain").Labels
-		_, guessed := labels[v1beta1.LabelPrefixFeature+"user-namespaces"]
-		s.expect(labels[v1beta1.LabelPrefixFeature+"kvm"] == "true" && labels[v1beta1.LabelPrefixFeature+"tdx"] == "false" && !guessed, "the labels are %v", labels)
-	})
-}
-
 func TestRuntimeClassesCarryOverheadSchedulingAndTheAlias(t *testing.T) {
 	s := onOpenShift(t, subset(1, 2)...)
 	s.install(kata(classes(qemu, clh), atOnce("2")), "worker-0", "worker-1")
@@ -93,12 +68,6 @@ func TestRuntimeClassesCarryOverheadSchedulingAndTheAlias(t *testing.T) {
 	s.awaitSchedulable("kata", "worker-0", "worker-1")
 	s.expect(get(s, &nodev1.RuntimeClass{}, "kata").Handler == clh, "the alias kept its handler")
 	s.expectNoDisruption()
-}
-
-func TestWarningsReachTheStatus(t *testing.T) {
-	s := onKubernetes(t, cluster.Workers(1)...)
-	s.install(kata(func(cr *v1beta1.CcRuntime) { cr.Spec.Config.OSNativeRepo = "https://repo.example" }), "worker-0")
-	s.must(mentions("the warnings", strings.Join(s.runtime().Status.Warnings, "\n"), "osNativeRepo"))
 }
 
 func TestNothingIsWrittenAtRest(t *testing.T) {

@@ -20,7 +20,7 @@ func (m *Machine) runBootUnit(ctx context.Context) error {
 	if _, err := m.installOrRetryLater(ctx); err != nil {
 		return err
 	}
-	return m.RestartRuntime(ctx)
+	return m.restartRuntime(ctx)
 }
 
 // runUpdateUnit leaves the runtime alone if it cannot install.
@@ -28,7 +28,7 @@ func (m *Machine) runUpdateUnit(ctx context.Context) error {
 	if installed, err := m.installOrRetryLater(ctx); !installed {
 		return err
 	}
-	return m.RestartRuntime(ctx)
+	return m.restartRuntime(ctx)
 }
 
 func (m *Machine) installOrRetryLater(ctx context.Context) (installed bool, err error) {
@@ -49,7 +49,7 @@ func (m *Machine) retryBootUnit(ctx context.Context) {
 		if installed, err := m.installCarried(ctx); err != nil {
 			m.fleet.world.Check(err)
 		} else if installed {
-			m.fleet.world.Check(m.RestartRuntime(ctx))
+			m.fleet.world.Check(m.restartRuntime(ctx))
 			return
 		}
 	}
@@ -62,7 +62,7 @@ func (m *Machine) installCarried(ctx context.Context) (installed bool, err error
 	if spec.revision == "" || spec.revision == m.Host.Revision() {
 		return true, nil
 	}
-	if _, err := m.begin(ctx, BootInstall); err != nil {
+	if err := m.begin(ctx, BootInstall); err != nil {
 		return false, err
 	}
 	if call.Image, err = m.pull(spec.PayloadImage, corev1.PullIfNotPresent); err != nil {

@@ -55,12 +55,8 @@ func (c container) run(ctx context.Context) (string, int32) {
 	if step == "" {
 		return "", 0
 	}
-	crash, err := c.machine.begin(ctx, step)
-	if err = errors.Join(err, sim.Sleep(ctx, c.machine.fleet.options.WorkTime)); err != nil {
+	if c.machine.begin(ctx, step) != nil || sim.Sleep(ctx, c.machine.fleet.options.WorkTime) != nil {
 		return "", killedCode
-	}
-	if crash != "" {
-		return c.fromLogs(crash), 2
 	}
 	if step == Command {
 		return "", 0

@@ -57,7 +57,10 @@ type Fleet struct {
 	machines map[string]*Machine
 }
 
-const queueWorkers = 8
+const (
+	queueWorkers    = 8
+	operatingSystem = "linux"
+)
 
 // Start returns a fleet with no nodes, which runs until the world stops.
 func Start(world *sim.World, o Options) (*Fleet, error) {
@@ -82,10 +85,8 @@ type Node struct {
 	Name   string
 	Labels map[string]string
 	Taints []corev1.Taint
-	// Arch and OS are amd64 and linux by default, and Runtime is cri-o://1.33.0.
-	Arch, OS, Runtime string
-	// HidesHandlers leaves Node.status.runtimeHandlers empty, as old runtimes do.
-	HidesHandlers bool
+	// Arch is amd64 by default, and Runtime cri-o://1.33.0.
+	Arch, Runtime string
 	// Images pads the Node's status, as the kubelet's list of images does.
 	Images []corev1.ContainerImage
 	// Host is by default a Model with KVM and no TEE.
@@ -94,7 +95,7 @@ type Node struct {
 
 // Add boots a machine and registers its Node.
 func (f *Fleet) Add(ctx context.Context, node Node) (*Machine, error) {
-	node.Arch, node.OS = cmp.Or(node.Arch, "amd64"), cmp.Or(node.OS, "linux")
+	node.Arch = cmp.Or(node.Arch, "amd64")
 	node.Runtime = cmp.Or(node.Runtime, "cri-o://1.33.0")
 	if node.Host == nil {
 		node.Host = &Model{}
@@ -107,7 +108,7 @@ func (f *Fleet) Add(ctx context.Context, node Node) (*Machine, error) {
 	f.machines[node.Name] = machine
 	f.mu.Unlock()
 
-	labels := map[string]string{corev1.LabelHostname: node.Name, corev1.LabelArchStable: node.Arch, corev1.LabelOSStable: node.OS}
+	labels := map[string]string{corev1.LabelHostname: node.Name, corev1.LabelArchStable: node.Arch, corev1.LabelOSStable: operatingSystem}
 	maps.Copy(labels, node.Labels)
 	return machine, f.world.Client.Create(ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: labels},

@@ -35,5 +35,5 @@ func (f *Fleet) checkLabels(before, after *corev1.Node) {
 	}
 }
 
-// noteTried notes that a pod of a class has got a sandbox, or was stopped by a full node or by the pod network.
+// noteTried notes that a pod of a class has got a sandbox.
 func (m *Machine) noteTried(class string) { m.with(func() { m.evidence.NoteTried(class) }) }

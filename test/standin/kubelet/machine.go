@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,14 +23,12 @@ type Machine struct {
 	// power orders boots and halts, and reporting the writes of the Node's status.
 	power, reporting sync.Mutex
 
-	mu         sync.Mutex
-	up, frozen bool
-	switched   metav1.Time
-	bootID     string
-	machineID  string
-	carried    []byte
-	full       bool
-	network    Network
+	mu        sync.Mutex
+	up        bool
+	switched  metav1.Time
+	bootID    string
+	machineID string
+	carried   []byte
 	// handlers are the runtime's as last seen, and foreign those that the installer did not add.
 	handlers, foreign []string
 	evidence          Evidence
@@ -42,18 +38,15 @@ type Machine struct {
 	revisions         []string
 	journal           []Step
 	holds             map[Step]chan struct{}
-	crashes           map[Step]string
 }
 
 func newMachine(fleet *Fleet, node Node) *Machine {
 	return &Machine{
-		Node: node, fleet: fleet, endBootRetries: func() {}, machineID: newMachineID(),
+		Node: node, fleet: fleet, endBootRetries: func() {}, machineID: string(uuid.NewUUID()),
 		images: map[string]string{}, workers: map[types.UID]*podWorker{},
-		holds: map[Step]chan struct{}{}, crashes: map[Step]string{},
+		holds: map[Step]chan struct{}{},
 	}
 }
-
-func newMachineID() string { return strings.ReplaceAll(string(uuid.NewUUID()), "-", "") }
 
 func (m *Machine) with(work func()) {
 	m.mu.Lock()
@@ -94,11 +87,8 @@ func (m *Machine) Hold(step Step) (release func()) {
 	return sync.OnceFunc(func() { close(gate) })
 }
 
-// Crash makes a step's container exit 2 with an output that is no result. An empty output ends that.
-func (m *Machine) Crash(step Step, output string) { m.with(func() { m.crashes[step] = output }) }
-
-// begin journals a step and waits out its hold. It returns the step's output if it is to crash.
-func (m *Machine) begin(ctx context.Context, step Step) (crash string, err error) {
+// begin journals a step and waits out its hold.
+func (m *Machine) begin(ctx context.Context, step Step) error {
 	var gate chan struct{}
 	m.with(func() { m.journal, gate = append(m.journal, step), m.holds[step] })
 	if gate != nil {
@@ -107,8 +97,7 @@ func (m *Machine) begin(ctx context.Context, step Step) (crash string, err error
 		case <-ctx.Done():
 		}
 	}
-	m.with(func() { crash = m.crashes[step] })
-	return crash, ctx.Err()
+	return ctx.Err()
 }
 
 // PowerOff takes the node offline. Its pods stay in the API as they were.
@@ -117,18 +106,12 @@ func (m *Machine) PowerOff(ctx context.Context) error {
 	return m.Heartbeat(ctx)
 }
 
-// Backdate makes the node look as if it had gone up or down that much earlier.
-func (m *Machine) Backdate(ctx context.Context, by time.Duration) error {
-	m.with(func() { m.switched = metav1.NewTime(m.switched.Add(-by)) })
-	return m.Heartbeat(ctx)
-}
-
 // PowerOn boots the node. Its pods' init containers run again.
 func (m *Machine) PowerOn(ctx context.Context) error {
 	if m.isUp() {
 		return nil
 	}
-	if _, err := m.begin(ctx, Boot); err != nil {
+	if err := m.begin(ctx, Boot); err != nil {
 		return err
 	}
 	if err := m.boot(ctx); err != nil {
@@ -151,18 +134,6 @@ func (m *Machine) Reboot(ctx context.Context) error {
 	if err := sim.Sleep(ctx, m.fleet.options.BootTime); err != nil {
 		return err
 	}
-	return m.PowerOn(ctx)
-}
-
-// Reimage boots a Model from a fresh disk, with a new machine ID. Its Node stays
-// in the API, and the files of its MachineConfigs come with the new image.
-func (m *Machine) Reimage(ctx context.Context) error {
-	if err := m.PowerOff(ctx); err != nil {
-		return err
-	}
-	m.Model().erase()
-	m.WipeImages()
-	m.with(func() { m.machineID, m.handlers, m.foreign, m.evidence = newMachineID(), nil, nil, Evidence{} })
 	return m.PowerOn(ctx)
 }
 
@@ -203,8 +174,7 @@ func (m *Machine) boot(ctx context.Context) error {
 	return nil
 }
 
-// RestartRuntime restarts the container runtime, as an admin might.
-func (m *Machine) RestartRuntime(ctx context.Context) error {
+func (m *Machine) restartRuntime(ctx context.Context) error {
 	defer m.noteHandlers(ctx)
 	return m.Host.RestartRuntime()
 }
@@ -259,21 +229,16 @@ func (m *Machine) pull(image string, policy corev1.PullPolicy) (id string, err e
 	return id, err
 }
 
-// WipeImages empties the node's image storage, as crio-wipe does.
-func (m *Machine) WipeImages() { m.with(func() { clear(m.images) }) }
-
 func (m *Machine) nodeStatus() corev1.NodeStatus {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	ready := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: "kubelet is posting ready status"}
 	if !m.up {
 		ready.Status, ready.Reason, ready.Message = corev1.ConditionUnknown, "NodeStatusUnknown", "Kubelet stopped posting node status."
-	} else if m.network == NetworkMissing {
-		ready.Status, ready.Reason, ready.Message = corev1.ConditionFalse, "KubeletNotReady", noCNIConfig
 	}
 	status := corev1.NodeStatus{Images: m.Images, Conditions: []corev1.NodeCondition{ready}, NodeInfo: corev1.NodeSystemInfo{
 		MachineID: m.machineID, BootID: m.bootID,
-		Architecture: m.Arch, OperatingSystem: m.OS, ContainerRuntimeVersion: m.Runtime, KubeletVersion: "v1.34.0",
+		Architecture: m.Arch, OperatingSystem: operatingSystem, ContainerRuntimeVersion: m.Runtime, KubeletVersion: "v1.34.0",
 	}}
 	for _, pressure := range []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure} {
 		status.Conditions = append(status.Conditions, corev1.NodeCondition{Type: pressure, Status: corev1.ConditionFalse, Reason: "KubeletHasNo" + string(pressure)})
@@ -281,17 +246,11 @@ func (m *Machine) nodeStatus() corev1.NodeStatus {
 	for i := range status.Conditions {
 		status.Conditions[i].LastHeartbeatTime, status.Conditions[i].LastTransitionTime = metav1.Now(), m.switched
 	}
-	if !m.HidesHandlers && !m.frozen {
-		for _, name := range append([]string{"", "runc"}, m.handlers...) {
-			status.RuntimeHandlers = append(status.RuntimeHandlers, corev1.NodeRuntimeHandler{Name: name})
-		}
+	for _, name := range append([]string{"", "runc"}, m.handlers...) {
+		status.RuntimeHandlers = append(status.RuntimeHandlers, corev1.NodeRuntimeHandler{Name: name})
 	}
 	return status
 }
-
-// FreezeHandlerList keeps Node.status.runtimeHandlers as it is, like a kubelet
-// that has yet to notice a restart. It thaws at the first Heartbeat after a call with false.
-func (m *Machine) FreezeHandlerList(frozen bool) { m.with(func() { m.frozen = frozen }) }
 
 // Heartbeat writes the Node's status anew.
 func (m *Machine) Heartbeat(ctx context.Context) error {

@@ -36,11 +36,6 @@ type Model struct {
 // WipeRuntimeConfig does what a configuration manager might. It shows at the next restart.
 func (m *Model) WipeRuntimeConfig() { m.with(func() { m.configured = nil }) }
 
-// erase empties the disk. The faults and the count of restarts stay.
-func (m *Model) erase() {
-	m.with(func() { m.installed, m.image, m.configured, m.rolledBack, m.bootError = nodeSpec{}, "", nil, "", "" })
-}
-
 // Restarts counts the installer's restarts of the runtime.
 func (m *Model) Restarts() (count int) {
 	m.with(func() { count = m.restarts })

@@ -63,10 +63,12 @@ func hasEnded(pod *corev1.Pod) bool {
 func (w *podWorker) run(ctx context.Context) error {
 	spec, status := &w.pod.Spec, &w.pod.Status
 	if isNew := len(status.ContainerStatuses) == 0; isNew {
-		if reason, message, err := w.admit(ctx); err != nil {
+		fits, err := w.fitsNode(ctx)
+		if err != nil {
 			return err
-		} else if reason != "" {
-			return w.reject(ctx, reason, message)
+		}
+		if !fits {
+			return w.reject(ctx)
 		}
 	}
 	status.Phase = corev1.PodPending

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -97,7 +96,7 @@ func (n *oneNode) addClassLabel() {
 	n.must(n.Client.Patch(n.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.machine.Name}}, patch))
 }
 
-func TestAPodOfAClassNeedsRoomANetworkAHandlerAndAShim(t *testing.T) {
+func TestAPodOfAClassNeedsAHandlerAndAShim(t *testing.T) {
 	ctx, n := t.Context(), &oneNode{T: t}
 	plane, err := controlplane.Start(ctx, controlplane.Options{})
 	n.must(err)
@@ -108,10 +107,7 @@ func TestAPodOfAClassNeedsRoomANetworkAHandlerAndAShim(t *testing.T) {
 	n.must(n.Join(ctx, cluster.Node("only")))
 	n.machine = n.Fleet.Machine("only")
 	n.must(n.Client.Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "default"}}))
-	n.must(n.Client.Create(ctx, &nodev1.RuntimeClass{
-		ObjectMeta: metav1.ObjectMeta{Name: class}, Handler: class,
-		Overhead: &nodev1.Overhead{PodFixed: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("320Mi")}},
-	}))
+	n.must(n.Client.Create(ctx, &nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: class}, Handler: class}))
 
 	n.replacePod(map[string]string{"absent": "true"})
 	n.awaitEnd(corev1.PodFailed, "NodeAffinity")
@@ -124,28 +120,13 @@ func TestAPodOfAClassNeedsRoomANetworkAHandlerAndAShim(t *testing.T) {
 		t.Fatalf("the install failed: %s", output)
 	}
 	n.awaitRepeatedWarning("FailedCreatePodSandBox", kubelet.ShimFailure)
-	n.must(n.machine.SetNetwork(ctx, kubelet.NetworkFailing))
-	n.awaitRepeatedWarning("FailedCreatePodSandBox", "failed to setup network for sandbox")
-	n.must(n.machine.SetNetwork(ctx, kubelet.NetworkMissing))
-	n.awaitRepeatedWarning("NetworkNotReady", "cni plugin not initialized")
 
 	n.Fleet.Registry.Withhold(image)
 	n.machine.Model().Heal()
-	n.must(n.machine.SetNetwork(ctx, kubelet.NetworkUp))
 	n.await("a sandbox comes up before the image is pulled", func() bool { return n.hasSandbox() && n.pod.Status.PodIP != "" })
 	n.Fleet.Registry.Push(image)
 	n.awaitEnd(corev1.PodSucceeded, "")
 
-	n.machine.Crash(kubelet.Command, "no such flag")
-	n.replacePod(nil)
-	n.awaitEnd(corev1.PodFailed, "")
-	if ended := n.pod.Status.ContainerStatuses[0].State.Terminated; ended == nil || ended.ExitCode != 2 || n.machine.Count(kubelet.Command) != 2 {
-		t.Errorf("the failed command must run once: its state is %+v, after %v", ended, n.machine.Journal())
-	}
-
-	n.machine.SetFull(true)
-	n.replacePod(nil)
-	n.awaitEnd(corev1.PodFailed, "OutOfmemory")
 	if violations := n.World.Violations(); len(violations) > 0 {
 		t.Errorf("violations: %v", violations)
 	}

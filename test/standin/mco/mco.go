@@ -84,11 +84,11 @@ type Options struct {
 
 // MCO is the running stand-in.
 type MCO struct {
-	world                   *sim.World
-	machines                Machines
-	options                 Options
-	renders, rounds         sim.Queue
-	rendersHeld, roundsHeld atomic.Bool
+	world           *sim.World
+	machines        Machines
+	options         Options
+	renders, rounds sim.Queue
+	rendersHeld     atomic.Bool
 
 	mu           sync.Mutex
 	daemons      map[string]*daemon
@@ -200,15 +200,10 @@ func (m *MCO) FailDrain(node, message string) {
 }
 
 // HoldRendering stretches the render controller's delay until the returned function is called.
-func (m *MCO) HoldRendering() (release func()) { return m.hold(&m.rendersHeld) }
-
-// HoldNodes does the same to the node controller.
-func (m *MCO) HoldNodes() (release func()) { return m.hold(&m.roundsHeld) }
-
-func (m *MCO) hold(held *atomic.Bool) (release func()) {
-	held.Store(true)
+func (m *MCO) HoldRendering() (release func()) {
+	m.rendersHeld.Store(true)
 	return func() {
-		held.Store(false)
+		m.rendersHeld.Store(false)
 		m.scheduleRender()
 	}
 }

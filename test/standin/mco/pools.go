@@ -58,9 +58,6 @@ func (n member) unavailable() bool {
 
 // syncPools is one round of the node controller.
 func (m *MCO) syncPools(ctx context.Context) error {
-	if m.roundsHeld.Load() {
-		return nil
-	}
 	var pools mcfgv1.MachineConfigPoolList
 	var nodes corev1.NodeList
 	if err := errors.Join(m.world.Cache.List(ctx, &pools), m.world.Cache.List(ctx, &nodes)); err != nil {

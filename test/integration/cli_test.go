@@ -4,10 +4,18 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
+	"sigs.k8s.io/yaml"
+
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/test/cluster"
 )
+
+// younger sorts first, so that only its age can make it lose.
+const younger = "a-younger"
 
 // planTogether runs `ccruntime plan` on a directory with a file for each CcRuntime. It returns
 // the names of those that a conflict blocks, and checks that the exit code agrees.
@@ -49,4 +57,21 @@ func TestPlanChecksSeveralRuntimesAgainstEachOther(t *testing.T) {
 	newcomer := kata(named(younger), selecting("!kata"), classes(clh))
 	s.expectSet("conflicts before the edit", s.planTogether(kata(selecting(chosen)), newcomer))
 	s.expectSet("conflicts with the edit", s.planTogether(kata(selecting(chosen), classes(qemu, clh)), newcomer), younger)
+}
+
+func TestTheControllerWritesWhatRenderPrints(t *testing.T) {
+	s := onOpenShift(t, cluster.Workers(1)...)
+	cr := kata(classes(qemu, clh), func(cr *v1beta1.CcRuntime) { cr.Spec.OpenShift.KernelArguments = []string{"kvm_intel.tdx=1"} })
+	manifests, err := s.Ccruntime(s.Context(), s.toJSON(cr), "render", "-f", "-", "--installer-image", installerV1)
+	s.must(err)
+	s.kubectl(manifests, "apply", "--dry-run=server", "-f", "-")
+	var rendered mcfgv1.MachineConfig
+	for document := range strings.SplitSeq(manifests, "\n---\n") {
+		if strings.Contains(document, "kind: MachineConfig\n") {
+			s.must(yaml.Unmarshal([]byte(document), &rendered))
+		}
+	}
+	s.install(cr, "worker-0")
+	written := s.config(rendered.Name).Spec
+	s.expect(s.toJSON(written) == s.toJSON(rendered.Spec), "the controller wrote\n%s\nand render printed\n%s", s.toJSON(written), s.toJSON(rendered.Spec))
 }

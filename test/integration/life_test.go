@@ -1,10 +1,12 @@
 package integration
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -13,6 +15,9 @@ import (
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
 )
+
+// Each method and kind of pool needs rights and watches of its own, so each has one whole life here.
+// The sequence tests have the other stories.
 
 func (s *scene) breakShims(image string) {
 	for _, machine := range s.Fleet.Machines() {
@@ -86,9 +91,49 @@ func (s *scene) updateWorker0First(update change) {
 	s.rest()
 }
 
-func TestAShimThatFailsIsRolledBackWithOneNodeTouched(t *testing.T) {
+func (s *scene) healShims() {
+	for _, machine := range s.Fleet.Machines() {
+		machine.Model().Heal()
+	}
+}
+
+// rebooting lists the nodes that a change to all of them reboots.
+func (s *scene) rebooting() []string {
+	if s.MCO == nil {
+		return nil
+	}
+	return s.everyNode()
+}
+
+// installAsPlanned installs on every node.
+func (s *scene) installAsPlanned(cr *v1beta1.CcRuntime) {
+	s.Helper()
+	s.expectPlanned(cr, s.rebooting()...)
+	s.apply(cr.DeepCopy())
+	s.awaitInstalled(s.everyNode()...)
+	s.expectDisrupted(s.everyNode()...)
+	s.expectSet("nodes for "+qemu, s.schedulable(qemu), s.everyNode()...)
+	s.expectPlanned(cr)
+	s.expectNeverStalled()
+}
+
+// uninstallAsPlanned deletes the CcRuntime under a pod, which only the watch of all pods can see go.
+func (s *scene) uninstallAsPlanned() {
+	s.Helper()
+	s.takeDisruptions()
+	s.expectPlannedWith([]string{"--delete"}, kata(), s.rebooting()...)
+	stop := s.runPod("in-the-way", qemu, "worker-0")
+	s.deleteRuntime()
+	s.awaitReason(v1beta1.ReasonPodsInUse, "default/in-the-way")
+	s.rest()
+	stop()
+	s.awaitNoTrace()
+	s.expectDisrupted(s.everyNode()...)
+}
+
+func TestAWholeLifeAtOurPaceWithARollbackThatTouchesOneNode(t *testing.T) {
 	onBothCarriers(t, func() []kubelet.Node { return subset(3, 3) }, func(s *scene) {
-		s.install(kata(selecting(chosen), atOnce("3")), s.everyNode()...)
+		s.installAsPlanned(kata(selecting(chosen), atOnce("3")))
 		good := s.runtime().Status.Revision
 		stop := s.runPod("bystander", qemu, "worker-2")
 		s.breakShims(payloadV2)
@@ -99,6 +144,7 @@ func TestAShimThatFailsIsRolledBackWithOneNodeTouched(t *testing.T) {
 			s.updateWorker0First(payload(payloadV2))
 		}
 		s.awaitStalled(v1beta1.ReasonRolledBack)
+		s.awaitEvent(corev1.EventTypeWarning, v1beta1.ReasonRolledBack)
 		failed := s.awaitRolledBack(good)
 		s.restartManager()
 		s.rest()
@@ -114,18 +160,18 @@ func TestAShimThatFailsIsRolledBackWithOneNodeTouched(t *testing.T) {
 		s.must(mentions("ccruntime status", out, failed, kubelet.ShimFailure))
 
 		stop()
-		for _, machine := range s.Fleet.Machines() {
-			machine.Model().Heal()
-		}
+		s.healShims()
 		s.edit(annotated(v1beta1.AnnotationRetry, "1"))
 		s.awaitInstalled(s.everyNode()...)
 		s.expectSet("nodes that the retry reached", s.reachedBy(failed), s.everyNode()...)
+
+		s.uninstallAsPlanned()
 	})
 }
 
-func TestASharedPoolIsStoppedByTheEarlierMachineConfig(t *testing.T) {
+func TestAWholeLifeInASharedPoolWhichTheEarlierMachineConfigStops(t *testing.T) {
 	s := onOpenShift(t, cluster.Workers(3)...)
-	s.install(kata(), s.everyNode()...)
+	s.installAsPlanned(kata())
 	good, before := s.runtime().Status.Revision, s.pool(mco.Worker)
 	s.runPod("bystander", qemu, "worker-2")
 	s.breakShims(payloadV2)
@@ -154,4 +200,41 @@ func TestASharedPoolIsStoppedByTheEarlierMachineConfig(t *testing.T) {
 	s.edit(payload(payloadV1))
 	s.awaitInstalled(s.everyNode()...)
 	s.expectNoDisruption()
+
+	s.expectPlanned(kata(classes(qemu, clh)), s.everyNode()...)
+	s.edit(classes(qemu, clh))
+	s.awaitInstalled(s.everyNode()...)
+	s.expectReboots(s.everyNode()...)
+
+	s.uninstallAsPlanned()
+}
+
+func customPayload(cr *v1beta1.CcRuntime) {
+	classes("enclave-cc")(cr)
+	cr.Spec.RuntimeName = v1beta1.RuntimeEnclaveCC
+	config := &cr.Spec.Config
+	config.PayloadImage = "registry.example/enclave-cc:1"
+	config.InstallCmd, config.UninstallCmd, config.CleanupCmd = []string{"/deploy", "install"}, []string{"/deploy", "cleanup"}, []string{"/deploy", "reset"}
+	config.PreInstall.Image, config.PostUninstall.Image = "registry.example/prepare:1", "registry.example/prepare:1"
+}
+
+func TestAWholeLifeOfACustomPayload(t *testing.T) {
+	s := onKubernetes(t, subset(1, 2)...)
+	s.install(kata(customPayload, selecting(chosen)), "worker-0")
+	s.expectRepair("the payload's binding", func() { s.delete(&rbacv1.ClusterRoleBinding{}, cluster.PayloadBinding) }, func() string {
+		return fmt.Sprint(s.exists(&rbacv1.ClusterRoleBinding{}, cluster.PayloadBinding))
+	})
+
+	const next = "registry.example/enclave-cc:2"
+	s.edit(payload(next))
+	s.await(func() error {
+		return unless(slices.ContainsFunc(list(s, &corev1.PodList{}).Items, func(pod corev1.Pod) bool {
+			return pod.Spec.Containers[0].Image == next && pod.Status.Phase == corev1.PodRunning
+		}), "no pod runs %s", next)
+	})
+	s.awaitInstalled("worker-0")
+
+	s.uninstall()
+	s.expectJournal("worker-0", kubelet.PreInstall, kubelet.Install, kubelet.Cleanup, kubelet.Reset, kubelet.PostUninstall)
+	s.expectJournal("worker-1")
 }
