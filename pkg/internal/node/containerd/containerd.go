@@ -75,6 +75,10 @@ type Plan struct {
 	// Snapshotters are those that the host's own configuration sets up. DefaultSnapshotter serves a handler that names none.
 	Snapshotters       []string
 	DefaultSnapshotter string
+	// Inputs are the files that containerd reads once the edits are made.
+	Inputs Inputs
+	// Fault is why containerd would not start as the host has it. Only a removal with no edits goes on despite one.
+	Fault error
 }
 
 // ConfigError is a configuration that cannot be read or safely changed.

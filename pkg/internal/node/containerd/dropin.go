@@ -19,7 +19,10 @@ const (
 	baseCall      = `{{ template "base" . }}`
 )
 
-func isOurImport(entry string) bool { return path.Base(entry) == dropInPattern }
+// isOurImport also knows the drop-in by its name, as `containerd config dump` lists it in a configuration that someone saves.
+func isOurImport(entry string) bool {
+	return path.Base(entry) == dropInPattern || path.Base(entry) == dropInName
+}
 
 // skeleton is the start of a file that we create, and that the admin may add to later.
 func skeleton(line string) string { return skeletonNote + "\n" + line + "\n" }

@@ -31,7 +31,7 @@ func (p *planner) resolveConflicts() error {
 		}
 		f.drop(func(s statement) bool { return slices.Contains(deployed, entryOf(s.key)) })
 		if len(deployed) > 0 && len(platforms) == 0 && f != p.baseline[0].file && !f.template && f.isUnused() {
-			p.deleteImported(f, files)
+			p.deleteImported(f)
 		}
 	}
 	return nil
@@ -65,15 +65,4 @@ func isFileOfOurs(name string) bool {
 // isUnused reports whether an imported file has nothing left of the admin's.
 func (f *file) isUnused() bool {
 	return f.isKataDeploys() || !slices.ContainsFunc(f.statements(), func(s statement) bool { return !s.header && !s.key.equal(key{"version"}) })
-}
-
-// deleteImported deletes an imported file, and the imports that name it.
-func (p *planner) deleteImported(unused *file, others []*file) {
-	unused.delete()
-	for _, f := range others {
-		f.dropImports(func(entry string) bool {
-			resolved, err := p.root.Resolve(importPath(f.path, entry))
-			return err == nil && resolved == unused.path
-		})
-	}
 }

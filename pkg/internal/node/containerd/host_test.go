@@ -138,7 +138,7 @@ func (n *node) configure(want Want) Plan {
 
 func (n *node) remove() {
 	n.t.Helper()
-	plan, err := Remove(n.t.Context(), n.root, n.host(), n.ours)
+	plan, err := Remove(n.t.Context(), n.root, n.host(), n.ours, nil)
 	n.must(err)
 	n.apply(plan)
 }

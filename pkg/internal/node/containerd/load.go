@@ -69,30 +69,31 @@ type source struct {
 type chain []source
 
 // load follows imports as containerd does. visit, if given, may change each file first.
+// With an error it returns the files that it had loaded until then.
 func (w *workspace) load(config string, visit func(*file)) (chain, error) {
 	var loaded chain
 	for pending := []string{config}; len(pending) > 0; pending = pending[1:] {
 		name := pending[0]
 		f, err := w.open(name)
 		if err != nil {
-			return nil, err
+			return loaded, err
 		}
 		if slices.ContainsFunc(loaded, func(s source) bool { return s.file == f }) {
 			continue
 		}
 		if !f.present && name != config {
-			return nil, &ConfigError{name, "is imported but does not exist, so containerd would not start: create it, or take it out of the imports"}
+			return loaded, &ConfigError{name, "is imported but does not exist, so containerd would not start: create it, or take it out of the imports"}
 		}
 		if visit != nil {
 			visit(f)
 		}
 		s, err := newSource(name, f)
 		if err != nil {
-			return nil, err
+			return loaded, err
 		}
 		loaded = append(loaded, s)
 		for _, entry := range s.imports {
-			if strings.Contains(entry, "*") {
+			if isPattern(entry) {
 				pending = append(pending, w.glob(entry)...)
 			} else {
 				pending = append(pending, entry)
@@ -107,17 +108,23 @@ func newSource(name string, f *file) (source, error) {
 	if err != nil {
 		return source{}, &ConfigError{name, fmt.Sprintf("is not valid TOML (%v), so containerd would not start: repair it", err)}
 	}
-	s := source{file: f, name: name, content: f.text, values: leaves}
-	for _, statement := range f.statements() {
+	return source{file: f, name: name, content: f.text, values: leaves, imports: f.importPaths(name)}, nil
+}
+
+// importPaths returns the absolute paths and patterns that a document imports when it is loaded from name.
+func (d *document) importPaths(name string) (paths []string) {
+	for _, statement := range d.statements() {
 		if statement.isImports() {
-			s.imports = nil
+			paths = nil
 			for _, entry := range statement.items {
-				s.imports = append(s.imports, importPath(name, entry.value))
+				paths = append(paths, importPath(name, entry.value))
 			}
 		}
 	}
-	return s, nil
+	return paths
 }
+
+func isPattern(entry string) bool { return strings.Contains(entry, "*") }
 
 func importPath(parent, entry string) string {
 	if path.IsAbs(entry) {
@@ -130,7 +137,7 @@ func importPath(parent, entry string) string {
 func (c chain) covers(name string) bool {
 	for _, s := range c {
 		for _, entry := range s.imports {
-			if matched, _ := path.Match(entry, name); matched && strings.Contains(entry, "*") {
+			if matched, _ := path.Match(entry, name); matched && isPattern(entry) {
 				return true
 			}
 		}

@@ -62,6 +62,7 @@ func (p *planner) configure(ctx context.Context) (Plan, error) {
 	if err := p.edit(); err != nil {
 		return Plan{}, err
 	}
+	p.plan.Inputs = p.inputs()
 	if p.want.Settled && p.hasHandlersAlready() {
 		p.plan.Owned, p.plan.Unavailable = p.want.Ours.Tables, nil
 		return p.plan, nil
@@ -85,22 +86,6 @@ func (p *planner) hasHandlersAlready() bool {
 
 func (p *planner) loadUnedited() (chain, error) {
 	return (&workspace{p.root, map[string]*file{}}).load(p.config, nil)
-}
-
-// Remove plans to take away all that Configure added.
-func Remove(ctx context.Context, root string, host distro.Host, ours Ours) (Plan, error) {
-	p := newPlanner(root, host, Want{Ours: ours})
-	err := p.clean()
-	if err == nil && host.Layout == distro.ReadOnlyFile {
-		p.baseline[0].delete()
-	}
-	if len(p.edits()) == 0 { // If nothing of ours is there, errors in the configuration do not matter.
-		return Plan{}, nil
-	}
-	if err != nil {
-		return Plan{}, err
-	}
-	return p.finish(ctx)
 }
 
 // planner first takes away all that is ours, then adds all that is wanted.

@@ -26,8 +26,10 @@ func (p *planner) validate(ctx context.Context) error {
 			}
 		}
 	}
-	if err := p.checkSettingsApply(); err != nil {
-		return err
+	for _, check := range []func() error{p.checkSettingsApply, p.checkLinks, p.checkDefaultsStay} {
+		if err := check(); err != nil {
+			return err
+		}
 	}
 	// k0s merges by rules of its own, which containerd's dump would not show.
 	if p.host.Binary == "" || p.host.Layout == distro.MergedSnippets {
@@ -56,6 +58,33 @@ func (p *planner) checkSettingsApply() error {
 			return &ConfigError{winner, fmt.Sprintf("overrides %s, which has to be %s: take that key out of the file", s.key, literal(s.value))}
 		}
 		p.warn("containerd's log level stays as %s sets it", winner)
+	}
+	return nil
+}
+
+// entryPrefixes gives, by the name of a key that chooses a default, the kind of entry that its value names.
+var entryPrefixes = map[string]string{"default_runtime_name": runtimeEntry, "snapshotter": proxyEntry}
+
+// checkDefaultsStay refuses to take away the handler or snapshotter that the admin has made containerd's default.
+// `containerd config dump` accepts such a configuration, but the CRI plugin does not load with it.
+func (p *planner) checkDefaultsStay() error {
+	edited, err := p.load(p.config, nil)
+	if err != nil {
+		return err
+	}
+	present, _ := p.loadUnedited() // The edits may repair a fault in these files.
+	before, after := present.merged(p.replacesSections()), edited.merged(p.replacesSections())
+	for _, name := range slices.Sorted(maps.Keys(after)) {
+		leaf := after[name]
+		prefix, choosesDefault := entryPrefixes[leaf.key.last()]
+		if !choosesDefault || entryOf(leaf.key) != "" {
+			continue
+		}
+		entry := prefix + fmt.Sprint(leaf.value)
+		if before.hasEntry(entry) && !after.hasEntry(entry) {
+			problem := fmt.Sprintf("sets %s to %s, which this change takes away, so containerd would run no pod: change that setting first", leaf.key.last(), literal(leaf.value))
+			return &ConfigError{edited.lastToMention(leaf.key).name, problem}
+		}
 	}
 	return nil
 }

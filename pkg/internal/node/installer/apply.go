@@ -124,6 +124,9 @@ func (d *draft) plan(ctx context.Context) error {
 	d.tx.Next = d.next
 	d.planDrops()
 	d.dropAdoptedDropIns()
+	if err := d.spareInputs(d.tx, d.containerd.Inputs); err != nil {
+		return err
+	}
 	d.tx.OrderEdits()
 	if len(d.tx.Changes()) > 0 {
 		if err := d.checkCanChange(); err != nil {

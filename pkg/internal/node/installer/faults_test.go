@@ -88,13 +88,19 @@ type scenario struct {
 	name, runtime string
 	// from is installed first. With no to, the action is removal.
 	from, to func(*Options)
+	// takesOver is set if the host starts with kata-deploy, whose file containerd imports.
+	takesOver bool
 }
 
 func (s scenario) start(t *testing.T) *node {
-	n := bootedNode(t, s.runtime)
+	n := stoppedNode(t, s.runtime)
+	if s.takesOver {
+		n.runKataDeploy(pathlessHandler)
+	}
+	n.boot()
 	n.write("/opt/kata/share/kernel", "another's")
 	if s.from != nil {
-		n.ok(result.Apply, s.from)
+		n.ok(result.Apply, s.from, func(o *Options) { o.Adopt = s.takesOver })
 		clear(n.restarts)
 	}
 	return n
@@ -111,12 +117,13 @@ func scenarios(t *testing.T) []scenario {
 	tree, nextTree := small(t, standin.Tree, "1", "qemu"), small(t, standin.Tree, "2", "clh")
 	tarballs, nextTarballs := small(t, standin.Tarballs, "1", "qemu-coco-dev"), small(t, standin.Tarballs, "2", "qemu")
 	return []scenario{
-		{"install on CRI-O", onCRIO, nil, tree},
-		{"upgrade on CRI-O", onCRIO, tree, nextTree},
-		{"removal on CRI-O", onCRIO, tree, nil},
-		{"install on containerd", onContainerd2, nil, tarballs},
-		{"upgrade on containerd", onContainerd2, tarballs, nextTarballs},
-		{"removal on containerd", onContainerd2, tarballs, nil},
+		{name: "install on CRI-O", runtime: onCRIO, to: tree},
+		{name: "upgrade on CRI-O", runtime: onCRIO, from: tree, to: nextTree},
+		{name: "removal on CRI-O", runtime: onCRIO, from: tree},
+		{name: "install on containerd", runtime: onContainerd2, to: tarballs},
+		{name: "upgrade on containerd", runtime: onContainerd2, from: tarballs, to: nextTarballs},
+		{name: "removal on containerd", runtime: onContainerd2, from: tarballs},
+		{name: "removal after a takeover", runtime: onContainerd1, from: tree, takesOver: true},
 	}
 }
 

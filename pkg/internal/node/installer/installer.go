@@ -67,10 +67,12 @@ func newSession(o Options) (*session, error) {
 	if err != nil {
 		return nil, refusal.New(result.HostError, "cannot use the host's root (%v): check --root", err)
 	}
-	runner := transaction.NewRunner(h, transaction.Config{
+	s := &session{Options: o, host: h}
+	s.runner = transaction.NewRunner(h, transaction.Config{
 		NoRestart: o.NoRestart, Self: o.Self, Log: o.Log, Snapshotters: o.snapshotters, Connect: o.connect, Timeouts: *o.timeouts,
+		ContainerdInputs: s.containerdInputs,
 	})
-	return &session{Options: o, host: h, runner: runner}, nil
+	return s, nil
 }
 
 // Finish commits or rolls back the host's pending transaction, if it has one. The host's service manager runs it.

@@ -21,7 +21,7 @@ func (s *session) remove(ctx context.Context) error {
 		return err
 	}
 	// On a full disk, the process that the service manager ran may have had no room to say why it gave up.
-	if reason := refusal.From(err).Reason; reason != result.NoSpace && reason != result.Locked || !s.runner.MakeRoomToRemove() {
+	if reason := refusal.From(err).Reason; reason != result.NoSpace && reason != result.Locked || !s.runner.MakeRoomToRemove(ctx) {
 		return err
 	}
 	s.warn("the disk was full, so some of Kata's files were deleted while the runtime was still configured to use them")
@@ -67,14 +67,23 @@ func (s *session) planRemoval(ctx context.Context, installed *transaction.Instal
 	for _, name := range installed.Adopted {
 		tx.Drop = append(tx.Drop, transaction.File{Path: name})
 	}
-	if s.node.Runtime == distro.Containerd {
-		plan, err := containerd.Remove(ctx, s.host.Root(), s.node, installed.InContainerd())
-		if err == nil {
-			tx.Edits, err = s.containerdEdits(plan)
-		}
+	// fault is why the runtime would not start after the removal.
+	var fault error
+	switch s.node.Runtime {
+	case distro.Containerd:
+		plan, err := containerd.Remove(ctx, s.host.Root(), s.node, installed.InContainerd(), transaction.Paths(tx.Drop))
 		if err != nil {
 			return nil, err
 		}
+		if tx.Edits, err = s.containerdEdits(plan); err != nil {
+			return nil, err
+		}
+		if err := s.spareInputs(tx, plan.Inputs); err != nil {
+			return nil, err
+		}
+		fault = plan.Fault
+	case distro.CRIO:
+		fault = s.checkCRIOWithout(installed)
 	}
 	edits, err := s.restoreEdits(installed.Owned)
 	if err != nil {
@@ -82,22 +91,32 @@ func (s *session) planRemoval(ctx context.Context, installed *transaction.Instal
 	}
 	tx.Edits = append(tx.Edits, edits...)
 	tx.OrderEdits()
+	// What a MachineConfig's install has set aside goes back in any case, because that needs no restart.
+	configuresRuntime := !installed.Managed && !s.hasMachineConfig()
+	if fault != nil && configuresRuntime && tx.EditsRuntime() {
+		return nil, fault
+	}
 	// A removal that failed is tried again once the configuration differs.
 	encoded, err := json.Marshal(tx.Edits)
 	tx.Key = "remove-" + nodespec.RevisionOf(encoded)
-	if !s.NoRestart && !s.readOnly() && !installed.Managed && !s.hasMachineConfig() {
-		s.planRemovalRestart(ctx, tx, installed)
+	if !s.NoRestart && !s.readOnly() && configuresRuntime {
+		s.planRemovalRestart(ctx, tx, installed, fault)
 	}
 	return tx, err
 }
 
-func (s *session) planRemovalRestart(ctx context.Context, tx *transaction.Transaction, installed *transaction.Install) {
+// planRemovalRestart leaves the runtime running if it has a fault with which it would not come back.
+func (s *session) planRemovalRestart(ctx context.Context, tx *transaction.Transaction, installed *transaction.Install, fault error) {
 	// A runtime that is stopped reads its configuration when it starts.
 	status, askErr := cri.Ask(ctx, s.host, s.node.Socket)
 	if askErr != nil && cri.Instance(s.host, s.node.Socket) != "" {
 		status, askErr = s.awaitRuntime(ctx)
 	}
 	restart := askErr == nil && (tx.EditsRuntime() || slices.ContainsFunc(installed.Handlers(), status.Offers))
+	if restart && fault != nil {
+		s.warn("%s was not restarted, and lists the Kata handlers until it is: %v", s.node.Name, fault)
+		restart = false
+	}
 	if !s.hasServiceManager() {
 		if restart {
 			s.warn("%s lists the Kata handlers until it restarts: %s", s.node.Name, s.node.RestartHint())

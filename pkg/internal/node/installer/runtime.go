@@ -11,15 +11,11 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
-	"github.com/ccruntime/ccruntime/pkg/internal/node/cri"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/probe"
-	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/startup"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
-
-const crioMainConfig = "/etc/crio/crio.conf"
 
 // planRuntime checks the runtime's configuration, and plans the edits to files that are not ours.
 func (d *draft) planRuntime(ctx context.Context) (err error) {
@@ -80,59 +76,6 @@ func (s *session) containerdEdits(plan containerd.Plan) ([]transaction.Edit, err
 		s.warn("%s", warning)
 	}
 	return transaction.ContainerdEdits(s.host, plan)
-}
-
-func (s *session) crioDropIn() string {
-	return path.Join(s.node.Config, path.Base(hostpath.CRIODropIn))
-}
-
-// crioFiles lists CRI-O's configuration files in the order that it reads them.
-func (s *session) crioFiles() []string {
-	dropIns, _ := s.host.Walk(s.node.Config)
-	return append([]string{crioMainConfig}, dropIns...)
-}
-
-// planCRIO refuses drop-ins that clash with ours, or that would keep CRI-O from
-// coming back. With --adopt it deletes kata-deploy's.
-func (d *draft) planCRIO() ([]transaction.Edit, error) {
-	var edits []transaction.Edit
-	deployed := d.kataDeployDropIns()
-	for _, name := range deployed {
-		if d.Adopt {
-			deletion, err := transaction.EditFor(d.host, name, nil, true)
-			if err != nil {
-				return nil, err
-			}
-			edits = append(edits, deletion...)
-		} else if !d.hasMachineConfig() {
-			return nil, refusal.Foreign(name)
-		}
-	}
-	for _, name := range d.crioFiles() {
-		if name != d.crioDropIn() && !slices.Contains(deployed, name) && d.host.Exists(name) {
-			if err := d.checkCRIOFile(name); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return edits, nil
-}
-
-func (d *draft) checkCRIOFile(name string) error {
-	data, err := d.host.ReadFile(name)
-	if err != nil {
-		return err
-	}
-	config, err := cri.ParseCRIO(data)
-	if err != nil {
-		return refusal.New(result.BadRuntimeConfig, "%s would keep CRI-O from starting (%v): fix or remove it", name, err)
-	}
-	for _, class := range d.usable() {
-		if _, defined := config.Runtimes[class.Name]; defined {
-			return refusal.New(result.ForeignInstall, "%s already defines the handler %s: remove that, or leave the class out", name, class.Name)
-		}
-	}
-	return nil
 }
 
 // planOwnedFiles plans the small files that are entirely ours.

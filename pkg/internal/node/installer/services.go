@@ -77,7 +77,7 @@ func (s *session) awaitRuntime(ctx context.Context) (status cri.Status, err erro
 // removeFinishedPods clears away the finished pods of the handlers that a transaction drops.
 // CRI-O needs a pod's handler to remove it, so afterwards it never could.
 func (s *session) removeFinishedPods(ctx context.Context, tx *transaction.Transaction) {
-	dropped := slices.DeleteFunc(s.runner.Record.Install.Handlers(), func(name string) bool { return slices.Contains(tx.Next.Handlers(), name) })
+	dropped := s.runner.Record.Install.HandlersNotIn(tx.Next)
 	if s.node.Runtime != distro.CRIO || len(dropped) == 0 || !cri.Listening(ctx, s.host, s.node.Socket) {
 		return
 	}

@@ -14,18 +14,7 @@ func (r *Runner) cleanUpAfterCommit(ctx context.Context) error {
 	if err := r.stopUnusedSnapshotters(ctx, tx); err != nil {
 		return err
 	}
-	for _, f := range tx.Drop {
-		var err error
-		if f.Replaced {
-			err = r.restore(ReplacedPath(f.Path), f.Path)
-		} else if info, absent := r.host.Lstat(f.Path); absent == nil && !info.IsDir() {
-			err = r.host.Remove(f.Path)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if err := r.syncParents(Paths(tx.Drop)); err != nil {
+	if err := r.dropFiles(ctx, tx.Drop); err != nil {
 		return err
 	}
 	r.addDirs(tx.Dirs)
@@ -46,6 +35,31 @@ func (r *Runner) cleanUpAfterCommit(ctx context.Context) error {
 		return err
 	}
 	return r.closeTransaction()
+}
+
+// dropFiles deletes files, and puts back those that they replaced.
+func (r *Runner) dropFiles(ctx context.Context, files []File) error {
+	if len(files) == 0 {
+		return nil
+	}
+	inputs := r.ContainerdInputs(ctx)
+	for _, f := range files {
+		info, err := r.host.Lstat(f.Path)
+		switch {
+		case f.Replaced:
+			err = r.restore(ReplacedPath(f.Path), f.Path)
+		case err != nil || info.IsDir():
+			continue
+		case f.MustStay(inputs):
+			r.logf("%s is left on the node, because containerd's configuration imports it", f.Path)
+		default:
+			err = r.host.Remove(f.Path)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return r.syncParents(Paths(files))
 }
 
 // removeTemporaryFiles removes all that a transaction needed only while it ran.

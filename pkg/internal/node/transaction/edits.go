@@ -30,7 +30,7 @@ func (c *Content) equal(other *Content) bool {
 	return c.Link == other.Link && bytes.Equal(c.Data, other.Data)
 }
 
-// Edit changes a path outside /opt/kata.
+// Edit changes a small file or a link that is not one of the payload's.
 type Edit struct {
 	Path   string   `json:"path"`
 	Before *Content `json:"before,omitempty"`

@@ -2,6 +2,7 @@ package transaction
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"path"
 	"slices"
@@ -28,10 +29,10 @@ func (r *Runner) lacksRoom(dir string) bool {
 
 // MakeRoomToRemove deletes files that a removal would delete anyway, until their disks have room for its
 // transaction. A rollback cannot bring them back. It reports whether it deleted any.
-func (r *Runner) MakeRoomToRemove() (deleted bool) {
-	in := r.Record.Install.OrEmpty()
+func (r *Runner) MakeRoomToRemove(ctx context.Context) (deleted bool) {
+	in, inputs := r.Record.Install.OrEmpty(), r.ContainerdInputs(ctx)
 	largestFirst := slices.SortedFunc(slices.Values(in.Files), func(a, b File) int { return cmp.Compare(b.Size, a.Size) })
-	names := Paths(slices.DeleteFunc(largestFirst, func(f File) bool { return f.Size == 0 }))
+	names := Paths(slices.DeleteFunc(largestFirst, func(f File) bool { return f.Size == 0 || inputs.Has(f.Path) }))
 	for _, owned := range in.Owned {
 		if !in.Managed && !owned.Restart && !owned.SetAside && owned.Replaced == nil {
 			names = append(names, owned.Path)

@@ -125,6 +125,11 @@ func (in *Install) Handlers() []string {
 	return names
 }
 
+// HandlersNotIn names the installed classes that another install lacks.
+func (in *Install) HandlersNotIn(other *Install) []string {
+	return slices.DeleteFunc(in.Handlers(), func(name string) bool { return slices.Contains(other.Handlers(), name) })
+}
+
 // InContainerd says what is ours in containerd's configuration.
 func (in *Install) InContainerd() containerd.Ours {
 	ours := containerd.Ours{Tables: in.Tables, Handlers: in.Handlers()}
@@ -183,6 +188,9 @@ type File struct {
 	// Replaced is set if someone else's file was here. It is kept at ReplacedPath.
 	Replaced bool `json:"replaced,omitempty"`
 }
+
+// MustStay reports whether deleting the file would take an input from containerd. The path of a Replaced file is never left empty.
+func (f File) MustStay(inputs containerd.Inputs) bool { return !f.Replaced && inputs.Has(f.Path) }
 
 // ReplacedPath is where we keep someone else's file while ours takes its place.
 func ReplacedPath(name string) string {

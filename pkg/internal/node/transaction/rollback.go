@@ -7,6 +7,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/internal/config/selinux"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/cri"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
 )
@@ -72,6 +73,9 @@ func (r *Runner) undo(ctx context.Context, tx *Transaction, restarted bool) erro
 	if err := r.UndoEdits(tx.Edits); err != nil {
 		return err
 	}
+	if err := r.fillMissingImports(ctx, tx); err != nil {
+		return err
+	}
 	if tx.Service != nil && !r.NoRestart {
 		if err := r.reloadUnits(ctx, tx); err != nil {
 			return err
@@ -88,4 +92,22 @@ func (r *Runner) undo(ctx context.Context, tx *Transaction, restarted bool) erro
 		return err
 	}
 	return r.relabel(ctx, previous)
+}
+
+// fillMissingImports leaves an empty file where the rollback has deleted one that containerd still imports.
+// That happens if someone has added the import during the transaction, because their edit is kept.
+func (r *Runner) fillMissingImports(ctx context.Context, tx *Transaction) error {
+	if !tx.EditsRuntime() {
+		return nil
+	}
+	inputs := r.ContainerdInputs(ctx)
+	for _, e := range tx.Edits {
+		wasDeleted := e.Before == nil && !r.host.Exists(e.Path)
+		if wasDeleted && inputs.Has(e.Path) {
+			if err := r.write(e.Path, Text([]byte(containerd.EmptiedText))); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
@@ -39,6 +40,9 @@ type Config struct {
 	// Connect reaches the host's service manager.
 	Connect  func(context.Context, *host.Host, distro.Init) (service.Manager, error)
 	Timeouts Timeouts
+	// ContainerdInputs returns the files that containerd would read now. It is asked just before
+	// a deletion, because the plan may be an earlier release's, and the host may have changed since.
+	ContainerdInputs func(context.Context) containerd.Inputs
 }
 
 // Timeouts are the waits that no flag sets.
