@@ -21,7 +21,7 @@ import (
 // This file reads the hosts in testdata. Each folder there is named after a released
 // commit, and holds what that commit's installer wrote. Never rewrite those files.
 
-var releases = []string{"a662d4f", "3dd39c2"}
+var releasedCommits = []string{"a662d4f", "3dd39c2"}
 
 // savedRun is one run of a released installer. A folder's runs.json lists them by name.
 type savedRun struct {
@@ -103,7 +103,7 @@ func loadHost(t testing.TB, release, name string) savedHost {
 
 // savedHosts returns the hosts that the runs of every release left.
 func savedHosts(t testing.TB) (all []savedHost) {
-	for _, release := range releases {
+	for _, release := range releasedCommits {
 		entries, err := os.ReadDir(filepath.Join("testdata", release))
 		must(t, err)
 		for _, entry := range entries {
