@@ -56,9 +56,13 @@ func TestAReleasedGuestReportIsReadWhole(t *testing.T) {
 }
 
 // People keep this output of `ccruntime measure`, and give it to `ccruntime trustee`.
-func TestAReleasedMeasurementGivesItsDigests(t *testing.T) {
-	digests, err := measure.ReadDigests(released(t, "measure.json"))
-	if diff := cmp.Diff([]string{strings.Repeat("1a", 48), strings.Repeat("2b", 48)}, digests); diff != "" {
+func TestAReleasedMeasurementIsReadWhole(t *testing.T) {
+	want := measure.Report{
+		Version: 1, Class: "kata-qemu-snp", Payload: "example.com/payload:3.23.0", CommandLine: "console=hvc0", GuestFeatures: 1,
+		Digests: []measure.Digest{{VCPUs: 1, Digest: strings.Repeat("1a", 48)}, {VCPUs: 2, Digest: strings.Repeat("2b", 48)}},
+	}
+	got, err := measure.ReadReport([]byte(released(t, "measure.json")))
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("got the error %v, and (-want +got):\n%s", err, diff)
 	}
 }
