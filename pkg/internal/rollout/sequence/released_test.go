@@ -2,14 +2,19 @@ package sequence
 
 import (
 	"encoding/json"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ccruntime/ccruntime/test/standin/memory"
 )
+
+const releasedStates = "testdata/released"
 
 // releasedState is one file of testdata/released.
 type releasedState struct {
@@ -23,31 +28,39 @@ type sequel struct {
 	Restarts map[string]int `json:"restarts"`
 	// KeptLabels holds, by node, the class and done labels that were never taken off.
 	KeptLabels map[string][]string `json:"keptLabels"`
+	// Revision is the one that the nodes ended on. Only the files of 3dd39c2 give it.
+	Revision string `json:"revision"`
+	// Stalled is the reason with which the CcRuntime ended, and is empty if it became Ready.
+	Stalled string `json:"stalled"`
 }
 
-// The planner of commit a662d4f, the released one, wrote the files in testdata/released.
-// They are frozen: -update leaves them alone, and no later planner may write them anew.
+// Each folder of testdata/released was written by the planner of the commit that it is named after.
+// The files are frozen: -update leaves them alone, and no later planner may write them anew.
 //
-// Each has CcRuntime kata on three workers. In mid-upgrade, worker-0 is done,
-// worker-1 is rebooting or under the installer, and worker-2 has yet to begin.
-func TestStateFromTheReleasedOperatorCostsNoFurtherDisruption(t *testing.T) {
+// Each has CcRuntime kata on three workers, at one of these moments:
+//   - at-rest, and attesting, which is at rest with a confidential class and a key broker;
+//   - mid-upgrade: worker-0 is done, worker-1 is rebooting or under the installer, and worker-2 has yet to begin;
+//   - mid-rollback: an update has failed on worker-0, which has yet to get the earlier revision back.
+func TestStateFromAReleasedOperatorCostsNoFurtherDisruption(t *testing.T) {
 	t.Parallel()
-	for _, m := range methods {
-		for _, moment := range []string{"at-rest", "mid-upgrade"} {
-			for operator, image := range map[string]string{"same installer": installerV1, "newer installer": installerV2} {
-				name := m.name + "-" + moment
-				t.Run(name+" with the "+operator, func(t *testing.T) {
-					t.Parallel()
-					continueFrom(t, name, image)
-				})
-			}
+	files, err := fs.Glob(os.DirFS(releasedStates), "*/*.json")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("found no released states: %v", err)
+	}
+	for _, file := range files {
+		name := strings.TrimSuffix(file, ".json")
+		for operator, image := range map[string]string{"same installer": installerV1, "newer installer": installerV2} {
+			t.Run(name+" with the "+operator, func(t *testing.T) {
+				t.Parallel()
+				continueFrom(t, name, image)
+			})
 		}
 	}
 }
 
 func restoreReleased(t *testing.T, name string) (*scene, map[string]sequel) {
 	var state releasedState
-	data, err := os.ReadFile(filepath.Join("testdata", "released", name+".json"))
+	data, err := os.ReadFile(filepath.Join(releasedStates, name+".json"))
 	if err == nil {
 		err = json.Unmarshal(data, &state)
 	}
@@ -62,8 +75,16 @@ func continueFrom(t *testing.T, name, installerImage string) {
 	released := sequels[installerImage]
 	s.manager = newManager(s.world, installerImage)
 	s.admin("upgrade the operator", func() {})
-	s.converge()
+	if released.Stalled == "" {
+		s.converge()
+	} else {
+		s.linger(2 * time.Minute)
+		s.expectStalled("kata", released.Stalled)
+	}
 
+	if got := s.runtime("kata").Status.Revision; released.Revision != "" && got != released.Revision {
+		t.Errorf("the revision is %s, and with the released planner %s", got, released.Revision)
+	}
 	for kind, allowed := range map[memory.DisruptionKind]map[string]int{memory.Reboot: released.Reboots, memory.Restart: released.Restarts} {
 		for node, count := range s.world.Count(kind) {
 			if count > allowed[node] {

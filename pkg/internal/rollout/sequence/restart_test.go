@@ -95,7 +95,7 @@ func TestPlanSaysWhichChangeForcesAReboot(t *testing.T) {
 
 func TestTheReleasedUnitsTakeOneLastReboot(t *testing.T) {
 	t.Parallel()
-	s, _ := restoreReleased(t, "own-pool-at-rest")
+	s, _ := restoreReleased(t, "a662d4f/own-pool-at-rest")
 	s.asBackground(s.world.ServePolicies)
 	s.converge()
 	s.expectAsPlanned(nil, nil, restarting)
@@ -107,7 +107,7 @@ func TestTheReleasedUnitsTakeOneLastReboot(t *testing.T) {
 
 func TestThePolicyWaitsForARolloutThatTheReleasedOperatorBegan(t *testing.T) {
 	each(t, machineConfig, func(t *testing.T, m method) {
-		s, _ := restoreReleased(t, m.name+"-mid-upgrade")
+		s, _ := restoreReleased(t, "a662d4f/"+m.name+"-mid-upgrade")
 		s.world.ServePolicies()
 		memory.Edit(s.world, "cluster", func(c *operatorv1.MachineConfiguration) { c.Status = mco.PolicyStatus(c) })
 		s.edit("kata", "restart from now on", restarting, payload("registry.example/kata:3"))
