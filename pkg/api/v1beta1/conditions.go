@@ -65,4 +65,6 @@ const (
 	ReasonNodeLost                = "NodeLost"
 	ReasonNoAdaptor               = "NoAdaptor"
 	ReasonRemovalUnconfirmed      = "RemovalUnconfirmed"
+	ReasonRecordDamaged           = "RecordDamaged"
+	ReasonUnsafePayload           = "UnsafePayload"
 )

@@ -24,6 +24,8 @@ const (
 	Pending Verdict = "pending"
 )
 
+var verdicts = []Verdict{Proved, NotProved, Disproved, Exempt, Inherited, Pending}
+
 // Proofs are the canaries' verdicts on a node.
 type Proofs struct {
 	Version int `json:"version"`
@@ -83,6 +85,17 @@ func (p *Proofs) ForNewRevision(revision string) *Proofs {
 		}
 	}
 	return next
+}
+
+// understood leaves out the proofs that this release cannot read. Their classes are then tried again.
+func (p *Proofs) understood() *Proofs {
+	kept := &Proofs{Version: ProofsVersion, Revision: p.Revision}
+	for _, proof := range p.Classes {
+		if p.Version == ProofsVersion && slices.Contains(verdicts, proof.Verdict) {
+			kept.Classes = append(kept.Classes, proof)
+		}
+	}
+	return kept
 }
 
 // EarnsLabel reports whether a class with this verdict is offered to pods.

@@ -50,8 +50,9 @@ func DecodeReport(annotation string) (Report, bool) {
 	if annotation == "" || json.Unmarshal([]byte(annotation), &r) != nil || r.Version < 1 || r.Version > Version {
 		return Report{}, false
 	}
-	if r.Proofs == nil || r.Proofs.Version > ProofsVersion {
+	if r.Proofs == nil {
 		r.Proofs = inheritedProofs(r.Result)
 	}
+	r.Proofs = r.Proofs.understood()
 	return r, true
 }

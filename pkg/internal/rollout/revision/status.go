@@ -35,7 +35,7 @@ func (h History) withStatus(statuses []v1beta1.RevisionStatus) History {
 			h = h.WithEarlier(Revision{ID: id, Name: status.Revision, Payload: status.Payload, Time: status.Time.UTC(), Outcome: v1beta1.OutcomeUntested})
 		}
 		h = h.Amend(id, func(r *Revision) {
-			if r.Outcome == v1beta1.OutcomeUntested {
+			if r.Outcome == v1beta1.OutcomeUntested && slices.Contains(outcomes, status.Outcome) {
 				r.Outcome, r.Failure = status.Outcome, status.Failure
 			}
 		})
