@@ -220,6 +220,17 @@ spec:
           - patch
           - delete
         - apiGroups:
+          - admissionregistration.k8s.io
+          resources:
+          - validatingadmissionpolicies
+          - validatingadmissionpolicybindings
+          verbs:
+          - list
+          - watch
+          - create
+          - patch
+          - delete
+        - apiGroups:
           - machineconfiguration.openshift.io
           resources:
           - machineconfigs

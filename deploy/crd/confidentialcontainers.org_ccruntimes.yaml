@@ -68,6 +68,20 @@ spec:
           spec:
             description: What to install, where, and how fast.
             properties:
+              acceptRisks:
+                description: |-
+                  Risks to accept, where the operator would otherwise refuse to install. PodAuthorsGetRootOnNodes
+                  allows Kata before 4.0 on CRI-O, in a cluster that has no ValidatingAdmissionPolicy API. Whoever
+                  may create a pod of the classes can then run any program as root on a node.
+                items:
+                  description: Risk is a danger that the operator takes only if the
+                    spec names it.
+                  enum:
+                  - PodAuthorsGetRootOnNodes
+                  type: string
+                maxItems: 8
+                type: array
+                x-kubernetes-list-type: set
               adopt:
                 description: |-
                   Takes over the files, labels and RuntimeClasses that another installer,
@@ -5051,8 +5065,10 @@ spec:
                       properties:
                         allowedAnnotations:
                           description: |-
-                            Hypervisor settings that a pod may set by annotation, in addition to those that payloadImage allows.
-                            For example, default_memory allows io.katacontainers.config.hypervisor.default_memory.
+                            Kata annotations that pods of this class may have, in addition to the harmless ones and the
+                            hypervisor settings that payloadImage allows. Give the whole name, or a short one: default_memory
+                            stands for io.katacontainers.config.hypervisor.default_memory, and runtime.disable_guest_seccomp for
+                            io.katacontainers.config.runtime.disable_guest_seccomp.
                           items:
                             maxLength: 128
                             pattern: ^[A-Za-z0-9_.]+$

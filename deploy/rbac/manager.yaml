@@ -28,6 +28,10 @@ rules:
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [list, watch, create, patch, delete]
+  # The policy that refuses unsafe annotations on pods of those classes.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [list, watch, create, patch, delete]
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigs, machineconfigpools]
     verbs: [list, watch, create, patch, delete]

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,8 +9,12 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/podcheck"
@@ -64,19 +69,15 @@ func (c *checkCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	var nodes corev1.NodeList
-	if err := client.List(cmd.Context(), &nodes); err != nil {
-		return fmt.Errorf("listing nodes: %w", err)
-	}
-	var classes nodev1.RuntimeClassList
-	if err := client.List(cmd.Context(), &classes); err != nil {
-		return fmt.Errorf("listing RuntimeClasses: %w", err)
+	cluster, err := readForCheck(cmd.Context(), client)
+	if err != nil {
+		return err
 	}
 
 	var verdicts []podcheck.Verdict
 	var failures []error
 	for _, pod := range pods {
-		verdict := podcheck.Check(pod, nodes.Items, classes.Items)
+		verdict := podcheck.Check(pod, cluster)
 		verdicts = append(verdicts, verdict)
 		switch verdict.Fits {
 		case podcheck.No:
@@ -86,6 +87,24 @@ func (c *checkCommand) run(cmd *cobra.Command) error {
 		}
 	}
 	return errors.Join(append(failures, c.print(cmd.OutOrStdout(), verdicts))...)
+}
+
+func readForCheck(ctx context.Context, reader client.Reader) (podcheck.Cluster, error) {
+	var nodes corev1.NodeList
+	if err := reader.List(ctx, &nodes); err != nil {
+		return podcheck.Cluster{}, fmt.Errorf("listing nodes: %w", err)
+	}
+	var classes nodev1.RuntimeClassList
+	if err := reader.List(ctx, &classes); err != nil {
+		return podcheck.Cluster{}, fmt.Errorf("listing RuntimeClasses: %w", err)
+	}
+	var policies admissionv1.ValidatingAdmissionPolicyList
+	err := reader.List(ctx, &policies)
+	hidden := apierrors.IsForbidden(err)
+	if err != nil && !hidden && !meta.IsNoMatchError(err) {
+		return podcheck.Cluster{}, fmt.Errorf("listing ValidatingAdmissionPolicies: %w", err)
+	}
+	return podcheck.Cluster{Nodes: nodes.Items, Classes: classes.Items, Policies: policies.Items, PoliciesAreHidden: hidden}, nil
 }
 
 func (c *checkCommand) print(out io.Writer, verdicts []podcheck.Verdict) error {

@@ -76,7 +76,7 @@ func TestTheManualsUserNamespaceJobGetsTheAnswerShown(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return podcheck.Check(pods[0], nodes, nil)
+		return podcheck.Check(pods[0], podcheck.Cluster{Nodes: nodes})
 	}
 	if got := check(blocks[1]).Text(); got != blocks[2] {
 		t.Errorf("check really prints:\n%s", got)

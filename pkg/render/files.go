@@ -3,10 +3,12 @@ package render
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -15,6 +17,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/podpolicy"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/runtimeclass"
 )
 
@@ -55,7 +58,7 @@ func (j *job) files(format Format) ([]File, error) {
 	case HyperShift:
 		return j.hyperShift()
 	case RuntimeClasses:
-		return j.runtimeClasses()
+		return concatenated(j.runtimeClasses, j.podPolicy)
 	case Images:
 		return j.images(), nil
 	case ImageSet:
@@ -82,16 +85,20 @@ func yamlFiles(kind, name string, object any) ([]File, error) {
 }
 
 func (j *job) manifests() ([]File, error) {
-	config, err := j.machineConfig(j.placement.role)
-	if err != nil {
-		return nil, err
+	config := func() ([]File, error) { return j.machineConfig(j.placement.role) }
+	return concatenated(config, j.pool, j.runtimeClasses, j.podPolicy)
+}
+
+func concatenated(parts ...func() ([]File, error)) ([]File, error) {
+	var all []File
+	for _, part := range parts {
+		files, err := part()
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, files...)
 	}
-	pool, err := j.pool()
-	if err != nil {
-		return nil, err
-	}
-	classes, err := j.runtimeClasses()
-	return slices.Concat(config, pool, classes), err
+	return all, nil
 }
 
 func (j *job) machineConfig(role string) ([]File, error) {
@@ -110,6 +117,21 @@ func (j *job) pool() ([]File, error) {
 	pool := machineconfig.Pool(j.placement.role, j.cr.Spec.CcNodeSelector)
 	spec := poolSpec{pool.Spec.MachineConfigSelector, pool.Spec.NodeSelector, j.cr.Spec.Rollout.MaxUnavailable, j.cr.Spec.Suspend}
 	return yamlFiles("pool", pool.Name, manifest[poolSpec]{pool.TypeMeta, pool.ObjectMeta, spec})
+}
+
+func (j *job) podPolicy() ([]File, error) {
+	if machineconfig.Options(j.options).PredatesAdmissionPolicies() {
+		return nil, nil
+	}
+	covered := podpolicy.Classes{}
+	for _, class := range runtimeclass.Build(j.resolved, func(string) map[string]string { return nil }) {
+		covered[class.Name] = j.resolved.PermittedAnnotations(class.Handler)
+	}
+	owner, policy := names.Owner(j.cr.Name), podpolicy.Build(j.cr.Name, covered)
+	withoutStatus := manifest[admissionv1.ValidatingAdmissionPolicySpec]{policy.TypeMeta, policy.ObjectMeta, policy.Spec}
+	policyFiles, policyErr := yamlFiles("validatingadmissionpolicy", owner, withoutStatus)
+	bindingFiles, bindingErr := yamlFiles("validatingadmissionpolicybinding", owner, podpolicy.Binding(j.cr.Name))
+	return slices.Concat(policyFiles, bindingFiles), errors.Join(policyErr, bindingErr)
 }
 
 func (j *job) runtimeClasses() ([]File, error) {

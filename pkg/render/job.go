@@ -44,6 +44,9 @@ func newJob(cr *v1beta1.CcRuntime, options Options, formats []Format) *job {
 	if wants(Manifests, Butane, Ignition, HyperShift) {
 		j.checkMachineConfig()
 	}
+	if wants(Manifests, Butane, Ignition, HyperShift, RuntimeClasses) {
+		j.checkPodPolicy()
+	}
 	if wants(Manifests, Butane, RuntimeClasses) {
 		j.place(wants(Manifests, Butane))
 	}
@@ -150,6 +153,18 @@ func (j *job) checkMachineConfig() {
 	if len(hostPull) > 0 {
 		j.warn("spec.config.runtimeClasses", "snapshotter has no effect on CRI-O (%s): set pulltype to guest-pull where the guest must pull its images", strings.Join(hostPull, ", "))
 	}
+}
+
+// checkPodPolicy is about an OpenShift that cannot take the policy.
+func (j *job) checkPodPolicy() {
+	if !machineconfig.Options(j.options).PredatesAdmissionPolicies() {
+		return
+	}
+	if risk := resolve.ConfigPathRisk(j.cr); risk != nil {
+		j.findings.Errors = append(j.findings.Errors, *risk)
+	}
+	j.warn("spec.config.runtimeClasses", "OpenShift %s has no ValidatingAdmissionPolicy API, so any pod's author can weaken the sandbox with Kata's annotations: "+
+		"refuse them with an admission webhook, or upgrade to 4.17 and render again", j.options.OpenShiftVersion)
 }
 
 // checkHardware warns where nothing keeps a confidential class to the nodes that have its TEE.

@@ -20,7 +20,7 @@ type Format string
 
 // The formats.
 const (
-	// Manifests is YAML for `oc apply`: the MachineConfig, a pool if needed, and the RuntimeClasses.
+	// Manifests is YAML for `oc apply`: the MachineConfig, a pool if needed, the RuntimeClasses and the admission policy for their pods.
 	Manifests Format = "manifests"
 	// Butane is the source of the MachineConfig.
 	Butane Format = "butane"
@@ -55,7 +55,7 @@ type Options struct {
 	// InstallerImage holds ccruntime-node. spec.installerImage wins over it.
 	InstallerImage string
 	// OpenShiftVersion, 4.12 to 4.23 or 5.x, picks the Butane and Ignition versions.
-	// The default suits them all.
+	// The default suits them all, but only 4.17 and later take the admission policy for pods.
 	OpenShiftVersion string
 }
 

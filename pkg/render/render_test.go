@@ -87,7 +87,7 @@ func TestPlacementFollowsTheSelector(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			result := mustRender(t, document(tt.spec, ""), render.Options{Role: tt.flag, InstallerImage: installer})
-			files := result.Files
+			files := slices.DeleteFunc(result.Files, func(file render.File) bool { return strings.Contains(file.Name, "admissionpolicy") })
 			role := object[mcfgv1.MachineConfig](t, files[0].Data).Labels["machineconfiguration.openshift.io/role"]
 			classNodes := labels.Set(object[nodev1.RuntimeClass](t, files[len(files)-1].Data).Scheduling.NodeSelector).String()
 			pool := ""
@@ -174,10 +174,36 @@ func TestWhatExportedFilesCannotDoIsSaid(t *testing.T) {
 func TestOrderAndMetadataChangeNoByte(t *testing.T) {
 	one := document("", "runtimeClasses: [{name: kata-clh}, {name: kata-qemu, allowedAnnotations: [a, b]}]")
 	two := document("", "runtimeClasses: [{name: kata-qemu, allowedAnnotations: [b, a]}, {name: kata-clh}]")
-	two = strings.Replace(two, "{name: kata}", "{name: other, labels: {a: b}, generation: 9}", 1)
-	formats := slices.DeleteFunc(render.Formats(), func(f render.Format) bool { return f == render.HyperShift || f == render.Policy })
-	if diff := cmp.Diff(mustRender(t, one, render.Options{}, formats...), mustRender(t, two, render.Options{}, formats...)); diff != "" {
-		t.Error(diff)
+	for name, formats := range map[string][]render.Format{"kata": render.Formats(), "other": {render.Butane, render.Ignition, render.NodeSpec}} {
+		renamed := strings.Replace(two, "{name: kata}", "{name: "+name+", labels: {a: b}, generation: 9}", 1)
+		if diff := cmp.Diff(mustRender(t, one, render.Options{}, formats...), mustRender(t, renamed, render.Options{}, formats...)); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+func TestAnOpenShiftWithNoAdmissionPoliciesGetsNoPayloadThatPodsCouldEscapeFrom(t *testing.T) {
+	const kata3, kata4 = "quay.io/kata-containers/kata-deploy:3.27.0", "quay.io/kata-containers/kata-deploy:4.1.0"
+	for _, tt := range []struct {
+		payload, version      string
+		risks                 []v1beta1.Risk
+		isRefused, withPolicy bool
+	}{
+		{payload: kata3, version: "4.16", isRefused: true},
+		{payload: kata3, version: "4.16", risks: []v1beta1.Risk{v1beta1.RiskRootOnNodes}},
+		{payload: kata4, version: "4.16"},
+		{payload: kata3, version: "4.17", withPolicy: true},
+		{payload: kata3, withPolicy: true},
+	} {
+		cr := &v1beta1.CcRuntime{Spec: v1beta1.CcRuntimeSpec{AcceptRisks: tt.risks}}
+		cr.Name, cr.Spec.Config.PayloadImage = "kata", v1beta1.ImageReference(tt.payload)
+		result, err := render.Render(cr, render.Options{OpenShiftVersion: tt.version})
+		isRefused := strings.Contains(fmt.Sprint(err), "spec.acceptRisks")
+		withPolicy := strings.Contains(string(result.Bytes()), "kind: ValidatingAdmissionPolicyBinding")
+		isWarned := strings.Contains(fmt.Sprint(result.Warnings), "no ValidatingAdmissionPolicy API")
+		if isRefused != tt.isRefused || withPolicy != tt.withPolicy || isWarned != (!isRefused && !withPolicy) {
+			t.Errorf("%+v: the error is %v, the warnings are %v, and the policy is there: %t", tt, err, result.Warnings, withPolicy)
+		}
 	}
 }
 
@@ -285,5 +311,7 @@ spec:
 	// Output:
 	// ccruntime-machineconfig-master.yaml
 	// ccruntime-runtimeclass-kata-qemu.yaml
+	// ccruntime-validatingadmissionpolicy-kata.yaml
+	// ccruntime-validatingadmissionpolicybinding-kata.yaml
 	// ccruntime-machineconfig-master.bu
 }

@@ -49,6 +49,8 @@ func init() {
 type Options struct {
 	// OpenShift adds the real CRDs of the MCO's that the product reads.
 	OpenShift bool
+	// PredatesAdmissionPolicies turns off an API that Kubernetes has from 1.30.
+	PredatesAdmissionPolicies bool
 }
 
 // ControlPlane is a running API server that serves the CcRuntime CRD.
@@ -185,6 +187,12 @@ func (c *ControlPlane) StartAPIServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	disabledAPIs, disabledPlugins := "", "TaintNodesByCondition"
+	if c.PredatesAdmissionPolicies {
+		const group = "admissionregistration.k8s.io/v1/"
+		disabledAPIs = group + "validatingadmissionpolicies=false," + group + "validatingadmissionpolicybindings=false"
+		disabledPlugins += ",ValidatingAdmissionPolicy"
+	}
 	c.apiserver, err = startProcess(c.path("kube-apiserver.log"), []string{"GOGC=300"}, filepath.Join(c.assets, "kube-apiserver"),
 		"--etcd-servers="+c.etcdURL, "--bind-address="+host, "--secure-port="+port,
 		"--advertise-address="+host, "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/24",
@@ -193,8 +201,9 @@ func (c *ControlPlane) StartAPIServer(ctx context.Context) error {
 		"--service-account-issuer="+c.Config.Host,
 		"--service-account-key-file="+c.path("signer.key"), "--service-account-signing-key-file="+c.path("signer.key"),
 		"--allow-privileged", "--enable-priority-and-fairness=false", "--profiling=false",
-		// OpenShift enforces the first. The second's taint needs a controller manager to lift it.
-		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement", "--disable-admission-plugins=TaintNodesByCondition",
+		// OpenShift enforces the first plugin. The taint of TaintNodesByCondition needs a controller manager to lift it.
+		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement", "--disable-admission-plugins="+disabledPlugins,
+		"--runtime-config="+disabledAPIs,
 		"--audit-policy-file="+c.path("audit-policy.yaml"), "--audit-log-path="+c.path(auditLog), "--audit-log-maxsize=100000")
 	if err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -70,20 +69,4 @@ func TestTheFeatureRuleIsKeptWhereNodeFeatureDiscoveryIs(t *testing.T) {
 			s.expect(!strings.Contains(rules(), "ccruntime-kata"), "the rule is left: %s", rules())
 		})
 	}
-}
-
-func TestTheShippedPolicyRefusesAPodThatNamesItsConfiguration(t *testing.T) {
-	s := onKubernetes(t)
-	s.kubectl("", "apply", "--filename", "../../deploy/policy/kata-config-path.yaml")
-	create := func(annotations map[string]string) error {
-		return s.World.Client.Create(s.Context(), &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "escape", Annotations: annotations},
-			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "example.com/app:1"}}},
-		}, client.DryRunAll)
-	}
-	s.await(func() error {
-		return mentions("the API server's answer", fmt.Sprint(create(map[string]string{"io.katacontainers.config_path": "/a"})), "is not allowed")
-	})
-	s.must(create(nil))
-	s.must(create(map[string]string{"io.katacontainers.config.hypervisor.default_memory": "4096"}))
 }

@@ -46,11 +46,14 @@ func TestMain(m *testing.M) {
 	openShiftPlanes = newPlanes(max(1, *servers/2), controlplane.Options{OpenShift: true})
 	plainPlanes = newPlanes(max(1, *servers-cap(openShiftPlanes.idle)), controlplane.Options{})
 	m.Run()
-	for _, p := range []planes{openShiftPlanes, plainPlanes} {
-		for len(p.idle) > 0 {
-			if plane := <-p.idle; plane != nil {
-				plane.Stop()
-			}
+	openShiftPlanes.stop()
+	plainPlanes.stop()
+}
+
+func (p planes) stop() {
+	for len(p.idle) > 0 {
+		if plane := <-p.idle; plane != nil {
+			plane.Stop()
 		}
 	}
 }

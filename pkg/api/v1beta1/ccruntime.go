@@ -134,7 +134,22 @@ type CcRuntimeSpec struct {
 	// them at boot, as a document called initdata.
 	// +optional
 	Attestation *Attestation `json:"attestation,omitempty"`
+
+	// Risks to accept, where the operator would otherwise refuse to install. PodAuthorsGetRootOnNodes
+	// allows Kata before 4.0 on CRI-O, in a cluster that has no ValidatingAdmissionPolicy API. Whoever
+	// may create a pod of the classes can then run any program as root on a node.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=8
+	AcceptRisks []Risk `json:"acceptRisks,omitempty"`
 }
+
+// Risk is a danger that the operator takes only if the spec names it.
+// +kubebuilder:validation:Enum=PodAuthorsGetRootOnNodes
+type Risk string
+
+// RiskRootOnNodes is that a pod names a Kata configuration of its own, and with it any program as the hypervisor.
+const RiskRootOnNodes Risk = "PodAuthorsGetRootOnNodes"
 
 // ImageReference names a container image, by tag or by digest.
 // +kubebuilder:validation:MaxLength=512

@@ -211,8 +211,10 @@ type RuntimeClass struct {
 	// +kubebuilder:validation:MaxItems=32
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
 
-	// Hypervisor settings that a pod may set by annotation, in addition to those that payloadImage allows.
-	// For example, default_memory allows io.katacontainers.config.hypervisor.default_memory.
+	// Kata annotations that pods of this class may have, in addition to the harmless ones and the
+	// hypervisor settings that payloadImage allows. Give the whole name, or a short one: default_memory
+	// stands for io.katacontainers.config.hypervisor.default_memory, and runtime.disable_guest_seccomp for
+	// io.katacontainers.config.runtime.disable_guest_seccomp.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=128

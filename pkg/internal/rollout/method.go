@@ -76,7 +76,7 @@ func chooseMethod(f *fleet.Fleet, invalid []resolve.Finding) (method, *fleet.Not
 	case f.Deleting:
 		return installed, nil
 	default:
-		return wanted, cmp.Or(methodProblem(f, wanted), conflict(f), unconfirmedRemoval(f))
+		return wanted, cmp.Or(methodProblem(f, wanted), conflict(f), unconfirmedRemoval(f), unsafePayload(f))
 	}
 }
 

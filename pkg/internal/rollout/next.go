@@ -26,7 +26,11 @@ func Next(cr *v1beta1.CcRuntime, cluster *fleet.Cluster) Plan {
 	plan := propose(f, findings.Errors)
 	plan.Decided = decided(f, plan.Frozen)
 	plan.Resolved, plan.Warnings = resolved, slices.Concat(texts(findings.Warnings), plan.Warnings)
-	return withRecheck(f, withFailedWrites(f, withLifecycle(f, withSuspension(f, plan))))
+	plan = withPodPolicy(f, plan)
+	plan = withSuspension(f, plan)
+	plan = withLifecycle(f, plan)
+	plan = withFailedWrites(f, plan)
+	return withRecheck(f, plan)
 }
 
 // propose runs the install method, unless something keeps it from the nodes.

@@ -26,6 +26,8 @@ type Cluster struct {
 	NeedKubeletLogin []string
 	// Policy, if set, sees each request to write, and refuses it by returning an error.
 	Policy func(Write) error
+	// PredatesAdmissionPolicies is true of a cluster before Kubernetes 1.30.
+	PredatesAdmissionPolicies bool
 	// Writes lists the requests that changed something. What moves change is not listed.
 	Writes []Write
 	// Disruptions lists the reboots and runtime restarts, in order.

@@ -161,11 +161,12 @@ func (c *Cluster) halt(name string) {
 func (c *Cluster) boot(name string) {
 	host, bootID := c.hosts[name], fmt.Sprint("boot-", c.nextSerial())
 	arch := Find[*corev1.Node](c, name).Labels[corev1.LabelArchStable]
-	c.check(host.Model.PowerOn(kubelet.Node{Name: name, Arch: arch, Runtime: cmp.Or(host.Runtime, "cri-o://1.33.0")}, bootID))
+	runtime := cmp.Or(host.Runtime, "cri-o://1.33.0")
+	c.check(host.Model.PowerOn(kubelet.Node{Name: name, Arch: arch, Runtime: runtime}, bootID))
 	c.runBootUnit(host)
 	c.check(host.Model.RestartRuntime())
 	Edit(c, name, func(node *corev1.Node) {
-		node.Status.NodeInfo.BootID = bootID
+		node.Status.NodeInfo.BootID, node.Status.NodeInfo.ContainerRuntimeVersion = bootID, runtime
 		if !host.StaleHandlers {
 			node.Status.RuntimeHandlers = handlerList(host)
 		}

@@ -34,8 +34,9 @@ func (c *Cluster) List(_ context.Context, into client.ObjectList, options ...cli
 	if onlyMetadata {
 		kind = partial.Kind
 	}
-	if kind == "NodeFeatureRuleList" {
-		return &meta.NoKindMatchError{GroupKind: into.GetObjectKind().GroupVersionKind().GroupKind()} // The cluster has no Node Feature Discovery.
+	// No cluster here has Node Feature Discovery.
+	if kind == "NodeFeatureRuleList" || (c.PredatesAdmissionPolicies && strings.HasPrefix(kind, "ValidatingAdmissionPolicy")) {
+		return &meta.NoKindMatchError{GroupKind: into.GetObjectKind().GroupVersionKind().GroupKind()}
 	}
 	var items []runtime.Object
 	for _, object := range c.objects[strings.TrimSuffix(kind, "List")] {

@@ -8,6 +8,7 @@ import (
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
@@ -22,7 +23,7 @@ import (
 var savedKinds = []client.Object{
 	&v1beta1.CcRuntime{}, &corev1.Node{}, &corev1.Pod{}, &corev1.Event{}, &corev1.ConfigMap{}, &corev1.ServiceAccount{},
 	&appsv1.DaemonSet{}, &nodev1.RuntimeClass{}, &rbacv1.ClusterRoleBinding{}, &mcfgv1.MachineConfig{}, &mcfgv1.MachineConfigPool{},
-	&operatorv1.MachineConfiguration{},
+	&operatorv1.MachineConfiguration{}, &admissionv1.ValidatingAdmissionPolicy{}, &admissionv1.ValidatingAdmissionPolicyBinding{},
 }
 
 // saved holds objects as T: typed when they are written, and as raw JSON until their kind is known.

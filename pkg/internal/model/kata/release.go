@@ -22,28 +22,40 @@ const perMajor = 1000
 var releasePattern = regexp.MustCompile(`^(\d{1,3})\.(\d{1,3})(\.\d+)?$`)
 
 // ParseRelease reads 3.23 or 3.23.0. It returns zero for anything else, and for a release that our tables do not cover.
-func ParseRelease(text string) Release {
+func ParseRelease(text string) Release { return parseAnyRelease(text).ifKnown() }
+
+func parseAnyRelease(text string) Release {
 	match := releasePattern.FindStringSubmatch(text)
 	if match == nil {
 		return 0
 	}
 	major, _ := strconv.Atoi(match[1])
 	minor, _ := strconv.Atoi(match[2])
-	if release := Release(major*perMajor + minor); release >= OldestKnown && release <= NewestKnown {
-		return release
-	}
-	return 0
+	return Release(major*perMajor + minor)
 }
 
-// ReleaseOfImage reads the tag of a kata-deploy image, in any registry. The tags of other images say nothing.
-func ReleaseOfImage(reference string) Release {
+func (r Release) ifKnown() Release {
+	if r < OldestKnown || r > NewestKnown {
+		return 0
+	}
+	return r
+}
+
+// TaggedRelease reads the tag of a kata-deploy image, in any registry. The tags of other images say nothing.
+func TaggedRelease(reference string) Release {
 	tagged, _, _ := strings.Cut(reference, "@")
 	tag, isStock := strings.CutPrefix(path.Base(tagged), "kata-deploy:")
 	if !isStock {
 		return 0
 	}
-	return ParseRelease(tag)
+	return parseAnyRelease(tag)
 }
+
+// ReleaseOfImage is TaggedRelease, but zero for a release that our tables do not cover.
+func ReleaseOfImage(reference string) Release { return TaggedRelease(reference).ifKnown() }
+
+// ReadsConfigPath reports whether the shims obey ConfigPathAnnotation. It is true of an unknown release.
+func (r Release) ReadsConfigPath() bool { return r == 0 || r.Before(4, 0) }
 
 // Before is false for an unknown release.
 func (r Release) Before(major, minor int) bool { return r != 0 && r < Release(major*perMajor+minor) }

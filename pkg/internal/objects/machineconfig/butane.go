@@ -82,6 +82,9 @@ func (o Options) minor() (int, error) {
 // PredatesPolicies reports whether the options name an OpenShift that has no node disruption policy.
 func (o Options) PredatesPolicies() bool { return o.predates(firstWithPolicies) }
 
+// PredatesAdmissionPolicies reports whether they name an OpenShift whose Kubernetes is older than 1.30.
+func (o Options) PredatesAdmissionPolicies() bool { return o.predates(17) }
+
 // PredatesDefaultAnnotations reports whether they name an OpenShift whose CRI-O is older than 1.31.
 func (o Options) PredatesDefaultAnnotations() bool { return o.predates(18) }
 

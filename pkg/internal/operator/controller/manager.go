@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -36,7 +37,8 @@ type Options struct {
 func Run(ctx context.Context, config *rest.Config, options Options) error {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(observe.AddStoredRuntimes, corev1.AddToScheme, appsv1.AddToScheme, nodev1.AddToScheme,
-		rbacv1.AddToScheme, coordinationv1.AddToScheme, apiextensionsv1.AddToScheme, observe.AddOpenShiftKinds, featurerule.AddToScheme)
+		rbacv1.AddToScheme, coordinationv1.AddToScheme, apiextensionsv1.AddToScheme, admissionv1.AddToScheme,
+		observe.AddOpenShiftKinds, featurerule.AddToScheme)
 	if err := builder.AddToScheme(scheme); err != nil {
 		return err
 	}

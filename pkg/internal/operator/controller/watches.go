@@ -116,15 +116,17 @@ func watches(ctx context.Context, mgr manager.Manager, observer *observe.Observe
 	for _, example := range []client.Object{&nodev1.RuntimeClass{}, &rbacv1.ClusterRoleBinding{}, &corev1.ConfigMap{}} {
 		watch(example, promptly)
 	}
+	optional := observe.AdmissionKinds()
 	if observer.MachineConfigAPI {
 		watch(&mcfgv1.MachineConfigPool{}, promptly, predicate.Or[client.Object](edited, poolConditionsChanged))
 		watch(observe.MachineConfigMetadata(), promptly)
-		for _, kind := range observe.OptionalKinds() {
-			if _, failure := mgr.GetCache().GetInformer(ctx, kind.Object); meta.IsNoMatchError(failure) {
-				observer.Unserved = append(observer.Unserved, kind)
-			} else {
-				watch(kind.Object, promptly)
-			}
+		optional = append(optional, observe.MCOSettingKinds()...)
+	}
+	for _, kind := range optional {
+		if _, failure := mgr.GetCache().GetInformer(ctx, kind.Object); meta.IsNoMatchError(failure) {
+			observer.Unserved = append(observer.Unserved, kind)
+		} else {
+			watch(kind.Object, promptly)
 		}
 	}
 	return sources, err

@@ -72,7 +72,7 @@ func (o *Observer) Snapshot(ctx context.Context) (*fleet.Cluster, error) {
 		DaemonSets: byName(daemonSets.Items), ConfigMaps: byName(configMaps.Items), Pods: pods,
 	}
 	if err := errors.Join(o.readPayloadBinding(ctx, cluster), o.readRuntimes(ctx, cluster), o.readArchived(ctx, cluster),
-		o.readEvents(ctx, cluster), o.readFeatureRules(ctx, cluster)); err != nil {
+		o.readEvents(ctx, cluster), o.readFeatureRules(ctx, cluster), o.readAdmissionPolicies(ctx, cluster)); err != nil {
 		return nil, err
 	}
 	if o.MachineConfigAPI {

@@ -28,14 +28,14 @@ func AddOpenShiftKinds(scheme *runtime.Scheme) error {
 	return mcfgv1.Install(scheme)
 }
 
-// OptionalKind is one that a cluster with MachineConfigs need not serve.
+// OptionalKind is one that a cluster need not serve.
 type OptionalKind struct {
 	Object client.Object
 	List   client.ObjectList
 }
 
-// OptionalKinds lists them all.
-func OptionalKinds() []OptionalKind {
+// MCOSettingKinds are those that a cluster with MachineConfigs may serve too.
+func MCOSettingKinds() []OptionalKind {
 	return []OptionalKind{
 		{&mcfgv1.KubeletConfig{}, &mcfgv1.KubeletConfigList{}},
 		{&mcfgv1.ContainerRuntimeConfig{}, &mcfgv1.ContainerRuntimeConfigList{}},
@@ -44,9 +44,13 @@ func OptionalKinds() []OptionalKind {
 	}
 }
 
+func (o *Observer) isUnserved(list client.ObjectList) bool {
+	return slices.ContainsFunc(o.Unserved, func(kind OptionalKind) bool { return reflect.TypeOf(kind.List) == reflect.TypeOf(list) })
+}
+
 // listIfServed leaves the list empty for a kind that is not served, or that the CLI's user has no right to.
 func (o *Observer) listIfServed(ctx context.Context, into client.ObjectList) error {
-	if slices.ContainsFunc(o.Unserved, func(kind OptionalKind) bool { return reflect.TypeOf(kind.List) == reflect.TypeOf(into) }) {
+	if o.isUnserved(into) {
 		return nil
 	}
 	if err := o.list(ctx, into); !meta.IsNoMatchError(err) && !apierrors.IsForbidden(err) {

@@ -7,6 +7,7 @@ import (
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
@@ -57,6 +58,11 @@ type Cluster struct {
 	// FeatureRuleAPI is the apiVersion of FeatureRules. It is empty where there is no Node Feature Discovery.
 	FeatureRuleAPI string
 	FeatureRules   []featurerule.NodeFeatureRule
+
+	// AdmissionPolicyAPI is true where the cluster serves ValidatingAdmissionPolicies.
+	AdmissionPolicyAPI bool
+	AdmissionPolicies  []admissionv1.ValidatingAdmissionPolicy
+	AdmissionBindings  []admissionv1.ValidatingAdmissionPolicyBinding
 
 	// DaemonSets, ConfigMaps and Pods are those in the operator's namespace.
 	DaemonSets []appsv1.DaemonSet

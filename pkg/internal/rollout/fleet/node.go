@@ -29,6 +29,8 @@ type Node struct {
 	// Online is the Ready condition, and OnlineChanged is when that last changed.
 	Online        bool
 	OnlineChanged time.Time
+	// Runtime reads like cri-o://1.33.0.
+	Runtime string
 	// Handlers are those that the kubelet lists. With older runtimes it lists none.
 	Handlers []string
 	// TEEKeys are the key resources of which the node has some.

@@ -15,16 +15,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/config/kataconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 )
 
 const (
-	classPrefix      = "kata-"
-	defaultClass     = classPrefix + "qemu"
-	annotationPrefix = "io.katacontainers.config.hypervisor."
+	classPrefix  = "kata-"
+	defaultClass = classPrefix + "qemu"
 )
 
 // declaredClass is a class and the place where the user wrote it.
@@ -101,25 +99,12 @@ func (f *Findings) handler(class declaredClass) nodespec.Class {
 	if shim := class.shim().Name; classPrefix+shim != class.name() && class.Shim != "" {
 		handler.ShimName = shim
 	}
-	for i, annotation := range class.AllowedAnnotations {
-		f.allowAnnotation(&handler, annotation, class.path.Child("allowedAnnotations").Index(i))
+	for i, entry := range class.AllowedAnnotations {
+		if isHypervisorSetting(entry) {
+			f.allowSetting(&handler, entry, class.path.Child("allowedAnnotations").Index(i))
+		}
 	}
 	return handler
-}
-
-// allowAnnotation takes a hypervisor setting by its short name or by its whole annotation.
-func (f *Findings) allowAnnotation(handler *nodespec.Class, annotation string, path *field.Path) {
-	setting := strings.TrimPrefix(annotation, annotationPrefix)
-	if !settingName.MatchString(setting) || strings.HasPrefix(setting, "io.") {
-		f.refuse(path, "%q is not a hypervisor setting: give a name such as default_memory; Kata's other annotations need no permission", annotation)
-		return
-	}
-	if problem := kataconfig.CheckAnnotation(setting, nil); problem != "" {
-		f.warn(path, "%s", problem)
-	}
-	if at, found := slices.BinarySearch(handler.AllowedAnnotations, setting); !found {
-		handler.AllowedAnnotations = slices.Insert(handler.AllowedAnnotations, at, setting)
-	}
 }
 
 // runtimeClass is the part of a class that stays in the cluster.

@@ -235,7 +235,7 @@ func (e *environment) allowedAnnotations(v variable) {
 		}
 		e.eachClass(v, shim, func(class *nodespec.Class) {
 			for _, setting := range split(settings, ",") {
-				e.allowAnnotation(class, setting, v.path)
+				e.allowSetting(class, setting, v.path)
 			}
 		})
 	}

@@ -70,7 +70,7 @@ var refusals = []expectation{
 	{config("runtimeClasses: [{name: kata-clh}, {name: kata-clh}]"), "spec.config.runtimeClasses[1]", "listed twice"},
 	{config("defaultRuntimeClassName: kata-clh"), "spec.config.defaultRuntimeClassName", "not among the classes (kata-qemu)"},
 	{class("pulltype: guestpull"), firstClass + ".pulltype", "use guest-pull"},
-	{class("allowedAnnotations: [io.katacontainers.config.agent.policy]"), firstClass + ".allowedAnnotations[0]", "not a hypervisor setting"},
+	{class("allowedAnnotations: [io.kubernetes.cri.sandbox_id]"), firstClass + ".allowedAnnotations[0]", "not one of Kata's annotations"},
 	{class("nodeSelector: {a: '-'}"), firstClass + ".nodeSelector", `"-"`},
 	{"ccNodeSelector: {matchLabels: {a: b}}\n" + class("nodeSelector: {a: c}"), firstClass + ".nodeSelector", "no node could run"},
 	{class("tolerations: [{key: a}, {key: a}]"), firstClass + ".tolerations[1]", "repeats"},
@@ -141,6 +141,7 @@ var refusals = []expectation{
 }
 
 var warnings = []expectation{
+	{class("allowedAnnotations: [runtime.disable_new_netn]"), firstClass + ".allowedAnnotations[0]", "the nearest is io.katacontainers.config.runtime.disable_new_netns"},
 	{config("runtimeClasses: [{name: kata-qmeu}]"), firstClass + ".name", "nearest known is kata-qemu"},
 	{config("runtimeClasses: [{name: kata-cl-runtime-rs}]"), firstClass + ".name", "nearest known is kata-clh-runtime-rs"},
 	{config("runtimeClasses: [{name: kata-tdx}]"), firstClass + ".name", "nearest known is kata-qemu-tdx"},
@@ -251,7 +252,7 @@ func TestRestartRuntimeWarnsOnceWhenAutoMeansDaemonSet(t *testing.T) {
 // A field added to the API fails this until a case above shows what it does.
 func TestEverySpecFieldHasACase(t *testing.T) {
 	var specs strings.Builder
-	fmt.Fprintln(&specs, clusterSideSpec)
+	fmt.Fprintln(&specs, clusterSideSpec, acceptsRoot)
 	for _, tt := range effects {
 		fmt.Fprintln(&specs, tt.spec)
 	}

@@ -161,7 +161,7 @@ func (f *Findings) checkCustom(cr *v1beta1.CcRuntime, customBy string, classes [
 		"spec.config.guestInitrdImage": config.GuestInitrdImage != "",
 	}
 	for _, class := range classes {
-		nativeOnly[class.path.Child("allowedAnnotations").String()] = len(class.AllowedAnnotations) > 0
+		nativeOnly[class.path.Child("allowedAnnotations").String()] = slices.ContainsFunc(class.AllowedAnnotations, needsInstaller)
 		nativeOnly[class.path.Child("kataConfig").String()] = class.KataConfig != ""
 		nativeOnly[class.path.Child("shim").String()] = class.Shim != ""
 		nativeOnly[class.path.Child("debug").String()] = class.Debug

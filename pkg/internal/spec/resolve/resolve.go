@@ -51,7 +51,9 @@ func Resolve(cr *v1beta1.CcRuntime) (Resolved, Findings) {
 		r.Spec, r.WithoutDefaults, r.Attestation = f.nodeSpec(spec, classes)
 	}
 	for _, class := range classes {
-		r.Classes = append(r.Classes, f.runtimeClass(class, spec.CcNodeSelector, r.Custom))
+		resolved := f.runtimeClass(class, spec.CcNodeSelector, r.Custom)
+		resolved.PermittedAnnotations = f.permittedAnnotations(class, r.Spec)
+		r.Classes = append(r.Classes, resolved)
 	}
 	r.Alias = f.alias(&spec.Config, classes, r.Custom)
 	r.Windows = f.windows(spec.Rollout.Windows)

@@ -54,6 +54,18 @@ type Class struct {
 	Overhead     corev1.ResourceList
 	NodeSelector map[string]string
 	Tolerations  []corev1.Toleration
+	// PermittedAnnotations are those that the pod policy lets through for this class alone. They are whole names, sorted.
+	PermittedAnnotations []string
+}
+
+// PermittedAnnotations are those of one class. A class that the CcRuntime lacks has none.
+func (r Resolved) PermittedAnnotations(class string) []string {
+	for i := range r.Classes {
+		if r.Classes[i].Name == class {
+			return r.Classes[i].PermittedAnnotations
+		}
+	}
+	return nil
 }
 
 // Label is one node label.

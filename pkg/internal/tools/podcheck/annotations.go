@@ -7,14 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/podpolicy"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/spelling"
-)
-
-const (
-	kataPrefix           = "io.katacontainers."
-	hypervisorPrefix     = kataPrefix + "config.hypervisor."
-	configPathAnnotation = kataPrefix + "config_path"
 )
 
 func isCRIOAnnotation(key string) bool {
@@ -24,8 +20,25 @@ func isCRIOAnnotation(key string) bool {
 
 func (r *request) checkOuterAnnotations(problems *findings) {
 	for _, key := range r.OuterAnnotations {
-		if _, onPod := r.Annotations[key]; !onPod && (isCRIOAnnotation(key) || strings.HasPrefix(key, kataPrefix)) {
+		if _, onPod := r.Annotations[key]; !onPod && (isCRIOAnnotation(key) || strings.HasPrefix(key, kata.AnnotationPrefix)) {
 			problems.add(No, key, "is on the %s, where no runtime sees it: move it to the pod template's metadata", r.Kind)
+		}
+	}
+}
+
+// checkPodPolicy finds the annotations for which the API server would refuse the pod.
+func (r *request) checkPodPolicy(cluster Cluster, problems *findings) {
+	for _, key := range slices.Sorted(maps.Keys(r.Annotations)) {
+		if !r.isKata() || !kata.NeedsPermission(key) {
+			continue
+		}
+		if cluster.PoliciesAreHidden {
+			problems.add(Unknown, key, "is refused unless %s allows it by name, and you may not list the ValidatingAdmissionPolicies that would tell", r.class.Name)
+		}
+		for i := range cluster.Policies {
+			if allowed, isCovered := podpolicy.Read(&cluster.Policies[i])[r.class.Name]; isCovered && !slices.Contains(allowed, key) {
+				problems.add(No, key, "can weaken the sandbox, so the API server refuses the pod: remove it, or add it to the allowedAnnotations of %s in the CcRuntime", r.class.Handler)
+			}
 		}
 	}
 }
@@ -33,7 +46,7 @@ func (r *request) checkOuterAnnotations(problems *findings) {
 func (c *nodeCheck) checkAnnotations() {
 	for _, key := range slices.Sorted(maps.Keys(c.Annotations)) {
 		switch {
-		case strings.HasPrefix(key, kataPrefix):
+		case strings.HasPrefix(key, kata.AnnotationPrefix):
 			c.checkKataAnnotation(key)
 		case isCRIOAnnotation(key):
 			c.checkCRIOAnnotation(key)
@@ -42,7 +55,7 @@ func (c *nodeCheck) checkAnnotations() {
 }
 
 func (c *nodeCheck) checkKataAnnotation(key string) {
-	setting, guarded := strings.CutPrefix(key, hypervisorPrefix)
+	setting, guarded := strings.CutPrefix(key, kata.HypervisorPrefix)
 	class := c.reportedClass()
 	// Kata takes each entry as a regular expression that may match anywhere in the name.
 	enables := func(pattern string) bool {

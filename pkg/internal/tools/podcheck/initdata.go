@@ -7,10 +7,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 )
 
-const policyAnnotation = kataPrefix + "config.agent.policy"
+const policyAnnotation = kata.ConfigPrefix + "agent.policy"
 
 // readInitData checks the pod's own initdata, keeps its description, and returns its warnings.
 func (r *request) readInitData(problems *findings) (notes []string) {

@@ -34,7 +34,7 @@ func TestAPodThatCannotAttestDoesNotFit(t *testing.T) {
 		attesting := func(_ *corev1.Node, r *result.Report) {
 			r.InitData, r.Classes[0].InitData, r.Classes[0].Annotations = initdata.Describe(ours.Text), tt.delivery, []string{initdata.Setting}
 		}
-		verdict := Check(job(t, tt.annotations, tt.spec+inKata), []corev1.Node{node("a", attesting)}, classes)
+		verdict := Check(job(t, tt.annotations, tt.spec+inKata), Cluster{Nodes: []corev1.Node{node("a", attesting)}, Classes: classes})
 		if text := verdict.Text(); verdict.Fits != tt.want || !strings.Contains(text, tt.words) || tt.words == "" && len(verdict.Notes) > 0 {
 			t.Errorf("%s: got %s:\n%s", name, verdict.Fits, text)
 		}

@@ -29,8 +29,8 @@ func (r *request) checkKataRequest(problems *findings) {
 	if r.Spec.HostNetwork {
 		problems.add(No, "hostNetwork", "a Kata pod runs in a VM, which cannot use the host's network: remove it, or use another class")
 	}
-	if _, set := r.Annotations[configPathAnnotation]; set {
-		problems.add(No, configPathAnnotation, "would replace the class's Kata configuration, so containerd drops it and Kata 4.0 ignores it: make a class with the settings that you need")
+	if _, set := r.Annotations[kata.ConfigPathAnnotation]; set {
+		problems.add(No, kata.ConfigPathAnnotation, "would replace the class's Kata configuration, so containerd drops it and Kata 4.0 ignores it: make a class with the settings that you need")
 	}
 }
 

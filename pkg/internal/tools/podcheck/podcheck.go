@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 
@@ -85,16 +86,26 @@ type nodeCheck struct {
 	reported bool
 }
 
+// Cluster is what a pod is held against.
+type Cluster struct {
+	Nodes    []corev1.Node
+	Classes  []nodev1.RuntimeClass
+	Policies []admissionv1.ValidatingAdmissionPolicy
+	// PoliciesAreHidden is true if the user may not list them.
+	PoliciesAreHidden bool
+}
+
 // Check holds a pod against every node.
-func Check(pod input.Pod, nodes []corev1.Node, classes []nodev1.RuntimeClass) Verdict {
-	r := &request{Pod: pod}
+func Check(pod input.Pod, cluster Cluster) Verdict {
+	r, nodes := &request{Pod: pod}, cluster.Nodes
 	var problems findings
 	reports, reported := make([]result.Report, len(nodes)), make([]bool, len(nodes))
 	for i := range nodes {
 		reports[i], reported[i] = result.DecodeReport(nodes[i].Annotations[v1beta1.AnnotationReport])
 	}
-	classExists := r.findClass(classes, reports, &problems)
+	classExists := r.findClass(cluster.Classes, reports, &problems)
 	r.checkKataRequest(&problems)
+	r.checkPodPolicy(cluster, &problems)
 	r.checkUserNamespaceRequest(&problems)
 	r.checkOuterAnnotations(&problems)
 	initDataNotes := r.readInitData(&problems)

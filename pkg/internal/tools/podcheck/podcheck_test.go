@@ -6,12 +6,14 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/podpolicy"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
 )
 
@@ -19,6 +21,9 @@ const (
 	mode    = "io.kubernetes.cri-o.userns-mode"
 	builder = "io.openshift.builder: ''"
 	inKata  = "runtimeClassName: kata"
+
+	kataPrefix       = "io.katacontainers."
+	hypervisorPrefix = kataPrefix + "config.hypervisor."
 )
 
 var classes = []nodev1.RuntimeClass{
@@ -209,7 +214,7 @@ func TestAnswers(t *testing.T) {
 		{"a bad mode", mode + ": automatic, " + builder, "", asIs, No, "not a usable mode"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			verdict := Check(job(t, tt.annotations, tt.spec), []corev1.Node{node("n", tt.node)}, classes)
+			verdict := Check(job(t, tt.annotations, tt.spec), Cluster{Nodes: []corev1.Node{node("n", tt.node)}, Classes: classes})
 			if verdict.Fits != tt.want || verdict.Nodes[0].Fits != tt.want || !strings.Contains(verdict.Text(), tt.because) {
 				t.Errorf("want %s because of %q, got:\n%s", tt.want, tt.because, verdict.Text())
 			}
@@ -260,14 +265,14 @@ Note: Setuid programs such as sudo need privilege escalation, in a user namespac
 
 Note: The userns-mode annotation is deprecated. hostUsers: false needs no workload, and is offered by new.
 `
-	if diff := cmp.Diff(want, Check(pod, nodes, classes).Text()); diff != "" {
+	if diff := cmp.Diff(want, Check(pod, Cluster{Nodes: nodes, Classes: classes}).Text()); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestAnAnnotationOnTheWorkloadReachesNoPod(t *testing.T) {
 	pod := read(t, "{kind: Job, metadata: {annotations: {"+mode+": auto}}, spec: {template: {spec: {containers: [{}]}}}}")
-	if verdict := Check(pod, []corev1.Node{node("n")}, nil); verdict.Fits != No || !strings.Contains(verdict.Text(), "move it to the pod template") {
+	if verdict := Check(pod, Cluster{Nodes: []corev1.Node{node("n")}}); verdict.Fits != No || !strings.Contains(verdict.Text(), "move it to the pod template") {
 		t.Error(verdict.Text())
 	}
 }
@@ -276,7 +281,7 @@ func TestThePodsAnswerIsThatOfItsBestNode(t *testing.T) {
 	pod := job(t, "", "hostUsers: false")
 	nodes := []corev1.Node{node("a", tainted("t")), node("b"), node("c", listing("v1.33.0"))}
 	for count, want := range []Answer{No, No, Unknown, Yes} {
-		if got := Check(pod, nodes[:count], nil).Fits; got != want {
+		if got := Check(pod, Cluster{Nodes: nodes[:count]}).Fits; got != want {
 			t.Errorf("with %d nodes: got %s, want %s", count, got, want)
 		}
 	}
@@ -288,9 +293,30 @@ func TestAHintNeverLeadsFromAConfidentialClassToAnother(t *testing.T) {
 		"kata-tdx": "add it", "kata-qemu-tdx": "add it", "kata-qemu-se": "add it", "kata-cc": "add it",
 		"kata-qemu-spn": "did you mean kata-qemu-snp?", "kata-qmeu": "did you mean kata-qemu?",
 	} {
-		verdict := Check(job(t, "", "runtimeClassName: "+name), []corev1.Node{node("a")}, offered)
+		verdict := Check(job(t, "", "runtimeClassName: "+name), Cluster{Nodes: []corev1.Node{node("a")}, Classes: offered})
 		if got := verdict.Problems[0].Message; !strings.Contains(got, hint) {
 			t.Errorf("%s: %s", name, got)
+		}
+	}
+}
+
+func TestAnAnnotationThatThePodPolicyRefusesIsANo(t *testing.T) {
+	const seccomp, netns = kataPrefix + "config.runtime.disable_guest_seccomp", kataPrefix + "config.runtime.disable_new_netns"
+	policies := []admissionv1.ValidatingAdmissionPolicy{{}, *podpolicy.Build("kata", podpolicy.Classes{"kata": {seccomp}, "kata-clh": {netns}})}
+	for name, tt := range map[string]struct {
+		annotation string
+		cluster    Cluster
+		want       Answer
+	}{
+		"allowed by name":          {seccomp, Cluster{Policies: policies}, Yes},
+		"allowed by another class": {netns, Cluster{Policies: policies}, No},
+		"harmless":                 {kataPrefix + "config.runtime.create_container_timeout", Cluster{Policies: policies}, Yes},
+		"no policy":                {netns, Cluster{}, Yes},
+		"no right to the policies": {netns, Cluster{PoliciesAreHidden: true}, Unknown},
+	} {
+		tt.cluster.Nodes, tt.cluster.Classes = []corev1.Node{node("a")}, classes
+		if verdict := Check(job(t, tt.annotation+": 'true'", inKata), tt.cluster); verdict.Fits != tt.want {
+			t.Errorf("%s: want %s, have %s", name, tt.want, verdict.Text())
 		}
 	}
 }
