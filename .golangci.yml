@@ -20,6 +20,9 @@ linters:
     - unconvert
     - unparam
   settings:
+    govet:
+      # CI runs no separate go vet. These are the checks that it has and the linter's defaults lack.
+      enable: [hostport, waitgroup]
     depguard:
       # docs/architecture.md has the map that these rules hold. Tests may import anything.
       rules:

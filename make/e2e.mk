@@ -1,8 +1,20 @@
 # The suites that need root. Each runs in a network namespace with no way out,
 # so whatever it downloads is fetched first, by its lab target.
-.PHONY: e2e e2e-vm lab lab-vm
+.PHONY: e2e e2e-full e2e-vm lab lab-vm
 
-e2e: e2e-vm ## Run the end-to-end suites; needs root, and installs Debian packages
+e2e: e2e-vm ## Run the main end-to-end paths, as CI does; needs root, and installs Debian packages
+
+e2e-full: e2e faults ## Run every end-to-end test; do so before you finish a change to the installer, the boot script or the DaemonSet method
+
+# Only e2e-full and a suite's own target run these. A new test runs in CI until it is listed here.
+SLOW_TESTS := TestThePolicyChangesKataWithNoReboot TestTheNodeHealsWhenTheRegistryReturns TestOffline TestOfflineSlim \
+	TestTheInstallerMeetsARealKernelsKVMAndModules \
+	TestFaults TestRecoveryUnderOpenRCAndAfterAPowerCut TestNodesLikeThoseOfEKSAndFlatcar \
+	TestEROFSIsSetUpWhereTheNodeHasItsTools TestANodeWithNoSyslogOrFUSEHelperSaysSoAndRecoversOnceFixed
+
+ifeq ($(MAKECMDGOALS),e2e)
+override TESTFLAGS += -skip '^($(subst $() ,|,$(strip $(SLOW_TESTS))))$$'
+endif
 
 lab: lab-vm ## Only prepare the root filesystems and disks of the end-to-end suites
 

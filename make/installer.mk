@@ -2,7 +2,6 @@
 
 FUZZTIME ?= 20s
 
-e2e: faults
 faults: ## Kill the installer at every step, and fail each of its writes in turn
 	@mkdir -p $(CACHE)
 	TMPDIR=$$([ -w /dev/shm ] && echo /dev/shm || echo /tmp) go test ./pkg/internal/node/installer -count=1 -timeout=30m -v -run EveryPoint -stride=1 \

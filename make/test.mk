@@ -10,6 +10,9 @@ OTHER_PACKAGES = $(filter-out $(SERVER_SUITES) ./test/integration,$(shell go lis
 UNIT_TEST = KUBEBUILDER_ASSETS=/unit-tests-have-no-api-server go test -tags unit $(TESTFLAGS)
 UNIT_PACKAGES = $(OTHER_PACKAGES) ./test/docs
 SEQUENCE := ./pkg/internal/rollout/sequence
+# The product's packages that start goroutines or share memory under a lock.
+CONCURRENT_PACKAGES := ./pkg/cli $(addprefix ./pkg/internal/,config/kataconfig node/host node/installer node/payload node/service \
+	operator/controller spec/input tools/mirror)
 RACE_TEST = CGO_ENABLED=1 $(UNIT_TEST) -race -timeout 20m -exec 'env CGO_ENABLED=0'
 
 # These read files outside their modules, which the test cache does not watch.
@@ -35,8 +38,8 @@ test-unit: ## Run the tests that need no API server
 
 # The programs that tests build do not need cgo, and without it they come from the everyday build cache.
 # A sequence test starts no goroutine, so it can race only with another test, on what planners share. A few of them show that.
-test-race: ## Run the unit tests under the race detector; needs a C compiler
-	@$(RACE_TEST) $(filter-out $(SEQUENCE),$(UNIT_PACKAGES))
+test-race: ## Run the tests of the concurrent packages under the race detector; needs a C compiler
+	@$(RACE_TEST) $(CONCURRENT_PACKAGES)
 	@$(RACE_TEST) -run 'DisruptsEachSelectedNodeOnce|TestADeletion' $(SEQUENCE)
 
 test-upgrade: $(RELEASED)/ccruntime $(RELEASED)/install.yaml ## Have this tree's manager take over from the released one; needs the git history

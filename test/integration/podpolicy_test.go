@@ -103,6 +103,7 @@ func TestPodsOfOurClassesCannotWeakenTheirSandbox(t *testing.T) {
 
 	// The API server's defaults must not look like an edit to repair.
 	s.expectNoWritesAfter(s.restartManager)
+	s.kubectl("", "delete", "runtimeclass", "foreign", "small")
 	s.uninstall()
 	left := s.kubectl("", "get", "validatingadmissionpolicies,validatingadmissionpolicybindings", "--output=name")
 	s.expect(!strings.Contains(left, "ccruntime"), "these are left: %s", left)
