@@ -34,19 +34,19 @@ func (s *scene) ourState() string {
 	if !s.exists(config, ownConfig) || !s.exists(pool, ownPool) || !s.exists(class, qemu) {
 		return "incomplete"
 	}
-	inOurs := client.InNamespace(controlplane.Namespace)
+	var templates []corev1.PodTemplateSpec
+	for _, ds := range list(s, &appsv1.DaemonSetList{}).Items {
+		templates = append(templates, ds.Spec.Template)
+	}
 	return s.toJSON([]any{
 		config.Spec, pool.Spec.MachineConfigSelector, class.Overhead, class.Scheduling, s.schedulable(qemu),
-		s.namesOf(&appsv1.DaemonSetList{}, "", inOurs), s.namesOf(&corev1.ConfigMapList{}, "", inOurs),
+		templates, s.namesOf(&corev1.ConfigMapList{}, "", client.InNamespace(controlplane.Namespace)),
 	})
 }
 
 func TestDamageToAnyKindOfOurObjectsIsRepairedBeforeItCostsAReboot(t *testing.T) {
 	s := onOpenShift(t, subset(1, 2)...)
 	s.install(kata(selecting(chosen)), "worker-0")
-	deleteAll := func(kind client.Object) {
-		s.must(s.Client.DeleteAllOf(s.Context(), kind, client.InNamespace(controlplane.Namespace)))
-	}
 	// The real MCO waits 5 s before it renders.
 	release := s.MCO.HoldRendering()
 	for what, damage := range map[string]func(){
@@ -56,8 +56,14 @@ func TestDamageToAnyKindOfOurObjectsIsRepairedBeforeItCostsAReboot(t *testing.T)
 		},
 		"the RuntimeClass": func() { s.patch(&nodev1.RuntimeClass{}, qemu, `{"scheduling":null,"overhead":null}`) },
 		"the class label":  func() { s.label("worker-0", v1beta1.LabelPrefixClass+qemu+"-") },
-		"the DaemonSet":    func() { deleteAll(&appsv1.DaemonSet{}) },
-		"the record":       func() { deleteAll(&corev1.ConfigMap{}) },
+		// This leaves its pod alone. A deletion would wake the manager through the pod.
+		"the DaemonSet": func() {
+			ds := &list(s, &appsv1.DaemonSetList{}).Items[0]
+			s.patch(ds, ds.Name, `{"spec":{"template":{"spec":{"priorityClassName":"other"}}}}`)
+		},
+		"the record": func() {
+			s.must(s.Client.DeleteAllOf(s.Context(), &corev1.ConfigMap{}, client.InNamespace(controlplane.Namespace)))
+		},
 	} {
 		s.expectRepair(what, damage, s.ourState)
 	}

@@ -195,7 +195,6 @@ func TestAReimagedNodeIsNotInstalledUntilItsCanaryHasRunAgain(t *testing.T) {
 		// The list of handlers stays as it was, so only the machine ID tells.
 		s.world.Host("worker-0").StaleHandlers = true
 		s.world.Registry.Withhold(payloadV1)
-		s.world.Registry.Withhold(installerV1)
 		// The label is wrong until the manager has seen the node, so the two are one move.
 		s.world.Reimage("worker-0")
 		s.catchUp()
@@ -204,7 +203,6 @@ func TestAReimagedNodeIsNotInstalledUntilItsCanaryHasRunAgain(t *testing.T) {
 		s.expectCompleted()
 
 		s.world.Registry.Push(payloadV1)
-		s.world.Registry.Push(installerV1)
 		s.awaitInstalled("worker-0")
 		s.must(unless(s.canariesMade() == 1, "%d canaries were made", s.canariesMade()))
 	})
