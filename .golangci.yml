@@ -115,6 +115,15 @@ linters:
             - github.com/ccruntime/ccruntime/pkg/internal/text
             - github.com/ccruntime/ccruntime/pkg/internal/config
             - github.com/ccruntime/ccruntime/pkg/internal/node
+        verbs:
+          files: ["**/pkg/cli/internal/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/ccruntime/ccruntime/pkg/cli/internal, desc: what two verbs share belongs in command or kube}
+            - {pkg: github.com/ccruntime/ccruntime/pkg/internal/node, desc: the node installer is a program of its own}
+          allow:
+            - github.com/ccruntime/ccruntime/pkg/cli/internal/command
+            - github.com/ccruntime/ccruntime/pkg/cli/internal/kube
         planner-has-no-client:
           files: ["**/pkg/internal/rollout/**", "**/pkg/internal/objects/**", "**/pkg/internal/spec/resolve/**", "!$test"]
           list-mode: lax

@@ -10,7 +10,7 @@ OTHER_PACKAGES = $(filter-out $(SERVER_SUITES) ./test/integration,$(shell go lis
 UNIT_TEST = KUBEBUILDER_ASSETS=/unit-tests-have-no-api-server go test -tags unit $(TESTFLAGS)
 UNIT_PACKAGES = $(OTHER_PACKAGES) ./test/docs
 SEQUENCE := ./pkg/internal/rollout/sequence
-# The product's packages that start goroutines or share memory under a lock.
+# The product's packages that start goroutines or share memory under a lock. The tests of pkg/cli run its verbs.
 CONCURRENT_PACKAGES := ./pkg/cli $(addprefix ./pkg/internal/,config/kataconfig node/host node/installer node/payload node/service \
 	operator/controller spec/input tools/mirror)
 RACE_TEST = CGO_ENABLED=1 $(UNIT_TEST) -race -timeout 20m -exec 'env CGO_ENABLED=0'

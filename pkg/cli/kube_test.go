@@ -1,14 +1,22 @@
 package cli
 
 import (
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
+	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/spf13/cobra"
 	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/yaml"
 
 	"github.com/ccruntime/ccruntime/hack/oci"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/kube"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 )
@@ -47,12 +55,37 @@ func TestTheOperatorIsFoundByItsDeployment(t *testing.T) {
 	manager := shippedManager(t)
 	manager.Namespace, manager.Spec.Template.Spec.Containers[0].Env[0].Value = "sandboxes", "new"
 	c := fake.NewClientBuilder().WithObjects(manager).Build()
-	var k kubeFlags
-	if got := k.operator(t.Context(), c); got != (operator{"sandboxes", "new"}) {
+	cmd := &cobra.Command{}
+	k := kube.AddFlags(cmd)
+	if got := k.FindOperator(t.Context(), c); got != (kube.Operator{Namespace: "sandboxes", InstallerImage: "new"}) {
 		t.Errorf("got %+v", got)
 	}
-	k.overrides.Context.Namespace = "elsewhere"
-	if got := k.operator(t.Context(), c); got != (operator{"elsewhere", names.DefaultImage}) {
+	if err := cmd.Flags().Set("namespace", "elsewhere"); err != nil {
+		t.Fatal(err)
+	}
+	if got := k.FindOperator(t.Context(), c); got != (kube.Operator{Namespace: "elsewhere", InstallerImage: names.DefaultImage}) {
 		t.Errorf("with --namespace, got %+v", got)
+	}
+}
+
+func TestAKubeconfigWithAnOIDCProviderSendsItsToken(t *testing.T) {
+	claims := fmt.Sprintf(`{"exp": %d}`, time.Now().Add(time.Hour).Unix())
+	token := "e30." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + ".c2ln"
+	var isAuthorized atomic.Bool
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		isAuthorized.Store(r.Header.Get("Authorization") == "Bearer "+token)
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	defer server.Close()
+	d := newDesk(t)
+	d.write("kubeconfig", fmt.Sprintf(`
+current-context: test
+contexts: [{name: test, context: {cluster: test, user: test}}]
+clusters: [{name: test, cluster: {server: %[1]q, insecure-skip-tls-verify: true}}]
+users: [{name: test, user: {auth-provider: {name: oidc, config: {idp-issuer-url: %[1]q, client-id: test, id-token: %[2]q}}}}]
+`, server.URL, token))
+	got := invoke(t, "", "ccruntime", "status", "--kubeconfig", "kubeconfig")
+	if !isAuthorized.Load() {
+		t.Errorf("the server did not get the token: %+v", got)
 	}
 }

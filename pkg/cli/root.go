@@ -3,32 +3,33 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // for a kubeconfig with auth-provider: oidc
+
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/checkcmd"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/initdatacmd"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/managercmd"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/measurecmd"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/mirrorcmd"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/plancmd"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/rendercmd"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/reportcmd"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/sealcmd"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/statuscmd"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/trusteecmd"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/versioncmd"
 )
 
 const (
 	exitFailure = 1
 	exitUsage   = 2
 )
-
-var subcommands []func() *cobra.Command
-
-// register adds a subcommand. Its result lets a file call it from a declaration.
-func register(newCommand func() *cobra.Command) struct{} { //nolint:unparam // the result only makes the call a declaration
-	subcommands = append(subcommands, newCommand)
-	return struct{}{}
-}
-
-// usageError marks a mistake on the command line, rather than in a file or a cluster.
-type usageError struct{ error }
-
-func (e usageError) Unwrap() error { return e.error }
 
 // Run runs the program and returns its exit code. args starts with the program's path.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
@@ -51,7 +52,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return 0
 	}
 	printError(root, err, args)
-	if started && !errors.As(err, new(usageError)) {
+	if started && !command.IsUsageError(err) {
 		return exitFailure
 	}
 	root.PrintErrf("See '%s --help'.\n", cmd.CommandPath())
@@ -91,9 +92,20 @@ Results go to stdout and messages to stderr. The exit code is 0 for success,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	for _, newCommand := range subcommands {
-		root.AddCommand(newCommand())
-	}
+	root.AddCommand(
+		checkcmd.New(),
+		initdatacmd.New(),
+		managercmd.New(),
+		measurecmd.New(),
+		mirrorcmd.New(),
+		plancmd.New(),
+		rendercmd.New(),
+		reportcmd.New(),
+		sealcmd.New(),
+		statuscmd.New(),
+		trusteecmd.New(),
+		versioncmd.New(),
+	)
 	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
 		cmd.Example = strings.ReplaceAll(cmd.Example, "  ccruntime ", "  "+name+" ")
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"os"
 	"testing"
+
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
 )
 
 func TestColourIsOnlyForATerminalThatWantsIt(t *testing.T) {
@@ -12,14 +14,14 @@ func TestColourIsOnlyForATerminalThatWantsIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer terminal.Close()
-	var flags viewFlags
+	var flags command.ViewFlags
 	for _, c := range []struct {
 		term, noColor string
 		want          bool
 	}{{"xterm", "", true}, {"xterm", "1", false}, {"dumb", "", false}} {
 		t.Setenv("TERM", c.term)
 		t.Setenv("NO_COLOR", c.noColor)
-		if flags.style(terminal).Colour != c.want || flags.style(&bytes.Buffer{}).Colour {
+		if flags.Style(terminal).Colour != c.want || flags.Style(&bytes.Buffer{}).Colour {
 			t.Errorf("%+v: colour is wrong on a terminal, or reaches a pipe", c)
 		}
 	}

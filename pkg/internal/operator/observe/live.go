@@ -3,13 +3,10 @@ package observe
 import (
 	"context"
 	"fmt"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
@@ -37,22 +34,6 @@ func NewLive(operator fleet.Operator, live, runtimes client.Reader) *Observer {
 			return pods, err
 		},
 	}
-}
-
-// SignalChanges tells of each change to a CcRuntime until ctx ends. It drops its errors: the read that follows meets and reports them.
-func SignalChanges(ctx context.Context, c client.WithWatch, changed chan<- struct{}) {
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		events, err := c.Watch(ctx, &v1beta1.CcRuntimeList{})
-		if err != nil {
-			return
-		}
-		for range events.ResultChan() {
-			select {
-			case changed <- struct{}{}:
-			default:
-			}
-		}
-	}, 2*time.Second)
 }
 
 func eachPage[T any, List interface {

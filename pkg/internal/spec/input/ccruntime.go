@@ -28,6 +28,30 @@ func UsableCcRuntime(data []byte) (*v1beta1.CcRuntime, error) {
 	return load(data, resolveErrors)
 }
 
+// UsableCcRuntimes returns the good CcRuntimes of one file, and an error for each bad one. If required is set, it is an error to have none.
+func UsableCcRuntimes(data []byte, required bool) (found []*v1beta1.CcRuntime, problems []error) {
+	objects, err := Objects(data)
+	if err != nil {
+		return nil, []error{err}
+	}
+	candidates := ccRuntimesAmong(objects)
+	if len(candidates) == 0 && required {
+		return nil, []error{noCcRuntime(objects)}
+	}
+	for _, object := range candidates {
+		cr, err := checked(object, resolveErrors)
+		switch {
+		case err == nil:
+			found = append(found, cr)
+		case len(candidates) > 1:
+			problems = append(problems, fmt.Errorf("%s: %w", Describe([]Object{object}), err))
+		default:
+			problems = append(problems, err)
+		}
+	}
+	return found, problems
+}
+
 func resolveErrors(cr *v1beta1.CcRuntime) []resolve.Finding {
 	_, findings := resolve.Resolve(cr)
 	return findings.Errors

@@ -1,4 +1,5 @@
-package cli
+// Package measurecmd is `ccruntime measure`.
+package measurecmd
 
 import (
 	"bytes"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/measure"
@@ -18,17 +20,16 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/render"
 )
 
-var _ = register(newMeasureCommand)
-
 type measureCommand struct {
 	firmware, kernel, initrd string
 	file, class, vcpus       string
 	launch                   measure.Launch
 	registry                 mirror.Options
-	format                   *formatFlag
+	format                   *command.FormatFlag
 }
 
-func newMeasureCommand() *cobra.Command {
+// New returns the command.
+func New() *cobra.Command {
 	var m measureCommand
 	cmd := &cobra.Command{
 		Use:   "measure (-f FILE | --firmware FILE --kernel FILE) --cmdline TEXT --vcpus N|A-B",
@@ -47,7 +48,7 @@ one that a canary saw. That comes from the cluster, so read it before you approv
 		RunE: func(cmd *cobra.Command, _ []string) error { return m.run(cmd) },
 	}
 	flags := cmd.Flags()
-	flags.VarP(fileFlag{&m.file}, "filename", "f", "the CcRuntime, which must name its images by digest; - is stdin")
+	flags.VarP(command.FileFlag{Path: &m.file}, "filename", "f", "the CcRuntime, which must name its images by digest; - is stdin")
 	flags.StringVar(&m.class, "class", "", "with -f, the class (default: the only SEV-SNP class)")
 	flags.StringVar(&m.firmware, "firmware", "", "the guest's OVMF `file`")
 	flags.StringVar(&m.kernel, "kernel", "", "the guest's kernel `file`")
@@ -57,7 +58,7 @@ one that a canary saw. That comes from the cluster, so read it before you approv
 	flags.Uint64Var(&m.launch.GuestFeatures, "guest-features", snp.DefaultGuestFeatures, "the guest's SEV features, such as 0x21")
 	flags.StringVar(&m.registry.AuthFile, "authfile", "", "with -f, a pull secret or auth file to search first")
 	flags.BoolVar(&m.registry.InsecureSource, "insecure-source", false, "with -f, allow plain HTTP and unverified certificates")
-	m.format = addFormatFlag(cmd, "text", "json")
+	m.format = command.AddFormatFlag(cmd, "text", "json")
 	cobra.CheckErr(cmd.MarkFlagRequired("vcpus"))
 	return cmd
 }
@@ -77,7 +78,7 @@ func (m *measureCommand) checkUsage() (err error) {
 
 func (m *measureCommand) run(cmd *cobra.Command) error {
 	if err := m.checkUsage(); err != nil {
-		return usageError{err}
+		return command.UsageError(err)
 	}
 	measureGuest := m.measureFiles
 	if m.file != "" {
@@ -87,8 +88,8 @@ func (m *measureCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if warn(cmd, m.launch.Warnings()...); m.format.value == "json" {
-		return printJSON(cmd.OutOrStdout(), report)
+	if command.Warn(cmd, m.launch.Warnings()...); m.format.Value == "json" {
+		return command.PrintJSON(cmd.OutOrStdout(), report)
 	}
 	_, err = io.WriteString(cmd.OutOrStdout(), report.Text())
 	return err
@@ -115,7 +116,7 @@ func (m *measureCommand) measureFiles(cmd *cobra.Command) (report measure.Report
 }
 
 func (m *measureCommand) measureClass(cmd *cobra.Command) (report measure.Report, err error) {
-	data, err := readInput(cmd, m.file)
+	data, err := command.ReadInput(cmd, m.file)
 	if err != nil {
 		return report, err
 	}
@@ -126,7 +127,7 @@ func (m *measureCommand) measureClass(cmd *cobra.Command) (report measure.Report
 		class, err = measure.FindClass(resolved, m.class)
 	}
 	if err != nil {
-		return report, fmt.Errorf("%s: %w", inputName(m.file), err)
+		return report, fmt.Errorf("%s: %w", command.InputName(m.file), err)
 	}
 	if m.launch.CommandLine == "" {
 		return report, needsCommandLine(input.Status(data).Attestation, class.Name)
@@ -154,9 +155,9 @@ func needsCommandLine(status *v1beta1.AttestationStatus, class string) error {
 	if status != nil {
 		for _, reported := range status.Classes {
 			if reported.Name == class && reported.ReportedKernelCommandLine != "" {
-				return usageError{fmt.Errorf("--cmdline is required. This one comes from the cluster, whose admin can forge it, so read it before you pass it:\n  %s", reported.ReportedKernelCommandLine)}
+				return command.UsageError(fmt.Errorf("--cmdline is required. This one comes from the cluster, whose admin can forge it, so read it before you pass it:\n  %s", reported.ReportedKernelCommandLine))
 			}
 		}
 	}
-	return usageError{errors.New("--cmdline is required: once spec.attestation is applied, `ccruntime status` shows the one that a canary saw")}
+	return command.UsageError(errors.New("--cmdline is required: once spec.attestation is applied, `ccruntime status` shows the one that a canary saw"))
 }

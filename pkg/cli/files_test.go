@@ -1,4 +1,4 @@
-package input_test
+package cli
 
 import (
 	"os"
@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
+	"github.com/spf13/cobra"
+
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
 )
 
 func runtimeNamed(name string) string {
@@ -41,13 +43,12 @@ func enterRepository(t *testing.T) {
 	}
 }
 
-func namesIn(paths string, recursive bool) (string, error) {
-	runtimes, err := input.Files{Paths: strings.Fields(paths), Recursive: recursive}.CcRuntimes(func(path string) ([]byte, error) {
-		if path == "-" {
-			return []byte(runtimeNamed("piped")), nil
-		}
-		return os.ReadFile(path)
-	})
+func namesIn(t *testing.T, paths string, recursive bool) (string, error) {
+	cmd := &cobra.Command{}
+	cmd.SetContext(t.Context())
+	cmd.SetIn(strings.NewReader(runtimeNamed("piped")))
+	files := command.FilesFlag{Paths: strings.Fields(paths), Recursive: recursive}
+	runtimes, err := files.Load(cmd)
 	var names []string
 	for _, cr := range runtimes {
 		names = append(names, cr.Name)
@@ -67,7 +68,7 @@ func TestFilesGiveTheirCcRuntimesInOrder(t *testing.T) {
 		"a file that is reached twice":  {paths: "./good/d.json good/", want: "d a b c"},
 		"a directory with no CcRuntime": {paths: "outer copy.txt", want: "a"},
 	} {
-		if got, err := namesIn(test.paths, test.recursive); got != test.want || err != nil {
+		if got, err := namesIn(t, test.paths, test.recursive); got != test.want || err != nil {
 			t.Errorf("%s: got %q, %v; want %q", title, got, err, test.want)
 		}
 	}
@@ -83,7 +84,7 @@ func TestFilesNameEveryFileAtFault(t *testing.T) {
 		"good absent.yaml":             {"absent.yaml"},
 		"bad":                          {"broken.yaml: ", "kind.yaml: kind: ", "two.yaml: CcRuntime/i: ", "payloadImag"},
 	} {
-		got, err := namesIn(paths, false)
+		got, err := namesIn(t, paths, false)
 		for _, want := range wanted {
 			if got != "" || err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%s: got %q, %v; want an error with %q", paths, got, err, want)

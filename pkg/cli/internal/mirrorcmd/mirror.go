@@ -1,4 +1,5 @@
-package cli
+// Package mirrorcmd is `ccruntime mirror`.
+package mirrorcmd
 
 import (
 	"context"
@@ -10,15 +11,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/mirror"
 	"github.com/ccruntime/ccruntime/pkg/render"
 )
 
-var _ = register(newMirrorCommand)
-
 type mirrorCommand struct {
-	files                       filesFlag
+	files                       command.FilesFlag
 	fromDir, to, toDir          string
 	installerImage, outputDir   string
 	slim, keepNames, signatures bool
@@ -26,7 +26,8 @@ type mirrorCommand struct {
 	options                     mirror.Options
 }
 
-func newMirrorCommand() *cobra.Command {
+// New returns the command.
+func New() *cobra.Command {
 	var m mirrorCommand
 	cmd := &cobra.Command{
 		Use:   "mirror (-f FILE|DIR... | --from-dir DIR) (--to REGISTRY[/PATH] | --to-dir DIR)",
@@ -53,7 +54,7 @@ podman login and docker login write.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return m.run(cmd) },
 	}
 	flags := cmd.Flags()
-	m.files.addTo(cmd)
+	m.files.AddTo(cmd)
 	flags.StringVar(&m.fromDir, "from-dir", "", "copy from a directory that --to-dir wrote")
 	flags.StringVar(&m.to, "to", "", "the registry to copy to, with an optional path")
 	flags.StringVar(&m.toDir, "to-dir", "", "the directory to copy to")
@@ -95,11 +96,11 @@ func (m *mirrorCommand) checkUsage() error {
 
 func (m *mirrorCommand) run(cmd *cobra.Command) error {
 	if err := m.checkUsage(); err != nil {
-		return usageError{err}
+		return command.UsageError(err)
 	}
 	target, err := mirror.ParseTarget(m.to)
 	if m.to != "" && err != nil {
-		return usageError{fmt.Errorf("--to: %w", err)}
+		return command.UsageError(fmt.Errorf("--to: %w", err))
 	}
 	m.options.Progress = cmd.ErrOrStderr()
 	mover, err := mirror.New(m.options)
@@ -147,7 +148,7 @@ func (m *mirrorCommand) read(cmd *cobra.Command, mover *mirror.Mirror) ([]*mirro
 	if m.fromDir != "" {
 		return mover.Load(m.fromDir)
 	}
-	runtimes, err := m.files.load(cmd)
+	runtimes, err := m.files.Load(cmd)
 	if err != nil {
 		return nil, err
 	}
@@ -196,7 +197,7 @@ func (m *mirrorCommand) write(cmd *cobra.Command, sets []*mirror.Set, target mir
 	for i, file := range files {
 		rendered[i] = render.File(file)
 	}
-	if err := writeFiles(m.outputDir, rendered); err != nil {
+	if err := command.WriteFiles(m.outputDir, rendered); err != nil {
 		return err
 	}
 	for _, file := range files {
@@ -204,7 +205,7 @@ func (m *mirrorCommand) write(cmd *cobra.Command, sets []*mirror.Set, target mir
 	}
 	single := filepath.Join(m.outputDir, mirror.CcRuntimeFile)
 	if _, err := os.Stat(single); err == nil && len(sets) > 1 {
-		warn(cmd, single+" was not updated, because each of several CcRuntimes has its own file: delete it unless you still want it")
+		command.Warn(cmd, single+" was not updated, because each of several CcRuntimes has its own file: delete it unless you still want it")
 	}
 	return nil
 }

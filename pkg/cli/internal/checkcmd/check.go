@@ -1,4 +1,5 @@
-package cli
+// Package checkcmd is `ccruntime check`.
+package checkcmd
 
 import (
 	"context"
@@ -16,18 +17,19 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/kube"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/podcheck"
 )
 
-var _ = register(newCheckCommand)
-
 type checkCommand struct {
 	file, format string
-	kube         *kubeFlags
+	kube         *kube.Flags
 }
 
-func newCheckCommand() *cobra.Command {
+// New returns the command.
+func New() *cobra.Command {
 	var c checkCommand
 	cmd := &cobra.Command{
 		Use:   "check -f POD",
@@ -46,26 +48,26 @@ has a node whose answer is yes. Nothing in the cluster is changed.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
 	}
-	addFileFlag(cmd, &c.file, "the pod or workload, as YAML or JSON; - is stdin")
+	command.AddFileFlag(cmd, &c.file, "the pod or workload, as YAML or JSON; - is stdin")
 	cmd.Flags().StringVarP(&c.format, "output", "o", "text", "the format: text, json")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp)))
-	c.kube = addKubeFlags(cmd)
+	c.kube = kube.AddFlags(cmd)
 	return cmd
 }
 
 func (c *checkCommand) run(cmd *cobra.Command) error {
 	if c.format != "text" && c.format != "json" {
-		return usageError{fmt.Errorf("unknown output format %q: use text or json", c.format)}
+		return command.UsageError(fmt.Errorf("unknown output format %q: use text or json", c.format))
 	}
-	data, err := readInput(cmd, c.file)
+	data, err := command.ReadInput(cmd, c.file)
 	if err != nil {
 		return err
 	}
 	pods, err := input.Pods(data)
 	if err != nil {
-		return fmt.Errorf("%s: %w", inputName(c.file), err)
+		return fmt.Errorf("%s: %w", command.InputName(c.file), err)
 	}
-	client, err := c.kube.client()
+	client, err := c.kube.Client()
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,8 @@
-package cli
+// Package rendercmd is `ccruntime render`.
+package rendercmd
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -12,11 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/render"
 )
-
-var _ = register(newRenderCommand)
 
 type renderCommand struct {
 	file, format, outputDir string
@@ -24,7 +25,8 @@ type renderCommand struct {
 	options                 render.Options
 }
 
-func newRenderCommand() *cobra.Command {
+// New returns the command.
+func New() *cobra.Command {
 	var r renderCommand
 	cmd := &cobra.Command{
 		Use:   "render -f FILE",
@@ -55,7 +57,7 @@ Applying a MachineConfig drains and reboots each node of its pool, unless the po
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd) },
 	}
-	addFileFlag(cmd, &r.file, "the CcRuntime, as YAML or JSON; - is stdin")
+	command.AddFileFlag(cmd, &r.file, "the CcRuntime, as YAML or JSON; - is stdin")
 	flags := cmd.Flags()
 	flags.StringVarP(&r.format, "output", "o", string(render.Manifests), "the format: "+strings.Join(renderFormats(), ", "))
 	flags.StringVar(&r.outputDir, "output-dir", "", "write one file per object into this directory; manifests come with their Butane and images.txt")
@@ -81,10 +83,10 @@ func renderFormats() []string {
 
 func (r *renderCommand) run(cmd *cobra.Command) error {
 	if !slices.Contains(renderFormats(), r.format) {
-		return usageError{fmt.Errorf("unknown output format %q: use %s", r.format, strings.Join(renderFormats(), ", "))}
+		return command.UsageError(fmt.Errorf("unknown output format %q: use %s", r.format, strings.Join(renderFormats(), ", ")))
 	}
 	if err := r.options.Validate(); err != nil {
-		return usageError{err}
+		return command.UsageError(err)
 	}
 	// A run this short spends a third of its time collecting garbage, so it collects only near a limit.
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(64 << 20))
@@ -104,19 +106,19 @@ func (r *renderCommand) run(cmd *cobra.Command) error {
 	}
 	result, err := render.Render(cr, r.options, formats...)
 	if err != nil {
-		return fmt.Errorf("%s: %w", inputName(r.file), err)
+		return fmt.Errorf("%s: %w", command.InputName(r.file), err)
 	}
 	if wholeExport {
 		result.Warnings = append(result.Warnings, leftoverManifests(r.outputDir, result.Files)...)
 	}
 	for _, warning := range result.Warnings {
-		warn(cmd, warning.String())
+		command.Warn(cmd, warning.String())
 	}
 	if r.strict && len(result.Warnings) > 0 {
 		return errors.New("nothing was rendered, because --strict makes warnings errors")
 	}
 	if r.outputDir != "" {
-		return writeOutputDir(cmd, r.outputDir, result.Files)
+		return command.WriteOutputDir(cmd, r.outputDir, result.Files)
 	}
 	_, err = cmd.OutOrStdout().Write(result.Bytes())
 	return err
@@ -139,4 +141,17 @@ func leftoverManifests(dir string, files []render.File) []render.Finding {
 		}
 	}
 	return leftovers
+}
+
+// loadCcRuntime reads a CcRuntime, and refuses what the API server or the operator would.
+func loadCcRuntime(cmd *cobra.Command, path string) (*v1beta1.CcRuntime, error) {
+	data, err := command.ReadInput(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	cr, err := render.Decode(bytes.NewReader(data))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", command.InputName(path), err)
+	}
+	return cr, nil
 }

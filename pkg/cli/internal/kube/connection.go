@@ -1,4 +1,4 @@
-package cli
+package kube
 
 import (
 	"context"
@@ -14,14 +14,15 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
-// connection sees a cluster as the controller does, and only reads.
-type connection struct {
+// Connection sees a cluster as the controller does, and only reads.
+type Connection struct {
 	*observe.Observer
-	client client.WithWatch
+	Client client.WithWatch
 }
 
-func (k *kubeFlags) connect(ctx context.Context) (*connection, error) {
-	c, err := k.client()
+// Connect reaches the cluster, and finds its operator.
+func (k *Flags) Connect(ctx context.Context) (*Connection, error) {
+	c, err := k.Client()
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +31,7 @@ func (k *kubeFlags) connect(ctx context.Context) (*connection, error) {
 		return nil, fmt.Errorf("reaching the cluster: %w", err)
 	}
 	scheme := runtime.NewScheme()
-	config, err := k.restConfig()
+	config, err := k.RESTConfig()
 	if err = errors.Join(err, observe.AddStoredRuntimes(scheme)); err != nil {
 		return nil, err
 	}
@@ -38,19 +39,19 @@ func (k *kubeFlags) connect(ctx context.Context) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := k.operator(ctx, c)
-	operator := fleet.Operator{Namespace: found.namespace, InstallerImage: found.installerImage, MachineConfigAPI: served}
-	return &connection{observe.NewLive(operator, c, runtimes), c}, nil
+	found := k.FindOperator(ctx, c)
+	operator := fleet.Operator{Namespace: found.Namespace, InstallerImage: found.InstallerImage, MachineConfigAPI: served}
+	return &Connection{observe.NewLive(operator, c, runtimes), c}, nil
 }
 
-// next runs the planner. It reads all the cluster's pods only if the plan turns on them.
-func (c *connection) next(ctx context.Context, cr *v1beta1.CcRuntime, cluster *fleet.Cluster) (rollout.Plan, error) {
+// Next runs the planner. It reads all the cluster's pods only if the plan turns on them.
+func (c *Connection) Next(ctx context.Context, cr *v1beta1.CcRuntime, cluster *fleet.Cluster) (rollout.Plan, error) {
 	plan := rollout.Next(cr, cluster)
 	if !plan.NeedsClassPods || cluster.ClassPods != nil {
 		return plan, nil
 	}
 	var err error
-	if cluster.ClassPods, err = observe.ClassPods(ctx, c.client); err != nil {
+	if cluster.ClassPods, err = observe.ClassPods(ctx, c.Client); err != nil {
 		return plan, err
 	}
 	return rollout.Next(cr, cluster), nil

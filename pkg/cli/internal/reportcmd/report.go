@@ -1,4 +1,5 @@
-package cli
+// Package reportcmd is `ccruntime report`.
+package reportcmd
 
 import (
 	"bytes"
@@ -11,21 +12,22 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/kube"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/version"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/outfile"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/supportbundle"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
 )
 
-var _ = register(newReportCommand)
-
 type reportCommand struct {
-	kube     *kubeFlags
+	kube     *kube.Flags
 	file     string
 	nodeLogs uint16
 }
 
-func newReportCommand() *cobra.Command {
+// New returns the command.
+func New() *cobra.Command {
 	var r reportCommand
 	cmd := &cobra.Command{
 		Use:   "report",
@@ -43,7 +45,7 @@ If something cannot be read, the bundle is written without it and the exit code 
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd) },
 	}
-	r.kube = addKubeFlags(cmd)
+	r.kube = kube.AddFlags(cmd)
 	cmd.Flags().StringVar(&r.file, "output-file", "", "A new file to write, or - for stdout (default ccruntime-report-TIME.tar.gz)")
 	cmd.Flags().Uint16Var(&r.nodeLogs, "node-logs", 20, "The number of node pods whose logs are taken, failing ones first")
 	return cmd
@@ -55,8 +57,8 @@ func (r *reportCommand) run(cmd *cobra.Command) error {
 	if r.file == "" {
 		r.file = name + ".tar.gz"
 	}
-	if r.file == "-" && isTerminal(cmd.OutOrStdout()) {
-		return usageError{errors.New("the bundle is binary: redirect stdout, or name a file with --output-file")}
+	if r.file == "-" && command.IsTerminal(cmd.OutOrStdout()) {
+		return command.UsageError(errors.New("the bundle is binary: redirect stdout, or name a file with --output-file"))
 	}
 	bundle, err := r.gather(cmd.Context())
 	if err != nil {
@@ -76,11 +78,11 @@ func (r *reportCommand) run(cmd *cobra.Command) error {
 }
 
 func (r *reportCommand) gather(ctx context.Context) (*supportbundle.Bundle, error) {
-	cluster, err := r.kube.connect(ctx)
+	cluster, err := r.kube.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	config, err := r.kube.restConfig()
+	config, err := r.kube.RESTConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -91,18 +93,18 @@ func (r *reportCommand) gather(ctx context.Context) (*supportbundle.Bundle, erro
 	bundle := supportbundle.New()
 	server, err := clients.ServerVersion()
 	bundle.AddText("versions.txt", fmt.Sprintf("CLI: %s\nOperator's image: %s\nKubernetes: %v\n", version.String(), cluster.InstallerImage, server), err)
-	statuses, err := cluster.statuses(ctx, "")
-	hideKernelArguments(statuses)
+	statuses, err := cluster.Statuses(ctx, "")
+	HideKernelArguments(statuses)
 	bundle.AddText("status.txt", statuses.Text(view.Style{All: true}), err)
 	bundle.Gather(ctx, supportbundle.Source{
-		Client: cluster.client, Pods: clients.CoreV1(),
-		Namespace: cluster.Namespace, Manager: managerLabels, NodeLogs: int(r.nodeLogs),
+		Client: cluster.Client, Pods: clients.CoreV1(),
+		Namespace: cluster.Namespace, Manager: kube.ManagerLabels, NodeLogs: int(r.nodeLogs),
 	})
 	return bundle, nil
 }
 
-// hideKernelArguments leaves only the arguments' names in the command lines that guests have reported.
-func hideKernelArguments(statuses view.Statuses) {
+// HideKernelArguments leaves only the arguments' names in the command lines that guests have reported.
+func HideKernelArguments(statuses view.Statuses) {
 	for _, status := range statuses.CcRuntimes {
 		if status.Attestation == nil {
 			continue

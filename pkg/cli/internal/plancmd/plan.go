@@ -1,4 +1,5 @@
-package cli
+// Package plancmd is `ccruntime plan`.
+package plancmd
 
 import (
 	"context"
@@ -7,19 +8,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/kube"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
 )
 
-var _ = register(newPlanCommand)
-
 type planCommand struct {
-	kube           *kubeFlags
-	output         *viewFlags
-	files          filesFlag
+	kube           *kube.Flags
+	output         *command.ViewFlags
+	files          command.FilesFlag
 	remove, noDiff bool
 }
 
-func newPlanCommand() *cobra.Command {
+// New returns the command.
+func New() *cobra.Command {
 	var p planCommand
 	cmd := &cobra.Command{
 		Use:   "plan -f FILE|DIR...",
@@ -39,31 +41,31 @@ The exit code is 1 if anything is blocked.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return p.run(cmd) },
 	}
-	p.files.addTo(cmd)
+	p.files.AddTo(cmd)
 	cobra.CheckErr(cmd.MarkFlagRequired("filename"))
-	p.kube, p.output = addKubeFlags(cmd), addViewFlags(cmd)
+	p.kube, p.output = kube.AddFlags(cmd), command.AddViewFlags(cmd)
 	cmd.Flags().BoolVar(&p.remove, "delete", false, "Plan the deletion of the CcRuntimes instead")
 	cmd.Flags().BoolVar(&p.noDiff, "no-diff", false, "Name the files that change, without their diffs")
 	return cmd
 }
 
 func (p *planCommand) run(cmd *cobra.Command) error {
-	if err := p.output.validate(); err != nil {
+	if err := p.output.Validate(); err != nil {
 		return err
 	}
-	files, err := p.files.load(cmd)
+	files, err := p.files.Load(cmd)
 	if err != nil {
 		return err
 	}
-	cluster, err := p.kube.connect(cmd.Context())
+	cluster, err := p.kube.Connect(cmd.Context())
 	if err != nil {
 		return err
 	}
-	plans, err := cluster.preview(cmd.Context(), files, p.remove)
+	plans, err := preview(cmd.Context(), cluster, files, p.remove)
 	if err != nil {
 		return err
 	}
-	if err := p.output.print(cmd.OutOrStdout(), plans.JSONValue(), func(style view.Style) string { return plans.Text(style, !p.noDiff) }); err != nil {
+	if err := p.output.Print(cmd.OutOrStdout(), plans.JSONValue(), func(style view.Style) string { return plans.Text(style, !p.noDiff) }); err != nil {
 		return err
 	}
 	if len(plans.Blocked()) > 0 {
@@ -72,7 +74,7 @@ func (p *planCommand) run(cmd *cobra.Command) error {
 	return nil
 }
 
-func (c *connection) preview(ctx context.Context, files []*v1beta1.CcRuntime, remove bool) (view.Plans, error) {
+func preview(ctx context.Context, c *kube.Connection, files []*v1beta1.CcRuntime, remove bool) (view.Plans, error) {
 	cluster, err := c.Snapshot(ctx)
 	if err != nil {
 		return view.Plans{}, err
@@ -83,7 +85,7 @@ func (c *connection) preview(ctx context.Context, files []*v1beta1.CcRuntime, re
 	}
 	plans := make([]view.Plan, len(proposals))
 	for i, proposed := range proposals {
-		next, err := c.next(ctx, proposed.CcRuntime, cluster)
+		next, err := c.Next(ctx, proposed.CcRuntime, cluster)
 		if err == nil {
 			plans[i], err = view.NewPlan(proposed.CcRuntime, proposed.Action, next, cluster)
 		}

@@ -1,4 +1,5 @@
-package cli
+// Package versioncmd is `ccruntime version`.
+package versioncmd
 
 import (
 	"fmt"
@@ -9,9 +10,8 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/version"
 )
 
-var _ = register(newVersionCommand)
-
-func newVersionCommand() *cobra.Command {
+// New returns the command.
+func New() *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
 		Short:   "Print this program's version",

@@ -1,4 +1,5 @@
-package cli
+// Package managercmd is `ccruntime manager`.
+package managercmd
 
 import (
 	"cmp"
@@ -19,15 +20,14 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
-var _ = register(newManagerCommand)
-
 const (
 	namespaceEnv = "CCRUNTIME_NAMESPACE"
 	// The manager's heap is nearly all cache, so it needs less room to grow than Go's default of 100%.
 	managerGCPercent = 75
 )
 
-func newManagerCommand() *cobra.Command {
+// New returns the command.
+func New() *cobra.Command {
 	var options controller.Options
 	loading := clientcmd.NewDefaultClientConfigLoadingRules()
 	cmd := &cobra.Command{

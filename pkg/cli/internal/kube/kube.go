@@ -1,4 +1,5 @@
-package cli
+// Package kube connects a verb to the cluster that kubectl's flags name.
+package kube
 
 import (
 	"context"
@@ -23,18 +24,18 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
 )
 
-// managerLabels are those that deploy/manager gives the manager's Deployment and pods.
-var managerLabels = client.MatchingLabels{"app.kubernetes.io/name": "ccruntime", "app.kubernetes.io/component": "manager"}
+// ManagerLabels are those that deploy/manager gives the manager's Deployment and pods.
+var ManagerLabels = client.MatchingLabels{"app.kubernetes.io/name": "ccruntime", "app.kubernetes.io/component": "manager"}
 
-// kubeFlags are kubectl's flags for reaching a cluster.
-type kubeFlags struct {
+// Flags are kubectl's flags for reaching a cluster.
+type Flags struct {
 	rules     *clientcmd.ClientConfigLoadingRules
 	overrides clientcmd.ConfigOverrides
 }
 
-// addKubeFlags gives a command --kubeconfig, --context, --namespace and the rest.
-func addKubeFlags(cmd *cobra.Command) *kubeFlags {
-	k := &kubeFlags{rules: clientcmd.NewDefaultClientConfigLoadingRules()}
+// AddFlags gives a command --kubeconfig, --context, --namespace and the rest.
+func AddFlags(cmd *cobra.Command) *Flags {
+	k := &Flags{rules: clientcmd.NewDefaultClientConfigLoadingRules()}
 	cmd.Flags().StringVar(&k.rules.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file")
 	flags := clientcmd.RecommendedConfigOverrideFlags("")
 	flags.ClusterOverrideFlags.APIServer.ShortName = "s"
@@ -45,8 +46,8 @@ func addKubeFlags(cmd *cobra.Command) *kubeFlags {
 	return k
 }
 
-// restConfig loads the kubeconfig that the flags and KUBECONFIG name.
-func (k *kubeFlags) restConfig() (*rest.Config, error) {
+// RESTConfig loads the kubeconfig that the flags and KUBECONFIG name.
+func (k *Flags) RESTConfig() (*rest.Config, error) {
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(k.rules, &k.overrides).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no cluster is configured: log in with oc, set KUBECONFIG, or give --kubeconfig")
@@ -59,14 +60,15 @@ func (k *kubeFlags) restConfig() (*rest.Config, error) {
 	return config, nil
 }
 
-// client returns an uncached client that knows CcRuntimes and MachineConfigs.
-func (k *kubeFlags) client() (client.WithWatch, error) {
-	config, err := k.restConfig()
+// Client returns an uncached client that knows CcRuntimes and MachineConfigs.
+func (k *Flags) Client() (client.WithWatch, error) {
+	config, err := k.RESTConfig()
 	if err != nil {
 		return nil, err
 	}
 	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1beta1.AddToScheme(scheme), observe.AddOpenShiftKinds(scheme), featurerule.AddToScheme(scheme)); err != nil {
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, v1beta1.AddToScheme, observe.AddOpenShiftKinds, featurerule.AddToScheme)
+	if err := kinds.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
 	// Left without a logger, controller-runtime prints a stack trace after 30 s.
@@ -74,31 +76,31 @@ func (k *kubeFlags) client() (client.WithWatch, error) {
 	return client.NewWithWatch(config, client.Options{Scheme: scheme})
 }
 
-// operator is what the CLI knows of the installed operator.
-type operator struct{ namespace, installerImage string }
+// Operator is what the CLI knows of the installed operator.
+type Operator struct{ Namespace, InstallerImage string }
 
-// operator finds the manager's Deployment. The kubeconfig's namespace is not used,
+// FindOperator finds the manager's Deployment. The kubeconfig's namespace is not used,
 // because it is the user's project and seldom the operator's. Where none can
 // be seen, the answer is the one that a manager started from this shell has.
-func (k *kubeFlags) operator(ctx context.Context, c client.Reader) operator {
-	found := operator{namespace: k.overrides.Context.Namespace, installerImage: os.Getenv(names.InstallerImageEnv)}
-	if found.namespace == "" {
-		found.namespace = os.Getenv("CCRUNTIME_NAMESPACE")
+func (k *Flags) FindOperator(ctx context.Context, c client.Reader) Operator {
+	found := Operator{Namespace: k.overrides.Context.Namespace, InstallerImage: os.Getenv(names.InstallerImageEnv)}
+	if found.Namespace == "" {
+		found.Namespace = os.Getenv("CCRUNTIME_NAMESPACE")
 	}
 	var managers appsv1.DeploymentList
-	if err := c.List(ctx, &managers, managerLabels, client.InNamespace(found.namespace)); err == nil && len(managers.Items) > 0 {
-		found.namespace = managers.Items[0].Namespace
+	if err := c.List(ctx, &managers, ManagerLabels, client.InNamespace(found.Namespace)); err == nil && len(managers.Items) > 0 {
+		found.Namespace = managers.Items[0].Namespace
 		for _, variable := range managers.Items[0].Spec.Template.Spec.Containers[0].Env {
 			if variable.Name == names.InstallerImageEnv {
-				found.installerImage = variable.Value
+				found.InstallerImage = variable.Value
 			}
 		}
 	}
-	if found.namespace == "" {
-		found.namespace = names.DefaultNamespace
+	if found.Namespace == "" {
+		found.Namespace = names.DefaultNamespace
 	}
-	if found.installerImage == "" {
-		found.installerImage = names.DefaultImage
+	if found.InstallerImage == "" {
+		found.InstallerImage = names.DefaultImage
 	}
 	return found
 }

@@ -1,4 +1,5 @@
-package cli
+// Package trusteecmd is `ccruntime trustee`.
+package trusteecmd
 
 import (
 	"errors"
@@ -10,13 +11,12 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kbs"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/initdatafile"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/measure"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/trustee"
 )
-
-var _ = register(newTrusteeCommand)
 
 type trusteeCommand struct {
 	files, resources, grants, digestFiles, snpLevels, tdxValues []string
@@ -24,10 +24,11 @@ type trusteeCommand struct {
 	trial                                                       bool
 	waivers                                                     trustee.Waivers
 	operator                                                    trustee.Operator
-	format                                                      *formatFlag
+	format                                                      *command.FormatFlag
 }
 
-func newTrusteeCommand() *cobra.Command {
+// New returns the command.
+func New() *cobra.Command {
 	var t trusteeCommand
 	cmd := &cobra.Command{
 		Use:   "trustee -f FILE (--grant FILE=PATH | --resource PATH)",
@@ -74,22 +75,10 @@ Formats:
 	flags.StringVar(&t.operator.TokenSecret, "token-secret", "trustee-token-cert", "the TLS Secret, with a P-256 key, with which it signs tokens")
 	flags.BoolVar(&t.operator.KeepsConfig, "keep-broker-config", false, "leave out the TrusteeConfig and kbs-config.toml; yours must then verify tokens")
 	flags.StringVar(&t.expires, "expires", "", "the `YYYY-MM-DD` on which the manifests' reference values expire (default: in 12 months)")
-	t.format = addFormatFlag(cmd, "manifests", "policy-request", "values-request", "policy", "values")
+	t.format = command.AddFormatFlag(cmd, "manifests", "policy-request", "values-request", "policy", "values")
 	cmd.MarkFlagsOneRequired("filename", "grant")
 	cmd.MarkFlagsMutuallyExclusive("output", "output-dir")
 	return cmd
-}
-
-// parseEach reads every value of a flag that may be repeated.
-func parseEach[T any](flag string, texts []string, parse func(string) (T, error)) ([]T, error) {
-	values := make([]T, len(texts))
-	for i, text := range texts {
-		var err error
-		if values[i], err = parse(text); err != nil {
-			return nil, usageError{fmt.Errorf("--%s: %w", flag, err)}
-		}
-	}
-	return values, nil
 }
 
 // parseGrant leaves the grant's file unread, and its name in Source.
@@ -110,17 +99,17 @@ func parseGrant(text string) (grant trustee.Grant, err error) {
 }
 
 func (t *trusteeCommand) parseFlags() (trust trustee.Trust, err error) {
-	resources, resourcesErr := parseEach("resource", t.resources, kbs.ParseResource)
-	grants, grantsErr := parseEach("grant", t.grants, parseGrant)
-	levels, levelsErr := parseEach("snp-tcb", t.snpLevels, trustee.ParseSNPLevel)
-	tdx, tdxErr := parseEach("tdx", t.tdxValues, trustee.ParseTDXValues)
+	resources, resourcesErr := command.ParseEach("resource", t.resources, kbs.ParseResource)
+	grants, grantsErr := command.ParseEach("grant", t.grants, parseGrant)
+	levels, levelsErr := command.ParseEach("snp-tcb", t.snpLevels, trustee.ParseSNPLevel)
+	tdx, tdxErr := command.ParseEach("tdx", t.tdxValues, trustee.ParseTDXValues)
 	trust = trustee.Trust{SNPLevels: levels, TDX: tdx, Trial: t.trial, Waivers: t.waivers}
 	for _, file := range t.files {
 		trust.Grants = append(trust.Grants, trustee.Grant{Source: file, Resources: resources})
 	}
 	trust.Grants = append(trust.Grants, grants...)
 	if len(t.files) == 0 && len(resources) > 0 {
-		err = usageError{errors.New("--resource needs -f; a workload gets only those of its --grant")}
+		err = command.UsageError(errors.New("--resource needs -f; a workload gets only those of its --grant"))
 	}
 	return trust, errors.Join(err, resourcesErr, grantsErr, levelsErr, tdxErr, t.parseOperator())
 }
@@ -129,14 +118,14 @@ func (t *trusteeCommand) parseOperator() (err error) {
 	t.operator.Expires = time.Now().AddDate(1, 0, 0).Truncate(24 * time.Hour)
 	if t.expires != "" {
 		if t.operator.Expires, err = time.Parse(time.DateOnly, t.expires); err != nil || t.operator.Expires.Before(time.Now()) {
-			return usageError{fmt.Errorf("--expires: %q is not a future date, written as YYYY-MM-DD", t.expires)}
+			return command.UsageError(fmt.Errorf("--expires: %q is not a future date, written as YYYY-MM-DD", t.expires))
 		}
 	}
 	return errors.Join(
-		checkName("--namespace", t.operator.Namespace, validation.IsDNS1123Label),
-		checkName("--trustee-config", t.operator.Config, validation.IsDNS1123Subdomain),
-		checkName("--tls-secret", t.operator.TLSSecret, validation.IsDNS1123Subdomain),
-		checkName("--token-secret", t.operator.TokenSecret, validation.IsDNS1123Subdomain))
+		command.CheckName("--namespace", t.operator.Namespace, validation.IsDNS1123Label),
+		command.CheckName("--trustee-config", t.operator.Config, validation.IsDNS1123Subdomain),
+		command.CheckName("--tls-secret", t.operator.TLSSecret, validation.IsDNS1123Subdomain),
+		command.CheckName("--token-secret", t.operator.TokenSecret, validation.IsDNS1123Subdomain))
 }
 
 func (t *trusteeCommand) run(cmd *cobra.Command) error {
@@ -155,31 +144,31 @@ func (t *trusteeCommand) run(cmd *cobra.Command) error {
 		}
 	}
 	for _, file := range t.digestFiles {
-		report, err := loadText(cmd, file, measure.ReadReport)
+		report, err := command.LoadText(cmd, file, measure.ReadReport)
 		if err != nil {
 			return err
 		}
 		trust.SNPDigests = append(trust.SNPDigests, strings.Fields(report.Text())...)
-		trust.Measurements = append(trust.Measurements, trustee.Measurement{Source: inputName(file), Payload: report.Payload, CommandLine: report.CommandLine})
+		trust.Measurements = append(trust.Measurements, trustee.Measurement{Source: command.InputName(file), Payload: report.Payload, CommandLine: report.CommandLine})
 	}
 	trust, warnings, err := trust.Complete()
 	if err != nil {
 		return err
 	}
-	warn(cmd, warnings...)
+	command.Warn(cmd, warnings...)
 	return t.write(cmd, trust)
 }
 
 // loadGrant fills in a grant from the file that its Source names.
 func loadGrant(cmd *cobra.Command, grant trustee.Grant, read func([]byte) (initdatafile.Source, error)) (trustee.Grant, error) {
-	source, err := loadInitData(cmd, grant.Source, read)
+	source, err := command.LoadInitData(cmd, grant.Source, read)
 	if errors.Is(err, initdatafile.ErrNoAnnotation) {
 		return grant, fmt.Errorf("%w.\n  %s", err, trustee.OwnPolicyAdvice)
 	}
-	if err := errors.Join(err, faultsOf(grant.Source, source)); err != nil {
+	if err := errors.Join(err, command.InitDataFaults(grant.Source, source)); err != nil {
 		return grant, err
 	}
-	grant.Source = filepath.Base(inputName(grant.Source))
+	grant.Source = filepath.Base(command.InputName(grant.Source))
 	grant.InitData, grant.Runtime, grant.Config = source.Document, source.Runtime, source.Config
 	return grant, nil
 }

@@ -1,4 +1,5 @@
-package cli
+// Package initdatacmd is `ccruntime initdata`.
+package initdatacmd
 
 import (
 	"errors"
@@ -8,21 +9,21 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/initdatafile"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/outfile"
 )
 
-var _ = register(newInitDataCommand)
-
 type initDataCommand struct {
 	file, manifest     string
-	format             *formatFlag
+	format             *command.FormatFlag
 	inPlace, overwrite bool
 }
 
-func newInitDataCommand() *cobra.Command {
+// New returns the command.
+func New() *cobra.Command {
 	var c initDataCommand
 	cmd := &cobra.Command{
 		Use:   "initdata -f FILE",
@@ -50,10 +51,10 @@ Formats:
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
 	}
-	addFileFlag(cmd, &c.file, "the CcRuntime, workload, annotation or TOML; - is stdin")
-	c.format = addFormatFlag(cmd, "toml", "annotation", "digest", "json")
+	command.AddFileFlag(cmd, &c.file, "the CcRuntime, workload, annotation or TOML; - is stdin")
+	c.format = command.AddFormatFlag(cmd, "toml", "annotation", "digest", "json")
 	flags := cmd.Flags()
-	flags.Var(fileFlag{&c.manifest}, "add-to", "print this manifest with the initdata on each pod of a confidential class; - is stdin")
+	flags.Var(command.FileFlag{Path: &c.manifest}, "add-to", "print this manifest with the initdata on each pod of a confidential class; - is stdin")
 	flags.BoolVarP(&c.inPlace, "in-place", "i", false, "with --add-to, change the file instead of printing it")
 	flags.BoolVar(&c.overwrite, "overwrite", false, "with --add-to, also replace initdata that someone else wrote or edited")
 	cmd.MarkFlagsMutuallyExclusive("add-to", "output")
@@ -63,11 +64,11 @@ Formats:
 func (c *initDataCommand) run(cmd *cobra.Command) error {
 	switch {
 	case (c.inPlace || c.overwrite) && c.manifest == "":
-		return usageError{errors.New("--in-place and --overwrite need --add-to")}
+		return command.UsageError(errors.New("--in-place and --overwrite need --add-to"))
 	case c.manifest == "-" && (c.inPlace || c.file == "-"):
-		return usageError{errors.New("--add-to - reads stdin: give -f a file, and leave out --in-place")}
+		return command.UsageError(errors.New("--add-to - reads stdin: give -f a file, and leave out --in-place"))
 	}
-	source, err := loadInitData(cmd, c.file, initdatafile.Read)
+	source, err := command.LoadInitData(cmd, c.file, initdatafile.Read)
 	if errors.Is(err, initdatafile.ErrNoAnnotation) {
 		return fmt.Errorf("%w: to add the class's initdata, give the CcRuntime with -f, and this file with --add-to", err)
 	}
@@ -76,45 +77,22 @@ func (c *initDataCommand) run(cmd *cobra.Command) error {
 	}
 	if c.manifest == "" {
 		// A document with faults is shown too, so that they can be found in it.
-		return errors.Join(c.print(cmd.OutOrStdout(), source), faultsOf(c.file, source))
+		return errors.Join(c.print(cmd.OutOrStdout(), source), command.InitDataFaults(c.file, source))
 	}
-	if err := faultsOf(c.file, source); err != nil {
+	if err := command.InitDataFaults(c.file, source); err != nil {
 		return err
 	}
 	return c.add(cmd, source)
 }
 
-// loadInitData also prints the document's warnings.
-func loadInitData(cmd *cobra.Command, path string, read func([]byte) (initdatafile.Source, error)) (initdatafile.Source, error) {
-	data, err := readInput(cmd, path)
-	if err != nil {
-		return initdatafile.Source{}, err
-	}
-	source, err := read(data)
-	if err != nil {
-		return source, fmt.Errorf("%s: %w", inputName(path), err)
-	}
-	for _, warning := range source.Warnings {
-		warn(cmd, inputName(path)+": "+warning)
-	}
-	return source, nil
-}
-
-func faultsOf(path string, source initdatafile.Source) error {
-	if len(source.Faults) == 0 {
-		return nil
-	}
-	return fmt.Errorf("%s: %s", inputName(path), strings.Join(source.Faults, "\n  "))
-}
-
 func (c *initDataCommand) print(out io.Writer, source initdatafile.Source) (err error) {
-	switch c.format.value {
+	switch c.format.Value {
 	case "annotation":
 		_, err = fmt.Fprintln(out, initdata.Encode(source.Text))
 	case "digest":
 		_, err = fmt.Fprintln(out, source.Digest())
 	case "json":
-		err = printJSON(out, struct {
+		err = command.PrintJSON(out, struct {
 			Annotation string `json:"annotation"`
 			Digest     string `json:"digest"`
 			Algorithm  string `json:"algorithm"`
@@ -122,7 +100,7 @@ func (c *initDataCommand) print(out io.Writer, source initdatafile.Source) (err 
 		}{initdata.Encode(source.Text), source.Digest(), source.Algorithm, source.Text})
 	default:
 		text := source.Text
-		if isTerminal(out) {
+		if command.IsTerminal(out) {
 			text = phrase.Escaped(text)
 		}
 		_, err = io.WriteString(out, text)
@@ -131,13 +109,13 @@ func (c *initDataCommand) print(out io.Writer, source initdatafile.Source) (err 
 }
 
 func (c *initDataCommand) add(cmd *cobra.Command, source initdatafile.Source) error {
-	manifest, err := readInput(cmd, c.manifest)
+	manifest, err := command.ReadInput(cmd, c.manifest)
 	if err != nil {
 		return err
 	}
 	edited, notes, err := source.AddTo(manifest, c.overwrite)
 	if err != nil {
-		return fmt.Errorf("%s: %w", inputName(c.manifest), err)
+		return fmt.Errorf("%s: %w", command.InputName(c.manifest), err)
 	}
 	if c.inPlace {
 		err = outfile.Write(outfile.File{Path: c.manifest, Data: edited})

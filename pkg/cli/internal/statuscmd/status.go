@@ -1,30 +1,29 @@
-package cli
+// Package statuscmd is `ccruntime status`.
+package statuscmd
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/kube"
 )
 
-var _ = register(newStatusCommand)
-
 type statusCommand struct {
-	kube    *kubeFlags
-	output  *viewFlags
+	kube    *kube.Flags
+	output  *command.ViewFlags
 	watch   bool
 	wait    bool
 	timeout time.Duration
 }
 
-func newStatusCommand() *cobra.Command {
+// New returns the command.
+func New() *cobra.Command {
 	var s statusCommand
 	cmd := &cobra.Command{
 		Use:   "status [NAME]",
@@ -42,7 +41,7 @@ Without --wait, the exit code is 0 whatever the state.`,
 		ValidArgsFunction: s.completeName,
 		RunE:              func(cmd *cobra.Command, args []string) error { return s.run(cmd, strings.Join(args, "")) },
 	}
-	s.kube, s.output = addKubeFlags(cmd), addViewFlags(cmd)
+	s.kube, s.output = kube.AddFlags(cmd), command.AddViewFlags(cmd)
 	cmd.Flags().BoolVarP(&s.watch, "watch", "w", false, "Keep showing changes until interrupted")
 	cmd.Flags().BoolVar(&s.wait, "wait", false, "Show changes until the rollout is Ready or Stalled")
 	cmd.Flags().DurationVar(&s.timeout, "timeout", 0, "With --wait, give up after this long, such as 30m; the default is no limit")
@@ -55,7 +54,7 @@ func (s *statusCommand) completeName(cmd *cobra.Command, args []string, _ string
 	defer cancel()
 	var all v1beta1.CcRuntimeList
 	var found []cobra.Completion
-	if c, err := s.kube.client(); err == nil && len(args) == 0 && c.List(ctx, &all) == nil {
+	if c, err := s.kube.Client(); err == nil && len(args) == 0 && c.List(ctx, &all) == nil {
 		for _, cr := range all.Items {
 			found = append(found, cr.Name)
 		}
@@ -64,17 +63,17 @@ func (s *statusCommand) completeName(cmd *cobra.Command, args []string, _ string
 }
 
 func (s *statusCommand) run(cmd *cobra.Command, name string) error {
-	if err := s.output.validate(); err != nil {
+	if err := s.output.Validate(); err != nil {
 		return err
 	}
 	if s.timeout < 0 || s.timeout > 0 && !s.wait {
-		return usageError{errors.New("--timeout needs --wait, and cannot be negative")}
+		return command.UsageError(errors.New("--timeout needs --wait, and cannot be negative"))
 	}
-	cluster, err := s.kube.connect(cmd.Context())
+	cluster, err := s.kube.Connect(cmd.Context())
 	if err != nil {
 		return err
 	}
-	statuses, err := cluster.statuses(cmd.Context(), name)
+	statuses, err := cluster.Statuses(cmd.Context(), name)
 	if err != nil {
 		return err
 	}
@@ -84,40 +83,5 @@ func (s *statusCommand) run(cmd *cobra.Command, name string) error {
 	case s.watch:
 		return s.keepShowing(cmd, cluster, name, statuses)
 	}
-	return s.output.print(cmd.OutOrStdout(), statuses, statuses.Text)
-}
-
-type noSuchCcRuntimeError struct {
-	name   string
-	others []string
-}
-
-func (e noSuchCcRuntimeError) Error() string {
-	return fmt.Sprintf("there is no CcRuntime %q; the cluster has %s", e.name, cmp.Or(strings.Join(e.others, ", "), "none"))
-}
-
-// statuses describes the named CcRuntime, or all if the name is empty.
-func (c *connection) statuses(ctx context.Context, name string) (view.Statuses, error) {
-	statuses := view.Statuses{CcRuntimes: []view.Status{}}
-	cluster, err := c.Snapshot(ctx)
-	if err != nil {
-		return statuses, err
-	}
-	var others []string
-	for i := range cluster.CcRuntimes {
-		cr := &cluster.CcRuntimes[i]
-		if name != "" && cr.Name != name {
-			others = append(others, cr.Name)
-			continue
-		}
-		plan, err := c.next(ctx, cr, cluster)
-		if err != nil {
-			return statuses, err
-		}
-		statuses.CcRuntimes = append(statuses.CcRuntimes, view.NewStatus(cr, plan))
-	}
-	if name != "" && len(statuses.CcRuntimes) == 0 {
-		return statuses, noSuchCcRuntimeError{name, others}
-	}
-	return statuses, nil
+	return s.output.Print(cmd.OutOrStdout(), statuses, statuses.Text)
 }

@@ -1,4 +1,5 @@
-package cli
+// Package sealcmd is `ccruntime seal`.
+package sealcmd
 
 import (
 	"errors"
@@ -12,11 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kbs"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/seal"
 )
-
-var _ = register(newSealCommand)
 
 type sealCommand struct {
 	keyFile, keyResource, namespace string
@@ -24,7 +24,8 @@ type sealCommand struct {
 	printsPublicKey                 bool
 }
 
-func newSealCommand() *cobra.Command {
+// New returns the command.
+func New() *cobra.Command {
 	var s sealCommand
 	cmd := &cobra.Command{
 		Use:   "seal (NAME --key-resource PATH --from-resource KEY=PATH | --public-key) --key FILE",
@@ -44,7 +45,7 @@ If that fails, the container still starts, with the text "sealed." at the start 
 		RunE: func(cmd *cobra.Command, args []string) error { return s.run(cmd, strings.Join(args, "")) },
 	}
 	flags := cmd.Flags()
-	flags.Var(fileFlag{&s.keyFile}, "key", "the private P-256 key that signs, as PEM or a JWK; - is stdin")
+	flags.Var(command.FileFlag{Path: &s.keyFile}, "key", "the private P-256 key that signs, as PEM or a JWK; - is stdin")
 	flags.StringVar(&s.keyResource, "key-resource", "", "the `REPOSITORY/TYPE/TAG` at which the key broker has the public key")
 	flags.StringArrayVar(&s.entries, "from-resource", nil, "`KEY=REPOSITORY/TYPE/TAG` gives the Secret a key that stands for that resource; may be repeated")
 	flags.StringVarP(&s.namespace, "namespace", "n", "", "the Secret's namespace (default: none is written)")
@@ -72,9 +73,9 @@ func parseSealedEntry(text string) (sealedEntry, error) {
 func (s *sealCommand) run(cmd *cobra.Command, name string) error {
 	if describesSecret := name+s.keyResource+s.namespace != "" || len(s.entries) > 0; s.printsPublicKey && describesSecret ||
 		!s.printsPublicKey && (name == "" || s.keyResource == "" || len(s.entries) == 0) {
-		return usageError{errors.New("give either a NAME with --key-resource and --from-resource, or --public-key")}
+		return command.UsageError(errors.New("give either a NAME with --key-resource and --from-resource, or --public-key"))
 	}
-	key, err := loadText(cmd, s.keyFile, seal.ParseKey)
+	key, err := command.LoadText(cmd, s.keyFile, seal.ParseKey)
 	if err != nil {
 		return err
 	}
@@ -92,11 +93,11 @@ func (s *sealCommand) run(cmd *cobra.Command, name string) error {
 }
 
 func (s *sealCommand) secret(cmd *cobra.Command, name string, key seal.Key) ([]byte, error) {
-	entries, entriesErr := parseEach("from-resource", s.entries, parseSealedEntry)
-	publicKey, keyErr := parseEach("key-resource", []string{s.keyResource}, kbs.ParseResource)
-	err := errors.Join(entriesErr, keyErr, checkName("NAME", name, validation.IsDNS1123Subdomain))
+	entries, entriesErr := command.ParseEach("from-resource", s.entries, parseSealedEntry)
+	publicKey, keyErr := command.ParseEach("key-resource", []string{s.keyResource}, kbs.ParseResource)
+	err := errors.Join(entriesErr, keyErr, command.CheckName("NAME", name, validation.IsDNS1123Subdomain))
 	if s.namespace != "" {
-		err = errors.Join(err, checkName("--namespace", s.namespace, validation.IsDNS1123Label))
+		err = errors.Join(err, command.CheckName("--namespace", s.namespace, validation.IsDNS1123Label))
 	}
 	if err != nil {
 		return nil, err
@@ -108,7 +109,7 @@ func (s *sealCommand) secret(cmd *cobra.Command, name string, key seal.Key) ([]b
 	needed := []string{string(publicKey[0])}
 	for _, entry := range entries {
 		if secret.StringData[entry.key] != "" {
-			return nil, usageError{fmt.Errorf("--from-resource: the key %s is given twice", entry.key)}
+			return nil, command.UsageError(fmt.Errorf("--from-resource: the key %s is given twice", entry.key))
 		}
 		if secret.StringData[entry.key], err = key.Seal(entry.resource, publicKey[0]); err != nil {
 			return nil, err

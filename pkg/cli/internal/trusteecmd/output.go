@@ -1,10 +1,11 @@
-package cli
+package trusteecmd
 
 import (
 	"errors"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/trustee"
 	"github.com/ccruntime/ccruntime/pkg/render"
 )
@@ -27,21 +28,21 @@ func (t *trusteeCommand) write(cmd *cobra.Command, trust trustee.Trust) error {
 	}
 	t.sayWhatTheBrokerNeeds(cmd, trust)
 	if t.outputDir == "" {
-		_, err := cmd.OutOrStdout().Write(contents[t.format.value])
+		_, err := cmd.OutOrStdout().Write(contents[t.format.Value])
 		return err
 	}
 	var files []render.File
-	for _, format := range t.format.choices {
+	for _, format := range t.format.Choices {
 		files = append(files, render.File{Name: trusteeFiles[format], Data: contents[format]})
 	}
-	return writeOutputDir(cmd, t.outputDir, files)
+	return command.WriteOutputDir(cmd, t.outputDir, files)
 }
 
 func (t *trusteeCommand) sayWhatTheBrokerNeeds(cmd *cobra.Command, trust trustee.Trust) {
 	// The format is manifests with --output-dir too.
-	configuresBroker := t.format.value == "manifests" && !t.operator.KeepsConfig
+	configuresBroker := t.format.Value == "manifests" && !t.operator.KeepsConfig
 	if configuresBroker {
-		warn(cmd, trust.ManifestWarnings(t.operator)...)
+		command.Warn(cmd, trust.ManifestWarnings(t.operator)...)
 		cmd.PrintErrf("With the Trustee operator, the broker needs the TLS Secrets %s and %s in the namespace %s.\n",
 			t.operator.TLSSecret, t.operator.TokenSecret, t.operator.Namespace)
 	}

@@ -1,4 +1,4 @@
-package cli
+package statuscmd
 
 import (
 	"context"
@@ -8,8 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/kube"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
 )
 
@@ -25,7 +29,7 @@ var (
 )
 
 // keepShowing serves --watch, for which every end is a good one.
-func (s *statusCommand) keepShowing(cmd *cobra.Command, cluster *connection, name string, statuses view.Statuses) error {
+func (s *statusCommand) keepShowing(cmd *cobra.Command, cluster *kube.Connection, name string, statuses view.Statuses) error {
 	switch err := s.follow(cmd.Context(), cmd, cluster, name, statuses); {
 	case errors.Is(err, errGone):
 		cmd.PrintErrf("CcRuntime %s is gone.\n", name)
@@ -36,7 +40,7 @@ func (s *statusCommand) keepShowing(cmd *cobra.Command, cluster *connection, nam
 }
 
 // await serves --wait.
-func (s *statusCommand) await(cmd *cobra.Command, cluster *connection, name string, statuses view.Statuses) error {
+func (s *statusCommand) await(cmd *cobra.Command, cluster *kube.Connection, name string, statuses view.Statuses) error {
 	ctx := cmd.Context()
 	if s.timeout > 0 {
 		var cancel context.CancelFunc
@@ -48,13 +52,13 @@ func (s *statusCommand) await(cmd *cobra.Command, cluster *connection, name stri
 
 // follow outlasts an API server that is away: on a single node, the reboot that
 // is being watched takes it down.
-func (s *statusCommand) follow(ctx context.Context, cmd *cobra.Command, cluster *connection, name string, statuses view.Statuses) error {
+func (s *statusCommand) follow(ctx context.Context, cmd *cobra.Command, cluster *kube.Connection, name string, statuses view.Statuses) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	changed := make(chan struct{}, 1)
-	go observe.SignalChanges(ctx, cluster.client, changed)
+	go signalChanges(ctx, cluster.Client, changed)
 	out := cmd.OutOrStdout()
-	screen := &view.Screen{Out: out, Style: s.output.style(out), JSON: s.output.json(), Terminal: isTerminal(out)}
+	screen := &view.Screen{Out: out, Style: s.output.Style(out), JSON: s.output.JSON(), Terminal: command.IsTerminal(out)}
 	var trouble error
 	for {
 		if trouble == nil {
@@ -69,10 +73,10 @@ func (s *statusCommand) follow(ctx context.Context, cmd *cobra.Command, cluster 
 			return errStopped
 		}
 		wasAway := trouble != nil
-		statuses, trouble = cluster.statuses(ctx, name)
+		statuses, trouble = cluster.Statuses(ctx, name)
 		switch {
 		case trouble == nil, ctx.Err() != nil:
-		case errors.As(trouble, new(noSuchCcRuntimeError)):
+		case errors.As(trouble, new(kube.NoSuchCcRuntimeError)):
 			return errGone
 		case apierrors.IsUnauthorized(trouble):
 			return trouble
@@ -92,4 +96,20 @@ func pause(ctx context.Context, most time.Duration, signal <-chan struct{}) bool
 	case <-time.After(most):
 	}
 	return ctx.Err() == nil
+}
+
+// signalChanges tells of each change to a CcRuntime until ctx ends. It drops its errors: the read that follows meets and reports them.
+func signalChanges(ctx context.Context, c client.WithWatch, changed chan<- struct{}) {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		events, err := c.Watch(ctx, &v1beta1.CcRuntimeList{})
+		if err != nil {
+			return
+		}
+		for range events.ResultChan() {
+			select {
+			case changed <- struct{}{}:
+			default:
+			}
+		}
+	}, 2*time.Second)
 }

@@ -1,4 +1,4 @@
-package input
+package command
 
 import (
 	"errors"
@@ -8,30 +8,43 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
 )
 
-// Stdin is the path that stands for standard input.
-const Stdin = "-"
-
-// NameOf is how messages name a path.
-func NameOf(path string) string {
-	if path == Stdin {
-		return "stdin"
-	}
-	return path
-}
-
-// Files are the files and directories that hold a user's CcRuntimes.
-type Files struct {
+// FilesFlag is a -f that may be repeated and may name directories, with its -R.
+type FilesFlag struct {
 	Paths []string
 	// Recursive includes the subdirectories of each directory.
 	Recursive bool
 }
 
-// CcRuntimes returns at least one CcRuntime, in the order of the paths, each checked as
-// by UsableCcRuntime. It reports all the files at fault. An error of read must name its file.
-func (f Files) CcRuntimes(read func(path string) ([]byte, error)) ([]*v1beta1.CcRuntime, error) {
+func (f *FilesFlag) String() string { return "" }
+
+// Type ends in Array, which makes Cobra's completion offer the flag again.
+func (f *FilesFlag) Type() string { return "fileArray" }
+
+// Set adds a path.
+func (f *FilesFlag) Set(path string) error {
+	if path == "" {
+		return errors.New("give a file, a directory, or - for stdin")
+	}
+	f.Paths = append(f.Paths, path)
+	return nil
+}
+
+// AddTo gives a command both flags.
+func (f *FilesFlag) AddTo(cmd *cobra.Command) {
+	cmd.Flags().VarP(f, "filename", "f", "a `file` or directory with CcRuntimes, or - for stdin; may be repeated")
+	cmd.Flags().BoolVarP(&f.Recursive, "recursive", "R", false, "also read the subdirectories of each -f directory")
+	cobra.CheckErr(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
+}
+
+// Load returns at least one CcRuntime, in the order of the paths, each checked as
+// by input.UsableCcRuntime. It reports all the files at fault.
+func (f *FilesFlag) Load(cmd *cobra.Command) ([]*v1beta1.CcRuntime, error) {
 	paths, err := f.expand()
 	if err != nil {
 		return nil, err
@@ -42,15 +55,15 @@ func (f Files) CcRuntimes(read func(path string) ([]byte, error)) ([]*v1beta1.Cc
 	)
 	fileOf := map[string]string{}
 	for _, path := range paths {
-		data, err := read(path)
+		data, err := ReadInput(cmd, path)
 		if err != nil {
 			problems = append(problems, err)
 			continue
 		}
 		// A file that the user named must hold a CcRuntime. One that was found in a directory need not.
-		found, errs := usableCcRuntimes(data, slices.Contains(f.Paths, path))
+		found, errs := input.UsableCcRuntimes(data, slices.Contains(f.Paths, path))
 		for _, err := range errs {
-			problems = append(problems, fmt.Errorf("%s: %w", NameOf(path), err))
+			problems = append(problems, fmt.Errorf("%s: %w", InputName(path), err))
 		}
 		for _, cr := range found {
 			if first, taken := fileOf[cr.Name]; taken {
@@ -71,12 +84,12 @@ func (f Files) CcRuntimes(read func(path string) ([]byte, error)) ([]*v1beta1.Cc
 
 func sameName(name, first, second string) error {
 	if first == second {
-		return fmt.Errorf("%s has two CcRuntimes named %s: rename or remove one", NameOf(first), name)
+		return fmt.Errorf("%s has two CcRuntimes named %s: rename or remove one", InputName(first), name)
 	}
-	return fmt.Errorf("%s and %s both have a CcRuntime named %s: rename one, or leave its file out", NameOf(first), NameOf(second), name)
+	return fmt.Errorf("%s and %s both have a CcRuntime named %s: rename one, or leave its file out", InputName(first), InputName(second), name)
 }
 
-func (f Files) noneFound() error {
+func (f *FilesFlag) noneFound() error {
 	fix := "only *.yaml, *.yml and *.json files are read"
 	if !f.Recursive {
 		fix += ", and subdirectories only with -R"
@@ -85,13 +98,13 @@ func (f Files) noneFound() error {
 }
 
 // expand replaces each directory by its files, and lists a file once however often it is reached.
-func (f Files) expand() ([]string, error) {
+func (f *FilesFlag) expand() ([]string, error) {
 	var all []string
 	seen := map[string]bool{}
 	for _, path := range f.Paths {
 		files := []string{path}
 		// A path that does not exist fails when it is read.
-		if info, err := os.Stat(path); path != Stdin && err == nil && info.IsDir() {
+		if info, err := os.Stat(path); path != "-" && err == nil && info.IsDir() {
 			if files, err = f.manifestsIn(path); err != nil {
 				return nil, err
 			}
@@ -106,7 +119,7 @@ func (f Files) expand() ([]string, error) {
 }
 
 // manifestsIn lists the files that kubectl would read in a directory, sorted by name.
-func (f Files) manifestsIn(dir string) ([]string, error) {
+func (f *FilesFlag) manifestsIn(dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
@@ -125,27 +138,4 @@ func (f Files) manifestsIn(dir string) ([]string, error) {
 		}
 	}
 	return files, nil
-}
-
-// usableCcRuntimes returns the good CcRuntimes of one file, and an error for each bad one.
-func usableCcRuntimes(data []byte, required bool) (found []*v1beta1.CcRuntime, problems []error) {
-	objects, err := Objects(data)
-	if err != nil {
-		return nil, []error{err}
-	}
-	candidates := ccRuntimesAmong(objects)
-	if len(candidates) == 0 && required {
-		return nil, []error{noCcRuntime(objects)}
-	}
-	for _, object := range candidates {
-		switch cr, err := checked(object, resolveErrors); {
-		case err == nil:
-			found = append(found, cr)
-		case len(candidates) > 1:
-			problems = append(problems, fmt.Errorf("%s: %w", Describe([]Object{object}), err))
-		default:
-			problems = append(problems, err)
-		}
-	}
-	return found, problems
 }

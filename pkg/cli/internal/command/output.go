@@ -1,4 +1,4 @@
-package cli
+package command
 
 import (
 	"encoding/json"
@@ -17,47 +17,52 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/render"
 )
 
-// formatFlag is the flag -o.
-type formatFlag struct {
-	value   string
-	choices []string
+// FormatFlag is the flag -o.
+type FormatFlag struct {
+	Value   string
+	Choices []string
 }
 
-func (f *formatFlag) String() string { return f.value }
-func (f *formatFlag) Type() string   { return "format" }
+func (f *FormatFlag) String() string { return f.Value }
 
-func (f *formatFlag) Set(value string) error {
-	if !slices.Contains(f.choices, value) {
-		return errors.New("use " + strings.Join(f.choices, ", "))
+// Type names the value in the help.
+func (f *FormatFlag) Type() string { return "format" }
+
+// Set refuses a format that is not among the choices.
+func (f *FormatFlag) Set(value string) error {
+	if !slices.Contains(f.Choices, value) {
+		return errors.New("use " + strings.Join(f.Choices, ", "))
 	}
-	f.value = value
+	f.Value = value
 	return nil
 }
 
-// addFormatFlag makes the first choice the default.
-func addFormatFlag(cmd *cobra.Command, choices ...string) *formatFlag {
-	format := &formatFlag{choices[0], choices}
+// AddFormatFlag makes the first choice the default.
+func AddFormatFlag(cmd *cobra.Command, choices ...string) *FormatFlag {
+	format := &FormatFlag{choices[0], choices}
 	cmd.Flags().VarP(format, "output", "o", "the format: "+strings.Join(choices, ", "))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 	return format
 }
 
-func warn(cmd *cobra.Command, warnings ...string) {
+// Warn prints each warning to stderr.
+func Warn(cmd *cobra.Command, warnings ...string) {
 	for _, warning := range warnings {
 		cmd.PrintErrln("warning:", phrase.Escaped(warning))
 	}
 }
 
-func printJSON[T any](out io.Writer, value T) error {
+// PrintJSON writes indented JSON.
+func PrintJSON[T any](out io.Writer, value T) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
 }
 
-// writeOutputDir serves the flag --output-dir, and prints each file's path.
-func writeOutputDir(cmd *cobra.Command, dir string, files []render.File) error {
-	if err := writeFiles(dir, files); err != nil {
+// WriteOutputDir serves the flag --output-dir, and prints each file's path.
+func WriteOutputDir(cmd *cobra.Command, dir string, files []render.File) error {
+	if err := WriteFiles(dir, files); err != nil {
 		return err
 	}
 	for _, file := range files {
@@ -68,8 +73,8 @@ func writeOutputDir(cmd *cobra.Command, dir string, files []render.File) error {
 	return nil
 }
 
-// writeFiles puts every file into the directory, or none.
-func writeFiles(dir string, files []render.File) error {
+// WriteFiles puts every file into the directory, or none.
+func WriteFiles(dir string, files []render.File) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return fmt.Errorf("--output-dir: %w", err)
 	}
