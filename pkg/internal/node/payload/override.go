@@ -7,8 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/katadeploy"
 )
 
 // Kind is one of the override images, and the name of its directory.
@@ -26,11 +25,10 @@ const (
 // hookPrograms is where the hook's image has its programs. Beside nydus there are several large builds of containerd.
 const hookPrograms = "/opt/confidential-containers-pre-install-artifacts/opt/confidential-containers/bin"
 
-// kinds gives the CcRuntime's field, the path in the image, and the path on the node.
-var kinds = map[Kind]struct{ field, source, target string }{
-	Runtime: {"runtimeImage", hostpath.Kata, hostpath.Kata},
-	Kernel:  {"guestKernelImage", "/kernel", kata.GuestKernel},
-	Initrd:  {"guestInitrdImage", "/initrd", kata.GuestInitrd},
+var kinds = map[Kind]katadeploy.Override{
+	Runtime: katadeploy.RuntimeOverride,
+	Kernel:  katadeploy.KernelOverride,
+	Initrd:  katadeploy.InitrdOverride,
 }
 
 // Overrides are images whose files replace the payload's.
@@ -46,7 +44,7 @@ func (o Overrides) read() (index, error) {
 	files := index{}
 	for _, kind := range o.Kinds {
 		if o.Dir == "" {
-			return nil, faultf("the spec has a %s: pass --overrides DIR, with that image's files in DIR/%s", kinds[kind].field, kind)
+			return nil, faultf("the spec has a %s: pass --overrides DIR, with that image's files in DIR/%s", kinds[kind].Field, kind)
 		}
 		if err := files.addOverride(kind, filepath.Join(o.Dir, string(kind))); err != nil {
 			return nil, err
@@ -58,14 +56,14 @@ func (o Overrides) read() (index, error) {
 func (x index) addOverride(kind Kind, image string) error {
 	about := kinds[kind]
 	if kind != Runtime {
-		if !x.addSingle(about.target, image, about.source, 0o644) {
-			return faultf("%s has no file %s: build it with one", about.field, about.source)
+		if !x.addSingle(about.OnNode, image, about.InImage, 0o644) {
+			return faultf("%s has no file %s: build it with one", about.Field, about.InImage)
 		}
 		return nil
 	}
-	located, info := find(image, about.source)
+	located, info := find(image, about.InImage)
 	if info == nil || !info.IsDir() {
-		return faultf("%s has no directory %s: build it with one", about.field, about.source)
+		return faultf("%s has no directory %s: build it with one", about.Field, about.InImage)
 	}
 	tree, err := readTree(located)
 	for name, file := range tree {
@@ -79,7 +77,7 @@ func (x index) addOverride(kind Kind, image string) error {
 func Export(kind Kind, image, dir string) error {
 	var sources []string
 	if about, known := kinds[kind]; known {
-		sources = []string{about.source}
+		sources = []string{about.InImage}
 	} else if kind == Nydus {
 		sources = []string{hookPrograms + "/containerd-nydus-grpc", hookPrograms + "/nydus-overlayfs"}
 	} else {

@@ -5,7 +5,6 @@ package payload
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -20,11 +19,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
-)
-
-const (
-	artifacts    = "/opt/kata-artifacts"
-	manifestPath = artifacts + "/shim-components.json"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/katadeploy"
 )
 
 // Limits, far above any real payload.
@@ -39,19 +34,15 @@ const (
 
 var errTooManyMembers = faultf("the payload has more than %d files", maxMembers)
 
-type manifest struct {
-	// Shims lists components by shim and architecture.
-	Shims map[string]map[string][]string `json:"shims"`
-}
-
 // Payload is an opened payload image.
 type Payload struct {
 	dir string
 	// hookDir holds the files of the hook's image, if the spec names one.
 	hookDir string
 	sink    Sink
-	// manifest is nil for a plain tree.
-	manifest *manifest
+	// isTarballs is false for a plain tree, whose manifest is empty.
+	isTarballs bool
+	manifest   katadeploy.Manifest
 	// files holds every file seen so far. An override replaces the payload's file of the same path.
 	files, overrides index
 	unpacked         map[string]index
@@ -80,9 +71,10 @@ func Open(dir string, overrides Overrides, sink Sink) (*Payload, error) {
 }
 
 func (p *Payload) readContents() (err error) {
-	if located, info := find(p.dir, artifacts+hostpath.Kata); info != nil && info.IsDir() {
+	if located, info := find(p.dir, katadeploy.Tree); info != nil && info.IsDir() {
 		p.files, err = readTree(located)
 	} else {
+		p.isTarballs = true
 		p.manifest, err = readManifest(p.dir)
 	}
 	return err
@@ -96,36 +88,28 @@ func (p *Payload) AddProgram(name, inImage string) {
 	}
 }
 
-func readManifest(dir string) (*manifest, error) {
-	located, info := find(dir, manifestPath)
+func readManifest(dir string) (m katadeploy.Manifest, err error) {
+	located, info := find(dir, katadeploy.ManifestPath)
 	if info == nil || !info.Mode().IsRegular() || info.Size() > maxText {
-		return nil, faultf("the payload has neither %s nor %s: payloadImage must be a kata-deploy image, 3.7 or later", artifacts+hostpath.Kata, manifestPath)
+		return m, faultf("the payload has neither %s nor %s: payloadImage must be a kata-deploy image, 3.7 or later",
+			katadeploy.Tree, katadeploy.ManifestPath)
 	}
-	var m manifest
 	data, err := os.ReadFile(located)
 	if err == nil {
-		err = json.Unmarshal(data, &m)
+		m, err = katadeploy.ParseManifest(data)
 	}
 	if err != nil {
-		return nil, damaged(manifestPath, err)
+		return m, damaged(katadeploy.ManifestPath, err)
 	}
-	return &m, nil
-}
-
-// Architecture is this machine's, as Kata spells it.
-func Architecture() string {
-	return cmp.Or(map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH], runtime.GOARCH)
+	return m, nil
 }
 
 func (p *Payload) componentsOf(shim kata.Shim) []string {
-	if p.manifest == nil {
-		return nil
-	}
-	return p.manifest.Shims[shim.Name][Architecture()]
+	return p.manifest.Components(shim, runtime.GOARCH)
 }
 
 func (p *Payload) hasTarball(component string) bool {
-	_, info := find(p.dir, tarballPath(component))
+	_, info := find(p.dir, katadeploy.TarballPath(component))
 	return info != nil && info.Mode().IsRegular()
 }
 
@@ -134,11 +118,11 @@ func (p *Payload) CheckShim(shim kata.Shim) error {
 	components := p.componentsOf(shim)
 	if len(components) == 0 && (!p.Has(shim.ShippedConfig()) || !p.Has(shim.Binary())) {
 		return fmt.Errorf("the payload has no shim %s for %s (it has %s): choose one of those, or another payloadImage",
-			shim.Name, Architecture(), cmp.Or(strings.Join(p.shims(), ", "), "none"))
+			shim.Name, katadeploy.Architecture(runtime.GOARCH), cmp.Or(strings.Join(p.shims(), ", "), "none"))
 	}
 	for _, component := range components {
 		if !p.hasTarball(component) {
-			return fmt.Errorf("the payload lacks %s: use a payloadImage that has it", path.Base(tarballPath(component)))
+			return fmt.Errorf("the payload lacks %s: use a payloadImage that has it", path.Base(katadeploy.TarballPath(component)))
 		}
 	}
 	return nil
@@ -146,11 +130,9 @@ func (p *Payload) CheckShim(shim kata.Shim) error {
 
 func (p *Payload) shims() []string {
 	var names []string
-	if p.manifest != nil {
-		for name := range p.manifest.Shims {
-			if len(p.componentsOf(kata.Lookup(name))) > 0 {
-				names = append(names, name)
-			}
+	for name := range p.manifest.Shims {
+		if len(p.componentsOf(kata.Lookup(name))) > 0 {
+			names = append(names, name)
 		}
 	}
 	for name := range p.files {
@@ -188,10 +170,8 @@ func (p *Payload) Load(ctx context.Context, shims []kata.Shim) error {
 }
 
 func (p *Payload) load(ctx context.Context, components []string) error {
-	slices.Sort(components)
-	components = slices.DeleteFunc(slices.Compact(components), func(c string) bool { return p.unpacked[c] != nil })
-	// The largest goes first, so that the workers end together.
-	slices.SortStableFunc(components, func(a, b string) int { return cmp.Compare(p.tarballSize(b), p.tarballSize(a)) })
+	components = katadeploy.InUnpackOrder(components, p.tarballSize)
+	components = slices.DeleteFunc(components, func(c string) bool { return p.unpacked[c] != nil })
 	loaded := make([]index, len(components))
 	// Decoding ahead costs a fifth more work, so it pays only with cores to spare.
 	threads := 1
@@ -217,7 +197,7 @@ func (p *Payload) load(ctx context.Context, components []string) error {
 }
 
 func (p *Payload) tarballSize(component string) int64 {
-	if _, info := find(p.dir, tarballPath(component)); info != nil {
+	if _, info := find(p.dir, katadeploy.TarballPath(component)); info != nil {
 		return info.Size()
 	}
 	return 0

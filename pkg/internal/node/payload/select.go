@@ -3,25 +3,20 @@ package payload
 import (
 	"context"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/katadeploy"
 )
 
-const kataRuntime = "/bin/kata-runtime"
-
-// companions are small files that we install, because an admin needs them to debug a pod.
-var companions = []string{"/VERSION", "/versions.yaml", kataRuntime, "/bin/kata-monitor", "/bin/kata-ctl", "/bin/kata-collect-data.sh"}
-
 // Require unpacks the components that are likely to have these paths, and returns the paths
-// that are still missing. Some manifests leave out a component that a configuration needs.
+// that are still missing.
 func (p *Payload) Require(ctx context.Context, names []string) ([]string, error) {
 	var likely []string
 	for _, name := range names {
-		if component := componentFor(name); p.manifest != nil && !p.Has(name) && p.hasTarball(component) {
+		component := katadeploy.LikelyComponent(name)
+		if p.isTarballs && !p.Has(name) && p.hasTarball(component) {
 			likely = append(likely, component)
 		}
 	}
@@ -29,39 +24,6 @@ func (p *Payload) Require(ctx context.Context, names []string) ([]string, error)
 		return nil, err
 	}
 	return slices.DeleteFunc(slices.Clone(names), p.Has), nil
-}
-
-// componentFor follows the names that Kata's build gives to its files.
-func componentFor(name string) string {
-	base := path.Base(name)
-	if variant, isQEMU := qemuVariant(name); isQEMU {
-		return "qemu" + variant
-	}
-	for _, rule := range []struct{ prefix, suffix, component string }{
-		{"vmlinux", ".container", "kernel"},
-		{"vmlinuz", ".container", "kernel"},
-		{"kata-containers-initrd", ".img", "rootfs-initrd"},
-		{"kata-containers", ".img", "rootfs-image"},
-		{"OVMF.inteltdx", ".fd", "ovmf-tdx"},
-		{"AMDSEV", ".fd", "ovmf-sev"},
-		{"OVMF", ".fd", "ovmf"},
-		{"nydusd", "", "nydus"},
-		{"jailer", "", "firecracker"},
-	} {
-		if variant, found := strings.CutPrefix(base, rule.prefix); found {
-			return rule.component + strings.TrimSuffix(variant, rule.suffix)
-		}
-	}
-	return base
-}
-
-// qemuVariant returns "-X" for qemu-system-<arch>-X, and "" for the plain build.
-func qemuVariant(name string) (string, bool) {
-	rest, isQEMU := strings.CutPrefix(path.Base(name), "qemu-system-")
-	if _, variant, found := strings.Cut(rest, "-"); found {
-		return "-" + variant, isQEMU
-	}
-	return "", isQEMU
 }
 
 // Select returns, in order, the files for the shims and for the paths or
@@ -91,10 +53,10 @@ func (p *Payload) choose(shims []kata.Shim, names []string) index {
 			components[component] = true
 		}
 	}
-	for _, companion := range companions {
-		// kata-runtime reads only a Go shim's configuration.
-		if companion != kataRuntime || slices.ContainsFunc(shims, func(s kata.Shim) bool { return !s.Rust }) {
-			names = append(names, hostpath.Kata+companion)
+	hasGoShim := slices.ContainsFunc(shims, func(s kata.Shim) bool { return !s.Rust })
+	for _, companion := range katadeploy.Companions() {
+		if companion != katadeploy.KataRuntime || hasGoShim {
+			names = append(names, companion)
 		}
 	}
 	for _, pattern := range names {
@@ -103,8 +65,8 @@ func (p *Payload) choose(shims []kata.Shim, names []string) index {
 			for _, file := range chain {
 				chosen[file.Path], components[file.component] = file, true
 			}
-			if variant, isQEMU := qemuVariant(name); isQEMU && chain != nil {
-				p.chooseTree(chosen, hostpath.Kata+"/share/kata-qemu"+variant)
+			if dir, hasOne := katadeploy.DataDir(name); hasOne && chain != nil {
+				p.chooseTree(chosen, dir)
 			}
 		}
 	}

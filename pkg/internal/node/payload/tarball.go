@@ -15,18 +15,15 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/katadeploy"
 )
 
 // maxWindow is the same as the zstd program's default limit.
 const maxWindow = 128 << 20
 
-func tarballPath(component string) string {
-	return artifacts + "/tarballs/kata-static-" + component + ".tar.zst"
-}
-
 func (p *Payload) unpack(ctx context.Context, component string, threads int) (index, error) {
-	name := path.Base(tarballPath(component))
-	located, _ := find(p.dir, tarballPath(component))
+	name := path.Base(katadeploy.TarballPath(component))
+	located, _ := find(p.dir, katadeploy.TarballPath(component))
 	compressed, err := os.Open(located)
 	if err != nil {
 		return nil, faultf("reading %s: %w", name, err)

@@ -61,6 +61,8 @@ func FindClass(resolved resolve.Resolved, name string) (Class, error) {
 type Files interface {
 	ReadFile(name string) ([]byte, error)
 	Glob(pattern string) []string
+	// Require unpacks the components that a manifest omits, as the installer does for the paths that a configuration names.
+	Require(names []string) error
 }
 
 // Measure reads the files that the class boots. It refuses a command line that the class cannot have.
@@ -105,7 +107,10 @@ func (c Class) boot(files Files) (kataconfig.Boot, error) {
 		}
 	}
 	config, err := kataconfig.Build(in)
-	return config.Boot, err
+	if err != nil {
+		return kataconfig.Boot{}, err
+	}
+	return config.Boot, files.Require(config.Required)
 }
 
 var verityHash = regexp.MustCompile(`\b(root_hash|salt)=(\w+)`)

@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"cmp"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/payloadarchive"
 )
 
 // slimmer rebuilds the images of one payload.
@@ -118,19 +118,19 @@ func (s slimmer) rebuildImage(image v1.Image, config *v1.ConfigFile, arch string
 	}
 	defer os.Remove(scratch.Name())
 	defer scratch.Close()
-	files, err := s.progress.spoolImage("Reading the "+arch+" payload", image, scratch)
+	files, err := s.progress.readImage("Reading the "+arch+" payload", image, scratch)
 	if err != nil {
 		return nil, err
 	}
-	chosen, classes, err := choose(files, s.spec, arch)
+	slim, err := files.Slim(s.spec, arch)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", arch, err)
 	}
-	for _, class := range classes {
+	for _, class := range slim.Classes {
 		s.foundClasses[class] = true
 	}
-	s.progress.say("Packing the %s payload for %s", arch, cmp.Or(strings.Join(classes, ", "), "no class"))
-	layer, err := s.pack(files, chosen)
+	s.progress.say("Packing the %s payload for %s", arch, cmp.Or(strings.Join(slim.Classes, ", "), "no class"))
+	layer, err := s.pack(slim)
 	if err != nil {
 		return nil, err
 	}
@@ -145,16 +145,12 @@ func (s slimmer) rebuildImage(image v1.Image, config *v1.ConfigFile, arch string
 	return mutate.AppendLayers(mutate.ConfigMediaType(base, types.OCIConfigJSON), layer)
 }
 
-func (s slimmer) pack(files *spool, chosen selection) (v1.Layer, error) {
+func (s slimmer) pack(slim *payloadarchive.Slim) (v1.Layer, error) {
 	out, err := os.CreateTemp(s.workDir, "slim-")
 	if err != nil {
 		return nil, err
 	}
-	level := gzip.DefaultCompression
-	if files.has(manifestFile) {
-		level = gzip.NoCompression // The tarballs are compressed already.
-	}
-	if err := errors.Join(files.writeLayer(stoppableWriter{out, s.interrupted}, chosen, level), out.Close()); err != nil {
+	if err := errors.Join(slim.WriteLayer(stoppableWriter{out, s.interrupted}), out.Close()); err != nil {
 		return nil, err
 	}
 	return tarball.LayerFromFile(out.Name(), tarball.WithMediaType(types.OCILayer))

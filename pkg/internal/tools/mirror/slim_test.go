@@ -3,6 +3,7 @@ package mirror
 import (
 	"archive/tar"
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"path"
@@ -33,27 +34,30 @@ func entriesOf(t *testing.T, image v1.Image) (entries []payload.Entry) {
 	t.Helper()
 	flat := mutate.Extract(image)
 	defer flat.Close()
-	check(t, eachMember(flat, func(header *tar.Header, content io.Reader) error {
-		entry := payload.Entry{Name: header.Name, Mode: header.FileInfo().Mode().Perm(), Data: must(io.ReadAll(content))}
+	for archive := tar.NewReader(flat); ; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return entries
+		}
+		check(t, err)
+		entry := payload.Entry{Name: path.Clean(header.Name), Mode: header.FileInfo().Mode().Perm(), Data: must(io.ReadAll(archive))}
 		switch header.Typeflag {
 		case tar.TypeDir:
-			return nil
+			continue
 		case tar.TypeLink:
 			entry.HardLink = header.Linkname
 		case tar.TypeSymlink:
 			entry.Symlink = header.Linkname
 		}
 		entries = append(entries, entry)
-		return nil
-	}))
-	return entries
+	}
 }
 
 func baseNames(t *testing.T, content artifact) string {
 	t.Helper()
 	var names []string
 	for _, entry := range entriesOf(t, content.(v1.Image)) {
-		names = append(names, strings.TrimSuffix(path.Base(entry.Name), tarballSuffix))
+		names = append(names, strings.TrimSuffix(path.Base(entry.Name), ".tar.zst"))
 	}
 	slices.Sort(names)
 	return strings.Join(names, " ")
