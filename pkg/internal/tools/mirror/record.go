@@ -11,27 +11,18 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// recordVersion is the newest format of the record. Version 1 holds one CcRuntime, with no signatures and no canary's image.
+// recordVersion is the format that is written. migrate.go reads the older one.
 const recordVersion = 2
 
 // record says what a directory holds.
 type record struct {
-	Version int `json:"version"`
-	// Set is the content of version 1, and Sets that of version 2.
-	Set
-	Sets []*Set `json:"sets,omitempty"`
+	Version int    `json:"version"`
+	Sets    []*Set `json:"sets"`
 }
 
-// encodeRecord writes version 1 wherever that is enough, so that the first release can read the directory.
 func encodeRecord(sets []*Set) ([]byte, error) {
-	r := record{Version: recordVersion, Sets: sets}
-	if len(sets) == 1 && !slices.ContainsFunc(sets[0].Images, Image.needsVersion2) {
-		r = record{Version: 1, Set: *sets[0]}
-	}
-	return json.MarshalIndent(r, "", "  ")
+	return json.MarshalIndent(record{Version: recordVersion, Sets: sets}, "", "  ")
 }
-
-func (i Image) needsVersion2() bool { return len(i.Signatures) > 0 || i.Field == canaryField }
 
 func readRecord(dir string) ([]*Set, error) {
 	file := filepath.Join(dir, recordFile)
@@ -45,7 +36,7 @@ func readRecord(dir string) ([]*Set, error) {
 		return nil, fmt.Errorf("%s has version %d, and this ccruntime reads up to %d: use the release that wrote it", file, r.Version, recordVersion)
 	}
 	if r.Version == 1 {
-		r.Sets = []*Set{&r.Set}
+		r, err = fromVersion1(data)
 	}
 	if err == nil {
 		err = r.validate()

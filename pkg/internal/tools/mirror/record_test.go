@@ -27,12 +27,12 @@ func (s *site) wantOutput(t *testing.T, parts ...string) {
 	}
 }
 
-func wantVersion(t *testing.T, dir string, want int) {
+func wantVersion2(t *testing.T, dir string) {
 	t.Helper()
 	var got struct{ Version int }
 	check(t, json.Unmarshal(must(os.ReadFile(filepath.Join(dir, recordFile))), &got))
-	if got.Version != want {
-		t.Errorf("the record has version %d, want %d", got.Version, want)
+	if got.Version != 2 {
+		t.Errorf("the record has version %d, want 2", got.Version)
 	}
 }
 
@@ -64,7 +64,7 @@ func TestASharedPayloadIsDownloadedAndKeptOnce(t *testing.T) {
 		t.Errorf("the directory has %d blobs", len(files))
 	}
 	s.source.Stop()
-	wantVersion(t, dir, 2)
+	wantVersion2(t, dir)
 	s.wantRuntimes(t, dir, "a", "b", "c")
 }
 
@@ -95,8 +95,7 @@ func TestTheCanarysImageCrossesWithTheOthers(t *testing.T) {
 	s.cr.Spec.Rollout.Canary.Image = s.at("checks/canary:1")
 	check(t, s.Save(t.Context(), dir, s.set(t)))
 	s.source.Stop()
-	// The first release would call a record of version 1 with this image damaged.
-	wantVersion(t, dir, 2)
+	wantVersion2(t, dir)
 	copied := s.push(t, must(s.Load(dir))[0]).Spec.Rollout.Canary.Image
 	if !strings.HasPrefix(string(copied), s.target.Host+"/site/checks/canary@") {
 		t.Fatalf("the canary's image is still %s", copied)

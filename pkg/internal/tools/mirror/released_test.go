@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,16 +17,32 @@ var releasedDirs = map[string][]string{
 	"testdata/3dd39c2": {"kata", "with-canary"},
 }
 
-func TestAReleasedDirectoryIsSavedAgainAsItWas(t *testing.T) {
+// inVersion2 reads a directory's record as plain JSON, so that a field that our types have lost still shows.
+func inVersion2(t *testing.T, dir string) map[string]any {
+	t.Helper()
+	var stored map[string]any
+	check(t, json.Unmarshal(must(os.ReadFile(filepath.Join(dir, recordFile))), &stored))
+	if stored["version"] == 1.0 {
+		delete(stored, "version")
+		return map[string]any{"version": 2.0, "sets": []any{stored}}
+	}
+	return stored
+}
+
+func TestAReleasedDirectoryIsSavedAgainWhole(t *testing.T) {
 	for released := range releasedDirs {
 		t.Run(released, func(t *testing.T) {
 			s, dir := newSite(t, smallImage("payload")), t.TempDir()
 			check(t, s.Save(t.Context(), dir, must(s.Load(released))...))
-			for _, file := range []string{recordFile, filepath.Join(imagesDir, "index.json")} {
-				textIn := func(dir string) string { return strings.TrimSpace(string(must(os.ReadFile(filepath.Join(dir, file))))) }
-				if diff := cmp.Diff(textIn(released), textIn(dir)); diff != "" {
-					t.Errorf("%s: %s", file, diff)
-				}
+			wantVersion2(t, dir)
+			if diff := cmp.Diff(inVersion2(t, released), inVersion2(t, dir)); diff != "" {
+				t.Errorf("the record: %s", diff)
+			}
+			indexIn := func(dir string) string {
+				return strings.TrimSpace(string(must(os.ReadFile(filepath.Join(dir, imagesDir, "index.json")))))
+			}
+			if diff := cmp.Diff(indexIn(released), indexIn(dir)); diff != "" {
+				t.Errorf("the index: %s", diff)
 			}
 		})
 	}

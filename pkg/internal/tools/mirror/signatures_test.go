@@ -152,21 +152,21 @@ func TestSignaturesReachTheTarget(t *testing.T) {
 	}
 }
 
-func TestOnlySignaturesThatExistNeedVersion2(t *testing.T) {
+func TestADirectoryNoticesALostSignature(t *testing.T) {
 	image, dir := smallImage("payload"), t.TempDir()
 	s := newSite(t, image)
 	check(t, s.Save(t.Context(), dir, s.signedSet(t)))
-	wantVersion(t, dir, 1)
+	wantVersion2(t, dir)
 
 	s.source.Push(cosignTag(image, ".sig"), signedBy("a"))
 	check(t, s.Save(t.Context(), dir, s.signedSet(t)))
-	wantVersion(t, dir, 2)
+	wantVersion2(t, dir)
 	check(t, os.Remove(layerFile(dir, signedBy("a"))))
 	_, err := s.Load(dir)
 	wantError(t, err, layerFile(dir, signedBy("a")))
 
 	check(t, s.Save(t.Context(), dir, s.set(t)))
-	wantVersion(t, dir, 1)
+	wantVersion2(t, dir)
 	s.wantOutput(t, "had signatures, and the new one has none")
 }
 
