@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, released, samples]
+  build-tags: [e2e, samples]
 
 linters:
   default: standard

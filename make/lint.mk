@@ -1,5 +1,5 @@
 GOLANGCI_LINT ?= golangci-lint
-BUILD_TAGS := e2e,released,samples
+BUILD_TAGS := e2e,samples
 MODULES := . test/gitops test/olm test/rego test/standin/shim tools
 
 .PHONY: lint vet verify

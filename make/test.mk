@@ -1,4 +1,4 @@
-.PHONY: test test-unit test-race test-upgrade demo bench bench-controller bench-canaries
+.PHONY: test test-unit test-race demo bench bench-controller bench-canaries
 
 # SERVERS is how many API servers run at once. The default fits the machine's memory and cores.
 SERVERS ?= $(shell go run ./test/controlplane/capacity/servers)
@@ -17,9 +17,6 @@ RACE_TEST = CGO_ENABLED=1 $(UNIT_TEST) -race -timeout 20m -exec 'env CGO_ENABLED
 
 # These read files outside their modules, which the test cache does not watch.
 TEST_MODULES := test/olm test/rego
-
-RELEASED_COMMIT := a662d4f
-RELEASED := $(CACHE)/released-$(RELEASED_COMMIT)
 
 # Each line runs even if an earlier one failed. Go streams output only for the package in its working directory.
 test: ## Run the unit and integration tests; needs no root and no cluster
@@ -41,19 +38,6 @@ test-unit: ## Run the tests that need no API server
 test-race: ## Run the tests of the concurrent packages under the race detector; needs a C compiler
 	@$(RACE_TEST) $(CONCURRENT_PACKAGES)
 	@$(RACE_TEST) -run 'DisruptsEachSelectedNodeOnce|TestADeletion' $(SEQUENCE)
-
-test-upgrade: $(RELEASED)/ccruntime $(RELEASED)/install.yaml ## Have this tree's manager take over from the released one; needs the git history
-	CCRUNTIME_RELEASED=$< go -C test/integration test -tags released -timeout 30m -run TakesOverFromTheReleased $(TESTFLAGS) -servers $(SERVERS) -progress
-
-$(RELEASED)/install.yaml: $(RELEASED)/ccruntime
-	git show $(RELEASED_COMMIT):deploy/install.yaml >$@
-
-$(RELEASED)/ccruntime:
-	mkdir -p $(RELEASED)/source
-	git archive --output $(RELEASED)/source.tar $(RELEASED_COMMIT)
-	tar -xf $(RELEASED)/source.tar -C $(RELEASED)/source
-	go -C $(RELEASED)/source build -buildvcs=false -ldflags '-s -w' -o $@ ./cmd/ccruntime
-	rm -r $(RELEASED)/source $(RELEASED)/source.tar
 
 demo: ## Show a rollout on a local API server, with stand-ins for the nodes
 	go run ./test/demo

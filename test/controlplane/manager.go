@@ -35,8 +35,6 @@ func (c *ControlPlane) Deploy(ctx context.Context) error {
 
 // ManagerOptions configures a manager. The zero value is what deploy/ ships.
 type ManagerOptions struct {
-	// Program is the path of another ccruntime to run, such as an earlier release.
-	Program string
 	// Namespace and Account name the service account whose rights it holds.
 	Namespace, Account string
 	// InstallerImage is passed as RELATED_IMAGE_INSTALLER.
@@ -50,11 +48,9 @@ type ManagerOptions struct {
 // StartManager runs `ccruntime manager` with a service account's token and
 // nothing more, and returns once its readiness probe passes.
 func (c *ControlPlane) StartManager(ctx context.Context, o ManagerOptions) (*Process, error) {
-	if o.Program == "" {
-		var err error
-		if o.Program, err = CLI(); err != nil {
-			return nil, err
-		}
+	program, err := CLI()
+	if err != nil {
+		return nil, err
 	}
 	namespace := cmp.Or(o.Namespace, Namespace)
 	config, err := c.AccountConfig(ctx, namespace, cmp.Or(o.Account, ManagerAccount))
@@ -75,7 +71,7 @@ func (c *ControlPlane) StartManager(ctx context.Context, o ManagerOptions) (*Pro
 			return nil, err
 		}
 		args := append([]string{"manager", "--metrics-bind-address=0", "--health-probe-bind-address=" + probes}, o.Args...)
-		manager, err := startProcess(c.path("manager-"+rand.Text()+".log"), env, o.Program, args...)
+		manager, err := startProcess(c.path("manager-"+rand.Text()+".log"), env, program, args...)
 		if err != nil {
 			return nil, err
 		}

@@ -37,7 +37,6 @@ const (
 	payloadV2   = "registry.example/kata-deploy@sha256:2222222222222222222222222222222222222222222222222222222222222222"
 	payloadTypo = "registry.example/kata-delpoy:3.23.0"
 	installerV1 = "registry.example/ccruntime@sha256:aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"
-	installerV2 = "registry.example/ccruntime@sha256:bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb"
 )
 
 // change is one edit of a CcRuntime.

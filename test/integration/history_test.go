@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -70,15 +69,14 @@ func (s *scene) expectNeverStalled() {
 	s.expectSet("stalls", slices.Compact(slices.Clone(s.history.stalls)))
 }
 
-// forbidLabelLoss fails the test if a node loses a class's label, until the returned function is called.
+// forbidLabelLoss fails the test if a node loses a class's label.
 // The one exception is a node that the MCO is updating: it is unlabelled until it has been verified again.
-func (s *scene) forbidLabelLoss(class string) (allow func()) {
+func (s *scene) forbidLabelLoss(class string) {
 	s.Helper()
 	hasLabel := func(node *corev1.Node) bool { return node.Labels[v1beta1.LabelPrefixClass+class] == "true" }
 	configWhenLabelled := map[string]string{}
-	var allowed atomic.Bool
 	s.must(sim.Watch(s.World, &corev1.Node{}, func(before, after *corev1.Node) {
-		if before == nil || after == nil || hasLabel(before) == hasLabel(after) || allowed.Load() {
+		if before == nil || after == nil || hasLabel(before) == hasLabel(after) {
 			return
 		}
 		if config := after.Annotations[mco.DesiredConfig]; hasLabel(after) {
@@ -87,7 +85,6 @@ func (s *scene) forbidLabelLoss(class string) (allow func()) {
 			s.World.Violate(labelLost, "%s on %s", class, after.Name)
 		}
 	}))
-	return func() { allowed.Store(true) }
 }
 
 func tail(text string, count int) string {
