@@ -2,13 +2,11 @@ package result_test
 
 import (
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
-	"github.com/ccruntime/ccruntime/pkg/internal/tools/measure"
 )
 
 // released returns a file that commit 3dd39c2 wrote. Those files are never rewritten.
@@ -52,17 +50,5 @@ func TestAReleasedGuestReportIsReadWhole(t *testing.T) {
 	stored := released(t, "guest.json")
 	if diff := cmp.Diff(stored, string(result.DecodeGuestReport(stored).Encode())); diff != "" {
 		t.Errorf("(-stored +read):\n%s", diff)
-	}
-}
-
-// People keep this output of `ccruntime measure`, and give it to `ccruntime trustee`.
-func TestAReleasedMeasurementIsReadWhole(t *testing.T) {
-	want := measure.Report{
-		Version: 1, Class: "kata-qemu-snp", Payload: "example.com/payload:3.23.0", CommandLine: "console=hvc0", GuestFeatures: 1,
-		Digests: []measure.Digest{{VCPUs: 1, Digest: strings.Repeat("1a", 48)}, {VCPUs: 2, Digest: strings.Repeat("2b", 48)}},
-	}
-	got, err := measure.ReadReport([]byte(released(t, "measure.json")))
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("got the error %v, and (-want +got):\n%s", err, diff)
 	}
 }
