@@ -44,7 +44,8 @@ spec:
 }
 
 func (d desk) must(err error) {
-	if d.Helper(); err != nil {
+	d.Helper()
+	if err != nil {
 		d.Fatal(err)
 	}
 }
@@ -87,7 +88,8 @@ func TestInitDataIsTheSameInEveryFormThatAUserHas(t *testing.T) {
 		"another digest": {"\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n")},
 	} {
 		for _, form := range forms {
-			if d.write("saved", form); d.run(0, warning, "initdata -f saved -o digest") != out.Digest+"\n" {
+			d.write("saved", form)
+			if d.run(0, warning, "initdata -f saved -o digest") != out.Digest+"\n" {
 				t.Errorf("another digest for %.80q", form)
 			}
 		}
@@ -101,7 +103,8 @@ func TestInitDataWithAFaultIsShownButGoesNoFurther(t *testing.T) {
 	if d.run(1, "leaky.toml: aa.toml holds a URL with a user name", "initdata -f leaky.toml") == "" {
 		t.Error("the document is not shown")
 	}
-	if out := d.run(1, "holds a URL", "initdata -f leaky.toml --add-to pod.yaml") + d.run(1, "holds a URL", "trustee -f leaky.toml --trial --resource a/b/c"); out != "" {
+	if out := d.run(1, "holds a URL", "initdata -f leaky.toml --add-to pod.yaml") +
+		d.run(1, "holds a URL", "trustee -f leaky.toml --trial --resource a/b/c"); out != "" {
 		t.Errorf("got %s", out)
 	}
 	d.run(1, "--add-to", "initdata -f pod.yaml")
@@ -119,7 +122,8 @@ func TestAddingInitDataTouchesOnlyConfidentialPods(t *testing.T) {
 	d.must(os.Symlink("app.yaml", "link.yaml"))
 	d.run(0, "Pod/plain is left as it is", "initdata -f cr.yaml --add-to link.yaml --in-place")
 	added := "  annotations:\n    " + initdata.Annotation + ": " + d.run(0, "", "initdata -f cr.yaml -o annotation")
-	if info, err := os.Stat("app.yaml"); err != nil || info.Mode() != 0o660 || strings.Replace(d.read("app.yaml"), added, "", 1) != others+pod("web", "kata-secret", "") || !strings.Contains(d.read("app.yaml"), added) {
+	isOnlyChange := strings.Contains(d.read("app.yaml"), added) && strings.Replace(d.read("app.yaml"), added, "", 1) == others+pod("web", "kata-secret", "")
+	if info, err := os.Stat("app.yaml"); err != nil || info.Mode() != 0o660 || !isOnlyChange {
 		t.Errorf("%v, %v:\n%s", info.Mode(), err, d.read("app.yaml"))
 	}
 	if d.run(0, "already", "initdata -f cr.yaml --add-to app.yaml") != d.read("app.yaml") {
@@ -144,7 +148,8 @@ func TestTrusteeWritesTheSameValuesForTheOperatorAndTheAPI(t *testing.T) {
 	d.run(0, "", "trustee -f cr.yaml --snp-digests old.txt --snp-digests new.json --expires 2999-01-02 -n kbs --trustee-config mine --output-dir out"+
 		" --snp-tcb bootloader=10,tee=0,snp=25,microcode=84 --snp-tcb bootloader=10,tee=0,snp=27,microcode=88")
 	want := map[string]string{
-		"snp_launch_measurement": `["` + old + `","` + current + `"]`, "snp_bootloader": "[10]", "snp_tee_svn": "[0]", "snp_snp_svn": "[25,27]", "snp_microcode": "[84,88]",
+		"snp_launch_measurement": `["` + old + `","` + current + `"]`, "snp_bootloader": "[10]",
+		"snp_tee_svn": "[0]", "snp_snp_svn": "[25,27]", "snp_microcode": "[84,88]",
 	}
 	var request struct {
 		Payload []byte
@@ -168,8 +173,10 @@ func TestTrusteeWritesTheSameValuesForTheOperatorAndTheAPI(t *testing.T) {
 		}
 	}
 	rego := d.read("out/resource-policy.rego")
-	if len(sent) != len(want) || request.Policy != base64.RawURLEncoding.EncodeToString([]byte(rego)) || policy.Data["resource-policy.rego"] != rego ||
-		values.Name != "mine-rvps-reference-values" || policy.Name != "mine-resource-policy" || policy.Namespace != "kbs" || strings.Contains(rego, "TRIAL") {
+	isOnePolicy := request.Policy == base64.RawURLEncoding.EncodeToString([]byte(rego)) && policy.Data["resource-policy.rego"] == rego
+	hasOurNames := values.Name == "mine-rvps-reference-values" && policy.Name == "mine-resource-policy" && policy.Namespace == "kbs"
+	isTheSame := len(sent) == len(want) && isOnePolicy
+	if !isTheSame || !hasOurNames || strings.Contains(rego, "TRIAL") {
 		t.Errorf("got %+v and %+v", values, policy)
 	}
 }
@@ -219,7 +226,8 @@ func TestASealedSecretOpensAsAGuestOpensOne(t *testing.T) {
 		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
 	}
 	for _, saved := range []string{
-		asPEM("EC PARAMETERS", []byte{6, 8}) + asPEM("EC PRIVATE KEY", sec1), "\uFEFF" + strings.ReplaceAll(asPEM("PRIVATE KEY", pkcs8), "\n", "\r\n"), string(jwk),
+		asPEM("EC PARAMETERS", []byte{6, 8}) + asPEM("EC PRIVATE KEY", sec1),
+		"\uFEFF" + strings.ReplaceAll(asPEM("PRIVATE KEY", pkcs8), "\n", "\r\n"), string(jwk),
 	} {
 		d.write("key", saved)
 		public := d.run(0, "", "seal --key key --public-key")
@@ -228,7 +236,8 @@ func TestASealedSecretOpensAsAGuestOpensOne(t *testing.T) {
 			"seal app -n web --key key --key-resource default/keys/seal --from-resource password=kbs:///default/app/key")), &secret))
 		sealed := secret.StringData["password"]
 		resource, err := guest.OpenSealed(sealed, map[string]string{"kbs:///default/keys/seal": public})
-		if err != nil || resource != "kbs:///default/app/key" || secret.Namespace != "web" || strings.Contains(public, `"d"`) {
+		opens := err == nil && resource == "kbs:///default/app/key"
+		if !opens || secret.Namespace != "web" || strings.Contains(public, `"d"`) {
 			t.Errorf("got %q, %v from %+v", resource, err, secret)
 		}
 		parts := strings.Split(sealed, ".")
@@ -242,7 +251,8 @@ func TestASealedSecretOpensAsAGuestOpensOne(t *testing.T) {
 	d.run(1, "public: is not a private P-256 key", "seal --key public --public-key")
 	d.run(2, "give either", "seal app --key key")
 	d.run(2, "given twice", "seal app --key key --key-resource a/b/c --from-resource k=a/b/c --from-resource k=a/b/d")
-	if got := invoke(t, "", "ccruntime", "seal", "app", "--key", "key", "--key-resource", "a/b/c", "--from-resource", "k=hunter2"); got.code != 2 || strings.Contains(got.stderr, "hunter2") {
+	got := invoke(t, "", "ccruntime", "seal", "app", "--key", "key", "--key-resource", "a/b/c", "--from-resource", "k=hunter2")
+	if got.code != 2 || strings.Contains(got.stderr, "hunter2") {
 		t.Errorf("got %+v", got)
 	}
 }

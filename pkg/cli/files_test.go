@@ -12,7 +12,8 @@ import (
 )
 
 func runtimeNamed(name string) string {
-	return `{"apiVersion": "confidentialcontainers.org/v1beta1", "kind": "CcRuntime", "metadata": {"name": "` + name + `"}, "spec": {"config": {"payloadImage": "r.example/p:1"}}}` + "\n"
+	return `{"apiVersion": "confidentialcontainers.org/v1beta1", "kind": "CcRuntime", ` +
+		`"metadata": {"name": "` + name + `"}, "spec": {"config": {"payloadImage": "r.example/p:1"}}}` + "\n"
 }
 
 // enterRepository makes the files of a GitOps repository, in the working directory.

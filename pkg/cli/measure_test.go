@@ -42,11 +42,13 @@ func TestAClassMeasuresAsTheFilesThatANodeWouldBoot(t *testing.T) {
 	for _, layout := range payload.Layouts {
 		image, err := payloadimage.New(payload.New(payload.Options{Layout: layout, Arch: "amd64"}))
 		cr := attestingRuntime(d.pushed(images, image, err), "{name: kata-qemu-tdx}, {name: kata-secret, shim: qemu-snp}")
+		linkedKernel := override(payload.File("boot/vmlinuz", "own kernel"), payload.Symlink("kernel", "/boot/vmlinuz"))
+		kernelInTree := override(payload.File("opt/kata/share/kata-containers/vmlinuz.container", "own kernel"))
 		for more, files := range map[string]string{
-			"": "--kernel shipped",
-			"guestKernelImage: " + override(payload.File("boot/vmlinuz", "own kernel"), payload.Symlink("kernel", "/boot/vmlinuz")): "--kernel kernel",
-			"guestInitrdImage: " + override(payload.File("initrd", "own initrd")):                                                   "--kernel shipped --initrd initrd",
-			"runtimeImage: " + override(payload.File("opt/kata/share/kata-containers/vmlinuz.container", "own kernel")):             "--kernel kernel",
+			"":                                  "--kernel shipped",
+			"guestKernelImage: " + linkedKernel: "--kernel kernel",
+			"guestInitrdImage: " + override(payload.File("initrd", "own initrd")): "--kernel shipped --initrd initrd",
+			"runtimeImage: " + kernelInTree:                                       "--kernel kernel",
 		} {
 			d.write("cr.yaml", cr+"    "+more)
 			want := d.run(0, "", "measure --vcpus 1-3 --firmware firmware "+files, "--cmdline", shippedParams)
@@ -58,7 +60,8 @@ func TestAClassMeasuresAsTheFilesThatANodeWouldBoot(t *testing.T) {
 
 	var report measure.Report
 	d.must(json.Unmarshal([]byte(d.run(0, "", "measure --vcpus 1-2 -f cr.yaml -o json", "--cmdline", shippedParams+" nr_cpus=1")), &report))
-	if want := d.run(0, "", "measure --vcpus 2 -f cr.yaml", "--cmdline", shippedParams+" nr_cpus=2"); report.Class != "kata-secret" || report.Digests[1] != (measure.Digest{VCPUs: 2, Digest: strings.TrimSpace(want)}) {
+	want := d.run(0, "", "measure --vcpus 2 -f cr.yaml", "--cmdline", shippedParams+" nr_cpus=2")
+	if report.Class != "kata-secret" || report.Digests[1] != (measure.Digest{VCPUs: 2, Digest: strings.TrimSpace(want)}) {
 		t.Errorf("nr_cpus does not follow the vCPUs: %+v", report)
 	}
 }
@@ -76,8 +79,10 @@ func TestMeasureRefusesAGuestThatItCannotKnow(t *testing.T) {
 	d.run(1, "trustee --tdx", "measure -f pinned.yaml --vcpus 1 --cmdline a --class kata-qemu-tdx")
 	d.run(1, "lacks cgroup_no_v1=all and", "measure -f pinned.yaml --vcpus 1 --cmdline a --class kata-other")
 	d.run(1, verity, "measure -f pinned.yaml --vcpus 1 --class kata-qemu-snp", "--cmdline", shippedParams+` dm-mod.create="sha256 999 def456"`)
-	d.run(0, "debug console", "measure -f pinned.yaml --vcpus 1 --class kata-qemu-snp", "--cmdline", shippedParams+` dm-mod.create="sha256 abc123 def456" agent.debug_console`)
-	if out := d.run(2, "comes from the cluster, whose admin can forge it, so read it before you pass it:\n  init=/evil", "measure -f live.yaml --vcpus 1 --class kata-other"); out != "" {
+	d.run(0, "debug console", "measure -f pinned.yaml --vcpus 1 --class kata-qemu-snp", "--cmdline",
+		shippedParams+` dm-mod.create="sha256 abc123 def456" agent.debug_console`)
+	if out := d.run(2, "comes from the cluster, whose admin can forge it, so read it before you pass it:\n  init=/evil",
+		"measure -f live.yaml --vcpus 1 --class kata-other"); out != "" {
 		t.Errorf("the cluster's command line was measured: %s", out)
 	}
 	d.run(2, "ccruntime status", "measure --firmware cr.yaml --kernel cr.yaml --vcpus 1")

@@ -44,7 +44,8 @@ func TestMirrorCarriesSeveralCcRuntimesAndTheirSignatures(t *testing.T) {
 	_, hex, _ := strings.Cut(source.Push("payload:1", image), "@sha256:")
 	source.Push("payload:sha256-"+hex+".sig", image)
 	document := func(name, tag string) string {
-		return fmt.Sprintf("{apiVersion: confidentialcontainers.org/v1beta1, kind: CcRuntime, metadata: {name: %s}, spec: {config: {payloadImage: '%s/payload:%s'}}}", name, source.Host, tag)
+		return fmt.Sprintf("{apiVersion: confidentialcontainers.org/v1beta1, kind: CcRuntime, "+
+			"metadata: {name: %s}, spec: {config: {payloadImage: '%s/payload:%s'}}}", name, source.Host, tag)
 	}
 	for _, file := range []string{filepath.Join(runtimes, "a.yaml"), filepath.Join(pinned, "ccruntime.yaml")} {
 		if err := os.WriteFile(file, []byte(document("a", "1")), 0o644); err != nil {
@@ -92,7 +93,8 @@ func TestMirrorPinsWhatRenderThenUses(t *testing.T) {
 	}
 	source.Push("payload:1", index)
 	installer := source.Push("ccruntime:1", index)
-	cr := fmt.Sprintf("{apiVersion: confidentialcontainers.org/v1beta1, kind: CcRuntime, metadata: {name: kata}, spec: {config: {payloadImage: '%s/payload:1'}}}", source.Host)
+	cr := fmt.Sprintf("{apiVersion: confidentialcontainers.org/v1beta1, kind: CcRuntime, "+
+		"metadata: {name: kata}, spec: {config: {payloadImage: '%s/payload:1'}}}", source.Host)
 
 	if _, stderr := runMirrored(t, 1, cr, "mirror", "-f", "-", "--to", target.Host); !strings.Contains(stderr, "--installer-image") {
 		t.Errorf("with no installer image: %s", stderr)

@@ -19,7 +19,8 @@ func TestRenderKeepsWarningsOutOfItsOutput(t *testing.T) {
 
 func TestStrictRenderWritesNothingUntilTheWarningsAreGone(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "out")
-	if got := invoke(t, "", "ccruntime", "render", "-f", tdxSample, "--strict", "--output-dir", dir); got.code != 1 || !strings.Contains(got.stderr, "is a tag") {
+	got := invoke(t, "", "ccruntime", "render", "-f", tdxSample, "--strict", "--output-dir", dir)
+	if got.code != 1 || !strings.Contains(got.stderr, "is a tag") {
 		t.Errorf("got %+v", got)
 	}
 	if _, err := os.Stat(dir); !os.IsNotExist(err) {
@@ -70,12 +71,14 @@ func TestAnOutputDirectoryHoldsOneObjectAFileInTheOrderOfApplying(t *testing.T) 
 
 func pinnedWith(openShift string) (ccRuntime, image string) {
 	image = "r.example/a@sha256:" + strings.Repeat("0", 64)
-	return "{apiVersion: confidentialcontainers.org/v1beta1, kind: CcRuntime, metadata: {name: a}, spec: {openshift: " + openShift + ", config: {payloadImage: " + image + "}}}", image
+	return "{apiVersion: confidentialcontainers.org/v1beta1, kind: CcRuntime, " +
+		"metadata: {name: a}, spec: {openshift: " + openShift + ", config: {payloadImage: " + image + "}}}", image
 }
 
 func TestStrictRefusesAKernelArgumentThatStopsTheBoot(t *testing.T) {
 	ccRuntime, image := pinnedWith("{kernelArguments: [rd.break]}")
-	if got := invoke(t, ccRuntime, "ccruntime", "render", "-f", "-", "--strict", "--installer-image", image); got.code != 1 || !strings.Contains(got.stderr, "rd.break stops") {
+	got := invoke(t, ccRuntime, "ccruntime", "render", "-f", "-", "--strict", "--installer-image", image)
+	if got.code != 1 || !strings.Contains(got.stderr, "rd.break stops") {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -86,7 +89,9 @@ func TestThePolicyIsExportedApartFromTheManifests(t *testing.T) {
 		got := invoke(t, ccRuntime, append([]string{"ccruntime", "render", "-f", "-", "--strict", "--installer-image", image}, more...)...)
 		return got.code, got.stdout + got.stderr
 	}
-	for want, flags := range map[string][]string{"-o policy": nil, "4.17 or later": {"-o", "policy", "--openshift-version", "4.16"}, "NodePool": {"-o", "hypershift"}} {
+	for want, flags := range map[string][]string{
+		"-o policy": nil, "4.17 or later": {"-o", "policy", "--openshift-version", "4.16"}, "NodePool": {"-o", "hypershift"},
+	} {
 		if code, said := run(flags...); code != 1 || !strings.Contains(said, want) {
 			t.Errorf("with %q: want %q, got %d and %s", flags, want, code, said)
 		}

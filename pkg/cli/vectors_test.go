@@ -23,7 +23,9 @@ func TestUpstreamsLaunchDigests(t *testing.T) {
 	d, firmware := newDesk(t), filepath.Join(os.Getenv("CCRUNTIME_VECTORS"), "ovmf_AmdSev_suffix.bin")
 	d.write("empty", "")
 	for want, launch := range map[string][]string{
-		"6d287813eb5222d770f75005c664e34c204f385ce832cc2ce7d0d6f354454362f390ef83a92046c042e706363b4b08fa": {"--vcpus", "1", "--cmdline", "console=ttyS0 loglevel=7"},
+		"6d287813eb5222d770f75005c664e34c204f385ce832cc2ce7d0d6f354454362f390ef83a92046c042e706363b4b08fa": {
+			"--vcpus", "1", "--cmdline", "console=ttyS0 loglevel=7",
+		},
 		"5061fffb019493a903613d56d54b94912a1a2f9e4502385f5c194616753720a92441310ba6c4933de877c36e23046ad5": {"--vcpus", "4", "--cmdline", ""},
 	} {
 		if got := d.run(0, "", "measure --kernel empty --initrd empty --guest-features 0x1", append(launch, "--firmware", firmware)...); got != want+"\n" {

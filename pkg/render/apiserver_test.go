@@ -51,8 +51,10 @@ func TestAgainstTheAPIServer(t *testing.T) {
 
 	t.Run("it accepts every manifest", func(t *testing.T) {
 		texts := samples(t)
-		texts["osnative"] = document("suspend: true, rollout: {maxUnavailable: 10%}, ccNodeSelector: {matchExpressions: [{key: a, operator: Exists}]}", "installType: osnative")
-		texts["class settings"] = document("", "runtimeClasses: [{name: kata-qemu, overhead: {tdx.intel.com/keys: 1, hugepages-2Mi: 4Mi}, tolerations: [{operator: Exists}, {key: a}]}]")
+		texts["osnative"] = document("suspend: true, rollout: {maxUnavailable: 10%}, "+
+			"ccNodeSelector: {matchExpressions: [{key: a, operator: Exists}]}", "installType: osnative")
+		texts["class settings"] = document("", "runtimeClasses: [{name: kata-qemu, overhead: {tdx.intel.com/keys: 1, hugepages-2Mi: 4Mi}, "+
+			"tolerations: [{operator: Exists}, {key: a}]}]")
 		for name, text := range texts {
 			for _, file := range mustRender(t, text, render.Options{OpenShiftVersion: "4.22"}).Files {
 				if err := accepts(t, file.Data); err != nil {
@@ -121,7 +123,8 @@ func refusedDocuments() []string {
 		document("openshift: {pool: A}", ""), document("openshift: {kernelArguments: ['a b']}", ""),
 		document("selinux: {fileContexts: [{path: /usr/kata, type: bin_t}]}", ""), document("selinux: {fileContexts: [{path: /opt/kata/.., type: bin_t}]}", ""),
 		document(`selinux: {fileContexts: [{path: "/opt/kata\n", type: bin_t}]}`, ""), document("selinux: {fileContexts: [{path: /opt/kata}]}", ""),
-		document(fmt.Sprintf(workload, "''", "cpu-quota.crio.io"), ""), document(fmt.Sprintf(workload, "a", "io.katacontainers.config"), ""), document(fmt.Sprintf(workload, "a", ""), ""),
+		document(fmt.Sprintf(workload, "''", "cpu-quota.crio.io"), ""), document(fmt.Sprintf(workload, "a", "io.katacontainers.config"), ""),
+		document(fmt.Sprintf(workload, "a", ""), ""),
 		document("crio: {subIDs: [{start: 65536, count: 11}, {start: 65546, count: 1}]}", ""), document("crio: {subIDs: [{start: 1000, count: 1}]}", ""),
 		document("crio: {subIDs: [{start: 4294967294, count: 2}]}", ""), document(`crio: {subIDs: [{user: "a:0:1\nb", start: 65536, count: 1}]}`, ""),
 		document("", "imagePullPolicy: always"), document("", "installDoneLabel: {a: b, c: d}"), document("", "environmentVariables: [{name: A, value: no}]"),

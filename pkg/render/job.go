@@ -36,7 +36,8 @@ func newJob(cr *v1beta1.CcRuntime, options Options, formats []Format) *job {
 	}
 	if j.resolved.Custom {
 		if slices.ContainsFunc(formats, func(f Format) bool { return f != ImageSet }) {
-			j.refuse(resolve.CustomField(cr), "makes this a custom payload, whose own pods install it, so there are no files to render: apply the CcRuntime to a cluster that runs the operator")
+			j.refuse(resolve.CustomField(cr), "makes this a custom payload, whose own pods install it, so there are no files to render: "+
+				"apply the CcRuntime to a cluster that runs the operator")
 		}
 		return j
 	}
@@ -67,7 +68,8 @@ func newJob(cr *v1beta1.CcRuntime, options Options, formats []Format) *job {
 	case wants(HyperShift):
 		j.warn(path, "has no effect on a NodePool, which has no node disruption policy: remove it")
 	case wants(Manifests) && !wants(Policy):
-		j.warn(path, "RestartRuntime needs the node disruption policy, which cannot be applied with the manifests: render with --output-dir, or once more with -o policy")
+		j.warn(path, "RestartRuntime needs the node disruption policy, which cannot be applied with the manifests: "+
+			"render with --output-dir, or once more with -o policy")
 	}
 	return j
 }
@@ -98,7 +100,8 @@ func (j *job) checkImages(withInstaller bool) {
 		registry, _, qualified := strings.Cut(image.Reference, "/")
 		switch {
 		case image.Reference == names.DefaultImage:
-			j.warn(image.Field.String(), "nodes cannot pull the default installer image, %s: push it with `make image-push IMG=...`, and name it here or with --installer-image", image.Reference)
+			j.warn(image.Field.String(), "nodes cannot pull the default installer image, %s: "+
+				"push it with `make image-push IMG=...`, and name it here or with --installer-image", image.Reference)
 		case qualified && isLoopback(registry):
 			j.warn(image.Field.String(), "nodes cannot pull %s unless each runs that registry itself: name a registry that they reach", image.Reference)
 		case !qualified || !strings.ContainsAny(registry, ".:"):
@@ -118,7 +121,8 @@ func isLoopback(registry string) bool {
 func (j *job) checkMachineConfig() {
 	spec := &j.cr.Spec
 	if spec.InstallMethod == v1beta1.MethodDaemonSet {
-		j.refuse("spec.installMethod", "is DaemonSet, which needs the operator, and a MachineConfig would reboot the nodes: apply the CcRuntime to the cluster, or remove this field")
+		j.refuse("spec.installMethod", "is DaemonSet, which needs the operator, and a MachineConfig would reboot the nodes: "+
+			"apply the CcRuntime to the cluster, or remove this field")
 	}
 	j.findings.Warnings = append(j.findings.Warnings, resolve.AutoWarnings(j.cr, v1beta1.MethodMachineConfig)...)
 	const idle = "has no effect without the operator: "
@@ -151,7 +155,8 @@ func (j *job) checkMachineConfig() {
 		}
 	}
 	if len(hostPull) > 0 {
-		j.warn("spec.config.runtimeClasses", "snapshotter has no effect on CRI-O (%s): set pulltype to guest-pull where the guest must pull its images", strings.Join(hostPull, ", "))
+		j.warn("spec.config.runtimeClasses", "snapshotter has no effect on CRI-O (%s): "+
+			"set pulltype to guest-pull where the guest must pull its images", strings.Join(hostPull, ", "))
 	}
 }
 
@@ -163,8 +168,9 @@ func (j *job) checkPodPolicy() {
 	if risk := resolve.ConfigPathRisk(j.cr); risk != nil {
 		j.findings.Errors = append(j.findings.Errors, *risk)
 	}
-	j.warn("spec.config.runtimeClasses", "OpenShift %s has no ValidatingAdmissionPolicy API, so any pod's author can weaken the sandbox with Kata's annotations: "+
-		"refuse them with an admission webhook, or upgrade to 4.17 and render again", j.options.OpenShiftVersion)
+	j.warn("spec.config.runtimeClasses",
+		"OpenShift %s has no ValidatingAdmissionPolicy API, so any pod's author can weaken the sandbox with Kata's annotations: "+
+			"refuse them with an admission webhook, or upgrade to 4.17 and render again", j.options.OpenShiftVersion)
 }
 
 // checkHardware warns where nothing keeps a confidential class to the nodes that have its TEE.
@@ -180,7 +186,8 @@ func (j *job) checkHardware() {
 		}
 	}
 	if len(unguarded) > 0 && (len(tees) > 1 || !narrowsWorkers(j.cr.Spec.CcNodeSelector)) {
-		j.warn("spec.config.runtimeClasses", "without the operator, nothing keeps %s off nodes that lack the hardware: give each a nodeSelector, such as a label from Node Feature Discovery", strings.Join(unguarded, ", "))
+		j.warn("spec.config.runtimeClasses", "without the operator, nothing keeps %s off nodes that lack the hardware: "+
+			"give each a nodeSelector, such as a label from Node Feature Discovery", strings.Join(unguarded, ", "))
 	}
 }
 
@@ -195,7 +202,8 @@ func (j *job) checkHyperShift() {
 		j.warn("spec.rollout.maxUnavailable", "does not pace a NodePool: set that in its spec.management")
 	}
 	if narrowsWorkers(j.cr.Spec.CcNodeSelector) {
-		j.warn(selectorPath, "does not choose the nodes of a NodePool, which all get the runtime: put its labels in the NodePool's spec.nodeLabels, for the RuntimeClasses to select")
+		j.warn(selectorPath, "does not choose the nodes of a NodePool, which all get the runtime: "+
+			"put its labels in the NodePool's spec.nodeLabels, for the RuntimeClasses to select")
 	}
 }
 

@@ -43,7 +43,8 @@ func (j *job) place(explain bool) {
 		j.placement = placement{role: names.Pool(j.cr.Name), ownPool: true}
 	}
 	if _, legacy := labels[names.LegacyWorkerLabel]; legacy {
-		j.warn(selectorPath, "OpenShift workers lack the label %s, so it selects none: select %s instead, or run `oc label nodes -l %[2]s %[1]s=%[3]s`", names.LegacyWorkerLabel, names.WorkerLabel, labels[names.LegacyWorkerLabel])
+		j.warn(selectorPath, "OpenShift workers lack the label %s, so it selects none: "+
+			"select %s instead, or run `oc label nodes -l %[2]s %[1]s=%[3]s`", names.LegacyWorkerLabel, names.WorkerLabel, labels[names.LegacyWorkerLabel])
 	}
 	if value := labels[names.WorkerLabel]; value != "" {
 		j.warn(selectorPath, "on OpenShift workers %s is empty, not %q, so it selects none: give the value \"\"", names.WorkerLabel, value)
@@ -65,7 +66,8 @@ func (j *job) explainOwnPool(roles []string) {
 		case names.Master:
 			j.refuse(selectorPath, "picks among the control-plane nodes, which cannot leave the master pool: give --role master to install on them all")
 		default:
-			j.warn(selectorPath, "gets a new pool, but if a pool already has the %s nodes, then neither will manage them: in that case set spec.openshift.pool to its name", role)
+			j.warn(selectorPath, "gets a new pool, but if a pool already has the %s nodes, then neither will manage them: "+
+				"in that case set spec.openshift.pool to its name", role)
 		}
 	}
 }
@@ -78,13 +80,15 @@ func (j *job) explainExistingPool(wholeRole string) {
 	case isEmpty(selector) && !named:
 		j.warn(selectorPath, "selects every node, but these files reach only the workers: render again with --role master for the others")
 	case !isEmpty(selector) && wholeRole != role:
-		j.warn(selectorPath, "limits only the RuntimeClasses, because every node of pool %s gets the runtime and reboots: see that it selects no node outside that pool", role)
+		j.warn(selectorPath, "limits only the RuntimeClasses, because every node of pool %s gets the runtime and reboots: "+
+			"see that it selects no node outside that pool", role)
 	}
 	if j.options.Role != "" && spec.OpenShift.Pool != "" && j.options.Role != spec.OpenShift.Pool {
 		j.warn("spec.openshift.pool", "has no effect together with --role %s: remove one of the two", role)
 	}
 	if spec.Suspend {
-		j.refuse("spec.suspend", "cannot hold back a MachineConfig in pool %s, which is not ours to pause: remove it, and pause that pool if you want to wait", role)
+		j.refuse("spec.suspend", "cannot hold back a MachineConfig in pool %s, which is not ours to pause: "+
+			"remove it, and pause that pool if you want to wait", role)
 	}
 	// Resolve has said as much of a pool that the spec names.
 	if spec.Rollout.MaxUnavailable != nil && spec.OpenShift.Pool == "" {
@@ -102,13 +106,15 @@ func (j *job) selectClassNodes() {
 	case !exact:
 		done := j.resolved.InstallDone
 		labels[done.Key] = done.Value
-		j.warn(selectorPath+".matchExpressions", "cannot go on a RuntimeClass, so the classes also need a label: once the nodes are installed, run `oc label nodes -l '%s' %s=%s`", metav1.FormatLabelSelector(selector), done.Key, done.Value)
+		j.warn(selectorPath+".matchExpressions", "cannot go on a RuntimeClass, so the classes also need a label: "+
+			"once the nodes are installed, run `oc label nodes -l '%s' %s=%s`", metav1.FormatLabelSelector(selector), done.Key, done.Value)
 	}
 	j.placement.classNodes = labels
 	for _, class := range j.resolved.Classes {
 		for key, value := range class.NodeSelector {
 			if required, both := labels[key]; both && required != value {
-				j.refuse("spec.config.runtimeClasses", "the nodeSelector of %s wants %s=%s where the nodes have %q: make them agree", class.Name, key, value, required)
+				j.refuse("spec.config.runtimeClasses",
+					"the nodeSelector of %s wants %s=%s where the nodes have %q: make them agree", class.Name, key, value, required)
 			}
 		}
 	}
@@ -127,8 +133,9 @@ func asLabels(selector *metav1.LabelSelector) (labels map[string]string, exact b
 	maps.Copy(labels, selector.MatchLabels)
 	for _, term := range selector.MatchExpressions {
 		had, seen := labels[term.Key]
+		wantsOneValue := term.Operator == metav1.LabelSelectorOpIn && len(term.Values) == 1
 		switch {
-		case term.Operator == metav1.LabelSelectorOpIn && len(term.Values) == 1 && (!seen || had == term.Values[0]):
+		case wantsOneValue && (!seen || had == term.Values[0]):
 			labels[term.Key] = term.Values[0]
 		case term.Operator == metav1.LabelSelectorOpExists && seen:
 		case term.Operator == metav1.LabelSelectorOpExists && isBuiltInRole(roleOf(term.Key)):

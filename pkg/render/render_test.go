@@ -67,13 +67,16 @@ func TestPlacementFollowsTheSelector(t *testing.T) {
 	for _, tt := range []struct{ name, spec, flag, role, pool, classNodes, warning string }{
 		{name: "no selector", role: "worker", classNodes: worker + "="},
 		{name: "the worker label", spec: "ccNodeSelector: {matchLabels: {" + worker + ": ''}}", role: "worker", classNodes: worker + "="},
-		{name: "the worker label exists", spec: "ccNodeSelector: {matchExpressions: [{key: " + worker + ", operator: Exists}]}", role: "worker", classNodes: worker + "="},
+		{name: "the worker label exists", spec: "ccNodeSelector: {matchExpressions: [{key: " + worker + ", operator: Exists}]}",
+			role: "worker", classNodes: worker + "="},
 		{name: "the master label", spec: "ccNodeSelector: {matchLabels: {" + master + ": ''}}", role: "master", classNodes: master + "="},
 		{name: "every node", spec: "ccNodeSelector: {}", role: "worker", classNodes: worker + "=", warning: "--role master"},
 		{name: "a subset", spec: "ccNodeSelector: {matchLabels: {a: b}}", role: "ccruntime-kata", pool: "a=b", classNodes: "a=b"},
-		{name: "an expression with one value", spec: "ccNodeSelector: {matchExpressions: [{key: a, operator: In, values: [b]}]}", role: "ccruntime-kata", pool: "a in (b)", classNodes: "a=b"},
+		{name: "an expression with one value", spec: "ccNodeSelector: {matchExpressions: [{key: a, operator: In, values: [b]}]}",
+			role: "ccruntime-kata", pool: "a in (b)", classNodes: "a=b"},
 		{name: "an expression that no class can hold", spec: "ccNodeSelector: {matchExpressions: [{key: a, operator: NotIn, values: [b]}]}",
-			role: "ccruntime-kata", pool: "a notin (b)", classNodes: "katacontainers.io/kata-runtime=true", warning: "oc label nodes -l 'a notin (b)' katacontainers.io/kata-runtime=true"},
+			role: "ccruntime-kata", pool: "a notin (b)", classNodes: "katacontainers.io/kata-runtime=true",
+			warning: "oc label nodes -l 'a notin (b)' katacontainers.io/kata-runtime=true"},
 		{name: "the archived samples' label", spec: "ccNodeSelector: {matchLabels: {node.kubernetes.io/worker: ''}}",
 			role: "ccruntime-kata", pool: "node.kubernetes.io/worker=", classNodes: "node.kubernetes.io/worker=", warning: "select " + worker},
 		{name: "a worker label with a value", spec: "ccNodeSelector: {matchLabels: {" + worker + ": 'true'}}",
@@ -82,8 +85,10 @@ func TestPlacementFollowsTheSelector(t *testing.T) {
 			role: "ccruntime-kata", pool: "node-role.kubernetes.io/infra=", classNodes: "node-role.kubernetes.io/infra=", warning: "spec.openshift.pool"},
 		{name: "a named pool", spec: "openshift: {pool: infra}", role: "infra", classNodes: "node-role.kubernetes.io/infra="},
 		{name: "a role", flag: "master", role: "master", classNodes: master + "="},
-		{name: "a role wider than the selector", spec: "ccNodeSelector: {matchLabels: {a: b}}", flag: "worker", role: "worker", classNodes: "a=b", warning: "every node of pool worker"},
-		{name: "a role against a named pool", spec: "openshift: {pool: infra}", flag: "master", role: "master", classNodes: master + "=", warning: "together with --role"},
+		{name: "a role wider than the selector", spec: "ccNodeSelector: {matchLabels: {a: b}}",
+			flag: "worker", role: "worker", classNodes: "a=b", warning: "every node of pool worker"},
+		{name: "a role against a named pool", spec: "openshift: {pool: infra}", flag: "master",
+			role: "master", classNodes: master + "=", warning: "together with --role"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			result := mustRender(t, document(tt.spec, ""), render.Options{Role: tt.flag, InstallerImage: installer})
@@ -201,7 +206,8 @@ func TestAnOpenShiftWithNoAdmissionPoliciesGetsNoPayloadThatPodsCouldEscapeFrom(
 		isRefused := strings.Contains(fmt.Sprint(err), "spec.acceptRisks")
 		withPolicy := strings.Contains(string(result.Bytes()), "kind: ValidatingAdmissionPolicyBinding")
 		isWarned := strings.Contains(fmt.Sprint(result.Warnings), "no ValidatingAdmissionPolicy API")
-		if isRefused != tt.isRefused || withPolicy != tt.withPolicy || isWarned != (!isRefused && !withPolicy) {
+		needsWarning := !isRefused && !withPolicy
+		if isRefused != tt.isRefused || withPolicy != tt.withPolicy || isWarned != needsWarning {
 			t.Errorf("%+v: the error is %v, the warnings are %v, and the policy is there: %t", tt, err, result.Warnings, withPolicy)
 		}
 	}

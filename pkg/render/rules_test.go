@@ -31,27 +31,33 @@ const (
 // brokenRules holds, by the field that the refusal must name, specs that break one of the CRD's rules each.
 var brokenRules = map[string][]string{
 	"runtimeClasses[].pulltype": {
-		document("", "runtimeClasses: [{name: kata-qemu, pulltype: guestpull}]"), document("", stockInstall+"runtimeClasses: [{name: kata-qemu, pulltype: guestpull}]"),
+		document("", "runtimeClasses: [{name: kata-qemu, pulltype: guestpull}]"),
+		document("", stockInstall+"runtimeClasses: [{name: kata-qemu, pulltype: guestpull}]"),
 	},
 	"runtimeClasses[].name": {document("", "runtimeClasses: [{name: qemu}]"), document("", "runtimeClasses: [{name: kata}]")},
 	"defaultRuntimeClassName": {
 		document("", "defaultRuntimeClassName: kata-clh"), document("", "defaultRuntimeClassName: kata-qemu, runtimeClassNames: [kata-clh]"),
 		document("", ownInstall+"defaultRuntimeClassName: a, runtimeClasses: [{name: b}]"),
 	},
-	"installCmd":                   {document("runtimeName: enclave-cc", "")},
-	"runtimeImage":                 {document("", "installType: osnative, runtimeImage: r.example/a:1")},
-	"installMethod":                {document("installMethod: DaemonSet, openshift: {pool: a}", ""), document("installMethod: DaemonSet", "installType: osnative")},
-	"kernelArguments":              {document("openshift: {kernelArguments: [quiet, root=/dev/a]}", ""), document("openshift: {kernelArguments: [selinux=0]}", "")},
-	"subIDs":                       {document("crio: {subIDs: [{user: a, start: 65536, count: 1}]}", "")},
-	"activationAnnotation":         {document("crio: {workloads: ["+workloadA+", "+strings.Replace(workloadA, "name: a", "name: b", 1)+"]}", "")},
-	"startupTaints":                {document("startupTaints: [node.kubernetes.io/not-ready]", "")},
-	"ccTolerations":                {document("ccTolerations: [{}]", ""), document("ccTolerations: [{key: a, effect: Never}]", ""), document("ccTolerations: [{key: a, tolerationSeconds: 1}]", "")},
+	"installCmd":   {document("runtimeName: enclave-cc", "")},
+	"runtimeImage": {document("", "installType: osnative, runtimeImage: r.example/a:1")},
+	"installMethod": {document("installMethod: DaemonSet, openshift: {pool: a}", ""),
+		document("installMethod: DaemonSet", "installType: osnative")},
+	"kernelArguments": {document("openshift: {kernelArguments: [quiet, root=/dev/a]}", ""),
+		document("openshift: {kernelArguments: [selinux=0]}", "")},
+	"subIDs":               {document("crio: {subIDs: [{user: a, start: 65536, count: 1}]}", "")},
+	"activationAnnotation": {document("crio: {workloads: ["+workloadA+", "+strings.Replace(workloadA, "name: a", "name: b", 1)+"]}", "")},
+	"startupTaints":        {document("startupTaints: [node.kubernetes.io/not-ready]", "")},
+	"ccTolerations": {document("ccTolerations: [{}]", ""), document("ccTolerations: [{key: a, effect: Never}]", ""),
+		document("ccTolerations: [{key: a, tolerationSeconds: 1}]", "")},
 	"runtimeClasses[].tolerations": {document("", "runtimeClasses: [{name: kata-qemu, tolerations: [{operator: Exists, value: a}]}]")},
-	"matchExpressions":             {document("ccNodeSelector: {matchExpressions: [{key: a, operator: Near}]}", ""), document("ccNodeSelector: {matchExpressions: [{key: a, operator: In}]}", "")},
-	"schedule":                     {document("rollout: {windows: [{schedule: '@daily', duration: 1h}]}", ""), document("rollout: {windows: [{schedule: 'TZ=UTC 0 1 * * *', duration: 1h}]}", "")},
-	"duration":                     {document("rollout: {windows: [{schedule: '0 1 * * *', duration: 2d}]}", "")},
-	"extraClasses":                 {document("rollout: {canary: {extraClasses: [{name: kata-clh}]}}", "")},
-	"kbs.url":                      {document("attestation: {kbs: {url: 'https://a:b@kbs.example'}}", "runtimeClassNames: [kata-qemu-snp]")},
+	"matchExpressions": {document("ccNodeSelector: {matchExpressions: [{key: a, operator: Near}]}", ""),
+		document("ccNodeSelector: {matchExpressions: [{key: a, operator: In}]}", "")},
+	"schedule": {document("rollout: {windows: [{schedule: '@daily', duration: 1h}]}", ""),
+		document("rollout: {windows: [{schedule: 'TZ=UTC 0 1 * * *', duration: 1h}]}", "")},
+	"duration":     {document("rollout: {windows: [{schedule: '0 1 * * *', duration: 2d}]}", "")},
+	"extraClasses": {document("rollout: {canary: {extraClasses: [{name: kata-clh}]}}", "")},
+	"kbs.url":      {document("attestation: {kbs: {url: 'https://a:b@kbs.example'}}", "runtimeClassNames: [kata-qemu-snp]")},
 }
 
 // keptRules come close to breaking those rules.
@@ -105,8 +111,11 @@ func checkRules(t *testing.T, server *controlplane.ControlPlane) {
 			broken = append(broken, object(text, fmt.Sprint("broken-", len(broken))))
 			edited := object(text, valid.GetName())
 			edited.SetResourceVersion(valid.GetResourceVersion())
-			for what, err := range map[string]error{"new": api.Create(ctx, object(text, "a"), client.DryRunAll), "edited": api.Update(ctx, edited, client.DryRunAll)} {
-				if fmt.Fprintln(&refusals, err); !strings.Contains(fmt.Sprint(err), field+":") || !refusedByTheCLI(text) {
+			for what, err := range map[string]error{
+				"new": api.Create(ctx, object(text, "a"), client.DryRunAll), "edited": api.Update(ctx, edited, client.DryRunAll),
+			} {
+				fmt.Fprintln(&refusals, err)
+				if !strings.Contains(fmt.Sprint(err), field+":") || !refusedByTheCLI(text) {
 					t.Errorf("%s\nas a %s object: %v; refused by the CLI: %t", text, what, err, refusedByTheCLI(text))
 				}
 			}

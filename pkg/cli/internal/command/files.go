@@ -105,7 +105,8 @@ func (f *FilesFlag) expand() ([]string, error) {
 		files := []string{path}
 		// A path that does not exist fails when it is read.
 		if info, err := os.Stat(path); path != "-" && err == nil && info.IsDir() {
-			if files, err = f.manifestsIn(path); err != nil {
+			files, err = f.manifestsIn(path)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -83,7 +83,8 @@ func LoadText[T any](cmd *cobra.Command, path string, parse func([]byte) (T, err
 	if err != nil {
 		return value, err
 	}
-	if data, err = input.Text(data); err == nil {
+	data, err = input.Text(data)
+	if err == nil {
 		value, err = parse(data)
 	}
 	if err != nil {

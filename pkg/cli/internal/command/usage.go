@@ -23,7 +23,8 @@ func ParseEach[T any](flag string, texts []string, parse func(string) (T, error)
 	values := make([]T, len(texts))
 	for i, text := range texts {
 		var err error
-		if values[i], err = parse(text); err != nil {
+		values[i], err = parse(text)
+		if err != nil {
 			return nil, UsageError(fmt.Errorf("--%s: %w", flag, err))
 		}
 	}

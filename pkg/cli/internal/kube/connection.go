@@ -51,7 +51,8 @@ func (c *Connection) Next(ctx context.Context, cr *v1beta1.CcRuntime, cluster *f
 		return plan, nil
 	}
 	var err error
-	if cluster.ClassPods, err = observe.ClassPods(ctx, c.Client); err != nil {
+	cluster.ClassPods, err = observe.ClassPods(ctx, c.Client)
+	if err != nil {
 		return plan, err
 	}
 	return rollout.Next(cr, cluster), nil

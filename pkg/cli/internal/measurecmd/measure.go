@@ -64,13 +64,16 @@ one that a canary saw. That comes from the cluster, so read it before you approv
 }
 
 func (m *measureCommand) checkUsage() (err error) {
+	namesAFile := m.firmware+m.kernel+m.initrd != ""
+	namesEnoughFiles := m.firmware != "" && m.kernel != ""
 	switch {
-	case m.file != "" && m.firmware+m.kernel+m.initrd != "", m.file == "" && (m.firmware == "" || m.kernel == ""):
+	case m.file != "" && namesAFile, m.file == "" && !namesEnoughFiles:
 		return errors.New("give one guest: -f FILE, or --firmware FILE and --kernel FILE")
 	case m.file == "" && m.class != "":
 		return errors.New("--class needs -f")
 	}
-	if m.launch.VCPUs, err = measure.ParseVCPUs(m.vcpus); err != nil {
+	m.launch.VCPUs, err = measure.ParseVCPUs(m.vcpus)
+	if err != nil {
 		return fmt.Errorf("--vcpus: %w", err)
 	}
 	return nil
@@ -88,7 +91,8 @@ func (m *measureCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if command.Warn(cmd, m.launch.Warnings()...); m.format.Value == "json" {
+	command.Warn(cmd, m.launch.Warnings()...)
+	if m.format.Value == "json" {
 		return command.PrintJSON(cmd.OutOrStdout(), report)
 	}
 	_, err = io.WriteString(cmd.OutOrStdout(), report.Text())
@@ -104,7 +108,8 @@ func (m *measureCommand) measureFiles(cmd *cobra.Command) (report measure.Report
 		if name == "" {
 			continue
 		}
-		if contents[i], err = os.ReadFile(name); err != nil {
+		contents[i], err = os.ReadFile(name)
+		if err != nil {
 			return report, err
 		}
 	}
@@ -155,7 +160,8 @@ func needsCommandLine(status *v1beta1.AttestationStatus, class string) error {
 	if status != nil {
 		for _, reported := range status.Classes {
 			if reported.Name == class && reported.ReportedKernelCommandLine != "" {
-				return command.UsageError(fmt.Errorf("--cmdline is required. This one comes from the cluster, whose admin can forge it, so read it before you pass it:\n  %s", reported.ReportedKernelCommandLine))
+				return command.UsageError(fmt.Errorf("--cmdline is required. This one comes from the cluster, whose admin can forge it, "+
+					"so read it before you pass it:\n  %s", reported.ReportedKernelCommandLine))
 			}
 		}
 	}

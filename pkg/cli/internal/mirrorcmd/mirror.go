@@ -113,7 +113,8 @@ func (m *mirrorCommand) run(cmd *cobra.Command) error {
 	}
 	var workDir string
 	if m.slim {
-		if workDir, err = os.MkdirTemp("", "ccruntime-slim-"); err != nil {
+		workDir, err = os.MkdirTemp("", "ccruntime-slim-")
+		if err != nil {
 			return err
 		}
 		defer os.RemoveAll(workDir)
@@ -157,7 +158,8 @@ func (m *mirrorCommand) read(cmd *cobra.Command, mover *mirror.Mirror) ([]*mirro
 		if given := string(cr.Spec.InstallerImage); given != "" && m.installerImage != "" && given != m.installerImage {
 			cmd.PrintErrf("warning: spec.installerImage is set, so --installer-image has no effect on CcRuntime %s: copying %s\n", cr.Name, given)
 		}
-		if sets[i], err = mover.Find(cmd.Context(), cr, m.installerImage); err != nil {
+		sets[i], err = mover.Find(cmd.Context(), cr, m.installerImage)
+		if err != nil {
 			return nil, inCcRuntime(cr.Name, len(runtimes), err)
 		}
 	}

@@ -61,9 +61,11 @@ Applying a MachineConfig drains and reboots each node of its pool, unless the po
 	flags := cmd.Flags()
 	flags.StringVarP(&r.format, "output", "o", string(render.Manifests), "the format: "+strings.Join(renderFormats(), ", "))
 	flags.StringVar(&r.outputDir, "output-dir", "", "write one file per object into this directory; manifests come with their Butane and images.txt")
-	flags.StringVar(&r.options.OpenShiftVersion, "openshift-version", "", "use the Butane and Ignition versions of this OpenShift, 4.12 to 4.23 or 5.x (default: those that suit all)")
+	flags.StringVar(&r.options.OpenShiftVersion, "openshift-version", "",
+		"use the Butane and Ignition versions of this OpenShift, 4.12 to 4.23 or 5.x (default: those that suit all)")
 	flags.StringVar(&r.options.Role, "role", "", "install on this existing pool, such as master (default: from the CcRuntime)")
-	flags.StringVar(&r.options.InstallerImage, "installer-image", "", "the image that holds ccruntime-node, unless the CcRuntime names one (default "+names.DefaultImage+")")
+	flags.StringVar(&r.options.InstallerImage, "installer-image", "",
+		"the image that holds ccruntime-node, unless the CcRuntime names one (default "+names.DefaultImage+")")
 	flags.BoolVar(&r.strict, "strict", false, "fail on any warning")
 	cobra.CheckErr(errors.Join(
 		cmd.MarkFlagDirname("output-dir"),

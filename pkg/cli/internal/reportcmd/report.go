@@ -72,7 +72,8 @@ func (r *reportCommand) run(cmd *cobra.Command) error {
 		return err
 	}
 	if len(bundle.Gaps) > 0 {
-		return fmt.Errorf("the bundle is written, but its missing.txt lists %d parts that could not be read, such as %s", len(bundle.Gaps), supportbundle.Credentials(bundle.Gaps[0]))
+		return fmt.Errorf("the bundle is written, but its missing.txt lists %d parts that could not be read, such as %s",
+			len(bundle.Gaps), supportbundle.Credentials(bundle.Gaps[0]))
 	}
 	return nil
 }

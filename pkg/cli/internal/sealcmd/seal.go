@@ -71,8 +71,11 @@ func parseSealedEntry(text string) (sealedEntry, error) {
 }
 
 func (s *sealCommand) run(cmd *cobra.Command, name string) error {
-	if describesSecret := name+s.keyResource+s.namespace != "" || len(s.entries) > 0; s.printsPublicKey && describesSecret ||
-		!s.printsPublicKey && (name == "" || s.keyResource == "" || len(s.entries) == 0) {
+	describesSecret := name+s.keyResource+s.namespace != "" || len(s.entries) > 0
+	describesWholeSecret := name != "" && s.keyResource != "" && len(s.entries) > 0
+	asksForBoth := s.printsPublicKey && describesSecret
+	asksForNeither := !s.printsPublicKey && !describesWholeSecret
+	if asksForBoth || asksForNeither {
 		return command.UsageError(errors.New("give either a NAME with --key-resource and --from-resource, or --public-key"))
 	}
 	key, err := command.LoadText(cmd, s.keyFile, seal.ParseKey)
@@ -111,7 +114,8 @@ func (s *sealCommand) secret(cmd *cobra.Command, name string, key seal.Key) ([]b
 		if secret.StringData[entry.key] != "" {
 			return nil, command.UsageError(fmt.Errorf("--from-resource: the key %s is given twice", entry.key))
 		}
-		if secret.StringData[entry.key], err = key.Seal(entry.resource, publicKey[0]); err != nil {
+		secret.StringData[entry.key], err = key.Seal(entry.resource, publicKey[0])
+		if err != nil {
 			return nil, err
 		}
 		needed = append(needed, string(entry.resource))

@@ -47,6 +47,7 @@ func (t *trusteeCommand) sayWhatTheBrokerNeeds(cmd *cobra.Command, trust trustee
 			t.operator.TLSSecret, t.operator.TokenSecret, t.operator.Namespace)
 	}
 	if !configuresBroker || t.outputDir != "" {
-		cmd.PrintErrln("A broker that you configure yourself needs insecure_header_jwk = false under [attestation_token], or anyone can sign a token that passes the policy.")
+		cmd.PrintErrln("A broker that you configure yourself needs insecure_header_jwk = false under [attestation_token], " +
+			"or anyone can sign a token that passes the policy.")
 	}
 }

@@ -117,7 +117,8 @@ func (t *trusteeCommand) parseFlags() (trust trustee.Trust, err error) {
 func (t *trusteeCommand) parseOperator() (err error) {
 	t.operator.Expires = time.Now().AddDate(1, 0, 0).Truncate(24 * time.Hour)
 	if t.expires != "" {
-		if t.operator.Expires, err = time.Parse(time.DateOnly, t.expires); err != nil || t.operator.Expires.Before(time.Now()) {
+		t.operator.Expires, err = time.Parse(time.DateOnly, t.expires)
+		if err != nil || t.operator.Expires.Before(time.Now()) {
 			return command.UsageError(fmt.Errorf("--expires: %q is not a future date, written as YYYY-MM-DD", t.expires))
 		}
 	}
@@ -139,7 +140,8 @@ func (t *trusteeCommand) run(cmd *cobra.Command) error {
 		if i >= len(t.files) {
 			read = initdatafile.ReadWorkload
 		}
-		if trust.Grants[i], err = loadGrant(cmd, grant, read); err != nil {
+		trust.Grants[i], err = loadGrant(cmd, grant, read)
+		if err != nil {
 			return err
 		}
 	}
@@ -149,7 +151,8 @@ func (t *trusteeCommand) run(cmd *cobra.Command) error {
 			return err
 		}
 		trust.SNPDigests = append(trust.SNPDigests, strings.Fields(report.Text())...)
-		trust.Measurements = append(trust.Measurements, trustee.Measurement{Source: command.InputName(file), Payload: report.Payload, CommandLine: report.CommandLine})
+		measurement := trustee.Measurement{Source: command.InputName(file), Payload: report.Payload, CommandLine: report.CommandLine}
+		trust.Measurements = append(trust.Measurements, measurement)
 	}
 	trust, warnings, err := trust.Complete()
 	if err != nil {

@@ -100,7 +100,8 @@ func quote(text string) string {
 	var out strings.Builder
 	out.WriteByte('"')
 	for _, r := range text {
-		if r == '"' || r == '\\' || r < ' ' || r == 0x7f {
+		isControl := r < ' ' || r == 0x7f
+		if r == '"' || r == '\\' || isControl {
 			fmt.Fprintf(&out, `\u%04X`, r)
 		} else {
 			out.WriteRune(r)

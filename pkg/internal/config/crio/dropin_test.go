@@ -44,8 +44,9 @@ func TestHandlersNameTheirOwnShimAndConfig(t *testing.T) {
 	const defaults = "/opt/kata/share/defaults/kata-containers/"
 	got := load(t, nodespec.Spec{Classes: []nodespec.Class{{Name: "kata-qemu-tdx", GuestPull: true}, {Name: "kata-dragonball", Snapshotter: "nydus"}}})
 	want := map[string]handler{
-		"kata-qemu-tdx":   {"vm", "/opt/kata/bin/containerd-shim-kata-v2", defaults + "runtimes/qemu-tdx/configuration-qemu-tdx.toml", "/run/vc", true, true},
-		"kata-dragonball": {"vm", "/opt/kata/runtime-rs/bin/containerd-shim-kata-v2", defaults + "runtime-rs/runtimes/dragonball/configuration-dragonball.toml", "/run/vc", true, false},
+		"kata-qemu-tdx": {"vm", "/opt/kata/bin/containerd-shim-kata-v2", defaults + "runtimes/qemu-tdx/configuration-qemu-tdx.toml", "/run/vc", true, true},
+		"kata-dragonball": {"vm", "/opt/kata/runtime-rs/bin/containerd-shim-kata-v2",
+			defaults + "runtime-rs/runtimes/dragonball/configuration-dragonball.toml", "/run/vc", true, false},
 	}
 	if diff := cmp.Diff(want, got.Runtimes); diff != "" {
 		t.Error(diff)

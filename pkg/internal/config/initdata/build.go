@@ -126,7 +126,9 @@ func (t *tomlText) setList(key string, values []string) {
 func quote(text string) string {
 	var escaped strings.Builder
 	for _, r := range text {
-		if r == '"' || r == '\'' || r == '\\' || r < ' ' && r != '\n' || r == 0x7f {
+		isSyntax := r == '"' || r == '\'' || r == '\\'
+		isControl := r < ' ' || r == 0x7f
+		if isSyntax || isControl && r != '\n' {
 			fmt.Fprintf(&escaped, `\u%04X`, r)
 		} else {
 			escaped.WriteRune(r)

@@ -90,7 +90,8 @@ func (f *Findings) checkSameBroker(attester attesterSettings, hub hubSettings) {
 	case strings.TrimRight(broker.URL, "/") != strings.TrimRight(hub.KBC.URL, "/"):
 		f.warn("%s and %s name different key brokers, so the second must trust the tokens of the first", attesterFile, hubFile)
 	case (broker.Cert == "") != (hub.KBC.Cert == ""):
-		f.warn("only one of %s and %s has the key broker's CA, and both connect to it: give it as cert in the first, and as kbs_cert in the second", attesterFile, hubFile)
+		f.warn("only one of %s and %s has the key broker's CA, and both connect to it: give it as cert in the first, and as kbs_cert in the second",
+			attesterFile, hubFile)
 	}
 }
 

@@ -17,7 +17,8 @@ var credentialShapes = []struct {
 	{"a private key", regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY`)},
 	{"a URL with a user name or password", regexp.MustCompile(`(?i)\b(https?|socks\w*)://[^\s/"'@]+@`)},
 	{"a registry login", regexp.MustCompile(`"(auth|identitytoken)\\?"\s*:\s*\\?"[^"\\]`)},
-	{"a password or token", regexp.MustCompile(`(?im)(^|[\s{,."_-])(passw(or)?d|passphrase|client_secret|token|(api|access|private|secret)[_-]?key)"?\s*[:=]\s*["'][^"'\s$]`)},
+	{"a password or token", regexp.MustCompile(`(?im)(^|[\s{,."_-])(passw(or)?d|passphrase|client_secret|token|(api|access|private|secret)[_-]?key)` +
+		`"?\s*[:=]\s*["'][^"'\s$]`)},
 }
 
 // CredentialIn names the kind of credential that a text holds, or returns "".

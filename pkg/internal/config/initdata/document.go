@@ -50,13 +50,15 @@ func Parse(text string) (Document, error) {
 		Data *struct{} `toml:"data"`
 	}
 	if err := cmp.Or(toml.Unmarshal([]byte(text), &d), toml.Unmarshal([]byte(text), &tables)); err != nil {
-		return Document{}, fmt.Errorf(`is not initdata: %s; it needs version, algorithm and a table [data] of strings, with keys in quotes, as in "aa.toml"`, tomlProblem(err))
+		return Document{}, fmt.Errorf(`is not initdata: %s; `+
+			`it needs version, algorithm and a table [data] of strings, with keys in quotes, as in "aa.toml"`, tomlProblem(err))
 	}
 	switch _, known := algorithms[d.Algorithm]; {
 	case d.Version != kataVersion:
 		return Document{}, fmt.Errorf("has the version %.20q: write version = %q, the only one that Kata reads", d.Version, kataVersion)
 	case !known:
-		return Document{}, fmt.Errorf("has the algorithm %.20q, on which Kata's shim would crash: use %s", d.Algorithm, strings.Join(slices.Sorted(maps.Keys(algorithms)), ", "))
+		return Document{}, fmt.Errorf("has the algorithm %.20q, on which Kata's shim would crash: use %s",
+			d.Algorithm, strings.Join(slices.Sorted(maps.Keys(algorithms)), ", "))
 	case tables.Data == nil:
 		return Document{}, errors.New(`has no table [data]: add it, with "aa.toml", "cdh.toml" and "policy.rego"`)
 	}

@@ -75,10 +75,12 @@ func FuzzAUsersTextStaysText(f *testing.F) {
 			return // The API holds only UTF-8, and an empty setting is left out.
 		}
 		built := Build(Settings{URL: text, CAs: []string{text}, Images: Images{
-			PolicyURI: text, CredentialsURI: text, CAs: []string{text}, Proxy: Proxy{text, text, text}, Registries: []Registry{{Source: text, Mirrors: []string{text}}},
+			PolicyURI: text, CredentialsURI: text, CAs: []string{text},
+			Proxy: Proxy{text, text, text}, Registries: []Registry{{Source: text, Mirrors: []string{text}}},
 		}})
 		d, err := Parse(built.Text)
-		if err != nil || len(d.Files) != 3 || d.Files[policyFile] != agentPolicy(false) || !d.IsGenerated() {
+		hasOurFiles := len(d.Files) == 3 && d.Files[policyFile] == agentPolicy(false)
+		if err != nil || !hasOurFiles || !d.IsGenerated() {
 			t.Fatalf("%v:\n%s", err, built.Text)
 		}
 		var attester attesterSettings
@@ -118,21 +120,25 @@ func TestCheckFindsWhatAGuestWouldMeetInSilence(t *testing.T) {
 	for name, tt := range map[string]struct {
 		attester, hub, policy, fault, warning string
 	}{
-		"a sound document":      {goodAttester, goodHub, goodPolicy, "", ""},
-		"no broker for the AA":  {"", goodHub, goodPolicy, "[token_configs.kbs]", ""},
-		"no kbc":                {goodAttester, "", goodPolicy, "cc_kbc", ""},
-		"broken nested TOML":    {goodAttester, goodHub + "image = [", goodPolicy, "cdh.toml would keep the guest from starting: line 3", ""},
-		"another package":       {goodAttester, goodHub, "package policy", "package agent_policy", ""},
-		"a misspelt key":        {goodAttester, goodHub + "kbc.cert = 'x'", goodPolicy, "", `ignores the key "kbc.cert"`},
-		"a CA in one file":      {goodAttester, goodHub + "kbc.kbs_cert = 'x'", goodPolicy, "", "both connect"},
-		"two brokers":           {"token_configs.kbs.url = 'https://b'", goodHub, goodPolicy, "", "different key brokers"},
-		"a policy that can go":  {goodAttester, goodHub, goodPolicy + "default SetPolicyRequest := true", "", "replace it"},
-		"a pointer to a secret": {goodAttester, goodHub + "credentials = [{path = '/a', resource_uri = 'kbs:///a/b/c'}]", goodPolicy, "", "no pod starts while"},
-		"a private key":         {goodAttester + "# -----BEGIN EC PRIVATE KEY----- hunter2", goodHub, goodPolicy, "aa.toml holds a private key", ""},
-		"an escaped login":      {goodAttester, goodHub + `image.image_pull_proxy.https_proxy = "http://u:hunter2\u0040p"`, goodPolicy, "user name or password", ""},
-		"an inline auth file":   {goodAttester, goodHub + `image.sigstore_config = '{"auths": {"r": {"auth": "hunter2"}}}'`, goodPolicy, "a registry login", ""},
-		"a password in Rego":    {goodAttester, goodHub, goodPolicy + `data := {"password": "hunter2"}`, "policy.rego holds a password", ""},
-		"genpolicy's variables": {goodAttester, goodHub, goodPolicy + `data := {"Env": ["TOKEN=$(validate-from-secret)"], "source": "/var/run/secrets/token"}`, "", ""},
+		"a sound document":     {goodAttester, goodHub, goodPolicy, "", ""},
+		"no broker for the AA": {"", goodHub, goodPolicy, "[token_configs.kbs]", ""},
+		"no kbc":               {goodAttester, "", goodPolicy, "cc_kbc", ""},
+		"broken nested TOML":   {goodAttester, goodHub + "image = [", goodPolicy, "cdh.toml would keep the guest from starting: line 3", ""},
+		"another package":      {goodAttester, goodHub, "package policy", "package agent_policy", ""},
+		"a misspelt key":       {goodAttester, goodHub + "kbc.cert = 'x'", goodPolicy, "", `ignores the key "kbc.cert"`},
+		"a CA in one file":     {goodAttester, goodHub + "kbc.kbs_cert = 'x'", goodPolicy, "", "both connect"},
+		"two brokers":          {"token_configs.kbs.url = 'https://b'", goodHub, goodPolicy, "", "different key brokers"},
+		"a policy that can go": {goodAttester, goodHub, goodPolicy + "default SetPolicyRequest := true", "", "replace it"},
+		"a pointer to a secret": {
+			goodAttester, goodHub + "credentials = [{path = '/a', resource_uri = 'kbs:///a/b/c'}]", goodPolicy, "", "no pod starts while"},
+		"a private key": {goodAttester + "# -----BEGIN EC PRIVATE KEY----- hunter2", goodHub, goodPolicy, "aa.toml holds a private key", ""},
+		"an escaped login": {goodAttester, goodHub + `image.image_pull_proxy.https_proxy = "http://u:hunter2\u0040p"`,
+			goodPolicy, "user name or password", ""},
+		"an inline auth file": {
+			goodAttester, goodHub + `image.sigstore_config = '{"auths": {"r": {"auth": "hunter2"}}}'`, goodPolicy, "a registry login", ""},
+		"a password in Rego": {goodAttester, goodHub, goodPolicy + `data := {"password": "hunter2"}`, "policy.rego holds a password", ""},
+		"genpolicy's variables": {
+			goodAttester, goodHub, goodPolicy + `data := {"Env": ["TOKEN=$(validate-from-secret)"], "source": "/var/run/secrets/token"}`, "", ""},
 	} {
 		found := document(t, tt.attester, tt.hub, tt.policy).Check()
 		for want, got := range map[*string][]string{&tt.fault: found.Faults, &tt.warning: found.Warnings} {

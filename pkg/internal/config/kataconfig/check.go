@@ -57,7 +57,8 @@ func Check(text []byte, target Target) (Findings, error) {
 		table, isTable := sections[section].(map[string]any)
 		switch {
 		case c.keys[section] == nil:
-			c.add(false, "Kata has no top-level %q: put settings under a table such as [hypervisor.%s], [agent.kata] or [runtime]", section, cmp.Or(c.hypervisor, "qemu"))
+			c.add(false, "Kata has no top-level %q: put settings under a table such as [hypervisor.%s], [agent.kata] or [runtime]",
+				section, cmp.Or(c.hypervisor, "qemu"))
 		case !isTable:
 			c.add(true, "%s has the wrong type: it must be a table", section)
 		case section == "hypervisor":
@@ -77,12 +78,14 @@ func Check(text []byte, target Target) (Findings, error) {
 // checkNamedTables checks a section such as [hypervisor.NAME], in which only one name is right.
 func (c *checker) checkNamedTables(section, own string, tables map[string]any) {
 	for _, name := range slices.Sorted(maps.Keys(tables)) {
-		switch table, isTable := tables[name].(map[string]any); {
+		table, isTable := tables[name].(map[string]any)
+		switch {
 		case !isTable:
 			c.add(true, "%s.%s has the wrong type: %[1]s holds only tables, so put it under [%[1]s.%[3]s]", section, name, cmp.Or(own, "NAME"))
 		case own != "" && name != own:
 			// runtime-rs looks for the files of each hypervisor that has a table, even an empty one.
-			c.add(section == "hypervisor" && (len(table) > 0 || c.Shim.Rust), "the shim %s does not run the %s %q: use [%[2]s.%[4]s]", c.Shim.Name, section, name, own)
+			failsPods := section == "hypervisor" && (len(table) > 0 || c.Shim.Rust)
+			c.add(failsPods, "the shim %s does not run the %s %q: use [%[2]s.%[4]s]", c.Shim.Name, section, name, own)
 		default:
 			c.checkKeys(section, section+"."+name, table)
 		}
@@ -92,7 +95,9 @@ func (c *checker) checkNamedTables(section, own string, tables map[string]any) {
 func (c *checker) checkKeys(section, heading string, table map[string]any) {
 	for _, name := range slices.Sorted(maps.Keys(table)) {
 		text, _ := table[name].(string)
-		switch k, isRead := c.keys[section][name]; {
+		isRelativePath := slices.Contains(fileKeys, name) && text != "" && !path.IsAbs(text)
+		k, isRead := c.keys[section][name]
+		switch {
 		case !isRead:
 			c.unknownKey(section, heading, name)
 		case !k.Type.accepts(table[name]):
@@ -100,7 +105,7 @@ func (c *checker) checkKeys(section, heading string, table map[string]any) {
 		case len(k.Values) > 0 && !slices.Contains(k.Values, text):
 			nearest, _ := spelling.Nearest(text, k.Values)
 			c.add(c.knowsValues(section, k), "%s in [%s] cannot be %q: the nearest value is %q", name, heading, text, nearest)
-		case text != "" && !path.IsAbs(text) && c.Shim.NeedsKVM() && slices.Contains(fileKeys, name):
+		case isRelativePath && c.Shim.NeedsKVM():
 			c.add(true, "%s in [%s] must be an absolute path, not %q", name, heading, text)
 		}
 	}
@@ -121,7 +126,8 @@ func (c *checker) unknownKey(section, heading, name string) {
 	nearest, isTypo := spelling.Nearest(name, slices.Sorted(maps.Keys(c.keys[section])))
 	fix := "the nearest is " + nearest
 	if other, isOtherRelease := known().of(c.Shim)[section][name]; isOtherRelease {
-		fix = fmt.Sprintf("only Kata %s to %s reads it, so remove it", cmp.Or(other.Since, kata.OldestKnown.String()), cmp.Or(other.Until, kata.NewestKnown.String()))
+		fix = fmt.Sprintf("only Kata %s to %s reads it, so remove it",
+			cmp.Or(other.Since, kata.OldestKnown.String()), cmp.Or(other.Until, kata.NewestKnown.String()))
 	} else if home := c.sectionOf(name); home != "" {
 		fix = "move it to the " + home + " table"
 	} else if isTypo {
@@ -130,7 +136,8 @@ func (c *checker) unknownKey(section, heading, name string) {
 	// The Go shim refuses an unknown key in these two sections. Anywhere else, both shims ignore one.
 	isRefused := !c.Shim.Rust && (section == "hypervisor" || section == "agent")
 	// A release that is newer than our table may read a key that its file never mentions.
-	isSure := c.Release != 0 || c.Shipped != nil && (isTypo || c.sectionOf(name) != "")
+	looksMistaken := isTypo || c.sectionOf(name) != ""
+	isSure := c.Release != 0 || c.Shipped != nil && looksMistaken
 	outcome := "has no effect"
 	switch {
 	case isRefused && isSure:

@@ -46,7 +46,8 @@ func TestCheck(t *testing.T) {
 		{shim: "qemu-snp", release: "3.23", text: "hypervisor.qemu.initrd = '/a'"},
 		{shim: "qemu-snp", release: "4.1", text: "hypervisor.qemu.initrd = '/a'", fault: `add image = ""`},
 		{shim: "qemu-snp", release: "4.1", text: "hypervisor.qemu = {initrd = '/a', image = ''}"},
-		{shim: "qemu-runtime-rs", release: "4.1", text: "[hypervisor.qemu.factory]\nenable_template = true\n[[hypervisor.qemu.guest_extension_images]]\npath = '/a'"},
+		{shim: "qemu-runtime-rs", release: "4.1",
+			text: "[hypervisor.qemu.factory]\nenable_template = true\n[[hypervisor.qemu.guest_extension_images]]\npath = '/a'"},
 	} {
 		target := Target{Shim: kata.Lookup(tt.shim), Release: kata.ParseRelease(tt.release)}
 		if tt.shipped != "" {
@@ -63,9 +64,11 @@ func TestCheck(t *testing.T) {
 }
 
 func TestTheKubeletsDeviceSocketMovesWithItsRoot(t *testing.T) {
-	in := Input{Path: "/a/b.toml", KubeletRoot: "/var/lib/k0s/kubelet", Shipped: []byte("[hypervisor.qemu]\n[runtime]\npod_resource_api_sock = '/var/lib/kubelet/pod-resources/kubelet.sock'")}
+	in := Input{Path: "/a/b.toml", KubeletRoot: "/var/lib/k0s/kubelet",
+		Shipped: []byte("[hypervisor.qemu]\n[runtime]\npod_resource_api_sock = '/var/lib/kubelet/pod-resources/kubelet.sock'")}
 	config, err := Build(in)
-	if got := string(config.Files["/a/config.d/22-kubelet-root.toml"]); err != nil || !strings.HasSuffix(got, "[runtime]\npod_resource_api_sock = '/var/lib/k0s/kubelet/pod-resources/kubelet.sock'\n") {
+	if got := string(config.Files["/a/config.d/22-kubelet-root.toml"]); err != nil ||
+		!strings.HasSuffix(got, "[runtime]\npod_resource_api_sock = '/var/lib/k0s/kubelet/pod-resources/kubelet.sock'\n") {
 		t.Errorf("got %s, %v", got, err)
 	}
 }

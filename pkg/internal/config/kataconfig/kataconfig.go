@@ -43,7 +43,13 @@ type Input struct {
 
 // InputFor holds what a node spec decides. The caller adds what comes from the payload and the host.
 func InputFor(spec nodespec.Spec, class nodespec.Class) Input {
-	in := Input{Class: class, Path: spec.ConfigPath(class), Debug: spec.Debug || class.Debug, InitData: spec.InitDataOf(class), ShippedDropIns: map[string][]byte{}}
+	in := Input{
+		Class:          class,
+		Path:           spec.ConfigPath(class),
+		Debug:          spec.Debug || class.Debug,
+		InitData:       spec.InitDataOf(class),
+		ShippedDropIns: map[string][]byte{},
+	}
 	if spec.GuestKernelImage != "" {
 		in.Kernel = kata.GuestKernel
 	}
@@ -91,7 +97,8 @@ func Build(in Input) (Config, error) {
 	b := builder{Input: in, shim: in.Class.Shim(), main: resolveTDX(in.Shipped, in.OSRelease), dropIns: map[string][]byte{}}
 	maps.Copy(b.dropIns, in.ShippedDropIns)
 	var err error
-	if b.hypervisor, err = hypervisorName(b.main); err != nil {
+	b.hypervisor, err = hypervisorName(b.main)
+	if err != nil {
 		return Config{}, fmt.Errorf("%s in the payload: %w", path.Base(b.shim.ShippedConfig()), err)
 	}
 	shipped, err := loadAll(b.hypervisor, b.main, b.dropIns)

@@ -49,7 +49,8 @@ func TestStockClassIsAPlainCopy(t *testing.T) {
 	want := Config{
 		Files:    map[string][]byte{"/opt/kata/share/defaults/kata-containers/runtimes/qemu/configuration-qemu.toml": []byte(shipped)},
 		Required: []string{"/opt/kata/bin/qemu", "/opt/kata/image", "/opt/kata/libexec/virtiofsd"},
-		Effect:   Effect{Annotations: []string{"kernel_params"}, Features: result.Features{result.Seccomp: result.Unsupported, result.SELinux: result.Unsupported}},
+		Effect: Effect{Annotations: []string{"kernel_params"},
+			Features: result.Features{result.Seccomp: result.Unsupported, result.SELinux: result.Unsupported}},
 	}
 	want.Boot = Boot{KernelParams: "quiet"}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -62,12 +63,14 @@ func TestEachSettingHasItsDropIn(t *testing.T) {
 		HTTPSProxy: "http://it's:3128", NoProxy: ".svc", ForceGuestPull: true, AllowedAnnotations: []string{"default_memory", "kernel_params"},
 	}})
 	want := map[string]string{
-		"20-debug.toml":         "[hypervisor] [hypervisor.qemu] enable_debug = true [agent] [agent.kata] enable_debug = true debug_console_enabled = true [runtime] enable_debug = true",
-		"22-kubelet-root.toml":  "[runtime] kubelet_root_dir = '/var/lib/k0s/kubelet'",
-		"25-guest-pull.toml":    "[runtime] experimental_force_guest_pull = true",
-		"30-annotations.toml":   "[hypervisor] [hypervisor.qemu] enable_annotations = ['kernel_params', 'default_memory']",
-		"30-kernel-params.toml": `[hypervisor] [hypervisor.qemu] kernel_params = "quiet agent.https_proxy=http://it's:3128 agent.no_proxy=.svc agent.log=debug initcall_debug"`,
-		"40-guest-files.toml":   "[hypervisor] [hypervisor.qemu] image = '' initrd = '/opt/kata/mine'",
+		"20-debug.toml": "[hypervisor] [hypervisor.qemu] enable_debug = true [agent] [agent.kata] " +
+			"enable_debug = true debug_console_enabled = true [runtime] enable_debug = true",
+		"22-kubelet-root.toml": "[runtime] kubelet_root_dir = '/var/lib/k0s/kubelet'",
+		"25-guest-pull.toml":   "[runtime] experimental_force_guest_pull = true",
+		"30-annotations.toml":  "[hypervisor] [hypervisor.qemu] enable_annotations = ['kernel_params', 'default_memory']",
+		"30-kernel-params.toml": `[hypervisor] [hypervisor.qemu] kernel_params = "quiet ` +
+			`agent.https_proxy=http://it's:3128 agent.no_proxy=.svc agent.log=debug initcall_debug"`,
+		"40-guest-files.toml": "[hypervisor] [hypervisor.qemu] image = '' initrd = '/opt/kata/mine'",
 	}
 	if diff := cmp.Diff(want, got); diff != "" || slices.Contains(config.Required, "/opt/kata/image") {
 		t.Errorf("requires %q; drop-ins (-want +got):\n%s", config.Required, diff)
@@ -75,10 +78,11 @@ func TestEachSettingHasItsDropIn(t *testing.T) {
 }
 
 func TestUsersTOMLWinsAndIsExtended(t *testing.T) {
-	config, got := build(t, Input{ShippedDropIns: map[string][]byte{"10-vendor.toml": []byte("[hypervisor.qemu]\nkernel = '/boot/vendor'\n")}, Class: nodespec.Class{
-		NoProxy: ".svc", AllowedAnnotations: []string{"b"},
-		KataConfig: "[hypervisor.qemu]\nkernel_params = 'mine'\nenable_annotations = ['a']\nshared_fs = 'none'\n[runtime]\ndisable_guest_seccomp = false\n",
-	}})
+	config, got := build(t, Input{ShippedDropIns: map[string][]byte{"10-vendor.toml": []byte("[hypervisor.qemu]\nkernel = '/boot/vendor'\n")},
+		Class: nodespec.Class{
+			NoProxy: ".svc", AllowedAnnotations: []string{"b"},
+			KataConfig: "[hypervisor.qemu]\nkernel_params = 'mine'\nenable_annotations = ['a']\nshared_fs = 'none'\n[runtime]\ndisable_guest_seccomp = false\n",
+		}})
 	order := []string{"10-vendor.toml", userDropIn, "60-annotations.toml", "60-kernel-params.toml"}
 	if !slices.Equal(slices.Sorted(maps.Keys(got)), order) || !strings.HasSuffix(got[order[3]], "'mine agent.no_proxy=.svc'") {
 		t.Errorf("got %q", got)

@@ -54,7 +54,9 @@ func (k knownKeys) of(shim kata.Shim) keyTable {
 
 // isReadBy is true for an unknown release.
 func (k key) isReadBy(release kata.Release) bool {
-	return release == 0 || release >= kata.ParseRelease(k.Since) && (k.Until == "" || release <= kata.ParseRelease(k.Until))
+	isAdded := release >= kata.ParseRelease(k.Since)
+	isRemoved := k.Until != "" && release > kata.ParseRelease(k.Until)
+	return release == 0 || isAdded && !isRemoved
 }
 
 var (
@@ -104,7 +106,8 @@ func (t valueType) accepts(value any) bool {
 	case float64:
 		fits = []valueType{"number"}
 	case int64:
-		if fits = []valueType{"number", "integer"}; value >= 0 {
+		fits = []valueType{"number", "integer"}
+		if value >= 0 {
 			fits = append(fits, "count")
 		}
 	case map[string]any:

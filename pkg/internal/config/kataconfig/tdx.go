@@ -3,6 +3,7 @@ package kataconfig
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -26,7 +27,7 @@ func resolveTDX(config []byte, osRelease string) []byte {
 	switch id := osField(osRelease, "ID"); {
 	case id == "ubuntu" && osField(osRelease, "VERSION_ID") >= "24.04":
 		qemu, firmware = "/usr/bin/qemu-system-x86_64", "/usr/share/ovmf/OVMF.fd"
-	case id == "centos" || id == "rhel" || id == "rhcos" || id == "scos":
+	case slices.Contains([]string{"centos", "rhel", "rhcos", "scos"}, id):
 		qemu, firmware = "/usr/libexec/qemu-kvm", "/usr/share/edk2/ovmf/OVMF.inteltdx.fd"
 	default:
 		return config

@@ -42,7 +42,8 @@ func setting(h Host, key string) string {
 func CanRegister(h Host) bool {
 	mode := setting(h, "SELINUX")
 	_, found := h.LookPath("semanage")
-	return found && (Active(h) || mode == "enforcing" || mode == "permissive")
+	bootsWithSELinux := mode == "enforcing" || mode == "permissive"
+	return found && (Active(h) || bootsWithSELinux)
 }
 
 // LocalRules returns the rules that have been added to the host's policy, by anyone, in order.

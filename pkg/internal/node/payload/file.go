@@ -61,7 +61,8 @@ func relativeTarget(name, target string) (string, error) {
 		if part == ".." && descended {
 			return "", faultf("the link %s points to %q, which could leave %s", name, target, hostpath.Kata)
 		}
-		descended = descended || part != ".." && part != "." && part != ""
+		isName := part != ".." && part != "." && part != ""
+		descended = descended || isName
 	}
 	relative := target
 	if path.IsAbs(target) {

@@ -63,7 +63,8 @@ func Open(dir string, overrides Overrides, sink Sink) (*Payload, error) {
 			return nil, err
 		}
 	}
-	if p.overrides, err = overrides.read(); err != nil {
+	p.overrides, err = overrides.read()
+	if err != nil {
 		return nil, err
 	}
 	maps.Copy(p.files, p.overrides)

@@ -126,7 +126,8 @@ func member(header *tar.Header, earlier index) (*File, error) {
 
 func memberPath(name string) (string, error) {
 	clean := path.Join("/", name)
-	if slices.Contains(strings.Split(name, "/"), "..") || path.IsAbs(name) && !inKata(clean) && !strings.HasSuffix(name, "/") {
+	isFileElsewhere := path.IsAbs(name) && !inKata(clean) && !strings.HasSuffix(name, "/")
+	if slices.Contains(strings.Split(name, "/"), "..") || isFileElsewhere {
 		return "", faultf("the member %q leaves %s", name, hostpath.Kata)
 	}
 	if len(name) > maxPath {

@@ -84,7 +84,8 @@ func TestBadMembersAreRefused(t *testing.T) {
 func FuzzMembers(f *testing.F) {
 	f.Add("a/up", "..", "x", "a/up/..", []byte{})
 	f.Add("bin/x", "/opt/kata/share", "bin/x/y", "../..", []byte{})
-	f.Add("a/b", "../c", "c", "/opt/kata", archive(tar.Header{Name: "opt/kata/f"}, tar.Header{Name: "opt/kata/g", Typeflag: tar.TypeLink, Linkname: "opt/kata/f"}))
+	f.Add("a/b", "../c", "c", "/opt/kata", archive(tar.Header{Name: "opt/kata/f"},
+		tar.Header{Name: "opt/kata/g", Typeflag: tar.TypeLink, Linkname: "opt/kata/f"}))
 	f.Fuzz(func(t *testing.T, first, firstTarget, second, secondTarget string, raw []byte) {
 		for _, data := range [][]byte{raw, archive(link(first, firstTarget), link(second, secondTarget))} {
 			if files, err := readArchive(data); err == nil {

@@ -41,7 +41,8 @@ type Outcome struct {
 
 // InBoot leaves out a result from an earlier boot of the node, which proves nothing about this one.
 func (o Outcome) InBoot(bootID string) Outcome {
-	if o.Result != nil && o.Result.BootID != "" && bootID != "" && o.Result.BootID != bootID {
+	knowsBothBoots := o.Result != nil && o.Result.BootID != "" && bootID != ""
+	if knowsBothBoots && o.Result.BootID != bootID {
 		o.Result, o.Fingerprint, o.FinishedAt, o.PayloadID = nil, "", time.Time{}, ""
 	}
 	return o
@@ -125,7 +126,9 @@ func (o *Outcome) readFailure(status *corev1.ContainerStatus, ended *corev1.Cont
 	}
 	backingOff := status.State.Waiting != nil && status.State.Waiting.Reason == "CrashLoopBackOff"
 	recovered := status.State.Running != nil && status.Ready
-	if ended != nil && ended.ExitCode != 0 && !recovered && (backingOff || status.RestartCount >= toleratedRestarts) {
+	failed := ended != nil && ended.ExitCode != 0
+	repeats := backingOff || status.RestartCount >= toleratedRestarts
+	if failed && repeats && !recovered {
 		o.fail(v1beta1.ReasonPodFailed, "container %s keeps failing with exit code %d: %s; see its logs",
 			status.Name, ended.ExitCode, lastLine(ended.Reason+"\n"+ended.Message))
 	}
@@ -135,7 +138,9 @@ func (o *Outcome) readFailure(status *corev1.ContainerStatus, ended *corev1.Cont
 var notInRegistry = regexp.MustCompile(`(?i)manifest unknown|code = NotFound|: not found`)
 
 func isPullFailure(reason string) bool {
-	return slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable", "SignatureValidationFailed"}, reason)
+	return slices.Contains([]string{
+		"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable", "SignatureValidationFailed",
+	}, reason)
 }
 
 // fail keeps the first cause.

@@ -27,7 +27,8 @@ type Probe struct {
 func (c Canary) addProbe(pod *corev1.Pod) {
 	probe := c.container(probeContainer, c.InstallerImage, hostpath.ImageInstaller, "probe", "--result-file", corev1.TerminationMessagePathDefault)
 	if c.Probe.Resource != "" {
-		probe.Command = append(probe.Command, literal("--resource="+string(c.Probe.Resource), "--broker="+c.Probe.Broker.URL, "--broker-ca="+c.Probe.Broker.CAs)...)
+		probe.Command = append(probe.Command,
+			literal("--resource="+string(c.Probe.Resource), "--broker="+c.Probe.Broker.URL, "--broker-ca="+c.Probe.Broker.CAs)...)
 		// The key broker's name must resolve as it does for users' pods.
 		pod.Spec.DNSPolicy = corev1.DNSClusterFirst
 	}
@@ -53,7 +54,8 @@ type ProbeOutcome struct {
 func readProbe(progress CanaryProgress, state corev1.ContainerState) ProbeOutcome {
 	switch progress.Stage {
 	case CanaryImageUnusable, CanaryNotStarted:
-		return ProbeOutcome{Ended: true, Failure: "its container did not start, as when a guest cannot pull the image or fetch its image policy: " + progress.Message}
+		return ProbeOutcome{Ended: true,
+			Failure: "its container did not start, as when a guest cannot pull the image or fetch its image policy: " + progress.Message}
 	case CanarySucceeded, CanaryExitedBadly:
 	default:
 		return ProbeOutcome{}

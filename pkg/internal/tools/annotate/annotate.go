@@ -24,7 +24,8 @@ func Pods(manifest []byte, key string, valueFor func(input.Pod) (string, error))
 		return nil, err
 	}
 	if !utf8.Valid(manifest) || bytes.IndexByte(manifest, 0) >= 0 {
-		if manifest, err = input.Text(manifest); err != nil {
+		manifest, err = input.Text(manifest)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -25,20 +25,23 @@ func annotated(manifest string) (string, error) {
 
 // In each case, «» is around what is added, and ‹› around what goes.
 var cases = map[string]string{
-	"a pod with comments":      "# head\nkind: Pod   # side\nmetadata:\n«  annotations:\n    k: V+/=\n»  # of the name\n  name: 'é'\n\n" + spec + "\n",
-	"other annotations":        "kind: Pod\nmetadata:\n    annotations:\n«        k: V+/=\n»        a: \"1\"\n" + spec,
-	"a template with no meta":  "kind: Job\nspec:\n  template:\n«    metadata:\n      annotations:\n        k: V+/=\n»    " + spec,
-	"a CronJob":                "kind: CronJob\nspec: {jobTemplate: {spec: {template: {«\"metadata\": {\"annotations\": {\"k\": \"V+/=\"}}, »" + spec + "}}}}",
-	"empty braces":             "kind: Pod\nmetadata: {name: é, annotations: {«\"k\": \"V+/=\"»}}\n" + spec,
-	"a key with no value":      "kind: Pod\nmetadata:\n  annotations:« {\"k\": \"V+/=\"}» # later\n" + spec,
-	"a null":                   "kind: Pod\nmetadata:\n  annotations: ‹null›«{\"k\": \"V+/=\"}»\n" + spec,
-	"a plain value":            "kind: Pod\nmetadata:\n  annotations:\n    k: ‹old›«V+/=» # stays\n" + spec,
-	"a quoted value":           "kind: Pod\nmetadata:\n  annotations:\n    k: ‹'old'›«\"V+/=\"»\n" + spec,
-	"a block value":            "kind: Pod\nmetadata:\n  annotations:\n    k: ‹>-\n      old\n      er›«\"V+/=\"»\n    z: b\n" + spec,
-	"a List":                   "kind: List\nitems:\n- «metadata:\n    annotations:\n      k: V+/=\n  »kind: Pod\n  " + spec + "\n- kind: Service\n",
-	"several documents":        "---\nkind: Secret\n---\n---\nkind: Pod\nmetadata: {name: skipped}\n" + spec + "\n--- # last\n«metadata:\n  annotations:\n    k: V+/=\n»kind: Pod\n" + spec + "\n...\n",
-	"JSON":                     "{\n\t\"kind\": \"Pod\",\n\t\"metadata\": {\n\t\t«\"annotations\": {\"k\": \"V+/=\"},\n\t\t»\"name\": \"a\"\n\t},\n\t\"spec\": {\"containers\": [{}]}\n}\n",
-	"an anchor that is shared": "kind: Job\nmetadata: {labels: &l {a: b}}\nspec:\n  template:\n    metadata:\n«      annotations:\n        k: V+/=\n»      labels: *l\n    " + spec,
+	"a pod with comments":     "# head\nkind: Pod   # side\nmetadata:\n«  annotations:\n    k: V+/=\n»  # of the name\n  name: 'é'\n\n" + spec + "\n",
+	"other annotations":       "kind: Pod\nmetadata:\n    annotations:\n«        k: V+/=\n»        a: \"1\"\n" + spec,
+	"a template with no meta": "kind: Job\nspec:\n  template:\n«    metadata:\n      annotations:\n        k: V+/=\n»    " + spec,
+	"a CronJob":               "kind: CronJob\nspec: {jobTemplate: {spec: {template: {«\"metadata\": {\"annotations\": {\"k\": \"V+/=\"}}, »" + spec + "}}}}",
+	"empty braces":            "kind: Pod\nmetadata: {name: é, annotations: {«\"k\": \"V+/=\"»}}\n" + spec,
+	"a key with no value":     "kind: Pod\nmetadata:\n  annotations:« {\"k\": \"V+/=\"}» # later\n" + spec,
+	"a null":                  "kind: Pod\nmetadata:\n  annotations: ‹null›«{\"k\": \"V+/=\"}»\n" + spec,
+	"a plain value":           "kind: Pod\nmetadata:\n  annotations:\n    k: ‹old›«V+/=» # stays\n" + spec,
+	"a quoted value":          "kind: Pod\nmetadata:\n  annotations:\n    k: ‹'old'›«\"V+/=\"»\n" + spec,
+	"a block value":           "kind: Pod\nmetadata:\n  annotations:\n    k: ‹>-\n      old\n      er›«\"V+/=\"»\n    z: b\n" + spec,
+	"a List":                  "kind: List\nitems:\n- «metadata:\n    annotations:\n      k: V+/=\n  »kind: Pod\n  " + spec + "\n- kind: Service\n",
+	"several documents": "---\nkind: Secret\n---\n---\nkind: Pod\nmetadata: {name: skipped}\n" + spec +
+		"\n--- # last\n«metadata:\n  annotations:\n    k: V+/=\n»kind: Pod\n" + spec + "\n...\n",
+	"JSON": "{\n\t\"kind\": \"Pod\",\n\t\"metadata\": {\n" +
+		"\t\t«\"annotations\": {\"k\": \"V+/=\"},\n\t\t»\"name\": \"a\"\n\t},\n\t\"spec\": {\"containers\": [{}]}\n}\n",
+	"an anchor that is shared": "kind: Job\nmetadata: {labels: &l {a: b}}\nspec:\n  template:\n" +
+		"    metadata:\n«      annotations:\n        k: V+/=\n»      labels: *l\n    " + spec,
 }
 
 func without(text, start, end, otherStart, otherEnd string) string {
@@ -71,9 +74,10 @@ func TestUTF16ComesBackAsUTF8(t *testing.T) {
 
 func TestAnEditThatWouldReachFurtherIsRefused(t *testing.T) {
 	for name, manifest := range map[string]string{
-		"annotations that the workload shares": "kind: Job\nmetadata: {annotations: &a {x: b}}\nspec:\n  template:\n    metadata: {annotations: *a}\n    " + spec,
-		"annotations that are merged in":       "kind: Pod\nx: &m {annotations: {a: b}}\nmetadata:\n  <<: *m\n" + spec,
-		"a stream of JSON":                     strings.Repeat(`{"kind": "Pod", "spec": {"containers": [{}]}}`+"\n", 2),
+		"annotations that the workload shares": "kind: Job\nmetadata: {annotations: &a {x: b}}\n" +
+			"spec:\n  template:\n    metadata: {annotations: *a}\n    " + spec,
+		"annotations that are merged in": "kind: Pod\nx: &m {annotations: {a: b}}\nmetadata:\n  <<: *m\n" + spec,
+		"a stream of JSON":               strings.Repeat(`{"kind": "Pod", "spec": {"containers": [{}]}}`+"\n", 2),
 	} {
 		if got, err := annotated(manifest); !errors.Is(err, errByHand) {
 			t.Errorf("%s: got %v:\n%s", name, err, got)

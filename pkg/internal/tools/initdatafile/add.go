@@ -26,13 +26,13 @@ func (s Source) AddTo(manifest []byte, overwrite bool) (edited []byte, notes []s
 			return "", nil
 		}
 		confidential++
-		present, isSet := pod.Annotations[initdata.Annotation]
+		present := pod.Annotations[initdata.Annotation]
 		own, _ := initdata.Decode(present)
 		switch {
 		case own.Text == s.Text:
 			notes = append(notes, name+" has this initdata already")
 			return "", nil
-		case isSet && present != "" && !own.IsGenerated() && !overwrite:
+		case present != "" && !own.IsGenerated() && !overwrite:
 			return "", fmt.Errorf("%s has initdata that someone edited or that another tool wrote, such as genpolicy, and this may be its only copy: "+
 				"make it again from the new settings, or pass --overwrite to lose it", name)
 		}

@@ -47,7 +47,8 @@ func Read(data []byte) (Source, error) {
 	}
 	source, err := checked(initdata.Parse(string(text)))
 	if string(text) != string(data) {
-		source.Warnings = append(source.Warnings, "the digest and the annotation are those of this text as UTF-8 with LF line ends; another tool that encodes the file as it is gets another digest")
+		source.Warnings = append(source.Warnings, "the digest and the annotation are those of this text as UTF-8 with LF line ends; "+
+			"another tool that encodes the file as it is gets another digest")
 	}
 	return source, err
 }
@@ -102,7 +103,8 @@ func fromObjects(data []byte) (Source, error) {
 	}
 	pods, err := input.Pods(data)
 	if len(pods) == 0 {
-		return Source{}, fmt.Errorf("found no initdata; the input holds %s: give a CcRuntime, a workload that has the annotation, the annotation's value, or the TOML", input.Describe(objects))
+		return Source{}, fmt.Errorf("found no initdata; the input holds %s: "+
+			"give a CcRuntime, a workload that has the annotation, the annotation's value, or the TOML", input.Describe(objects))
 	} else if err != nil {
 		return Source{}, err
 	}

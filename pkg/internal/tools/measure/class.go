@@ -33,11 +33,13 @@ func FindClass(resolved resolve.Resolved, name string) (Class, error) {
 	for _, class := range resolved.Spec.Classes {
 		switch tee := class.Shim().TEE; {
 		case tee == result.SNP:
-			if names = append(names, class.Name); name == "" || name == class.Name {
+			names = append(names, class.Name)
+			if name == "" || name == class.Name {
 				spec.Classes = append(spec.Classes, class)
 			}
 		case tee == result.TDX && name == class.Name:
-			return Class{}, fmt.Errorf("%s is a TDX class, whose values cannot be computed here: read them on a machine that you trust, and give them to `ccruntime trustee --tdx`", name)
+			return Class{}, fmt.Errorf("%s is a TDX class, whose values cannot be computed here: "+
+				"read them on a machine that you trust, and give them to `ccruntime trustee --tdx`", name)
 		}
 	}
 	switch {
@@ -48,10 +50,14 @@ func FindClass(resolved resolve.Resolved, name string) (Class, error) {
 	}
 	var loose []error
 	for _, image := range [][2]string{
-		{"payloadImage", spec.PayloadImage}, {"runtimeImage", spec.RuntimeImage}, {"guestKernelImage", spec.GuestKernelImage}, {"guestInitrdImage", spec.GuestInitrdImage},
+		{"payloadImage", spec.PayloadImage},
+		{"runtimeImage", spec.RuntimeImage},
+		{"guestKernelImage", spec.GuestKernelImage},
+		{"guestInitrdImage", spec.GuestInitrdImage},
 	} {
 		if field, reference := image[0], image[1]; reference != "" && !strings.Contains(reference, "@") {
-			loose = append(loose, fmt.Errorf("spec.config.%s: a tag can move, so its guest cannot be measured: name the image by digest, as in %s@sha256:DIGEST", field, reference))
+			loose = append(loose, fmt.Errorf("spec.config.%s: a tag can move, so its guest cannot be measured: "+
+				"name the image by digest, as in %s@sha256:DIGEST", field, reference))
 		}
 	}
 	return Class{spec.Classes[0], spec}, errors.Join(loose...)
@@ -80,7 +86,8 @@ func (c Class) Measure(files Files, launch Launch) (Report, error) {
 		if name == "" {
 			continue
 		}
-		if contents[i], err = files.ReadFile(name); err != nil {
+		contents[i], err = files.ReadFile(name)
+		if err != nil {
 			return Report{}, fmt.Errorf("%s: %w: if the nodes have that file, give the guest with --firmware and --kernel", c.Name, err)
 		}
 	}
@@ -98,11 +105,13 @@ func (c Class) boot(files Files) (kataconfig.Boot, error) {
 	in, shipped := kataconfig.InputFor(c.Spec, c.Class), c.Shim().ShippedConfig()
 	in.Release = c.Spec.KataRelease()
 	var err error
-	if in.Shipped, err = files.ReadFile(shipped); err != nil {
+	in.Shipped, err = files.ReadFile(shipped)
+	if err != nil {
 		return kataconfig.Boot{}, fmt.Errorf("%w: use a payload that has the shim %s", err, c.Shim().Name)
 	}
 	for _, name := range files.Glob(kataconfig.DropInDir(shipped) + "/*.toml") {
-		if in.ShippedDropIns[path.Base(name)], err = files.ReadFile(name); err != nil {
+		in.ShippedDropIns[path.Base(name)], err = files.ReadFile(name)
+		if err != nil {
 			return kataconfig.Boot{}, err
 		}
 	}
@@ -120,10 +129,14 @@ var verityHash = regexp.MustCompile(`\b(root_hash|salt)=(\w+)`)
 func missingWords(boot kataconfig.Boot, commandLine string) (missing []string) {
 	words := strings.Fields(commandLine)
 	for word := range strings.FieldsSeq(boot.KernelParams) {
+		if slices.Contains(words, word) {
+			continue
+		}
 		// A proxy's address may hold a password, and so is not quoted.
-		if name, _, _ := strings.Cut(word, "="); !slices.Contains(words, word) && strings.Contains(word, "@") {
+		if strings.Contains(word, "@") {
+			name, _, _ := strings.Cut(word, "=")
 			missing = append(missing, "the class's "+name)
-		} else if !slices.Contains(words, word) {
+		} else {
 			missing = append(missing, word)
 		}
 	}

@@ -47,7 +47,8 @@ func ParseVCPUs(text string) (VCPUs, error) {
 	}
 	first, firstErr := strconv.Atoi(from)
 	last, lastErr := strconv.Atoi(to)
-	if firstErr != nil || lastErr != nil || first < 1 || last < first || last > maxVCPUs {
+	isInRange := 1 <= first && first <= last && last <= maxVCPUs
+	if firstErr != nil || lastErr != nil || !isInRange {
 		return VCPUs{}, fmt.Errorf("%q is not a count from 1 to %d, or a range such as 1-8", text, maxVCPUs)
 	}
 	return VCPUs{first, last}, nil
@@ -83,11 +84,15 @@ func (l Launch) Warnings() (warnings []string) {
 		holds   bool
 		warning string
 	}{
-		{strings.Contains(l.CommandLine, "initrd=initrd"), "the firmware adds initrd=initrd after the line is measured: remove it, unless you know that Kata passes it"},
-		{strings.Contains(l.CommandLine, result.HiddenLogin), "the canary has hidden a proxy's login as " + result.HiddenLogin + ": put it back, or no guest will match"},
+		{strings.Contains(l.CommandLine, "initrd=initrd"),
+			"the firmware adds initrd=initrd after the line is measured: remove it, unless you know that Kata passes it"},
+		{strings.Contains(l.CommandLine, result.HiddenLogin),
+			"the canary has hidden a proxy's login as " + result.HiddenLogin + ": put it back, or no guest will match"},
 		{strings.ContainsAny(l.CommandLine, "\r\n"), "the command line has a line end in it, which is measured too: remove it, or no guest will match"},
-		{strings.Contains(l.CommandLine, "agent.debug_console"), "the command line turns on the debug console, through which the host can ask for a shell in the guest: give such a guest no real secret"},
-		{cpuLimit.MatchString(l.CommandLine) && !l.CountsCPUs && l.VCPUs.First != l.VCPUs.Last, "Kata sets nr_cpus to the number of vCPUs: measure each count with its own command line, or use -f and --class"},
+		{strings.Contains(l.CommandLine, "agent.debug_console"),
+			"the command line turns on the debug console, through which the host can ask for a shell in the guest: give such a guest no real secret"},
+		{cpuLimit.MatchString(l.CommandLine) && !l.CountsCPUs && l.VCPUs.First != l.VCPUs.Last,
+			"Kata sets nr_cpus to the number of vCPUs: measure each count with its own command line, or use -f and --class"},
 	} {
 		if check.holds {
 			warnings = append(warnings, check.warning)

@@ -65,12 +65,14 @@ func (m *Mirror) keptSets(store layout.Path, earlier, sets []*Set) (kept []*Set,
 		if at := slices.IndexFunc(sets, func(s *Set) bool { return s.CcRuntime.Name == name }); at >= 0 {
 			m.progress.say("Replacing the directory's earlier copy of CcRuntime %s", name)
 			if old.hasSignatures() && !sets[at].hasSignatures() {
-				m.progress.say("warning: that copy of CcRuntime %s had signatures, and the new one has none: to copy them, run the command again with --signatures", name)
+				m.progress.say("warning: that copy of CcRuntime %s had signatures, and the new one has none: "+
+					"to copy them, run the command again with --signatures", name)
 			}
 			continue
 		}
 		if err := old.open(store); err != nil {
-			return nil, fmt.Errorf("the directory also holds CcRuntime %s, which is damaged: %w; add its file with -f to repair it, or use a new directory", name, err)
+			return nil, fmt.Errorf("the directory also holds CcRuntime %s, which is damaged: %w; "+
+				"add its file with -f to repair it, or use a new directory", name, err)
 		}
 		m.progress.say("Keeping CcRuntime %s, which the directory already holds", name)
 		kept = append(kept, old)
@@ -173,12 +175,14 @@ func (s *Set) open(store layout.Path) error {
 	}
 	for i := range s.Images {
 		image := &s.Images[i]
-		if image.content, err = find(image.Digest, image.Source); err != nil {
+		image.content, err = find(image.Digest, image.Source)
+		if err != nil {
 			return err
 		}
 		for j := range image.Signatures {
 			signature := &image.Signatures[j]
-			if signature.content, err = find(signature.Digest, "a signature of "+image.Source); err != nil {
+			signature.content, err = find(signature.Digest, "a signature of "+image.Source)
+			if err != nil {
 				return err
 			}
 		}

@@ -29,7 +29,8 @@ func installed(t *testing.T, cr *v1beta1.CcRuntime, image v1.Image) map[string]s
 	resolved, _ := resolve.Resolve(cr)
 	check(t, payload.WriteEntries(inputs, append(entriesOf(t, image), payload.File("spec.json", string(resolved.Spec.Encode())))))
 	var out bytes.Buffer
-	args := []string{"apply", "--no-restart", "--root", root, "--runtime", "containerd://2.2.1", "--payload", inputs, "--spec", filepath.Join(inputs, "spec.json")}
+	args := []string{"apply", "--no-restart", "--root", root, "--runtime", "containerd://2.2.1",
+		"--payload", inputs, "--spec", filepath.Join(inputs, "spec.json")}
 	if nodecli.Run(t.Context(), args, &out, io.Discard) != 0 || bytes.Contains(out.Bytes(), []byte(`"reason"`)) {
 		t.Fatalf("not every class was installed: %s", &out)
 	}

@@ -24,9 +24,10 @@ type Target struct{ prefix string }
 func ParseTarget(text string) (Target, error) {
 	prefix := strings.TrimSuffix(strings.TrimPrefix(text, "docker://"), "/")
 	host, _, _ := strings.Cut(prefix, "/")
-	// A bare word would mean Docker Hub, which nobody who mirrors intends.
 	_, err := name.NewRepository(prefix+"/image", name.StrictValidation)
-	if err != nil || !strings.ContainsAny(host, ".:") || strings.HasPrefix(host, ".") || strings.Contains(prefix, "//") {
+	// A bare word would mean Docker Hub, which nobody who mirrors intends.
+	isHostName := strings.ContainsAny(host, ".:") && !strings.HasPrefix(host, ".")
+	if err != nil || !isHostName || strings.Contains(prefix, "//") {
 		return Target{}, fmt.Errorf("%q is not a registry with an optional path and no tag, such as mirror.example.com:5000/kata", text)
 	}
 	return Target{prefix}, nil
@@ -100,7 +101,8 @@ func (s *Set) Manifests(target Target, keepNames bool) (ccRuntime, mirrorSet []b
 			*fields[image.Field] = v1beta1.ImageReference(repository + "@" + image.Digest.String())
 		}
 	}
-	if ccRuntime, err = yaml.Marshal(pinned); err != nil {
+	ccRuntime, err = yaml.Marshal(pinned)
+	if err != nil {
 		return nil, nil, err
 	}
 	mirrorSet, err = encodeMirrorSet("ccruntime-"+names.Owner(pinned.Name), mirrors)

@@ -120,7 +120,8 @@ func TestACopyKeepsEveryArchitectureAndTheDigest(t *testing.T) {
 		t.Run(way, func(t *testing.T) {
 			s := newSite(t, index)
 			set := s.set(t)
-			if dir := t.TempDir(); way == "directory" {
+			dir := t.TempDir()
+			if way == "directory" {
 				check(t, s.Save(t.Context(), dir, set))
 				s.source.Stop()
 				set = must(s.Load(dir))[0]
@@ -268,7 +269,8 @@ spec:
 	}
 
 	set.CcRuntime.Spec.Config.InstallCmd = []string{"/install"}
-	if pinned, _, err = set.Manifests(target, false); err != nil || bytes.Contains(pinned, []byte("installerImage")) {
+	pinned, _, err = set.Manifests(target, false)
+	if err != nil || bytes.Contains(pinned, []byte("installerImage")) {
 		t.Errorf("a custom payload is refused if it has installerImage: %v\n%s", err, pinned)
 	}
 }

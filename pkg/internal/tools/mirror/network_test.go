@@ -48,7 +48,8 @@ func (s *site) copyBy(t *testing.T, way string) {
 	ctx, target := limited(t), must(ParseTarget(s.target.Host+"/site"))
 	set, err := s.Find(ctx, s.cr, "")
 	check(t, err)
-	if dir := t.TempDir(); way == "directory" {
+	dir := t.TempDir()
+	if way == "directory" {
 		check(t, s.Save(ctx, dir, set))
 		set = must(s.Load(dir))[0]
 	}

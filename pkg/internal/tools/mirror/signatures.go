@@ -65,7 +65,8 @@ func (m *Mirror) ReportSignatures(set *Set) {
 }
 
 func (m *Mirror) warnOfSlimSignatures(image *Image) {
-	m.progress.say("warning: --slim gives %s a new digest, which its signatures do not cover, so they are not copied: sign the copy yourself, or leave out --slim", image.Source)
+	m.progress.say("warning: --slim gives %s a new digest, which its signatures do not cover, so they are not copied: "+
+		"sign the copy yourself, or leave out --slim", image.Source)
 }
 
 func (m *Mirror) reportSignatures(image *Image, ifUnsigned string) {
@@ -204,7 +205,8 @@ func (m *Mirror) pushSignature(ctx context.Context, pusher *remote.Pusher, repos
 		return err
 	}
 	if foreign {
-		m.progress.say("warning: %s holds signatures that the source lacks, so it was left as it is: to replace it, delete that tag and run the command again", tag)
+		m.progress.say("warning: %s holds signatures that the source lacks, so it was left as it is: "+
+			"to replace it, delete that tag and run the command again", tag)
 		return nil
 	}
 	return pusher.Push(ctx, tag, signature.content)

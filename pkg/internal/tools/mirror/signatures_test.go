@@ -134,7 +134,8 @@ func TestSignaturesReachTheTarget(t *testing.T) {
 			bundle := s.attach(t, sbom, "the SBOM's signature")
 
 			set := s.signedSet(t)
-			if dir := t.TempDir(); way.directory {
+			dir := t.TempDir()
+			if way.directory {
 				check(t, s.Save(t.Context(), dir, set))
 				// Saving another CcRuntime must not drop them.
 				check(t, s.Save(t.Context(), dir, s.setNamed(t, "other")))

@@ -86,7 +86,8 @@ func (s slimmer) rebuild(content artifact, architectures []string) (artifact, er
 			return err
 		}
 		// This also skips build attestations (platform unknown/unknown), which describe the full image.
-		if platform = cmp.Or(platform, config.Platform()); platform == nil || platform.OS != "linux" {
+		platform = cmp.Or(platform, config.Platform())
+		if platform == nil || platform.OS != "linux" {
 			return nil
 		}
 		offered = append(offered, platform.Architecture)

@@ -65,10 +65,12 @@ func baseNames(t *testing.T, content artifact) string {
 
 func TestSlimKeepsOnlyWhatTheClassesNeed(t *testing.T) {
 	for layout, want := range map[payload.Layout]string{
-		payload.Tree: "OVMF.inteltdx.fd VERSION bios-256k.bin bios.bin config-guest-pulling.toml configuration-qemu-tdx.toml containerd-nydus-grpc containerd-shim-kata-v2 " +
+		payload.Tree: "OVMF.inteltdx.fd VERSION bios-256k.bin bios.bin config-guest-pulling.toml " +
+			"configuration-qemu-tdx.toml containerd-nydus-grpc containerd-shim-kata-v2 " +
 			"kata-containers-confidential.img kata-monitor kata-runtime kata-ubuntu-noble-confidential.image kvmvapic.bin " +
 			"nydus-overlayfs nydus-snapshotter.service qemu-system-x86_64 vmlinuz-6.18.1.0.0 vmlinuz.container",
-		payload.Tarballs: "config-guest-pulling.toml containerd-nydus-grpc kata-static-kernel kata-static-ovmf-tdx kata-static-qemu kata-static-rootfs-image-confidential " +
+		payload.Tarballs: "config-guest-pulling.toml containerd-nydus-grpc kata-static-kernel " +
+			"kata-static-ovmf-tdx kata-static-qemu kata-static-rootfs-image-confidential " +
 			"kata-static-shim-v2-go nydus-overlayfs nydus-snapshotter.service shim-components.json versions.yaml",
 	} {
 		t.Run(string(layout), func(t *testing.T) {
@@ -127,7 +129,8 @@ func TestSlimArchitectures(t *testing.T) {
 	if got := platforms(); !slices.Equal(got, []string{"linux/amd64", "linux/s390x"}) || strings.Contains(s.output.String(), "warning") {
 		t.Errorf("got %q\n%s", got, &s.output)
 	}
-	if got := platforms("s390x"); !slices.Equal(got, []string{"linux/s390x"}) || !strings.Contains(s.output.String(), "warning: the payload has no kata-qemu-snp") {
+	if got := platforms("s390x"); !slices.Equal(got, []string{"linux/s390x"}) ||
+		!strings.Contains(s.output.String(), "warning: the payload has no kata-qemu-snp") {
 		t.Errorf("got %q\n%s", got, &s.output)
 	}
 	wantError(t, s.Slim(t.Context(), s.set(t), []string{"x86_64"}, t.TempDir()), "choose --arch from amd64, s390x")

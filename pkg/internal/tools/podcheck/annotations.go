@@ -33,11 +33,13 @@ func (r *request) checkPodPolicy(cluster Cluster, problems *findings) {
 			continue
 		}
 		if cluster.PoliciesAreHidden {
-			problems.add(Unknown, key, "is refused unless %s allows it by name, and you may not list the ValidatingAdmissionPolicies that would tell", r.class.Name)
+			problems.add(Unknown, key, "is refused unless %s allows it by name, and you may not list the ValidatingAdmissionPolicies that would tell",
+				r.class.Name)
 		}
 		for i := range cluster.Policies {
 			if allowed, isCovered := podpolicy.Read(&cluster.Policies[i])[r.class.Name]; isCovered && !slices.Contains(allowed, key) {
-				problems.add(No, key, "can weaken the sandbox, so the API server refuses the pod: remove it, or add it to the allowedAnnotations of %s in the CcRuntime", r.class.Handler)
+				problems.add(No, key, "can weaken the sandbox, so the API server refuses the pod: "+
+					"remove it, or add it to the allowedAnnotations of %s in the CcRuntime", r.class.Handler)
 			}
 		}
 	}
@@ -119,11 +121,13 @@ func (c *nodeCheck) crioAllows(key string) bool {
 	case len(activeAllowing) > 0 && len(activeAllowing) == len(active):
 		return true
 	case len(activeAllowing) > 0:
-		c.add(Unknown, key, "the pod activates the workloads %s, of which CRI-O picks one at random: activate only %s", strings.Join(active, " and "), activeAllowing[0])
+		c.add(Unknown, key, "the pod activates the workloads %s, of which CRI-O picks one at random: activate only %s",
+			strings.Join(active, " and "), activeAllowing[0])
 	case len(activators) > 0:
 		c.add(answer, key, "CRI-O %s it, because the pod activates no workload that allows it: add the annotation %s", verb, strings.Join(activators, " or "))
 	case !c.knowsWorkloads():
-		c.add(Unknown, key, "it is unknown which workloads the node's CRI-O has; the pod needs the activation annotation of one that allows it, such as io.openshift.builder on OpenShift")
+		c.add(Unknown, key, "it is unknown which workloads the node's CRI-O has; "+
+			"the pod needs the activation annotation of one that allows it, such as io.openshift.builder on OpenShift")
 	default:
 		c.add(answer, key, "CRI-O %s it, because no workload allows it: %s", verb, c.workloadAdvice(key))
 	}
@@ -132,7 +136,8 @@ func (c *nodeCheck) crioAllows(key string) bool {
 
 // knowsWorkloads tells a report that lists none from one that could not list them.
 func (c *nodeCheck) knowsWorkloads() bool {
-	complete := c.reported && c.report.OK && !c.report.Truncated && c.report.Action != result.Preflight
+	succeeded := c.reported && c.report.OK
+	complete := succeeded && !c.report.Truncated && c.report.Action != result.Preflight
 	return complete || len(c.report.Workloads) > 0
 }
 

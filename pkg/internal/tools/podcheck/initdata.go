@@ -60,7 +60,8 @@ func (c *nodeCheck) checkInitData() {
 		}
 	}
 	if _, replaces := c.Annotations[policyAnnotation]; replaces && effective.FixedPolicy {
-		c.add(No, policyAnnotation, "the agent policy in the pod's initdata refuses to be replaced, so no sandbox starts: put this policy in the initdata instead")
+		c.add(No, policyAnnotation, "the agent policy in the pod's initdata refuses to be replaced, so no sandbox starts: "+
+			"put this policy in the initdata instead")
 	}
 }
 

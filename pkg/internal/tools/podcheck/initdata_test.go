@@ -35,7 +35,8 @@ func TestAPodThatCannotAttestDoesNotFit(t *testing.T) {
 			r.InitData, r.Classes[0].InitData, r.Classes[0].Annotations = initdata.Describe(ours.Text), tt.delivery, []string{initdata.Setting}
 		}
 		verdict := Check(job(t, tt.annotations, tt.spec+inKata), Cluster{Nodes: []corev1.Node{node("a", attesting)}, Classes: classes})
-		if text := verdict.Text(); verdict.Fits != tt.want || !strings.Contains(text, tt.words) || tt.words == "" && len(verdict.Notes) > 0 {
+		hasUnwantedNotes := tt.words == "" && len(verdict.Notes) > 0
+		if text := verdict.Text(); verdict.Fits != tt.want || !strings.Contains(text, tt.words) || hasUnwantedNotes {
 			t.Errorf("%s: got %s:\n%s", name, verdict.Fits, text)
 		}
 	}

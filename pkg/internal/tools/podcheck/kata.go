@@ -30,7 +30,8 @@ func (r *request) checkKataRequest(problems *findings) {
 		problems.add(No, "hostNetwork", "a Kata pod runs in a VM, which cannot use the host's network: remove it, or use another class")
 	}
 	if _, set := r.Annotations[kata.ConfigPathAnnotation]; set {
-		problems.add(No, kata.ConfigPathAnnotation, "would replace the class's Kata configuration, so containerd drops it and Kata 4.0 ignores it: make a class with the settings that you need")
+		problems.add(No, kata.ConfigPathAnnotation, "would replace the class's Kata configuration, so containerd drops it and Kata 4.0 ignores it: "+
+			"make a class with the settings that you need")
 	}
 }
 
@@ -87,7 +88,8 @@ func (r *request) hardwareNotes(shim kata.Shim) []string {
 	case shim.NeedsGPU() && !r.asksFor(vmGPU) && !r.asksFor(containerGPU):
 		return []string{"the pod asks for no " + string(vmGPU) + ", so it gets a GPU only if it asks for one by its model's name"}
 	case !shim.NeedsKVM() && !r.asksFor(fleet.PeerPodVMs):
-		return []string{"unless the peer-pods webhook gives the pod a " + string(fleet.PeerPodVMs) + ", nothing limits the cloud's VMs; and this class does not prove that they have a TEE"}
+		return []string{"unless the peer-pods webhook gives the pod a " + string(fleet.PeerPodVMs) + ", nothing limits the cloud's VMs; " +
+			"and this class does not prove that they have a TEE"}
 	}
 	return nil
 }

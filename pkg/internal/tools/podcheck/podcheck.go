@@ -132,7 +132,8 @@ func Check(pod input.Pod, cluster Cluster) Verdict {
 	}
 	slices.SortFunc(verdict.Nodes, func(a, b NodeVerdict) int { return strings.Compare(a.Name, b.Name) })
 	slices.Sort(offerUserNamespaces)
-	verdict.Notes = slices.Concat(r.userNamespaceNotes(offerUserNamespaces), r.hardwareNotes(shimOf(r.class.Handler, reports...)), initDataNotes, r.replacementNotes(reports))
+	verdict.Notes = slices.Concat(r.userNamespaceNotes(offerUserNamespaces),
+		r.hardwareNotes(shimOf(r.class.Handler, reports...)), initDataNotes, r.replacementNotes(reports))
 	return verdict
 }
 

@@ -48,9 +48,11 @@ func node(name string, changes ...change) corev1.Node {
 	n.Status.NodeInfo = corev1.NodeSystemInfo{ContainerRuntimeVersion: "cri-o://1.29.5", KubeletVersion: "v1.29.5+29c95f3"}
 	report := result.Report{Result: result.Result{
 		Version: 1, Action: result.Verify, OK: true,
-		Features: result.Features{result.Seccomp: result.Supported, result.SELinux: result.Supported, result.AppArmor: result.Unsupported, result.Sysctls: result.Supported},
+		Features: result.Features{result.Seccomp: result.Supported, result.SELinux: result.Supported,
+			result.AppArmor: result.Unsupported, result.Sysctls: result.Supported},
 		Classes: []result.Class{
-			{Name: "kata-qemu", Ready: true, Annotations: []string{"enable_iommu", "default_.*"}, Features: result.Features{result.Seccomp: result.Unsupported}},
+			{Name: "kata-qemu", Ready: true, Annotations: []string{"enable_iommu", "default_.*"},
+				Features: result.Features{result.Seccomp: result.Unsupported}},
 			{Name: "kata-qemu-tdx", Reason: result.NoTEE, Message: "enable TDX"},
 		},
 		UnsafeSysctls:      &[]string{"kernel.msg*"},
@@ -145,8 +147,10 @@ func TestAnswers(t *testing.T) {
 		{"a guest pull that containerd 2.1 does on the host", handlerAnnotation + ": kata", inKata, withNydus("2.1.4-k3s1"), No, "set it to kata-qemu"},
 		{"a guest pull that containerd 2.2 may do on the host", "", inKata, withNydus("2.2.1"), Unknown, "may pull"},
 		{"a guest pull with the annotation", handlerAnnotation + ": kata-qemu", inKata, withNydus("1.7.27"), Yes, ""},
-		{"a container's GPU in a VM", "", "containers: [{resources: {limits: {nvidia.com/gpu: 1}}}], " + inKata, madeFrom("qemu-nvidia-gpu"), No, "nvidia.com/pgpu"},
-		{"a peer pod with no adaptor", "", inKata, func(n *corev1.Node, r *result.Report) { n.Labels, r.Classes[0].Shim = nil, "remote" }, No, "peer-pods adaptor"},
+		{"a container's GPU in a VM", "",
+			"containers: [{resources: {limits: {nvidia.com/gpu: 1}}}], " + inKata, madeFrom("qemu-nvidia-gpu"), No, "nvidia.com/pgpu"},
+		{"a peer pod with no adaptor", "", inKata,
+			func(n *corev1.Node, r *result.Report) { n.Labels, r.Classes[0].Shim = nil, "remote" }, No, "peer-pods adaptor"},
 		{"an annotation that the class allows", "io.kubernetes.cri-o.Devices: a", inKata, func(_ *corev1.Node, r *result.Report) {
 			r.Classes[0].CRIOAnnotations = []string{"io.kubernetes.cri-o.Devices"}
 		}, Yes, ""},
@@ -171,7 +175,8 @@ func TestAnswers(t *testing.T) {
 
 		{"hostUsers where nothing says", "", "hostUsers: false", containerd16, Unknown, "user namespaces"},
 		{"hostUsers by the kubelet", "", "hostUsers: false", listing("v1.33.0"), Yes, ""},
-		{"hostUsers by the report", "", "hostUsers: false", func(_ *corev1.Node, r *result.Report) { r.Features[result.UserNamespaces] = result.Supported }, Yes, ""},
+		{"hostUsers by the report", "", "hostUsers: false",
+			func(_ *corev1.Node, r *result.Report) { r.Features[result.UserNamespaces] = result.Supported }, Yes, ""},
 		{"hostUsers goes by the handler", "", "hostUsers: false, " + inKata, listing("v1.33.0"), No, "kata-qemu does not support user namespaces"},
 		{"hostUsers with a host namespace", "", "hostUsers: false, hostPID: true", listing("v1.33.0"), No, "hostPID"},
 		{"read-only mounts", "", readOnly, listing("v1.33.0"), Yes, ""},
@@ -180,10 +185,12 @@ func TestAnswers(t *testing.T) {
 		{"seccomp", "", seccomp, asIs, Yes, ""},
 		{"seccomp with no report", "", seccomp, unreported, Unknown, "supports seccomp"},
 		{"seccomp that Kata drops", "", seccomp + ", " + inKata, asIs, No, "disable_guest_seccomp = false"},
-		{"seccomp that the container opts out of", "", seccomp + ", containers: [{securityContext: {seccompProfile: {type: Unconfined}}}]", unreported, Yes, ""},
+		{"seccomp that the container opts out of", "",
+			seccomp + ", containers: [{securityContext: {seccompProfile: {type: Unconfined}}}]", unreported, Yes, ""},
 		{"a profile on the node", "", "securityContext: {seccompProfile: {type: Localhost, localhostProfile: a.json}}", asIs, Unknown, "a.json"},
 		{"SELinux in a guest", "", "securityContext: {seLinuxOptions: {type: a_t}}, " + inKata, asIs, Unknown, "disable_guest_selinux"},
-		{"AppArmor of an init container", "", "initContainers: [{securityContext: {appArmorProfile: {type: RuntimeDefault}}}]", asIs, No, "AppArmor turned off"},
+		{"AppArmor of an init container", "", "initContainers: [{securityContext: {appArmorProfile: {type: RuntimeDefault}}}]",
+			asIs, No, "AppArmor turned off"},
 		{"AppArmor by annotation, in Kata", "container.apparmor.security.beta.kubernetes.io/main: runtime/default", inKata,
 			func(_ *corev1.Node, r *result.Report) { r.Features[result.AppArmor] = result.Supported }, No, "Kata guest"},
 
@@ -288,7 +295,8 @@ func TestThePodsAnswerIsThatOfItsBestNode(t *testing.T) {
 }
 
 func TestAHintNeverLeadsFromAConfidentialClassToAnother(t *testing.T) {
-	offered := []nodev1.RuntimeClass{ownClass("kata-clh", "kata-clh"), ownClass("kata-qemu", "kata-qemu"), ownClass("kata-qemu-snp", "kata-qemu-snp"), ownClass("kata-tdy", "kata-qemu")}
+	offered := []nodev1.RuntimeClass{ownClass("kata-clh", "kata-clh"), ownClass("kata-qemu", "kata-qemu"),
+		ownClass("kata-qemu-snp", "kata-qemu-snp"), ownClass("kata-tdy", "kata-qemu")}
 	for name, hint := range map[string]string{
 		"kata-tdx": "add it", "kata-qemu-tdx": "add it", "kata-qemu-se": "add it", "kata-cc": "add it",
 		"kata-qemu-spn": "did you mean kata-qemu-snp?", "kata-qmeu": "did you mean kata-qemu?",

@@ -23,7 +23,8 @@ var idMappings = regexp.MustCompile(`^[0-9]+:[0-9]+:[0-9]+([,:][0-9]+:[0-9]+:[0-
 func (r *request) wantsOwnUsers() bool { return r.Spec.HostUsers != nil && !*r.Spec.HostUsers }
 
 func (r *request) checkUserNamespaceRequest(problems *findings) {
-	if r.wantsOwnUsers() && (r.Spec.HostNetwork || r.Spec.HostPID || r.Spec.HostIPC) {
+	sharesHostNamespace := r.Spec.HostNetwork || r.Spec.HostPID || r.Spec.HostIPC
+	if r.wantsOwnUsers() && sharesHostNamespace {
 		problems.add(No, "hostUsers", "cannot be false together with hostNetwork, hostPID or hostIPC")
 	}
 	for _, key := range userNamespaceAnnotations {
@@ -106,13 +107,15 @@ func (r *request) userNamespaceNotes(offering []string) []string {
 	}
 	var notes []string
 	if slices.ContainsFunc(r.securityContexts(), func(c corev1.SecurityContext) bool { return !valueOf(c.AllowPrivilegeEscalation) }) {
-		notes = append(notes, "Setuid programs such as sudo need privilege escalation, in a user namespace too. Set allowPrivilegeEscalation: true, and use an SCC that allows it: nonroot does, nonroot-v2 and restricted-v2 do not.")
+		notes = append(notes, "Setuid programs such as sudo need privilege escalation, in a user namespace too. "+
+			"Set allowPrivilegeEscalation: true, and use an SCC that allows it: nonroot does, nonroot-v2 and restricted-v2 do not.")
 	}
 	switch {
 	case annotated && r.wantsOwnUsers():
 		notes = append(notes, "hostUsers: false overrides the userns-mode annotation, which can be removed.")
 	case annotated && len(offering) > 0:
-		notes = append(notes, fmt.Sprintf("The userns-mode annotation is deprecated. hostUsers: false needs no workload, and is offered by %s.", phrase.First(namesShown, offering)))
+		notes = append(notes, fmt.Sprintf("The userns-mode annotation is deprecated. hostUsers: false needs no workload, and is offered by %s.",
+			phrase.First(namesShown, offering)))
 	}
 	return notes
 }

@@ -34,7 +34,8 @@ func ParseKey(text []byte) (Key, error) {
 	}
 	private, _ := key.(*ecdsa.PrivateKey)
 	if private == nil || private.Curve != elliptic.P256() {
-		return Key{}, errors.New("is not a private P-256 key, as PEM with no passphrase or as a JWK: make one with `openssl ecparam -genkey -name prime256v1 -noout`")
+		return Key{}, errors.New("is not a private P-256 key, as PEM with no passphrase or as a JWK: " +
+			"make one with `openssl ecparam -genkey -name prime256v1 -noout`")
 	}
 	return Key{private}, nil
 }

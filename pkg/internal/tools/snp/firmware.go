@@ -62,12 +62,14 @@ func readFirmware(image []byte) (firmware, error) {
 	}
 	f := firmware{image: image, resetAddress: entries[resetEntry], hashTableAddress: entries[hashTableEntry]}
 	var err error
-	if f.sections, err = readSections(image, int(entries[metadataEntry])); err != nil {
+	f.sections, err = readSections(image, int(entries[metadataEntry]))
+	if err != nil {
 		return firmware{}, err
 	}
 	hasRoom := f.hashTableAddress != 0 && f.hashTableAddress%pageSize+hashTableSize <= pageSize
 	if !hasRoom || !slices.ContainsFunc(f.sections, func(s section) bool { return s.Kind == sectionKernelHashes && s.Size == pageSize }) {
-		return firmware{}, errors.New("it has no place for the kernel's hashes, so a launch digest would not cover the kernel: give a build of AmdSevX64, such as share/ovmf/AMDSEV.fd")
+		return firmware{}, errors.New("it has no place for the kernel's hashes, so a launch digest would not cover the kernel: " +
+			"give a build of AmdSevX64, such as share/ovmf/AMDSEV.fd")
 	}
 	return f, nil
 }
@@ -90,7 +92,8 @@ func readTable(image []byte) map[guid]uint32 {
 	entries := map[guid]uint32{}
 	for footer == tableFooter && len(table) > 0 {
 		id, data, rest := last(table)
-		if table = rest; len(data) >= 4 {
+		table = rest
+		if len(data) >= 4 {
 			entries[id] = binary.LittleEndian.Uint32(data)
 		}
 	}
@@ -104,7 +107,8 @@ func readSections(image []byte, offsetFromEnd int) ([]section, error) {
 	}
 	metadata := image[max(0, len(image)-offsetFromEnd):]
 	read, err := binary.Decode(metadata, binary.LittleEndian, &header)
-	if err != nil || string(header.Signature[:]) != "ASEV" || header.Version != 1 || int64(header.Count) > int64(len(metadata)) {
+	isKnownFormat := string(header.Signature[:]) == "ASEV" && header.Version == 1
+	if err != nil || !isKnownFormat || int64(header.Count) > int64(len(metadata)) {
 		return nil, errNotSEV
 	}
 	sections := make([]section, header.Count)
@@ -113,7 +117,8 @@ func readSections(image []byte, offsetFromEnd int) ([]section, error) {
 	}
 	var total int64
 	for _, s := range sections {
-		if total += int64(s.Size); s.Size%pageSize != 0 || total > maxSectionBytes {
+		total += int64(s.Size)
+		if s.Size%pageSize != 0 || total > maxSectionBytes {
 			return nil, errNotSEV
 		}
 		if !slices.Contains([]uint32{sectionMemory, sectionSecrets, sectionCPUID, sectionCallingArea, sectionKernelHashes}, s.Kind) {

@@ -43,7 +43,8 @@ func NewGuest(firmwareImage, kernel, initrd []byte) (*Guest, error) {
 func (g *Guest) LaunchDigest(commandLine string, vcpus int, features uint64) string {
 	d := g.afterFirmware
 	for _, s := range g.firmware.sections {
-		switch address := uint64(s.Address); s.Kind {
+		address := uint64(s.Address)
+		switch s.Kind {
 		case sectionSecrets:
 			d.add(pageSecrets, address, nil)
 		case sectionCPUID:

@@ -27,7 +27,8 @@ func TestLogsComeFromTheManagerAndFailingPodsFirst(t *testing.T) {
 	b := gather(t,
 		pod("manager", "manager", corev1.PodRunning, corev1.ContainerStatus{Name: "manager", State: running, LastTerminationState: crashed}),
 		pod("a-healthy", v1beta1.LabelOwner, corev1.PodRunning, corev1.ContainerStatus{Name: "idle", State: running}),
-		pod("b-failing", v1beta1.LabelOwner, corev1.PodPending, corev1.ContainerStatus{Name: "installer", LastTerminationState: crashed}, corev1.ContainerStatus{Name: "idle"}),
+		pod("b-failing", v1beta1.LabelOwner, corev1.PodPending,
+			corev1.ContainerStatus{Name: "installer", LastTerminationState: crashed}, corev1.ContainerStatus{Name: "idle"}),
 		pod("foreign", "other", corev1.PodFailed, corev1.ContainerStatus{Name: "app", State: crashed}),
 	)
 	logs := slices.DeleteFunc(slices.Sorted(maps.Keys(unpack(t, b))), func(name string) bool { return !strings.HasPrefix(name, "logs/") })

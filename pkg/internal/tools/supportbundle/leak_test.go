@@ -62,20 +62,25 @@ func TestNoPlantedSecretReachesTheBundle(t *testing.T) {
 		spread []string
 		kept   map[string][]string
 	}{
-		"MachineConfig": {memory.NewOpenShift(), suitsMachineConfig, []string{"the proxy", kataConfig, "Spec.OpenShift.KernelArguments", "Spec.Attestation.InitData"}, map[string][]string{
-			"cluster/ccruntimes.yaml":         {"registry.example/kata:4.1.0", "hypervisor.qemu.kernel_params", "DECRYPT_CONFIG", "http://REDACTED@proxy.example:3128", "reason: Installed", "console=REDACTED"},
-			"cluster/machineconfigs.yaml":     {"path: /etc/ccruntime/nodespec.json", "sha256: ", "size: ", "ccruntime-install.service", "site.key=REDACTED"},
-			"cluster/machineconfigpools.yaml": {"name: rendered-worker-"},
-			"cluster/nodes.yaml":              {`"verdict":"proved"`, "machineconfiguration.openshift.io/state: Done"},
-			"operator/configmaps.yaml":        {`"outcome": "Good"`, `"path": "/etc/ccruntime/nodespec.json"`, "kata-qemu-coco-dev"},
-		}},
+		"MachineConfig": {memory.NewOpenShift(), suitsMachineConfig,
+			[]string{"the proxy", kataConfig, "Spec.OpenShift.KernelArguments", "Spec.Attestation.InitData"}, map[string][]string{
+				"cluster/ccruntimes.yaml": {"registry.example/kata:4.1.0", "hypervisor.qemu.kernel_params",
+					"DECRYPT_CONFIG", "http://REDACTED@proxy.example:3128", "reason: Installed", "console=REDACTED"},
+				"cluster/machineconfigs.yaml": {
+					"path: /etc/ccruntime/nodespec.json", "sha256: ", "size: ", "ccruntime-install.service", "site.key=REDACTED",
+				},
+				"cluster/machineconfigpools.yaml": {"name: rendered-worker-"},
+				"cluster/nodes.yaml":              {`"verdict":"proved"`, "machineconfiguration.openshift.io/state: Done"},
+				"operator/configmaps.yaml":        {`"outcome": "Good"`, `"path": "/etc/ccruntime/nodespec.json"`, "kata-qemu-coco-dev"},
+			}},
 		"DaemonSet": {memory.New(), suitsDaemonSet, []string{"the proxy", kataConfig, "Spec.Rollout.Canary.Command"}, map[string][]string{
 			"operator/configmaps.yaml": {"nodespec.json", "hypervisor.qemu.kernel_params", "http://REDACTED@proxy.example:3128"},
 			"operator/daemonsets.yaml": {"/ccruntime/ccruntime-node", "- apply", "- --spec", "registry.example/ccruntime:1"},
 		}},
-		custom: {memory.New(), suitsCustomPayload, []string{"the proxy", "Spec.Config.InstallCmd", "Spec.Config.EnvironmentVariables.Value"}, map[string][]string{
-			"operator/daemonsets.yaml": {"DECRYPT_CONFIG", "value: qemu-coco-dev"},
-		}},
+		custom: {memory.New(), suitsCustomPayload,
+			[]string{"the proxy", "Spec.Config.InstallCmd", "Spec.Config.EnvironmentVariables.Value"}, map[string][]string{
+				"operator/daemonsets.yaml": {"DECRYPT_CONFIG", "value: qemu-coco-dev"},
+			}},
 		"invalid spec": {memory.New(), func(*v1beta1.CcRuntime) bool { return true }, nil, map[string][]string{
 			"cluster/ccruntimes.yaml": {"reason: InvalidSpec"},
 		}},
@@ -86,7 +91,8 @@ func TestNoPlantedSecretReachesTheBundle(t *testing.T) {
 			if name == custom {
 				config := &cr.Spec.Config
 				config.InstallCmd, config.UninstallCmd = []string{"install.sh"}, []string{"uninstall.sh"}
-				config.InstallDoneLabel, config.UninstallDoneLabel = map[string]string{"example.com/kata": "true"}, map[string]string{"example.com/kata": "cleanup"}
+				config.InstallDoneLabel = map[string]string{"example.com/kata": "true"}
+				config.UninstallDoneLabel = map[string]string{"example.com/kata": "cleanup"}
 			}
 			s.plant(cr, c.acceptable)
 			// A payload may print any value of its spec, and a message may quote it.

@@ -33,7 +33,8 @@ var (
 
 // learnWhole notes a hidden value, in the spellings in which a program may print it.
 func (r *redactor) learnWhole(value string) {
-	if value = strings.TrimSpace(value); len(value) < minSecretLength || r.hidden[value] != nil {
+	value = strings.TrimSpace(value)
+	if len(value) < minSecretLength || r.hidden[value] != nil {
 		return
 	}
 	quoted := strconv.Quote(value)

@@ -133,7 +133,8 @@ func drop(_ *redactor, value reflect.Value) { value.SetZero() }
 // keep is for names. Some people write a login before an image's name, and that does not stay.
 func (r *redactor) keep(name string) string {
 	kept := Credentials(name)
-	if r.shown[kept] = true; kept != name {
+	r.shown[kept] = true
+	if kept != name {
 		r.learnLogin(name)
 	}
 	return kept

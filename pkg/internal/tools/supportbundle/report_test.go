@@ -100,11 +100,14 @@ func TestSecretsLeaveEveryPlaceThatTheyReach(t *testing.T) {
 	b := New()
 	b.addObject("ccruntime", cr)
 	b.addObject("configmap", &corev1.ConfigMap{
-		Data:       map[string]string{"nodespec.json": `{"classes":[{"name":"kata-qemu","newer":"LEAK-field"}]}`, "record.json": "{LEAK-damaged", "other": "LEAK-file"},
+		Data: map[string]string{"nodespec.json": `{"classes":[{"name":"kata-qemu","newer":"LEAK-field"}]}`,
+			"record.json": "{LEAK-damaged", "other": "LEAK-file"},
 		BinaryData: map[string][]byte{"LEAK": []byte("LEAK")},
 	})
 	for _, source := range []string{dataurl.EncodeBytes(spec), "data:," + dataurl.Escape(spec)} {
-		b.addObject("machineconfig", &mcfgv1.MachineConfig{Spec: mcfgv1.MachineConfigSpec{Config: runtime.RawExtension{Raw: []byte(`{"storage":{"files":[{"path":"/etc/ccruntime/nodespec.json","contents":{"source":"` + source + `"}}]}}`)}}})
+		b.addObject("machineconfig", &mcfgv1.MachineConfig{Spec: mcfgv1.MachineConfigSpec{Config: runtime.RawExtension{
+			Raw: []byte(`{"storage":{"files":[{"path":"/etc/ccruntime/nodespec.json","contents":{"source":"` + source + `"}}]}}`),
+		}}})
 	}
 	b.AddText("log", "+ echo LEAK-key\nproxy refused LEAK-proxy and LEAK-older\ninstalled\n", nil)
 	b.AddText("other", "", errors.New("proxyconnect "+proxy))

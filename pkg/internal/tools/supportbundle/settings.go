@@ -85,7 +85,8 @@ func (r *redactor) command(arguments []string) []string {
 	for i, argument := range arguments {
 		words := strings.Fields(argument)
 		for j, word := range words {
-			switch flag, _, hasValue := strings.Cut(word, "="); {
+			flag, _, hasValue := strings.Cut(word, "=")
+			switch {
 			case plainArgument.MatchString(word), i+j == 0 && programPath.MatchString(word):
 				words[j] = r.keep(word)
 			case hasValue && strings.HasPrefix(flag, "--") && plainArgument.MatchString(flag):
@@ -105,7 +106,8 @@ func (r *redactor) command(arguments []string) []string {
 // KernelArgumentNames takes the values out of a kernel command line.
 func KernelArgumentNames(line string) string {
 	return kernelArgument.ReplaceAllStringFunc(line, func(argument string) string {
-		switch name, _, hasValue := strings.Cut(argument, "="); {
+		name, _, hasValue := strings.Cut(argument, "=")
+		switch {
 		case !settingName.MatchString(name):
 			return Redacted
 		case hasValue:

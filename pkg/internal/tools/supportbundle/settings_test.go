@@ -18,9 +18,10 @@ func TestASettingKeepsItsNamesAndLosesItsValues(t *testing.T) {
 		"pasted token":             {(*redactor).address, "hunter2", "REDACTED"},
 		"key broker's resource":    {(*redactor).address, "kbs:///default/policy/1", "kbs:///default/policy/1"},
 		"quoted kernel argument":   {(*redactor).kernelArguments, `quiet a="x hunter2" b=hunter2 "c=d e"`, "quiet a=REDACTED b=REDACTED REDACTED"},
-		"TOML":                     {(*redactor).tomlKeys, "# hunter2\n[agent.kata]\nmodules = ['a', 'hunter2']\n'a b' = 1", "agent.kata.REDACTED = REDACTED\nagent.kata.modules = REDACTED\n"},
-		"flags":                    {command, "/bin/login|--user=ann|-phunter2|--pin|hunter2", "/bin/login|--user=REDACTED|REDACTED|--pin|REDACTED"},
-		"script":                   {command, "sh|-c|PIN=hunter2 /opt/kata-deploy.sh install", "sh|-c|REDACTED /opt/kata-deploy.sh install"},
+		"TOML": {(*redactor).tomlKeys, "# hunter2\n[agent.kata]\nmodules = ['a', 'hunter2']\n'a b' = 1",
+			"agent.kata.REDACTED = REDACTED\nagent.kata.modules = REDACTED\n"},
+		"flags":  {command, "/bin/login|--user=ann|-phunter2|--pin|hunter2", "/bin/login|--user=REDACTED|REDACTED|--pin|REDACTED"},
+		"script": {command, "sh|-c|PIN=hunter2 /opt/kata-deploy.sh install", "sh|-c|REDACTED /opt/kata-deploy.sh install"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := c.reduce(newRedactor(), c.text); got != c.want {

@@ -39,11 +39,14 @@ func TestOnlyFailingPodsOfOurClassesAreTaken(t *testing.T) {
 	stuck := userPod("taken-stuck", "kata", corev1.PodRunning, corev1.ConditionTrue)
 	stuck.DeletionTimestamp, stuck.Finalizers = &metav1.Time{Time: time.Unix(1, 0)}, []string{"example.com/hold"}
 	crashed := userPod("taken-crashed", "kata", corev1.PodRunning, corev1.ConditionTrue)
-	crashed.Status.ContainerStatuses = []corev1.ContainerStatus{{LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 255}}}}
+	crashed.Status.ContainerStatuses = []corev1.ContainerStatus{
+		{LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 255}}},
+	}
 	objects := []client.Object{
 		aliasClass(), &nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: "gvisor"}},
 		// A custom payload makes its own RuntimeClass, which has no label of ours.
-		&v1beta1.CcRuntime{ObjectMeta: metav1.ObjectMeta{Name: "custom"}, Status: v1beta1.CcRuntimeStatus{Classes: []v1beta1.ClassStatus{{Name: "enclave-cc"}}}},
+		&v1beta1.CcRuntime{ObjectMeta: metav1.ObjectMeta{Name: "custom"},
+			Status: v1beta1.CcRuntimeStatus{Classes: []v1beta1.ClassStatus{{Name: "enclave-cc"}}}},
 	}
 	pods := []*corev1.Pod{
 		stuck, crashed,
@@ -71,13 +74,16 @@ func TestAFailingPodKeepsItsStateAndLosesItsSettings(t *testing.T) {
 	s := secrets{}
 	variable, argument, annotation := s.new("a variable"), s.new("an argument"), s.new("an annotation")
 	pod := userPod("web", "kata", corev1.PodPending, corev1.ConditionFalse)
-	pod.Labels, pod.Annotations = map[string]string{"a": s.new("a label")}, map[string]string{"io.katacontainers.config.hypervisor.kernel_params": "quiet site=" + annotation}
+	pod.Labels = map[string]string{"a": s.new("a label")}
+	pod.Annotations = map[string]string{"io.katacontainers.config.hypervisor.kernel_params": "quiet site=" + annotation}
 	pod.Spec.InitContainers = []corev1.Container{{Args: []string{"--login=" + argument}}}
 	pod.Spec.Containers = []corev1.Container{{Env: []corev1.EnvVar{{Name: "DEBUG", Value: variable}, {Name: "MODE", Value: "sandbox-test"}}}}
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
-		Name:                 "app",
-		State:                corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "RunContainerError", Message: "cannot run " + argument}},
-		LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 3, Reason: "Error", Message: s.new("the application's output")}},
+		Name:  "app",
+		State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "RunContainerError", Message: "cannot run " + argument}},
+		LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
+			ExitCode: 3, Reason: "Error", Message: s.new("the application's output"),
+		}},
 	}}
 	b := gather(t, aliasClass(), pod,
 		eventOf(pod, "FailedCreatePodSandBox", "QEMU exited: "+annotation+" "+variable), eventOf(pod, "Unhealthy", s.new("a probe's output")))
@@ -85,7 +91,8 @@ func TestAFailingPodKeepsItsStateAndLosesItsSettings(t *testing.T) {
 	files := unpack(t, b)
 	s.expectNoneIn(t, files)
 	expectText(t, files, map[string][]string{
-		"workloads/pods.yaml":   {"name: web", "namespace: shop", "runtimeClassName: kata", "nodeName: worker-0", "phase: Pending", "type: Ready", "cannot run REDACTED", "exitCode: 3"},
+		"workloads/pods.yaml": {"name: web", "namespace: shop", "runtimeClassName: kata",
+			"nodeName: worker-0", "phase: Pending", "type: Ready", "cannot run REDACTED", "exitCode: 3"},
 		"workloads/events.yaml": {"QEMU exited", "reason: Unhealthy"},
 		"manager.log":           {"sandbox-test"},
 	})

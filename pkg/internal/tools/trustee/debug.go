@@ -40,7 +40,13 @@ func (t Trust) debugRisks() (risks []risk) {
 }
 
 func (t Trust) hasValuesFor(tee result.Feature) bool {
-	return tee == result.SNP && len(t.SNPDigests) > 0 || tee == result.TDX && len(t.TDX) > 0
+	switch tee {
+	case result.SNP:
+		return len(t.SNPDigests) > 0
+	case result.TDX:
+		return len(t.TDX) > 0
+	}
+	return false
 }
 
 func (g Grant) isDebug(class resolve.Class) bool {

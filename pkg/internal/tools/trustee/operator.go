@@ -68,7 +68,8 @@ func (t Trust) Manifests(o Operator) ([]byte, error) {
 	}
 	documents := make([][]byte, len(objects))
 	for i, object := range objects {
-		if documents[i], err = yaml.Marshal(object); err != nil {
+		documents[i], err = yaml.Marshal(object)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -79,7 +80,8 @@ func (t Trust) Manifests(o Operator) ([]byte, error) {
 func (t Trust) ManifestWarnings(o Operator) (warnings []string) {
 	for _, grant := range t.Grants {
 		if !o.KeepsConfig && strings.HasPrefix(grant.InitData.Broker().URL, "http://") {
-			warnings = append(warnings, fmt.Sprintf("%s: its key broker's URL starts with http://, and the broker of these manifests answers only HTTPS", grant.Source))
+			warnings = append(warnings, fmt.Sprintf("%s: its key broker's URL starts with http://, "+
+				"and the broker of these manifests answers only HTTPS", grant.Source))
 		}
 	}
 	return warnings

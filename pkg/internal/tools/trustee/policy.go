@@ -75,7 +75,8 @@ func (t Trust) Policy() string {
 	out.WriteString(rules + "\ngrants := [\n")
 	for _, grant := range t.Grants {
 		for _, c := range t.claims(grant.InitData.Sum()) {
-			fmt.Fprintf(&out, "  {\n    \"source\": %s,\n    \"tee\": %s,\n    \"init_data\": %s,\n    \"resources\": [\n", encode(grant.Source), encode(c.tee), encode(c.initData))
+			fmt.Fprintf(&out, "  {\n    \"source\": %s,\n    \"tee\": %s,\n    \"init_data\": %s,\n    \"resources\": [\n",
+				encode(grant.Source), encode(c.tee), encode(c.initData))
 			for _, resource := range grant.Resources {
 				fmt.Fprintf(&out, "      %s,\n", encode(resource.Segments()))
 			}

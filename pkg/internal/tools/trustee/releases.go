@@ -87,7 +87,8 @@ func (t Trust) releaseWarnings() (warnings []string) {
 	unknown := fmt.Sprintf("cannot tell which release of Kata the guests run, and those before %s have published holes", safeRelease)
 	for _, p := range t.payloads() {
 		if _, isKnown := releaseOf(p.image); !isKnown {
-			warnings = append(warnings, fmt.Sprintf("%s: %s: check that yourself, or keep the tag beside the digest, as in kata-deploy:%s.0@sha256:DIGEST", p.source, unknown, safeRelease))
+			warnings = append(warnings, fmt.Sprintf("%s: %s: check that yourself, or keep the tag beside the digest, "+
+				"as in kata-deploy:%s.0@sha256:DIGEST", p.source, unknown, safeRelease))
 		} else if p.isOverridden {
 			warnings = append(warnings, fmt.Sprintf("%s: %s: check the agent in its runtimeImage or guestInitrdImage yourself", p.source, unknown))
 		}

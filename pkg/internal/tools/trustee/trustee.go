@@ -68,7 +68,8 @@ func (t Trust) Complete() (complete Trust, warnings []string, err error) {
 	}
 	t.Grants = grants
 	if t.Trial {
-		warnings = append(warnings, "this policy is for trials only: anyone who can reach the key broker can forge the evidence that it accepts, so store no real secret there")
+		warnings = append(warnings, "this policy is for trials only: "+
+			"anyone who can reach the key broker can forge the evidence that it accepts, so store no real secret there")
 	}
 	return t, warnings, nil
 }
@@ -85,7 +86,8 @@ func (g Grant) mayHaveTEE() bool {
 func (t Trust) checkValues(hasValues bool) error {
 	switch {
 	case t.Trial && hasValues:
-		return errors.New("a trial policy gives its secrets to anyone, so it cannot share a key broker with real guests: leave out --trial, or the reference values")
+		return errors.New("a trial policy gives its secrets to anyone, so it cannot share a key broker with real guests: " +
+			"leave out --trial, or the reference values")
 	case !t.Trial && !hasValues:
 		return errors.New("no guest would be trusted: give --snp-digests and --snp-tcb for SEV-SNP, --tdx for TDX, or --trial for kata-qemu-coco-dev")
 	case len(t.SNPDigests) > 0 && len(t.SNPLevels) == 0:

@@ -21,7 +21,8 @@ func ParseSNPLevel(text string) (level SNPLevel, err error) {
 		return level, err
 	}
 	for i, into := range []*int{&level.Bootloader, &level.TEE, &level.SNP, &level.Microcode} {
-		if *into, err = strconv.Atoi(values[names[i]]); err != nil || *into < 0 || *into > 255 {
+		*into, err = strconv.Atoi(values[names[i]])
+		if err != nil || *into < 0 || *into > 255 {
 			return level, fmt.Errorf("%s is %.20q: give a decimal number from 0 to 255", names[i], values[names[i]])
 		}
 	}

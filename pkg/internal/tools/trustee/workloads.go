@@ -61,7 +61,8 @@ func (t Trust) allResources(grant Grant) (resources []kbs.Resource, warnings []s
 	for _, resource := range grant.InitData.Resources() {
 		if slices.Contains(withheld, resource) {
 			warnings = append(warnings, fmt.Sprintf("%s: guests with this initdata do not get the credential %s, because any container may run in them. "+
-				"Their pods and canaries cannot start without it: give it to them with --any-workload, or name it only in each workload's own initdata", grant.Source, resource))
+				"Their pods and canaries cannot start without it: "+
+				"give it to them with --any-workload, or name it only in each workload's own initdata", grant.Source, resource))
 		} else {
 			resources = append(resources, resource)
 		}
@@ -76,8 +77,9 @@ func (t Trust) allResources(grant Grant) (resources []kbs.Resource, warnings []s
 func (t Trust) imageWarnings() (warnings []string) {
 	for _, grant := range t.Grants {
 		if grant.InitData.LeavesImageOpen() {
-			warnings = append(warnings, grant.Source+": genpolicy pins each container's command but not its image, so the host can run that command from an image of its own: "+
-				"allow only images that you have signed, with spec.attestation.images.policyURI")
+			warnings = append(warnings,
+				grant.Source+": genpolicy pins each container's command but not its image, so the host can run that command from an image of its own: "+
+					"allow only images that you have signed, with spec.attestation.images.policyURI")
 		}
 	}
 	return warnings

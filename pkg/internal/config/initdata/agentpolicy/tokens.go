@@ -85,14 +85,18 @@ func (ts tokens) rules() []tokens {
 
 // statements splits a rule's body.
 func (ts tokens) statements() []tokens {
-	return ts.split(func(t token) bool { return t.startsLine && (t.isWord() || t.isBrackets()) && t.text != "with" })
+	return ts.split(func(t token) bool {
+		canStart := t.isWord() || t.isBrackets()
+		return t.startsLine && canStart && t.text != "with"
+	})
 }
 
 // split cuts at each semicolon, and before each token that follows a complete value and can start a part.
 func (ts tokens) split(canStart func(token) bool) (parts []tokens) {
 	var part tokens
 	for i, t := range ts {
-		if t.text == ";" || i > 0 && ts[i-1].endsValue() && canStart(t) {
+		followsValue := i > 0 && ts[i-1].endsValue()
+		if t.text == ";" || followsValue && canStart(t) {
 			parts, part = append(parts, part), nil
 		}
 		if t.text != ";" {

@@ -154,7 +154,8 @@ type scope struct {
 }
 
 func (s scope) mentionsProgram(value tokens) bool {
-	return value.has(".Args") || value.has(s.variables...) || s.hasStorages && value.has(".source")
+	mentionsImage := s.hasStorages && value.has(".source")
+	return value.has(".Args") || value.has(s.variables...) || mentionsImage
 }
 
 // isProgram is false of what is only computed from the program, such as the number of its arguments.

@@ -20,13 +20,16 @@ type resuming struct {
 
 func (t resuming) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := t.base.RoundTrip(request)
-	if err == nil && request.Method == http.MethodGet && response.StatusCode == http.StatusOK && response.ContentLength > 0 {
+	if err != nil {
+		return nil, err
+	}
+	if request.Method == http.MethodGet && response.StatusCode == http.StatusOK && response.ContentLength > 0 {
 		ctx, cancel := context.WithCancel(request.Context())
 		body := &resumable{resuming: t, request: request.Clone(ctx), cancel: cancel, size: response.ContentLength}
 		body.begin(response.Body)
 		response.Body = body
 	}
-	return response, err
+	return response, nil
 }
 
 // resumable is a body that arrives in one part for each connection.
