@@ -17,7 +17,7 @@ type Handler struct {
 	Unlinked bool `json:"unlinked,omitempty"`
 	// Snapshotter is empty for the host's default.
 	Snapshotter string `json:"snapshotter,omitempty"`
-	// PodAnnotations are the patterns of those that containerd passes to the shim. The default is all of Kata's.
+	// PodAnnotations are the patterns of those that containerd passes to the shim.
 	PodAnnotations []string `json:"podAnnotations,omitempty"`
 }
 
@@ -44,8 +44,6 @@ type Want struct {
 	// Adopt takes others' entries out of the way instead of refusing them.
 	Adopt bool `json:"-"`
 	Ours  Ours `json:"-"`
-	// Settled leaves the configuration as it is if it has the handlers, so that an earlier release's choices cost no restart.
-	Settled bool `json:"-"`
 }
 
 // Ours finds the present install's tables where they have no marks: after a tool has dropped our comments, or has copied them.

@@ -28,7 +28,10 @@ const (
 )
 
 func handler(name, snapshotter string) Handler {
-	return Handler{Name: name, Binary: "/opt/kata/bin/containerd-shim-kata-v2", Config: "/opt/kata/" + name + ".toml", Snapshotter: snapshotter}
+	return Handler{
+		Name: name, Binary: "/opt/kata/bin/containerd-shim-kata-v2", Config: "/opt/kata/" + name + ".toml",
+		Snapshotter: snapshotter, PodAnnotations: KataAnnotations,
+	}
 }
 
 var (

@@ -63,25 +63,12 @@ func (p *planner) configure(ctx context.Context) (Plan, error) {
 		return Plan{}, err
 	}
 	p.plan.Inputs = p.inputs()
-	if p.want.Settled && p.hasHandlersAlready() {
-		p.plan.Owned, p.plan.Unavailable = p.want.Ours.Tables, nil
-		return p.plan, nil
-	}
 	if p.hasCopies && p.copiesAreCurrent() {
 		p.plan.Owned = p.want.Ours.Tables
 		return p.plan, nil
 	}
 	p.dropCosmeticEdits()
 	return p.finish(ctx)
-}
-
-// hasHandlersAlready reports whether the files, as they are on the host, give containerd our handlers and snapshotters.
-func (p *planner) hasHandlersAlready() bool {
-	present, err := p.loadUnedited()
-	if err != nil || len(p.added) == 0 {
-		return false
-	}
-	return !slices.ContainsFunc(p.overridden(present), func(s setting) bool { return entryOf(s.key) != "" })
 }
 
 func (p *planner) loadUnedited() (chain, error) {

@@ -78,7 +78,7 @@ func TestOnContainerd1HandlersAreAppendedToTheFileThatLastHasTheCRISection(t *te
 	n.expect("/etc/cri/a.toml", map[string]any{
 		table + "runtime_type": qemuV2, table + "runtime_path": "/opt/kata/bin/containerd-shim-kata-v2",
 		table + "options.ConfigPath": "/opt/kata/kata-qemu.toml", table + "privileged_without_host_devices": true,
-		table + "pod_annotations": []any{"io.katacontainers.*"}, table + "snapshotter": nil,
+		table + "pod_annotations": []any{"io.katacontainers.config.*", "io.katacontainers.container.*"}, table + "snapshotter": nil,
 	})
 }
 
@@ -311,25 +311,5 @@ func TestAnotherInstallersEntriesAreRefusedOrAdopted(t *testing.T) {
 			n.remove()
 			n.expectFiles(c.after)
 		})
-	}
-}
-
-// The first release did not see image options under their new name, so it left this one on.
-func TestASettledInstallIsEditedOnlyForAMissingHandler(t *testing.T) {
-	root := "version = 2\n[" + cri2 + ".containerd.runtimes.runc]\nruntime_type = 'io.containerd.runc.v2'\n"
-	n := newNode(t, "2.2.1", files{configFile: root})
-	n.configure(full)
-	n.write(configFile, n.files()[configFile]+"["+images3+"]\n"+discardLayers+" = true\n")
-	settled := full
-	settled.Settled = true
-	if plan := n.configure(settled); len(plan.Edits) > 0 {
-		t.Errorf("containerd would restart for %s", plan.Edits[0].Path)
-	}
-	if plan := n.configure(full); len(plan.Edits) == 0 {
-		t.Error("the next change does not turn the option off")
-	}
-	n.write(configFile, root)
-	if plan := n.configure(settled); len(plan.Edits) == 0 {
-		t.Error("the handlers are not repaired")
 	}
 }

@@ -115,9 +115,6 @@ func (v schema) handlerSettings(h Handler) []setting {
 	for _, pattern := range h.PodAnnotations {
 		annotations = append(annotations, pattern)
 	}
-	if len(annotations) == 0 {
-		annotations = []any{"io.katacontainers.*"}
-	}
 	kind := typeByLink(h.Name)
 	if h.Unlinked {
 		kind = h.Binary

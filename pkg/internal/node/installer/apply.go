@@ -138,7 +138,7 @@ func (d *draft) plan(ctx context.Context) error {
 
 func (d *draft) warnOfPlannedClasses() {
 	for i, class := range d.next.Classes {
-		if setup := d.next.SetupOf(class.Name); class.Ready {
+		if setup := d.next.Setups[class.Name]; class.Ready {
 			// A drop-in that is planned for this CRI-O does not leak.
 			d.result.Classes[i], _ = d.caveats().WithCRIODelivery(class, crio.HasDefaultAnnotations(d.servedByCRIO()))
 			d.warnOfClass(d.result.Classes[i], setup)

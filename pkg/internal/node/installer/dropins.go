@@ -92,7 +92,7 @@ func (s *session) warnOfOthersDropIns(class string, names []string) {
 
 // withOthersDropIns returns an installed class as the shim will load it now.
 func (s *session) withOthersDropIns(in *transaction.Install, class result.Class) (result.Class, *refusal.Error) {
-	config := in.SetupOf(class.Name).Config
+	config := in.Setups[class.Name].Config
 	others := s.othersDropIns(in, config)
 	if len(others) == 0 {
 		return class, nil

@@ -3,8 +3,8 @@ package installer
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/startup"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
@@ -45,6 +45,16 @@ func (n *node) wantDaemonsLike(other *node) {
 	wantSame(n.t, "whether nydus runs", other.stop[nydusService] != nil, n.stop[nydusService] != nil)
 }
 
+// costOneRestart names the hosts on which an apply restarts the runtime once more than their release would.
+// They run containerd, and keep a revision that a662d4f planned, whose handlers pass every Kata annotation to the shim.
+// No host of 3dd39c2 belongs here.
+var costOneRestart = []string{
+	"a662d4f/at-rest", "a662d4f/upgraded",
+	"a662d4f/proceed", "a662d4f/proceed-configured", "a662d4f/proceed-configured-restarted", "a662d4f/proceed-committed",
+}
+
+func (s savedHost) costsOneRestart() bool { return slices.Contains(costOneRestart, s.String()) }
+
 func TestReleasedHostsEndAsTheirReleaseEndsThem(t *testing.T) {
 	for _, saved := range savedHosts(t) {
 		t.Run(saved.String(), func(t *testing.T) {
@@ -55,8 +65,11 @@ func TestReleasedHostsEndAsTheirReleaseEndsThem(t *testing.T) {
 			if r := n.run(run.Action, run.input(t)); r.Reason != saved.RerunReason {
 				t.Fatalf("got %s: %s; want the reason %q", r.Reason, r.Message, saved.RerunReason)
 			}
-			if got := n.restartsOf(n.service()); got > saved.RerunRestarts {
-				t.Errorf("the runtime was restarted %d times, and the release needed %d", got, saved.RerunRestarts)
+			restarts := n.restartsOf(n.service())
+			if saved.costsOneRestart() {
+				wantSame(t, "the restarts", saved.RerunRestarts+1, restarts)
+			} else if restarts > saved.RerunRestarts {
+				t.Errorf("the runtime was restarted %d times, and the release needed %d", restarts, saved.RerunRestarts)
 			}
 			if n.has(hostpath.StateDir+"/proceed") || strings.Contains(n.read(transaction.RecordPath), `"pending"`) {
 				t.Error("the transaction is still open")
@@ -73,6 +86,8 @@ func TestReleasedHostsEndAsTheirReleaseEndsThem(t *testing.T) {
 			uninterrupted := released
 			if slices.Contains(run.Unplanned, saved.name) {
 				uninterrupted = run.start(t, run.Before)
+			}
+			if uninterrupted != released || saved.costsOneRestart() {
 				uninterrupted.ok(run.Action, run.input(t))
 			}
 			wantSame(t, "the host's files", uninterrupted.filesInUse(), n.filesInUse())
@@ -86,7 +101,7 @@ func TestReleasedHostsEndAsTheirReleaseEndsThem(t *testing.T) {
 
 func TestReleasedHostsAtRestAreNotTouched(t *testing.T) {
 	for _, saved := range savedHosts(t) {
-		if saved.name != saved.run.After || saved.run.Action != result.Apply {
+		if saved.name != saved.run.After || saved.run.Action != result.Apply || saved.costsOneRestart() {
 			continue
 		}
 		t.Run(saved.String(), func(t *testing.T) {
@@ -106,6 +121,24 @@ func TestReleasedHostsAtRestAreNotTouched(t *testing.T) {
 	}
 }
 
+func TestAHostOfTheFirstReleaseIsRestartedOnceToFilterItsAnnotations(t *testing.T) {
+	saved := loadHost(t, "a662d4f", "at-rest")
+	n := saved.restore(t)
+	n.fault = func(op, name string) error { t.Errorf("did %s %s", op, name); return nil }
+	wantSame(t, "the class's snapshotter", "nydus", n.ok(result.Verify).Classes[0].Snapshotter)
+	n.ok(result.Preflight, saved.run.input(t))
+
+	n.fault = nil
+	unitDropIn := hostpath.SystemdUnits + "/containerd.service.d/" + distro.UnitDropIn
+	changes := n.ok(result.Apply, saved.run.input(t)).Changes
+	wantSame(t, "the changes", []string{"/etc/containerd/conf.d/99-ccruntime.toml", unitDropIn}, changes)
+	wantWords(t, n.loadedConfig, `pod_annotations = ["io.katacontainers.config.*", "io.katacontainers.container.*"]`)
+
+	n.fault = func(op, name string) error { t.Errorf("the second apply did %s %s", op, name); return nil }
+	n.ok(result.Apply, saved.run.input(t))
+	n.wantRestarts(1)
+}
+
 func TestReleasedRecordsAreReadWhole(t *testing.T) {
 	for _, saved := range savedHosts(t) {
 		// Each record starts with its version.
@@ -121,13 +154,28 @@ func TestReleasedRecordsAreReadWhole(t *testing.T) {
 			s, err := newSession(n.options())
 			must(t, err)
 			must(t, s.runner.Load())
-			read, err := json.Marshal(s.runner.Record)
+			read, err := json.Marshal(asReleased(s.runner.Record, saved.run.release))
 			must(t, err)
+			stored = nydusKey.ReplaceAllString(stored, `"snapshotters":{$0}`)
 			var want, got any
 			must(t, errors.Join(json.Unmarshal([]byte("{"+stored), &want), json.Unmarshal(read, &got)))
 			wantSame(t, "the record", want, got)
 		})
 	}
+}
+
+// nydusKey matches the state of nydus, which both releases kept beside that of the other snapshotters.
+var nydusKey = regexp.MustCompile(`"nydus":\{[^{}]*\}`)
+
+// asReleased leaves out what the migration adds to a record of a662d4f. Package transaction tests that part.
+func asReleased(record transaction.Record, release string) transaction.Record {
+	if release == "a662d4f" {
+		record.Install.Setups = nil
+		for i := range record.Install.Classes {
+			record.Install.Classes[i].Snapshotter = ""
+		}
+	}
+	return record
 }
 
 // On the host "starting", a boot has rewritten containerd's configuration, and the release has just put the handlers back.
@@ -158,31 +206,5 @@ func TestReleasedStartRecordsAreFollowed(t *testing.T) {
 			}
 			wantSame(t, "the start record", failed.read(startRecord), n.read(startRecord))
 		})
-	}
-}
-
-func TestRecordAtRestIsOneThatTheFirstReleaseReads(t *testing.T) {
-	const unitDropInDir = hostpath.SystemdUnits + "/containerd.service.d"
-	saved := loadHost(t, "a662d4f", "at-rest")
-	n := saved.run.start(t, saved.run.Before)
-	n.ok(result.Apply, saved.run.input(t))
-	// The released installer ignores keys that it does not know.
-	type fields = map[string]any
-	var got, want fields
-	must(t, errors.Join(json.Unmarshal([]byte(n.read(transaction.RecordPath)), &got), json.Unmarshal([]byte(saved.content(transaction.RecordPath)), &want)))
-	for _, record := range []fields{got, want} {
-		install := record["install"].(fields)
-		delete(install, "setups")
-		delete(install, "containerd")
-		isOfUnit := func(entry any) bool { return strings.Contains(fmt.Sprint(entry), unitDropInDir) }
-		record["dirs"], install["owned"] = slices.DeleteFunc(record["dirs"].([]any), isOfUnit), slices.DeleteFunc(install["owned"].([]any), isOfUnit)
-		for _, class := range install["classes"].([]any) {
-			delete(class.(fields), "rootfs")
-			delete(class.(fields), "snapshotter")
-		}
-		install["files"] = slices.DeleteFunc(install["files"].([]any), func(file any) bool { return kata.IsShippedConfig(file.(fields)["path"].(string)) })
-	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-released +now):\n%s", diff)
 	}
 }

@@ -35,7 +35,6 @@ func (d *draft) planRuntime(ctx context.Context) (err error) {
 	}
 	want := d.wantOfContainerd()
 	want.Adopt, want.Ours = d.Adopt, d.previous.InContainerd()
-	want.Settled = d.next.Setups == nil // The first release installed this revision.
 	plan, err := containerd.Configure(ctx, d.host.Root(), d.node, want)
 	if err != nil {
 		return err
@@ -62,7 +61,7 @@ func (d *draft) wantOfContainerd() containerd.Want {
 // handlers are those of the usable classes, as containerd would have them.
 func (d *draft) handlers() (handlers []containerd.Handler) {
 	for _, class := range d.usable() {
-		setup := d.next.SetupOf(class.Name)
+		setup := d.next.Setups[class.Name]
 		handlers = append(handlers, containerd.Handler{
 			Name: class.Name, Binary: d.binaryOf(class), Unlinked: setup.Unlinked, Config: d.spec.ConfigPath(class),
 			Snapshotter: class.Snapshotter, PodAnnotations: setup.PodAnnotations,
@@ -88,7 +87,7 @@ func (d *draft) planOwnedFiles() error {
 	switch {
 	case d.node.Runtime == distro.Containerd:
 		for _, class := range d.usable() {
-			if !d.next.SetupOf(class.Name).Unlinked {
+			if !d.next.Setups[class.Name].Unlinked {
 				wanted = append(wanted, wantedFile{path: containerd.ShimLink(class.Name), content: &transaction.Content{Link: d.binaryOf(class)}})
 			}
 		}
@@ -114,12 +113,12 @@ func (d *draft) servedByCRIO() nodespec.Spec {
 	return served
 }
 
-// planUnitDropIn has our handlers put back before each start of containerd. An earlier release's install gets that with its next change.
+// planUnitDropIn has our handlers put back before each start of containerd.
 func (d *draft) planUnitDropIn() []wantedFile {
 	name, content := startup.DropIn(d.node)
 	startsWithCopy := d.node.Layout == distro.ReadOnlyFile
-	isDue := (d.previous.Revision != d.next.Revision || d.tx.EditsRuntime()) && d.root().CheckWritable(path.Dir(name)) == nil
-	if !startup.Suits(d.node) || !startsWithCopy && !isDue && d.previous.Containerd == nil {
+	mayWrite := startsWithCopy || d.previous.Containerd != nil || d.root().CheckWritable(path.Dir(name)) == nil
+	if !startup.Suits(d.node) || !mayWrite {
 		return nil
 	}
 	d.next.Containerd = new(d.wantOfContainerd())

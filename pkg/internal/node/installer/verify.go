@@ -134,17 +134,13 @@ func (s *session) inspectClass(ctx context.Context, in *transaction.Install, cla
 	}
 	class, problem := s.withOthersDropIns(in, class)
 	if problem == nil && status != nil {
-		// The record of an earlier release does not name the snapshotter.
-		if status.Containerd != nil && class.RootFS == "" {
-			class.Snapshotter = status.Containerd.Containerd.Runtimes[class.Name].Snapshotter
-		}
 		class.Features, problem = class.Features.With(status.Handlers[class.Name]), s.snapshotterProblem(ctx, in, class, status)
 	}
 	if problem == nil && in.InitData != nil {
 		class, problem = s.caveats().WithCRIODelivery(class, strings.Contains(s.host.Text(s.crioDropIn()), initdata.Annotation))
 	}
 	if problem == nil {
-		s.warnOfClass(class, in.SetupOf(class.Name))
+		s.warnOfClass(class, in.Setups[class.Name])
 	}
 	return class, problem
 }

@@ -2,7 +2,6 @@ package transaction
 
 import (
 	"encoding/json"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -10,18 +9,10 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
-	"github.com/ccruntime/ccruntime/pkg/internal/node/snapshotter"
 )
 
-// The record has two formats. Version 2 differs only in Pending, which has a phase.
-//
-// An older installer may run on a node after a newer one, and reads only
-// version 1. So we write version 2 only while a transaction is changing the
-// host, when an older installer would misread it and must refuse.
-const (
-	version1 = 1
-	version2 = 2
-)
+// recordVersion is the format that we write. migrate.go reads what earlier releases wrote.
+const recordVersion = 2
 
 // storedRecord is a Record as it is on disk.
 type storedRecord struct {
@@ -30,12 +21,7 @@ type storedRecord struct {
 }
 
 func encode(record Record) ([]byte, error) {
-	stored := storedRecord{version2, record}
-	// A version 1 installer ignores the phase. It sees a transaction that may not go forward, and drops it, as we do.
-	if tx := record.Pending; tx == nil || tx.Phase == Staging || tx.Phase == Prepared {
-		stored.Version = version1
-	}
-	data, err := json.Marshal(stored)
+	data, err := json.Marshal(storedRecord{recordVersion, record})
 	return append(data, '\n'), err
 }
 
@@ -43,16 +29,22 @@ func encode(record Record) ([]byte, error) {
 func decode(data []byte, hasProceedFile bool) (storedRecord, error) {
 	var stored storedRecord
 	err := json.Unmarshal(data, &stored)
-	if stored.Version > version2 {
-		return storedRecord{}, refusal.New(result.HostError, "%s has format %d, and this installer reads up to %d: use the newer installer that wrote it", RecordPath, stored.Version, version2)
+	if stored.Version > recordVersion {
+		return storedRecord{}, refusal.New(result.HostError, "%s has format %d, and this installer reads up to %d: use the newer installer that wrote it",
+			RecordPath, stored.Version, recordVersion)
 	}
-	if err == nil && stored.Version == version1 && stored.Pending != nil {
-		err = migrate(stored.Pending, data, hasProceedFile)
+	if err == nil {
+		err = migrate(&stored, data, hasProceedFile)
 	}
-	if err != nil || stored.Version < version1 || !stored.hasSafePaths() || stored.Pending != nil && !slices.Contains(phases, stored.Pending.Phase) {
+	if err != nil || !stored.isValid() {
 		return storedRecord{}, refusal.New(result.HostError, "%s is damaged: delete it, and run the installer again, which rebuilds it", RecordPath)
 	}
 	return stored, nil
+}
+
+func (s storedRecord) isValid() bool {
+	hasKnownPhase := s.Pending == nil || slices.Contains(phases, s.Pending.Phase)
+	return s.Version >= version1 && hasKnownPhase && s.hasSafePaths()
 }
 
 // hasSafePaths reports whether all paths are clean, and Kata's files are in /opt/kata.
@@ -64,35 +56,4 @@ func (r Record) hasSafePaths() bool {
 	}
 	return !slices.ContainsFunc(inKata, func(name string) bool { return !strings.HasPrefix(name, hostpath.Kata+"/") }) &&
 		!slices.ContainsFunc(append(anywhere, inKata...), func(name string) bool { return name != path.Join("/", name) })
-}
-
-// installFields is an Install without its JSON methods.
-type installFields Install
-
-// storedInstall keeps nydus under the key where version 1 installers look for it.
-type storedInstall struct {
-	installFields
-	Nydus *snapshotter.State `json:"nydus,omitempty"`
-}
-
-// MarshalJSON writes a storedInstall.
-func (in *Install) MarshalJSON() ([]byte, error) {
-	stored := storedInstall{installFields: installFields(*in)}
-	if state, found := in.Snapshotters[version1Snapshotter]; found {
-		stored.Nydus, stored.Snapshotters = &state, maps.Clone(in.Snapshotters)
-		delete(stored.Snapshotters, version1Snapshotter)
-	}
-	return json.Marshal(stored)
-}
-
-// UnmarshalJSON reads a storedInstall.
-func (in *Install) UnmarshalJSON(data []byte) error {
-	var stored storedInstall
-	if err := json.Unmarshal(data, &stored); err != nil {
-		return err
-	}
-	if *in = Install(stored.installFields); stored.Nydus != nil {
-		in.SetSnapshotter(version1Snapshotter, stored.Nydus)
-	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package transaction
 
 import (
+	"bytes"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/snapshotter"
 )
 
@@ -30,12 +32,36 @@ func TestMigrationLosesNothing(t *testing.T) {
 	must(t, err)
 	encoded, err := encode(stored.Record)
 	must(t, err)
+	const (
+		annotations = `"podAnnotations":["io.katacontainers.config.*","io.katacontainers.container.*"]`
+		configs     = "/opt/kata/share/defaults/kata-containers/runtimes/"
+	)
+	var compact bytes.Buffer
+	must(t, json.Compact(&compact, version1Record))
 	migrated := strings.NewReplacer(
-		`"version": 1`, `"version": 2`, `"configured": true`, `"phase": "restarting"`, `"nydus": true`, `"snapshotters": ["nydus"]`,
-	).Replace(string(version1Record))
+		`"version":1`, `"version":2`,
+		`"configured":true`, `"phase":"restarting"`,
+		`"nydus":true`, `"snapshotters":["nydus"]`,
+		`"nydus":{`, `"snapshotters":{"nydus":{`,
+		`["kata-qemu-coco-dev"]}`, `["kata-qemu-coco-dev"]}}`,
+		`{"name":"kata-qemu-coco-dev","ready":true}]`, `{"name":"kata-qemu-coco-dev","ready":true,"snapshotter":"nydus"}],`+
+			`"setups":{"kata-qemu-coco-dev":{"config":"`+configs+`qemu-coco-dev/configuration-qemu-coco-dev.toml",`+annotations+`}}`,
+		`{"name":"kata-qemu","ready":true}]`, `{"name":"kata-qemu","ready":true}],`+
+			`"setups":{"kata-qemu":{"config":"`+configs+`qemu/configuration-qemu.toml",`+annotations+`}}`,
+	).Replace(compact.String())
 	var got, want any
 	must(t, errors.Join(json.Unmarshal(encoded, &got), json.Unmarshal([]byte(migrated), &want)))
 	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+// Package startup writes these handlers into containerd's configuration, where no patterns would pass no annotation.
+func TestHandlersThatWereStoredWithNoPatternsGetKatas(t *testing.T) {
+	const repaired = `{"version":1,"install":{"classes":[{"name":"kata-qemu","ready":true}],"containerd":{"handlers":[{"name":"kata-qemu"}]}}}`
+	stored, err := decode([]byte(repaired), false)
+	must(t, err)
+	if diff := cmp.Diff(containerd.KataAnnotations, stored.Install.Containerd.Handlers[0].PodAnnotations); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
@@ -64,12 +90,12 @@ func TestEveryVersion1StateHasAPhase(t *testing.T) {
 	}
 }
 
-func TestVersion2IsWrittenOnlyWhileTheHostIsChanging(t *testing.T) {
-	install := &Install{Revision: "1"}
+func TestEveryPhaseIsWrittenInVersion2AndReadBack(t *testing.T) {
+	install := &Install{Revision: "1", Setups: map[string]Setup{"kata-qemu": {Config: "/c"}}}
 	install.SetSnapshotter("nydus", &snapshotter.State{Root: "/a"})
 	install.SetSnapshotter("other", &snapshotter.State{Root: "/b"})
-	for phase, version := range map[Phase]int{"": 1, Staging: 1, Prepared: 1, Changing: 2, Restarting: 2, Committed: 2, UndoingChanges: 2, UndoingRestart: 2} {
-		want := storedRecord{version, Record{Install: install}}
+	for _, phase := range append([]Phase{""}, phases...) {
+		want := storedRecord{2, Record{Install: install}}
 		if phase != "" {
 			want.Pending = &Transaction{Phase: phase}
 		}

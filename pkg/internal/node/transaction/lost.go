@@ -59,6 +59,7 @@ func (r *Runner) recordFromFiles() Record {
 	if len(in.Classes) == 0 && !hasShim {
 		return Record{}
 	}
+	in.assumeSetups()
 	in.Owned = r.findOwnedFiles(in)
 	for _, s := range r.Snapshotters {
 		in.SetSnapshotter(s.Name(), s.Find(r.host))

@@ -51,7 +51,7 @@ type Install struct {
 	Managed bool `json:"managed,omitempty"`
 	// Classes are Ready if they are installed.
 	Classes []result.Class `json:"classes"`
-	// Setups are by class. An earlier release wrote none, so read them with SetupOf.
+	// Setups are by class.
 	Setups map[string]Setup `json:"setups,omitempty"`
 	// InitData is nil unless the spec has some.
 	InitData *result.InitData `json:"initData,omitempty"`
@@ -87,14 +87,6 @@ type Setup struct {
 	CRIOCreateTimeout int64 `json:"crioCreateTimeout,omitempty"`
 	// Warnings are about its configuration.
 	Warnings []string `json:"warnings,omitempty"`
-}
-
-// SetupOf returns an installed class's setup.
-func (in *Install) SetupOf(class string) Setup {
-	if setup, found := in.Setups[class]; found {
-		return setup
-	}
-	return Setup{Config: nodespec.Class{Name: class}.UsualConfigPath()}
 }
 
 // File finds an installed file. They are sorted by path.
