@@ -2,7 +2,6 @@ package kubelet
 
 import (
 	"context"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -66,10 +65,10 @@ func (m *Machine) installCarried(ctx context.Context) (installed bool, err error
 		return false, err
 	}
 	if call.Image, err = m.pull(spec.PayloadImage, corev1.PullIfNotPresent); err != nil {
-		return false, m.Host.SetBootError(fmt.Sprintf("cannot pull %s: %v", spec.PayloadImage, err))
+		return false, m.Host.SetBootError(PullFailure(spec.PayloadImage, err.Error()))
 	}
 	if result, code := m.Host.RunInstaller(ctx, call); code != 0 {
-		return false, m.Host.SetBootError(string(result))
+		return false, m.Host.SetBootError(InstallerFailure(result))
 	}
 	m.noteRevision()
 	return true, m.Host.SetBootError("")

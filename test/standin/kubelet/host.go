@@ -82,6 +82,7 @@ type Result struct {
 	Reason      string            `json:"reason,omitempty"`
 	Message     string            `json:"message,omitempty"`
 	HostRefused bool              `json:"hostRefused,omitempty"`
+	BootFailure string            `json:"bootFailure,omitempty"`
 	Revision    string            `json:"revision,omitempty"`
 	BootID      string            `json:"bootID,omitempty"`
 	Runtime     string            `json:"runtime,omitempty"`

@@ -184,7 +184,7 @@ func (m *Model) apply(call Call, spec nodeSpec) Result {
 
 func (m *Model) verify() Result {
 	if m.installed.revision == "" || m.carried.revision != "" && m.carried.revision != m.installed.revision {
-		return Result{Reason: "NotInstalled", Message: "the node spec is not installed: " + m.bootError}
+		return notInstalled(m.bootError)
 	}
 	result := m.preflight(m.installed)
 	for i, class := range result.Classes {

@@ -184,11 +184,11 @@ func (c *Cluster) runBootUnit(host *Host) bool {
 	host.begin(kubelet.BootInstall)
 	failure := ""
 	if image, err := c.Registry.Resolve(payload); err != nil {
-		failure = fmt.Sprintf("cannot pull %s: %v", payload, err)
+		failure = kubelet.PullFailure(payload, err.Error())
 	} else if slices.Contains(c.NeedKubeletLogin, payload) && !slices.Contains(host.KubeletPulled, payload) {
-		failure = fmt.Sprintf("cannot pull %s: authentication required", payload)
+		failure = kubelet.PullFailure(payload, "authentication required")
 	} else if output, code := host.Model.RunInstaller(context.Background(), kubelet.Call{Action: kubelet.Apply, Spec: host.NodeSpec, Image: image, NoRestart: true}); code != 0 {
-		failure = string(output)
+		failure = kubelet.InstallerFailure(output)
 	}
 	if c.check(host.Model.SetBootError(failure)); failure != "" {
 		host.BootRetryAt = c.now.Add(bootRetryInterval)

@@ -27,7 +27,7 @@ func (r Result) Encode() []byte {
 }
 
 // EncodeShort returns the result within a size. It gives up detail, the least
-// useful first, and never which classes are ready.
+// useful first, and never a reason or which classes are ready.
 func (r Result) EncodeShort(size int) []byte {
 	r.Classes, r.Warnings = slices.Clone(r.Classes), slices.Clone(r.Warnings)
 	for _, shrink := range shrinkers {

@@ -52,6 +52,7 @@ func FuzzEncodeShort(f *testing.F) {
 		long := strings.Repeat(text[:min(len(text), 100)], int(repeat))
 		r, _ := Decode(versionOne)
 		r.Message, r.Warnings, r.Classes = long, []string{long, long, long}, nil
+		r.BootFailure = BadRuntimeConfig
 		r.Workloads, r.RuntimeAnnotations, r.UnsafeSysctls = []Workload{{Name: long}}, []string{long}, &[]string{long}
 		for i := range classes % 41 {
 			r.Classes = append(r.Classes, Class{Name: fmt.Sprintf("kata-%058d", i), Ready: ready>>i&1 == 1, Message: long, Annotations: []string{long}})
@@ -63,6 +64,9 @@ func FuzzEncodeShort(f *testing.F) {
 		}
 		if !slices.Equal(readyNames(short), readyNames(r)) || short.Reason != r.Reason || short.Revision != r.Revision || short.BootID != r.BootID {
 			t.Errorf("the outcome is lost: %s", data)
+		}
+		if short.BootFailure != r.BootFailure {
+			t.Errorf("the boot's failure is lost: %s", data)
 		}
 		if short.Workloads == nil && !short.Truncated {
 			t.Error("a dropped list must be flagged")

@@ -55,6 +55,15 @@ const (
 	BadKataConfig Reason = "BadKataConfig"
 )
 
+// Reasons for a failed boot script, beside those for a failed action.
+const (
+	PullFailed Reason = "PullFailed"
+	// Stopped means that the script was stopped, or ran out of time.
+	Stopped Reason = "Stopped"
+	// NotRecorded means that the node lacks its install, and has recorded no failure.
+	NotRecorded Reason = "NotRecorded"
+)
+
 // RootFS is a way in which a class's containers get their root filesystem.
 type RootFS string
 
@@ -122,6 +131,9 @@ type Result struct {
 	Message string `json:"message,omitempty"`
 	// HostRefused is set if the failure is the host's own, and came before any change to it.
 	HostRefused bool `json:"hostRefused,omitempty"`
+	// BootFailure says why verify found the node NotInstalled. It is empty if that is unknown:
+	// the installer is older than this field, or the boot script is newer than the installer.
+	BootFailure Reason `json:"bootFailure,omitempty"`
 	// Revision is that of the spec given or, for verify, installed.
 	Revision string `json:"revision,omitempty"`
 	BootID   string `json:"bootID,omitempty"`

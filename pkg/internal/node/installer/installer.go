@@ -113,7 +113,11 @@ func (s *session) run(ctx context.Context) (err error) {
 	case result.Remove:
 		err = s.remove(ctx)
 	case result.Verify:
-		return s.verify(ctx)
+		err = s.verify(ctx)
+		if err != nil && refusal.From(err).Reason == result.NotInstalled {
+			s.result.BootFailure = s.bootFailure().Reason
+		}
+		return err
 	}
 	if err != nil {
 		s.reportFailure(ctx, err)

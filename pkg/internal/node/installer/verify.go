@@ -9,7 +9,6 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/internal/config/crio"
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/caveat"
@@ -60,7 +59,9 @@ func (s *session) notInstalled(state string) error {
 		causes = append(causes, f.Message)
 	}
 	// The boot script's error often only repeats the installer's.
-	if boot := s.host.Text(hostpath.BootError); boot != "" && (causes == nil || !strings.Contains(boot, causes[0])) {
+	boot := s.bootFailure().Message
+	isRepeat := len(causes) > 0 && strings.Contains(boot, causes[0])
+	if boot != "" && !isRepeat {
 		causes = append(causes, boot)
 	}
 	advice := "run apply"

@@ -2,7 +2,6 @@ package task
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -207,7 +206,7 @@ func (r Run) HasInstalled(revision string) bool {
 }
 
 // BlamesRevision reports whether the run failed in a way that would repeat on other nodes. A registry
-// that is away, a full disk or a held lock is the node's own trouble, and may pass.
+// that is away, a full disk or a held lock is the node's own trouble, and may pass. A boot failure of unknown cause blames nothing.
 func (r Run) BlamesRevision() bool {
 	if r.Failure == nil || !r.Answered() {
 		return false
@@ -216,7 +215,7 @@ func (r Run) BlamesRevision() bool {
 	case result.RolledBack, result.BadSpec, result.BadPayload, result.HandlerMissing:
 		return true
 	case result.NotInstalled:
-		return !passingBootTrouble.MatchString(r.Report.Message)
+		return r.Report.BootFailure != "" && !slices.Contains(passingBootTrouble, r.Report.BootFailure)
 	default:
 		return false
 	}
@@ -224,14 +223,11 @@ func (r Run) BlamesRevision() bool {
 
 // BootCouldNotPull reports whether the node's boot script has failed for want of an image.
 func (r Run) BootCouldNotPull() bool {
-	return r.Answered() && r.Report.Reason == result.NotInstalled && strings.Contains(r.Report.Message, bootPullFailure)
+	return r.Answered() && r.Report.BootFailure == result.PullFailed
 }
 
-const bootPullFailure = "cannot pull "
-
-// passingBootTrouble matches what the boot script, which released MachineConfigs hold too, says
-// when its timer is likely to succeed, and what the installer says of a full disk.
-var passingBootTrouble = regexp.MustCompile(bootPullFailure + `|stopped or ran out of time|(?i:no space)|"NoSpace"|"Locked"`)
+// passingBootTrouble are the failures after which the boot script's timer is likely to succeed.
+var passingBootTrouble = []result.Reason{result.PullFailed, result.Stopped, result.NoSpace, result.Locked}
 
 // The conditions of a node on which the installer is at work.
 var (

@@ -100,7 +100,7 @@ func allowRecords(l allowList) {
 	allow[nodespec.Class](l, address, "HTTPSProxy")
 	allow[nodespec.Class](l, tomlKeys, "KataConfig")
 	allow[result.Report](l, keep, "Owner Task DoneLabel MachineID")
-	allow[result.Result](l, keep, "Action Reason Revision BootID Runtime Distro Features "+
+	allow[result.Result](l, keep, "Action Reason BootFailure Revision BootID Runtime Distro Features "+
 		"UnsafeSysctls Workloads RuntimeAnnotations StorageDriver InitData Changes")
 	allow[result.Result](l, prose, "Message Warnings")
 	allow[result.Class](l, keep, "Name Shim Reason Features Annotations CRIOAnnotations RootFS Snapshotter InitData")
