@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
-
-	"github.com/ccruntime/ccruntime/pkg/internal/node/gotemplate"
 )
 
 // key is the path of a TOML table or value.
@@ -79,7 +77,7 @@ const byteOrderMark = "\uFEFF"
 func scan(text string, template bool) []statement {
 	source := text
 	if template {
-		source = gotemplate.Mask(text)
+		source = maskActions(text)
 	}
 	if rest, ok := strings.CutPrefix(source, byteOrderMark); ok {
 		source = "   " + rest

@@ -5,8 +5,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-
-	"github.com/ccruntime/ccruntime/pkg/internal/node/gotemplate"
 )
 
 // This file judges what a k3s or RKE2 template will render to. The rendered file on the host shows only the last start.
@@ -18,7 +16,7 @@ type sketch struct {
 }
 
 func sketchesOf(name, template string) (sketches []sketch, err error) {
-	texts, err := gotemplate.Sketches(name, template)
+	texts, err := sketchTexts(name, template)
 	for _, text := range texts {
 		leaves, _ := decode(text)
 		sketches = append(sketches, sketch{document{text: text}, leaves})
@@ -40,7 +38,7 @@ func foreseeTemplate(template *file, rendered values) {
 	}
 	for name, leaf := range sketches[0].values {
 		mayLack := slices.ContainsFunc(sketches, func(s sketch) bool { return s.values.at(leaf.key) == nil })
-		mayVary := strings.Contains(literal(leaf.value), gotemplate.Placeholder) || slices.ContainsFunc(sketches, func(s sketch) bool { return !s.values.holds(leaf) })
+		mayVary := strings.Contains(literal(leaf.value), placeholder) || slices.ContainsFunc(sketches, func(s sketch) bool { return !s.values.holds(leaf) })
 		if isHostSetting(leaf.key) && !mayLack && (!mayVary || rendered.at(leaf.key) == nil) {
 			rendered[name] = leaf
 		}

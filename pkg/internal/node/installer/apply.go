@@ -140,7 +140,7 @@ func (d *draft) warnOfPlannedClasses() {
 	for i, class := range d.next.Classes {
 		if setup := d.next.Setups[class.Name]; class.Ready {
 			// A drop-in that is planned for this CRI-O does not leak.
-			d.result.Classes[i], _ = d.caveats().WithCRIODelivery(class, crio.HasDefaultAnnotations(d.servedByCRIO()))
+			d.result.Classes[i], _ = d.withCRIODelivery(class, crio.HasDefaultAnnotations(d.servedByCRIO()))
 			d.warnOfClass(d.result.Classes[i], setup)
 			// The plan deletes the previous install's own drop-ins, and those of a kata-deploy that it takes over.
 			d.warnOfOthersDropIns(class.Name, slices.DeleteFunc(d.othersDropIns(d.previous, setup.Config), func(name string) bool { return slices.Contains(d.tx.Changes(), name) }))

@@ -14,12 +14,10 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
-	"github.com/ccruntime/ccruntime/pkg/internal/node/caveat"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/payload"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
-	"github.com/ccruntime/ccruntime/pkg/internal/node/rootfs"
 )
 
 // configureClasses makes each class's Kata configuration, and excludes those of which no pod could start.
@@ -48,7 +46,7 @@ func (d *draft) configureClasses(ctx context.Context, source *payload.Payload) (
 }
 
 // configureClass returns a problem that concerns the class alone, or an error that stops the install.
-func (d *draft) configureClass(ctx context.Context, class nodespec.Class, source *payload.Payload, node rootfs.Node) (config kataconfig.Config, problem *refusal.Error, err error) {
+func (d *draft) configureClass(ctx context.Context, class nodespec.Class, source *payload.Payload, node rootFSNode) (config kataconfig.Config, problem *refusal.Error, err error) {
 	config, err = d.buildConfig(class, source, node.Kata)
 	isUsers := errors.As(err, new(kataconfig.BadOverrides))
 	switch {
@@ -64,7 +62,7 @@ func (d *draft) configureClass(ctx context.Context, class nodespec.Class, source
 	case err != nil:
 		return config, &refusal.Error{Reason: result.NotInPayload, Message: err.Error()}, nil
 	}
-	way, problem := rootfs.Judge(class, config.Effect, node)
+	way, problem := judgeRootFS(class, config.Effect, node)
 	if problem != nil {
 		return config, problem, nil
 	}
@@ -85,8 +83,8 @@ func (d *draft) accept(class nodespec.Class, config kataconfig.Config, way resul
 	} else if way != result.ForcedGuestPull {
 		ready.Snapshotter = class.Snapshotter
 	}
-	ready.InitData = caveat.FirstDelivery(d.spec.InitDataOf(class), release)
-	d.setClass(caveat.WithShimDelivery(ready, config.Effect, d.next.InitData))
+	ready.InitData = firstDelivery(d.spec.InitDataOf(class), release)
+	d.setClass(withShimDelivery(ready, config.Effect, d.next.InitData))
 
 	setup := d.next.Setups[class.Name]
 	setup.CreateTimeout, setup.CRIOCreateTimeout, setup.Warnings = config.CreateTimeout, class.CRIOCreateTimeout, config.Warnings
@@ -96,8 +94,8 @@ func (d *draft) accept(class nodespec.Class, config kataconfig.Config, way resul
 	d.next.Setups[class.Name] = setup
 }
 
-func (d *draft) rootFSNode(release kata.Release) rootfs.Node {
-	node := rootfs.Node{Distro: d.node, Kata: release, DefaultSnapshotter: d.containerd.DefaultSnapshotter, Snapshotters: d.containerd.Snapshotters}
+func (d *draft) rootFSNode(release kata.Release) rootFSNode {
+	node := rootFSNode{Distro: d.node, Kata: release, DefaultSnapshotter: d.containerd.DefaultSnapshotter, Snapshotters: d.containerd.Snapshotters}
 	if d.loadedSnapshotters != nil {
 		node.Snapshotters = d.loadedSnapshotters
 	}

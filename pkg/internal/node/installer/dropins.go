@@ -9,7 +9,6 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/config/kataconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
-	"github.com/ccruntime/ccruntime/pkg/internal/node/caveat"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
@@ -107,5 +106,5 @@ func (s *session) withOthersDropIns(in *transaction.Install, class result.Class)
 		return class, badDropIn(config, err)
 	}
 	class.Annotations, class.Features = effect.Annotations, effect.Features
-	return caveat.WithShimDelivery(class, effect, in.InitData), nil
+	return withShimDelivery(class, effect, in.InitData), nil
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/payload"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
-	"github.com/ccruntime/ccruntime/pkg/internal/node/rootfs"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/snapshotter"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
@@ -167,7 +166,7 @@ func (s *session) snapshotterProblem(ctx context.Context, in *transaction.Instal
 		}
 	}
 	if class.Snapshotter != "" && status.Snapshotters != nil && !slices.Contains(status.Snapshotters, class.Snapshotter) {
-		return rootfs.NotLoaded(class.Snapshotter)
+		return snapshotterNotLoaded(class.Snapshotter)
 	}
 	return nil
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
-	"github.com/ccruntime/ccruntime/pkg/internal/node/caveat"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/cri"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/probe"
@@ -138,22 +137,12 @@ func (s *session) inspectClass(ctx context.Context, in *transaction.Install, cla
 		class.Features, problem = class.Features.With(status.Handlers[class.Name]), s.snapshotterProblem(ctx, in, class, status)
 	}
 	if problem == nil && in.InitData != nil {
-		class, problem = s.caveats().WithCRIODelivery(class, strings.Contains(s.host.Text(s.crioDropIn()), initdata.Annotation))
+		class, problem = s.withCRIODelivery(class, strings.Contains(s.host.Text(s.crioDropIn()), initdata.Annotation))
 	}
 	if problem == nil {
 		s.warnOfClass(class, in.Setups[class.Name])
 	}
 	return class, problem
-}
-
-func (s *session) caveats() caveat.Node {
-	return caveat.Node{Host: s.host, Distro: s.node, Booting: s.NoRestart}
-}
-
-func (s *session) warnOfClass(class result.Class, setup transaction.Setup) {
-	for _, warning := range s.caveats().Warnings(class, setup) {
-		s.warn("%s", warning)
-	}
 }
 
 func (s *session) installProblem(lost, absent []string, needsRestart bool, status *cri.Status) error {

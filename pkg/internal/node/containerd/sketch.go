@@ -1,5 +1,4 @@
-// Package gotemplate reads a Go template of a TOML file, such as k3s has for containerd, without the data that it is rendered with.
-package gotemplate
+package containerd
 
 import (
 	"path"
@@ -8,14 +7,16 @@ import (
 	"text/template/parse"
 )
 
-// Placeholder is what each action gives in a sketch. It is valid in TOML as a value, as a key, and inside a string.
-const Placeholder = "271828182"
+// This file reads a Go template of a TOML file, such as k3s has for containerd, without the data that it is rendered with.
 
-var onlyPlaceholders = regexp.MustCompile(`(?m)^[ \t]*(` + Placeholder + `[ \t]*)+\r?$`)
+// placeholder is what each action gives in a sketch. It is valid in TOML as a value, as a key, and inside a string.
+const placeholder = "271828182"
 
-// Sketches returns texts that a template could render to: with every branch taken, with none, and with all but each one in turn.
+var onlyPlaceholders = regexp.MustCompile(`(?m)^[ \t]*(` + placeholder + `[ \t]*)+\r?$`)
+
+// sketchTexts returns texts that a template could render to: with every branch taken, with none, and with all but each one in turn.
 // A change that adds or removes no branch leaves each sketch at its place in the list.
-func Sketches(name, text string) ([]string, error) {
+func sketchTexts(name, text string) ([]string, error) {
 	tree := parse.New(path.Base(name))
 	tree.Mode = parse.SkipFuncCheck
 	if _, err := tree.Parse(text, "", "", map[string]*parse.Tree{}); err != nil {
@@ -52,7 +53,7 @@ func (s *sketcher) render(list *parse.ListNode) string {
 			out.Write(node.Text)
 		case *parse.ActionNode:
 			if len(node.Pipe.Decl) == 0 {
-				out.WriteString(Placeholder)
+				out.WriteString(placeholder)
 			}
 		case *parse.IfNode:
 			out.WriteString(s.choose(node.BranchNode))

@@ -1,4 +1,4 @@
-package caveat
+package installer
 
 import (
 	"github.com/ccruntime/ccruntime/pkg/internal/config/crio"
@@ -10,8 +10,8 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
 )
 
-// FirstDelivery is what the payload alone decides about a class's initdata. document is empty if the class has none.
-func FirstDelivery(document string, release kata.Release) result.Delivery {
+// firstDelivery is what the payload alone decides about a class's initdata. document is empty if the class has none.
+func firstDelivery(document string, release kata.Release) result.Delivery {
 	switch {
 	case document == "":
 		return ""
@@ -21,8 +21,8 @@ func FirstDelivery(document string, release kata.Release) result.Delivery {
 	return result.ByPod
 }
 
-// WithShimDelivery notes whether the configuration that the class's shim loads has the node's initdata.
-func WithShimDelivery(class result.Class, effect kataconfig.Effect, wanted *result.InitData) result.Class {
+// withShimDelivery notes whether the configuration that the class's shim loads has the node's initdata.
+func withShimDelivery(class result.Class, effect kataconfig.Effect, wanted *result.InitData) result.Class {
 	if wanted == nil || !kata.ShimOf(class).Rust || class.InitData != result.ByPod && class.InitData != result.ByShim {
 		return class
 	}
@@ -33,12 +33,12 @@ func WithShimDelivery(class result.Class, effect kataconfig.Effect, wanted *resu
 	return class
 }
 
-// WithCRIODelivery notes whether CRI-O gives the class's pods the default of our drop-in, if that has one.
+// withCRIODelivery notes whether CRI-O gives the class's pods the default of our drop-in, if that has one.
 // It is asked at each report, because CRI-O may be upgraded under an install.
-func (n Node) WithCRIODelivery(class result.Class, dropInHasDefault bool) (result.Class, *refusal.Error) {
-	version := n.Distro.Version
+func (s *session) withCRIODelivery(class result.Class, dropInHasDefault bool) (result.Class, *refusal.Error) {
+	version := s.node.Version
 	switch {
-	case class.InitData != result.ByPod || kata.ShimOf(class).Rust || n.Distro.Runtime != distro.CRIO || !dropInHasDefault:
+	case class.InitData != result.ByPod || kata.ShimOf(class).Rust || s.node.Runtime != distro.CRIO || !dropInHasDefault:
 	case crio.LeaksDefaultAnnotations(version.Text):
 		return class, &refusal.Error{Reason: result.UnsupportedHost, Message: crio.LeakAdvice}
 	case !version.Before(1, 32) || version.AtLeast(1, 31) && version.Patch >= 4:
@@ -47,17 +47,17 @@ func (n Node) WithCRIODelivery(class result.Class, dropInHasDefault bool) (resul
 	return class, nil
 }
 
-func (n Node) ofInitData(class result.Class) []string {
+func (s *session) warningsOfInitData(class result.Class) []string {
 	if class.InitData == result.Undeliverable {
 		return []string{"the payload's Kata is older than 3.20, so pods get no initdata and cannot attest: use a newer payloadImage"}
 	}
 	if class.InitData != result.ByPod {
 		return nil
 	}
-	cause := "CRI-O " + n.Distro.Version.Text + " cannot pass it to Kata (1.31.4 and 1.32.1 can)"
+	cause := "CRI-O " + s.node.Version.Text + " cannot pass it to Kata (1.31.4 and 1.32.1 can)"
 	if kata.ShimOf(class).Rust {
 		cause = "another file in the shim's config.d sets initdata"
-	} else if n.Distro.Runtime != distro.CRIO {
+	} else if s.node.Runtime != distro.CRIO {
 		cause = "containerd cannot pass it to the Go shim (runtime-rs classes are not affected)"
 	}
 	return []string{"pods get no initdata by default, because " + cause + ": " + initdata.AddAdvice}

@@ -1,4 +1,4 @@
-package caveat
+package installer
 
 import (
 	"strings"
@@ -15,8 +15,9 @@ func TestANydusClassNeedsTheHostsFUSEHelper(t *testing.T) {
 		snapshotter, program string
 		warns                bool
 	}{{nodespec.Nydus, "/usr/sbin/mount", true}, {nodespec.Nydus, "/usr/sbin/mount.fuse", false}, {"", "/usr/sbin/mount", false}} {
-		node := Node{Host: hosttest.With(t, map[string]string{"/dev/null": "", test.program: ""})}
-		warnings := node.Warnings(result.Class{Name: "kata-qemu-coco-dev", Snapshotter: test.snapshotter}, transaction.Setup{})
+		s := &session{host: hosttest.With(t, map[string]string{"/dev/null": "", test.program: ""})}
+		s.warnOfClass(result.Class{Name: "kata-qemu-coco-dev", Snapshotter: test.snapshotter}, transaction.Setup{})
+		warnings := s.result.Warnings
 		if strings.Contains(strings.Join(warnings, "\n"), "mount.fuse") != test.warns {
 			t.Errorf("%+v: got %q", test, warnings)
 		}

@@ -1,5 +1,4 @@
-// Package rootfs judges how the containers of a class get their root filesystem on a node.
-package rootfs
+package installer
 
 import (
 	"cmp"
@@ -14,8 +13,10 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/node/refusal"
 )
 
-// Node is what the judgement needs of a host and its payload.
-type Node struct {
+// This file judges how the containers of a class get their root filesystem on a node.
+
+// rootFSNode is what the judgement needs of a host and its payload.
+type rootFSNode struct {
 	Distro distro.Host
 	Kata   kata.Release
 	// DefaultSnapshotter serves a handler that names none. Snapshotters are all that containerd has, or will once we have set it up.
@@ -28,18 +29,18 @@ var blockSnapshotters = []string{nodespec.Devmapper, nodespec.EROFS, "blockfile"
 
 const forceAdvice = "list its shim in EXPERIMENTAL_FORCE_GUEST_PULL"
 
-// Judge returns the way in which a class, whose Kata configuration has this effect, gets its root filesystems, or why it has none.
-func Judge(class nodespec.Class, effect kataconfig.Effect, node Node) (result.RootFS, *refusal.Error) {
+// judgeRootFS returns the way in which a class, whose Kata configuration has this effect, gets its root filesystems, or why it has none.
+func judgeRootFS(class nodespec.Class, effect kataconfig.Effect, node rootFSNode) (result.RootFS, *refusal.Error) {
 	onCRIO, snapshotter := node.Distro.Runtime == distro.CRIO, cmp.Or(class.Snapshotter, node.DefaultSnapshotter)
 	switch {
 	case !onCRIO && class.Snapshotter != "" && !slices.Contains(node.Snapshotters, class.Snapshotter):
-		return "", NotLoaded(class.Snapshotter)
+		return "", snapshotterNotLoaded(class.Snapshotter)
 	case effect.ForcesGuestPull && node.Kata.Before(3, 18):
-		return "", none("Kata %s cannot force guest pull: use a payloadImage of 3.18 or later", node.Kata)
+		return "", noRootFS("Kata %s cannot force guest pull: use a payloadImage of 3.18 or later", node.Kata)
 	case effect.ForcesGuestPull:
 		return result.ForcedGuestPull, nil
 	case onCRIO && class.GuestPull && !crioPullsInGuest(node.Distro.Version):
-		return "", none("CRI-O %s cannot leave a pull to the guest: upgrade it to 1.28.4 or later, or clear the class's pulltype and %s", node.Distro.Version.Text, forceAdvice)
+		return "", noRootFS("CRI-O %s cannot leave a pull to the guest: upgrade it to 1.28.4 or later, or clear the class's pulltype and %s", node.Distro.Version.Text, forceAdvice)
 	case onCRIO && class.GuestPull, !onCRIO && nodespec.IsNydus(snapshotter) && effect.SharedFS != "virtio-fs-nydus":
 		return result.GuestPull, nil
 	case !onCRIO && slices.Contains(blockSnapshotters, snapshotter):
@@ -47,10 +48,10 @@ func Judge(class nodespec.Class, effect kataconfig.Effect, node Node) (result.Ro
 	case effect.SharesFiles(class.Shim()):
 		return result.SharedFS, nil
 	}
-	return "", none("its guest shares no files with the host, and has no other way to get a container's image: %s", advice(class.Shim(), onCRIO))
+	return "", noRootFS("its guest shares no files with the host, and has no other way to get a container's image: %s", rootFSAdvice(class.Shim(), onCRIO))
 }
 
-func none(format string, args ...any) *refusal.Error {
+func noRootFS(format string, args ...any) *refusal.Error {
 	return &refusal.Error{Reason: result.NoRootFS, Message: fmt.Sprintf(format, args...)}
 }
 
@@ -59,7 +60,7 @@ func crioPullsInGuest(v distro.Version) bool {
 	return !v.Before(1, 29) || v.AtLeast(1, 28) && v.Patch >= 4
 }
 
-func advice(shim kata.Shim, onCRIO bool) string {
+func rootFSAdvice(shim kata.Shim, onCRIO bool) string {
 	switch {
 	case shim.PullsInGuestByDefault() && onCRIO:
 		return "set the class's pulltype to guest-pull, or accept the CcRuntime's update"
@@ -75,8 +76,8 @@ func advice(shim kata.Shim, onCRIO bool) string {
 	return "set the class's snapshotter to erofs, or use a shim that has virtio-fs"
 }
 
-// NotLoaded explains a snapshotter that containerd lacks.
-func NotLoaded(snapshotter string) *refusal.Error {
+// snapshotterNotLoaded explains a snapshotter that containerd lacks.
+func snapshotterNotLoaded(snapshotter string) *refusal.Error {
 	fix := "set it up in containerd's configuration, or change the class's snapshotter"
 	if snapshotter == nodespec.Devmapper {
 		fix = "make a thin pool, name it as pool_name in containerd's devmapper plugin, and restart containerd"

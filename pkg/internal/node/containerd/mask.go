@@ -1,4 +1,4 @@
-package gotemplate
+package containerd
 
 import (
 	"regexp"
@@ -11,9 +11,9 @@ var (
 	plainKey      = regexp.MustCompile(`^[ \t]*[\w"'][^{}#=\n]*=`)
 )
 
-// Mask blanks the lines that hold template actions, keeping every offset. A key with an action
+// maskActions blanks the lines that hold template actions, keeping every offset. A key with an action
 // in its value gets an empty one. A header with an action in it becomes one that matches nothing.
-func Mask(text string) string {
+func maskActions(text string) string {
 	return templateLines.ReplaceAllStringFunc(text, func(lines string) string {
 		blank := notLineEnd.ReplaceAllStringFunc(lines, func(line string) string { return strings.Repeat(" ", len(line)) })
 		if strings.HasPrefix(strings.TrimSpace(lines), "[") && strings.HasPrefix(blank, "   ") {
