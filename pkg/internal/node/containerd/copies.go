@@ -18,13 +18,13 @@ func (p *planner) copiesIn(f *file) (entries []string) {
 	if f.isKataDeploys() {
 		return nil
 	}
-	for _, s := range f.statements() {
-		entry := entryOf(s.key)
+	for _, s := range f.Statements() {
+		entry := entryOf(s.Key)
 		name, isHandler := strings.CutPrefix(entry, runtimeEntry)
-		isOurHandler := isHandler && s.key.last() == runtimeType && slices.Contains(p.want.Ours.Handlers, name) &&
-			(s.value == typeByLink(name) || strings.HasPrefix(s.value, hostpath.Kata+"/"))
-		isOurProxy := strings.HasPrefix(entry, proxyEntry) && s.key.last() == proxyAddress && s.value != "" && slices.Contains(p.want.Ours.Sockets, s.value)
-		if (isOurHandler || isOurProxy) && !f.isOurs(s) {
+		isOurHandler := isHandler && s.Key.Last() == runtimeType && slices.Contains(p.want.Ours.Handlers, name) &&
+			(s.Value == typeByLink(name) || strings.HasPrefix(s.Value, hostpath.Kata+"/"))
+		isOurProxy := strings.HasPrefix(entry, proxyEntry) && s.Key.Last() == proxyAddress && s.Value != "" && slices.Contains(p.want.Ours.Sockets, s.Value)
+		if (isOurHandler || isOurProxy) && !f.IsMarked(s) {
 			entries = append(entries, entry)
 		}
 	}
@@ -47,8 +47,8 @@ func (p *planner) copiesAreCurrent() bool {
 	}
 	for _, leaf := range before {
 		// A copy also spells out containerd's defaults for the handler. Of our keys, only the snapshotter can be absent.
-		isDefault := entryOf(leaf.key) != "" && after.hasEntry(entryOf(leaf.key)) && (leaf.key.last() != "snapshotter" || isEmpty(leaf.value))
-		if !isDefault && after.at(leaf.key) == nil {
+		isDefault := entryOf(leaf.Key) != "" && after.hasEntry(entryOf(leaf.Key)) && (leaf.Key.Last() != "snapshotter" || isEmpty(leaf.Value))
+		if !isDefault && after.at(leaf.Key) == nil {
 			return false
 		}
 	}
@@ -59,7 +59,7 @@ func (p *planner) copiesAreCurrent() bool {
 func (p *planner) inEffect(files chain) values {
 	merged := files.merged(p.replacesSections())
 	maps.DeleteFunc(merged, func(name string, leaf setting) bool {
-		return strings.EqualFold(name, "imports") || p.schema >= 3 && leaf.key.under(schema(2).criTable())
+		return strings.EqualFold(name, "imports") || p.schema >= 3 && leaf.Key.Under(schema(2).criTable())
 	})
 	return merged
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/tomledit"
 )
 
 const (
@@ -56,7 +57,7 @@ func (p *planner) newDropIn(dir string, settings []setting) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	tables := strings.ReplaceAll("\n"+strings.Join(tableLines(settings), "\n"), "\n[", "\n\n[")
+	tables := strings.ReplaceAll("\n"+strings.Join(tomledit.TableLines(settings), "\n"), "\n[", "\n\n[")
 	f.write(fmt.Sprintf("%s\nversion = %d%s\n", dropInNote, p.schema, tables))
 	return f, nil
 }
@@ -70,10 +71,10 @@ func (p *planner) predictMerge() error {
 		return err
 	}
 	version := p.defaultSchema()
-	if !p.host.Version.Known() && declaresSchema3.MatchString(f.text) {
+	if !p.host.Version.Known() && declaresSchema3.MatchString(f.Text) {
 		version = 3
 	}
 	f.generated = true
-	f.write(fmt.Sprintf("version = %d\nimports = [%s]\n", version, quote(path.Join(p.host.Source, "*.toml"))))
+	f.write(fmt.Sprintf("version = %d\nimports = [%s]\n", version, tomledit.Quote(path.Join(p.host.Source, "*.toml"))))
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/tomledit"
 )
 
 // realNode has a real containerd, whose version is left to detection.
@@ -45,8 +46,8 @@ func (n *node) expectDump(want map[string]any) {
 	got, err := decode(string(output))
 	n.must(err)
 	for name, value := range want {
-		if literal(got[name].value) != literal(value) {
-			n.t.Errorf("containerd has %s = %v, not %v", name, got[name].value, value)
+		if tomledit.Literal(got[name].Value) != tomledit.Literal(value) {
+			n.t.Errorf("containerd has %s = %v, not %v", name, got[name].Value, value)
 		}
 	}
 }

@@ -29,8 +29,8 @@ func (p *planner) resolveConflicts() error {
 		for _, entry := range platforms {
 			f.setEntryAside(entry)
 		}
-		f.drop(func(s statement) bool { return slices.Contains(deployed, entryOf(s.key)) })
-		if len(deployed) > 0 && len(platforms) == 0 && f != p.baseline[0].file && !f.template && f.isUnused() {
+		f.Drop(func(s statement) bool { return slices.Contains(deployed, entryOf(s.Key)) })
+		if len(deployed) > 0 && len(platforms) == 0 && f != p.baseline[0].file && !f.IsTemplate && f.isUnused() {
 			p.deleteImported(f)
 		}
 	}
@@ -42,11 +42,11 @@ func (p *planner) resolveConflicts() error {
 func (p *planner) conflictsIn(f *file) (deployed, platforms []string) {
 	// Once we are installed, a handler of another name that uses Kata's files is one that the admin has built on ours.
 	mayBeDeployed := len(p.want.Ours.Handlers) == 0 || f.isKataDeploys()
-	for _, s := range f.statements() {
-		entry := entryOf(s.key)
+	for _, s := range f.Statements() {
+		entry := entryOf(s.Key)
 		name, isHandler := strings.CutPrefix(entry, runtimeEntry)
 		hasOurName := isHandler && slices.ContainsFunc(p.want.Handlers, func(h Handler) bool { return h.Name == name })
-		usesOurFiles := isHandler && strings.HasPrefix(name, "kata") && isFileOfOurs(s.value)
+		usesOurFiles := isHandler && strings.HasPrefix(name, "kata") && isFileOfOurs(s.Value)
 		switch {
 		case usesOurFiles && (hasOurName || mayBeDeployed), slices.ContainsFunc(p.want.Proxies, func(proxy Proxy) bool { return entry == proxyEntry+proxy.Name }):
 			deployed = append(deployed, entry)
@@ -64,5 +64,5 @@ func isFileOfOurs(name string) bool {
 
 // isUnused reports whether an imported file has nothing left of the admin's.
 func (f *file) isUnused() bool {
-	return f.isKataDeploys() || !slices.ContainsFunc(f.statements(), func(s statement) bool { return !s.header && !s.key.equal(key{"version"}) })
+	return f.isKataDeploys() || !slices.ContainsFunc(f.Statements(), func(s statement) bool { return !s.IsHeader && !s.Key.Equal(key{"version"}) })
 }

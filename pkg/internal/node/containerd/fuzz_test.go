@@ -82,7 +82,7 @@ func FuzzConfig(f *testing.F) {
 			after, err := decode(n.files()[configFile])
 			n.must(err)
 			for name, leaf := range before {
-				if !isHostSetting(leaf.key) && !strings.EqualFold(name, "imports") && fmt.Sprint(after[name].value) != fmt.Sprint(leaf.value) {
+				if !isHostSetting(leaf.Key) && !strings.EqualFold(name, "imports") && fmt.Sprint(after[name].Value) != fmt.Sprint(leaf.Value) {
 					t.Errorf("%s changed", name)
 				}
 			}

@@ -166,8 +166,8 @@ func expectValues(t *testing.T, text string, want map[string]any) {
 		t.Fatalf("%v in:\n%s", err, text)
 	}
 	for name, value := range want {
-		if !cmp.Equal(got[name].value, value) {
-			t.Errorf("%s is %v, not %v, in:\n%s", name, got[name].value, value, text)
+		if !cmp.Equal(got[name].Value, value) {
+			t.Errorf("%s is %v, not %v, in:\n%s", name, got[name].Value, value, text)
 		}
 	}
 }

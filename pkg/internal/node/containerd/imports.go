@@ -121,7 +121,7 @@ func (p *planner) canDrop(ref reference, all []reference) bool {
 		return !p.isLink(ref.name)
 	case ref.from.generated:
 		// k3s renders the import again, unless we find it in the template.
-		return slices.ContainsFunc(all, func(other reference) bool { return other.from.template })
+		return slices.ContainsFunc(all, func(other reference) bool { return other.from.IsTemplate })
 	case p.host.Layout == distro.ReadOnlyFile && ref.from.file == p.baseline[0].file:
 		return false // This is our copy, and the original has the import too.
 	}

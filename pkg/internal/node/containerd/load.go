@@ -11,6 +11,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/tomledit"
 )
 
 // values holds a TOML document's leaves by their full key. containerd's
@@ -19,7 +20,7 @@ type values map[string]setting
 
 func decode(text string) (values, error) {
 	var tree map[string]any
-	if err := toml.Unmarshal([]byte(strings.TrimPrefix(text, byteOrderMark)), &tree); err != nil {
+	if err := toml.Unmarshal([]byte(strings.TrimPrefix(text, tomledit.ByteOrderMark)), &tree); err != nil {
 		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := at.Position()
 			return nil, fmt.Errorf("line %d: %w", line, err)
@@ -33,20 +34,20 @@ func decode(text string) (values, error) {
 
 func (v values) add(table key, tree map[string]any) {
 	for name, value := range tree {
-		k := table.with(name)
+		k := table.With(name)
 		if inner, ok := value.(map[string]any); ok {
 			v.add(k, inner)
 		} else {
-			v[k.String()] = setting{k, value}
+			v[k.String()] = setting{Key: k, Value: value}
 		}
 	}
 }
 
-func (v values) at(k key) any { return v[k.String()].value }
+func (v values) at(k key) any { return v[k.String()].Value }
 
 func (v values) has(table key) bool {
 	for _, leaf := range v {
-		if leaf.key.under(table) {
+		if leaf.Key.Under(table) {
 			return true
 		}
 	}
@@ -104,20 +105,20 @@ func (w *workspace) load(config string, visit func(*file)) (chain, error) {
 }
 
 func newSource(name string, f *file) (source, error) {
-	leaves, err := decode(f.text)
+	leaves, err := decode(f.Text)
 	if err != nil {
 		return source{}, &ConfigError{name, fmt.Sprintf("is not valid TOML (%v), so containerd would not start: repair it", err)}
 	}
-	return source{file: f, name: name, content: f.text, values: leaves, imports: f.importPaths(name)}, nil
+	return source{file: f, name: name, content: f.Text, values: leaves, imports: f.importPaths(name)}, nil
 }
 
-// importPaths returns the absolute paths and patterns that a document imports when it is loaded from name.
-func (d *document) importPaths(name string) (paths []string) {
-	for _, statement := range d.statements() {
-		if statement.isImports() {
+// importPaths returns the absolute paths and patterns that a file imports when it is loaded from name.
+func (f *file) importPaths(name string) (paths []string) {
+	for _, statement := range f.Statements() {
+		if isImports(statement) {
 			paths = nil
-			for _, entry := range statement.items {
-				paths = append(paths, importPath(name, entry.value))
+			for _, entry := range statement.Items {
+				paths = append(paths, importPath(name, entry.Value))
 			}
 		}
 	}
@@ -153,7 +154,7 @@ func (c chain) schema(binary distro.Version) (schema, error) {
 		if value := s.values.at(key{"version"}); value != nil && (i == 0 || !binary.AtLeast(2, 3)) {
 			number, ok := value.(int64)
 			if !ok || number < 0 || number > int64(newestSchema) {
-				return 0, &ConfigError{s.name, fmt.Sprintf("has version = %s, and this release knows versions 1 to %d: upgrade ccruntime", literal(value), newestSchema)}
+				return 0, &ConfigError{s.name, fmt.Sprintf("has version = %s, and this release knows versions 1 to %d: upgrade ccruntime", tomledit.Literal(value), newestSchema)}
 			}
 			version, from = max(number, 1), s.name
 		}
@@ -170,7 +171,7 @@ func (c chain) merged(wholeSections bool) values {
 	for _, s := range c {
 		if wholeSections {
 			maps.DeleteFunc(all, func(_ string, leaf setting) bool {
-				return len(leaf.key) > 2 && leaf.key[0] == "plugins" && s.mentions(leaf.key[:2])
+				return len(leaf.Key) > 2 && leaf.Key[0] == "plugins" && s.mentions(leaf.Key[:2])
 			})
 		}
 		maps.Copy(all, s.values)
@@ -178,7 +179,7 @@ func (c chain) merged(wholeSections bool) values {
 	return all
 }
 
-func (s source) mentions(table key) bool { return s.values.has(table) || s.declares(table) }
+func (s source) mentions(table key) bool { return s.values.has(table) || s.Declares(table) }
 
 // lastToMention is the file that decides a table; the root file if none does.
 func (c chain) lastToMention(table key) source {
@@ -195,7 +196,7 @@ func (c chain) checkCRI() error {
 	for _, s := range c {
 		disabled, _ := s.values.at(key{"disabled_plugins"}).([]any)
 		for _, version := range []schema{1, 2, 3} {
-			if id := version.criTable()[1]; slices.ContainsFunc(disabled, func(name any) bool { return literal(name) == quote(id) }) {
+			if id := version.criTable()[1]; slices.ContainsFunc(disabled, func(name any) bool { return tomledit.Literal(name) == tomledit.Quote(id) }) {
 				return &ConfigError{s.name, "lists " + id + " in disabled_plugins, so a kubelet cannot use this containerd: take it out of the list"}
 			}
 		}

@@ -25,8 +25,8 @@ func (p *planner) readNames() pluginNames {
 // hostValue is the value that containerd takes for a key from the configuration without us, or nil.
 func (p *planner) hostValue(k key) any {
 	value := p.current.at(k)
-	if value == nil && p.convertsOldNames() && k.parent().equal(schema(2).imagesTable()) {
-		return p.current.at(schema(3).imagesTable().with(k.last()))
+	if value == nil && p.convertsOldNames() && k.Parent().Equal(schema(2).imagesTable()) {
+		return p.current.at(schema(3).imagesTable().With(k.Last()))
 	}
 	return value
 }
@@ -34,10 +34,10 @@ func (p *planner) hostValue(k key) any {
 // asDumped spells a handler's or an image option's key as the dump of a containerd with that newest schema does.
 func (p *planner) asDumped(k key, newest schema) key {
 	switch runtimes := p.names.runtimes.runtimesTable(); {
-	case k.under(runtimes):
-		return newest.runtimesTable().with(k[len(runtimes):]...)
-	case k.parent().equal(p.names.images.imagesTable()):
-		return newest.imagesTable().with(k.last())
+	case k.Under(runtimes):
+		return newest.runtimesTable().With(k[len(runtimes):]...)
+	case k.Parent().Equal(p.names.images.imagesTable()):
+		return newest.imagesTable().With(k.Last())
 	}
 	return k
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/tomledit"
 )
 
 // This file works out which settings the handlers need, and which handlers cannot have theirs.
@@ -19,9 +20,9 @@ func (p *planner) selectHandlers(handlers []Handler) []Handler {
 			continue
 		}
 		needs := p.hostSettings([]Handler{h})
-		if at := slices.IndexFunc(needs, func(s setting) bool { return p.forcedBy[s.key.String()] != "" }); at >= 0 {
+		if at := slices.IndexFunc(needs, func(s setting) bool { return p.forcedBy[s.Key.String()] != "" }); at >= 0 {
 			p.leaveOut(h, fmt.Sprintf("%s loads after all our files and overrides %s, which has to be %s: have whatever writes that file leave the key out",
-				p.forcedBy[needs[at].key.String()], needs[at].key.last(), literal(needs[at].value)))
+				p.forcedBy[needs[at].Key.String()], needs[at].Key.Last(), tomledit.Literal(needs[at].Value)))
 			continue
 		}
 		served = append(served, h)
@@ -49,24 +50,24 @@ func (p *planner) hostSettings(handlers []Handler) []setting {
 	usesEROFS := p.want.EROFS && slices.ContainsFunc(handlers, func(h Handler) bool { return h.Snapshotter == nodespec.EROFS })
 	// nydus learns an image's name from these annotations.
 	if pullsInGuest {
-		settings = append(settings, setting{p.names.images.imagesTable().with(disableAnnotations), false})
+		settings = append(settings, setting{Key: p.names.images.imagesTable().With(disableAnnotations), Value: false})
 	}
 	// An image that the node has for one snapshotter is unpacked for another from its layers.
 	if pullsInGuest || usesEROFS {
-		settings = append(settings, setting{p.names.images.imagesTable().with(discardLayers), false})
+		settings = append(settings, setting{Key: p.names.images.imagesTable().With(discardLayers), Value: false})
 	}
 	if usesEROFS {
 		settings = append(settings, p.erofsSettings()...)
 	}
 	return slices.DeleteFunc(settings, func(s setting) bool {
-		value := p.hostValue(s.key)
-		return reflect.DeepEqual(value, s.value) || value == nil && s.key.last() == discardLayers
+		value := p.hostValue(s.Key)
+		return reflect.DeepEqual(value, s.Value) || value == nil && s.Key.Last() == discardLayers
 	})
 }
 
 func (p *planner) settingsFor(handlers []Handler) []setting {
 	settings := p.hostSettings(handlers)
-	if discard := p.names.images.imagesTable().with(discardLayers); slices.ContainsFunc(settings, func(s setting) bool { return s.key.equal(discard) }) {
+	if discard := p.names.images.imagesTable().With(discardLayers); slices.ContainsFunc(settings, func(s setting) bool { return s.Key.Equal(discard) }) {
 		p.warn("%s sets %s = true, which guest pull and erofs turn off: images that the node already has, the pause image too, lack their layers and need a new pull", p.baseline.lastToMention(discard).name, discardLayers)
 	}
 	for _, proxy := range p.want.Proxies {

@@ -23,7 +23,7 @@ func (p *planner) essentialOverridden() (chain, []setting) {
 	if err != nil {
 		return nil, nil
 	}
-	return edited, slices.DeleteFunc(p.overridden(edited), func(s setting) bool { return s.key.equal(debugLevel.key) })
+	return edited, slices.DeleteFunc(p.overridden(edited), func(s setting) bool { return s.Key.Equal(debugLevel.Key) })
 }
 
 // repeatLate repeats overridden settings in a file that our drop-in imports.
@@ -42,8 +42,8 @@ func (p *planner) repeatLate() error {
 func (p *planner) noteForcedSettings() (found bool) {
 	edited, lost := p.essentialOverridden()
 	for _, s := range lost {
-		if name := s.key.String(); entryOf(s.key) == "" && p.forcedBy[name] == "" {
-			p.forcedBy[name], found = edited.lastToMention(s.key).name, true
+		if name := s.Key.String(); entryOf(s.Key) == "" && p.forcedBy[name] == "" {
+			p.forcedBy[name], found = edited.lastToMention(s.Key).name, true
 		}
 	}
 	return found

@@ -39,7 +39,7 @@ func usedProxies(root string, host distro.Host, want Want) []Proxy {
 		return want.Proxies
 	}
 	return slices.DeleteFunc(slices.Clone(want.Proxies), func(proxy Proxy) bool {
-		return !slices.ContainsFunc(trial.added, func(s setting) bool { return entryOf(s.key) == proxyEntry+proxy.Name })
+		return !slices.ContainsFunc(trial.added, func(s setting) bool { return entryOf(s.Key) == proxyEntry+proxy.Name })
 	})
 }
 
@@ -162,7 +162,7 @@ func (p *planner) cleanFile(f *file) {
 	copies := p.copiesIn(f)
 	p.hasCopies = p.hasCopies || !f.generated && slices.ContainsFunc(copies, func(entry string) bool { return !slices.Contains(owned, entry) })
 	f.strip(append(owned, copies...))
-	if !f.generated && isSkeleton(f.text) {
+	if !f.generated && isSkeleton(f.Text) {
 		f.delete()
 	}
 }
@@ -241,17 +241,17 @@ func (p *planner) spliceInto(f *file, settings []setting) {
 		f.write(skeleton(fmt.Sprintf("version = %d", p.schema)))
 	}
 	// The first runtime in a file hides the built-in runc.
-	if runtimes := p.names.runtimes.runtimesTable(); !p.current.has(runtimes) && !hasRuntime(f.statements(), runtimes) {
+	if runtimes := p.names.runtimes.runtimesTable(); !p.current.has(runtimes) && !hasRuntime(f.Statements(), runtimes) {
 		settings = slices.Insert(settings, 0, p.names.runtimes.runcSetting())
 	}
 	p.setIn(f, settings)
 }
 
 func (p *planner) setIn(f *file, settings []setting) {
-	f.set(settings)
+	f.Set(settings)
 	p.added = append(p.added, settings...)
 	for _, s := range settings {
-		name := entryOf(s.key)
+		name := entryOf(s.Key)
 		if owned := f.path + "#" + name; name != "" && name != runcEntry && !slices.Contains(p.plan.Owned, owned) {
 			p.plan.Owned = append(p.plan.Owned, owned)
 		}

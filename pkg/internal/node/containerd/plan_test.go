@@ -3,9 +3,12 @@ package containerd
 import (
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/node/tomledit"
 )
 
 const adminConfig = `# Keep me.
@@ -33,7 +36,7 @@ func TestRemovalGivesBackTheOriginalBytes(t *testing.T) {
 		"CRLF":                              {configFile: strings.ReplaceAll(adminConfig, "\n", "\r\n")},
 		"no final line end":                 {configFile: strings.TrimSpace(adminConfig)},
 		"a key to replace on the last line": {configFile: "version = 2\r\n[debug]\r\nlevel = '''\r\ninfo'''"},
-		"a byte order mark":                 {configFile: byteOrderMark + adminConfig},
+		"a byte order mark":                 {configFile: tomledit.ByteOrderMark + adminConfig},
 		"dotted keys":                       {configFile: "version = 2\ndebug.format = 'json'\n[" + cri2 + "]\ncontainerd.snapshotter = 'native'\n"},
 		"a header in a string":              {configFile: "version = 2\nnote = '''\n[debug]\nimports = []\n'''\n"},
 		"an empty runc table":               {configFile: "version = 2\n[" + cri2 + ".containerd.runtimes.runc]\n"},
@@ -210,7 +213,7 @@ func TestEditsAmongOurLines(t *testing.T) {
 		{"a key in a table that we opened", "1.7.27", "[debug] # ccruntime\n", "[debug] # ccruntime\nformat = 'json'\n", adminConfig + "[debug]\nformat = 'json'\n"},
 		{"a key in our handler", "1.7.27", "kata-qemu] # ccruntime\n", "kata-qemu] # ccruntime\nsandboxer = 'x'\n", adminConfig},
 		{"their value for ours", "1.7.27", "discard_unpacked_layers = false # ccruntime", "discard_unpacked_layers = false",
-			strings.Replace(adminConfig, "  discard_unpacked_layers   =   true # as on GKE and kind\n", setAside+"  discard_unpacked_layers   =   true # as on GKE and kind\ndiscard_unpacked_layers = false\n", 1)},
+			strings.Replace(adminConfig, "  discard_unpacked_layers   =   true # as on GKE and kind\n", "#ccruntime-was#   discard_unpacked_layers   =   true # as on GKE and kind\ndiscard_unpacked_layers = false\n", 1)},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			n := newNode(t, c.binary, files{configFile: adminConfig})
@@ -226,7 +229,7 @@ func TestEditsAmongOurLines(t *testing.T) {
 func TestOurTablesAreFoundAfterAToolDropsTheComments(t *testing.T) {
 	n := newNode(t, "1.7.27", files{configFile: adminConfig})
 	n.configure(qemu)
-	n.write(configFile, strings.NewReplacer(blockNote+"\n", "", lineMark, "").Replace(n.files()[configFile]))
+	n.write(configFile, regexp.MustCompile(`(?m)^# ccruntime: .*\n| # ccruntime$`).ReplaceAllString(n.files()[configFile], ""))
 	if plan := n.configure(qemu); len(plan.Edits) > 0 {
 		t.Error("containerd would restart for comments")
 	}

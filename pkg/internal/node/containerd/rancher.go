@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/tomledit"
 )
 
 // rancherStem begins the names of k3s's and RKE2's template and drop-in directory.
@@ -36,9 +37,9 @@ func (p *planner) cleanTemplates() error {
 
 	inUse, version := p.templateInUse()
 	// A copy of a rendered file may be of either schema, whatever its name.
-	if own, ok := inUse.find(func(s statement) bool { return s.key.equal(key{"version"}) && s.value != "" }); ok {
+	if own, ok := inUse.Find(func(s statement) bool { return s.Key.Equal(key{"version"}) && s.Value != "" }); ok {
 		version = 2
-		if own.value == "3" {
+		if own.Value == "3" {
 			version = 3
 		}
 	}
@@ -49,9 +50,9 @@ func (p *planner) cleanTemplates() error {
 	for _, f := range p.templates {
 		p.cleanFile(f)
 	}
-	p.hadTemplate = inUse.text != inUse.original
+	p.hadTemplate = inUse.Text != inUse.original
 	// After a template is added or deleted, and until the next start, the rendered file is of another schema.
-	if (version == 3) != declaresSchema3.MatchString(rendered.text) && (inUse.existed || p.host.Version.Known()) {
+	if (version == 3) != declaresSchema3.MatchString(rendered.Text) && (inUse.existed || p.host.Version.Known()) {
 		rendered.write(assumedBase(version))
 		p.renderedIsAssumed = true
 	}
@@ -77,8 +78,8 @@ func (p *planner) templateInUse() (*file, schema) {
 
 // assumedBase is the part of the built-in template that affects us, and that every release has.
 func assumedBase(version schema) string {
-	settings := []setting{{version.imagesTable().with(disableAnnotations), true}, version.runcSetting()}
-	return fmt.Sprintf("version = %d\n%s\n", version, strings.Join(tableLines(settings), "\n"))
+	settings := []setting{{Key: version.imagesTable().With(disableAnnotations), Value: true}, version.runcSetting()}
+	return fmt.Sprintf("version = %d\n%s\n", version, strings.Join(tomledit.TableLines(settings), "\n"))
 }
 
 func (p *planner) addToRancher(handlers []Handler) error {
@@ -95,11 +96,11 @@ func (p *planner) addToRancher(handlers []Handler) error {
 
 	// A table of the base template cannot be declared again, and the template's own logic may lose or repeat a key.
 	needsImport := func(s setting) bool {
-		inBase := rendered.declares(s.key.parent()) && !template.declares(s.key.parent())
-		return inBase || entryOf(s.key) == "" && !p.templateWouldKeep(template, s)
+		inBase := rendered.Declares(s.Key.Parent()) && !template.Declares(s.Key.Parent())
+		return inBase || entryOf(s.Key) == "" && !p.templateWouldKeep(template, s)
 	}
 	// If the template starts by trimming white space, its first line would join the comment that ends our line.
-	canImport := imported || !p.replacesSections() && len(rendered.imports) == 0 && !strings.HasPrefix(strings.TrimSpace(template.text), "{{-")
+	canImport := imported || !p.replacesSections() && len(rendered.imports) == 0 && !strings.HasPrefix(strings.TrimSpace(template.Text), "{{-")
 	if !canImport {
 		handlers = p.withoutImport(handlers, needsImport)
 	}
@@ -123,16 +124,16 @@ func (p *planner) addToRancher(handlers []Handler) error {
 		template.write(skeleton(baseCall))
 	}
 	p.setIn(template, direct)
-	rendered.set(direct)
+	rendered.Set(direct)
 	if len(overrides) == 0 {
 		return nil
 	}
 	if !imported {
 		// containerd ignores this key's case. With a capital letter it does not duplicate
 		// the one that a newer base brings, which then wins and covers our file too.
-		line := "Imports = [" + quote(path.Join(dir, dropInPattern)) + "]"
-		template.prepend(line)
-		rendered.prepend(line)
+		line := "Imports = [" + tomledit.Quote(path.Join(dir, dropInPattern)) + "]"
+		template.Prepend(line)
+		rendered.Prepend(line)
 	}
 	return p.writeDropIn(dir, overrides)
 }
@@ -147,7 +148,7 @@ func (p *planner) withoutImport(handlers []Handler, needsImport func(setting) bo
 		needs := p.hostSettings([]Handler{h})
 		at := slices.IndexFunc(needs, needsImport)
 		if at >= 0 {
-			p.leaveOut(h, fmt.Sprintf("%s's template decides %s and does not import our drop-in: use a release with containerd 2 (1.31.6 or newer) and leave `imports` out of a custom template", p.host.Name, needs[at].key.last()))
+			p.leaveOut(h, fmt.Sprintf("%s's template decides %s and does not import our drop-in: use a release with containerd 2 (1.31.6 or newer) and leave `imports` out of a custom template", p.host.Name, needs[at].Key.Last()))
 		}
 		return at >= 0
 	})

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/tomledit"
 )
 
 const copyNote = "# Written by ccruntime at each start of containerd, from the read-only "
@@ -12,7 +13,7 @@ const copyNote = "# Written by ccruntime at each start of containerd, from the r
 func (p *planner) renewConfigCopy() error {
 	copied, err := p.open(distro.ConfigCopy)
 	if p.host.Layout != distro.ReadOnlyFile {
-		if err == nil && strings.Contains(copied.text, copyNote) && p.config != distro.ConfigCopy {
+		if err == nil && strings.Contains(copied.Text, copyNote) && p.config != distro.ConfigCopy {
 			copied.delete()
 		}
 		return nil
@@ -28,6 +29,6 @@ func (p *planner) renewConfigCopy() error {
 	if err != nil {
 		return err
 	}
-	copied.write(copyNote + quote(p.host.Source) + ".\n" + strings.TrimPrefix(rebased(loaded, "/"), byteOrderMark))
+	copied.write(copyNote + tomledit.Quote(p.host.Source) + ".\n" + strings.TrimPrefix(rebased(loaded, "/"), tomledit.ByteOrderMark))
 	return nil
 }

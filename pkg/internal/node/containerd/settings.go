@@ -1,9 +1,6 @@
 package containerd
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 )
 
@@ -23,11 +20,11 @@ func (v schema) criTable() key {
 	}
 }
 
-func (v schema) runtimesTable() key { return v.criTable().with("containerd", "runtimes") }
+func (v schema) runtimesTable() key { return v.criTable().With("containerd", "runtimes") }
 
 func (v schema) imagesTable() key {
 	if v < 3 {
-		return v.criTable().with("containerd")
+		return v.criTable().With("containerd")
 	}
 	return key{"plugins", "io.containerd.cri.v1.images"}
 }
@@ -52,46 +49,6 @@ func entryOf(k key) string {
 	return ""
 }
 
-// setting is a key with a string, a boolean or a list of strings.
-type setting struct {
-	key   key
-	value any
-}
-
-// line writes the setting as it stands in a table.
-func (s setting) line(table key) string {
-	return s.key[len(table):].String() + " = " + literal(s.value)
-}
-
-func literal(value any) string {
-	switch v := value.(type) {
-	case string:
-		return quote(v)
-	case []any:
-		items := make([]string, len(v))
-		for i, item := range v {
-			items[i] = literal(item)
-		}
-		return "[" + strings.Join(items, ", ") + "]"
-	default:
-		return fmt.Sprint(v)
-	}
-}
-
-// tableLines writes settings as TOML. The settings of one table must be next to each other.
-func tableLines(settings []setting) []string {
-	var lines []string
-	var table key
-	for _, s := range settings {
-		if !table.equal(s.key.parent()) {
-			table = s.key.parent()
-			lines = append(lines, "["+table.String()+"]")
-		}
-		lines = append(lines, "  "+s.line(table))
-	}
-	return lines
-}
-
 const (
 	runtimeType        = "runtime_type"
 	proxyAddress       = "address"
@@ -99,19 +56,19 @@ const (
 	disableAnnotations = "disable_snapshot_annotations"
 )
 
-var debugLevel = setting{key{"debug", "level"}, "debug"}
+var debugLevel = setting{Key: key{"debug", "level"}, Value: "debug"}
 
 func (h Handler) pullsInGuest() bool { return nodespec.IsNydus(h.Snapshotter) }
 
 func (v schema) runcSetting() setting {
-	return setting{v.runtimesTable().with("runc", runtimeType), "io.containerd.runc.v2"}
+	return setting{Key: v.runtimesTable().With("runc", runtimeType), Value: "io.containerd.runc.v2"}
 }
 
 // typeByLink is the runtime type that leads containerd to a handler's ShimLink.
 func typeByLink(handler string) string { return "io.containerd." + handler + ".v2" }
 
 func (v schema) handlerSettings(h Handler) []setting {
-	table, annotations := v.runtimesTable().with(h.Name), []any{}
+	table, annotations := v.runtimesTable().With(h.Name), []any{}
 	for _, pattern := range h.PodAnnotations {
 		annotations = append(annotations, pattern)
 	}
@@ -120,25 +77,25 @@ func (v schema) handlerSettings(h Handler) []setting {
 		kind = h.Binary
 	}
 	settings := []setting{
-		{table.with(runtimeType), kind},
-		{table.with("runtime_path"), h.Binary},
-		{table.with("privileged_without_host_devices"), true},
-		{table.with("pod_annotations"), annotations},
-		{table.with("container_annotations"), []any{"io.kubernetes.container.terminationMessage*"}},
+		{Key: table.With(runtimeType), Value: kind},
+		{Key: table.With("runtime_path"), Value: h.Binary},
+		{Key: table.With("privileged_without_host_devices"), Value: true},
+		{Key: table.With("pod_annotations"), Value: annotations},
+		{Key: table.With("container_annotations"), Value: []any{"io.kubernetes.container.terminationMessage*"}},
 	}
 	if h.Snapshotter != "" {
-		settings = append(settings, setting{table.with("snapshotter"), h.Snapshotter})
+		settings = append(settings, setting{Key: table.With("snapshotter"), Value: h.Snapshotter})
 	}
-	return append(settings, setting{table.with("options", "ConfigPath"), h.Config})
+	return append(settings, setting{Key: table.With("options", "ConfigPath"), Value: h.Config})
 }
 
 // pullSetting has containerd 2 pull with the handler's snapshotter. It has only
 // this spelling, because 2.2 does not derive it from a version 2 file.
 func (h Handler) pullSetting() setting {
-	return setting{schema(3).imagesTable().with("runtime_platforms", h.Name, "snapshotter"), h.Snapshotter}
+	return setting{Key: schema(3).imagesTable().With("runtime_platforms", h.Name, "snapshotter"), Value: h.Snapshotter}
 }
 
 func (p Proxy) settings() []setting {
 	table := key{"proxy_plugins", p.Name}
-	return []setting{{table.with("type"), "snapshot"}, {table.with(proxyAddress), p.Socket}, {table.with("exports", "root"), p.Root}}
+	return []setting{{Key: table.With("type"), Value: "snapshot"}, {Key: table.With(proxyAddress), Value: p.Socket}, {Key: table.With("exports", "root"), Value: p.Root}}
 }

@@ -16,24 +16,24 @@ var (
 func (p *planner) erofsSettings() []setting {
 	settings := slices.DeleteFunc([]setting{
 		// The transfer service unpacks only for the default snapshotter. Like pullSetting, this key has one spelling.
-		{schema(3).imagesTable().with("use_local_image_pull"), true},
+		{Key: schema(3).imagesTable().With("use_local_image_pull"), Value: true},
 		// With a size, a container's writable layer is a block device too.
-		{erofsSnapshotter.with("default_size"), "10G"},
-		{erofsDiffer.with("mkfs_options"), []any{"-T0", "--mkfs-time", "--sort=none"}},
-	}, func(s setting) bool { return p.current.at(s.key) != nil })
+		{Key: erofsSnapshotter.With("default_size"), Value: "10G"},
+		{Key: erofsDiffer.With("mkfs_options"), Value: []any{"-T0", "--mkfs-time", "--sort=none"}},
+	}, func(s setting) bool { return p.current.at(s.Key) != nil })
 	// This concerns every pod, but the erofs differ passes any other snapshotter's layers on to the next.
 	differs, isSet := p.current.at(diffOrder).([]any)
 	if !isSet {
 		differs = []any{"walking"}
 	}
 	if !slices.Contains(differs, any("erofs")) {
-		settings = append(settings, setting{diffOrder, slices.Concat([]any{"erofs"}, differs)})
+		settings = append(settings, setting{Key: diffOrder, Value: slices.Concat([]any{"erofs"}, differs)})
 	}
 	return settings
 }
 
 func (p *planner) defaultSnapshotter() string {
-	configured, _ := p.hostValue(p.names.images.imagesTable().with("snapshotter")).(string)
+	configured, _ := p.hostValue(p.names.images.imagesTable().With("snapshotter")).(string)
 	return cmp.Or(configured, "overlayfs")
 }
 
@@ -49,8 +49,8 @@ func (p *planner) configuredSnapshotters() []string {
 		}
 	}
 	for _, leaf := range p.current {
-		if len(leaf.key) == 3 && leaf.key[0] == "proxy_plugins" && leaf.key[2] == "type" && leaf.value == "snapshot" {
-			names = append(names, leaf.key[1])
+		if len(leaf.Key) == 3 && leaf.Key[0] == "proxy_plugins" && leaf.Key[2] == "type" && leaf.Value == "snapshot" {
+			names = append(names, leaf.Key[1])
 		}
 	}
 	slices.Sort(names)

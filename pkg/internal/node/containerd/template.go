@@ -5,13 +5,15 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/node/tomledit"
 )
 
 // This file judges what a k3s or RKE2 template will render to. The rendered file on the host shows only the last start.
 
 // sketch is one text that a template could render to. Its values are nil if it is not valid TOML.
 type sketch struct {
-	document
+	tomledit.Document
 	values values
 }
 
@@ -19,7 +21,7 @@ func sketchesOf(name, template string) (sketches []sketch, err error) {
 	texts, err := sketchTexts(name, template)
 	for _, text := range texts {
 		leaves, _ := decode(text)
-		sketches = append(sketches, sketch{document{text: text}, leaves})
+		sketches = append(sketches, sketch{tomledit.Document{Text: text}, leaves})
 	}
 	return sketches, err
 }
@@ -32,14 +34,14 @@ func validSketches(name, template string) []sketch {
 
 // foreseeTemplate gives the rendered file's values the host settings that the template will have at the next start.
 func foreseeTemplate(template *file, rendered values) {
-	sketches := validSketches(template.path, template.text)
+	sketches := validSketches(template.path, template.Text)
 	if len(sketches) == 0 {
 		return
 	}
 	for name, leaf := range sketches[0].values {
-		mayLack := slices.ContainsFunc(sketches, func(s sketch) bool { return s.values.at(leaf.key) == nil })
-		mayVary := strings.Contains(literal(leaf.value), placeholder) || slices.ContainsFunc(sketches, func(s sketch) bool { return !s.values.holds(leaf) })
-		if isHostSetting(leaf.key) && !mayLack && (!mayVary || rendered.at(leaf.key) == nil) {
+		mayLack := slices.ContainsFunc(sketches, func(s sketch) bool { return s.values.at(leaf.Key) == nil })
+		mayVary := strings.Contains(tomledit.Literal(leaf.Value), placeholder) || slices.ContainsFunc(sketches, func(s sketch) bool { return !s.values.holds(leaf) })
+		if isHostSetting(leaf.Key) && !mayLack && (!mayVary || rendered.at(leaf.Key) == nil) {
 			rendered[name] = leaf
 		}
 	}
@@ -47,23 +49,23 @@ func foreseeTemplate(template *file, rendered values) {
 
 // templateWouldKeep reports whether a setting that we write into the template is sure to be in its next rendering.
 func (p *planner) templateWouldKeep(template *file, want setting) bool {
-	edited := template.document
-	edited.set([]setting{want})
-	before, brokenBefore := sketchesOf(template.path, template.text)
-	after, brokenAfter := sketchesOf(template.path, edited.text)
+	edited := template.Document
+	edited.Set([]setting{want})
+	before, brokenBefore := sketchesOf(template.path, template.Text)
+	after, brokenAfter := sketchesOf(template.path, edited.Text)
 	if brokenBefore != nil || brokenAfter != nil {
 		return brokenBefore != nil // checkTemplate refuses that.
 	}
 	rendered := p.baseline[0]
-	hasTable, hasKey := rendered.declares(want.key.parent()), rendered.sets(want.key)
+	hasTable, hasKey := rendered.Declares(want.Key.Parent()), rendered.Sets(want.Key)
 	var valid, likeRendered []int
 	explainsKey := false
 	for i, s := range before {
 		if s.values == nil {
 			continue
 		}
-		valid, explainsKey = append(valid, i), explainsKey || s.sets(want.key)
-		if s.declares(want.key.parent()) == hasTable && s.sets(want.key) == hasKey {
+		valid, explainsKey = append(valid, i), explainsKey || s.Sets(want.Key)
+		if s.Declares(want.Key.Parent()) == hasTable && s.Sets(want.Key) == hasKey {
 			likeRendered = append(likeRendered, i)
 		}
 	}
@@ -80,13 +82,13 @@ func (p *planner) templateWouldKeep(template *file, want setting) bool {
 // checkTemplate refuses what k3s could not render, or would render to what containerd refuses.
 // k3s would exit, and take a server's API with it.
 func checkTemplate(f *file) error {
-	if _, err := sketchesOf(f.path, f.text); err != nil {
+	if _, err := sketchesOf(f.path, f.Text); err != nil {
 		return &ConfigError{f.path, fmt.Sprintf("is not a valid Go template (%v): repair it", err)}
 	}
-	if len(validSketches(f.path, f.text)) == 0 && len(validSketches(f.path, f.original)) > 0 {
+	if len(validSketches(f.path, f.Text)) == 0 && len(validSketches(f.path, f.original)) > 0 {
 		return &ConfigError{f.path, "would not render to valid TOML with our lines: give each table and each key a line of its own, with no action before it"}
 	}
 	return nil
 }
 
-func (v values) holds(s setting) bool { return reflect.DeepEqual(v.at(s.key), s.value) }
+func (v values) holds(s setting) bool { return reflect.DeepEqual(v.at(s.Key), s.Value) }

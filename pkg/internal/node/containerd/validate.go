@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/tomledit"
 )
 
 func (p *planner) validate(ctx context.Context) error {
@@ -53,9 +54,9 @@ func (p *planner) checkSettingsApply() error {
 		return err
 	}
 	for _, s := range p.overridden(edited) {
-		winner := edited.lastToMention(s.key).name
-		if !s.key.equal(debugLevel.key) {
-			return &ConfigError{winner, fmt.Sprintf("overrides %s, which has to be %s: take that key out of the file", s.key, literal(s.value))}
+		winner := edited.lastToMention(s.Key).name
+		if !s.Key.Equal(debugLevel.Key) {
+			return &ConfigError{winner, fmt.Sprintf("overrides %s, which has to be %s: take that key out of the file", s.Key, tomledit.Literal(s.Value))}
 		}
 		p.warn("containerd's log level stays as %s sets it", winner)
 	}
@@ -76,14 +77,14 @@ func (p *planner) checkDefaultsStay() error {
 	before, after := present.merged(p.replacesSections()), edited.merged(p.replacesSections())
 	for _, name := range slices.Sorted(maps.Keys(after)) {
 		leaf := after[name]
-		prefix, choosesDefault := entryPrefixes[leaf.key.last()]
-		if !choosesDefault || entryOf(leaf.key) != "" {
+		prefix, choosesDefault := entryPrefixes[leaf.Key.Last()]
+		if !choosesDefault || entryOf(leaf.Key) != "" {
 			continue
 		}
-		entry := prefix + fmt.Sprint(leaf.value)
+		entry := prefix + fmt.Sprint(leaf.Value)
 		if before.hasEntry(entry) && !after.hasEntry(entry) {
-			problem := fmt.Sprintf("sets %s to %s, which this change takes away, so containerd would run no pod: change that setting first", leaf.key.last(), literal(leaf.value))
-			return &ConfigError{edited.lastToMention(leaf.key).name, problem}
+			problem := fmt.Sprintf("sets %s to %s, which this change takes away, so containerd would run no pod: change that setting first", leaf.Key.Last(), tomledit.Literal(leaf.Value))
+			return &ConfigError{edited.lastToMention(leaf.Key).name, problem}
 		}
 	}
 	return nil
@@ -109,19 +110,19 @@ func (p *planner) compareDumps(ctx context.Context) error {
 	newest, _ := after.at(key{"version"}).(int64)
 	var ours []string
 	for _, s := range p.added {
-		if entry := entryOf(s.key); entry != "" && entry != runcEntry {
+		if entry := entryOf(s.Key); entry != "" && entry != runcEntry {
 			ours = append(ours, entry)
 		}
 		// Older releases leave some other keys out of their dumps.
-		if slices.Contains([]string{runtimeType, proxyAddress, disableAnnotations, discardLayers}, s.key.last()) && !after.holds(setting{p.asDumped(s.key, schema(newest)), s.value}) {
-			return &ConfigError{p.config, fmt.Sprintf("containerd %s would not load %s from it: give every file the same `version`, as `containerd config migrate` does", p.host.Version.Text, s.key)}
+		if slices.Contains([]string{runtimeType, proxyAddress, disableAnnotations, discardLayers}, s.Key.Last()) && !after.holds(setting{Key: p.asDumped(s.Key, schema(newest)), Value: s.Value}) {
+			return &ConfigError{p.config, fmt.Sprintf("containerd %s would not load %s from it: give every file the same `version`, as `containerd config migrate` does", p.host.Version.Text, s.Key)}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		old := before[name]
 		changed := !after.holds(old)
-		if changed && !isEmpty(old.value) && !isHostSetting(old.key) && !slices.Contains(ours, entryOf(old.key)) {
-			return &ConfigError{p.config, fmt.Sprintf("with our handlers containerd would lose %s = %s: give every file the same `version`, and keep the CRI settings in one file", name, literal(old.value))}
+		if changed && !isEmpty(old.Value) && !isHostSetting(old.Key) && !slices.Contains(ours, entryOf(old.Key)) {
+			return &ConfigError{p.config, fmt.Sprintf("with our handlers containerd would lose %s = %s: give every file the same `version`, and keep the CRI settings in one file", name, tomledit.Literal(old.Value))}
 		}
 	}
 	return nil
@@ -129,7 +130,7 @@ func (p *planner) compareDumps(ctx context.Context) error {
 
 func (v values) hasEntry(entry string) bool {
 	for _, leaf := range v {
-		if entryOf(leaf.key) == entry {
+		if entryOf(leaf.Key) == entry {
 			return true
 		}
 	}
@@ -143,7 +144,7 @@ func isEmpty(value any) bool {
 
 // isHostSetting reports whether a key is one that we change on purpose outside our own tables.
 func isHostSetting(k key) bool {
-	return k.equal(debugLevel.key) || k.equal(diffOrder) || slices.Contains([]string{"imports", disableAnnotations, discardLayers}, k.last())
+	return k.Equal(debugLevel.Key) || k.Equal(diffOrder) || slices.Contains([]string{"imports", disableAnnotations, discardLayers}, k.Last())
 }
 
 const dumpTimeout = time.Minute
@@ -190,13 +191,7 @@ func scratchError(err error) error {
 
 // rebased points a file's imports into the scratch directory.
 func rebased(s source, scratch string) string {
-	d := document{text: s.content}
-	for _, statement := range slices.Backward(d.statements()) {
-		for _, entry := range slices.Backward(statement.items) {
-			if statement.isImports() {
-				d.replace(entry.span, quote(path.Join(scratch, importPath(s.name, entry.value))))
-			}
-		}
-	}
-	return d.text
+	d := tomledit.Document{Text: s.content}
+	d.ReplaceItems(isImports, func(entry string) string { return path.Join(scratch, importPath(s.name, entry)) })
+	return d.Text
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/tomledit"
 )
 
 // workspace is the host's files with our changes laid over them, in memory.
@@ -22,7 +23,7 @@ type workspace struct {
 
 // file is one configuration file.
 type file struct {
-	document
+	tomledit.Document
 	path             string
 	original         string
 	existed, present bool
@@ -45,16 +46,16 @@ func (w *workspace) open(hostPath string) (*file, error) {
 		return nil, &ConfigError{hostPath, "cannot be read: " + err.Error()}
 	}
 	f := &file{
-		document: document{text: string(data), template: strings.HasSuffix(hostPath, ".tmpl")},
+		Document: tomledit.Document{Text: string(data), IsTemplate: strings.HasSuffix(hostPath, ".tmpl")},
 		path:     resolved, original: string(data), existed: err == nil, present: err == nil,
 	}
 	w.files[resolved] = f
 	return f, nil
 }
 
-func (f *file) write(text string) { f.text, f.present = text, true }
+func (f *file) write(text string) { f.Text, f.present = text, true }
 
-func (f *file) delete() { f.text, f.present = "", false }
+func (f *file) delete() { f.Text, f.present = "", false }
 
 // glob matches the files on the host and those that we are about to make.
 func (w *workspace) glob(pattern string) []string {
@@ -93,9 +94,9 @@ func (w *workspace) edits() []Edit {
 	var edits []Edit
 	for _, f := range files {
 		switch {
-		case f.generated || f.present == f.existed && f.text == f.original:
+		case f.generated || f.present == f.existed && f.Text == f.original:
 		case f.present:
-			edits = append(edits, Edit{Path: f.path, Content: []byte(f.text)})
+			edits = append(edits, Edit{Path: f.path, Content: []byte(f.Text)})
 		default:
 			edits = append(edits, Edit{Path: f.path, Delete: true})
 		}
@@ -107,18 +108,18 @@ func (w *workspace) edits() []Edit {
 // to the end if the admin has appended others, and that should not cause a restart.
 func (w *workspace) dropCosmeticEdits() {
 	for _, f := range w.files {
-		if f.existed && f.present && f.text != f.original && f.sameMeaning() {
-			f.text = f.original
+		if f.existed && f.present && f.Text != f.original && f.sameMeaning() {
+			f.Text = f.original
 		}
 	}
 }
 
 func (f *file) sameMeaning() bool {
-	if f.template {
+	if f.IsTemplate {
 		sorted := func(text string) []string { return slices.Sorted(strings.Lines(text)) }
-		return slices.Equal(sorted(f.text), sorted(f.original))
+		return slices.Equal(sorted(f.Text), sorted(f.original))
 	}
 	before, errBefore := decode(f.original)
-	after, errAfter := decode(f.text)
+	after, errAfter := decode(f.Text)
 	return errBefore == nil && errAfter == nil && reflect.DeepEqual(before, after)
 }
