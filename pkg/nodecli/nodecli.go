@@ -78,7 +78,8 @@ func newActionCommand(action result.Action, short string) *cobra.Command {
 	flags.IntVar(&file.size, "result-size", result.MaxSize, "shorten the result in that file to `BYTES`")
 	if action != result.Verify {
 		flags.StringVar(&options.Retry, "retry", "", "try a change that was rolled back again, if `TOKEN` differs from last time")
-		flags.DurationVar(&options.RestartTimeout, "restart-timeout", transaction.DefaultRestartTimeout, "roll back if the runtime is not back within this `TIME`")
+		flags.DurationVar(&options.RestartTimeout, "restart-timeout", transaction.DefaultRestartTimeout,
+			"roll back if the runtime is not back within this `TIME`")
 	}
 	needsSpec := action == result.Preflight || action == result.Apply
 	if needsSpec {

@@ -40,7 +40,8 @@ func TestEachActionPrintsOneResult(t *testing.T) {
 	}{{result.Preflight, given, 0}, {result.Verify, nil, 1}, {result.Apply, given, 0}, {result.Verify, nil, 0}, {result.Remove, nil, 0}} {
 		stdout, stderr := run(t, step.code, append(append([]string{string(step.action)}, common...), step.more...)...)
 		r, err := result.Decode([]byte(stdout))
-		if err != nil || r.Action != step.action || r.OK != (step.code == 0) || !strings.Contains(stderr, r.Message) {
+		isAsExpected := r.Action == step.action && r.OK == (step.code == 0)
+		if err != nil || !isAsExpected || !strings.Contains(stderr, r.Message) {
 			t.Fatalf("%s printed %s and %s: %v", step.action, stdout, stderr, err)
 		}
 		if written, _ := os.ReadFile(resultFile); !bytes.Equal(written, r.EncodeShort(400)) {

@@ -30,7 +30,8 @@ func newProbeCommand() *cobra.Command {
 			if resultFile != "" {
 				_ = os.WriteFile(resultFile, report.Encode(), 0o644)
 			}
-			if _, _ = cmd.OutOrStdout().Write(report.Encode()); code != 0 {
+			_, _ = cmd.OutOrStdout().Write(report.Encode())
+			if code != 0 {
 				return exitCode(code)
 			}
 			return nil

@@ -88,7 +88,8 @@ func (e *ConfigError) Error() string { return e.Path + ": " + e.Problem }
 type ForeignError struct{ Path, Entry string }
 
 func (e *ForeignError) Error() string {
-	return fmt.Sprintf("%s has %s, which the platform or another installer, such as kata-deploy, put there: uninstall that first, give the class another name, or take it over with --adopt", e.Path, e.Entry)
+	return fmt.Sprintf("%s has %s, which the platform or another installer, such as kata-deploy, put there: "+
+		"uninstall that first, give the class another name, or take it over with --adopt", e.Path, e.Entry)
 }
 
 // ShimLinkDir is on containerd's PATH.

@@ -21,10 +21,12 @@ func (p *planner) copiesIn(f *file) (entries []string) {
 	for _, s := range f.Statements() {
 		entry := entryOf(s.Key)
 		name, isHandler := strings.CutPrefix(entry, runtimeEntry)
-		isOurHandler := isHandler && s.Key.Last() == runtimeType && slices.Contains(p.want.Ours.Handlers, name) &&
-			(s.Value == typeByLink(name) || strings.HasPrefix(s.Value, hostpath.Kata+"/"))
-		isOurProxy := strings.HasPrefix(entry, proxyEntry) && s.Key.Last() == proxyAddress && s.Value != "" && slices.Contains(p.want.Ours.Sockets, s.Value)
-		if (isOurHandler || isOurProxy) && !f.IsMarked(s) {
+		leadsToOurShim := s.Value == typeByLink(name) || strings.HasPrefix(s.Value, hostpath.Kata+"/")
+		isOurHandler := isHandler && s.Key.Last() == runtimeType && slices.Contains(p.want.Ours.Handlers, name)
+		isProxyAddress := strings.HasPrefix(entry, proxyEntry) && s.Key.Last() == proxyAddress
+		isOurProxy := isProxyAddress && s.Value != "" && slices.Contains(p.want.Ours.Sockets, s.Value)
+		isOurs := isOurHandler && leadsToOurShim || isOurProxy
+		if isOurs && !f.IsMarked(s) {
 			entries = append(entries, entry)
 		}
 	}
@@ -47,7 +49,8 @@ func (p *planner) copiesAreCurrent() bool {
 	}
 	for _, leaf := range before {
 		// A copy also spells out containerd's defaults for the handler. Of our keys, only the snapshotter can be absent.
-		isDefault := entryOf(leaf.Key) != "" && after.hasEntry(entryOf(leaf.Key)) && (leaf.Key.Last() != "snapshotter" || isEmpty(leaf.Value))
+		entryStays := entryOf(leaf.Key) != "" && after.hasEntry(entryOf(leaf.Key))
+		isDefault := entryStays && (leaf.Key.Last() != "snapshotter" || isEmpty(leaf.Value))
 		if !isDefault && after.at(leaf.Key) == nil {
 			return false
 		}

@@ -73,12 +73,14 @@ func TestK3sThatDoesNotImportGetsATemplate(t *testing.T) {
 				before := n.files()
 				plan := n.configure(qemu)
 				got := n.files()[k3sDir+c.file]
-				if len(plan.Edits) != 1 || !strings.HasPrefix(got, c.template) || !strings.Contains(got, baseCall) || strings.Contains(got, "runc") {
+				extendsBase := strings.HasPrefix(got, c.template) && strings.Contains(got, baseCall)
+				if len(plan.Edits) != 1 || !extendsBase || strings.Contains(got, "runc") {
 					t.Errorf("%d edits, and the template is:\n%s", len(plan.Edits), got)
 				}
 
 				n.startK3s(c.file, c.base)
-				n.expect(k3sDir+"config.toml", map[string]any{c.table + qemuKey: qemuV2, c.table + ".containerd.runtimes.runc.runtime_type": "io.containerd.runc.v2"})
+				n.expect(k3sDir+"config.toml",
+					map[string]any{c.table + qemuKey: qemuV2, c.table + ".containerd.runtimes.runc.runtime_type": "io.containerd.runc.v2"})
 				if plan := n.configure(qemu); len(plan.Edits) > 0 {
 					t.Error("k3s would restart again")
 				}
@@ -134,7 +136,8 @@ func TestTextStaysTextInATemplate(t *testing.T) {
 
 func TestK0sGetsASnippetOfItsVersion(t *testing.T) {
 	const snippet = "/etc/k0s/containerd.d/99-ccruntime.toml"
-	content := files{"/etc/k0s/containerd.toml": "# k0s_managed=true\nversion = 2\nimports = ['/run/k0s/containerd-cri.toml']\n", "/etc/k0s/containerd.d/mine.toml": adminConfig}
+	content := files{"/etc/k0s/containerd.toml": "# k0s_managed=true\nversion = 2\nimports = ['/run/k0s/containerd-cri.toml']\n",
+		"/etc/k0s/containerd.d/mine.toml": adminConfig}
 	n := newNode(t, "1.7.27", content)
 	plan := n.configure(qemu)
 	expectMention(t, strings.Join(plan.Warnings, "\n"), "k0s 1.36")
@@ -154,11 +157,13 @@ func TestMicroK8sKeepsItsVariablesAndItsOwnKataHandler(t *testing.T) {
 	content := files{
 		"/var/snap/microk8s/current":                "-> 7",
 		"/var/snap/microk8s/7/args/containerd.toml": "version = 2\n",
-		source: "version = 2\n[" + cri2 + ".containerd]\nsnapshotter = \"${SNAPSHOTTER}\"\n[" + cri2 + ".containerd.runtimes.kata]\nruntime_type = \"io.containerd.kata.v2\"\n",
+		source: "version = 2\n[" + cri2 + ".containerd]\nsnapshotter = \"${SNAPSHOTTER}\"\n[" +
+			cri2 + ".containerd.runtimes.kata]\nruntime_type = \"io.containerd.kata.v2\"\n",
 	}
 	n := newNode(t, "1.6.36", content)
 	n.configure(qemu)
-	n.expect(source, map[string]any{cri2 + qemuKey: qemuV2, cri2 + ".containerd.snapshotter": "${SNAPSHOTTER}", cri2 + ".containerd.runtimes.kata.runtime_type": "io.containerd.kata.v2"})
+	n.expect(source, map[string]any{cri2 + qemuKey: qemuV2, cri2 + ".containerd.snapshotter": "${SNAPSHOTTER}",
+		cri2 + ".containerd.runtimes.kata.runtime_type": "io.containerd.kata.v2"})
 	n.remove()
 	n.expectFiles(content)
 }

@@ -34,7 +34,8 @@ func isSkeleton(text string) bool {
 
 // dropInDirs lists where our drop-in may be.
 func (p *planner) dropInDirs() []string {
-	switch dir := path.Dir(p.config); p.host.Layout {
+	dir := path.Dir(p.config)
+	switch p.host.Layout {
 	case distro.GoTemplate:
 		return []string{path.Join(dir, rancherStem(3)+".d"), path.Join(dir, rancherStem(2)+".d")}
 	case distro.MergedSnippets:

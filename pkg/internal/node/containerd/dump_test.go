@@ -78,7 +78,8 @@ func TestRealContainerdSeesOurHandlersAndAllThatItHad(t *testing.T) {
 					t.Errorf("warnings: %v", plan.Warnings)
 				}
 				table := map[string]string{"1": cri2, "2": cri3}[major]
-				want := map[string]any{table + qemuKey: qemuV2, table + runc: "io.containerd.runc.v2", table + ".containerd.default_runtime_name": "runc", "debug.level": "debug"}
+				want := map[string]any{table + qemuKey: qemuV2, table + runc: "io.containerd.runc.v2",
+					table + ".containerd.default_runtime_name": "runc", "debug.level": "debug"}
 				for _, text := range c.content {
 					// containerd 2.2 ignores a version 1 file's CRI section, with us or without.
 					if strings.Contains(text, "SystemdCgroup") && (major == "1" || text != version1) {
@@ -112,7 +113,8 @@ func TestRealContainerdReadsTheImportInOurK3sTemplate(t *testing.T) {
 func TestWhatRealContainerdRefusesIsNotWritten(t *testing.T) {
 	for _, major := range []string{"1", "2"} {
 		_, err := realNode(t, major, files{configFile: "version = 2\noom_score = 'high'\n"}).plan(qemu)
-		if refusal, ok := errors.AsType[*ConfigError](err); !ok || !strings.Contains(refusal.Problem, "containerd refuses") || strings.Contains(refusal.Problem, "ccruntime-check") {
+		refusal, ok := errors.AsType[*ConfigError](err)
+		if !ok || !strings.Contains(refusal.Problem, "containerd refuses") || strings.Contains(refusal.Problem, "ccruntime-check") {
 			t.Errorf("containerd %s: got %v", major, err)
 		}
 	}

@@ -30,7 +30,9 @@ func (p *planner) resolveConflicts() error {
 			f.setEntryAside(entry)
 		}
 		f.Drop(func(s statement) bool { return slices.Contains(deployed, entryOf(s.Key)) })
-		if len(deployed) > 0 && len(platforms) == 0 && f != p.baseline[0].file && !f.IsTemplate && f.isUnused() {
+		hadOnlyDeployed := len(deployed) > 0 && len(platforms) == 0
+		isImported := f != p.baseline[0].file && !f.IsTemplate
+		if hadOnlyDeployed && isImported && f.isUnused() {
 			p.deleteImported(f)
 		}
 	}
@@ -47,8 +49,9 @@ func (p *planner) conflictsIn(f *file) (deployed, platforms []string) {
 		name, isHandler := strings.CutPrefix(entry, runtimeEntry)
 		hasOurName := isHandler && slices.ContainsFunc(p.want.Handlers, func(h Handler) bool { return h.Name == name })
 		usesOurFiles := isHandler && strings.HasPrefix(name, "kata") && isFileOfOurs(s.Value)
+		isOurProxy := slices.ContainsFunc(p.want.Proxies, func(proxy Proxy) bool { return entry == proxyEntry+proxy.Name })
 		switch {
-		case usesOurFiles && (hasOurName || mayBeDeployed), slices.ContainsFunc(p.want.Proxies, func(proxy Proxy) bool { return entry == proxyEntry+proxy.Name }):
+		case usesOurFiles && (hasOurName || mayBeDeployed), isOurProxy:
 			deployed = append(deployed, entry)
 		case hasOurName && !slices.Contains(platforms, entry):
 			platforms = append(platforms, entry)

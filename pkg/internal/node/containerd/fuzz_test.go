@@ -20,8 +20,10 @@ func randomConfig(r *rand.Rand) string {
 	cri := "plugins" + space() + "." + pick(`"io.containerd.grpc.v1.cri"`, `'io.containerd.grpc.v1.cri'`)
 	tables := []string{
 		"[debug]" + noise() + maybe(pair("level", pick(`"info"`, `'debug'`, "\"\"\"\nwarn\"\"\""))),
-		"[" + cri + ".containerd" + space() + "]" + noise() + maybe(pair(discardLayers, pick("true", "false"))) + maybe(pair(disableAnnotations, pick("true", "false"))),
-		"[" + cri + ".containerd.runtimes.runc]" + noise() + pair("runtime_type", "'io.containerd.runc.v2'") + maybe(pair("options", "{ SystemdCgroup = true }")),
+		"[" + cri + ".containerd" + space() + "]" + noise() +
+			maybe(pair(discardLayers, pick("true", "false"))) + maybe(pair(disableAnnotations, pick("true", "false"))),
+		"[" + cri + ".containerd.runtimes.runc]" + noise() +
+			pair("runtime_type", "'io.containerd.runc.v2'") + maybe(pair("options", "{ SystemdCgroup = true }")),
 		"[timeouts]" + noise() + pair("x", pick("1.0", "0x10", "1_000", "[\n1,\n2 ]", "'''\n[debug]\n'''")),
 	}
 	r.Shuffle(len(tables), func(i, j int) { tables[i], tables[j] = tables[j], tables[i] })
@@ -96,7 +98,8 @@ func FuzzTemplate(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		rendered, err := render(text, k3sBase3)
-		if err != nil || !isPlain(text) || !isPlain(rendered) || !strings.HasPrefix(rendered, "version = 3\n") {
+		bothPlain := isPlain(text) && isPlain(rendered)
+		if err != nil || !bothPlain || !strings.HasPrefix(rendered, "version = 3\n") {
 			return
 		}
 		n := newNode(t, "2.1.4-k3s1", files{k3sDir + "config-v3.toml.tmpl": text, k3sDir + "config.toml": rendered})

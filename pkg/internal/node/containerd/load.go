@@ -154,13 +154,17 @@ func (c chain) schema(binary distro.Version) (schema, error) {
 		if value := s.values.at(key{"version"}); value != nil && (i == 0 || !binary.AtLeast(2, 3)) {
 			number, ok := value.(int64)
 			if !ok || number < 0 || number > int64(newestSchema) {
-				return 0, &ConfigError{s.name, fmt.Sprintf("has version = %s, and this release knows versions 1 to %d: upgrade ccruntime", tomledit.Literal(value), newestSchema)}
+				return 0, &ConfigError{s.name,
+					fmt.Sprintf("has version = %s, and this release knows versions 1 to %d: upgrade ccruntime", tomledit.Literal(value), newestSchema)}
 			}
 			version, from = max(number, 1), s.name
 		}
 	}
-	if version == 3 && binary.Before(2, 0) || version == 4 && binary.Before(2, 3) {
-		return 0, &ConfigError{from, fmt.Sprintf("has version = %d, which containerd %s cannot read: upgrade containerd or lower the version", version, binary.Text)}
+	tooOldFor3 := version == 3 && binary.Before(2, 0)
+	tooOldFor4 := version == 4 && binary.Before(2, 3)
+	if tooOldFor3 || tooOldFor4 {
+		return 0, &ConfigError{from,
+			fmt.Sprintf("has version = %d, which containerd %s cannot read: upgrade containerd or lower the version", version, binary.Text)}
 	}
 	return schema(version), nil
 }

@@ -15,7 +15,8 @@ func (p *planner) convertsOldNames() bool {
 func (p *planner) readNames() pluginNames {
 	names := pluginNames{p.schema, p.schema}
 	if p.convertsOldNames() && p.current.has(schema(3).runtimesTable()) {
-		if names.runtimes = 3; !p.current.has(schema(2).runtimesTable()) {
+		names.runtimes = 3
+		if !p.current.has(schema(2).runtimesTable()) {
 			names.images = 3
 		}
 	}
@@ -33,7 +34,8 @@ func (p *planner) hostValue(k key) any {
 
 // asDumped spells a handler's or an image option's key as the dump of a containerd with that newest schema does.
 func (p *planner) asDumped(k key, newest schema) key {
-	switch runtimes := p.names.runtimes.runtimesTable(); {
+	runtimes := p.names.runtimes.runtimesTable()
+	switch {
 	case k.Under(runtimes):
 		return newest.runtimesTable().With(k[len(runtimes):]...)
 	case k.Parent().Equal(p.names.images.imagesTable()):

@@ -68,16 +68,18 @@ func (p *planner) hostSettings(handlers []Handler) []setting {
 func (p *planner) settingsFor(handlers []Handler) []setting {
 	settings := p.hostSettings(handlers)
 	if discard := p.names.images.imagesTable().With(discardLayers); slices.ContainsFunc(settings, func(s setting) bool { return s.Key.Equal(discard) }) {
-		p.warn("%s sets %s = true, which guest pull and erofs turn off: images that the node already has, the pause image too, lack their layers and need a new pull", p.baseline.lastToMention(discard).name, discardLayers)
+		p.warn("%s sets %s = true, which guest pull and erofs turn off: images that the node already has, "+
+			"the pause image too, lack their layers and need a new pull", p.baseline.lastToMention(discard).name, discardLayers)
 	}
 	for _, proxy := range p.want.Proxies {
 		if slices.ContainsFunc(handlers, func(h Handler) bool { return h.Snapshotter == proxy.Name }) {
 			settings = append(settings, proxy.settings()...)
 		}
 	}
+	takesPullSetting := p.schema >= 3 || p.schema == 2 && p.host.Version.AtLeast(2, 0)
 	for _, h := range handlers {
 		settings = append(settings, p.names.runtimes.handlerSettings(h)...)
-		if h.Snapshotter != "" && (p.schema >= 3 || p.schema == 2 && p.host.Version.AtLeast(2, 0)) {
+		if h.Snapshotter != "" && takesPullSetting {
 			settings = append(settings, h.pullSetting())
 		}
 	}

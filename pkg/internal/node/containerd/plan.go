@@ -169,7 +169,8 @@ func (p *planner) cleanFile(f *file) {
 
 // readBaseline reads the baseline, and refuses one that we cannot extend.
 func (p *planner) readBaseline() (err error) {
-	if p.baseline, err = p.load(p.config, nil); err != nil {
+	p.baseline, err = p.load(p.config, nil)
+	if err != nil {
 		return err
 	}
 	if err := p.baseline.checkCRI(); err != nil {
@@ -222,7 +223,8 @@ func (p *planner) add() error {
 		return nil
 	case p.host.Layout == distro.MergedSnippets:
 		if p.schema < 3 {
-			p.warn("k0s 1.36 does not start with this version 2 snippet in %s: remove Kata from the node before that upgrade, and install it again after", p.host.Source)
+			p.warn("k0s 1.36 does not start with this version 2 snippet in %s: remove Kata from the node before that upgrade, and install it again after",
+				p.host.Source)
 		}
 		return p.writeDropIn(p.host.Source, settings)
 	case p.replacesSections() || p.schema < 2 || !p.baseline[0].present:
@@ -263,7 +265,8 @@ func (p *planner) warn(format string, args ...any) {
 }
 
 func (p *planner) finish(ctx context.Context) (Plan, error) {
-	if p.plan.Edits = p.edits(); len(p.plan.Edits) == 0 {
+	p.plan.Edits = p.edits()
+	if len(p.plan.Edits) == 0 {
 		return p.plan, p.checkSettingsApply()
 	}
 	if err := p.validate(ctx); err != nil {

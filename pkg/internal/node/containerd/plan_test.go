@@ -173,7 +173,9 @@ func TestWhatCannotBeExtendedIsRefused(t *testing.T) {
 		t.Run(c.word, func(t *testing.T) {
 			n := newNode(t, c.binary, c.content)
 			_, err := n.plan(full)
-			if refusal, ok := errors.AsType[*ConfigError](err); !ok || refusal.Path != c.path || !strings.Contains(refusal.Problem, c.word) || strings.Contains(err.Error(), n.root) {
+			refusal, ok := errors.AsType[*ConfigError](err)
+			explains := ok && refusal.Path == c.path && strings.Contains(refusal.Problem, c.word)
+			if !explains || strings.Contains(err.Error(), n.root) {
 				t.Errorf("got %v", err)
 			}
 			n.remove()
@@ -210,10 +212,12 @@ func TestLaterEditsSurvive(t *testing.T) {
 func TestEditsAmongOurLines(t *testing.T) {
 	for _, c := range []struct{ name, binary, old, replacement, want string }{
 		{"an import beside ours", "2.2.1", `.toml"]`, `.toml", "/mine/*"]`, "imports = [ \"/mine/*\"]\n" + adminConfig},
-		{"a key in a table that we opened", "1.7.27", "[debug] # ccruntime\n", "[debug] # ccruntime\nformat = 'json'\n", adminConfig + "[debug]\nformat = 'json'\n"},
+		{"a key in a table that we opened", "1.7.27", "[debug] # ccruntime\n",
+			"[debug] # ccruntime\nformat = 'json'\n", adminConfig + "[debug]\nformat = 'json'\n"},
 		{"a key in our handler", "1.7.27", "kata-qemu] # ccruntime\n", "kata-qemu] # ccruntime\nsandboxer = 'x'\n", adminConfig},
 		{"their value for ours", "1.7.27", "discard_unpacked_layers = false # ccruntime", "discard_unpacked_layers = false",
-			strings.Replace(adminConfig, "  discard_unpacked_layers   =   true # as on GKE and kind\n", "#ccruntime-was#   discard_unpacked_layers   =   true # as on GKE and kind\ndiscard_unpacked_layers = false\n", 1)},
+			strings.Replace(adminConfig, "  discard_unpacked_layers   =   true # as on GKE and kind\n",
+				"#ccruntime-was#   discard_unpacked_layers   =   true # as on GKE and kind\ndiscard_unpacked_layers = false\n", 1)},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			n := newNode(t, c.binary, files{configFile: adminConfig})
@@ -245,7 +249,8 @@ func TestGuestPull(t *testing.T) {
 		n.expect(configFile, map[string]any{
 			cri2 + ".containerd.discard_unpacked_layers": false, cri2 + ".containerd.disable_snapshot_annotations": false,
 			cri2 + ".containerd.runtimes.kata-qemu-tdx.snapshotter": "nydus", "debug.level": "debug",
-			"proxy_plugins.nydus.type": "snapshot", "proxy_plugins.nydus.address": "/run/nydus/nydus.sock", "proxy_plugins.nydus.exports.root": "/var/lib/nydus",
+			"proxy_plugins.nydus.type": "snapshot", "proxy_plugins.nydus.address": "/run/nydus/nydus.sock",
+			"proxy_plugins.nydus.exports.root": "/var/lib/nydus",
 		})
 	})
 	t.Run("version 3 by drop-in", func(t *testing.T) {
@@ -291,7 +296,8 @@ func TestAnotherInstallersEntriesAreRefusedOrAdopted(t *testing.T) {
 			files{configFile: "imports = [\"" + nydus + "\"]\n" + adminConfig + deployed(cri2, "kata-qemu") + deployed(cri2, "kata-fc"), nydus: proxy},
 			files{configFile: "imports = []\n" + adminConfig}},
 		{"in a drop-in", "2.2.1", kataDeploy,
-			files{configFile: "version = 3\nimports = [\n  '" + kataDeploy + "' # theirs\n  , '/mine/*'\n]\n", kataDeploy: deployed(cri3, "kata-fc") + "[debug]\nlevel = 'debug'\n"},
+			files{configFile: "version = 3\nimports = [\n  '" + kataDeploy + "' # theirs\n  , '/mine/*'\n]\n",
+				kataDeploy: deployed(cri3, "kata-fc") + "[debug]\nlevel = 'debug'\n"},
 			files{configFile: "version = 3\nimports = [\n   # theirs\n   '/mine/*'\n]\n"}},
 		{"in a frozen k3s template", "1.7.23-k3s2", k3sDir + "config.toml.tmpl",
 			files{k3sDir + "config.toml.tmpl": adminConfig + deployed(cri2, "kata-qemu"), k3sDir + "config.toml": adminConfig + deployed(cri2, "kata-qemu")},

@@ -100,7 +100,9 @@ func (p *planner) addToRancher(handlers []Handler) error {
 		return inBase || entryOf(s.Key) == "" && !p.templateWouldKeep(template, s)
 	}
 	// If the template starts by trimming white space, its first line would join the comment that ends our line.
-	canImport := imported || !p.replacesSections() && len(rendered.imports) == 0 && !strings.HasPrefix(strings.TrimSpace(template.Text), "{{-")
+	startsByTrimming := strings.HasPrefix(strings.TrimSpace(template.Text), "{{-")
+	canAddImport := !p.replacesSections() && len(rendered.imports) == 0 && !startsByTrimming
+	canImport := imported || canAddImport
 	if !canImport {
 		handlers = p.withoutImport(handlers, needsImport)
 	}
@@ -148,7 +150,8 @@ func (p *planner) withoutImport(handlers []Handler, needsImport func(setting) bo
 		needs := p.hostSettings([]Handler{h})
 		at := slices.IndexFunc(needs, needsImport)
 		if at >= 0 {
-			p.leaveOut(h, fmt.Sprintf("%s's template decides %s and does not import our drop-in: use a release with containerd 2 (1.31.6 or newer) and leave `imports` out of a custom template", p.host.Name, needs[at].Key.Last()))
+			p.leaveOut(h, fmt.Sprintf("%s's template decides %s and does not import our drop-in: "+
+				"use a release with containerd 2 (1.31.6 or newer) and leave `imports` out of a custom template", p.host.Name, needs[at].Key.Last()))
 		}
 		return at >= 0
 	})

@@ -29,7 +29,8 @@ func (p *planner) takeAway(ctx context.Context, files []string) (err error) {
 		return err
 	}
 	p.deleteUnusedImports(files)
-	if p.baseline, err = p.load(p.config, nil); err != nil {
+	p.baseline, err = p.load(p.config, nil)
+	if err != nil {
 		return err
 	}
 	return p.validate(ctx)

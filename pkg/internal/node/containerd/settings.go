@@ -41,7 +41,7 @@ func entryOf(k key) string {
 	switch {
 	case len(k) > 1 && k[0] == "proxy_plugins":
 		return proxyEntry + k[1]
-	case len(k) > 4 && k[0] == "plugins" && k[2] == "containerd" && k[3] == "runtimes":
+	case len(k) > 4 && k[0] == "plugins" && k[2:4].Equal(key{"containerd", "runtimes"}):
 		return runtimeEntry + k[4]
 	case len(k) > 3 && k[0] == "plugins" && k[2] == "runtime_platforms":
 		return runtimeEntry + k[3]
@@ -97,5 +97,9 @@ func (h Handler) pullSetting() setting {
 
 func (p Proxy) settings() []setting {
 	table := key{"proxy_plugins", p.Name}
-	return []setting{{Key: table.With("type"), Value: "snapshot"}, {Key: table.With(proxyAddress), Value: p.Socket}, {Key: table.With("exports", "root"), Value: p.Root}}
+	return []setting{
+		{Key: table.With("type"), Value: "snapshot"},
+		{Key: table.With(proxyAddress), Value: p.Socket},
+		{Key: table.With("exports", "root"), Value: p.Root},
+	}
 }

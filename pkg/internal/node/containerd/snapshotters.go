@@ -49,7 +49,8 @@ func (p *planner) configuredSnapshotters() []string {
 		}
 	}
 	for _, leaf := range p.current {
-		if len(leaf.Key) == 3 && leaf.Key[0] == "proxy_plugins" && leaf.Key[2] == "type" && leaf.Value == "snapshot" {
+		isProxyType := len(leaf.Key) == 3 && leaf.Key[0] == "proxy_plugins" && leaf.Key[2] == "type"
+		if isProxyType && leaf.Value == "snapshot" {
 			names = append(names, leaf.Key[1])
 		}
 	}

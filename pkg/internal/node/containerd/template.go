@@ -40,8 +40,10 @@ func foreseeTemplate(template *file, rendered values) {
 	}
 	for name, leaf := range sketches[0].values {
 		mayLack := slices.ContainsFunc(sketches, func(s sketch) bool { return s.values.at(leaf.Key) == nil })
-		mayVary := strings.Contains(tomledit.Literal(leaf.Value), placeholder) || slices.ContainsFunc(sketches, func(s sketch) bool { return !s.values.holds(leaf) })
-		if isHostSetting(leaf.Key) && !mayLack && (!mayVary || rendered.at(leaf.Key) == nil) {
+		hasAction := strings.Contains(tomledit.Literal(leaf.Value), placeholder)
+		mayVary := hasAction || slices.ContainsFunc(sketches, func(s sketch) bool { return !s.values.holds(leaf) })
+		isBestGuess := !mayVary || rendered.at(leaf.Key) == nil
+		if isHostSetting(leaf.Key) && !mayLack && isBestGuess {
 			rendered[name] = leaf
 		}
 	}

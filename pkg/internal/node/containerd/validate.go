@@ -83,7 +83,8 @@ func (p *planner) checkDefaultsStay() error {
 		}
 		entry := prefix + fmt.Sprint(leaf.Value)
 		if before.hasEntry(entry) && !after.hasEntry(entry) {
-			problem := fmt.Sprintf("sets %s to %s, which this change takes away, so containerd would run no pod: change that setting first", leaf.Key.Last(), tomledit.Literal(leaf.Value))
+			problem := fmt.Sprintf("sets %s to %s, which this change takes away, so containerd would run no pod: change that setting first",
+				leaf.Key.Last(), tomledit.Literal(leaf.Value))
 			return &ConfigError{edited.lastToMention(leaf.Key).name, problem}
 		}
 	}
@@ -114,15 +115,19 @@ func (p *planner) compareDumps(ctx context.Context) error {
 			ours = append(ours, entry)
 		}
 		// Older releases leave some other keys out of their dumps.
-		if slices.Contains([]string{runtimeType, proxyAddress, disableAnnotations, discardLayers}, s.Key.Last()) && !after.holds(setting{Key: p.asDumped(s.Key, schema(newest)), Value: s.Value}) {
-			return &ConfigError{p.config, fmt.Sprintf("containerd %s would not load %s from it: give every file the same `version`, as `containerd config migrate` does", p.host.Version.Text, s.Key)}
+		isAlwaysDumped := slices.Contains([]string{runtimeType, proxyAddress, disableAnnotations, discardLayers}, s.Key.Last())
+		if isAlwaysDumped && !after.holds(setting{Key: p.asDumped(s.Key, schema(newest)), Value: s.Value}) {
+			return &ConfigError{p.config, fmt.Sprintf("containerd %s would not load %s from it: "+
+				"give every file the same `version`, as `containerd config migrate` does", p.host.Version.Text, s.Key)}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		old := before[name]
 		changed := !after.holds(old)
-		if changed && !isEmpty(old.Value) && !isHostSetting(old.Key) && !slices.Contains(ours, entryOf(old.Key)) {
-			return &ConfigError{p.config, fmt.Sprintf("with our handlers containerd would lose %s = %s: give every file the same `version`, and keep the CRI settings in one file", name, tomledit.Literal(old.Value))}
+		isIntended := isHostSetting(old.Key) || slices.Contains(ours, entryOf(old.Key))
+		if changed && !isEmpty(old.Value) && !isIntended {
+			return &ConfigError{p.config, fmt.Sprintf("with our handlers containerd would lose %s = %s: "+
+				"give every file the same `version`, and keep the CRI settings in one file", name, tomledit.Literal(old.Value))}
 		}
 	}
 	return nil

@@ -108,7 +108,8 @@ func (w *workspace) edits() []Edit {
 // to the end if the admin has appended others, and that should not cause a restart.
 func (w *workspace) dropCosmeticEdits() {
 	for _, f := range w.files {
-		if f.existed && f.present && f.Text != f.original && f.sameMeaning() {
+		isEdited := f.existed && f.present && f.Text != f.original
+		if isEdited && f.sameMeaning() {
 			f.Text = f.original
 		}
 	}

@@ -9,7 +9,8 @@ import (
 
 // loadedSnapshotters asks containerd which of its snapshotters have started. It returns nil if containerd does not say.
 func loadedSnapshotters(ctx context.Context, conn *grpc.ClientConn) (names []string) {
-	answer, err := introspection.NewIntrospectionClient(conn).Plugins(ctx, &introspection.PluginsRequest{Filters: []string{"type==io.containerd.snapshotter.v1"}})
+	request := &introspection.PluginsRequest{Filters: []string{"type==io.containerd.snapshotter.v1"}}
+	answer, err := introspection.NewIntrospectionClient(conn).Plugins(ctx, request)
 	if err != nil {
 		return nil
 	}

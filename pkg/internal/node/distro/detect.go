@@ -23,7 +23,8 @@ func Detect(ctx context.Context, root, override string) (Host, error) {
 	s := survey{root: Root(root)}
 	if override != "" {
 		var err error
-		if s.runtime, s.version, err = ParseRuntime(override); err != nil {
+		s.runtime, s.version, err = ParseRuntime(override)
+		if err != nil {
 			return Host{}, err
 		}
 	}
@@ -37,7 +38,8 @@ func Detect(ctx context.Context, root, override string) (Host, error) {
 	}
 	host.Init = s.root.initOf(host.Service)
 	s.root.avoidReadOnlyConfig(&host)
-	if host.Version = s.version; !host.Version.Known() {
+	host.Version = s.version
+	if !host.Version.Known() {
 		host.Version = s.root.versionOf(ctx, host.Binary)
 	}
 	if host.Runtime == Containerd && host.Version.Before(1, 6) {
@@ -99,29 +101,34 @@ func (s survey) find() (Host, error) {
 	distribution, sign, _ := s.likeliest(distributions)
 	plain, plainSign, tied := s.likeliest(runtimes)
 	rancherBuild := strings.Contains(s.version.Text, "-k3s")
+	isAsLikely := sign >= plainSign && s.runtime == ""
+	outweighsPlain := rancherBuild || plainSign == absent || isAsLikely
 
 	switch {
 	case sign == active, sign > absent && endpoint == distribution.socket, sign == enabled && !kubeletRuns:
 		return s.distribution(distribution)
 	case endpoint != "":
 		return s.runtimeAt(endpoint, kubelet)
-	case sign > absent && s.runtime != CRIO && (rancherBuild || plainSign == absent || sign >= plainSign && s.runtime == ""):
+	case sign > absent && s.runtime != CRIO && outweighsPlain:
 		return s.distribution(distribution)
 	case rancherBuild && plainSign <= emptyDirectory:
 		return s.distribution(k3s)
 	case s.runtime != "":
 		return s.runtimeAt("", kubelet)
 	case plainSign == absent:
-		return Host{}, &UnsupportedError{"a host with no container runtime", "found no sign of containerd, CRI-O, k3s, RKE2, k0s or MicroK8s; check --root, or name the runtime with --runtime"}
+		return Host{}, &UnsupportedError{"a host with no container runtime",
+			"found no sign of containerd, CRI-O, k3s, RKE2, k0s or MicroK8s; check --root, or name the runtime with --runtime"}
 	case tied:
-		return Host{}, &UnsupportedError{"a host with two runtimes and no kubelet", "cannot tell whether to configure containerd or CRI-O; name it with --runtime"}
+		return Host{}, &UnsupportedError{"a host with two runtimes and no kubelet",
+			"cannot tell whether to configure containerd or CRI-O; name it with --runtime"}
 	}
 	return s.runtimeAt(plain.socket, kubelet)
 }
 
 func (s survey) likeliest(kinds []kind) (best kind, sign evidence, tied bool) {
 	for _, k := range kinds {
-		switch found := s.evidenceOf(k); {
+		found := s.evidenceOf(k)
+		switch {
 		case found > sign:
 			best, sign, tied = k, found, false
 		case found == sign:

@@ -95,7 +95,8 @@ func (h Host) RuntimeVersion() string {
 
 // HasBaseTemplate is for k3s and RKE2. The releases that brought the base template also brought containerd 1.7.3.
 func (h Host) HasBaseTemplate() bool {
-	return !h.Version.Known() || h.Version.AtLeast(1, 8) || h.Version.AtLeast(1, 7) && h.Version.Patch >= 3
+	isLate17 := h.Version.AtLeast(1, 7) && h.Version.Patch >= 3
+	return !h.Version.Known() || h.Version.AtLeast(1, 8) || isLate17
 }
 
 // RestartHint tells an admin how to restart the runtime.

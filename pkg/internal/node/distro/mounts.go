@@ -17,7 +17,8 @@ func (r Root) systemID() string {
 
 // nearest returns a path with its links followed or, if the host lacks it, the closest parent that the host has.
 func (r Root) nearest(hostPath string) (resolved, local string, err error) {
-	if resolved, err = r.Resolve(hostPath); err != nil {
+	resolved, err = r.Resolve(hostPath)
+	if err != nil {
 		return "", "", err
 	}
 	for resolved != "/" && !r.Exists(resolved) {

@@ -90,10 +90,12 @@ func (r Root) Command(ctx context.Context, binary string, args ...string) *exec.
 // ScratchDir makes a directory on the host. It prefers /run, where what a killed installer leaves is gone at the next boot.
 func (r Root) ScratchDir() (local, hostPath string, err error) {
 	for _, parent := range []string{"/run", "/tmp"} {
-		if local, err = r.Local(parent); err != nil {
+		local, err = r.Local(parent)
+		if err != nil {
 			continue
 		}
-		if local, err = os.MkdirTemp(local, "ccruntime-check-"); err == nil {
+		local, err = os.MkdirTemp(local, "ccruntime-check-")
+		if err == nil {
 			return local, path.Join(parent, filepath.Base(local)), nil
 		}
 	}

@@ -108,4 +108,5 @@ var refusedDocker = UnsupportedError{"Docker Engine (cri-dockerd)", "it has no r
 // microK8sSnap describes the installed snap.
 const microK8sSnap = "/snap/microk8s/current/meta/snap.yaml"
 
-var strictMicroK8s = UnsupportedError{"strictly confined MicroK8s", "its containerd may not run programs from /opt/kata; install MicroK8s with --classic, or " + leaveOut}
+var strictMicroK8s = UnsupportedError{"strictly confined MicroK8s",
+	"its containerd may not run programs from /opt/kata; install MicroK8s with --classic, or " + leaveOut}

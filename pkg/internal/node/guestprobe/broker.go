@@ -32,7 +32,8 @@ func diagnose(ctx context.Context, broker kbs.Broker) string {
 	}
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(broker.CAs))
-	switch err := tls.Client(connection, &tls.Config{ServerName: address.Hostname(), RootCAs: roots}).HandshakeContext(ctx); {
+	err = tls.Client(connection, &tls.Config{ServerName: address.Hostname(), RootCAs: roots}).HandshakeContext(ctx)
+	switch {
 	case err == nil:
 		return brokerRefuses
 	case broker.CAs == "":

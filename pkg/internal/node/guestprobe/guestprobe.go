@@ -44,7 +44,8 @@ func (g Guest) Probe(ctx context.Context, broker kbs.Broker, resource kbs.Resour
 	}
 	code, cause := result.ExitNoGuestAPI, err.Error()
 	if !isUnreachable(err) {
-		if code, cause = result.ExitNoResource, "the guest says: "+cause; broker.URL != "" {
+		code, cause = result.ExitNoResource, "the guest says: "+cause
+		if broker.URL != "" {
 			cause = diagnose(ctx, broker) + "; " + cause
 		}
 	}

@@ -44,11 +44,13 @@ func TestTheExitCodeTellsTheOutcomeAndNothingTellsTheResource(t *testing.T) {
 		code         int
 		cause        string
 	}{
-		"a resource":       {handler: answer(http.StatusOK, secret)},
-		"a refusal":        {handler: answer(http.StatusInternalServerError, "Get resource\nfailed"+strings.Repeat(".", 9000)), code: result.ExitNoResource, cause: "Get resource failed"},
-		"another success":  {handler: answer(http.StatusPartialContent, secret), code: result.ExitNoResource, cause: "206"},
-		"no API":           {handler: answer(http.StatusOK, secret), closed: true, code: result.ExitNoGuestAPI, cause: "refused"},
-		"a broker is away": {handler: func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, slow: true, code: result.ExitNoResource, cause: "no answer"},
+		"a resource": {handler: answer(http.StatusOK, secret)},
+		"a refusal": {handler: answer(http.StatusInternalServerError, "Get resource\nfailed"+strings.Repeat(".", 9000)),
+			code: result.ExitNoResource, cause: "Get resource failed"},
+		"another success": {handler: answer(http.StatusPartialContent, secret), code: result.ExitNoResource, cause: "206"},
+		"no API":          {handler: answer(http.StatusOK, secret), closed: true, code: result.ExitNoGuestAPI, cause: "refused"},
+		"a broker is away": {handler: func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+			slow: true, code: result.ExitNoResource, cause: "no answer"},
 	} {
 		g, server := guest(t, "quiet", tt.handler)
 		if tt.closed {
@@ -58,7 +60,8 @@ func TestTheExitCodeTellsTheOutcomeAndNothingTellsTheResource(t *testing.T) {
 		}
 		report, code := g.Probe(t.Context(), kbs.Broker{}, "default/canary/ping")
 		printed := string(report.Encode())
-		if code != tt.code || !strings.Contains(report.Error, tt.cause) || strings.Contains(printed, secret) || len(printed) > 1024 {
+		isSafeToPrint := !strings.Contains(printed, secret) && len(printed) <= 1024
+		if code != tt.code || !strings.Contains(report.Error, tt.cause) || !isSafeToPrint {
 			t.Errorf("%s: exit code %d, %s", name, code, printed)
 		}
 		if read := result.DecodeGuestReport("a line of the log\n" + printed); read != report {
@@ -95,7 +98,8 @@ func TestAWrongURLAWrongCAAndARefusalAreToldApart(t *testing.T) {
 		{URL: secure.URL, CAs: "another"}: "unknown authority", {URL: secure.URL}: "a private CA",
 		{URL: strings.Replace(secure.URL, "127.0.0.1", "localhost", 1), CAs: ca}: "not localhost",
 	} {
-		if report, _ := g.Probe(t.Context(), broker, "default/canary/ping"); !strings.Contains(report.Error, want) || !strings.HasSuffix(report.Error, "Error: [CDH] [ERROR]: Get Resource failed") {
+		report, _ := g.Probe(t.Context(), broker, "default/canary/ping")
+		if !strings.Contains(report.Error, want) || !strings.HasSuffix(report.Error, "Error: [CDH] [ERROR]: Get Resource failed") {
 			t.Errorf("%s: got %q, want %q", broker.URL, report.Error, want)
 		}
 	}

@@ -27,7 +27,8 @@ func Differing(installed *os.File, stream io.Reader) (io.Reader, error) {
 		if m, _ := installed.ReadAt(ours[:n], equal); !bytes.Equal(ours[:m], theirs[:n]) {
 			return io.MultiReader(io.NewSectionReader(installed, 0, equal), bytes.NewReader(bytes.Clone(theirs[:n])), stream), nil
 		}
-		if equal += int64(n); err == io.EOF {
+		equal += int64(n)
+		if err == io.EOF {
 			return nil, nil
 		}
 	}

@@ -138,7 +138,8 @@ func (w *writer) Write(data []byte) (n int, err error) {
 		n, err = w.file.Write(data)
 		return err
 	})
-	if w.written += int64(n); w.written-w.flushed >= writeBehind {
+	w.written += int64(n)
+	if w.written-w.flushed >= writeBehind {
 		// Only a hint: Sync reports errors.
 		_ = unix.SyncFileRange(int(w.file.Fd()), w.flushed, w.written-w.flushed, unix.SYNC_FILE_RANGE_WRITE)
 		w.flushed = w.written

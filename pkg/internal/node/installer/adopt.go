@@ -59,7 +59,8 @@ func (d *draft) setAsideKataDeploy() []wantedFile {
 // planTakeover refuses another installer's Kata or, with --adopt, makes its files ours.
 func (d *draft) planTakeover() error {
 	for _, shim := range []kata.Shim{{}, {Rust: true}} {
-		switch name := shim.Binary(); {
+		name := shim.Binary()
+		switch {
 		case !d.host.Exists(name) || d.isOurs(name):
 		case d.Adopt:
 			return d.adoptKata()
@@ -83,7 +84,8 @@ func (d *draft) adoptKata() error {
 		}
 	}
 	if d.host.Exists(legacyContainerd) {
-		d.warn("the node goes on running the containerd in %s/bin: to go back to the host's own, delete %s and restart it", hostpath.ArchivedOperator, legacyContainerd)
+		d.warn("the node goes on running the containerd in %s/bin: to go back to the host's own, delete %s and restart it",
+			hostpath.ArchivedOperator, legacyContainerd)
 	}
 	return d.adoptDirs(hostpath.Kata)
 }

@@ -17,7 +17,8 @@ import (
 
 const (
 	oldKernel    = "/opt/kata/share/kata-containers/vmlinux-6.1.62"
-	oldNydusUnit = "[Service]\nExecStart=/opt/confidential-containers/bin/containerd-nydus-grpc --config /opt/confidential-containers/share/nydus-snapshotter/config.toml\n"
+	oldNydusUnit = "[Service]\n" +
+		"ExecStart=/opt/confidential-containers/bin/containerd-nydus-grpc --config /opt/confidential-containers/share/nydus-snapshotter/config.toml\n"
 	oldNydusLink = hostpath.SystemdUnits + "/containerd.service.requires/nydus-snapshotter.service"
 	oldCRIO      = "/etc/crio/crio.conf.d/99-kata-deploy"
 	oldTables    = `
@@ -84,10 +85,13 @@ func TestTakeover(t *testing.T) {
 			spec.PayloadImage += "-next"
 			n.ok(result.Apply, given(t, spec, p))
 			n.wantRestarts(1)
-			if old, _ := io.ReadAll(running); string(old) != "the old shim" || !n.has(oldKernel) || n.has(oldCRIO) || n.has(oldNydusLink) {
+			old, _ := io.ReadAll(running)
+			filesStay := string(old) == "the old shim" && n.has(oldKernel)
+			if !filesStay || n.has(oldCRIO) || n.has(oldNydusLink) {
 				t.Error("a running pod's files must stay, and the old configuration go")
 			}
-			if config, _ := n.runtimeConfig(); test.payloadNydus {
+			config, _ := n.runtimeConfig()
+			if test.payloadNydus {
 				wantWords(t, n.read(nydusConfig), "/var/lib/old-nydus")
 			} else if !n.isCRIO() && (n.read(nydusUnit) != oldNydusUnit || !strings.Contains(config, nydusSocket)) {
 				t.Errorf("the old snapshotter is not in use:\n%s", config)
@@ -133,7 +137,8 @@ func TestBootSetsKataDeployAside(t *testing.T) {
 	before := n.snapshot()
 	for _, shims := range [][]string{{"qemu"}, {"clh", "qemu"}} {
 		n.giveMachineConfig(specOf(shims...))
-		if n.ok(result.Apply, noRestart, stock(t, shims...)); n.has(oldCRIO) {
+		n.ok(result.Apply, noRestart, stock(t, shims...))
+		if n.has(oldCRIO) {
 			t.Error("kata-deploy's drop-in would win over ours")
 		}
 	}
@@ -162,7 +167,8 @@ func TestADamagedRecordIsRebuiltOnceItIsDeleted(t *testing.T) {
 	must(t, os.Remove(n.root+transaction.RecordPath))
 	n.ok(result.Apply, input)
 	n.wantRestarts(1)
-	if n.ok(result.Remove); n.has(hostpath.Kata) || n.has(nydusUnit) || n.read(containerdConfig) != adminsConfig {
+	n.ok(result.Remove)
+	if n.has(hostpath.Kata) || n.has(nydusUnit) || n.read(containerdConfig) != adminsConfig {
 		t.Errorf("removal left %q", n.snapshot())
 	}
 }
@@ -174,8 +180,10 @@ func TestAReleasedInstallWithNoRecordIsKnownByItsFiles(t *testing.T) {
 		must(t, os.RemoveAll(n.root+hostpath.StateDir))
 		n.ok(action, saved.run.input(t))
 		n.ok(result.Remove)
-		files := slices.DeleteFunc(slices.Sorted(maps.Keys(n.snapshot())), func(name string) bool { return !strings.Contains(name, "kata") && !strings.Contains(name, "nydus") })
-		if want := []string{"/var/opt/kata", "/var/opt/kata/share", "/var/opt/kata/share/kernel"}; !slices.Equal(files, want) || n.read(want[2]) != "another's" {
+		isUnrelated := func(name string) bool { return !strings.Contains(name, "kata") && !strings.Contains(name, "nydus") }
+		files := slices.DeleteFunc(slices.Sorted(maps.Keys(n.snapshot())), isUnrelated)
+		want := []string{"/var/opt/kata", "/var/opt/kata/share", "/var/opt/kata/share/kernel"}
+		if !slices.Equal(files, want) || n.read(want[2]) != "another's" {
 			t.Errorf("after %s, removal left %q", action, files)
 		}
 		if n.read(containerdConfig) != adminsConfig || n.stop[nydusService] != nil {

@@ -66,7 +66,8 @@ func (s *session) newDraft(ctx context.Context) (*draft, error) {
 		return nil, err
 	}
 	if owned := s.machineConfigRevision(); owned != "" && owned != s.result.Revision && s.result.Action == result.Apply {
-		return nil, refusal.New(result.ForeignInstall, "a MachineConfig gives this node another spec, in %s: change or remove that MachineConfig instead", hostpath.NodeSpec)
+		return nil, refusal.New(result.ForeignInstall, "a MachineConfig gives this node another spec, in %s: change or remove that MachineConfig instead",
+			hostpath.NodeSpec)
 	}
 	d := &draft{session: s, spec: spec, previous: s.runner.Record.Install.OrEmpty(), tx: &transaction.Transaction{Key: s.result.Revision, Retry: s.Retry}}
 	return d, d.plan(ctx)
@@ -138,12 +139,14 @@ func (d *draft) plan(ctx context.Context) error {
 
 func (d *draft) warnOfPlannedClasses() {
 	for i, class := range d.next.Classes {
-		if setup := d.next.Setups[class.Name]; class.Ready {
+		setup := d.next.Setups[class.Name]
+		if class.Ready {
 			// A drop-in that is planned for this CRI-O does not leak.
 			d.result.Classes[i], _ = d.withCRIODelivery(class, crio.HasDefaultAnnotations(d.servedByCRIO()))
 			d.warnOfClass(d.result.Classes[i], setup)
 			// The plan deletes the previous install's own drop-ins, and those of a kata-deploy that it takes over.
-			d.warnOfOthersDropIns(class.Name, slices.DeleteFunc(d.othersDropIns(d.previous, setup.Config), func(name string) bool { return slices.Contains(d.tx.Changes(), name) }))
+			isChanged := func(name string) bool { return slices.Contains(d.tx.Changes(), name) }
+			d.warnOfOthersDropIns(class.Name, slices.DeleteFunc(d.othersDropIns(d.previous, setup.Config), isChanged))
 		}
 	}
 }
@@ -156,7 +159,8 @@ func (d *draft) filesAreCurrent() bool {
 	}
 	for _, class := range d.previous.Classes {
 		lackedHardware := slices.Contains([]result.Reason{result.NoKVM, result.NoTEE, result.NoIOMMU}, class.Reason)
-		if !class.Ready && (d.Retry != d.previous.Retry || lackedHardware && (d.NoRestart || probe.MissingHardware(d.host, kata.ShimOf(class)) == nil)) {
+		mayWorkNow := lackedHardware && (d.NoRestart || probe.MissingHardware(d.host, kata.ShimOf(class)) == nil)
+		if !class.Ready && (d.Retry != d.previous.Retry || mayWorkNow) {
 			return false
 		}
 	}
@@ -164,7 +168,9 @@ func (d *draft) filesAreCurrent() bool {
 }
 
 func (s *session) refuseIfRolledBack(key string) error {
-	if f := s.runner.Record.Failure; f != nil && f.Final && f.Key == key && f.Retry == s.Retry && s.result.Action != result.Preflight {
+	f := s.runner.Record.Failure
+	isSameTry := f != nil && f.Key == key && f.Retry == s.Retry
+	if isSameTry && f.Final && s.result.Action != result.Preflight {
 		return f.Error
 	}
 	return nil
@@ -206,7 +212,9 @@ func (d *draft) planDrops() {
 func (d *draft) changesNothing() bool {
 	local := selinux.LocalRules(d.host)
 	rulesLost := slices.ContainsFunc(d.next.Registered, func(r selinux.Rule) bool { return !slices.Contains(local, r) })
-	return d.runner.Record.Pending == nil && !d.runner.Recovered && len(d.tx.Changes()) == 0 && d.tx.Service == nil && !rulesLost && reflect.DeepEqual(d.previous, d.next)
+	recordStays := d.runner.Record.Pending == nil && !d.runner.Recovered && reflect.DeepEqual(d.previous, d.next)
+	hostStays := len(d.tx.Changes()) == 0 && d.tx.Service == nil && !rulesLost
+	return recordStays && hostStays
 }
 
 func (d *draft) applyPlan(ctx context.Context) error {

@@ -194,7 +194,8 @@ func TestRerunRepairs(t *testing.T) {
 			installed := n.snapshot()
 			test.harm(n)
 			r := n.run(result.Verify)
-			if r.Reason != test.verify || r.Classes[0].Ready != r.OK || r.OK && len(r.Warnings) == 0 {
+			isSilent := r.OK && len(r.Warnings) == 0
+			if r.Reason != test.verify || r.Classes[0].Ready != r.OK || isSilent {
 				t.Errorf("verify gave %+v, want reason %q", r, test.verify)
 			}
 			if n.has(hostpath.InstalledRevision) != (test.verify != result.NotInstalled) {
@@ -214,7 +215,8 @@ func TestClassesThatCannotRunAreReportedAndTheRestInstall(t *testing.T) {
 		n, spec := bootedNode(t, onContainerd2), specOf("clh", "fc", "qemu", "qemu-coco-dev", "qemu-tdx")
 		spec.Classes[0].KataConfig = "[hypervisor.clh]\nkernel = '/opt/kata/no-such-kernel'\n"
 		input := given(t, spec, miniature(standin.Options{Layout: layout}))
-		want := classes{"kata-clh": result.NotInPayload, "kata-fc": result.NotInPayload, "kata-qemu": "", "kata-qemu-coco-dev": result.NoSnapshotter, "kata-qemu-tdx": result.NoTEE}
+		want := classes{"kata-clh": result.NotInPayload, "kata-fc": result.NotInPayload,
+			"kata-qemu": "", "kata-qemu-coco-dev": result.NoSnapshotter, "kata-qemu-tdx": result.NoTEE}
 		wantClasses(t, n.ok(result.Preflight, input), want)
 		r := n.ok(result.Apply, input)
 		wantClasses(t, r, want)
@@ -250,7 +252,9 @@ func TestPreflightAndDryRunsChangeNothing(t *testing.T) {
 	n.fault = forbid
 	dryRemoval := n.ok(result.Remove, dryRun)
 	n.fault = nil
-	if diff := cmp.Diff([][]string{applied.Changes, applied.Changes, n.ok(result.Remove).Changes}, [][]string{preflight.Changes, dry.Changes, dryRemoval.Changes}); diff != "" || dry.Changed || !dry.DryRun {
+	made := [][]string{applied.Changes, applied.Changes, n.ok(result.Remove).Changes}
+	diff := cmp.Diff(made, [][]string{preflight.Changes, dry.Changes, dryRemoval.Changes})
+	if diff != "" || dry.Changed || !dry.DryRun {
 		t.Errorf("a dry run must list the real run's changes, and claim none: %+v\n%s", dry, diff)
 	}
 }
@@ -338,13 +342,15 @@ func TestResultDescribesTheNode(t *testing.T) {
 			Name: "kata-qemu", Ready: true, RootFS: result.SharedFS, Annotations: []string{"enable_iommu", "virtio_fs_extra_args", "kernel_params"},
 			Features: result.Features{result.UserNamespaces: result.Unsupported, result.RecursiveReadOnly: result.Unsupported},
 		}},
-		Workloads:          []result.Workload{{Name: "openshift-builder", ActivationAnnotation: "io.openshift.builder", AllowedAnnotations: []string{"io.kubernetes.cri-o.userns-mode"}}},
+		Workloads: []result.Workload{{Name: "openshift-builder", ActivationAnnotation: "io.openshift.builder",
+			AllowedAnnotations: []string{"io.kubernetes.cri-o.userns-mode"}}},
 		RuntimeAnnotations: []string{"io.containers.trace-syscall"},
 	}
 	if diff := cmp.Diff(want, r); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
-	for runtime, want := range map[string]result.Support{onCRIO: result.Supported, onOldCRIO: result.Unknown, onContainerd1: result.Unknown, onContainerd2: result.Supported} {
+	for runtime, want := range map[string]result.Support{onCRIO: result.Supported,
+		onOldCRIO: result.Unknown, onContainerd1: result.Unknown, onContainerd2: result.Supported} {
 		if got := bootedNode(t, runtime).run(result.Verify).Features.Of(result.UserNamespaces); got != want {
 			t.Errorf("%s: user namespaces are %s, want %s", runtime, got, want)
 		}

@@ -68,7 +68,8 @@ func (d *draft) planInstall(ctx context.Context) error {
 
 func (d *draft) openPayload(sink payload.Sink) (*payload.Payload, error) {
 	overrides := payload.Overrides{Dir: d.Overrides, HasHook: d.spec.NydusImage != ""}
-	for kind, image := range map[payload.Kind]string{payload.Runtime: d.spec.RuntimeImage, payload.Kernel: d.spec.GuestKernelImage, payload.Initrd: d.spec.GuestInitrdImage} {
+	images := map[payload.Kind]string{payload.Runtime: d.spec.RuntimeImage, payload.Kernel: d.spec.GuestKernelImage, payload.Initrd: d.spec.GuestInitrdImage}
+	for kind, image := range images {
 		if image != "" {
 			overrides.Kinds = append(overrides.Kinds, kind)
 		}
@@ -78,7 +79,8 @@ func (d *draft) openPayload(sink payload.Sink) (*payload.Payload, error) {
 		return payload.Open("", overrides, sink)
 	}
 	if d.Payload == "" {
-		return nil, refusal.New(result.BadPayload, "this spec needs a payload: pass --payload with the root filesystem of %s", cmp.Or(d.spec.PayloadImage, "its image"))
+		return nil, refusal.New(result.BadPayload, "this spec needs a payload: pass --payload with the root filesystem of %s",
+			cmp.Or(d.spec.PayloadImage, "its image"))
 	}
 	return payload.Open(d.Payload, overrides, sink)
 }
@@ -141,7 +143,8 @@ func (d *draft) selectClasses(source *payload.Payload) {
 			d.exclude(class.Name, result.NotInPayload, "the operating system's Kata has only kata-qemu: use installType bundle for other classes")
 			continue
 		}
-		switch problem := probe.MissingHardware(d.host, class.Shim()); {
+		problem := probe.MissingHardware(d.host, class.Shim())
+		switch {
 		case problem == nil:
 		case d.NoRestart:
 			d.warn("%s: %s", class.Name, problem.Message)
@@ -170,7 +173,8 @@ func (d *draft) stageFiles(ctx context.Context, source *payload.Payload, stage *
 	if err != nil {
 		return err
 	}
-	if files, err = stage.generate(files, generated, d.configLinks()); err != nil {
+	files, err = stage.generate(files, generated, d.configLinks())
+	if err != nil {
 		return err
 	}
 	for _, f := range files {

@@ -67,7 +67,8 @@ func TestABadKataConfigAtBootCostsOnlyItsClass(t *testing.T) {
 
 func TestWarningsOfAKataConfigOutliveTheInstall(t *testing.T) {
 	n := equippedNode(t, onCRIO)
-	n.ok(result.Apply, everyShim(t, v1beta1.RuntimeClass{Name: "kata-qemu", AllowedAnnotations: []string{"default_vcpu5"}, KataConfig: "hypervisor.qemu.kernel_params = 'cgroup_no_v1=none'"}))
+	n.ok(result.Apply, everyShim(t, v1beta1.RuntimeClass{Name: "kata-qemu", AllowedAnnotations: []string{"default_vcpu5"},
+		KataConfig: "hypervisor.qemu.kernel_params = 'cgroup_no_v1=none'"}))
 	wantWords(t, strings.Join(n.ok(result.Verify).Warnings, "\n"), "drops systemd.unified_cgroup_hierarchy=1:", "the nearest is default_vcpus")
 }
 
@@ -108,16 +109,23 @@ func TestTheRootFSFollowsTheEffectiveConfigurationAndTheRuntime(t *testing.T) {
 		hasPool, files bool
 		want           fate
 	}{
-		"a plain class that shares nothing":  {class: nodespec.Class{Name: "kata-qemu", KataConfig: "hypervisor.qemu.shared_fs = 'none'"}, want: fate{reason: result.NoRootFS, fix: "erofs"}},
-		"a TEE class that shares files":      {class: nodespec.Class{Name: "kata-qemu-tdx", KataConfig: "hypervisor.qemu.shared_fs = 'virtio-9p'"}, want: shares},
-		"a TEE class of a version 1 spec":    {class: nodespec.Class{Name: "kata-qemu-tdx", GuestPull: true}, want: fate{reason: result.NoRootFS, fix: "nydus"}},
-		"nydus as the host's default":        {class: nodespec.Class{Name: "kata-qemu-tdx"}, config: ownNydus, want: pulls},
-		"a pull that kataConfig forces":      {class: nodespec.Class{Name: "kata-qemu-tdx", KataConfig: "runtime.experimental_force_guest_pull = true"}, want: fate{way: result.ForcedGuestPull}},
-		"devmapper with its pool":            {class: nodespec.Class{Name: "kata-fc", Snapshotter: "devmapper"}, config: pool, hasPool: true, want: fate{way: result.BlockDevice}},
-		"devmapper that did not load":        {class: nodespec.Class{Name: "kata-fc", Snapshotter: "devmapper"}, config: pool, want: firecracker[0]},
-		"devmapper, going by the files":      {class: nodespec.Class{Name: "kata-fc", Snapshotter: "devmapper"}, config: pool, files: true, want: fate{way: result.BlockDevice}},
-		"no devmapper, going by the files":   {class: nodespec.Class{Name: "kata-fc", Snapshotter: "devmapper"}, files: true, want: firecracker[0]},
-		"a snapshotter that nobody provides": {class: nodespec.Class{Name: "kata-qemu", Snapshotter: "soci"}, want: fate{reason: result.NoSnapshotter, fix: "soci"}},
+		"a plain class that shares nothing": {class: nodespec.Class{Name: "kata-qemu", KataConfig: "hypervisor.qemu.shared_fs = 'none'"},
+			want: fate{reason: result.NoRootFS, fix: "erofs"}},
+		"a TEE class that shares files": {class: nodespec.Class{Name: "kata-qemu-tdx", KataConfig: "hypervisor.qemu.shared_fs = 'virtio-9p'"},
+			want: shares},
+		"a TEE class of a version 1 spec": {class: nodespec.Class{Name: "kata-qemu-tdx", GuestPull: true},
+			want: fate{reason: result.NoRootFS, fix: "nydus"}},
+		"nydus as the host's default": {class: nodespec.Class{Name: "kata-qemu-tdx"}, config: ownNydus, want: pulls},
+		"a pull that kataConfig forces": {class: nodespec.Class{Name: "kata-qemu-tdx", KataConfig: "runtime.experimental_force_guest_pull = true"},
+			want: fate{way: result.ForcedGuestPull}},
+		"devmapper with its pool": {class: nodespec.Class{Name: "kata-fc", Snapshotter: "devmapper"},
+			config: pool, hasPool: true, want: fate{way: result.BlockDevice}},
+		"devmapper that did not load": {class: nodespec.Class{Name: "kata-fc", Snapshotter: "devmapper"}, config: pool, want: firecracker[0]},
+		"devmapper, going by the files": {class: nodespec.Class{Name: "kata-fc", Snapshotter: "devmapper"},
+			config: pool, files: true, want: fate{way: result.BlockDevice}},
+		"no devmapper, going by the files": {class: nodespec.Class{Name: "kata-fc", Snapshotter: "devmapper"}, files: true, want: firecracker[0]},
+		"a snapshotter that nobody provides": {class: nodespec.Class{Name: "kata-qemu", Snapshotter: "soci"},
+			want: fate{reason: result.NoSnapshotter, fix: "soci"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := equippedNode(t, onContainerd2)
@@ -169,7 +177,8 @@ func TestEROFSIsSetUpWhereTheHostCan(t *testing.T) {
 		t.Errorf("got %+v", class)
 	}
 	config, _ := n.runtimeConfig()
-	if wantWords(t, config, `default = ["erofs", "walking"]`, "--mkfs-time"); strings.Contains(config, "10G") {
+	wantWords(t, config, `default = ["erofs", "walking"]`, "--mkfs-time")
+	if strings.Contains(config, "10G") {
 		t.Errorf("the admin's size was replaced:\n%s", config)
 	}
 	n.ok(result.Remove)
@@ -201,8 +210,9 @@ func TestCRIOWaitsAsLongAsKata(t *testing.T) {
 		v1beta1.RuntimeClass{Name: "kata-qemu-runtime-rs", CreateTimeoutSeconds: 100}))
 	loaded, _, err := criostandin.Load(n.root)
 	must(t, err)
-	if qemu := loaded.Runtimes["kata-qemu"]; qemu.CreateTimeout != 90 || !slices.Equal(qemu.AllowedAnnotations, r.Classes[0].CRIOAnnotations) || len(qemu.AllowedAnnotations) != 1 ||
-		loaded.Runtimes["kata-qemu-nvidia-gpu"].CreateTimeout != 1200 {
+	qemu, gpu := loaded.Runtimes["kata-qemu"], loaded.Runtimes["kata-qemu-nvidia-gpu"]
+	allowsOne := len(qemu.AllowedAnnotations) == 1 && slices.Equal(qemu.AllowedAnnotations, r.Classes[0].CRIOAnnotations)
+	if qemu.CreateTimeout != 90 || gpu.CreateTimeout != 1200 || !allowsOne {
 		t.Errorf("got %+v", loaded.Runtimes)
 	}
 	wantWords(t, n.dropInsOf("kata-qemu"), "[runtime]\ncreate_container_timeout = 90")
@@ -211,7 +221,8 @@ func TestCRIOWaitsAsLongAsKata(t *testing.T) {
 }
 
 func TestAKubeletThatGivesUpBeforeAGuestPullDrawsAWarning(t *testing.T) {
-	for config, warns := range map[string]bool{"": true, "runtimeRequestTimeout: 0s": true, "runtimeRequestTimeout: 5m": true, "runtimeRequestTimeout: 10m0s": false} {
+	for config, warns := range map[string]bool{"": true, "runtimeRequestTimeout: 0s": true,
+		"runtimeRequestTimeout: 5m": true, "runtimeRequestTimeout: 10m0s": false} {
 		n := equippedNode(t, onContainerd2)
 		n.write("/proc/42/cmdline", "/usr/bin/kubelet\x00--config=/etc/kubelet.yaml\x00")
 		n.write("/proc/42/comm", "kubelet\n")
@@ -225,13 +236,15 @@ func TestAKubeletThatGivesUpBeforeAGuestPullDrawsAWarning(t *testing.T) {
 
 func TestAPodCannotNameAConfigurationThatNoClassHas(t *testing.T) {
 	for _, layout := range standin.Layouts {
-		n, spec := equippedNode(t, onContainerd2), resolved(t, v1beta1.RuntimeClass{Name: "kata-a", Shim: "clh", Debug: true}, v1beta1.RuntimeClass{Name: "kata-b", Shim: "clh"})
+		n := equippedNode(t, onContainerd2)
+		spec := resolved(t, v1beta1.RuntimeClass{Name: "kata-a", Shim: "clh", Debug: true}, v1beta1.RuntimeClass{Name: "kata-b", Shim: "clh"})
 		n.ok(result.Apply, given(t, spec, miniature(standin.Options{Layout: layout})))
 		configs, err := filepath.Glob(n.root + kata.DefaultsDir + "/*.toml")
 		must(t, err)
 		for i, name := range configs {
 			target, err := filepath.EvalSymlinks(name)
-			if configs[i] = path.Base(name); err != nil || !strings.HasSuffix(target, spec.ConfigPath(spec.Classes[1])) {
+			configs[i] = path.Base(name)
+			if err != nil || !strings.HasSuffix(target, spec.ConfigPath(spec.Classes[1])) {
 				t.Errorf("%s leads to %s (%v), not to the class that has no debugging", name, target, err)
 			}
 		}
@@ -246,14 +259,16 @@ func TestAPodCannotNameAConfigurationThatNoClassHas(t *testing.T) {
 				return matches
 			})
 		}
-		if passes("io.katacontainers.config_path") || !passes("io.katacontainers.config.hypervisor.cc_init_data") || !passes("io.katacontainers.container.resource.swappiness") {
+		passesSettings := passes("io.katacontainers.config.hypervisor.cc_init_data") && passes("io.katacontainers.container.resource.swappiness")
+		if passes("io.katacontainers.config_path") || !passesSettings {
 			t.Errorf("wrong annotations reach the shim:\n%s", n.containerdTable("kata-b"))
 		}
 	}
 }
 
 func TestCRIOWithAnotherStorageDriverGetsNoOptionOfOverlay(t *testing.T) {
-	for file, text := range map[string]string{"/etc/containers/storage.conf": "[storage]\r\ndriver = 'btrfs'\r\n", "/etc/crio/crio.conf.d/10-storage": "[crio]\nstorage_driver = 'btrfs'"} {
+	for file, text := range map[string]string{"/etc/containers/storage.conf": "[storage]\r\ndriver = 'btrfs'\r\n",
+		"/etc/crio/crio.conf.d/10-storage": "[crio]\nstorage_driver = 'btrfs'"} {
 		n := bootedNode(t, onCRIO)
 		n.write(file, text)
 		if r := n.ok(result.Apply, stock(t, "qemu")); r.StorageDriver != "btrfs" {

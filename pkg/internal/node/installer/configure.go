@@ -46,7 +46,9 @@ func (d *draft) configureClasses(ctx context.Context, source *payload.Payload) (
 }
 
 // configureClass returns a problem that concerns the class alone, or an error that stops the install.
-func (d *draft) configureClass(ctx context.Context, class nodespec.Class, source *payload.Payload, node rootFSNode) (config kataconfig.Config, problem *refusal.Error, err error) {
+func (d *draft) configureClass(
+	ctx context.Context, class nodespec.Class, source *payload.Payload, node rootFSNode,
+) (config kataconfig.Config, problem *refusal.Error, err error) {
 	config, err = d.buildConfig(class, source, node.Kata)
 	isUsers := errors.As(err, new(kataconfig.BadOverrides))
 	switch {
@@ -68,7 +70,8 @@ func (d *draft) configureClass(ctx context.Context, class nodespec.Class, source
 	}
 	absent, err := d.requireFiles(ctx, class, config, source)
 	if err != nil || len(absent) > 0 {
-		message := fmt.Sprintf("it needs %s, which neither the payload nor the host has: provide that, or change the path in the class's kataConfig", strings.Join(absent, " and "))
+		message := fmt.Sprintf("it needs %s, which neither the payload nor the host has: provide that, or change the path in the class's kataConfig",
+			strings.Join(absent, " and "))
 		return config, &refusal.Error{Reason: result.NotInPayload, Message: message}, err
 	}
 	d.accept(class, config, way, node.Kata)
@@ -122,15 +125,18 @@ func (d *draft) buildConfig(class nodespec.Class, source *payload.Payload, relea
 		dropIns, _ = d.host.Walk(kataconfig.DropInDir(shipped))
 	}
 	var err error
-	if in.Shipped, err = read(shipped); err != nil {
+	in.Shipped, err = read(shipped)
+	if err != nil {
 		return kataconfig.Config{}, err
 	}
 	for _, name := range dropIns {
-		if in.ShippedDropIns[path.Base(name)], err = read(name); err != nil {
+		in.ShippedDropIns[path.Base(name)], err = read(name)
+		if err != nil {
 			return kataconfig.Config{}, err
 		}
 	}
-	if in.OtherDropIns, err = d.readDropIns(slices.DeleteFunc(d.othersDropIns(d.previous, in.Path), d.isKataDeploys)); err != nil {
+	in.OtherDropIns, err = d.readDropIns(slices.DeleteFunc(d.othersDropIns(d.previous, in.Path), d.isKataDeploys))
+	if err != nil {
 		return kataconfig.Config{}, err
 	}
 	return kataconfig.Build(in)
@@ -171,7 +177,8 @@ func (d *draft) configLinks() map[string]string {
 	// Of the classes that could have a link, the last one gets it.
 	rank := func(c nodespec.Class) (points int) {
 		for _, holds := range []bool{!c.Debug, c.ShimName == "", c.Shim().Name == "qemu"} {
-			if points *= 2; holds {
+			points *= 2
+			if holds {
 				points++
 			}
 		}

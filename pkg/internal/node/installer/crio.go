@@ -112,7 +112,8 @@ func (c crioConfig) checkDefaultStays(dropped []string) error {
 		}
 	}
 	if slices.Contains(dropped, handler) && c.definerOf(handler) == "" {
-		return refusal.New(result.BadRuntimeConfig, "%s sets default_runtime to %s, which this change takes away, so CRI-O would not start: change that setting first", setIn, handler)
+		return refusal.New(result.BadRuntimeConfig, "%s sets default_runtime to %s, which this change takes away, so CRI-O would not start: "+
+			"change that setting first", setIn, handler)
 	}
 	return nil
 }

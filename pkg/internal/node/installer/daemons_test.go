@@ -238,7 +238,8 @@ func (m manager) Launch(_ context.Context, argv ...string) error {
 		if !m.has(argv[0]) {
 			return fs.ErrNotExist
 		}
-		o := Options{Root: m.root, intercept: m.options.intercept, connect: m.node.options().connect, timeouts: m.options.timeouts, snapshotters: m.options.snapshotters}
+		o := Options{Root: m.root, intercept: m.options.intercept, connect: m.node.options().connect,
+			timeouts: m.options.timeouts, snapshotters: m.options.snapshotters}
 		m.working.Add(1)
 		m.workers.Go(func() {
 			defer m.working.Add(-1)

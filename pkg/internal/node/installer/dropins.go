@@ -17,7 +17,8 @@ import (
 
 // kataDeployKataDropIns are the names that kata-deploy gives to its files there.
 var kataDeployKataDropIns = []string{
-	"10-installation-prefix.toml", "20-debug.toml", "22-k0s-kubelet-root.toml", "25-devkit.toml", "30-kernel-params.toml", "50-overrides.toml", "50-user-overrides.toml",
+	"10-installation-prefix.toml", "20-debug.toml", "22-k0s-kubelet-root.toml",
+	"25-devkit.toml", "30-kernel-params.toml", "50-overrides.toml", "50-user-overrides.toml",
 }
 
 const emptyDropIn = "# Managed by ccruntime. kata-deploy's file of this name is set aside, and removal puts it back.\n"
@@ -36,7 +37,8 @@ func (s *session) othersDropIns(in *transaction.Install, config string) (names [
 
 // isKataDeploys reports whether someone else's drop-in is one that a takeover replaces. A MachineConfig's boot cannot pass --adopt.
 func (d *draft) isKataDeploys(name string) bool {
-	return slices.Contains(kataDeployKataDropIns, path.Base(name)) && (slices.Contains(d.next.Adopted, name) || d.hasMachineConfig() || d.Adopt)
+	takesOver := slices.Contains(d.next.Adopted, name) || d.hasMachineConfig() || d.Adopt
+	return takesOver && slices.Contains(kataDeployKataDropIns, path.Base(name))
 }
 
 // emptyDropIns returns, by path, empty files to take the place of the drop-ins of a kata-deploy that we have not taken over.
@@ -46,7 +48,8 @@ func (d *draft) emptyDropIns() map[string][]byte {
 		for _, base := range kataDeployKataDropIns {
 			name := path.Join(kataconfig.DropInDir(d.spec.ConfigPath(class)), base)
 			old, ours := d.previous.File(name)
-			if old.Replaced || !ours && d.host.Exists(name) && d.isKataDeploys(name) && !slices.Contains(d.next.Adopted, name) {
+			isOthers := !ours && d.host.Exists(name) && !slices.Contains(d.next.Adopted, name)
+			if old.Replaced || isOthers && d.isKataDeploys(name) {
 				files[name] = []byte(emptyDropIn)
 			}
 		}
@@ -80,7 +83,8 @@ func (s *session) readDropIns(names []string) (map[string][]byte, error) {
 }
 
 func badDropIn(config string, cause error) *refusal.Error {
-	return &refusal.Error{Reason: result.BadKataConfig, Message: fmt.Sprintf("fix or remove a file in %s, because the shim reads all that is there: %v", kataconfig.DropInDir(config), cause)}
+	return &refusal.Error{Reason: result.BadKataConfig,
+		Message: fmt.Sprintf("fix or remove a file in %s, because the shim reads all that is there: %v", kataconfig.DropInDir(config), cause)}
 }
 
 func (s *session) warnOfOthersDropIns(class string, names []string) {

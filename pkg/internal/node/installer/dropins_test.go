@@ -25,10 +25,12 @@ func withKataDeploysDropIns(n *node) *node {
 
 func (n *node) wantOnlyTheAdminsDropIn(r result.Result) {
 	n.t.Helper()
-	if loaded := n.dropInsOf("kata-qemu"); strings.Contains(loaded, "debug_console") || strings.Contains(loaded, "agent.log") || !strings.Contains(loaded, "99-site.toml") {
+	loaded := n.dropInsOf("kata-qemu")
+	if strings.Contains(loaded, "debug_console") || strings.Contains(loaded, "agent.log") || !strings.Contains(loaded, "99-site.toml") {
 		n.t.Errorf("the shim will load:\n%s", loaded)
 	}
-	if wantWords(n.t, strings.Join(r.Warnings, "\n"), "also loads "+qemuDropIns+"99-site.toml,"); !slices.Equal(r.Classes[0].Annotations, []string{"path"}) {
+	wantWords(n.t, strings.Join(r.Warnings, "\n"), "also loads "+qemuDropIns+"99-site.toml,")
+	if !slices.Equal(r.Classes[0].Annotations, []string{"path"}) {
 		n.t.Errorf("the report has the annotations %q, and the shim others", r.Classes[0].Annotations)
 	}
 }

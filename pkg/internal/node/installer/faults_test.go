@@ -52,7 +52,8 @@ func (n *node) inject(f fault, point int) (lift func() string) {
 		if !f.concerns(op) {
 			return nil
 		}
-		if seen++; seen == point {
+		seen++
+		if seen == point {
 			struck = op + " " + name
 		} else if seen < point || !f.lasts {
 			return nil
@@ -142,7 +143,8 @@ func eachPoint(t *testing.T, try func(t *testing.T, point int) (struck bool)) {
 			tried++
 		}
 	}
-	if t.Logf("%d points", tried); tried == 0 {
+	t.Logf("%d points", tried)
+	if tried == 0 {
 		t.Error("the fault never struck")
 	}
 }

@@ -29,7 +29,8 @@ func (s *session) checkKataCanRun(hasPrograms bool) error {
 }
 
 func noExec(dir string) error {
-	return refusal.New(result.UnsupportedHost, "%s is on a filesystem that is mounted noexec, and programs must run from there: mount that directory with exec, or leave the node out with spec.ccNodeSelector", dir)
+	return refusal.New(result.UnsupportedHost, "%s is on a filesystem that is mounted noexec, and programs must run from there: "+
+		"mount that directory with exec, or leave the node out with spec.ccNodeSelector", dir)
 }
 
 // checkCanChange checks the places that the transaction, as planned so far, writes to.

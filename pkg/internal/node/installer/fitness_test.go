@@ -44,7 +44,8 @@ func TestWithNoRoomForOurCopyTheRemovalRestartsTheRuntimeItself(t *testing.T) {
 	full := true
 	n.fault = func(op, name string) error {
 		full = full && (op != "remove" || name != kata.Lookup("qemu").Binary())
-		if op == "launch" || op == "create" && (full || path.Dir(name) == path.Dir(hostpath.Installer)) {
+		hasNoRoom := full || path.Dir(name) == path.Dir(hostpath.Installer)
+		if op == "launch" || op == "create" && hasNoRoom {
 			return syscall.ENOSPC
 		}
 		return nil

@@ -23,7 +23,8 @@ func firstDelivery(document string, release kata.Release) result.Delivery {
 
 // withShimDelivery notes whether the configuration that the class's shim loads has the node's initdata.
 func withShimDelivery(class result.Class, effect kataconfig.Effect, wanted *result.InitData) result.Class {
-	if wanted == nil || !kata.ShimOf(class).Rust || class.InitData != result.ByPod && class.InitData != result.ByShim {
+	isDelivered := class.InitData == result.ByPod || class.InitData == result.ByShim
+	if wanted == nil || !kata.ShimOf(class).Rust || !isDelivered {
 		return class
 	}
 	class.InitData = result.ByPod
@@ -37,8 +38,9 @@ func withShimDelivery(class result.Class, effect kataconfig.Effect, wanted *resu
 // It is asked at each report, because CRI-O may be upgraded under an install.
 func (s *session) withCRIODelivery(class result.Class, dropInHasDefault bool) (result.Class, *refusal.Error) {
 	version := s.node.Version
+	isGoShimOnCRIO := !kata.ShimOf(class).Rust && s.node.Runtime == distro.CRIO
 	switch {
-	case class.InitData != result.ByPod || kata.ShimOf(class).Rust || s.node.Runtime != distro.CRIO || !dropInHasDefault:
+	case class.InitData != result.ByPod || !isGoShimOnCRIO || !dropInHasDefault:
 	case crio.LeaksDefaultAnnotations(version.Text):
 		return class, &refusal.Error{Reason: result.UnsupportedHost, Message: crio.LeakAdvice}
 	case !version.Before(1, 32) || version.AtLeast(1, 31) && version.Patch >= 4:

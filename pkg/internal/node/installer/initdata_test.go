@@ -53,7 +53,8 @@ func TestEachRuntimeCarriesInitDataOrTheNodeSaysThatItCannot(t *testing.T) {
 				r := n.ok(action, input)
 				got := []result.Delivery{r.Class("kata-qemu").InitData, r.Class(goClass).InitData, r.Class(rustClass).InitData}
 				warns := strings.Contains(strings.Join(r.Warnings, "\n"), "ccruntime initdata -f CCRUNTIME --add-to")
-				if !slices.Equal(got, []result.Delivery{"", want, result.ByShim}) || warns != (want == result.ByPod) || !r.HasInitData(testInitData.Digest()) || !r.InitData.NoExec {
+				hasDocument := r.HasInitData(testInitData.Digest()) && r.InitData.NoExec
+				if !slices.Equal(got, []result.Delivery{"", want, result.ByShim}) || warns != (want == result.ByPod) || !hasDocument {
 					t.Errorf("%s gave %q, %+v and the warnings %q", action, got, r.InitData, r.Warnings)
 				}
 			}
@@ -66,7 +67,8 @@ func TestEachRuntimeCarriesInitDataOrTheNodeSaysThatItCannot(t *testing.T) {
 			loaded, _, err := criostandin.Load(n.root)
 			must(t, err)
 			carried, _ := initdata.Decode(loaded.Runtimes[goClass].DefaultAnnotations[initdata.Annotation])
-			if leaks := strings.Contains(runtime, "1.32.0"); (carried.Text == testInitData.Text) == leaks || loaded.Runtimes["kata-qemu"].DefaultAnnotations != nil {
+			leaks := strings.Contains(runtime, "1.32.0")
+			if (carried.Text == testInitData.Text) == leaks || loaded.Runtimes["kata-qemu"].DefaultAnnotations != nil {
 				t.Errorf("CRI-O has %+v", loaded.Runtimes)
 			}
 		})

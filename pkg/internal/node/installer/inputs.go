@@ -17,7 +17,8 @@ import (
 func (s *session) spareInputs(tx *transaction.Transaction, inputs containerd.Inputs) error {
 	for _, move := range tx.Moves {
 		if inputs.Has(move.Path) {
-			return refusal.New(result.BadRuntimeConfig, "containerd's configuration imports %s, which the payload would replace: import a copy from another directory", move.Path)
+			return refusal.New(result.BadRuntimeConfig, "containerd's configuration imports %s, which the payload would replace: "+
+				"import a copy from another directory", move.Path)
 		}
 	}
 	tx.Drop = slices.DeleteFunc(tx.Drop, func(f transaction.File) bool {

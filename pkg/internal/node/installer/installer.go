@@ -99,7 +99,8 @@ func Run(ctx context.Context, action result.Action, o Options) result.Result {
 		err = s.run(ctx)
 		outcome = s.result
 	}
-	if outcome.OK = err == nil; !outcome.OK {
+	outcome.OK = err == nil
+	if !outcome.OK {
 		cause := refusal.From(err)
 		outcome.Reason, outcome.Message = cause.Reason, cause.Message
 	}

@@ -142,7 +142,8 @@ func TestSELinuxRulesAndLabelsComeBeforeTheRestart(t *testing.T) {
 		n.ok(result.Apply, given(t, specOf("qemu"), miniature(standin.Options{})), func(o *Options) {
 			inner := o.intercept
 			o.intercept = func(op, name string, do func() error) error {
-				if op == "run" || op == "restart" || op == "launch" || op == "label" && !strings.HasPrefix(name, transaction.StagingDir) {
+				runsProgram := op == "run" || op == "restart" || op == "launch"
+				if runsProgram || op == "label" && !strings.HasPrefix(name, transaction.StagingDir) {
 					done.WriteString(op + " " + name + "\n")
 				}
 				if op == "run" || op == "label" { // these need root, and a policy
@@ -153,7 +154,8 @@ func TestSELinuxRulesAndLabelsComeBeforeTheRestart(t *testing.T) {
 		})
 		return done.String()
 	}
-	wantWords(t, steps(t, "semanage", "restorecon"), "label "+hostpath.Installer+"\nlaunch "+hostpath.Installer+"\nrun semanage\nrun restorecon\nrestart crio\n")
+	wantWords(t, steps(t, "semanage", "restorecon"),
+		"label "+hostpath.Installer+"\nlaunch "+hostpath.Installer+"\nrun semanage\nrun restorecon\nrestart crio\n")
 	direct, _, _ := strings.Cut(steps(t), "restart crio")
 	wantWords(t, direct, "label "+kata.Lookup("qemu").Binary()+"\n", "label /opt/kata/libexec/virtiofsd\n", "label /opt/kata/libexec\n")
 	if strings.Contains(direct, "run ") || strings.Contains(direct, "label /opt/kata/share/defaults") {

@@ -46,9 +46,12 @@ const (
 
 	containerdConfig = "/etc/containerd/config.toml"
 	containerdSocket = "/run/containerd/containerd.sock"
-	adminsConfig     = "version = 2\n# the admin's\n[plugins.\"io.containerd.grpc.v1.cri\".containerd.runtimes.runc]\n  runtime_type = 'io.containerd.runc.v2'\n"
-	stockCRIO        = "[crio.runtime]\ndefault_runtime = \"runc\"\nselinux = true\n[crio.runtime.runtimes.runc]\nallowed_annotations = [\"io.containers.trace-syscall\"]\n" +
-		"[crio.runtime.workloads.openshift-builder]\nactivation_annotation = \"io.openshift.builder\"\nallowed_annotations = [\"io.kubernetes.cri-o.userns-mode\"]\n"
+	adminsConfig     = "version = 2\n# the admin's\n" +
+		"[plugins.\"io.containerd.grpc.v1.cri\".containerd.runtimes.runc]\n  runtime_type = 'io.containerd.runc.v2'\n"
+	stockCRIO = "[crio.runtime]\ndefault_runtime = \"runc\"\nselinux = true\n" +
+		"[crio.runtime.runtimes.runc]\nallowed_annotations = [\"io.containers.trace-syscall\"]\n" +
+		"[crio.runtime.workloads.openshift-builder]\nactivation_annotation = \"io.openshift.builder\"\n" +
+		"allowed_annotations = [\"io.kubernetes.cri-o.userns-mode\"]\n"
 )
 
 // node is a host in a directory. Once booted it has a service manager and a
@@ -285,7 +288,8 @@ func wantClasses(t *testing.T, r result.Result, want map[string]result.Reason) {
 	t.Helper()
 	got := map[string]result.Reason{}
 	for _, class := range r.Classes {
-		if got[class.Name] = class.Reason; class.Ready != (class.Reason == "") || !class.Ready && class.Message == "" {
+		got[class.Name] = class.Reason
+		if class.Ready != (class.Reason == "") || !class.Ready && class.Message == "" {
 			t.Errorf("class %+v must be ready, or say why not", class)
 		}
 	}

@@ -25,7 +25,8 @@ func (d *draft) planOwnedEdits(wanted []wantedFile) error {
 			entry.Replaced = d.previous.Owned[i].Replaced
 		} else if !slices.Contains(d.next.Adopted, w.path) {
 			var err error
-			if entry.Replaced, err = transaction.ReadContent(d.host, w.path); err != nil {
+			entry.Replaced, err = transaction.ReadContent(d.host, w.path)
+			if err != nil {
 				return err
 			}
 		}

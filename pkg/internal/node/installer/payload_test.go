@@ -134,7 +134,8 @@ func TestBadSpecAndUnknownHostAreRefused(t *testing.T) {
 
 func TestWorkloadsNeedCRIO(t *testing.T) {
 	spec := specOf("qemu")
-	spec.Workloads = []nodespec.Workload{{Name: "userns", ActivationAnnotation: "example.com/userns", AllowedAnnotations: []string{"io.kubernetes.cri-o.userns-mode"}}}
+	spec.Workloads = []nodespec.Workload{{Name: "userns", ActivationAnnotation: "example.com/userns",
+		AllowedAnnotations: []string{"io.kubernetes.cri-o.userns-mode"}}}
 	input := given(t, spec, miniature(standin.Options{}))
 	wantWords(t, strings.Join(bootedNode(t, onContainerd2).ok(result.Apply, input).Warnings, ""), "crio.workloads")
 	if r := bootedNode(t, onCRIO).ok(result.Apply, input); len(r.Workloads) != 2 || len(r.Warnings) > 0 {

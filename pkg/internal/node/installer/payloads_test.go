@@ -87,11 +87,13 @@ func TestEveryShimOfKatasPayloadsHasAFate(t *testing.T) {
 func TestKatasOwnConfigurationsPassOurCheck(t *testing.T) {
 	for _, release := range releases {
 		dir, n := unpacked(t, release), equippedNode(t, onCRIO)
-		spec := resolved(t, named("qemu", "clh", "qemu-tdx", "qemu-snp", "qemu-nvidia-gpu-tdx", "remote", "qemu-runtime-rs", "dragonball", "qemu-coco-dev-runtime-rs")...)
+		spec := resolved(t,
+			named("qemu", "clh", "qemu-tdx", "qemu-snp", "qemu-nvidia-gpu-tdx", "remote", "qemu-runtime-rs", "dragonball", "qemu-coco-dev-runtime-rs")...)
 		n.ok(result.Apply, given(t, spec, nil), from(dir))
 		for _, class := range spec.Classes {
 			// With no shipped file to go by, only our table of keys is tested. runtime-rs ships keys that it does not read.
-			findings, err := kataconfig.Check([]byte(n.read(spec.ConfigPath(class))), kataconfig.Target{Shim: class.Shim(), Release: kata.ParseRelease(release)})
+			findings, err := kataconfig.Check([]byte(n.read(spec.ConfigPath(class))),
+				kataconfig.Target{Shim: class.Shim(), Release: kata.ParseRelease(release)})
 			if err != nil || len(findings.Faults) > 0 || n.read(spec.ConfigPath(class)) == "" {
 				t.Errorf("%s of %s: %v, %q", class.Name, release, err, findings.Faults)
 			}
@@ -114,7 +116,8 @@ func TestGPUClassesOfKatasPayloadsGetTheAnnotationsOfTheirRelease(t *testing.T) 
 		n := equippedNode(t, onContainerd2)
 		n.ok(result.Apply, given(t, resolved(t, named("qemu", "qemu-nvidia-gpu-snp")...), nil), from(unpacked(t, release)))
 		// From 3.24 the shim asks the kubelet for the pod's devices.
-		if got := n.containerdTable("kata-qemu-nvidia-gpu-snp"); strings.Contains(got, "cdi.k8s.io/*") != (release == "3.23.0") || strings.Contains(n.containerdTable("kata-qemu"), "cdi") {
+		got := n.containerdTable("kata-qemu-nvidia-gpu-snp")
+		if strings.Contains(got, "cdi.k8s.io/*") != (release == "3.23.0") || strings.Contains(n.containerdTable("kata-qemu"), "cdi") {
 			t.Errorf("%s: %s", release, got)
 		}
 	}

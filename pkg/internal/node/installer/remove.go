@@ -75,7 +75,8 @@ func (s *session) planRemoval(ctx context.Context, installed *transaction.Instal
 		if err != nil {
 			return nil, err
 		}
-		if tx.Edits, err = s.containerdEdits(plan); err != nil {
+		tx.Edits, err = s.containerdEdits(plan)
+		if err != nil {
 			return nil, err
 		}
 		if err := s.spareInputs(tx, plan.Inputs); err != nil {

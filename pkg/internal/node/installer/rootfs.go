@@ -32,6 +32,7 @@ const forceAdvice = "list its shim in EXPERIMENTAL_FORCE_GUEST_PULL"
 // judgeRootFS returns the way in which a class, whose Kata configuration has this effect, gets its root filesystems, or why it has none.
 func judgeRootFS(class nodespec.Class, effect kataconfig.Effect, node rootFSNode) (result.RootFS, *refusal.Error) {
 	onCRIO, snapshotter := node.Distro.Runtime == distro.CRIO, cmp.Or(class.Snapshotter, node.DefaultSnapshotter)
+	nydusPullsInGuest := nodespec.IsNydus(snapshotter) && effect.SharedFS != "virtio-fs-nydus"
 	switch {
 	case !onCRIO && class.Snapshotter != "" && !slices.Contains(node.Snapshotters, class.Snapshotter):
 		return "", snapshotterNotLoaded(class.Snapshotter)
@@ -40,8 +41,9 @@ func judgeRootFS(class nodespec.Class, effect kataconfig.Effect, node rootFSNode
 	case effect.ForcesGuestPull:
 		return result.ForcedGuestPull, nil
 	case onCRIO && class.GuestPull && !crioPullsInGuest(node.Distro.Version):
-		return "", noRootFS("CRI-O %s cannot leave a pull to the guest: upgrade it to 1.28.4 or later, or clear the class's pulltype and %s", node.Distro.Version.Text, forceAdvice)
-	case onCRIO && class.GuestPull, !onCRIO && nodespec.IsNydus(snapshotter) && effect.SharedFS != "virtio-fs-nydus":
+		return "", noRootFS("CRI-O %s cannot leave a pull to the guest: upgrade it to 1.28.4 or later, or clear the class's pulltype and %s",
+			node.Distro.Version.Text, forceAdvice)
+	case onCRIO && class.GuestPull, !onCRIO && nydusPullsInGuest:
 		return result.GuestPull, nil
 	case !onCRIO && slices.Contains(blockSnapshotters, snapshotter):
 		return result.BlockDevice, nil

@@ -44,7 +44,8 @@ func (d *draft) planRuntime(ctx context.Context) (err error) {
 	}
 	d.dropUnusedSnapshotters()
 	d.containerd, d.next.Tables = plan, plan.Owned
-	if d.tx.Edits, err = d.containerdEdits(plan); err != nil {
+	d.tx.Edits, err = d.containerdEdits(plan)
+	if err != nil {
 		return err
 	}
 	return d.requireUsable()
@@ -99,7 +100,8 @@ func (d *draft) planOwnedFiles() error {
 	case d.hasMachineConfig():
 		wanted = append(wanted, d.setAsideKataDeploy()...)
 	default:
-		wanted = append(wanted, wantedFile{d.crioDropIn(), transaction.Text(crio.DropIn(d.servedByCRIO(), probe.CRIOStorageDriver(d.host, d.crioFiles()))), true})
+		dropIn := crio.DropIn(d.servedByCRIO(), probe.CRIOStorageDriver(d.host, d.crioFiles()))
+		wanted = append(wanted, wantedFile{d.crioDropIn(), transaction.Text(dropIn), true})
 	}
 	return d.planOwnedEdits(wanted)
 }
@@ -107,7 +109,8 @@ func (d *draft) planOwnedFiles() error {
 // servedByCRIO is the part of the spec that goes in the drop-in of a node with no MachineConfig.
 func (d *draft) servedByCRIO() nodespec.Spec {
 	served := d.spec
-	if served.Classes = d.usable(); crio.LeaksDefaultAnnotations(d.node.Version.Text) {
+	served.Classes = d.usable()
+	if crio.LeaksDefaultAnnotations(d.node.Version.Text) {
 		served.InitData = ""
 	}
 	return served

@@ -21,7 +21,8 @@ func (d *draft) planServices(ctx context.Context) error {
 	tx := d.tx
 	tx.Socket = d.node.Socket
 	// CRI-O skips a MachineConfig's handlers if their files are missing when it starts, so new classes need a restart.
-	hasNewClasses := d.hasMachineConfig() && slices.ContainsFunc(d.usable(), func(c nodespec.Class) bool { return !slices.Contains(d.previous.Handlers(), c.Name) })
+	isNew := func(c nodespec.Class) bool { return !slices.Contains(d.previous.Handlers(), c.Name) }
+	hasNewClasses := d.hasMachineConfig() && slices.ContainsFunc(d.usable(), isNew)
 	tx.Restart = hasNewClasses || tx.EditsRuntime()
 	if d.NoRestart || d.readOnly() || !d.hasServiceManager() {
 		return nil
@@ -82,6 +83,7 @@ func (s *session) removeFinishedPods(ctx context.Context, tx *transaction.Transa
 		return
 	}
 	if err := cri.RemoveFinished(ctx, s.host, s.node.Socket, dropped); err != nil {
-		s.warn("CRI-O did not remove the finished pods of %s (%v), and cannot without their handler: run `crio wipe -f` at the node's next maintenance", strings.Join(dropped, ", "), err)
+		s.warn("CRI-O did not remove the finished pods of %s (%v), and cannot without their handler: run `crio wipe -f` at the node's next maintenance",
+			strings.Join(dropped, ", "), err)
 	}
 }

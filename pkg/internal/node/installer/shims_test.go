@@ -69,7 +69,8 @@ type fates [3]fate
 var (
 	plain        = fates{shares, shares, shares}
 	confidential = fates{pulls, pulls, needsNewerCRIO}
-	firecracker  = fates{{reason: result.NoSnapshotter, fix: "pool_name"}, {reason: result.NoRootFS, fix: "devmapper"}, {reason: result.NoRootFS, fix: "devmapper"}}
+	firecracker  = fates{{reason: result.NoSnapshotter, fix: "pool_name"},
+		{reason: result.NoRootFS, fix: "devmapper"}, {reason: result.NoRootFS, fix: "devmapper"}}
 )
 
 // checkFates installs all the shims together on each runtime, and holds every class that is ready against the node's files.
@@ -88,7 +89,8 @@ func checkFates(t *testing.T, payloadDir string, want map[string]fates) {
 			}
 			for _, class := range r.Classes {
 				fate := want[strings.TrimPrefix(class.Name, "kata-")][i]
-				if class.Ready != (fate.way != "") || class.RootFS != fate.way || class.Reason != fate.reason || !strings.Contains(class.Message, fate.fix) {
+				isExplained := class.Reason == fate.reason && strings.Contains(class.Message, fate.fix)
+				if class.Ready != (fate.way != "") || class.RootFS != fate.way || !isExplained {
 					t.Errorf("%s: got %q, %s: %s; want %+v", class.Name, class.RootFS, class.Reason, class.Message, fate)
 				} else if class.Ready {
 					n.checkWay(class)
@@ -134,7 +136,8 @@ func (n *node) checkWay(class result.Class) {
 func TestEveryShimOfTheMiniatureHasAFate(t *testing.T) {
 	want := map[string]fates{}
 	for _, shim := range standin.Shims(runtime.GOARCH) {
-		switch want[shim] = plain; {
+		want[shim] = plain
+		switch {
 		case shim == "fc":
 			want[shim] = firecracker
 		case regexp.MustCompile(`coco|sev|snp|tdx|-se|remote`).MatchString(shim):

@@ -73,7 +73,8 @@ func (d *draft) planSnapshotters(source *payload.Payload) error {
 // dropUnusedSnapshotters updates each snapshotter's list of classes, and drops a snapshotter that has none left.
 func (d *draft) dropUnusedSnapshotters() {
 	for s, state := range d.snapshottersOf(d.next) {
-		if state.Classes = d.classesUsing(s.Name()); len(state.Classes) == 0 {
+		state.Classes = d.classesUsing(s.Name())
+		if len(state.Classes) == 0 {
 			d.next.SetSnapshotter(s.Name(), nil)
 		} else {
 			d.next.SetSnapshotter(s.Name(), &state)

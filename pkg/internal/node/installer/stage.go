@@ -47,7 +47,9 @@ func (d *draft) newStager() (*stager, error) {
 	st := &stager{session: d.session, current: map[string]transaction.File{}, staged: map[*payload.File]string{}, room: max(free-min(total/50, maxReserve), 0)}
 	// If the disk is already below a threshold that we only assume, the kubelet must have another.
 	threshold := probe.EvictionThreshold(d.host, d.node, hostpath.Kata, total)
-	if room := max(free-threshold.Bytes-d.runner.OwnSize(), 0); threshold.Bytes > 0 && room < st.room && (!threshold.Assumed || free >= threshold.Bytes) {
+	applies := threshold.Bytes > 0 && (!threshold.Assumed || free >= threshold.Bytes)
+	room := max(free-threshold.Bytes-d.runner.OwnSize(), 0)
+	if applies && room < st.room {
 		st.room, st.limit = room, " before the kubelet evicts pods ("+threshold.Rule+")"
 	}
 	for _, f := range d.previous.Files {
@@ -63,9 +65,10 @@ func (d *draft) newStager() (*stager, error) {
 func (st *stager) reserve(f *payload.File, size int64) (string, error) {
 	st.mutex.Lock()
 	defer st.mutex.Unlock()
-	if st.needed += size; st.needed > st.room {
-		return "", refusal.New(result.NoSpace, "no space for Kata: the filesystem of %s can spare %d MiB%s, and at least %d MiB are needed: free some space, or choose fewer classes",
-			hostpath.Kata, st.room>>20, st.limit, st.needed>>20+1)
+	st.needed += size
+	if st.needed > st.room {
+		return "", refusal.New(result.NoSpace, "no space for Kata: the filesystem of %s can spare %d MiB%s, and at least %d MiB are needed: "+
+			"free some space, or choose fewer classes", hostpath.Kata, st.room>>20, st.limit, st.needed>>20+1)
 	}
 	st.staged[f] = path.Join(transaction.StagingDir, strconv.Itoa(len(st.staged)))
 	if st.readOnly() {
@@ -76,13 +79,16 @@ func (st *stager) reserve(f *payload.File, size int64) (string, error) {
 
 // put stages a file, unless the installed one is the same. It is a payload.Sink.
 func (st *stager) put(f *payload.File, content io.Reader) error {
-	if old, found := st.current[f.Path]; found && old.Link == "" && old.Size == f.Size && old.Mode == f.Mode {
+	old, found := st.current[f.Path]
+	looksTheSame := old.Link == "" && old.Size == f.Size && old.Mode == f.Mode
+	if found && looksTheSame {
 		installed, err := st.host.Open(f.Path)
 		if err != nil {
 			return err
 		}
 		defer installed.Close()
-		if content, err = host.Differing(installed, content); content == nil {
+		content, err = host.Differing(installed, content)
+		if content == nil {
 			return err
 		}
 	}
@@ -126,7 +132,8 @@ func (st *stager) complete(f *payload.File) (string, error) {
 	case f.SameAs != nil:
 		target := st.staged[f.SameAs]
 		if target == "" {
-			if target = f.SameAs.Path; installed && st.sameFile(f.Path, target) {
+			target = f.SameAs.Path
+			if installed && st.sameFile(f.Path, target) {
 				return "", nil
 			}
 		}
@@ -171,7 +178,8 @@ func (d *draft) planFile(f *payload.File, staged string) error {
 			return err
 		}
 		step := transaction.Move{Path: f.Path, Staged: staged}
-		switch occupied, err := d.host.Occupied(f.Path); {
+		occupied, err := d.host.Occupied(f.Path)
+		switch {
 		case err != nil:
 			return err
 		case occupied && d.isOurs(f.Path):

@@ -39,7 +39,8 @@ func (s *session) verify(ctx context.Context) error {
 			return err
 		}
 	}
-	if changed := slices.DeleteFunc(slices.Clone(installed.Files), func(f transaction.File) bool { return f.Condition(s.host) != transaction.Edited }); len(changed) > 0 {
+	isUnedited := func(f transaction.File) bool { return f.Condition(s.host) != transaction.Edited }
+	if changed := slices.DeleteFunc(slices.Clone(installed.Files), isUnedited); len(changed) > 0 {
 		s.warn("%s was changed since it was installed; the next apply restores it", phrase.First(1, transaction.Paths(changed)))
 	}
 	err := s.report(ctx)
@@ -100,25 +101,28 @@ func (s *session) reportClasses(ctx context.Context, status *cri.Status) error {
 	s.describeNode(status)
 	lost, needsRestart := in.MissingFiles(s.host), s.needsRestart(in, status) && !s.NoRestart
 	unfit := s.checkKataCanRun(slices.ContainsFunc(in.Files, func(f transaction.File) bool { return f.Mode&0o111 != 0 }))
+	// After a reload CRI-O lists handlers that pods cannot use.
+	isStaleCRIO := needsRestart && s.node.Runtime == distro.CRIO
 	var absent []string
 	s.result.Classes, s.result.InitData = slices.Clone(in.Classes), in.InitData
 	for i, class := range in.Classes {
 		if !class.Ready {
 			continue
 		}
+		isOffered := status != nil && status.Offers(class.Name) && !isStaleCRIO
 		var problem *refusal.Error
 		switch {
 		case unfit != nil:
 			problem = new(refusal.From(unfit))
 		case len(lost) > 0:
 			problem = &refusal.Error{Reason: result.HandlerMissing, Message: "installed files are missing"}
-		// After a reload CRI-O lists handlers that pods cannot use.
-		case !s.NoRestart && (status == nil || !status.Offers(class.Name) || needsRestart && s.node.Runtime == distro.CRIO):
+		case !s.NoRestart && !isOffered:
 			absent, problem = append(absent, class.Name), &refusal.Error{Reason: result.HandlerMissing, Message: s.node.Name + " does not offer it"}
 		default:
 			class, problem = s.inspectClass(ctx, in, class, status)
 		}
-		if s.result.Classes[i] = class; problem != nil {
+		s.result.Classes[i] = class
+		if problem != nil {
 			s.result.Classes[i] = class.Unavailable(problem.Reason, problem.Message)
 		}
 	}

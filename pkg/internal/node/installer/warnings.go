@@ -24,7 +24,12 @@ const guestPullTime = 10 * time.Minute
 func (s *session) warnOfClass(class result.Class, setup transaction.Setup) {
 	shim := kata.ShimOf(class)
 	warnings := slices.Concat(
-		setup.Warnings, s.warningsOfHardware(shim), s.warningsOfSyslog(shim), s.warningsOfNydus(class), s.warningsOfTimeouts(class, setup), s.warningsOfInitData(class),
+		setup.Warnings,
+		s.warningsOfHardware(shim),
+		s.warningsOfSyslog(shim),
+		s.warningsOfNydus(class),
+		s.warningsOfTimeouts(class, setup),
+		s.warningsOfInitData(class),
 	)
 	for _, warning := range warnings {
 		s.warn("%s: %s", class.Name, warning)
@@ -33,7 +38,8 @@ func (s *session) warnOfClass(class result.Class, setup transaction.Setup) {
 
 func (s *session) warningsOfHardware(shim kata.Shim) (warnings []string) {
 	if shim.NeedsGPU() && shim.TEE != "" && !s.host.Exists("/dev/iommu") {
-		warnings = append(warnings, "the node has no /dev/iommu, through which a confidential VM gets its GPU: run `modprobe iommufd`, unless the GPU operator will")
+		warnings = append(warnings,
+			"the node has no /dev/iommu, through which a confidential VM gets its GPU: run `modprobe iommufd`, unless the GPU operator will")
 	}
 	if shim.TEE == result.TDX && !s.NoRestart && !probe.HasQuoteService(s.host) {
 		warnings = append(warnings, "the node runs no TDX quote service, so pods start but cannot attest: run Intel's Quote Generation Service (qgs) on it")
@@ -43,10 +49,13 @@ func (s *session) warningsOfHardware(shim kata.Shim) (warnings []string) {
 
 // warningsOfSyslog is about the Go shim, which connects to syslog as it loads its configuration.
 func (s *session) warningsOfSyslog(shim kata.Shim) []string {
-	if shim.Rust || s.NoRestart || !s.seesRunningHost() || s.host.Exists("/dev/log") || s.host.Exists("/var/run/syslog") {
+	canTell := !s.NoRestart && s.seesRunningHost()
+	hasSyslog := s.host.Exists("/dev/log") || s.host.Exists("/var/run/syslog")
+	if shim.Rust || !canTell || hasSyslog {
 		return nil
 	}
-	return []string{`the node has no /dev/log, so the shim fails every pod with "Unix syslog delivery error": run a syslog daemon on it, or use a runtime-rs class`}
+	return []string{`the node has no /dev/log, so the shim fails every pod with "Unix syslog delivery error": ` +
+		`run a syslog daemon on it, or use a runtime-rs class`}
 }
 
 // warningsOfNydus is about the mount that containerd makes of each image, to read its users. With nydus, that mount goes through FUSE's helper.
@@ -57,7 +66,8 @@ func (s *session) warningsOfNydus(class result.Class) []string {
 	if _, found := s.host.LookPath("mount.fuse"); found {
 		return nil
 	}
-	return []string{"the node has no mount.fuse, so containerd cannot create a container with nydus: install the package fuse3 or fuse, or force guest pull with EXPERIMENTAL_FORCE_GUEST_PULL"}
+	return []string{"the node has no mount.fuse, so containerd cannot create a container with nydus: " +
+		"install the package fuse3 or fuse, or force guest pull with EXPERIMENTAL_FORCE_GUEST_PULL"}
 }
 
 // seesRunningHost is false for a directory that holds only a host's files.
@@ -70,12 +80,14 @@ func (s *session) warningsOfTimeouts(class result.Class, setup transaction.Setup
 		needed = max(needed, guestPullTime)
 	}
 	if allowed, known := probe.RuntimeRequestTimeout(s.host, s.node.KubeletArgs); known && allowed < needed {
-		warn("the kubelet gives up on a container after %s, which is too short for a large image or a slow VM: set its runtimeRequestTimeout to %s or more", allowed, needed)
+		warn("the kubelet gives up on a container after %s, which is too short for a large image or a slow VM: set its runtimeRequestTimeout to %s or more",
+			allowed, needed)
 	}
 	switch {
 	case s.node.Runtime != distro.CRIO:
 	case setup.CRIOCreateTimeout > crio.DefaultCreateTimeout && s.node.Version.Before(1, 35):
-		warn("CRI-O before 1.35 waits %d s for a container, not the %d s that the class needs: upgrade it if pods time out", crio.DefaultCreateTimeout, setup.CRIOCreateTimeout)
+		warn("CRI-O before 1.35 waits %d s for a container, not the %d s that the class needs: upgrade it if pods time out",
+			crio.DefaultCreateTimeout, setup.CRIOCreateTimeout)
 	case setup.CreateTimeout > cmp.Or(setup.CRIOCreateTimeout, crio.DefaultCreateTimeout):
 		warn("Kata waits %d s for a container, but CRI-O gives up sooner: set the class's createTimeoutSeconds to %[1]d", setup.CreateTimeout)
 	}

@@ -12,7 +12,8 @@ func TestCauseIsTheDaemonsLastComplaint(t *testing.T) {
 	const noise = "level=info msg=\"skip loading plugin\" error=\"no zfs\"\n"
 	for _, test := range []struct{ before, cause, after string }{
 		{noise, "containerd: failed to load TOML: (3, 1): bad key", noise},
-		{noise, `level=warning msg="failed to load plugin io.containerd.grpc.v1.cri" error="invalid plugin config"`, "level=info msg=\"successfully booted\"\n"},
+		{noise, `level=warning msg="failed to load plugin io.containerd.grpc.v1.cri" error="invalid plugin config"`,
+			"level=info msg=\"successfully booted\"\n"},
 		{"", `level=fatal msg="validating runtime config"`, noise},
 		{"starting\n", "Error: cannot bind", "bye\n"},
 		{"", "last words", "\n"},

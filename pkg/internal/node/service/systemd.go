@@ -41,7 +41,8 @@ func Systemd(ctx context.Context, h *host.Host) (Manager, error) {
 	}
 	for range connectTries {
 		var conn *systemdbus.Conn
-		if conn, err = systemdbus.NewConnection(func() (*dbus.Conn, error) { return dial(socket) }); err != nil {
+		conn, err = systemdbus.NewConnection(func() (*dbus.Conn, error) { return dial(socket) })
+		if err != nil {
 			break
 		}
 		// systemd can overlook a call that arrives together with the end of the handshake.

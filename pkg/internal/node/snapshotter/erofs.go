@@ -46,11 +46,13 @@ func (e erofs) Plan(node Node, _ bool) (*State, error) {
 		lacks = errors.New("the kernel has no EROFS for the erofs snapshotter: install its extra modules, or a kernel with CONFIG_EROFS_FS")
 	}
 	_, hasMkfs := node.Host.LookPath(mkfsEROFS)
+	// containerd 2.1 has it too, for an admin who sets it up.
+	isAdminsOwn := hasMkfs && node.Distro.Version.Before(2, 2) && slices.Contains(node.Loaded, e.Name())
 	switch {
 	case lacks == nil:
 		return &State{}, nil
-	case node.Installed == nil && hasMkfs && node.Distro.Version.Before(2, 2) && slices.Contains(node.Loaded, e.Name()):
-		return nil, nil // containerd 2.1 has it too, for an admin who sets it up.
+	case node.Installed == nil && isAdminsOwn:
+		return nil, nil
 	}
 	return nil, refusal.New(result.NoSnapshotter, "%v", lacks)
 }

@@ -64,7 +64,8 @@ func (nydus) Plan(node Node, payloadHasPrograms bool) (*State, error) {
 		return nil, nil
 	}
 	state := State{Root: nydusRoot, Socket: nydusSocket}
-	switch legacy := legacyNydus(node); {
+	legacy := legacyNydus(node)
+	switch {
 	case node.Installed != nil:
 		state = *node.Installed
 	case legacy != nil && !node.Adopt:
@@ -74,12 +75,14 @@ func (nydus) Plan(node Node, payloadHasPrograms bool) (*State, error) {
 	case node.Host.Exists(nydusService.UnitFile()) || node.Host.Exists("/usr/lib/systemd/system/"+nydusService.Unit()):
 		return nil, refusal.New(result.NoSnapshotter, "the host has its own %s: to use that, %s", nydusService.Unit(), skipNydusAdvice)
 	case node.Distro.Init == distro.OpenRC || node.Distro.Init == distro.NoInit && !node.NoRestart:
-		return nil, refusal.New(result.NoSnapshotter, "the nydus snapshotter is run by systemd, which this node lacks: run it yourself and %s; or %s", skipNydusAdvice, forceAdvice)
+		return nil, refusal.New(result.NoSnapshotter, "the nydus snapshotter is run by systemd, which this node lacks: run it yourself and %s; or %s",
+			skipNydusAdvice, forceAdvice)
 	}
 	if payloadHasPrograms {
 		state.Kept = false
 	} else if !state.Kept {
-		return nil, refusal.New(result.NoSnapshotter, "the payload has no nydus snapshotter: use a payloadImage of 3.22 or later; or name reqs-payload, in the payload's registry, as preInstall.image; or run nydus yourself and %s", skipNydusAdvice)
+		return nil, refusal.New(result.NoSnapshotter, "the payload has no nydus snapshotter: use a payloadImage of 3.22 or later; "+
+			"or name reqs-payload, in the payload's registry, as preInstall.image; or run nydus yourself and %s", skipNydusAdvice)
 	}
 	return &state, nil
 }

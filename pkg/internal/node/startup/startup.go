@@ -29,12 +29,14 @@ const (
 
 // Suits reports whether a host can have the drop-in. k3s and its kin keep our lines themselves.
 func Suits(node distro.Host) bool {
-	return node.Runtime == distro.Containerd && node.Init == distro.Systemd && (node.Layout == distro.PlainFile || node.Layout == distro.ReadOnlyFile)
+	hasOwnFile := node.Layout == distro.PlainFile || node.Layout == distro.ReadOnlyFile
+	return node.Runtime == distro.Containerd && node.Init == distro.Systemd && hasOwnFile
 }
 
 // DropIn returns the drop-in's path and content. With the minus signs, containerd starts whatever becomes of our commands.
 func DropIn(node distro.Host) (name string, content []byte) {
-	content = fmt.Appendf(nil, "%s\n[Service]\nExecStartPre=-%s %s\nExecStartPost=-%[2]s %[4]s\n", hostpath.ManagedNote, hostpath.Installer, BeforeCommand, AfterCommand)
+	content = fmt.Appendf(nil, "%s\n[Service]\nExecStartPre=-%s %s\nExecStartPost=-%[2]s %[4]s\n",
+		hostpath.ManagedNote, hostpath.Installer, BeforeCommand, AfterCommand)
 	if node.ExecStart != "" {
 		content = fmt.Appendf(content, "ExecStart=\nExecStart=%s\n", node.ExecStart)
 	}

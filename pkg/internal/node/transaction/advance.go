@@ -17,7 +17,8 @@ func (r *Runner) prepare(ctx context.Context, tx *Transaction) error {
 	}
 	var dirs []string
 	for _, m := range tx.Moves {
-		if dirs = append(dirs, path.Dir(m.Path)); m.Backup != "" {
+		dirs = append(dirs, path.Dir(m.Path))
+		if m.Backup != "" {
 			dirs = append(dirs, path.Dir(m.Backup))
 		}
 	}

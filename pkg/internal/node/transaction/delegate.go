@@ -23,12 +23,15 @@ const launchTries = 3
 func (r *Runner) Resume(ctx context.Context) error {
 	for try := 1; r.Record.Pending != nil; try++ {
 		tx := r.Record.Pending
-		if tx.Service == nil || tx.Phase == Committed || r.NoRestart || r.inPlace {
+		needsManager := tx.Service != nil && tx.Phase != Committed
+		if !needsManager || r.NoRestart || r.inPlace {
 			return r.Finish(ctx)
 		}
-		err := refusal.New(result.HostError, "the service manager could not run %s: see the log of %s, and whether its filesystem is mounted noexec", hostpath.Installer, service.TransientUnit)
+		err := refusal.New(result.HostError, "the service manager could not run %s: see the log of %s, and whether its filesystem is mounted noexec",
+			hostpath.Installer, service.TransientUnit)
 		if try <= launchTries {
-			if err = r.delegate(ctx, tx); err == nil {
+			err = r.delegate(ctx, tx)
+			if err == nil {
 				continue
 			}
 		}

@@ -66,7 +66,8 @@ func EditFor(h *host.Host, name string, wanted *Content, restart bool) ([]Edit, 
 	if err != nil || current.equal(wanted) {
 		return nil, err
 	}
-	if current != nil && wanted != nil && current.Link == "" && wanted.Link == "" {
+	isFile := func(c *Content) bool { return c != nil && c.Link == "" }
+	if isFile(current) && isFile(wanted) {
 		wanted = &Content{Data: wanted.Data, Mode: current.Mode}
 	}
 	return []Edit{{Path: name, Before: current, After: wanted, Restart: restart}}, nil

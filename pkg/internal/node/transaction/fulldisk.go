@@ -34,7 +34,8 @@ func (r *Runner) MakeRoomToRemove(ctx context.Context) (deleted bool) {
 	largestFirst := slices.SortedFunc(slices.Values(in.Files), func(a, b File) int { return cmp.Compare(b.Size, a.Size) })
 	names := Paths(slices.DeleteFunc(largestFirst, func(f File) bool { return f.Size == 0 || inputs.Has(f.Path) }))
 	for _, owned := range in.Owned {
-		if !in.Managed && !owned.Restart && !owned.SetAside && owned.Replaced == nil {
+		displacesNothing := !owned.SetAside && owned.Replaced == nil
+		if !in.Managed && !owned.Restart && displacesNothing {
 			names = append(names, owned.Path)
 		}
 	}

@@ -81,7 +81,8 @@ func (r *Runner) datedFile(name string) (f File, isOurs bool) {
 		return f, false
 	}
 	f.Path = name
-	if f.Link, err = r.host.Readlink(name); err != nil {
+	f.Link, err = r.host.Readlink(name)
+	if err != nil {
 		f.Mode, f.Size = info.Mode()&fs.ModePerm, info.Size()
 	}
 	f.Replaced, _ = r.host.Occupied(ReplacedPath(name))

@@ -148,10 +148,12 @@ func (in *Install) Snapshotter(name string) *snapshotter.State {
 func (in *Install) SetSnapshotter(name string, state *snapshotter.State) {
 	all := map[string]snapshotter.State{}
 	maps.Copy(all, in.Snapshotters)
-	if delete(all, name); state != nil {
+	delete(all, name)
+	if state != nil {
 		all[name] = *state
 	}
-	if in.Snapshotters = all; len(all) == 0 {
+	in.Snapshotters = all
+	if len(all) == 0 {
 		in.Snapshotters = nil // This is how an empty map reads back from the record.
 	}
 }

@@ -66,7 +66,8 @@ func (r *Runner) restartAndCheck(ctx context.Context, manager service.Manager, t
 		return refusal.New(result.RolledBack, "%s did not come back with the new configuration (%v); it said: %s", name, err, said)
 	}
 	if absent := tx.Next.NotOffered(status); len(absent) > 0 {
-		return refusal.New(result.RolledBack, "%s restarted, but does not offer %s: see its log, and whether it reads the files that were changed", name, strings.Join(absent, ", "))
+		return refusal.New(result.RolledBack, "%s restarted, but does not offer %s: see its log, and whether it reads the files that were changed",
+			name, strings.Join(absent, ", "))
 	}
 	r.startDependents(ctx, manager, tx)
 	return nil
@@ -124,7 +125,8 @@ func (r *Runner) recoverServices(ctx context.Context, tx *Transaction, restarted
 		}
 		if err := r.recoverRuntime(ctx, manager, tx); err != nil && tx.Failure != nil {
 			// All our changes are undone, so repeating the rollback would not help.
-			tx.Failure.Message = fmt.Sprintf("%s is down even with its old configuration (%v): log in to the node and read its log. Before that, %s", tx.Service.Name, err, tx.Failure.Message)
+			tx.Failure.Message = fmt.Sprintf("%s is down even with its old configuration (%v): log in to the node and read its log. Before that, %s",
+				tx.Service.Name, err, tx.Failure.Message)
 		} else if err != nil {
 			return err
 		}

@@ -24,7 +24,8 @@ func (r *Runner) rollBack(ctx context.Context, cause error) error {
 	if cause != nil {
 		r.logf("rolling back: %v", cause)
 		tx.Failure = &Failure{Error: refusal.From(cause), Key: tx.Key, Retry: tx.Retry}
-		if tx.Failure.Final = restarted || tx.Failure.Reason == result.RolledBack; tx.Failure.Final {
+		tx.Failure.Final = restarted || tx.Failure.Reason == result.RolledBack
+		if tx.Failure.Final {
 			tx.Failure.Reason, tx.Failure.Message = result.RolledBack, tx.Failure.Message+". "+retryAdvice
 		}
 	}
@@ -59,7 +60,8 @@ func (r *Runner) enterRollback(tx *Transaction, hasNewCause bool) error {
 
 // runtimeWasRestarted reports whether the runtime has been stopped or restarted for the transaction.
 func (r *Runner) runtimeWasRestarted(ctx context.Context, tx *Transaction) bool {
-	if tx.Service == nil || !tx.Restart || !tx.Phase.runtimeMayHaveRestarted() || r.NoRestart {
+	restartsRuntime := tx.Service != nil && tx.Restart && !r.NoRestart
+	if !restartsRuntime || !tx.Phase.runtimeMayHaveRestarted() {
 		return false
 	}
 	_, err := cri.Ask(ctx, r.host, tx.Socket)

@@ -56,7 +56,8 @@ func TestRollbackStartsOnAFullDisk(t *testing.T) {
 				t.Fatalf("the stored phase is %s", r.Record.Pending.Phase)
 			}
 			must(t, r.Finish(t.Context()))
-			if r.Record.Pending != nil || h.Text(hostpath.InstalledRevision) != "1" || h.Exists(config) || h.Exists(rollbackPath) {
+			hasLeftovers := r.Record.Pending != nil || h.Exists(config) || h.Exists(rollbackPath)
+			if hasLeftovers || h.Text(hostpath.InstalledRevision) != "1" {
 				t.Errorf("the rollback left %+v", r.Record)
 			}
 		})

@@ -85,12 +85,14 @@ var ErrLocked = refusal.New(result.Locked, "another installer holds the lock on 
 func (r *Runner) Lock(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, r.Timeouts.Lock)
 	defer cancel()
-	if r.unlock, err = r.host.Lock(ctx); ctx.Err() != nil && err != nil {
+	r.unlock, err = r.host.Lock(ctx)
+	if ctx.Err() != nil && err != nil {
 		return ErrLocked
 	} else if err != nil {
 		return err
 	}
-	if err = r.Load(); err != nil {
+	err = r.Load()
+	if err != nil {
 		r.Unlock() // Never overwrite a record that could not be read.
 	}
 	return err
