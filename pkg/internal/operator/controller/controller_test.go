@@ -39,7 +39,8 @@ func TestAnOlderCRDIsRefusedWithTheFieldAndTheFix(t *testing.T) {
 	if err := check(); err == nil || !strings.Contains(err.Error(), "not installed") {
 		t.Errorf("no CRD: %v", err)
 	}
-	delete(crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"].Properties["config"].Properties["runtimeClasses"].Items.Schema.Properties, "kataConfig")
+	config := crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"].Properties["config"]
+	delete(config.Properties["runtimeClasses"].Items.Schema.Properties, "kataConfig")
 	if err := check(crd); err == nil || !strings.Contains(err.Error(), "lacks spec.config.runtimeClasses.kataConfig; apply") {
 		t.Errorf("an older CRD: %v", err)
 	}

@@ -63,7 +63,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	operator := fleet.Operator{Namespace: options.Namespace, InstallerImage: options.InstallerImage}
-	if operator.MachineConfigAPI, err = observe.ServesMachineConfigs(mgr.GetRESTMapper()); err != nil {
+	operator.MachineConfigAPI, err = observe.ServesMachineConfigs(mgr.GetRESTMapper())
+	if err != nil {
 		return fmt.Errorf("looking for the MachineConfig API: %w", err)
 	}
 	mgr.GetLogger().Info("starting", "namespace", operator.Namespace, "installerImage", operator.InstallerImage, "machineConfigAPI", operator.MachineConfigAPI)

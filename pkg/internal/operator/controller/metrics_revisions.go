@@ -96,8 +96,9 @@ func (m *revisionMetrics) recordRevision(name, revision string) {
 	if previous := m.recorded[name].revision; previous != revision {
 		m.revision.DeleteLabelValues(name, previous)
 	}
+	m.recorded[name].revision = revision
 	// A custom payload has no revision.
-	if m.recorded[name].revision = revision; revision != "" {
+	if revision != "" {
 		m.revision.WithLabelValues(name, revision).Set(1)
 	}
 }
@@ -115,7 +116,8 @@ func (m *revisionMetrics) countCanaryFailures(name string, plan rollout.Plan) {
 				continue
 			}
 			failure := canaryFailure{n.Name, proof.Class, n.Report.Proofs.Revision, proof.Run, proof.Tries}
-			if found[failure] = true; known.canaryFailures[failure] {
+			found[failure] = true
+			if known.canaryFailures[failure] {
 				continue
 			}
 			newest[proof.Class] = max(newest[proof.Class], proof.At)

@@ -61,9 +61,11 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	plan, done, err := r.converge(ctx, cr, cluster)
-	if err = errors.Join(err, done.Failure(plan)); err == nil && (done.NeedAnotherPass(plan) || plan.Finished) {
+	err = errors.Join(err, done.Failure(plan))
+	if err == nil && (done.NeedAnotherPass(plan) || plan.Finished) {
+		plan.Recheck = debounce
 		// The status may tell of writes that will be made in a moment, but not that all is done.
-		if plan.Recheck = debounce; plan.Finished || status.Judge(plan).State == v1beta1.ConditionReady {
+		if plan.Finished || status.Judge(plan).State == v1beta1.ConditionReady {
 			return reconcile.Result{RequeueAfter: plan.Recheck}, nil
 		}
 	}
@@ -109,10 +111,17 @@ func (r *reconciler) converge(ctx context.Context, cr *v1beta1.CcRuntime, cluste
 				r.changes.promptly() // No watch tells of this write.
 			}
 		}
-		// These are the steps that make nodes reboot. Our pool's pace changes too often to tell of.
-		if kind := step.Kind(); (kind == "MachineConfig" || (kind == "MachineConfigPool" && step.Verb() != "update")) && done[step.Key()] == nil {
+		if mayRebootNodes(step) && done[step.Key()] == nil {
 			r.recorder.Eventf(cr, step.Object(), corev1.EventTypeNormal, step.Kind()+"Changed", step.Verb(), "%sd %s", step.Verb(), step.Key())
 		}
 	}
 	return plan, done, nil
+}
+
+// mayRebootNodes leaves out the updates of our pool, because its pace changes too often to tell of.
+func mayRebootNodes(step fleet.Step) bool {
+	if step.Kind() == "MachineConfigPool" {
+		return step.Verb() != "update"
+	}
+	return step.Kind() == "MachineConfig"
 }

@@ -58,7 +58,8 @@ func (r *reconciler) report(ctx context.Context, cr *v1beta1.CcRuntime, plan rol
 func onlyProgress(before, after v1beta1.CcRuntimeStatus) bool {
 	return before.ObservedGeneration == after.ObservedGeneration &&
 		slices.EqualFunc(before.Conditions, after.Conditions, func(a, b metav1.Condition) bool {
-			return a.Type == b.Type && a.Status == b.Status && (a.Type != v1beta1.ConditionStalled || a.Reason == b.Reason)
+			stallsAnew := a.Type == v1beta1.ConditionStalled && a.Reason != b.Reason
+			return a.Type == b.Type && a.Status == b.Status && !stallsAnew
 		})
 }
 
@@ -66,9 +67,9 @@ func onlyProgress(before, after v1beta1.CcRuntimeStatus) bool {
 func (r *reconciler) announce(cr *v1beta1.CcRuntime, next v1beta1.CcRuntimeStatus) {
 	for _, condition := range next.Conditions {
 		previous := meta.FindStatusCondition(cr.Status.Conditions, condition.Type)
-		held := previous != nil && previous.Status == condition.Status
 		failsToAttest := condition.Type == v1beta1.ConditionAttested && condition.Status == metav1.ConditionFalse
-		if condition.Status != metav1.ConditionTrue && !failsToAttest || (held && (condition.Type == v1beta1.ConditionReconciling || previous.Reason == condition.Reason)) {
+		matters := condition.Status == metav1.ConditionTrue || failsToAttest
+		if !matters || !isNews(previous, condition) {
 			continue
 		}
 		kind := corev1.EventTypeNormal
@@ -80,6 +81,14 @@ func (r *reconciler) announce(cr *v1beta1.CcRuntime, next v1beta1.CcRuntimeStatu
 			r.metrics.rolledOut(cr.Name, time.Since(previous.LastTransitionTime.Time))
 		}
 	}
+}
+
+// isNews reports whether a condition has a new status or a new reason. Reconciling changes its reason too often to tell of.
+func isNews(previous *metav1.Condition, condition metav1.Condition) bool {
+	if previous == nil || previous.Status != condition.Status {
+		return true
+	}
+	return condition.Type != v1beta1.ConditionReconciling && previous.Reason != condition.Reason
 }
 
 func statusPatch(cr *v1beta1.CcRuntime, next v1beta1.CcRuntimeStatus) (client.Patch, error) {

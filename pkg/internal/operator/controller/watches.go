@@ -51,7 +51,10 @@ func addController(ctx context.Context, mgr manager.Manager, operator fleet.Oper
 		return err
 	}
 	changes := &changes{runtimes: map[string]bool{}}
-	observer := &observe.Observer{Operator: operator, Reader: cached, Runtimes: cached, Live: mgr.GetAPIReader(), Nodes: cached.nodes.list, Pods: cached.pods.list}
+	observer := &observe.Observer{
+		Operator: operator, Reader: cached, Runtimes: cached, Live: mgr.GetAPIReader(),
+		Nodes: cached.nodes.list, Pods: cached.pods.list,
+	}
 	loop, err := controller.New("ccruntime", mgr, controller.Options{
 		Reconciler: &reconciler{
 			client:    mgr.GetClient(),

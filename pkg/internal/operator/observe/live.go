@@ -46,7 +46,8 @@ func eachPage[T any, List interface {
 			return fmt.Errorf("reading the %s: %w", what, err)
 		}
 		take(page)
-		if next = page.GetContinue(); next == "" {
+		next = page.GetContinue()
+		if next == "" {
 			return nil
 		}
 	}

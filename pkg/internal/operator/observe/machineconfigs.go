@@ -78,7 +78,8 @@ func (o *Observer) readMachineConfigs(ctx context.Context, cluster *fleet.Cluste
 		if err != nil {
 			return fmt.Errorf("reading MachineConfig %s: %w", name, err)
 		}
-		switch memo[name] = config; {
+		memo[name] = config
+		switch {
 		case config.whole != nil:
 			cluster.MachineConfigs = append(cluster.MachineConfigs, *config.whole)
 		case slices.Contains(later, name):

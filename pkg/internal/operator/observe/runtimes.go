@@ -77,7 +77,8 @@ func (o *Observer) readRuntimes(ctx context.Context, cluster *fleet.Cluster) err
 	cluster.Unreadable = map[string]string{}
 	for i := range stored.Items {
 		cr, err := stored.Items[i].Decode()
-		if cluster.CcRuntimes = append(cluster.CcRuntimes, cr); err != nil {
+		cluster.CcRuntimes = append(cluster.CcRuntimes, cr)
+		if err != nil {
 			cluster.Unreadable[cr.Name] = err.Error()
 		}
 	}

@@ -15,7 +15,8 @@ func TestACcRuntimeThatDoesNotFitOurTypesHidesNoOtherAndStaysSuspended(t *testin
 		t.Fatal(err)
 	}
 	bad, err := list.Items[0].Decode()
-	if err == nil || !strings.Contains(err.Error(), "maxUnavailable") || !bad.Spec.Suspend || bad.Spec.Config.PayloadImage != "a" {
+	namesField := err != nil && strings.Contains(err.Error(), "maxUnavailable")
+	if !namesField || !bad.Spec.Suspend || bad.Spec.Config.PayloadImage != "a" {
 		t.Errorf("the bad one is %+v, with the error %v", bad.Spec, err)
 	}
 	good, err := list.Items[1].Decode()

@@ -66,7 +66,8 @@ func (s *attestationSurvey) addClass(plan rollout.Plan, name string) {
 			failed, causes = append(failed, n.Name), append(causes, fetch.Message)
 		}
 	}
-	if count.NotAttested = len(failed); len(failed) > 0 {
+	count.NotAttested = len(failed)
+	if len(failed) > 0 {
 		count.Message = Clip(failed[0]+": "+causes[0], maxText)
 		s.failures = append(s.failures, fmt.Sprintf("the canary of %s did not get %s on %s: %s", name, resource, phrase.Some(failed), causes[0]))
 	}
@@ -77,8 +78,9 @@ func (s *attestationSurvey) addClass(plan rollout.Plan, name string) {
 	s.status.Classes = append(s.status.Classes, count)
 }
 
-const fetchAdvice = "Check spec.attestation, and that the key broker has the resource and the output of `ccruntime trustee`; its log says why it refuses. " +
-	"The canary tries again by itself, and at once with a new value of spec.rollout.retry or, where that is not set, of the annotation " + v1beta1.AnnotationRetry
+const fetchAdvice = "Check spec.attestation, and that the key broker has the resource and the output of `ccruntime trustee`; " +
+	"its log says why it refuses. The canary tries again by itself, and at once with a new value of spec.rollout.retry or, " +
+	"where that is not set, of the annotation " + v1beta1.AnnotationRetry
 
 // AttestationWarnings tells of the canaries that did not get canaryResource.
 func AttestationWarnings(plan rollout.Plan) (warnings []string) {

@@ -40,8 +40,9 @@ func Judge(plan rollout.Plan) Verdict {
 	}
 	if len(plan.Nodes) == 0 {
 		return Verdict{v1beta1.ConditionStalled, fleet.Notice{
-			Reason:  v1beta1.ReasonNoMatchingNodes,
-			Message: "every selected node is listed in the annotation " + fleet.AbandonRequest.Annotation + " or in " + fleet.AbandonRequest.Field + "; remove it",
+			Reason: v1beta1.ReasonNoMatchingNodes,
+			Message: "every selected node is listed in the annotation " + fleet.AbandonRequest.Annotation +
+				" or in " + fleet.AbandonRequest.Field + "; remove it",
 		}}
 	}
 	if len(groups) == 0 {
@@ -162,11 +163,13 @@ func installedMessage(plan rollout.Plan) string {
 }
 
 func setConditions(status *v1beta1.CcRuntimeStatus, cr *v1beta1.CcRuntime, plan rollout.Plan, err error, now time.Time) {
+	isRefused := plan.Problem != nil && plan.Problem.Reason == v1beta1.ReasonWriteRefused
+	isIdle := len(plan.Nodes) == 0 && plan.Problem == nil && plan.Waiting == nil
 	var verdict Verdict
 	switch {
-	case err != nil && (plan.Problem == nil || plan.Problem.Reason != v1beta1.ReasonWriteRefused):
+	case err != nil && !isRefused:
 		verdict = Verdict{v1beta1.ConditionReconciling, fleet.Notice{Reason: v1beta1.ReasonAPIError, Message: err.Error() + "; trying again"}}
-	case cr.DeletionTimestamp != nil && len(plan.Nodes) == 0 && plan.Problem == nil && plan.Waiting == nil:
+	case cr.DeletionTimestamp != nil && isIdle:
 		verdict = Verdict{v1beta1.ConditionReconciling, fleet.Notice{Reason: v1beta1.ReasonRemoving, Message: "the nodes are clean; deleting what is left"}}
 	default:
 		verdict = Judge(plan)

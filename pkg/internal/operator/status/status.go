@@ -84,13 +84,15 @@ type lister struct{ left int }
 
 func (l *lister) add(list *[]string, count *int, name string) {
 	*count++
-	if l.left -= len(name) + len(`"",`); l.left >= 0 {
+	l.left -= len(name) + len(`"",`)
+	if l.left >= 0 {
 		*list = append(*list, name)
 	}
 }
 
 func addFailed(failed *v1beta1.FailedNodes, n fleet.Status) {
-	if failed.FailedNodesCount++; len(failed.FailedNodesList) < maxFailedNodes {
+	failed.FailedNodesCount++
+	if len(failed.FailedNodesList) < maxFailedNodes {
 		failed.FailedNodesList = append(failed.FailedNodesList, v1beta1.FailedNode{Name: n.Name, Error: Clip(n.Reason+": "+n.Message, maxText)})
 	}
 }

@@ -51,7 +51,8 @@ func TestTheStatusStaysSmallAndItsCountsTrue(t *testing.T) {
 	if err != nil || len(encoded) > 450<<10 {
 		t.Errorf("the status has %d bytes (%v)", len(encoded), err)
 	}
-	if counts := status.InstallationStatus; counts.Completed.CompletedNodesCount != each || counts.Failed.FailedNodesCount != each || status.TotalNodesCount != 2*each {
+	counts := status.InstallationStatus
+	if counts.Completed.CompletedNodesCount != each || counts.Failed.FailedNodesCount != each || status.TotalNodesCount != 2*each {
 		t.Errorf("%d completed and %d failed of %d", counts.Completed.CompletedNodesCount, counts.Failed.FailedNodesCount, status.TotalNodesCount)
 	}
 }

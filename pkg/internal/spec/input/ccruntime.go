@@ -145,7 +145,8 @@ func ccRuntimesAmong(objects []Object) []Object {
 }
 
 func noCcRuntime(objects []Object) error {
-	return fmt.Errorf("found no CcRuntime; the input holds %s: give a file with kind %s and apiVersion %s", Describe(objects), v1beta1.Kind, v1beta1.GroupVersion)
+	return fmt.Errorf("found no CcRuntime; the input holds %s: give a file with kind %s and apiVersion %s",
+		Describe(objects), v1beta1.Kind, v1beta1.GroupVersion)
 }
 
 func checkType(fields map[string]any) field.ErrorList {
@@ -164,7 +165,8 @@ func readMetadata(fields map[string]any) (metav1.ObjectMeta, field.ErrorList) {
 	path := field.NewPath("metadata")
 	metadata, _, unknown, err := objectmeta.GetObjectMetaWithOptions(fields, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 	if err != nil {
-		return metav1.ObjectMeta{}, field.ErrorList{field.TypeInvalid(path, field.OmitValueType{}, err.Error()+"; put quotes around names, labels and annotations")}
+		detail := err.Error() + "; put quotes around names, labels and annotations"
+		return metav1.ObjectMeta{}, field.ErrorList{field.TypeInvalid(path, field.OmitValueType{}, detail)}
 	}
 	if metadata == nil {
 		metadata = &metav1.ObjectMeta{}

@@ -90,8 +90,9 @@ func inWords(detail string) string {
 }
 
 func quotingHint(wanted string, found any) string {
+	isUnquoted := found == "boolean" || found == "integer" || found == "number"
 	switch {
-	case wanted == "string" && (found == "boolean" || found == "integer" || found == "number"):
+	case wanted == "string" && isUnquoted:
 		return ": put quotes around the value"
 	case found == "string" && (wanted == "boolean" || wanted == "integer"):
 		return ": write the value without quotes"
@@ -105,7 +106,8 @@ func overlaps(a, b string) bool {
 		a, b = b, a
 	}
 	rest, found := strings.CutPrefix(b, a)
-	return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
+	endsAtAField := rest == "" || rest[0] == '.' || rest[0] == '['
+	return found && endsAtAField
 }
 
 // merge combines the schema's errors with those of resolve.Resolve. Resolve saw a

@@ -38,7 +38,8 @@ func flatten(value any, duplicates []resolve.Finding) []Object {
 		return nil
 	}
 	kind := kindOf(fields)
-	if items, hasItems := fields["items"].([]any); hasItems && strings.HasSuffix(kind, "List") {
+	items, hasItems := fields["items"].([]any)
+	if hasItems && strings.HasSuffix(kind, "List") {
 		return flattenItems(items, "items", duplicates)
 	}
 	return []Object{{Kind: kind, Fields: fields, Duplicates: duplicates}}

@@ -53,7 +53,8 @@ func Pods(data []byte) ([]Pod, error) {
 		pods = append(pods, pod)
 	}
 	if len(pods) == 0 {
-		return nil, fmt.Errorf("found no pod; the input holds %s: give a Pod, or a workload with a pod template, such as a Deployment or a Job", Describe(objects))
+		return nil, fmt.Errorf("found no pod; the input holds %s: "+
+			"give a Pod, or a workload with a pod template, such as a Deployment or a Job", Describe(objects))
 	}
 	return pods, newError(findings)
 }
@@ -67,7 +68,8 @@ func WithoutPodAnnotation(data []byte, key string) ([]Object, error) {
 			template = object.Fields
 		}
 		metadata := objectAt(template, "metadata")
-		if delete(objectAt(metadata, "annotations"), key); len(objectAt(metadata, "annotations")) == 0 {
+		delete(objectAt(metadata, "annotations"), key)
+		if len(objectAt(metadata, "annotations")) == 0 {
 			delete(metadata, "annotations")
 		}
 		if len(metadata) == 0 {

@@ -38,9 +38,10 @@ func TestAPodThatTheClusterWouldMisreadIsRefused(t *testing.T) {
 		return "{kind: Job, metadata: {name: j}, spec: {template: {spec: {" + spec + "}}}}"
 	}
 	for want, text := range map[string]string{
-		`Job/j: spec.template.spec.hostusers: unknown field: did you mean "hostUsers"?`:              job("hostusers: false, containers: [{}]"),
-		`containers[1].securityContext.seccompProfil: unknown field: did you mean "seccompProfile"?`: job("containers: [{}, {securityContext: {seccompProfil: {}}}]"),
-		`volumes[0].hostpath: unknown field: did you mean "hostPath"?`:                               job("containers: [{}], volumes: [{hostpath: {}}]"),
+		`Job/j: spec.template.spec.hostusers: unknown field: did you mean "hostUsers"?`: job("hostusers: false, containers: [{}]"),
+		`containers[1].securityContext.seccompProfil: unknown field: did you mean "seccompProfile"?`: job(
+			"containers: [{}, {securityContext: {seccompProfil: {}}}]"),
+		`volumes[0].hostpath: unknown field: did you mean "hostPath"?`: job("containers: [{}], volumes: [{hostpath: {}}]"),
 		"duplicate key":                job("containers: [{}], hostUsers: true, hostUsers: false"),
 		"hostUsers of type bool":       job("containers: [{}], hostUsers: 'no'"),
 		"exponent":                     job("containers: [{resources: {limits: {cpu: '1e-999999999'}}}]"),

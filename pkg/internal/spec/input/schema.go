@@ -132,7 +132,8 @@ func (s *schema) pruneFields(object map[string]any, at *structural.Structural, p
 			key = siblings[right]
 			object[key] = value
 		}
-		if child := at.Properties[key]; path != nil || key != "metadata" {
+		child := at.Properties[key]
+		if path != nil || key != "metadata" {
 			s.prune(value, &child, path.Child(key), errs)
 		}
 	}
@@ -153,7 +154,8 @@ var podHabits = map[string]string{
 
 func (s *schema) advice(parent *field.Path, key string, siblings []string) string {
 	nearest, _ := spelling.Nearest(key, siblings)
-	switch at := parent.String(); {
+	at := parent.String()
+	switch {
 	case strings.EqualFold(nearest, key):
 	case podHabits[key] != "" && (at == "spec" || at == "spec.config"):
 		return "use " + podHabits[key]

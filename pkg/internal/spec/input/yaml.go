@@ -35,7 +35,8 @@ func yamlDocuments(text []byte) ([]document, error) {
 	docs := make([]document, len(outlines))
 	for i, outline := range outlines {
 		docs[i].duplicates = outline.duplicates
-		if docs[i].value, err = nextValue(decoder); err != nil {
+		docs[i].value, err = nextValue(decoder)
+		if err != nil {
 			reason := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "error converting YAML to JSON: "), "yaml: ")
 			return nil, fmt.Errorf("the document at line %d is not valid YAML for Kubernetes: %s", outline.line, shorten(reason))
 		}
@@ -47,7 +48,8 @@ func yamlDocuments(text []byte) ([]document, error) {
 func nextValue(decoder *utilyaml.YAMLToJSONDecoder) (value any, err error) {
 	for value == nil && err == nil {
 		var converted json.RawMessage
-		if err = decoder.Decode(&converted); err == nil && len(converted) > 0 {
+		err = decoder.Decode(&converted)
+		if err == nil && len(converted) > 0 {
 			err = kjson.UnmarshalCaseSensitivePreserveInts(converted, &value)
 		}
 	}

@@ -106,7 +106,8 @@ func (s *yamlScan) walkMapping(node *yaml.Node, path *field.Path, depth int) err
 	lines := map[string]int{}
 	for i := 0; i < len(node.Content); i += 2 {
 		key, keyPath := node.Content[i], path.Child(shorten(node.Content[i].Value))
-		if first, seen := lines[key.Value]; seen && key.Tag != "!!merge" && len(s.duplicates) <= maxFindings {
+		first, seen := lines[key.Value]
+		if seen && key.Tag != "!!merge" && len(s.duplicates) <= maxFindings {
 			s.duplicates = append(s.duplicates, resolve.Finding{
 				Field:   keyPath.String(),
 				Message: fmt.Sprintf("duplicate key, on lines %d and %d: keep one", first, key.Line),

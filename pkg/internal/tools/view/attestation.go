@@ -136,7 +136,8 @@ func (p *page) attestationStatus(s Status) {
 				text += fmt.Sprintf(", %s on %d", part.words, part.count)
 			}
 		}
-		if counts = append(counts, []cell{{text: class.Name}, {text: text}}); class.ReportedKernelCommandLine != "" {
+		counts = append(counts, []cell{{text: class.Name}, {text: text}})
+		if class.ReportedKernelCommandLine != "" {
 			commandLines = append(commandLines, []cell{{text: class.Name}, {text: class.ReportedKernelCommandLine}})
 		}
 	}

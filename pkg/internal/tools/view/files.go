@@ -92,7 +92,8 @@ func (t tree) unpack(object fleet.Object) error {
 	for _, file := range content.Storage.Files {
 		// We write neither kind; someone who edited the MachineConfig may have.
 		t[file.Path] = "(compressed or remote)\n"
-		if url, err := dataurl.DecodeString(ptr.Deref(file.Contents.Source, "data:,")); err == nil && ptr.Deref(file.Contents.Compression, "") == "" {
+		url, err := dataurl.DecodeString(ptr.Deref(file.Contents.Source, "data:,"))
+		if err == nil && ptr.Deref(file.Contents.Compression, "") == "" {
 			t[file.Path] = string(url.Data)
 		}
 	}

@@ -135,7 +135,8 @@ func NewPlan(cr *v1beta1.CcRuntime, action Action, plan rollout.Plan, cluster *f
 
 func (p *Plan) addNode(node fleet.Status) {
 	p.Nodes = append(p.Nodes, PlannedNode{
-		Name: node.Name, Pool: node.Pool, Disruption: node.Disruption, Leaving: node.Leaving, Bystander: node.State == fleet.Untouched, RebootCause: node.RebootCause,
+		Name: node.Name, Pool: node.Pool, Disruption: node.Disruption, Leaving: node.Leaving,
+		Bystander: node.State == fleet.Untouched, RebootCause: node.RebootCause,
 	})
 	switch node.Disruption {
 	case fleet.Reboot:

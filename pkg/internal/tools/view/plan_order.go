@@ -15,7 +15,8 @@ import (
 
 // addOrder says what the gate will make of the disruptions, which the planner asks for only after the preflight.
 func (p *Plan) addOrder(cr *v1beta1.CcRuntime, plan rollout.Plan) {
-	if p.History = cr.Status.History; len(p.Reboots)+len(p.Restarts) == 0 {
+	p.History = cr.Status.History
+	if len(p.Reboots)+len(p.Restarts) == 0 {
 		return
 	}
 	if !plan.NextWindow.IsZero() {
@@ -53,17 +54,23 @@ func (p *Plan) addOrder(cr *v1beta1.CcRuntime, plan rollout.Plan) {
 // firstInLine is the first node to be installed at our own pace, if any.
 func (p *Plan) firstInLine(plan rollout.Plan) string {
 	for _, node := range plan.Nodes {
-		if node.Disruption != fleet.NoDisruption && !node.Leaving && !node.Phase().NeedsPerson() && !slices.Contains(plan.SharedPools, node.Pool) {
+		if awaitsDisruption(node) && !node.Leaving && !slices.Contains(plan.SharedPools, node.Pool) {
 			return node.Name
 		}
 	}
 	return ""
 }
 
+// awaitsDisruption reports whether a node has a reboot or a restart ahead, and needs no person first.
+func awaitsDisruption(node fleet.Status) bool {
+	return node.Disruption != fleet.NoDisruption && !node.Phase().NeedsPerson()
+}
+
 // addStandingPools blocks the nodes that have yet to come as far as waiting for a pool that is paused or stuck.
 func (p *Plan) addStandingPools(plan rollout.Plan) {
 	for _, node := range plan.Nodes {
-		if why := cmp.Or(plan.PausedPools[node.Pool], plan.StuckPools[node.Pool]); why.Reason != "" && node.Disruption != fleet.NoDisruption && !node.Phase().NeedsPerson() {
+		why := cmp.Or(plan.PausedPools[node.Pool], plan.StuckPools[node.Pool])
+		if why.Reason != "" && awaitsDisruption(node) {
 			p.Blocked = append(p.Blocked, Block{Node: node.Name, Reason: why.Reason, Message: why.Message})
 		}
 	}

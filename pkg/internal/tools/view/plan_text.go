@@ -107,13 +107,13 @@ func (p *page) diff(text string) {
 
 func (plan Plan) totals() string {
 	parts := []string{phrase.Count(len(plan.Reboots), "reboot")}
-	switch restarts := phrase.Count(len(plan.Restarts), "runtime restart"); {
+	switch {
 	case len(plan.Restarts) == 0:
 	case plan.Custom:
 		parts = append(parts, "the payload's own commands on "+phrase.Count(len(plan.Restarts), "node"))
 	default:
 		// A runtime restarts only if its configuration changes, which only the node can tell.
-		parts = append(parts, "at most "+restarts)
+		parts = append(parts, "at most "+phrase.Count(len(plan.Restarts), "runtime restart"))
 	}
 	parts = append(parts, phrase.Count(len(plan.Objects), "object")+" and "+phrase.Count(len(plan.Files), "file")+" to change")
 	if len(plan.Blocked) > 0 {

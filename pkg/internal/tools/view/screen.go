@@ -26,10 +26,11 @@ func (s *Screen) Forget() { s.last = nil }
 func (s *Screen) Show(statuses Statuses) error {
 	frame := []byte(statuses.Text(s.Style))
 	if s.JSON {
-		var err error
-		if frame, err = json.Marshal(statuses); err != nil {
+		encoded, err := json.Marshal(statuses)
+		if err != nil {
 			return err
 		}
+		frame = encoded
 	}
 	if bytes.Equal(frame, s.last) {
 		return nil

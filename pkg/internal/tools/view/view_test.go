@@ -45,7 +45,10 @@ func installed(name string, tdx result.Support) fleet.Status {
 	for _, other := range []result.Feature{result.SNP, result.SEV, result.SE, result.SGX} {
 		features[other] = result.Unsupported
 	}
-	return fleet.Status{Name: name, Pool: "worker", Condition: fleet.Condition{State: fleet.Installed}, Classes: []string{"kata-qemu"}, Report: &result.Report{Result: result.Result{Features: features}}}
+	return fleet.Status{
+		Name: name, Pool: "worker", Condition: fleet.Condition{State: fleet.Installed},
+		Classes: []string{"kata-qemu"}, Report: &result.Report{Result: result.Result{Features: features}},
+	}
 }
 
 func failed(name, message string) fleet.Status {
@@ -143,7 +146,9 @@ func TestProposeKeepsWhatApplyWouldKeep(t *testing.T) {
 	}
 	file.Spec.Config.Debug = true
 	cr, action := Propose(file, live, false, now)
-	if action != Update || !cr.Spec.Config.Debug || cr.Annotations[v1beta1.AnnotationRetry] != "1" || cr.Status.InstallMethod == "" || live.Spec.Config.Debug {
+	editsOnlyTheCopy := cr.Spec.Config.Debug && !live.Spec.Config.Debug
+	keepsTheRest := cr.Annotations[v1beta1.AnnotationRetry] == "1" && cr.Status.InstallMethod != ""
+	if action != Update || !editsOnlyTheCopy || !keepsTheRest {
 		t.Errorf("an edit gave %s of %+v", action, cr)
 	}
 	if cr, action := Propose(file, live, true, now); action != Delete || cr.DeletionTimestamp == nil || cr.Spec.Config.Debug {
@@ -152,7 +157,8 @@ func TestProposeKeepsWhatApplyWouldKeep(t *testing.T) {
 }
 
 func specWith(image string) nodespec.Spec {
-	return nodespec.Spec{Version: nodespec.Version1, PayloadImage: image, Classes: []nodespec.Class{{Name: "kata-qemu", HTTPSProxy: "http://ann:hunter2@" + image}}}
+	class := nodespec.Class{Name: "kata-qemu", HTTPSProxy: "http://ann:hunter2@" + image}
+	return nodespec.Spec{Version: nodespec.Version1, PayloadImage: image, Classes: []nodespec.Class{class}}
 }
 
 func planOf(t *testing.T, cr *v1beta1.CcRuntime, plan rollout.Plan, cluster *fleet.Cluster) Plan {
@@ -210,5 +216,6 @@ func TestPlanComparesTheDaemonSetMethodsNodeSpecs(t *testing.T) {
 		Method: v1beta1.MethodDaemonSet, Resolved: resolve.Resolved{Spec: specWith("r.example/kata:2")},
 		Proposal: fleet.Proposal{Nodes: []fleet.Status{{Name: "a", Disruption: fleet.Restart}}},
 	}
-	mustContain(t, planOf(t, cr, plan, cluster).Text(Style{}, true), "restart runtime  a", `-  "payloadImage": "r.example/kata:1"`, "0 reboots, at most 1 runtime restart")
+	mustContain(t, planOf(t, cr, plan, cluster).Text(Style{}, true),
+		"restart runtime  a", `-  "payloadImage": "r.example/kata:1"`, "0 reboots, at most 1 runtime restart")
 }
