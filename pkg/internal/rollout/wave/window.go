@@ -25,7 +25,8 @@ func windowStateAt(windows []resolve.Window, now time.Time) windowState {
 			state.open, closes = true, fleet.Earliest(closes, start.Add(window.Duration))
 		}
 	}
-	if state.until = opens; state.open {
+	state.until = opens
+	if state.open {
 		state.until = closes
 	}
 	return state
