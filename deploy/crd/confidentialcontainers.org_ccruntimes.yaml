@@ -5677,16 +5677,18 @@ spec:
                       type: string
                     notProved:
                       description: |-
-                        The number of ready nodes on which the class is untested, because no canary (test pod) could be
-                        tried.
+                        The number of ready nodes on which the class is untested, because it has no canary (test pod) or
+                        none could be tried.
                       type: integer
                     ready:
-                      description: The number of nodes that can run pods of the class.
+                      description: |-
+                        The number of nodes that can run pods of the class: they have it, match its RuntimeClass's node
+                        selector, and are large enough for its overhead.
                       type: integer
                     unavailable:
                       description: |-
                         The number of nodes that cannot run the class: the runtime's image or the hardware does not support
-                        it, or its canary (test pod) failed.
+                        it, its canary (test pod) failed, or its node selector or overhead rules the node out.
                       type: integer
                   required:
                   - name

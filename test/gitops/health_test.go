@@ -5,6 +5,7 @@ package gitops
 import (
 	"context"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -94,7 +95,7 @@ func TestArgoCDAndFluxJudgeEachStageOfARollout(t *testing.T) {
 		check(t, err)
 	}
 	// expect waits for the Ready condition to have a reason, and then asks both tools.
-	expect := func(reason, argo string, flux kstatus.Status) {
+	expect := func(reason, argo string, flux kstatus.Status) (argoMessage string) {
 		t.Helper()
 		cr := &unstructured.Unstructured{}
 		cr.SetGroupVersionKind(v1beta1.GroupVersion.WithKind(v1beta1.Kind))
@@ -104,9 +105,11 @@ func TestArgoCDAndFluxJudgeEachStageOfARollout(t *testing.T) {
 		}))
 		computed, err := kstatus.Compute(cr)
 		check(t, err)
-		if status, message := argoHealth(t, cr); status != argo || message == lua.LNil.String() || computed.Status != flux {
+		status, message := argoHealth(t, cr)
+		if status != argo || message == lua.LNil.String() || computed.Status != flux {
 			t.Errorf("at %q, Argo CD says %s (%s) and Flux %s; want %s and %s", reason, status, message, computed.Status, argo, flux)
 		}
+		return message
 	}
 
 	kubectl("apply", "--server-side", "-f", root+"deploy/gitops/argocd/runtime")
@@ -118,6 +121,12 @@ func TestArgoCDAndFluxJudgeEachStageOfARollout(t *testing.T) {
 	expect(v1beta1.ReasonInstalling, "Progressing", kstatus.InProgressStatus)
 	release()
 	expect(v1beta1.ReasonInstalled, "Healthy", kstatus.CurrentStatus)
+
+	kubectl("patch", "ccruntime", "kata", "--type=merge", "-p", `{"spec":{"config":{"runtimeClasses":[{"name":"kata-qemu","nodeSelector":{"disk":"ssd"}}]}}}`)
+	if message := expect(v1beta1.ReasonInstalled, "Healthy", kstatus.CurrentStatus); !strings.Contains(message, "No node can run kata-qemu") {
+		t.Errorf("with a class that selects no node, Argo CD says %q", message)
+	}
+	kubectl("label", "node", "worker-0", "disk=ssd")
 
 	kubectl("apply", "--server-side", "-f", root+"deploy/gitops/flux/runtime")
 	kubectl("patch", "ccruntime", "kata", "--type=merge", "-p", `{"spec":{"suspend":true,"config":{"payloadImage":"r.example/kata:2"}}}`)

@@ -10,12 +10,18 @@ data:
     for _, condition in ipairs(status.conditions or {}) do
       conditions[condition.type] = condition
     end
-    local stalled, ready = conditions.Stalled or {}, conditions.Ready or {}
-    if stalled.status == "True" and stalled.reason == "Suspended" then
-      return {status = "Suspended", message = stalled.message}
-    elseif stalled.status == "True" then
+    local stalled, ready, attested = conditions.Stalled or {}, conditions.Ready or {}, conditions.Attested or {}
+    if stalled.status == "True" and stalled.reason ~= "Suspended" then
       return {status = "Degraded", message = stalled.reason .. ": " .. stalled.message}
-    elseif ready.status == "True" then
-      return {status = "Healthy", message = ready.message}
+    elseif attested.status == "False" then
+      return {status = "Degraded", message = attested.reason .. ": " .. attested.message}
+    elseif stalled.status == "True" then
+      return {status = "Suspended", message = stalled.message}
+    elseif ready.status ~= "True" then
+      return {status = "Progressing", message = ready.message}
+    elseif attested.reason == "Canary" then
+      return {status = "Progressing", message = attested.message}
+    elseif attested.status == "Unknown" then
+      return {status = "Healthy", message = ready.message .. ". Attestation is untested: " .. attested.message}
     end
-    return {status = "Progressing", message = ready.message}
+    return {status = "Healthy", message = ready.message}

@@ -295,14 +295,15 @@ type PoolStatus struct {
 type ClassStatus struct {
 	// The class's name.
 	Name string `json:"name"`
-	// The number of nodes that can run pods of the class.
+	// The number of nodes that can run pods of the class: they have it, match its RuntimeClass's node
+	// selector, and are large enough for its overhead.
 	Ready int `json:"ready"`
-	// The number of ready nodes on which the class is untested, because no canary (test pod) could be
-	// tried.
+	// The number of ready nodes on which the class is untested, because it has no canary (test pod) or
+	// none could be tried.
 	// +optional
 	NotProved int `json:"notProved,omitempty"`
 	// The number of nodes that cannot run the class: the runtime's image or the hardware does not support
-	// it, or its canary (test pod) failed.
+	// it, its canary (test pod) failed, or its node selector or overhead rules the node out.
 	// +optional
 	Unavailable int `json:"unavailable,omitempty"`
 	// Why the class is unavailable, on one of those nodes.

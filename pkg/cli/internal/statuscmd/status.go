@@ -32,7 +32,8 @@ func New() *cobra.Command {
 Nodes that need attention come first. In a large cluster, like nodes share a row.
 
 With --wait, the command follows the rollout to its end. The exit code is then 0
-once the CcRuntimes are Ready, and 1 as soon as one is Stalled and needs you.
+once the CcRuntimes are Ready, and 1 as soon as one is Stalled and needs you, or
+a canary fails to fetch attestation.canaryResource.
 Without --wait, the exit code is 0 whatever the state.`,
 		Example: `  ccruntime status
   ccruntime status kata --wait

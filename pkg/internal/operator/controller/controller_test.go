@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
@@ -63,6 +64,10 @@ func TestAHeartbeatIsNoChange(t *testing.T) {
 	version := func(number string, ready corev1.ConditionStatus) *stored[fleet.Node] {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{ResourceVersion: number, Annotations: map[string]string{"foreign": number}}}
 		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready, LastHeartbeatTime: metav1.Now()}}
+		node.Status.Allocatable = corev1.ResourceList{}
+		for _, name := range []corev1.ResourceName{"cpu", "memory", "pods", "ephemeral-storage", "hugepages-2Mi", "hugepages-1Gi"} {
+			node.Status.Allocatable[name] = resource.MustParse("4")
+		}
 		return &stored[fleet.Node]{value: observe.Node(node)}
 	}
 	if nodeChanged.Update(event.UpdateEvent{ObjectOld: version("1", corev1.ConditionTrue), ObjectNew: version("2", corev1.ConditionTrue)}) {

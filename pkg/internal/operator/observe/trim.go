@@ -27,7 +27,7 @@ func Node(node *corev1.Node) *fleet.Node {
 	n := &fleet.Node{
 		Name: node.Name, ResourceVersion: node.ResourceVersion, Labels: node.Labels, Taints: node.Spec.Taints,
 		UID: node.UID, BootID: node.Status.NodeInfo.BootID, MachineID: node.Status.NodeInfo.MachineID, Cordoned: node.Spec.Unschedulable,
-		Runtime: node.Status.NodeInfo.ContainerRuntimeVersion,
+		Runtime: node.Status.NodeInfo.ContainerRuntimeVersion, Allocatable: fleet.AmountsOf(node.Status.Allocatable),
 		MCO: fleet.MCOProgress{
 			Current: node.Annotations[mcoPrefix+"currentConfig"], Desired: node.Annotations[mcoPrefix+"desiredConfig"],
 			State: node.Annotations[mcoPrefix+"state"], Reason: node.Annotations[mcoPrefix+"reason"],

@@ -95,17 +95,37 @@ func AttestationWarnings(plan rollout.Plan) (warnings []string) {
 // attested is the condition Attested. Its status is empty if there is no canaryResource.
 func attested(plan rollout.Plan) (metav1.ConditionStatus, fleet.Notice) {
 	survey := surveyAttestation(plan)
-	switch {
-	case survey == nil || plan.Resolved.Attestation.CanaryResource == "":
+	if survey == nil || plan.Resolved.Attestation.CanaryResource == "" {
 		return "", fleet.Notice{}
+	}
+	resource := string(plan.Resolved.Attestation.CanaryResource)
+	unknown := func(reason, message string) (metav1.ConditionStatus, fleet.Notice) {
+		return metav1.ConditionUnknown, fleet.Notice{Reason: reason, Message: message}
+	}
+	fetching := nodesFetching(plan)
+	switch {
 	case len(survey.failures) > 0:
 		return metav1.ConditionFalse, fleet.Notice{Reason: v1beta1.ReasonResourceNotFetched, Message: survey.failures[0] + ". " + fetchAdvice}
+	case len(survey.untried) > 0 && len(fetching) > 0:
+		// This reason tells `status --wait` and Argo CD that an answer is on its way.
+		return unknown(v1beta1.ReasonCanary, "a canary is fetching "+resource+" on "+phrase.Some(fetching))
 	case len(survey.untried) > 0:
-		return metav1.ConditionUnknown, fleet.Notice{Reason: v1beta1.ReasonNotTried, Message: survey.untried[0]}
+		return unknown(v1beta1.ReasonNotTried, survey.untried[0])
 	case plan.Frozen || plan.AnyNode(func(n *fleet.Status) bool { return !n.Leaving && n.Phase() == fleet.PhaseInProgress }):
-		return metav1.ConditionUnknown, fleet.Notice{Reason: v1beta1.ReasonNotTried, Message: "some nodes are not up to date yet; the condition Ready says why"}
+		return unknown(v1beta1.ReasonNotTried, "some nodes are not up to date yet; the condition Ready says why")
 	case survey.fetched == 0:
-		return metav1.ConditionUnknown, fleet.Notice{Reason: v1beta1.ReasonNotTried, Message: "no node runs a canary of a confidential class with this initdata; status.classes and status.warnings say why"}
+		return unknown(v1beta1.ReasonNotTried, "no node runs a canary of a confidential class with this initdata; status.classes and status.warnings say why")
 	}
-	return metav1.ConditionTrue, fleet.Notice{Reason: v1beta1.ReasonResourceFetched, Message: "every canary got " + string(plan.Resolved.Attestation.CanaryResource)}
+	return metav1.ConditionTrue, fleet.Notice{Reason: v1beta1.ReasonResourceFetched, Message: "every canary got " + resource}
+}
+
+// nodesFetching names the nodes on which a canary is to fetch canaryResource now.
+func nodesFetching(plan rollout.Plan) (nodes []string) {
+	for _, pod := range plan.Canaries {
+		if pod.Probe != nil && pod.Probe.Resource != "" {
+			nodes = append(nodes, pod.Node)
+		}
+	}
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
 }

@@ -14,22 +14,44 @@ import (
 
 func countClasses(plan rollout.Plan) (classes []v1beta1.ClassStatus) {
 	for _, class := range plan.Resolved.Classes {
-		count := v1beta1.ClassStatus{Name: class.Name}
-		for i := range plan.Nodes {
-			n := &plan.Nodes[i]
-			if slices.Contains(n.Classes, class.Name) {
-				if count.Ready++; proofOf(n, class.Name).Verdict == result.NotProved {
-					count.NotProved++
-				}
-			} else if reason, message := whyUnavailable(n, class.Name); reason != "" {
-				if count.Unavailable++; count.Message == "" {
-					count.Message = Clip(n.Name+": "+reason+": "+message, maxText/2)
-				}
-			}
-		}
-		classes = append(classes, count)
+		classes = append(classes, countClass(plan.Nodes, class.Name))
 	}
 	return classes
+}
+
+func countClass(nodes []fleet.Status, class string) v1beta1.ClassStatus {
+	count := v1beta1.ClassStatus{Name: class}
+	// The admin has usually meant to leave a node out of a selector, so any other cause is told first.
+	var fault, notSelected string
+	for i := range nodes {
+		n := &nodes[i]
+		if takesPods(n, class) {
+			count.Ready++
+			if proofOf(n, class).Verdict != result.Proved {
+				count.NotProved++
+			}
+			continue
+		}
+		why := whyUnavailable(n, class)
+		if why == nil {
+			continue
+		}
+		count.Unavailable++
+		cause := n.Name + ": " + why.Reason + ": " + why.Message
+		if why.Reason == reasonNotSelected {
+			notSelected = cmp.Or(notSelected, cause)
+		} else {
+			fault = cmp.Or(fault, cause)
+		}
+	}
+	count.Message = Clip(cmp.Or(fault, notSelected), maxText/2)
+	return count
+}
+
+// takesPods reports whether pods of a class can be scheduled to the node.
+func takesPods(n *fleet.Status, class string) bool {
+	isWithheld := slices.ContainsFunc(n.Withheld, func(withheld fleet.WithheldClass) bool { return withheld.Name == class })
+	return slices.Contains(n.Classes, class) && !isWithheld
 }
 
 func proofOf(n *fleet.Status, class string) result.Proof {
@@ -39,39 +61,52 @@ func proofOf(n *fleet.Status, class string) result.Proof {
 	return n.Report.Proofs.Of(class)
 }
 
-// whyUnavailable returns no reason unless the node has tried the class, and cannot serve it.
-func whyUnavailable(n *fleet.Status, class string) (reason, message string) {
-	if n.Report == nil || n.Leaving {
-		return "", ""
+// whyUnavailable returns nil unless the node has tried the class, and cannot serve it.
+func whyUnavailable(n *fleet.Status, class string) *fleet.Notice {
+	if n.Leaving {
+		return nil
 	}
-	for _, withheld := range n.Withheld {
-		if withheld.Name == class {
-			return withheld.Reason, withheld.Message
+	for i := range n.Withheld {
+		if n.Withheld[i].Name == class {
+			return &n.Withheld[i].Notice
 		}
+	}
+	if n.Report == nil {
+		return nil
 	}
 	for i := range n.Report.Classes {
 		if c := &n.Report.Classes[i]; c.Name == class && !c.Ready {
-			return cmp.Or(string(c.Reason), "Unavailable"), c.Message
+			return &fleet.Notice{Reason: cmp.Or(string(c.Reason), "Unavailable"), Message: c.Message}
 		}
 	}
 	if proof := proofOf(n, class); proof.Verdict == result.Disproved {
-		return v1beta1.ReasonCanaryFailed, proof.Message
+		return &fleet.Notice{Reason: v1beta1.ReasonCanaryFailed, Message: proof.Message}
 	}
-	return "", ""
+	return nil
+}
+
+// blockedCanaries are the nodes that offer a class although its canary could not be tried there, and the cause on each.
+type blockedCanaries struct{ nodes, causes []string }
+
+func blockedCanariesByClass(nodes []fleet.Status) map[string]blockedCanaries {
+	byClass := map[string]blockedCanaries{}
+	for i := range nodes {
+		n := &nodes[i]
+		for _, class := range n.Classes {
+			if proof := proofOf(n, class); proof.Verdict == result.NotProved && takesPods(n, class) {
+				found := byClass[class]
+				byClass[class] = blockedCanaries{append(found.nodes, n.Name), append(found.causes, proof.Message)}
+			}
+		}
+	}
+	return byClass
 }
 
 // CanaryWarnings tells, for each class, of the nodes that offer it although no canary could be tried there.
 func CanaryWarnings(nodes []fleet.Status) (warnings []string) {
-	unproved, causes := map[string][]string{}, map[string][]string{}
-	for i := range nodes {
-		for _, class := range nodes[i].Classes {
-			if proof := proofOf(&nodes[i], class); proof.Verdict == result.NotProved {
-				unproved[class], causes[class] = append(unproved[class], nodes[i].Name), append(causes[class], proof.Message)
-			}
-		}
-	}
-	for _, class := range slices.Sorted(maps.Keys(unproved)) {
-		warnings = append(warnings, class+" is available but not proved (untested) on "+nodesWithCauses(unproved[class], causes[class])+
+	blocked := blockedCanariesByClass(nodes)
+	for _, class := range slices.Sorted(maps.Keys(blocked)) {
+		warnings = append(warnings, class+" is available but not proved (untested) on "+nodesWithCauses(blocked[class].nodes, blocked[class].causes)+
 			". It is tried again later. Until a canary starts on some node, nodes are updated one at a time, unless spec.rollout.canary.disabled is set")
 	}
 	return warnings

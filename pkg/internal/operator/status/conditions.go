@@ -3,6 +3,7 @@ package status
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -138,19 +139,17 @@ func progress(nodes []fleet.Status) string {
 }
 
 func installedMessage(plan rollout.Plan) string {
-	var nowhere, unproved []string
+	var nowhere []string
 	for _, class := range countClasses(plan) {
 		if class.Ready == 0 {
 			nowhere = append(nowhere, class.Name)
-		} else if class.NotProved > 0 {
-			unproved = append(unproved, class.Name)
 		}
 	}
 	message := progress(plan.Nodes)
 	if len(nowhere) > 0 {
 		message += ". No node can run " + phrase.Some(nowhere) + "; status.classes says why"
 	}
-	if len(unproved) > 0 {
+	if unproved := slices.Sorted(maps.Keys(blockedCanariesByClass(plan.Nodes))); len(unproved) > 0 {
 		message += ". " + phrase.Some(unproved) + " is not proved on every node; status.warnings says why"
 	}
 	if value, _ := attested(plan); value == metav1.ConditionFalse {

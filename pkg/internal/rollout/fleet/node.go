@@ -1,11 +1,14 @@
 package fleet
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -33,12 +36,42 @@ type Node struct {
 	Runtime string
 	// Handlers are those that the kubelet lists. With older runtimes it lists none.
 	Handlers []string
+	// Allocatable is what the node has for pods. It is empty until the kubelet has said.
+	Allocatable Amounts
 	// TEEKeys are the key resources of which the node has some.
 	TEEKeys []corev1.ResourceName
 	// HasPeerPodAdaptor is true if the node has some PeerPodVMs.
 	HasPeerPodAdaptor bool
 	Stored            StoredReport
 	MCO               MCOProgress
+}
+
+// Amounts is a resource list in 16 bytes a resource, because the manager keeps one for every node.
+type Amounts []amount
+
+type amount struct {
+	name  unique.Handle[corev1.ResourceName]
+	milli int64
+}
+
+// AmountsOf sorts by name, so that equal lists give equal values.
+func AmountsOf(list corev1.ResourceList) Amounts {
+	amounts := make(Amounts, 0, len(list))
+	for name, quantity := range list {
+		amounts = append(amounts, amount{unique.Make(name), quantity.MilliValue()})
+	}
+	slices.SortFunc(amounts, func(a, b amount) int { return cmp.Compare(a.name.Value(), b.name.Value()) })
+	return amounts
+}
+
+// IsLessThan reports whether there is known to be less of a resource than is needed. An empty list tells nothing.
+func (a Amounts) IsLessThan(name corev1.ResourceName, needed resource.Quantity) bool {
+	for _, have := range a {
+		if have.name.Value() == name {
+			return have.milli < needed.MilliValue()
+		}
+	}
+	return len(a) > 0 && needed.Sign() > 0
 }
 
 // StoredReport is a node's report annotation.

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 )
 
 // Screen shows statuses as they change. It redraws a terminal, and appends to anything else.
@@ -50,7 +52,7 @@ func (s *Screen) Show(statuses Statuses) error {
 	return err
 }
 
-// Outcome reports whether there is nothing left to wait for. If so, an error says why not all is Ready.
+// Outcome reports whether there is nothing left to wait for. If so, an error says what needs a person.
 func (s Statuses) Outcome() (over bool, err error) {
 	if len(s.CcRuntimes) == 0 {
 		return true, errors.New("the cluster has no CcRuntime to wait for; apply one first")
@@ -60,7 +62,12 @@ func (s Statuses) Outcome() (over bool, err error) {
 		if status.Observed && status.Stalled {
 			return true, fmt.Errorf("CcRuntime %s is Stalled (%s): %s", status.Name, status.Reason, status.Message)
 		}
-		over = over && status.Ready == metav1.ConditionTrue
+		if status.Observed && status.Attested == metav1.ConditionFalse {
+			return true, fmt.Errorf("CcRuntime %s is not Attested (%s): %s", status.Name, status.AttestedReason, status.AttestedMessage)
+		}
+		// Any other Unknown may last for ever, as where no canary can run.
+		isFetching := status.AttestedReason == v1beta1.ReasonCanary
+		over = over && status.Ready == metav1.ConditionTrue && !isFetching
 	}
 	return over, nil
 }

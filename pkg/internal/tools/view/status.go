@@ -46,9 +46,11 @@ type Status struct {
 	// PausedPools are those of the CcRuntime's pools that an admin's pause keeps from rebooting.
 	PausedPools []string                 `json:"pausedPools,omitempty"`
 	History     []v1beta1.RevisionStatus `json:"history,omitempty"`
-	// Attested is the status of that condition, if the CcRuntime has it.
-	Attested    metav1.ConditionStatus     `json:"attested,omitempty"`
-	Attestation *v1beta1.AttestationStatus `json:"attestation,omitempty"`
+	// Attested is the status of that condition, if the CcRuntime has it, and the next two are its reason and its message.
+	Attested        metav1.ConditionStatus     `json:"attested,omitempty"`
+	AttestedReason  string                     `json:"attestedReason,omitempty"`
+	AttestedMessage string                     `json:"attestedMessage,omitempty"`
+	Attestation     *v1beta1.AttestationStatus `json:"attestation,omitempty"`
 }
 
 // NodeStatus is one row.
@@ -75,7 +77,8 @@ func NewStatus(cr *v1beta1.CcRuntime, plan rollout.Plan) Status {
 		Stalled:  meta.IsStatusConditionTrue(have.Conditions, v1beta1.ConditionStalled),
 		Observed: have.ObservedGeneration == cr.Generation, Deleting: cr.DeletionTimestamp != nil,
 		Method: cmp.Or(have.InstallMethod, plan.Method), Payload: string(cr.Spec.Config.PayloadImage), Revision: have.Revision,
-		Classes: have.Classes, Features: have.Features, Warnings: slices.Concat(plan.Warnings, status.CanaryWarnings(plan.Nodes), status.AttestationWarnings(plan)),
+		Classes: have.Classes, Features: have.Features,
+		Warnings:   slices.Concat(plan.Warnings, status.CanaryWarnings(plan.Nodes), status.AttestationWarnings(plan)),
 		CanaryNode: have.CanaryNode, NextWindow: have.NextWindow, History: have.History, Attestation: have.Attestation,
 		Phases: map[fleet.Phase]int{}, Nodes: []NodeStatus{},
 	}
@@ -86,7 +89,7 @@ func NewStatus(cr *v1beta1.CcRuntime, plan rollout.Plan) Status {
 		s.Update = update.Message
 	}
 	if attested := meta.FindStatusCondition(have.Conditions, v1beta1.ConditionAttested); attested != nil {
-		s.Attested = attested.Status
+		s.Attested, s.AttestedReason, s.AttestedMessage = attested.Status, attested.Reason, attested.Message
 	}
 	if have.Placement != nil {
 		s.Pools = have.Placement.Pools
@@ -132,6 +135,9 @@ func newNodeStatus(node fleet.Status) NodeStatus {
 	if report := node.Report; report != nil {
 		row.Runtime, row.Features, row.Warnings, row.TEE = report.Runtime, report.Features, report.Warnings, tees(report.Features)
 		row.Unavailable = slices.DeleteFunc(slices.Clone(report.Classes), func(class result.Class) bool { return class.Ready })
+	}
+	for _, class := range node.Withheld {
+		row.Unavailable = append(row.Unavailable, result.Class{Name: class.Name, Reason: result.Reason(class.Reason), Message: class.Message})
 	}
 	return row
 }

@@ -98,7 +98,14 @@ func (p *page) summary(s Status) {
 	if s.Attestation != nil {
 		add("Initdata", s.Attestation.Algorithm+":"+s.Attestation.InitDataDigest, plain)
 	}
-	add("Attested", string(s.Attested), map[metav1.ConditionStatus]colour{metav1.ConditionTrue: green, metav1.ConditionFalse: red}[s.Attested])
+	switch s.Attested {
+	case metav1.ConditionTrue:
+		add("Attested", "True", green)
+	case metav1.ConditionFalse:
+		add("Attested", "False", red) // The warnings have the cause.
+	case metav1.ConditionUnknown:
+		add("Attested", "Unknown ("+s.AttestedMessage+")", yellow)
+	}
 	add("Canary", s.CanaryNode, plain)
 	if s.NextWindow != nil {
 		add("Window", "closed until "+s.NextWindow.UTC().Format(time.RFC3339), plain)

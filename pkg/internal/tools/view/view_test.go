@@ -121,6 +121,45 @@ func TestAnOldVerdictIsNotShownForANewSpec(t *testing.T) {
 	mustContain(t, statusOf(cr).Text(Style{}), "Unknown (the manager has not acted on this spec")
 }
 
+func TestWaitingEndsOnceAttestationHasAnAnswer(t *testing.T) {
+	const yes, no, unknown = metav1.ConditionTrue, metav1.ConditionFalse, metav1.ConditionUnknown
+	for _, c := range []struct {
+		name            string
+		ready, attested metav1.ConditionStatus
+		reason          string
+		edited          bool
+		over, fails     bool
+	}{
+		{name: "fetched", ready: yes, attested: yes, reason: v1beta1.ReasonResourceFetched, over: true},
+		{name: "refused", ready: yes, attested: no, reason: v1beta1.ReasonResourceNotFetched, over: true, fails: true},
+		{name: "refused in a rollout", ready: no, attested: no, reason: v1beta1.ReasonResourceNotFetched, over: true, fails: true},
+		{name: "refused under an earlier spec", ready: yes, attested: no, reason: v1beta1.ReasonResourceNotFetched, edited: true},
+		{name: "being fetched", ready: yes, attested: unknown, reason: v1beta1.ReasonCanary},
+		{name: "no canary can try", ready: yes, attested: unknown, reason: v1beta1.ReasonNotTried, over: true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			cr := stalled()
+			cr.Status.Conditions = []metav1.Condition{
+				{Type: v1beta1.ConditionReady, Status: c.ready},
+				{Type: v1beta1.ConditionAttested, Status: c.attested, Reason: c.reason, Message: "the cause"},
+			}
+			if c.edited {
+				cr.Generation++
+			}
+			over, err := statusOf(cr).Outcome()
+			if over != c.over || (err != nil) != c.fails {
+				t.Fatalf("over is %t, with the error %v", over, err)
+			}
+			if c.fails {
+				mustContain(t, err.Error(), "kata", c.reason, "the cause")
+			}
+			if c.attested == unknown {
+				mustContain(t, statusOf(cr).Text(Style{}), "Unknown (the cause)")
+			}
+		})
+	}
+}
+
 func TestABadSpecDoesNotHideTheInstalledNodes(t *testing.T) {
 	cr := stalled()
 	cr.Status.InstallationStatus.Completed.CompletedNodesList = []string{"a"}
