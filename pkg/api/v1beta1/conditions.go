@@ -66,5 +66,6 @@ const (
 	ReasonNoAdaptor               = "NoAdaptor"
 	ReasonRemovalUnconfirmed      = "RemovalUnconfirmed"
 	ReasonRecordDamaged           = "RecordDamaged"
+	ReasonUpdateHeld              = "UpdateHeld"
 	ReasonUnsafePayload           = "UnsafePayload"
 )

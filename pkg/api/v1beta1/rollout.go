@@ -35,8 +35,8 @@ type Rollout struct {
 	// +optional
 	Canary Canary `json:"canary,omitzero"`
 
-	// What to do if a new configuration (a revision) fails before it has worked on any node. Rollback, the
-	// default, restores the last good one. Halt leaves the node as it is, for debugging.
+	// What to do if a new configuration (a revision) fails before it has worked on each kind of node.
+	// Rollback, the default, restores what the nodes had before. Halt leaves the node as it is, for debugging.
 	// +optional
 	OnFailure FailurePolicy `json:"onFailure,omitempty"`
 
@@ -65,6 +65,12 @@ type Rollout struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=128
 	AcceptUpdate string `json:"acceptUpdate,omitempty"`
+
+	// Lets a held update go on, although a check that used to pass gives no answer. Set it to the
+	// revision, as status.history names it. It has no effect on any other revision.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	Approve string `json:"approve,omitempty"`
 
 	// Confirms a selector change that removes the runtime from every installed node. Copy the value from
 	// the condition whose reason is RemovalUnconfirmed.

@@ -55,8 +55,8 @@ type CcRuntimeStatus struct {
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
-	// The digest that payloadImage's tag resolved to on the first node. The DaemonSet method installs the
-	// same digest on later nodes.
+	// The digest that payloadImage's tag resolved to on the first node. Later nodes, and a rollback, get
+	// the same digest.
 	// +optional
 	PayloadPin *ImagePin `json:"payloadPin,omitempty"`
 
@@ -218,14 +218,17 @@ type RevisionStatus struct {
 	// The digest of its MachineConfig, if it has one.
 	// +optional
 	Config string `json:"config,omitempty"`
+	// A hash of the spec's fields that asked for it. It tells an edit from a newer operator's defaults.
+	// +optional
+	Inputs string `json:"inputs,omitempty"`
 	// The image that holds this revision's runtime.
 	// +optional
 	Payload string `json:"payload,omitempty"`
 	// When its rollout began.
 	// +optional
 	Time metav1.Time `json:"time,omitzero"`
-	// Untested at first. Good once it has worked on a node. Failed if it failed before that. NotProved if
-	// it reached every node, but no canary (test pod) could be tried.
+	// Untested at first. Good once it has worked on each kind of node. Failed if it failed before that.
+	// NotProved if it reached every node, but no canary (test pod) could be tried.
 	Outcome Outcome `json:"outcome"`
 	// Where and how it failed.
 	// +optional

@@ -27,11 +27,7 @@ type classPlanner struct {
 // before any node is ready, so that an early pod waits instead of being rejected.
 func withRuntimeClasses(f *fleet.Fleet, p fleet.Proposal, custom bool) fleet.Proposal {
 	c := classPlanner{f, &p, custom}
-	resolved := f.Resolved
-	if p.WithholdsDefaults {
-		resolved = resolved.WithoutGPUSelectors()
-	}
-	wanted := runtimeclass.Build(resolved, func(class string) map[string]string {
+	wanted := runtimeclass.Build(f.Resolved, func(class string) map[string]string {
 		if custom {
 			return map[string]string{f.Resolved.InstallDone.Key: f.Resolved.InstallDone.Value}
 		}
@@ -59,7 +55,7 @@ func withRuntimeClasses(f *fleet.Fleet, p fleet.Proposal, custom bool) fleet.Pro
 			}
 		default:
 			steps := c.steps(have, c.withKeyOverhead(want))
-			if p.Outlook = append(p.Outlook, steps...); c.isDue(have) {
+			if p.Outlook = append(p.Outlook, steps...); c.isDue(have, want.Handler) {
 				p.Steps = append(p.Steps, steps...)
 			}
 		}
@@ -86,7 +82,7 @@ func (c classPlanner) steps(have, want *nodev1.RuntimeClass) []fleet.Step {
 }
 
 // isDue is false where writing a class now would do harm or no good. have is nil if it does not exist.
-func (c classPlanner) isDue(have *nodev1.RuntimeClass) bool {
+func (c classPlanner) isDue(have *nodev1.RuntimeClass, handler string) bool {
 	switch {
 	case c.custom:
 		// Wait for one installed node: the payload may create the class itself.
@@ -94,11 +90,16 @@ func (c classPlanner) isDue(have *nodev1.RuntimeClass) bool {
 	case have == nil:
 		return c.Any(func(m *fleet.Member) bool { return m.Selected })
 	case c.Owns(have):
-		return true
+		// The alias stays with a class that takes pods, until the class that it moves to does.
+		return have.Handler == handler || c.isOffered(handler) || !c.isOffered(have.Handler)
 	default:
 		// An inherited class still schedules by the old label, onto nodes that we have yet to take over.
 		return c.method.AnyNode((*fleet.Status).IsInstalled) && !c.method.AnyNode(func(n *fleet.Status) bool { return n.Phase() == fleet.PhaseInProgress })
 	}
+}
+
+func (c classPlanner) isOffered(class string) bool {
+	return c.Any(func(m *fleet.Member) bool { return m.Offers(class) })
 }
 
 // mayBeInUse is true while an obsolete class must stay, because a kubelet needs it to restart a sandbox.

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,10 @@ func withFailureTold(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
 	case p.Problem != nil || f.Deleting:
 	case p.Rollback != nil:
 		return withRollbackTold(f, p)
+	case p.Hold != nil && !p.AnyNode((*fleet.Status).HasFailed):
+		p.Problem = fleet.Noticef(v1beta1.ReasonUpdateHeld,
+			"revision %s is held on %s: %s. No other node is started. The update goes on by itself once that check passes. Or correct the spec, or %s",
+			p.Revision, p.Hold.Node, strings.TrimSuffix(p.Hold.Message, "."), fleet.ApprovalAdvice(p.Revision))
 	case p.LostNode != "":
 		p.Problem = fleet.Noticef(v1beta1.ReasonNodeLost,
 			"%s failed or went down during the change, and its Node was then deleted, so the rollout has stopped. Find out why; to continue, run %s",
@@ -28,26 +33,55 @@ func withFailureTold(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
 func withRollbackTold(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
 	failed, failure := p.Rollback.Failed, p.Rollback.Failed.Failure
 	cause := strings.TrimSuffix(strings.TrimSuffix(failure.Message, task.RetryAdvice(f)), ".")
-	var behind []string
+	advice := "try it again with " + f.RetryCommand()
+	if failure.Reason == v1beta1.ReasonUpdateHeld {
+		cause += ". Only a rollback can stop a shared pool"
+		advice += ", or " + fleet.ApprovalAdvice(failed.Revision)
+	}
+	p.Problem = fleet.Noticef(v1beta1.ReasonRolledBack, "revision %s failed on %s (%s: %s). %s. Correct the spec, or %s",
+		failed.Revision, failure.Node, failure.Reason, cause, rollbackProgress(f, p), advice)
+
 	p.Nodes = slices.Clone(p.Nodes)
 	for i := range p.Nodes {
-		n := &p.Nodes[i]
-		if n.Disruption != fleet.NoDisruption || n.Leaving || n.State == fleet.Working {
-			behind = append(behind, n.Name)
-		} else if n.Name == failure.Node && !n.HasFailed() {
-			n.Condition = fleet.Failed.Because(failure.Reason, fmt.Sprintf("revision %s failed here, and was undone: %s", failed.Revision, cause)).Lasting(n.Until)
+		if n := &p.Nodes[i]; n.Name == failure.Node && !isBehind(n) && !n.HasFailed() {
+			undone := fmt.Sprintf("revision %s failed here, and was undone: %s", failed.Revision, cause)
+			n.Condition = fleet.Failed.Because(failure.Reason, undone).Lasting(n.Until)
 		}
 	}
-	outcome := "Revision " + p.Rollback.Restored + " is back"
-	switch {
-	case p.Rollback.Restored == "" && len(behind) > 0:
-		outcome = "It is being removed from " + phrase.Some(behind)
-	case p.Rollback.Restored == "":
-		outcome = "It was withdrawn"
-	case len(behind) > 0:
-		outcome = "Revision " + p.Rollback.Restored + " is being restored on " + phrase.Some(behind)
-	}
-	p.Problem = fleet.Noticef(v1beta1.ReasonRolledBack, "revision %s failed on %s (%s: %s). %s. Correct the spec, or try it again with %s",
-		failed.Revision, failure.Node, failure.Reason, cause, outcome, f.RetryCommand())
 	return p
+}
+
+// isBehind reports whether a rollback has yet to finish on a node.
+func isBehind(n *fleet.Status) bool {
+	return n.Disruption != fleet.NoDisruption || n.Leaving || n.State == fleet.Working
+}
+
+// rollbackProgress says how far a rollback has come. What needs a person is told first.
+func rollbackProgress(f *fleet.Fleet, p fleet.Proposal) string {
+	var behind, waiting, stuck []string
+	var whyWaiting, whyStuck string
+	for i := range p.Nodes {
+		switch n := &p.Nodes[i]; {
+		case n.HasFailed(), isBehind(n) && n.Phase().NeedsPerson():
+			stuck, whyStuck = append(stuck, n.Name), cmp.Or(whyStuck, n.Reason+": "+n.Message)
+		case isBehind(n) && n.Reason == v1beta1.ReasonWaitingForWindow:
+			waiting, whyWaiting = append(waiting, n.Name), n.Message
+		case isBehind(n):
+			behind = append(behind, n.Name)
+		}
+	}
+	subject, verb, done := "Revision "+p.Rollback.Restored, "restored on", "is back"
+	if p.Rollback.Restored == "" {
+		subject, verb, done = "It", "removed from", "was withdrawn"
+	}
+	switch {
+	case len(stuck) > 0:
+		return fmt.Sprintf("%s could not be %s %s (%s)", subject, verb, phrase.Some(stuck), strings.TrimSuffix(whyStuck, task.RetryAdvice(f)))
+	case len(waiting) > 0:
+		return fmt.Sprintf("%s has yet to be %s %s: it waits %s", subject, verb, phrase.Some(waiting), strings.TrimPrefix(whyWaiting, "waiting "))
+	case len(behind) > 0:
+		return fmt.Sprintf("%s is being %s %s", subject, verb, phrase.Some(behind))
+	default:
+		return subject + " " + done
+	}
 }

@@ -22,8 +22,6 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
-	"github.com/ccruntime/ccruntime/pkg/internal/rollout/placement"
-	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
 // world is a snapshot that plans are applied to. Its clock moves only when a test moves it.
@@ -35,8 +33,6 @@ type world struct {
 	Pods  []corev1.Pod
 	cr    *v1beta1.CcRuntime
 	plan  Plan
-	// isFirstRelease has the operator plan without the classes' defaults.
-	isFirstRelease bool
 }
 
 func newWorld(t *testing.T, nodes ...corev1.Node) *world {
@@ -106,12 +102,6 @@ func (w *world) next() Plan {
 	}
 	for i := range w.Pods {
 		cluster.Pods = append(cluster.Pods, observe.Pod(&w.Pods[i]))
-	}
-	if w.isFirstRelease {
-		resolved, _ := resolve.Resolve(w.cr)
-		resolved.Spec = resolved.WithoutDefaults
-		f := fleet.New(w.cr, &cluster, resolved.WithoutGPUSelectors(), placement.Select(w.cr, &cluster))
-		return withLifecycle(f, withSuspension(f, propose(f, nil)))
 	}
 	return Next(w.cr, &cluster)
 }

@@ -36,12 +36,30 @@ type classified interface {
 	Act(wave.Decision) fleet.Proposal
 }
 
-func (m method) classify(f *fleet.Fleet) (classified, *fleet.Notice) {
+// choose says which revision the nodes should have. It returns the fleet with that revision's classes in place of the spec's.
+func (m method) choose(f *fleet.Fleet) (*fleet.Fleet, revision.Choice, *fleet.Notice) {
+	var carrier revision.Carrier
 	switch m {
 	case byMachineConfig:
-		return machineconfig.Classify(f)
+		carrier = machineconfig.Carrier{}
 	case byDaemonSet:
-		return daemonset.Classify(f)
+		carrier = daemonset.Carrier{}
+	default:
+		return f, revision.Choice{}, nil // A custom payload has no revisions.
+	}
+	choice, problem := revision.Choose(f, carrier)
+	if problem != nil {
+		return f, choice, problem
+	}
+	return choice.Serving(f), choice, nil
+}
+
+func (m method) classify(f *fleet.Fleet, choice revision.Choice) (classified, *fleet.Notice) {
+	switch m {
+	case byMachineConfig:
+		return machineconfig.Classify(f, choice)
+	case byDaemonSet:
+		return daemonset.Classify(f, choice), nil
 	default:
 		return custom.Classify(f)
 	}

@@ -15,17 +15,25 @@ import (
 
 // Next plans the next move for a CcRuntime, which need not exist in the cluster yet.
 func Next(cr *v1beta1.CcRuntime, cluster *fleet.Cluster) Plan {
+	return NextWith(resolve.Resolve, cr, cluster)
+}
+
+// Resolver checks a CcRuntime and fills in one release's defaults.
+type Resolver func(*v1beta1.CcRuntime) (resolve.Resolved, resolve.Findings)
+
+// NextWith is Next under some release's defaults.
+func NextWith(resolver Resolver, cr *v1beta1.CcRuntime, cluster *fleet.Cluster) Plan {
 	if cr.DeletionTimestamp != nil && !slices.ContainsFunc(cr.Finalizers, isOurFinalizer) {
 		return Plan{Finished: true}
 	}
-	resolved, findings := resolve.Resolve(cr)
+	resolved, findings := resolver(cr)
 	if cause := cluster.Unreadable[cr.Name]; cause != "" {
 		findings = resolve.Findings{Errors: []resolve.Finding{{Field: "spec", Message: "cannot be read (" + cause + "); correct that value"}}}
 	}
 	f := fleet.New(cr, cluster, resolved, placement.Select(cr, cluster))
 	plan := propose(f, findings.Errors)
 	plan.Decided = decided(f, plan.Frozen)
-	plan.Resolved, plan.Warnings = resolved, slices.Concat(texts(findings.Warnings), plan.Warnings)
+	plan.Warnings = slices.Concat(texts(findings.Warnings), plan.Warnings)
 	plan = withPodPolicy(f, plan)
 	plan = withSuspension(f, plan)
 	plan = withLifecycle(f, plan)
@@ -39,7 +47,7 @@ func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
 	if problem != nil {
 		return frozen(f, problem)
 	}
-	plan := Plan{Method: how.installMethod()}
+	plan := Plan{Method: how.installMethod(), Resolved: f.Resolved}
 	var warnings []string
 	if how != byPayload && !f.Deleting {
 		warnings = texts(resolve.AutoWarnings(f.Runtime, plan.Method))
@@ -52,12 +60,17 @@ func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
 		return plan
 	}
 
-	classified, problem := how.classify(f)
+	serving, choice, problem := how.choose(f)
+	var classified classified
+	if problem == nil {
+		classified, problem = how.classify(serving, choice)
+	}
 	if problem != nil {
 		stopped := frozen(f, problem)
 		stopped.Method, stopped.Warnings = plan.Method, warnings
 		return stopped
 	}
+	f, plan.Resolved = serving, serving.Resolved
 	decision := wave.Admit(f, classified.Demand())
 	plan.Proposal = withFailureTold(f, canary.WithObjects(f, classified.Act(decision)))
 	plan.CanaryNode, plan.NextWindow, plan.Until = decision.CanaryNode, decision.NextWindow, fleet.Earliest(plan.Until, decision.Until)
@@ -81,7 +94,7 @@ func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
 // frozen is the plan for a CcRuntime that a problem stops. It only keeps the MCO from doing harm meanwhile.
 func frozen(f *fleet.Fleet, problem *fleet.Notice) Plan {
 	guards, steps := machineconfig.Protect(f)
-	return Plan{Proposal: fleet.Proposal{Problem: problem, Guards: guards, Steps: steps}, Frozen: true}
+	return Plan{Proposal: fleet.Proposal{Problem: problem, Guards: guards, Steps: steps}, Resolved: f.Resolved, Frozen: true}
 }
 
 // withSuspension drops every write but the guards while spec.suspend is set.

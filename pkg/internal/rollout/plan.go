@@ -19,6 +19,7 @@ import (
 // repeated, and the others are still safe to make.
 type Plan struct {
 	fleet.Proposal
+	// Resolved is the spec, but with the node spec and the classes of the revision that the nodes should have.
 	Resolved resolve.Resolved
 	Method   v1beta1.InstallMethod
 	Decided  Decided

@@ -32,9 +32,9 @@ func withPodPolicy(f *fleet.Fleet, plan Plan) Plan {
 		}
 	case plan.Frozen:
 		// The spec may be unusable or another CcRuntime's, so a policy that exists stays as it is.
-		steps = slices.DeleteFunc(podPolicySteps(f, coveredClasses(f, nil)), func(step fleet.Step) bool { return step.Before != nil })
+		steps = slices.DeleteFunc(podPolicySteps(f, coveredClasses(f, resolve.Resolved{})), func(step fleet.Step) bool { return step.Before != nil })
 	default:
-		steps = podPolicySteps(f, coveredClasses(f, f.Resolved.Classes))
+		steps = podPolicySteps(f, coveredClasses(f, plan.Resolved))
 		if len(steps) > 0 {
 			plan.Steps = slices.DeleteFunc(slices.Clone(plan.Steps), isAboutRuntimeClass)
 		}
@@ -50,7 +50,7 @@ func isAboutRuntimeClass(step fleet.Step) bool {
 
 // coveredClasses are the RuntimeClasses that lead to a handler of ours, or will. That includes
 // those that we have yet to delete, and any that an admin has made for one of our handlers.
-func coveredClasses(f *fleet.Fleet, wanted []resolve.Class) podpolicy.Classes {
+func coveredClasses(f *fleet.Fleet, target resolve.Resolved) podpolicy.Classes {
 	if f.Resolved.RuntimeName != v1beta1.RuntimeKata {
 		return nil
 	}
@@ -58,9 +58,9 @@ func coveredClasses(f *fleet.Fleet, wanted []resolve.Class) podpolicy.Classes {
 	for _, class := range fleet.Owned(f, f.RuntimeClasses) {
 		handlerOf[class.Handler] = class.Handler
 	}
-	for _, class := range wanted {
+	for _, class := range target.Classes {
 		handlerOf[class.Name], handlerOf[f.CanaryClass(class.Name)] = class.Name, class.Name
-		if class.Name == f.Resolved.Alias && f.RuntimeClass(names.AliasClass) == nil {
+		if class.Name == target.Alias && f.RuntimeClass(names.AliasClass) == nil {
 			handlerOf[names.AliasClass] = class.Name
 		}
 	}
@@ -69,9 +69,18 @@ func coveredClasses(f *fleet.Fleet, wanted []resolve.Class) podpolicy.Classes {
 			handlerOf[class.Name] = class.Handler
 		}
 	}
+	var inForce podpolicy.Classes
+	if policy := fleet.Find(f.AdmissionPolicies, podpolicy.Name(f.Runtime.Name)); policy != nil {
+		inForce = podpolicy.Read(policy)
+	}
 	covered := podpolicy.Classes{}
 	for name, handler := range handlerOf {
-		covered[name] = f.Resolved.PermittedAnnotations(handler)
+		if f.WantsClass(handler) {
+			covered[name] = f.Resolved.PermittedAnnotations(handler)
+		} else {
+			// The spec has dropped the class, and its pods go on as they are for as long as nodes serve it.
+			covered[name] = inForce[handler]
+		}
 	}
 	return covered
 }

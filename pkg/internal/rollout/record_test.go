@@ -36,14 +36,14 @@ func TestAVersion1RecordRestoresItsMachineConfigWhileANewSpecAwaitsPreflight(t *
 		config.Annotations[v1beta1.AnnotationInstallerImage] != "example.com/installer:0" {
 		t.Errorf("the MachineConfig is %+v, want the record's", config)
 	}
-	if stored := w.ConfigMaps[0].Data["record.json"]; !strings.Contains(stored, "0123456789abcdef") || !strings.HasPrefix(stored, `{"version":2,`) {
+	if stored := w.ConfigMaps[0].Data["record.json"]; !strings.Contains(stored, "0123456789abcdef") || !strings.HasPrefix(stored, `{"version":3,`) {
 		t.Errorf("the record lost its history, or was not migrated: %s", stored)
 	}
 }
 
 func TestANewerRecordIsLeftAlone(t *testing.T) {
-	w := worldWithRecord(t, strings.NewReplacer(`"version": 1`, `"version": 3`))
-	if w.plan.Problem == nil || !strings.Contains(w.plan.Problem.Message, "format 3") || len(w.MachineConfigs)+len(w.DaemonSets) > 0 {
+	w := worldWithRecord(t, strings.NewReplacer(`"version": 1`, `"version": 4`))
+	if w.plan.Problem == nil || !strings.Contains(w.plan.Problem.Message, "format 4") || len(w.MachineConfigs)+len(w.DaemonSets) > 0 {
 		t.Errorf("want a refusal and no writes; have %+v", w.plan)
 	}
 }

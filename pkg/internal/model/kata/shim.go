@@ -177,3 +177,12 @@ func (s Shim) VitalKernelParams(release Release) []string {
 	}
 	return nil
 }
+
+// MarshalText stores a shim as its name, from which all else follows.
+func (s Shim) MarshalText() ([]byte, error) { return []byte(s.Name), nil }
+
+// UnmarshalText looks a stored name up.
+func (s *Shim) UnmarshalText(name []byte) error {
+	*s = Lookup(string(name))
+	return nil
+}

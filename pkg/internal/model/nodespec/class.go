@@ -22,9 +22,6 @@ type Class struct {
 	// AllowedAnnotations are short names, added to the payload's enable_annotations.
 	AllowedAnnotations []string `json:"allowedAnnotations,omitempty"`
 	KataConfig         string   `json:"kataConfig,omitempty"`
-
-	// The other fields need version 2.
-
 	// ShimName is empty if the class is named kata-<shim>.
 	ShimName string `json:"shim,omitempty"`
 	Debug    bool   `json:"debug,omitempty"`
@@ -48,17 +45,10 @@ const (
 // IsNydus also knows the names that other installers give to nydus, such as nydus-for-kata-tee.
 func IsNydus(snapshotter string) bool { return strings.Contains(snapshotter, Nydus) }
 
-// FitsVersion1 reports whether a version 1 spec can say all that the class needs.
-func (c Class) FitsVersion1() bool {
-	usesNewFields := c.ShimName != "" || c.Debug || len(c.CRIOAnnotations) > 0 || c.KataCreateTimeout != 0 || c.CRIOCreateTimeout != 0
-	// An installer that reads only version 1 cannot make runtime-rs pull in the guest.
-	return !usesNewFields && !c.needsShortConfigPath() && (!c.ForceGuestPull || !c.Shim().Rust)
-}
-
 // ConfigPath is the configuration that a class's handler uses. Each class has a
 // directory of its own, because classes in one directory would share config.d.
 func (s Spec) ConfigPath(c Class) string {
-	if s.Version > Version1 && c.needsShortConfigPath() {
+	if s.Version > firstVersion && c.needsShortConfigPath() {
 		// This is 127 bytes for the longest class name.
 		return path.Join(kata.DefaultsDir, "runtimes", strings.TrimPrefix(c.Name, "kata-"), "configuration.toml")
 	}

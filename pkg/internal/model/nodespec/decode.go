@@ -34,11 +34,11 @@ func Decode(data []byte) (Spec, error) {
 	if err := json.Unmarshal(data, &head); err != nil {
 		return Spec{}, fmt.Errorf("not a node spec (%w): %s", err, remedy)
 	}
-	if head.Version < Version1 {
+	if head.Version < firstVersion {
 		return Spec{}, errors.New("not a node spec, as it has no version: " + remedy)
 	}
-	if head.Version > Version3 {
-		return Spec{}, fmt.Errorf("the node spec has format %d, and this installer reads up to %d: use a newer installer image", head.Version, Version3)
+	if head.Version > Version {
+		return Spec{}, fmt.Errorf("the node spec has format %d, and this installer reads up to %d: use a newer installer image", head.Version, Version)
 	}
 	var spec Spec
 	decoder := json.NewDecoder(bytes.NewReader(data))

@@ -16,12 +16,8 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 )
 
-// The formats. A spec has a later one only if it needs it, so that other specs keep their revision.
-const (
-	Version1 = 1
-	Version2 = 2
-	Version3 = 3
-)
+// Version is the format that this release writes, and the newest that it reads.
+const Version = 3
 
 // Spec is everything a node should have, whatever its architecture and runtime.
 // Lists whose order has no meaning are sorted.
@@ -41,14 +37,14 @@ type Spec struct {
 	Debug            bool    `json:"debug,omitempty"`
 	// SkipNydus leaves the snapshotter named nydus to the admin.
 	SkipNydus bool `json:"skipNydus,omitempty"`
-	// NydusImage is the archived operator's hook, which supplies nydus if the payload has none. It needs version 2.
+	// NydusImage is the archived operator's hook, which supplies nydus if the payload has none.
 	NydusImage string `json:"nydusImage,omitempty"`
 	// FileContexts come after the built-in rules.
 	FileContexts    []FileContext `json:"fileContexts,omitempty"`
 	KernelArguments []string      `json:"kernelArguments,omitempty"`
 	Workloads       []Workload    `json:"workloads,omitempty"`
 	SubIDs          []SubIDRange  `json:"subIDs,omitempty"`
-	// InitData is the TOML that pods of the confidential classes get by default. It needs version 3.
+	// InitData is the TOML that pods of the confidential classes get by default.
 	InitData string `json:"initData,omitempty"`
 }
 
@@ -88,26 +84,6 @@ func (s Spec) InitDataOf(class Class) string {
 		return ""
 	}
 	return s.InitData
-}
-
-// WithNydusImage returns the spec with that image, or with none, in the lowest version that can say it.
-func (s Spec) WithNydusImage(image string) Spec {
-	if s.NydusImage != image {
-		s.NydusImage = image
-		s.Version = s.LowestVersion()
-	}
-	return s
-}
-
-// LowestVersion is the oldest format that can say all that the spec holds.
-func (s Spec) LowestVersion() int {
-	if s.InitData != "" {
-		return Version3
-	}
-	if s.NydusImage != "" || slices.ContainsFunc(s.Classes, func(c Class) bool { return !c.FitsVersion1() }) {
-		return Version2
-	}
-	return Version1
 }
 
 // KataRelease is the release that the payload's tag names. It is unknown if another image may replace the shims.

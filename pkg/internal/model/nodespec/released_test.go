@@ -20,9 +20,6 @@ func TestReleasedSpecsKeepTheirBytesAndRevisions(t *testing.T) {
 			if string(spec.Encode()) != string(stored) || spec.Revision() != revision {
 				t.Errorf("it reads back as revision %s:\n%s", spec.Revision(), spec.Encode())
 			}
-			if spec.LowestVersion() != spec.Version {
-				t.Errorf("the same spec would now be written in version %d", spec.LowestVersion())
-			}
 		})
 	}
 }

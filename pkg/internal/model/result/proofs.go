@@ -12,19 +12,15 @@ type Verdict string
 const (
 	// Proved means that a pod of the class started.
 	Proved Verdict = "proved"
-	// NotProved means that no pod could be tried, which says nothing about the class.
+	// NotProved means that the canary gave no answer: it could not be tried, or its container did not start in a guest that pulls its own images.
 	NotProved Verdict = "notProved"
 	// Disproved means that a pod was tried, and did not start.
 	Disproved Verdict = "failed"
-	// Exempt means that the spec asked for no canary.
+	// Exempt means that no canary was asked for.
 	Exempt Verdict = "exempt"
-	// Inherited means that the class was installed before the operator had canaries.
-	Inherited Verdict = "inherited"
-	// Pending means that an inherited class has had its first update. It keeps its label, if it has it, until its canary has a verdict.
-	Pending Verdict = "pending"
 )
 
-var verdicts = []Verdict{Proved, NotProved, Disproved, Exempt, Inherited, Pending}
+var verdicts = []Verdict{Proved, NotProved, Disproved, Exempt}
 
 // Proofs are the canaries' verdicts on a node.
 type Proofs struct {
@@ -32,6 +28,8 @@ type Proofs struct {
 	// Revision is the one that the node had when they were tried.
 	Revision string  `json:"revision,omitempty"`
 	Classes  []Proof `json:"classes,omitempty"`
+	// Before is zero unless the node has served another revision.
+	Before Baseline `json:"before,omitzero"`
 }
 
 // Proof is the verdict on one class.
@@ -73,46 +71,20 @@ func (p *Proofs) Of(class string) Proof {
 // With returns a copy in which a proof replaces the one for its class.
 func (p *Proofs) With(proof Proof) *Proofs {
 	others := slices.DeleteFunc(slices.Clone(p.Classes), func(other Proof) bool { return other.Class == proof.Class })
-	return &Proofs{ProofsVersion, p.Revision, append(others, proof)}
+	return &Proofs{Version: ProofsVersion, Revision: p.Revision, Classes: append(others, proof), Before: p.Before}
 }
 
 // ForNewRevision returns the proofs that a node starts with after an update.
-func (p *Proofs) ForNewRevision(revision string) *Proofs {
-	next := &Proofs{Version: ProofsVersion, Revision: revision}
+// A class that was offered with no canary keeps its label until a canary says otherwise.
+func (p *Proofs) ForNewRevision(updated *Result) *Proofs {
+	next := &Proofs{Version: ProofsVersion, Revision: updated.Revision, Before: p.asBaseline()}
 	for _, proof := range p.Classes {
-		if proof.Verdict == Inherited {
-			next.Classes = append(next.Classes, Proof{Class: proof.Class, Verdict: Pending})
+		if proof.Verdict == Exempt && updated.Class(proof.Class).Ready {
+			next.Classes = append(next.Classes, proof)
 		}
 	}
 	return next
 }
 
-// understood leaves out the proofs that this release cannot read. Their classes are then tried again.
-func (p *Proofs) understood() *Proofs {
-	kept := &Proofs{Version: ProofsVersion, Revision: p.Revision}
-	for _, proof := range p.Classes {
-		if p.Version == ProofsVersion && slices.Contains(verdicts, proof.Verdict) {
-			kept.Classes = append(kept.Classes, proof)
-		}
-	}
-	return kept
-}
-
 // EarnsLabel reports whether a class with this verdict is offered to pods.
-func (v Verdict) EarnsLabel() bool {
-	return v == Proved || v == NotProved || v == Exempt || v == Inherited
-}
-
-// inheritedProofs stand in for those that a report from before the canaries lacks.
-func inheritedProofs(r Result) *Proofs {
-	proofs := &Proofs{Version: ProofsVersion}
-	if r.OK || r.Action == Verify {
-		proofs.Revision = r.Revision
-	}
-	for _, class := range r.Classes {
-		if class.Ready {
-			proofs.Classes = append(proofs.Classes, Proof{Class: class.Name, Verdict: Inherited})
-		}
-	}
-	return proofs
-}
+func (v Verdict) EarnsLabel() bool { return v == Proved || v == NotProved || v == Exempt }

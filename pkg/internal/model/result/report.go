@@ -3,6 +3,7 @@ package result
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 )
@@ -35,6 +36,19 @@ func (r Result) Lasting() Result {
 // Fingerprint is the same for two results that would give the same report.
 func (r Result) Fingerprint() string { return names.Digest(r.Lasting()) }
 
+// ProvesItsRevision reports whether a report, which may be nil, shows that each class of the node's revision works.
+func (r *Report) ProvesItsRevision() bool {
+	if r == nil || !r.OK || r.Action == Remove {
+		return false
+	}
+	lacksProof := func(class Class) bool {
+		verdict := r.Proofs.Of(class.Name).Verdict
+		isProved := verdict == Proved || verdict == Exempt
+		return class.Ready && !class.IsRemote() && !isProved
+	}
+	return r.Proofs.Revision == r.Revision && !slices.ContainsFunc(r.Classes, lacksProof)
+}
+
 // Encode returns the annotation's value.
 func (r Report) Encode() string {
 	data, err := json.Marshal(r)
@@ -50,9 +64,6 @@ func DecodeReport(annotation string) (Report, bool) {
 	if annotation == "" || json.Unmarshal([]byte(annotation), &r) != nil || r.Version < 1 || r.Version > Version {
 		return Report{}, false
 	}
-	if r.Proofs == nil {
-		r.Proofs = inheritedProofs(r.Result)
-	}
-	r.Proofs = r.Proofs.understood()
+	r.Proofs = migrated(r)
 	return r, true
 }

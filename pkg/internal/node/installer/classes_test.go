@@ -132,7 +132,7 @@ func TestTheRootFSFollowsTheEffectiveConfigurationAndTheRuntime(t *testing.T) {
 			n.write(containerdConfig, adminsConfig+tt.config)
 			n.hasPool = tt.hasPool
 			n.start("containerd")
-			spec := nodespec.Spec{Version: nodespec.Version1, Classes: []nodespec.Class{tt.class}}
+			spec := nodespec.Spec{Version: 1, Classes: []nodespec.Class{tt.class}}
 			class := n.run(result.Apply, given(t, spec, standin.New(standin.Options{})), func(o *Options) { o.NoRestart = tt.files }).Classes[0]
 			if class.RootFS != tt.want.way || class.Reason != tt.want.reason || !strings.Contains(class.Message, tt.want.fix) {
 				t.Errorf("got %+v, want %+v", class, tt.want)

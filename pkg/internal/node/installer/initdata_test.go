@@ -23,7 +23,7 @@ var testInitData = initdata.Build(initdata.Settings{URL: "https://kbs.example.co
 
 func attestingSpec(t *testing.T) nodespec.Spec {
 	spec := resolved(t, named("qemu", "qemu-snp", "qemu-snp-runtime-rs")...)
-	spec.InitData, spec.Version = testInitData.Text, nodespec.Version3
+	spec.InitData, spec.Version = testInitData.Text, nodespec.Version
 	return spec
 }
 

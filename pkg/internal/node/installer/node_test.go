@@ -321,7 +321,7 @@ func impatient(o *Options) {
 func retry(token string) func(*Options) { return func(o *Options) { o.Retry = token } }
 
 func specOf(shims ...string) nodespec.Spec {
-	spec := nodespec.Spec{Version: nodespec.Version1, PayloadImage: "example.com/payload:1"}
+	spec := nodespec.Spec{Version: 1, PayloadImage: "example.com/payload:1"}
 	for _, shim := range shims {
 		class := nodespec.Class{Name: "kata-" + shim}
 		if shim == "qemu-coco-dev" {

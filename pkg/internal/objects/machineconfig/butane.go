@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/ccruntime/ccruntime/machineconfigs"
 	"github.com/ccruntime/ccruntime/pkg/internal/config/crio"
 	"github.com/ccruntime/ccruntime/pkg/internal/config/selinux"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
@@ -137,10 +138,10 @@ func (m fileMode) MarshalYAML() (any, error) {
 
 // Butane returns the Butane config from which Build makes the MachineConfig.
 func Butane(spec nodespec.Spec, o Options) ([]byte, error) {
-	return butaneWith(spec, o, CurrentBoot)
+	return pinnedButane(spec, o, "")
 }
 
-func butaneWith(spec nodespec.Spec, o Options, boot Boot) ([]byte, error) {
+func pinnedButane(spec nodespec.Spec, o Options, pinnedPayload string) ([]byte, error) {
 	if err := o.Validate(); err != nil {
 		return nil, err
 	}
@@ -155,10 +156,10 @@ func butaneWith(spec nodespec.Spec, o Options, boot Boot) ([]byte, error) {
 	if spec.OSNative {
 		config.OpenShift.Extensions = []string{osNativeExtension}
 	}
-	if config.Storage.Files, err = files(spec, o, boot.Script); err != nil {
+	if config.Storage.Files, err = files(spec, o, pinnedPayload); err != nil {
 		return nil, err
 	}
-	config.Systemd.Units = boot.units()
+	config.Systemd.Units = units
 
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
@@ -169,9 +170,11 @@ func butaneWith(spec nodespec.Spec, o Options, boot Boot) ([]byte, error) {
 	return out.Bytes(), encoder.Close()
 }
 
-func files(spec nodespec.Spec, o Options, script string) ([]butaneFile, error) {
+func files(spec nodespec.Spec, o Options, pinnedPayload string) ([]butaneFile, error) {
+	pulled := spec
+	pulled.PayloadImage = cmp.Or(pinnedPayload, spec.PayloadImage)
 	var images strings.Builder
-	for _, image := range Images(spec, o) {
+	for _, image := range Images(pulled, o) {
 		if err := resolve.CheckImage(image.Reference); err != nil {
 			return nil, fmt.Errorf("%s image: %w", image.Kind, err)
 		}
@@ -183,7 +186,7 @@ func files(spec nodespec.Spec, o Options, script string) ([]butaneFile, error) {
 		file(imagesPath, 0o644, images.String()),
 		file(hostpath.CRIODropIn, 0o644, string(crio.DropIn(spec, crio.Overlay))),
 		file(hostpath.FileContexts, 0o644, string(selinux.FileContexts(spec))),
-		file(bootScriptPath, 0o644, script),
+		file(bootScriptPath, 0o644, machineconfigs.BootScript),
 	}
 	if len(spec.SubIDs) > 0 {
 		var ranges strings.Builder

@@ -32,9 +32,8 @@ type Content struct {
 	Revision string
 	// Spec is that node spec, if this release can read it.
 	Spec *nodespec.Spec
-	// InstallerImage is the one that its boot unit runs.
-	InstallerImage string
-	Boot           Boot
+	// InstallerImage and PayloadImage are those that its boot unit pulls.
+	InstallerImage, PayloadImage string
 	// KernelArguments are in their order.
 	KernelArguments []string
 	// parts maps each file, unit, kernel argument and extension to the hash of its content.
@@ -59,11 +58,8 @@ func Summarise(spec mcfgv1.MachineConfigSpec) (Content, error) {
 			continue
 		}
 		content.parts[filePart(file.Path)] = names.Hash(data)
-		if file.Path == bootScriptPath {
-			content.Boot.Script = string(data)
-		}
 		if file.Path == imagesPath {
-			content.InstallerImage = installerIn(data)
+			content.InstallerImage, content.PayloadImage = imageIn(data, "installer"), imageIn(data, "payload")
 		}
 		if file.Path == hostpath.NodeSpec {
 			content.Revision = nodespec.RevisionOf(data)
@@ -72,11 +68,7 @@ func Summarise(spec mcfgv1.MachineConfigSpec) (Content, error) {
 			}
 		}
 	}
-	ourUnits := content.Boot.unitTexts()
 	for _, unit := range config.Systemd.Units {
-		if text := ourUnits[unit.Name]; text != nil {
-			*text = ptr.Deref(unit.Contents, "")
-		}
 		state := fmt.Sprint(ptr.Deref(unit.Enabled, false), ptr.Deref(unit.Mask, false), ptr.Deref(unit.Contents, ""))
 		content.parts[unitPrefix+unit.Name] = names.Hash([]byte(state))
 	}
@@ -89,10 +81,10 @@ func Summarise(spec mcfgv1.MachineConfigSpec) (Content, error) {
 	return content, nil
 }
 
-// installerIn reads the boot script's list of images, whose lines are a kind and an image.
-func installerIn(images []byte) string {
+// imageIn reads the boot script's list of images, whose lines are a kind and an image.
+func imageIn(images []byte, kind string) string {
 	for line := range strings.Lines(string(images)) {
-		if image, found := strings.CutPrefix(line, "installer "); found {
+		if image, found := strings.CutPrefix(line, kind+" "); found {
 			return strings.TrimSpace(image)
 		}
 	}
@@ -136,6 +128,17 @@ func (c Content) Contains(want Content) bool {
 func (c Content) HasSameFile(other Content, path string) bool {
 	return c.parts[filePart(path)] == other.parts[filePart(path)]
 }
+
+// PinnedPayload is empty unless the boot unit pulls a digest in place of the node spec's tag.
+func (c Content) PinnedPayload() string {
+	if c.Spec == nil || c.PayloadImage == c.Spec.PayloadImage {
+		return ""
+	}
+	return c.PayloadImage
+}
+
+// HasUpdateUnit reports whether the MachineConfig has the unit that a node disruption policy runs.
+func (c Content) HasUpdateUnit() bool { return c.parts[unitPrefix+updateUnit] != "" }
 
 // HasUnits reports whether the MachineConfig has any systemd unit.
 func (c Content) HasUnits() bool {

@@ -21,12 +21,12 @@ const MaxBytes = 232 << 10
 // Build returns the MachineConfig for a spec. Equal inputs give equal bytes, and
 // the role changes only the metadata.
 func Build(spec nodespec.Spec, o Options) (*mcfgv1.MachineConfig, error) {
-	return BuildWith(spec, o, CurrentBoot)
+	return BuildPinned(spec, o, "")
 }
 
-// BuildWith is Build with some release's script and units.
-func BuildWith(spec nodespec.Spec, o Options, boot Boot) (*mcfgv1.MachineConfig, error) {
-	source, err := butaneWith(spec, o, boot)
+// BuildPinned is Build for nodes that pull a digest, unless that is empty, in place of the payload's tag.
+func BuildPinned(spec nodespec.Spec, o Options, pinnedPayload string) (*mcfgv1.MachineConfig, error) {
+	source, err := pinnedButane(spec, o, pinnedPayload)
 	if err != nil {
 		return nil, err
 	}

@@ -109,9 +109,6 @@ type Change struct {
 	Restarts bool
 }
 
-// LacksUpdateUnit is true for a MachineConfig of ours that only a reboot can install.
-func (c Content) LacksUpdateUnit() bool { return c.Revision != "" && c.Boot.UpdateService == "" }
-
 // ChangeTo says how a node that runs the rendered MachineConfig c would get one of ours.
 func (c Content) ChangeTo(next Content) Change {
 	switch {
@@ -125,8 +122,6 @@ func (c Content) ChangeTo(next Content) Change {
 		return Change{RebootCause: "spec.crio.subIDs changes"}
 	case c.Spec.OSNative != next.Spec.OSNative:
 		return Change{RebootCause: "spec.config.installType changes"}
-	case c.LacksUpdateUnit() || next.LacksUpdateUnit():
-		return Change{RebootCause: "the unit " + updateUnit + " is not in an earlier operator's MachineConfig"}
 	}
 	var change Change
 	for _, part := range c.Lacks(next) {

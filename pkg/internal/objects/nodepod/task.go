@@ -114,9 +114,14 @@ func (t Task) ConfigMap() *corev1.ConfigMap {
 func SpecIn(configMap *corev1.ConfigMap) []byte { return []byte(configMap.Data[specFile]) }
 
 // PayloadOf returns the image in which a task's DaemonSet runs the installer.
-func PayloadOf(set *appsv1.DaemonSet) string {
+func PayloadOf(set *appsv1.DaemonSet) string { return initImage(set, installerContainer) }
+
+// InstallerOf returns the image from which a preflight's or an apply's DaemonSet takes the installer.
+func InstallerOf(set *appsv1.DaemonSet) string { return initImage(set, copyContainer) }
+
+func initImage(set *appsv1.DaemonSet, name string) string {
 	for _, container := range set.Spec.Template.Spec.InitContainers {
-		if container.Name == installerContainer {
+		if container.Name == name {
 			return container.Image
 		}
 	}

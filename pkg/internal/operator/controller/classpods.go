@@ -113,8 +113,10 @@ func (c *classPods) watch(ctx context.Context, options metav1.ListOptions) (watc
 }
 
 func classPod(pod *corev1.Pod) *corev1.Pod {
+	kept := observe.Identity(pod)
+	kept.CreationTimestamp = pod.CreationTimestamp
 	return &corev1.Pod{
-		ObjectMeta: observe.Identity(pod),
+		ObjectMeta: kept,
 		Spec:       corev1.PodSpec{NodeName: pod.Spec.NodeName, RuntimeClassName: pod.Spec.RuntimeClassName},
 	}
 }

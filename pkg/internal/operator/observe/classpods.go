@@ -19,7 +19,7 @@ func UsesClass(pod *corev1.Pod) bool {
 func AddClassPod(byNode map[string][]fleet.ClassPod, pod *corev1.Pod) {
 	if UsesClass(pod) {
 		byNode[pod.Spec.NodeName] = append(byNode[pod.Spec.NodeName],
-			fleet.ClassPod{Namespace: pod.Namespace, Name: pod.Name, Class: *pod.Spec.RuntimeClassName})
+			fleet.ClassPod{Namespace: pod.Namespace, Name: pod.Name, Class: *pod.Spec.RuntimeClassName, Created: pod.CreationTimestamp.Time})
 	}
 }
 

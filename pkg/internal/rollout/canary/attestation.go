@@ -12,7 +12,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
-// A key broker is not part of a revision. What it answers is noted beside a class's verdict, and never changes that.
+// What a key broker answers is noted beside a class's verdict. It can hold an update, but never takes a class off a node.
 
 const (
 	// longestFetchRetry is short, because a fix to the key broker shows nowhere in the cluster.
@@ -25,7 +25,7 @@ const (
 type prober struct {
 	resource kbs.Resource
 	broker   kbs.Broker
-	// revision is the spec's. annotation and digest are those of its initdata.
+	// revision is the target's. annotation and digest are those of its initdata.
 	revision, annotation, digest string
 	// attempt changes with the resource and the retry annotation, so that either makes every node fetch again.
 	attempt           string
@@ -37,12 +37,23 @@ func newProber(f *fleet.Fleet) *prober {
 	if f.Resolved.Spec.InitData == "" {
 		return nil
 	}
-	document := f.Resolved.Attestation.InitData
+	document, resource := targetsAttestation(f)
 	return &prober{
-		resource: f.Resolved.Attestation.CanaryResource, attempt: FetchAttempt(f.Resolved.Attestation.CanaryResource, f.Retry()),
+		resource: resource, attempt: FetchAttempt(resource, f.Retry()),
 		revision: f.Resolved.Spec.Revision(), annotation: initdata.Encode(document.Text), digest: document.Digest(),
 		broker: document.Broker(), needsBrokerToBoot: document.NeedsBrokerToBoot(),
 	}
+}
+
+// targetsAttestation returns the initdata that the nodes get. After a rollback it may not be the spec's.
+func targetsAttestation(f *fleet.Fleet) (document initdata.Document, resource kbs.Resource) {
+	if asked := f.Resolved.Attestation; asked != nil {
+		document, resource = asked.InitData, asked.CanaryResource
+	}
+	if document.Text != f.Resolved.Spec.InitData {
+		document, _ = initdata.Parse(f.Resolved.Spec.InitData) // It was checked when it was the spec's.
+	}
+	return document, resource
 }
 
 // FetchAttempt tells a fetch that answers to the present spec from an earlier one.
@@ -50,8 +61,8 @@ func FetchAttempt(resource kbs.Resource, retry string) string {
 	return names.Hash([]byte(string(resource) + " " + retry))
 }
 
-// probeFor returns nil for a plain class, and for a node that has other initdata than the spec's, as after a rollback.
-func (p *Prover) probeFor(report *result.Report, name string) *nodepod.Probe {
+// probeFor returns nil for a plain class, and for a node that has other initdata than the target's.
+func (p *Canaries) probeFor(report *result.Report, name string) *nodepod.Probe {
 	if p.prober == nil || !p.classes[name].confidential || report.Revision != p.prober.revision && !report.HasInitData(p.prober.digest) {
 		return nil
 	}
@@ -68,19 +79,19 @@ func (p *Prover) probeFor(report *result.Report, name string) *nodepod.Probe {
 func fetches(probe *nodepod.Probe) bool { return probe != nil && probe.Resource != "" }
 
 // fetchDueAt is when a proved class next needs a canary for the resource's sake; zero for never.
-func (p *Prover) fetchDueAt(probe *nodepod.Probe, earlier result.Proof) time.Time {
+func (p *Canaries) fetchDueAt(probe *nodepod.Probe, earlier result.Proof) time.Time {
 	switch fetch := earlier.Fetch; {
 	case !fetches(probe):
 	case fetch.Attempt != p.prober.attempt:
 		return p.Now
 	case fetch.Verdict != result.Proved:
-		return time.Unix(earlier.At, 0).Add(min(retryInterval(fetch.Tries), longestFetchRetry))
+		return time.Unix(earlier.At, 0).Add(min(p.retryInterval(fetch.Tries), longestFetchRetry))
 	}
 	return time.Time{}
 }
 
 // withProbe adds what the guest has shown to a new proof.
-func (p *Prover) withProbe(proof, earlier result.Proof, probe *nodepod.Probe, outcome nodepod.ProbeOutcome) result.Proof {
+func (p *Canaries) withProbe(proof, earlier result.Proof, probe *nodepod.Probe, outcome nodepod.ProbeOutcome) result.Proof {
 	// A guest that shares no files may tell it only when the probe fails, so an earlier answer is kept.
 	if proof.CommandLine = earlier.CommandLine; outcome.CommandLine != "" && len(outcome.CommandLine) <= longestCommandLine {
 		proof.CommandLine = outcome.CommandLine

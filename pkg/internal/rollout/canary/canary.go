@@ -23,10 +23,12 @@ const (
 	defaultTimeout = 5 * time.Minute
 	// A class that is not proved is tried again after firstRetry, and then at doubling intervals up to longestRetry.
 	firstRetry, longestRetry = 2 * time.Minute, 24 * time.Hour
+	// longestAwaitedRetry applies while an update waits for the answer.
+	longestAwaitedRetry = 10 * time.Minute
 )
 
-// Prover holds the canary settings of a CcRuntime's classes.
-type Prover struct {
+// Canaries holds the canary settings of a CcRuntime's classes.
+type Canaries struct {
 	*fleet.Fleet
 	spec    v1beta1.Canary
 	timeout time.Duration
@@ -34,6 +36,8 @@ type Prover struct {
 	settings string
 	classes  map[string]class
 	prober   *prober
+	// areAwaited is true while the revision is untested.
+	areAwaited bool
 }
 
 type class struct {
@@ -44,12 +48,12 @@ type class struct {
 	nodes        labels.Selector
 }
 
-// NewProver reads the spec.
-func NewProver(f *fleet.Fleet) *Prover {
+// New reads the spec. outcome is that of the revision which the canaries try.
+func New(f *fleet.Fleet, outcome v1beta1.Outcome) *Canaries {
 	spec := f.Runtime.Spec.Rollout.Canary
-	p := &Prover{
+	p := &Canaries{
 		Fleet: f, spec: spec, timeout: cmp.Or(time.Duration(spec.TimeoutSeconds)*time.Second, defaultTimeout),
-		settings: names.Digest(spec), classes: map[string]class{}, prober: newProber(f),
+		settings: names.Digest(spec), classes: map[string]class{}, prober: newProber(f), areAwaited: outcome == v1beta1.OutcomeUntested,
 	}
 	for _, resolved := range f.Resolved.Classes {
 		costly := resolved.Shim.NeedsGPU() || !resolved.Shim.NeedsKVM()
@@ -69,27 +73,29 @@ func NewProver(f *fleet.Fleet) *Prover {
 	return p
 }
 
-// Trial is where a node's canaries stand.
-type Trial struct {
+// Round is where a node's canaries stand.
+type Round struct {
 	// Proofs are the node's, with any new verdicts. They are the same pointer if there is none.
 	Proofs *result.Proofs
 	// Pods are the canaries that the node should have now.
 	Pods []nodepod.Canary
+	// Untried are the classes that have had no canary under this revision, and need one.
+	Untried []string
 	// Until is when a canary times out or is due again.
 	Until time.Time
 }
 
 // Try works out which of a node's ready classes need a canary, and what those that are there have shown.
 // installerEnded is when the installer last succeeded in this boot, or zero.
-func (p *Prover) Try(m *fleet.Member, report *result.Report, ready []string, installerEnded time.Time) Trial {
-	trial := Trial{Proofs: report.Proofs}
+func (p *Canaries) Try(m *fleet.Member, report *result.Report, ready []string, installerEnded time.Time) Round {
+	round := Round{Proofs: report.Proofs}
 	var verdicts []result.Proof
 	complete := true
 	for _, name := range ready {
 		earlier := report.Proofs.Of(name)
 		if !p.wants(m, name) {
-			if !earlier.Verdict.EarnsLabel() || earlier.Verdict == result.NotProved {
-				trial.Proofs = trial.Proofs.With(result.Proof{Class: name, Verdict: result.Exempt})
+			if earlier.Verdict != result.Proved && earlier.Verdict != result.Exempt {
+				round.Proofs = round.Proofs.With(result.Proof{Class: name, Verdict: result.Exempt})
 			}
 			continue
 		}
@@ -99,13 +105,14 @@ func (p *Prover) Try(m *fleet.Member, report *result.Report, ready []string, ins
 			continue
 		}
 		if !p.HasPassed(due) {
-			trial.Until = fleet.Earliest(trial.Until, due)
+			round.Until = fleet.Earliest(round.Until, due)
 			continue
 		}
 		pod := p.canaryFor(m, report, name, earlier, probe)
 		found := p.judge(m, pod, p.classes[name])
-		trial.Pods, trial.Until = append(trial.Pods, pod), fleet.Earliest(trial.Until, found.deadline)
-		if complete = complete && found.verdict != ""; found.verdict != "" {
+		round.Pods, round.Until = append(round.Pods, pod), fleet.Earliest(round.Until, found.deadline)
+		complete = complete && found.verdict != ""
+		if found.verdict != "" {
 			proof := p.proof(name, found.verdict, found.cause, earlier, p.run(report, installerEnded))
 			verdicts = append(verdicts, p.withProbe(proof, earlier, probe, found.probe))
 		}
@@ -113,33 +120,43 @@ func (p *Prover) Try(m *fleet.Member, report *result.Report, ready []string, ins
 	// The verdicts wait for each other, so that they cost one write. A failure does not wait.
 	if complete || slices.ContainsFunc(verdicts, func(proof result.Proof) bool { return proof.Verdict == result.Disproved }) {
 		for _, proof := range verdicts {
-			trial.Proofs = trial.Proofs.With(proof)
+			round.Proofs = round.Proofs.With(proof)
 		}
 	}
-	return trial
+	for _, name := range ready {
+		verdict := round.Proofs.Of(name).Verdict
+		if verdict == "" || (verdict == result.Exempt && p.wants(m, name)) {
+			round.Untried = append(round.Untried, name)
+		}
+	}
+	return round
 }
 
-func (p *Prover) wants(m *fleet.Member, name string) bool {
+func (p *Canaries) wants(m *fleet.Member, name string) bool {
 	c := p.classes[name]
 	return c.wanted && c.nodes.Matches(labels.Set(m.Labels))
 }
 
 // dueAt is when a class next needs a canary; zero for never.
-func (p *Prover) dueAt(m *fleet.Member, report *result.Report, earlier result.Proof, probe *nodepod.Probe, installerEnded time.Time) time.Time {
+func (p *Canaries) dueAt(m *fleet.Member, report *result.Report, earlier result.Proof, probe *nodepod.Probe, installerEnded time.Time) time.Time {
 	reached := time.Unix(earlier.At, 0)
 	switch earlier.Verdict {
-	case result.Proved, result.Inherited:
+	case result.Proved:
 		return fleet.Earliest(p.HintDue(m.Name, earlier.Class, reached), p.fetchDueAt(probe, earlier))
 	case result.NotProved, result.Disproved:
 		if installerEnded.IsZero() || earlier.Run == p.run(report, installerEnded) {
-			return reached.Add(retryInterval(earlier.Tries))
+			return reached.Add(p.retryInterval(earlier.Tries))
 		}
 	}
 	return p.Now
 }
 
-func retryInterval(tries int) time.Duration {
-	return min(firstRetry<<min(max(tries-1, 0), 10), longestRetry)
+func (p *Canaries) retryInterval(tries int) time.Duration {
+	interval := firstRetry << min(max(tries-1, 0), 10)
+	if p.areAwaited {
+		return min(interval, longestAwaitedRetry)
+	}
+	return min(interval, longestRetry)
 }
 
 // brief makes a cause fit for a node's annotation. A shim's error may have several lines.
@@ -148,11 +165,11 @@ func brief(cause string) string {
 	return result.Shorten(strings.Join(strings.Fields(cause), " "), longestCause)
 }
 
-func (p *Prover) run(report *result.Report, installerEnded time.Time) string {
+func (p *Canaries) run(report *result.Report, installerEnded time.Time) string {
 	return names.Hash([]byte(report.Task + " " + strconv.FormatInt(installerEnded.Unix(), 10) + " " + p.settings))
 }
 
-func (p *Prover) proof(class string, verdict result.Verdict, cause string, earlier result.Proof, run string) result.Proof {
+func (p *Canaries) proof(class string, verdict result.Verdict, cause string, earlier result.Proof, run string) result.Proof {
 	proof := result.Proof{Class: class, Verdict: verdict, At: max(p.Now.Unix(), earlier.At+1)}
 	switch {
 	case verdict == result.Proved:
@@ -166,7 +183,7 @@ func (p *Prover) proof(class string, verdict result.Verdict, cause string, earli
 }
 
 // canaryFor names the pod after all that makes this try differ from another, so that no old pod can answer for it.
-func (p *Prover) canaryFor(m *fleet.Member, report *result.Report, name string, earlier result.Proof, probe *nodepod.Probe) nodepod.Canary {
+func (p *Canaries) canaryFor(m *fleet.Member, report *result.Report, name string, earlier result.Proof, probe *nodepod.Probe) nodepod.Canary {
 	try := strings.Join([]string{m.Name, string(m.UID), name, report.Task, report.Proofs.Revision, p.settings, strconv.FormatInt(earlier.At, 10)}, " ")
 	if probe != nil {
 		try += " " + p.prober.attempt

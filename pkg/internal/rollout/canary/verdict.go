@@ -27,7 +27,7 @@ type finding struct {
 	deadline time.Time
 }
 
-func (p *Prover) judge(m *fleet.Member, canary nodepod.Canary, c class) (found finding) {
+func (p *Canaries) judge(m *fleet.Member, canary nodepod.Canary, c class) (found finding) {
 	at := slices.IndexFunc(m.Pods, func(pod *fleet.Pod) bool { return pod.Name == canary.Name && !pod.Deleting })
 	if at < 0 {
 		found.verdict, found.cause, found.deadline = p.judgeAbsent(canary.Name)
@@ -45,7 +45,7 @@ func (p *Prover) judge(m *fleet.Member, canary nodepod.Canary, c class) (found f
 		return finding{deadline: deadline}
 	}
 	if verdict == "" {
-		verdict, cause = p.conclusionAtTimeout(pod)
+		verdict, cause = p.conclusionAtTimeout(pod, c)
 	}
 	if verdict == result.Disproved && canary.Probe != nil && p.prober.needsBrokerToBoot && pod.Canary.Stage <= nodepod.CanaryCreating {
 		verdict, cause = result.NotProved, "its guest needs the key broker in order to boot, and did not come up: "+cause
@@ -54,7 +54,7 @@ func (p *Prover) judge(m *fleet.Member, canary nodepod.Canary, c class) (found f
 }
 
 // judgeAbsent deals with a canary that does not exist, because it or its RuntimeClass may have been refused.
-func (p *Prover) judgeAbsent(name string) (verdict result.Verdict, cause string, deadline time.Time) {
+func (p *Canaries) judgeAbsent(name string) (verdict result.Verdict, cause string, deadline time.Time) {
 	for key, failure := range p.FailedWrites {
 		if key != (fleet.ObjectKey{Kind: "Pod", Name: name}) && (key.Kind != "RuntimeClass" || !p.IsCanaryClass(key.Name)) {
 			continue
@@ -72,17 +72,19 @@ func (p *Prover) judgeAbsent(name string) (verdict result.Verdict, cause string,
 }
 
 // conclusion returns no verdict while the canary may still get further.
-func (p *Prover) conclusion(pod *fleet.Pod, c class) (result.Verdict, string) {
+func (p *Canaries) conclusion(pod *fleet.Pod, c class) (result.Verdict, string) {
 	switch progress, warnings := pod.Canary, p.PodWarnings[pod.UID]; progress.Stage {
-	case nodepod.CanarySucceeded, nodepod.CanaryImageUnusable:
+	case nodepod.CanarySucceeded:
 		return result.Proved, ""
+	case nodepod.CanaryImageUnusable:
+		return c.verdictOnSandboxAlone(progress.Message)
 	case nodepod.CanaryRunning:
 		if len(p.spec.Command) == 0 {
 			return result.Proved, ""
 		}
 	case nodepod.CanaryNotStarted:
 		if c.pullsInGuest && !strings.Contains(progress.Message, hostMountFailure) {
-			return result.Proved, ""
+			return c.verdictOnSandboxAlone(progress.Message)
 		}
 		return result.Disproved, progress.Message
 	case nodepod.CanaryExitedBadly:
@@ -97,10 +99,21 @@ func (p *Prover) conclusion(pod *fleet.Pod, c class) (result.Verdict, string) {
 	return "", ""
 }
 
-func (p *Prover) conclusionAtTimeout(pod *fleet.Pod) (result.Verdict, string) {
+// verdictOnSandboxAlone is for a canary whose sandbox came up, and whose container did not start for want of its image.
+// A guest that pulls its own images may be the cause, or may only be unable to reach the canary's registry.
+func (c class) verdictOnSandboxAlone(cause string) (result.Verdict, string) {
+	if c.pullsInGuest || c.confidential {
+		return result.NotProved, "its sandbox started, and its container did not: " + cause
+	}
+	return result.Proved, ""
+}
+
+func (p *Canaries) conclusionAtTimeout(pod *fleet.Pod, c class) (result.Verdict, string) {
 	switch stage, warnings := pod.Canary.Stage, p.PodWarnings[pod.UID]; {
-	case stage == nodepod.CanaryRunning, stage == nodepod.CanarySandboxUp:
+	case stage == nodepod.CanaryRunning:
 		return result.Proved, ""
+	case stage == nodepod.CanarySandboxUp:
+		return c.verdictOnSandboxAlone(cmp.Or(warnings.Obstacle, fmt.Sprintf("the kubelet gave no error within %s", p.timeout)))
 	case warnings.SandboxFailures > 0:
 		return result.Disproved, warnings.SandboxError
 	case warnings.Obstacle != "", stage == nodepod.CanaryUnseen:

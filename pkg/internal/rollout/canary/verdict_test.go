@@ -63,7 +63,7 @@ func TestWhatEachStateOfACanaryProves(t *testing.T) {
 			pod := &fleet.Pod{Name: "canary", UID: "1", Created: created}
 			pod.Canary, pod.Probe = nodepod.ReadCanary(&corev1.Pod{Status: c.status})
 			cluster := &fleet.Cluster{PodWarnings: map[types.UID]fleet.PodWarnings{"1": c.warnings}}
-			prover := &Prover{Fleet: &fleet.Fleet{Cluster: cluster}, spec: v1beta1.Canary{Command: c.command}, timeout: 10 * time.Second}
+			prover := &Canaries{Fleet: &fleet.Fleet{Cluster: cluster}, spec: v1beta1.Canary{Command: c.command}, timeout: 10 * time.Second}
 			for age, want := range map[time.Duration]result.Verdict{9 * time.Second: c.early, 10 * time.Second: c.late} {
 				cluster.Now = created.Add(age)
 				found := prover.judge(&fleet.Member{Node: &fleet.Node{}, Pods: []*fleet.Pod{pod}}, nodepod.Canary{Name: "canary"}, class{pullsInGuest: c.pullsInGuest})

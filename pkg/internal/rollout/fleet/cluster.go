@@ -109,7 +109,10 @@ func (c *Cluster) HasMCO() bool {
 }
 
 // ClassPod is a pod that names a RuntimeClass.
-type ClassPod struct{ Namespace, Name, Class string }
+type ClassPod struct {
+	Namespace, Name, Class string
+	Created                time.Time
+}
 
 // FailedWrite is a write to one object that has failed at every try since some time.
 type FailedWrite struct {

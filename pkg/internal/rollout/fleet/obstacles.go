@@ -73,12 +73,8 @@ func (f *Fleet) PodsInTheWay(n *Node, handlers []string) *Condition {
 	var users []string
 	canaries := false
 	for _, pod := range f.ClassPods[n.Name] {
-		handler := pod.Class
-		if class := f.RuntimeClass(pod.Class); class != nil {
-			handler = class.Handler
-		}
 		switch {
-		case !slices.Contains(handlers, handler) && !slices.ContainsFunc(handlers, func(h string) bool { return f.CanaryClass(h) == pod.Class }):
+		case !f.mayUseAny(pod, handlers):
 		case f.IsCanaryClass(pod.Class) && pod.Namespace == f.Namespace:
 			canaries = true
 		default:
@@ -94,6 +90,24 @@ func (f *Fleet) PodsInTheWay(n *Node, handlers []string) *Condition {
 	slices.Sort(users)
 	return new(Blocked.Because(v1beta1.ReasonPodsInUse, "still runs "+phrase.Some(users)+"; delete or move them, and the rollout continues by itself"))
 }
+
+// mayUseAny reports whether a pod's sandbox may have been started with one of the handlers.
+func (f *Fleet) mayUseAny(pod ClassPod, handlers []string) bool {
+	class := f.RuntimeClass(pod.Class)
+	// The alias is made anew to lead to another handler. Nothing says which one an older pod got.
+	isOlderThanItsClass := class == nil || (f.Owns(class) && !pod.Created.After(class.CreationTimestamp.Time))
+	switch {
+	case pod.Class == names.AliasClass && isOlderThanItsClass:
+		return true
+	case class != nil:
+		return slices.Contains(handlers, class.Handler)
+	default:
+		return slices.ContainsFunc(handlers, func(handler string) bool { return pod.Class == handler || pod.Class == f.CanaryClass(handler) })
+	}
+}
+
+// ClosingDropped is the condition of a node whose labels are about to come off for the classes that an update drops.
+var ClosingDropped = Waiting.Because(v1beta1.ReasonRemoving, "removing the labels of the classes that the change drops")
 
 // Closing is the condition of a leaving node whose labels are about to come off.
 var Closing = Waiting.Because(v1beta1.ReasonRemoving, "removing its labels, so that no new pods use its classes")

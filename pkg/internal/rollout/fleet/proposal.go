@@ -34,10 +34,8 @@ type Proposal struct {
 	// Waiting is work under way that belongs to no one node.
 	Waiting *Notice
 	// Update is set while a newer operator would give the nodes something else for the same spec.
-	Update *Notice
-	// WithholdsDefaults is true if that update is the defaults of the classes.
-	WithholdsDefaults bool
-	Warnings          []string
+	Update   *Notice
+	Warnings []string
 
 	// Revision is that of the node spec that the nodes should have; empty for a custom payload.
 	Revision   string
@@ -46,6 +44,8 @@ type Proposal struct {
 	History    []v1beta1.RevisionStatus
 	// Rollback is set while the spec asks for a revision that has failed, and been undone.
 	Rollback *Rollback
+	// Hold is set while the revision waits for a check that used to pass.
+	Hold *v1beta1.RevisionFailure
 	// LostNode names a deleted node whose failure halts the rollout.
 	LostNode string
 	// SharedPools names the pools that the MCO would roll at their own pace, once written to.

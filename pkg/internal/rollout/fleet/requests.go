@@ -43,6 +43,14 @@ func (f *Fleet) AcceptsUpdate(id string) bool {
 	return f.Runtime.Annotations[v1beta1.AnnotationUpdate] == id || f.Runtime.Spec.Rollout.AcceptUpdate == id
 }
 
+// Approves reports whether the admin lets the revision with this name go on, although it is held.
+func (f *Fleet) Approves(revision string) bool { return f.Runtime.Spec.Rollout.Approve == revision }
+
+// ApprovalAdvice says how to let a held revision go on.
+func ApprovalAdvice(revision string) string {
+	return "set spec.rollout.approve to \"" + revision + "\""
+}
+
 // ConfirmsRemoval reports whether the admin has confirmed the selector with this ID.
 func (f *Fleet) ConfirmsRemoval(id string) bool {
 	return f.Runtime.Annotations[v1beta1.AnnotationConfirmRemoval] == id || f.Runtime.Spec.Rollout.ConfirmRemoval == id

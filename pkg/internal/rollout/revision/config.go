@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 
@@ -16,29 +17,30 @@ import (
 // built remembers the last few results of Build, because Butane takes longer than the rest of a small fleet's pass.
 var built = lru.New(16)
 
-// Build returns the untested revision that the MachineConfig method makes of a node spec.
-func Build(spec nodespec.Spec, installerImage string) (Revision, error) {
-	return BuildWith(spec, installerImage, machineconfig.CurrentBoot)
-}
-
-// BuildWith is Build with some release's script and units.
-func BuildWith(spec nodespec.Spec, installerImage string, boot machineconfig.Boot) (Revision, error) {
-	key := struct {
-		revision, installerImage string
-		boot                     machineconfig.Boot
-	}{spec.Revision(), installerImage, boot}
+// Build returns the untested revision that the MachineConfig method makes of a node spec. pinnedPayload may be empty.
+func Build(spec nodespec.Spec, installerImage, pinnedPayload string) (Revision, error) {
+	key := [3]string{spec.Revision(), installerImage, pinnedPayload}
 	if known, ok := built.Get(key); ok {
 		return known.(Revision), nil
 	}
-	config, err := machineconfig.BuildWith(spec, machineconfig.Options{Role: names.Worker, InstallerImage: installerImage}, boot)
+	config, err := machineconfig.BuildPinned(spec, machineconfig.Options{Role: names.Worker, InstallerImage: installerImage}, pinnedPayload)
 	if err != nil {
 		return Revision{}, err
 	}
 	r, err := OfConfig(config.Spec, installerImage)
-	if err == nil {
-		built.Add(key, r)
+	if err != nil {
+		return Revision{}, err
 	}
-	return r, err
+	if pinnedPayload != "" {
+		// A pin is learned on the way to a revision, and does not make it another one.
+		unpinned, err := Build(spec, installerImage, "")
+		if err != nil {
+			return Revision{}, err
+		}
+		r.ID = unpinned.ID
+	}
+	built.Add(key, r)
+	return r, nil
 }
 
 // OfConfig returns the untested revision that a MachineConfig of ours carries.
@@ -50,9 +52,13 @@ func OfConfig(config mcfgv1.MachineConfigSpec, installerImage string) (Revision,
 	if content.Revision == "" {
 		return Revision{}, errors.New("it holds no node spec")
 	}
-	r := Revision{ID: ConfigDigest(config), Name: content.Revision, InstallerImage: installerImage, Outcome: v1beta1.OutcomeUntested, Config: &config}
+	r := Revision{
+		ID: ConfigDigest(config), Name: content.Revision, Outcome: v1beta1.OutcomeUntested,
+		InstallerImage: cmp.Or(installerImage, content.InstallerImage), PinnedPayload: content.PinnedPayload(),
+		Spec: content.Spec, Config: &config,
+	}
 	// A MachineConfig is restored byte for byte even if this release cannot read its node spec.
-	if r.Spec = content.Spec; r.Spec != nil {
+	if r.Spec != nil {
 		r.Payload = r.Spec.PayloadImage
 	}
 	return r, nil
@@ -62,7 +68,7 @@ func OfConfig(config mcfgv1.MachineConfigSpec, installerImage string) (Revision,
 var digested = lru.New(32)
 
 // ConfigDigest ignores how the API server orders keys and spells empty lists.
-// Admins paste it into the update annotation, so it must stay the same between releases.
+// Records and stamps hold it, so it must stay the same between releases.
 func ConfigDigest(config mcfgv1.MachineConfigSpec) string {
 	rest := config
 	rest.Config.Raw = nil

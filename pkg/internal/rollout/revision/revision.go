@@ -1,27 +1,27 @@
-// Package revision keeps the history of what a CcRuntime has rolled out.
+// Package revision chooses what each node should have, and keeps the history of what a CcRuntime has rolled out.
 package revision
 
 import (
-	"slices"
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
-const (
-	maxRevisions = 10
-	maxWritten   = 200
-)
-
-// Revision is one version of what the nodes should have.
+// Revision is one version of all that a CcRuntime puts on the nodes and offers to pods.
 type Revision struct {
-	// ID tells revisions apart. It is the digest of the MachineConfig, or else the Name.
+	// ID tells revisions apart. It is the digest of the MachineConfig before its payload is pinned, or else the Name.
 	ID string `json:"id"`
 	// Name is the hash of the node spec, which is what users see.
 	Name string `json:"name"`
+	// Inputs are those of the spec that last asked for the revision. They are empty if that is not known.
+	Inputs resolve.Inputs `json:"inputs,omitzero"`
+	// Offered is the ID of the revision that a newer operator makes of the same inputs, while that waits to be accepted.
+	Offered string `json:"offered,omitempty"`
 	// Payload is the image as the spec names it, and PinnedPayload the digest that its tag is held to.
 	Payload        string `json:"payload,omitempty"`
 	PinnedPayload  string `json:"pinnedPayload,omitempty"`
@@ -31,133 +31,65 @@ type Revision struct {
 	Outcome v1beta1.Outcome          `json:"outcome"`
 	Failure *v1beta1.RevisionFailure `json:"failure,omitempty"`
 
-	// Spec and Config are the content. Only the current and the last good
-	// revision keep theirs, because a ConfigMap holds 1 MiB at most.
-	Spec   *nodespec.Spec            `json:"spec,omitempty"`
-	Config *mcfgv1.MachineConfigSpec `json:"config,omitempty"`
+	// The rest is the content. Only a revision that a node has, or may return to, keeps it, because a ConfigMap holds 1 MiB at most.
+
+	Spec    *nodespec.Spec            `json:"spec,omitempty"`
+	Config  *mcfgv1.MachineConfigSpec `json:"config,omitempty"`
+	Classes []resolve.Class           `json:"classes,omitempty"`
+	// Alias is the class that is also offered as "kata", if any.
+	Alias string `json:"alias,omitempty"`
 }
 
 // OfSpec returns the untested revision that the DaemonSet method makes of a node spec.
-func OfSpec(spec nodespec.Spec) Revision {
+func OfSpec(spec nodespec.Spec, installerImage string) Revision {
 	name := spec.Revision()
-	return Revision{ID: name, Name: name, Payload: spec.PayloadImage, Outcome: v1beta1.OutcomeUntested, Spec: &spec}
+	return Revision{ID: name, Name: name, Payload: spec.PayloadImage, InstallerImage: installerImage, Outcome: v1beta1.OutcomeUntested, Spec: &spec}
 }
 
-// History is what a CcRuntime remembers between passes. Its methods return changed copies.
-type History struct {
-	Version int `json:"version"`
-	// Revisions are the recent ones, oldest first.
-	Revisions []Revision `json:"revisions,omitempty"`
-	// Current is the ID of the revision that nodes are being given.
-	Current string `json:"current,omitempty"`
-	// Down lists the nodes that went down under the current revision.
-	Down []DownNode `json:"down,omitempty"`
-	// DeadPins are digests that a tag was held to, and that the registry no longer serves.
-	DeadPins []string `json:"deadPins,omitempty"`
-
-	// The next four fields are the MachineConfig method's.
-
-	// Roles get a MachineConfig each. Basis hashes the spec fields that chose them.
-	Roles []string `json:"roles,omitempty"`
-	Basis string   `json:"basis,omitempty"`
-	// Published is when Current or Roles last changed.
-	Published time.Time `json:"published,omitzero"`
-	// Written names every node spec that we have put in a MachineConfig, to tell ours from other people's.
-	Written []string `json:"written,omitempty"`
-
-	// Nodes are those that a custom payload may have run on. Their labels cannot
-	// tell, because the payload sets them and another payload may use the same.
-	Nodes []string `json:"nodes,omitempty"`
+// IsUntested reports whether the revision may still turn out to be a bad one, or has.
+func (r Revision) IsUntested() bool {
+	return r.Outcome != v1beta1.OutcomeGood && r.Outcome != v1beta1.OutcomeNotProved
 }
 
-// Find returns the zero revision if the history has none with that ID.
-func (h History) Find(id string) Revision {
-	if i := h.index(id); i >= 0 {
-		return h.Revisions[i]
+// Pin is nil unless the payload's tag is held to a digest.
+func (r Revision) Pin() *v1beta1.ImagePin {
+	if r.PinnedPayload == "" {
+		return nil
 	}
-	return Revision{}
+	return &v1beta1.ImagePin{Image: r.Payload, Pinned: r.PinnedPayload}
 }
 
-func (h History) index(id string) int {
-	return slices.IndexFunc(h.Revisions, func(r Revision) bool { return r.ID == id })
+// Lacks reports whether the revision would take a class off a node.
+func (r Revision) Lacks(class string) bool { return r.Spec == nil || !r.Spec.HasClass(class) }
+
+func (r Revision) hasContent() bool { return r.Spec != nil }
+
+func (r Revision) isFitToReturnTo() bool { return !r.IsUntested() && r.hasContent() }
+
+// WithNodeFilesOf returns the revision with what another one puts on the nodes.
+func (r Revision) WithNodeFilesOf(other Revision) Revision {
+	r.ID, r.Name, r.Spec, r.Config = other.ID, other.Name, other.Spec, other.Config
+	r.Payload, r.PinnedPayload, r.InstallerImage = other.Payload, other.PinnedPayload, other.InstallerImage
+	return r
 }
 
-// LastGood returns the newest revision that is still whole and fit to return to, or the zero revision.
-func (h History) LastGood() Revision {
-	for _, r := range slices.Backward(h.Revisions) {
-		if !r.IsUntested() && r.Spec != nil {
-			return r
-		}
-	}
-	return Revision{}
+func (r Revision) withoutContent() Revision {
+	r.Spec, r.Config, r.Classes, r.Alias = nil, nil, nil, ""
+	return r
 }
 
-// Begin makes a revision the current one. One that is known already keeps its outcome.
-func (h History) Begin(r Revision, now time.Time) History {
-	known := h.Find(r.ID)
-	if known.ID != "" {
-		r.Outcome, r.Failure, r.PinnedPayload = known.Outcome, known.Failure, known.PinnedPayload
+// activeFailure is nil unless the revision has failed, and nobody has asked to try it again since.
+func (r Revision) activeFailure(f *fleet.Fleet) *v1beta1.RevisionFailure {
+	if r.Outcome != v1beta1.OutcomeFailed || r.Failure == nil || r.Failure.Attempt != f.Attempt() {
+		return nil
 	}
-	if r.Time = now.UTC().Truncate(time.Second); (h.Current == r.ID || h.Current == "") && !known.Time.IsZero() {
-		r.Time = known.Time
+	if r.Failure.Reason == v1beta1.ReasonUpdateHeld && f.Approves(r.Name) {
+		return nil
 	}
-	h.Revisions = append(slices.DeleteFunc(slices.Clone(h.Revisions), func(other Revision) bool { return other.ID == r.ID }), r)
-	h.Current = r.ID
-	if r.Config != nil {
-		h = h.WithWritten(r.Name)
-	}
-	return h
+	return r.Failure
 }
 
-// WithEarlier adds a revision as the oldest.
-func (h History) WithEarlier(r Revision) History {
-	h.Revisions = slices.Concat([]Revision{r}, h.Revisions)
-	return h
-}
-
-// WithFound adds a good revision that some node still runs, or gives a known one its content back.
-func (h History) WithFound(r Revision) History {
-	if h.index(r.ID) < 0 {
-		h = h.WithEarlier(r)
-	}
-	return h.Amend(r.ID, func(known *Revision) {
-		known.Spec, known.Config, known.InstallerImage = r.Spec, r.Config, r.InstallerImage
-		if known.Outcome == v1beta1.OutcomeUntested {
-			known.Outcome = v1beta1.OutcomeGood
-		}
-	})
-}
-
-// WithWritten notes that a node spec has been in a MachineConfig of ours.
-func (h History) WithWritten(name string) History {
-	if name != "" && !slices.Contains(h.Written, name) {
-		h.Written = slices.Concat(h.Written[max(0, len(h.Written)-maxWritten):], []string{name})
-	}
-	return h
-}
-
-// Amend changes the revision with an ID, if the history has it.
-func (h History) Amend(id string, change func(*Revision)) History {
-	if i := h.index(id); i >= 0 {
-		h.Revisions = slices.Clone(h.Revisions)
-		change(&h.Revisions[i])
-	}
-	return h
-}
-
-// trimmed drops old revisions, and the content of those that will not be needed again.
-func (h History) trimmed() History {
-	lastGood := h.LastGood().ID
-	var kept []Revision
-	for i, r := range h.Revisions {
-		if r.ID != h.Current && r.ID != lastGood {
-			if i < len(h.Revisions)-maxRevisions {
-				continue
-			}
-			r.Spec, r.Config = nil, nil
-		}
-		kept = append(kept, r)
-	}
-	h.Revisions = kept
-	return h
+// mustBeUndone reports whether the revision has failed, and the spec asks for a rollback in that case.
+func (r Revision) mustBeUndone(f *fleet.Fleet) bool {
+	return r.activeFailure(f) != nil && f.Runtime.Spec.Rollout.OnFailure != v1beta1.FailureHalt
 }

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/lru"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
@@ -15,7 +16,7 @@ import (
 
 const (
 	// formatVersion is the format that this release writes, and the newest that it reads.
-	formatVersion = 2
+	formatVersion = 3
 	dataKey       = "record.json"
 )
 
@@ -50,7 +51,7 @@ func (s Store) read(f *fleet.Fleet) (History, *fleet.Notice) {
 	if stored == nil {
 		return History{}, nil
 	}
-	history, err := decode([]byte(stored.Data[dataKey]))
+	history, err := decodeOnce(stored.Data[dataKey])
 	if newer, isNewer := errors.AsType[newerFormatError](err); isNewer {
 		return History{}, fleet.Noticef(v1beta1.ReasonConflict,
 			"ConfigMap %s/%s has format %d, from a newer operator; this one reads up to %d. Upgrade the operator",
@@ -69,6 +70,20 @@ type newerFormatError struct{ version int }
 
 func (e newerFormatError) Error() string { return fmt.Sprintf("it has format %d", e.version) }
 
+// decoded remembers the last few records, because reading their MachineConfigs takes longer than the rest of a small fleet's pass.
+var decoded = lru.New(16)
+
+func decodeOnce(record string) (History, error) {
+	if known, ok := decoded.Get(record); ok {
+		return known.(History), nil
+	}
+	history, err := decode([]byte(record))
+	if err == nil {
+		decoded.Add(record, history)
+	}
+	return history, err
+}
+
 func decode(data []byte) (History, error) {
 	// A newer format may not fit our types, so the version is read by itself.
 	var header struct {
@@ -85,39 +100,40 @@ func decode(data []byte) (History, error) {
 	case header.Version == 1:
 		return fromVersion1(data)
 	}
+	// Format 2 is format 3 without the inputs and the classes, which Load then fills in.
 	var history History
 	if err := json.Unmarshal(data, &history); err != nil {
 		return History{}, err
 	}
-	return history, history.check()
+	if history.Current != "" && history.index(history.Current) < 0 {
+		return History{}, fmt.Errorf("it lacks the current revision, %s", history.Current)
+	}
+	for i, stored := range history.Revisions {
+		whole, err := stored.checked()
+		if err != nil {
+			return History{}, err
+		}
+		history.Revisions[i] = whole
+	}
+	return history, nil
 }
 
-// check finds damage that has left the JSON readable.
-func (h History) check() error {
-	if h.Current != "" && h.index(h.Current) < 0 {
-		return fmt.Errorf("it lacks the current revision, %s", h.Current)
+// checked finds damage that has left the JSON readable. It also takes the node spec out of a stored MachineConfig.
+func (r Revision) checked() (Revision, error) {
+	if !slices.Contains(outcomes, r.Outcome) {
+		return r, fmt.Errorf("revision %s has the unknown outcome %q", r.Name, r.Outcome)
 	}
-	for _, r := range h.Revisions {
-		if !slices.Contains(outcomes, r.Outcome) {
-			return fmt.Errorf("revision %s has the unknown outcome %q", r.Name, r.Outcome)
-		}
-		if !r.matchesItsID() {
-			return fmt.Errorf("the content of revision %s does not match its hash", r.Name)
-		}
+	matches := r.Spec == nil || r.Spec.Revision() == r.ID
+	if r.Config != nil {
+		carried, err := OfConfig(*r.Config, r.InstallerImage)
+		hasItsID := carried.ID == r.ID || carried.PinnedPayload != ""
+		matches = err == nil && carried.Name == r.Name && hasItsID
+		r.Spec = carried.Spec
 	}
-	return nil
-}
-
-func (r Revision) matchesItsID() bool {
-	if r.Config == nil {
-		return r.Spec == nil || r.Spec.Revision() == r.ID
+	if !matches {
+		return r, fmt.Errorf("the content of revision %s does not match its hash", r.Name)
 	}
-	carried, err := OfConfig(*r.Config, r.InstallerImage)
-	if err != nil || carried.ID != r.ID {
-		return false
-	}
-	// Either spec is absent if the release that looked could not read it.
-	return r.Spec == nil || carried.Spec == nil || r.Spec.Revision() == carried.Spec.Revision()
+	return r, nil
 }
 
 var outcomes = []v1beta1.Outcome{v1beta1.OutcomeUntested, v1beta1.OutcomeGood, v1beta1.OutcomeNotProved, v1beta1.OutcomeFailed}
@@ -126,12 +142,17 @@ var outcomes = []v1beta1.Outcome{v1beta1.OutcomeUntested, v1beta1.OutcomeGood, v
 func (s Store) Save(f *fleet.Fleet, history History) []fleet.Step {
 	return f.KeepConfigMap(&corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: f.Namespace, Name: s.Name(f)},
-		Data:       map[string]string{dataKey: string(encode(history.trimmed()))},
+		Data:       map[string]string{dataKey: string(encode(history.trimmed(f)))},
 	})
 }
 
 func encode(history History) []byte {
-	history.Version = formatVersion
+	history.Version, history.Revisions = formatVersion, slices.Clone(history.Revisions)
+	for i := range history.Revisions {
+		if r := &history.Revisions[i]; r.Config != nil {
+			r.Spec = nil // The MachineConfig holds it.
+		}
+	}
 	data, err := json.Marshal(history)
 	if err != nil {
 		panic(fmt.Sprintf("a history holds only values that were parsed as JSON: %v", err))

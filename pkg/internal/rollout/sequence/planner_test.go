@@ -20,12 +20,14 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/operator/status"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
 )
 
 // manager does what the controller does, against the in-memory cluster.
 type manager struct {
-	world *memory.Cluster
+	world   *memory.Cluster
+	resolve rollout.Resolver
 	// observer feeds the planner. witness takes a second snapshot, which shares no memory with the first.
 	observer, witness *observe.Observer
 	// followsPods holds the CcRuntimes whose last plan asked for the pods that use a class.
@@ -37,7 +39,7 @@ type manager struct {
 func newManager(world *memory.Cluster, installerImage string) *manager {
 	operator := fleet.Operator{Namespace: namespace, InstallerImage: installerImage, MachineConfigAPI: world.HasMCO()}
 	return &manager{
-		world: world, followsPods: map[string]bool{},
+		world: world, resolve: resolve.Resolve, followsPods: map[string]bool{},
 		failedWrites: map[string]map[fleet.ObjectKey]fleet.FailedWrite{},
 		observer:     observe.NewLive(operator, world, storedRuntimes{world}), witness: observe.NewLive(operator, world, storedRuntimes{world}),
 	}
@@ -117,11 +119,11 @@ func (m *manager) plan(cr *v1beta1.CcRuntime) (rollout.Plan, error) {
 	}
 	cluster.FailedWrites, twin.FailedWrites = m.failedWrites[cr.Name], maps.Clone(m.failedWrites[cr.Name])
 	twinCR := cr.DeepCopy()
-	plan := rollout.Next(cr, cluster)
+	plan := rollout.NextWith(m.resolve, cr, cluster)
 	if !reflect.DeepEqual(cluster, twin) || !reflect.DeepEqual(cr, twinCR) {
 		return plan, errors.New("the planner changed its input")
 	}
-	if !reflect.DeepEqual(plan, rollout.Next(twinCR, twin)) {
+	if !reflect.DeepEqual(plan, rollout.NextWith(m.resolve, twinCR, twin)) {
 		return plan, errors.New("the planner gave two plans for one input")
 	}
 	return plan, nil
@@ -131,11 +133,11 @@ func (m *manager) plan(cr *v1beta1.CcRuntime) (rollout.Plan, error) {
 func (m *manager) preview(s *scene, cr *v1beta1.CcRuntime) (rollout.Plan, *fleet.Cluster) {
 	cluster, err := m.snapshot(m.observer)
 	s.must(err)
-	if rollout.Next(cr, cluster).NeedsClassPods {
+	if rollout.NextWith(m.resolve, cr, cluster).NeedsClassPods {
 		cluster.ClassPods, err = observe.ClassPods(context.Background(), m.world)
 		s.must(err)
 	}
-	return rollout.Next(cr, cluster), cluster
+	return rollout.NextWith(m.resolve, cr, cluster), cluster
 }
 
 func (m *manager) snapshot(observer *observe.Observer) (*fleet.Cluster, error) {

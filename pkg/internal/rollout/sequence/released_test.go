@@ -72,7 +72,8 @@ func restoreReleased(t *testing.T, name string) (*scene, map[string]sequel) {
 
 func continueFrom(t *testing.T, name, installerImage string) {
 	s, sequels := restoreReleased(t, name)
-	released := sequels[installerImage]
+	// A newer installer must cost no more than the same one did. 3dd39c2 took it for a reason to try a failed revision again.
+	released := sequels[installerV1]
 	s.manager = newManager(s.world, installerImage)
 	s.admin("upgrade the operator", func() {})
 	if released.Stalled == "" {

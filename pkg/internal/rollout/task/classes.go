@@ -14,7 +14,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
-// ReadyClasses are the spec's classes that the report and the kubelet agree on, less those that lack their peer-pods adaptor.
+// ReadyClasses are the target's classes that the report and the kubelet agree on, less those that lack their peer-pods adaptor.
 func (r Run) ReadyClasses(f *fleet.Fleet, m *fleet.Member) (classes []string) {
 	if r.Report == nil {
 		return nil
@@ -22,6 +22,21 @@ func (r Run) ReadyClasses(f *fleet.Fleet, m *fleet.Member) (classes []string) {
 	awaiting := f.AwaitingAdaptor(m, r.Report)
 	for i := range r.Report.Classes {
 		if class := &r.Report.Classes[i]; class.Ready && f.WantsClass(class.Name) && !m.LacksHandler(class.Name) && !slices.Contains(awaiting, class.Name) {
+			classes = append(classes, class.Name)
+		}
+	}
+	return classes
+}
+
+// DroppedClasses are those that the node offers, and that a revision lacks. They keep their labels until the gate admits the node.
+func (r Run) DroppedClasses(m *fleet.Member, next revision.Revision) (classes []string) {
+	if r.Report == nil {
+		return nil
+	}
+	for i := range r.Report.Classes {
+		class := &r.Report.Classes[i]
+		isOffered := class.Ready && m.Offers(class.Name) && !m.LacksHandler(class.Name)
+		if isOffered && next.Lacks(class.Name) && r.Report.Proofs.Of(class.Name).Verdict.EarnsLabel() {
 			classes = append(classes, class.Name)
 		}
 	}
@@ -52,14 +67,14 @@ type Offer struct {
 	// Classes get their label.
 	Classes  []string
 	Canaries []nodepod.Canary
-	// Condition is that of the node if it has the revision that it should have, and Sign is what it then shows.
+	// Condition is that of the node if it has the revision that it should have, and Trial is what it then shows.
 	Condition fleet.Condition
-	Sign      revision.Sign
+	Trial     revision.Trial
 }
 
 // Offer has the canaries try some of the node's ready classes.
-func (r Run) Offer(prover *canary.Prover, m *fleet.Member, ready []string) Offer {
-	offer := Offer{Report: r.Report, Condition: fleet.Condition{State: fleet.Installed}, Sign: revision.Proven}
+func (r Run) Offer(canaries *canary.Canaries, m *fleet.Member, ready []string) Offer {
+	offer := Offer{Report: r.Report, Condition: fleet.Condition{State: fleet.Installed}, Trial: revision.Concluded(result.Proved)}
 	if r.Report == nil {
 		return offer
 	}
@@ -67,34 +82,36 @@ func (r Run) Offer(prover *canary.Prover, m *fleet.Member, ready []string) Offer
 	if r.Answered() && r.Report.OK {
 		succeeded = r.Outcome.FinishedAt
 	}
-	trial := prover.Try(m, r.Report, ready, succeeded)
-	if offer.Canaries = trial.Pods; trial.Proofs != r.Report.Proofs {
+	round := canaries.Try(m, r.Report, ready, succeeded)
+	offer.Canaries = round.Pods
+	if round.Proofs != r.Report.Proofs {
 		proved := *r.Report
-		proved.Proofs, offer.Report = trial.Proofs, &proved
+		proved.Proofs, offer.Report = round.Proofs, &proved
 	}
-	var awaited []string
-	var failed *result.Proof
+	byVerdict := map[result.Verdict]result.Proof{}
 	for _, class := range ready {
-		proof := trial.Proofs.Of(class)
-		switch proof.Verdict {
-		case "", result.Pending:
-			awaited = append(awaited, class)
-		case result.Disproved:
-			failed = new(proof)
-		case result.NotProved:
-			offer.Sign = revision.Unproven
-		}
-		if proof.Verdict.EarnsLabel() || (proof.Verdict == result.Pending && m.Offers(class)) {
+		proof := round.Proofs.Of(class)
+		byVerdict[proof.Verdict] = proof
+		// A class that has yet to be tried keeps a label that it has, and gets no new one.
+		if proof.Verdict.EarnsLabel() && (m.Offers(class) || !slices.Contains(round.Untried, class)) {
 			offer.Classes = append(offer.Classes, class)
 		}
 	}
-	if failed != nil {
-		offer.Sign, offer.Condition = revision.Broken, fleet.Failed.Because(v1beta1.ReasonCanaryFailed,
-			"a pod of "+failed.Class+" does not start: "+failed.Message+RetryAdvice(prover.Fleet))
-	} else if len(awaited) > 0 {
-		offer.Sign, offer.Condition = revision.Trying, fleet.Working.Because(v1beta1.ReasonCanary, "starting a canary pod of "+phrase.Some(awaited))
+	switch failed := byVerdict[result.Disproved]; {
+	case failed.Class != "":
+		offer.Trial = revision.Concluded(result.Disproved)
+		offer.Condition = fleet.Failed.Because(v1beta1.ReasonCanaryFailed,
+			"a pod of "+failed.Class+" does not start: "+failed.Message+RetryAdvice(canaries.Fleet))
+	case len(round.Untried) > 0 && !m.Online && len(offer.Classes) == len(ready):
+		// It went offline before it was asked for a canary, so the change is not the cause.
+		offer.Trial = revision.Trial{}
+	case len(round.Untried) > 0:
+		offer.Trial = revision.Trying
+		offer.Condition = fleet.Working.Because(v1beta1.ReasonCanary, "starting a canary pod of "+phrase.Some(round.Untried))
+	case byVerdict[result.NotProved].Class != "" && byVerdict[result.Proved].Class == "":
+		offer.Trial = revision.Concluded(result.NotProved)
 	}
-	offer.Condition.Until = fleet.Earliest(trial.Until, r.Until)
+	offer.Condition.Until = fleet.Earliest(round.Until, r.Until)
 	return offer
 }
 
@@ -105,19 +122,9 @@ func (o Offer) Withholding(m *fleet.Member, mayLose func(class string) bool, mea
 	if !slices.ContainsFunc(o.Classes, isWithheld) {
 		return o
 	}
-	if o.Classes = slices.DeleteFunc(slices.Clone(o.Classes), isWithheld); o.Condition.State == fleet.Installed {
+	o.Classes = slices.DeleteFunc(slices.Clone(o.Classes), isWithheld)
+	if o.Condition.State == fleet.Installed {
 		o.Condition = meanwhile().Lasting(o.Condition.Until)
 	}
 	return o
-}
-
-// ProvesItsRevision reports whether a stored report shows that the node's revision works.
-func ProvesItsRevision(report *result.Report) bool {
-	if report == nil || !report.OK || report.Action == result.Remove || report.Proofs.Revision != report.Revision {
-		return false
-	}
-	return !slices.ContainsFunc(report.Classes, func(class result.Class) bool {
-		verdict := report.Proofs.Of(class.Name).Verdict
-		return class.Ready && !class.IsRemote() && (!verdict.EarnsLabel() || verdict == result.NotProved)
-	})
 }

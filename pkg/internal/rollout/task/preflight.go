@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
 // NewPreflight makes the task that checks a spec on every selected node that does not have a later task yet.
@@ -42,20 +45,26 @@ func (t *Task) Obstacle(f *fleet.Fleet, m *fleet.Member, spared string) *fleet.C
 	}
 }
 
-// lostClass holds back a spec that still has a class that works on the node, and under which it would not.
+// lostClass holds back a spec under which a class that works on the node would not. That includes
+// a class whose name was mistyped: the spec then drops it, and adds one that the payload lacks.
 func (t *Task) lostClass(f *fleet.Fleet, m *fleet.Member, passed *result.Result, spared string) *fleet.Condition {
+	dropped := slices.DeleteFunc(m.ClassLabels(), t.Spec.HasClass)
 	for _, wanted := range t.Spec.Classes {
-		at := slices.IndexFunc(passed.Classes, func(class result.Class) bool { return class.Name == wanted.Name })
-		if (at >= 0 && passed.Classes[at].Ready) || !m.Offers(wanted.Name) {
+		class := passed.Class(wanted.Name)
+		cause := cmp.Or(class.Message, string(class.Reason), "the preflight pod's log says why")
+		isNew := m.Report != nil && m.Report.Class(wanted.Name).Name == ""
+		isMissing := class.Reason == result.NotInPayload && wanted.Shim().RunsOn(m.Labels[corev1.LabelArchStable])
+		var harm string
+		switch {
+		case !class.Ready && m.Offers(wanted.Name):
+			harm = "break class " + wanted.Name + ", which now works on the node"
+		case isNew && isMissing && len(dropped) > 0:
+			harm = "replace " + phrase.Some(dropped) + " with class " + wanted.Name + ", which cannot work"
+		default:
 			continue
 		}
-		cause := "the preflight pod's log says why"
-		if at >= 0 {
-			cause = cmp.Or(passed.Classes[at].Message, string(passed.Classes[at].Reason))
-		}
 		return new(fleet.Failed.Because(v1beta1.ReasonPreflightFailed, fmt.Sprintf(
-			"this change would break class %s, which now works on the node: %s. %s; correct the spec, remove the class from it, or check again with %s",
-			wanted.Name, cause, spared, f.RetryCommand())))
+			"this change would %s: %s. %s; correct the spec, remove the class from it, or check again with %s", harm, cause, spared, f.RetryCommand())))
 	}
 	return nil
 }

@@ -96,7 +96,7 @@ func (r Run) keptProofs() *result.Proofs {
 	case r.Report == nil:
 		return &result.Proofs{Version: result.ProofsVersion, Revision: fresh.Revision}
 	case !unchanged && r.Report.Proofs.Revision != fresh.Revision:
-		return r.Report.Proofs.ForNewRevision(fresh.Revision)
+		return r.Report.Proofs.ForNewRevision(fresh)
 	case r.Answered():
 		return r.Report.Proofs
 	}

@@ -17,6 +17,8 @@ type Task struct {
 	ID string
 	// DaemonSetName also names the task's ConfigMap.
 	DaemonSetName string
+	// Pin, unless it is empty, is the digest that new pods pull in place of the payload's tag. It is no part of the ID.
+	Pin string
 }
 
 // New makes a task with the CcRuntime's settings. adjust, if not nil, adds what is particular to it.
@@ -31,20 +33,15 @@ func New(f *fleet.Fleet, action result.Action, adjust func(*nodepod.Task)) *Task
 		adjust(&t)
 	}
 	id := t.ID()
-	return &Task{t, id, nodepod.DaemonSetName(f.Owner, id)}
+	return &Task{Task: t, ID: id, DaemonSetName: nodepod.DaemonSetName(f.Owner, id)}
 }
 
-// keep returns the steps that create or repair the task's ConfigMap and
-// DaemonSet. A pin, if not nil, replaces the payload's tag.
-func (t *Task) keep(f *fleet.Fleet, pin *v1beta1.ImagePin) (steps []fleet.Step) {
+// keep returns the steps that create or repair the task's ConfigMap and DaemonSet.
+func (t *Task) keep(f *fleet.Fleet) (steps []fleet.Step) {
 	if spec := t.ConfigMap(); spec != nil {
 		steps = f.KeepConfigMap(spec)
 	}
-	pinned := ""
-	if pin != nil {
-		pinned = pin.Pinned
-	}
-	return append(steps, f.KeepDaemonSet(*t.DaemonSet(pinned))...)
+	return append(steps, f.KeepDaemonSet(*t.DaemonSet(t.Pin))...)
 }
 
 // InUse returns the names of the DaemonSets whose task a node has, or gets by one of the patches.
@@ -68,11 +65,11 @@ func InUse(f *fleet.Fleet, patches []fleet.NodePatch) map[string]bool {
 
 // Workloads returns the writes that keep those of the tasks that are named in keep, and that delete
 // every DaemonSet and ConfigMap that is not. Those about a preflight are guards, which run under suspend too.
-func Workloads(f *fleet.Fleet, keep map[string]bool, pin *v1beta1.ImagePin, tasks ...*Task) (guards, steps []fleet.Step) {
+func Workloads(f *fleet.Fleet, keep map[string]bool, tasks ...*Task) (guards, steps []fleet.Step) {
 	var all []fleet.Step
 	for _, t := range tasks {
 		if keep[t.DaemonSetName] {
-			all = append(all, t.keep(f, pin)...)
+			all = append(all, t.keep(f)...)
 		}
 	}
 	for _, step := range append(all, f.Prune(keep)...) {

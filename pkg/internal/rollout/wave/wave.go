@@ -35,8 +35,11 @@ type Rank int
 // The ranks, first to last.
 const (
 	// First is for a node that has failed, so that a fix is proved where it is needed, and for one that is half way in.
-	First Rank = iota - 1
+	First Rank = iota - 2
+	// Early and Late put an untested change on the nodes that have the most to tell of it first.
+	Early
 	Normal
+	Late
 	// Last is for a check that must not hold up a rollout.
 	Last
 	// refused is for a node that we could not write to. Any earlier, it would be given the same place in every pass and never use it.

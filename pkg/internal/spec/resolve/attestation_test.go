@@ -153,10 +153,7 @@ func TestOnlyInitDataThatAClassGetsChangesTheNodes(t *testing.T) {
 		t.Error("canaryResource made a new revision")
 	}
 	// Otherwise an install from the first release would take the edit for an update that it has not accepted.
-	if r.WithoutDefaults.InitData == "" {
-		t.Error("the spec without its defaults has no initdata")
-	}
-	if decoded, err := nodespec.Decode(r.Spec.Encode()); err != nil || decoded.Version != nodespec.Version3 || decoded.InitData != r.Attestation.InitData.Text {
+	if decoded, err := nodespec.Decode(r.Spec.Encode()); err != nil || decoded.Version != nodespec.Version || decoded.InitData != r.Attestation.InitData.Text {
 		t.Errorf("the node spec reads back as %+v, %v", decoded, err)
 	}
 }

@@ -144,12 +144,14 @@ func (c declaredClass) nativeOverhead() corev1.ResourceList {
 		corev1.ResourceCPU:    resource.MustParse(shim.CPU),
 		corev1.ResourceMemory: resource.MustParse(shim.Memory),
 	}
-	for name, quantity := range c.Overhead {
-		if !isHuge(quantity) {
-			overhead[name] = quantity.DeepCopy()
-		}
-	}
+	maps.Copy(overhead, withoutHuge(c.Overhead))
 	return overhead
+}
+
+func withoutHuge(overhead corev1.ResourceList) corev1.ResourceList {
+	kept := overhead.DeepCopy()
+	maps.DeleteFunc(kept, func(_ corev1.ResourceName, quantity resource.Quantity) bool { return isHuge(quantity) })
+	return kept
 }
 
 // isHuge guards exact arithmetic, which on a value such as 1e999999999 does not end.

@@ -19,7 +19,6 @@ func withClassDefaults(spec nodespec.Spec) nodespec.Spec {
 		class.CRIOCreateTimeout = crioCreateTimeout(class, overrides)
 		spec.Classes[i] = class
 	}
-	spec.Version = spec.LowestVersion()
 	return spec
 }
 

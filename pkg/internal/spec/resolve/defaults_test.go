@@ -8,48 +8,34 @@ import (
 
 func TestAClassGetsWhatItsShimNeeds(t *testing.T) {
 	for fields, want := range map[string]string{
-		"name: kata-qemu":                     `v1 "" false 0`,
-		"name: kata-qemu-tdx":                 `v1 "nydus" true 0`,
-		"name: kata-qemu-coco-dev":            `v1 "nydus" true 0`,
-		"name: kata-qemu-coco-dev-runtime-rs": `v2 "nydus" true 0`,
-		"name: kata-remote":                   `v2 "nydus" true 600`,
-		"name: kata-qemu-nvidia-gpu":          `v2 "" false 1200`,
-		"name: kata-fc":                       `v1 "devmapper" false 0`,
-		"name: kata-mine, shim: qemu-snp":     `v2 "nydus" true 0`,
-		"name: kata-qemu, shim: qemu":         `v1 "" false 0`,
+		"name: kata-qemu":                     `"" false 0`,
+		"name: kata-qemu-tdx":                 `"nydus" true 0`,
+		"name: kata-qemu-coco-dev":            `"nydus" true 0`,
+		"name: kata-qemu-coco-dev-runtime-rs": `"nydus" true 0`,
+		"name: kata-remote":                   `"nydus" true 600`,
+		"name: kata-qemu-nvidia-gpu":          `"" false 1200`,
+		"name: kata-fc":                       `"devmapper" false 0`,
+		"name: kata-mine, shim: qemu-snp":     `"nydus" true 0`,
+		"name: kata-qemu, shim: qemu":         `"" false 0`,
 
-		"name: kata-qemu, pulltype: guest-pull":            `v1 "nydus" true 0`,
-		"name: kata-qemu, snapshotter: nydus-for-kata-tee": `v1 "nydus-for-kata-tee" true 0`,
-		"name: kata-qemu-tdx, snapshotter: erofs":          `v1 "erofs" true 0`,
-		"name: kata-fc, snapshotter: blockfile":            `v1 "blockfile" false 0`,
+		"name: kata-qemu, pulltype: guest-pull":            `"nydus" true 0`,
+		"name: kata-qemu, snapshotter: nydus-for-kata-tee": `"nydus-for-kata-tee" true 0`,
+		"name: kata-qemu-tdx, snapshotter: erofs":          `"erofs" true 0`,
+		"name: kata-fc, snapshotter: blockfile":            `"blockfile" false 0`,
 
-		`name: kata-qemu-coco-dev, kataConfig: 'hypervisor.qemu.shared_fs = "virtio-9p"'`:                  `v1 "" false 0`,
-		`name: kata-qemu-tdx, kataConfig: 'runtime.experimental_force_guest_pull = true'`:                  `v1 "" false 0`,
-		`name: kata-qemu-tdx-runtime-rs, kataConfig: 'runtime.experimental = ["force_guest_pull"]'`:        `v1 "" false 0`,
-		`name: kata-qemu, snapshotter: nydus, kataConfig: 'hypervisor.qemu.shared_fs = "virtio-fs-nydus"'`: `v1 "nydus" false 0`,
+		`name: kata-qemu-coco-dev, kataConfig: 'hypervisor.qemu.shared_fs = "virtio-9p"'`:                  `"" false 0`,
+		`name: kata-qemu-tdx, kataConfig: 'runtime.experimental_force_guest_pull = true'`:                  `"" false 0`,
+		`name: kata-qemu-tdx-runtime-rs, kataConfig: 'runtime.experimental = ["force_guest_pull"]'`:        `"" false 0`,
+		`name: kata-qemu, snapshotter: nydus, kataConfig: 'hypervisor.qemu.shared_fs = "virtio-fs-nydus"'`: `"nydus" false 0`,
 
-		"name: kata-qemu, createTimeoutSeconds: 90":                                           `v2 "" false 90`,
-		"name: kata-qemu, kataConfig: 'runtime.create_container_timeout = 900'":               `v2 "" false 900`,
-		"name: kata-qemu, kataConfig: 'runtime.create_container_timeout = 90'":                `v1 "" false 0`,
-		"name: kata-qemu-runtime-rs, kataConfig: 'agent.kata.create_container_timeout = 900'": `v2 "" false 900`,
+		"name: kata-qemu, createTimeoutSeconds: 90":                                           `"" false 90`,
+		"name: kata-qemu, kataConfig: 'runtime.create_container_timeout = 900'":               `"" false 900`,
+		"name: kata-qemu, kataConfig: 'runtime.create_container_timeout = 90'":                `"" false 0`,
+		"name: kata-qemu-runtime-rs, kataConfig: 'agent.kata.create_container_timeout = 900'": `"" false 900`,
 	} {
 		spec := clean(t, config("runtimeClasses: [{"+fields+"}]")).Spec
-		if c := spec.Classes[0]; fmt.Sprintf("v%d %q %t %d", spec.Version, c.Snapshotter, c.GuestPull, c.CRIOCreateTimeout) != want {
-			t.Errorf("%s: got version %d and %+v, want %s", fields, spec.Version, c, want)
-		}
-	}
-}
-
-// The revisions are what `ccruntime render -o nodespec` of commit a662d4f gives.
-func TestWithoutDefaultsIsTheSpecOfTheFirstRelease(t *testing.T) {
-	const classes = "runtimeClasses: [{name: kata-fc}, {name: kata-qemu-coco-dev-runtime-rs}, {name: kata-qemu-nvidia-gpu-tdx}, {name: kata-qemu-snp, pulltype: guest-pull}, {name: kata-remote}]"
-	for variables, want := range map[string]string{
-		"": "306e927dc37dbc59",
-		"{name: INSTALL_NYDUS_SNAPSHOTTER, value: 'false'}, {name: EXPERIMENTAL_FORCE_GUEST_PULL, value: qemu-coco-dev-runtime-rs}": "283cdfb0a151b2be",
-	} {
-		r := clean(t, config("payloadImage: example.com/payload:1, "+classes+", environmentVariables: ["+variables+"]"))
-		if got := r.WithoutDefaults.Revision(); got != want || r.Spec.Revision() == want {
-			t.Errorf("with %q the revision is %s, want %s:\n%s", variables, got, want, r.WithoutDefaults.Encode())
+		if c := spec.Classes[0]; fmt.Sprintf("%q %t %d", c.Snapshotter, c.GuestPull, c.CRIOCreateTimeout) != want {
+			t.Errorf("%s: got %+v, want %s", fields, c, want)
 		}
 	}
 }
@@ -84,7 +70,7 @@ func TestTheStockHookSuppliesNydusToAPayloadThatMayLackIt(t *testing.T) {
 		{"quay.io/kata-containers/kata-deploy:3.17.0", nydus, ", environmentVariables: [{name: INSTALL_NYDUS_SNAPSHOTTER, value: 'false'}]", false},
 	} {
 		r := clean(t, config(fmt.Sprintf("payloadImage: '%s', runtimeClasses: [%s], preInstall: {image: '%s'%s}", c.payload, c.class, hook, c.more)))
-		if (r.Spec.NydusImage == hook && r.Spec.Version == 2) != c.want || r.WithoutDefaults.NydusImage != "" || r.Spec.WithNydusImage("").Version != 1 {
+		if (r.Spec.NydusImage == hook) != c.want {
 			t.Errorf("%+v: got %s", c, r.Spec.Encode())
 		}
 	}

@@ -95,7 +95,8 @@ func withHooksNydus(spec nodespec.Spec, hookImage string) nodespec.Spec {
 	if !mayLackNydus || spec.OSNative || spec.SkipNydus || !spec.UsesSnapshotter(nodespec.Nydus) {
 		return spec
 	}
-	return spec.WithNydusImage(hookImage)
+	spec.NydusImage = hookImage
+	return spec
 }
 
 func registryOf(reference string) string {

@@ -48,7 +48,8 @@ func Resolve(cr *v1beta1.CcRuntime) (Resolved, Findings) {
 		r.Attestation = f.attestation(spec, nodespec.Spec{})
 	} else {
 		r.PullPolicy = cmp.Or(spec.Config.ImagePullPolicy, corev1.PullIfNotPresent)
-		r.Spec, r.WithoutDefaults, r.Attestation = f.nodeSpec(spec, classes)
+		r.Spec, r.Attestation = f.nodeSpec(spec, classes)
+		r.Inputs = inputsOf(spec)
 	}
 	for _, class := range classes {
 		resolved := f.runtimeClass(class, spec.CcNodeSelector, r.Custom)
@@ -62,10 +63,10 @@ func Resolve(cr *v1beta1.CcRuntime) (Resolved, Findings) {
 	return r, f
 }
 
-func (f *Findings) nodeSpec(spec *v1beta1.CcRuntimeSpec, classes []declaredClass) (complete, withoutDefaults nodespec.Spec, attestation *Attestation) {
+func (f *Findings) nodeSpec(spec *v1beta1.CcRuntimeSpec, classes []declaredClass) (nodespec.Spec, *Attestation) {
 	config := &spec.Config
 	node := nodespec.Spec{
-		Version:          nodespec.Version1,
+		Version:          nodespec.Version,
 		PayloadImage:     string(config.PayloadImage),
 		InstallerImage:   string(spec.InstallerImage),
 		RuntimeImage:     string(config.RuntimeImage),
@@ -88,16 +89,17 @@ func (f *Findings) nodeSpec(spec *v1beta1.CcRuntimeSpec, classes []declaredClass
 		f.checkOSNative(config, classes)
 	}
 	variables := f.readEnvironment(config, &node)
-	attestation = f.attestation(spec, node)
+	attestation := f.attestation(spec, node)
 	node = f.withInitData(node, classes, attestation)
-	complete = withClassDefaults(node)
-	variables.checkSnapshotters(complete)
+	node = withClassDefaults(node)
+	variables.checkSnapshotters(node)
 	f.checkReplacedVolumes(config)
 	for _, class := range classes {
-		f.checkKata(class, complete.KataRelease())
+		f.checkKata(class, node.KataRelease())
 	}
-	f.checkSize(complete)
-	return withHooksNydus(variables.withNydusDecided(complete), string(config.PreInstall.Image)), variables.withNydusDecided(node), attestation
+	f.checkSize(node)
+	node = variables.withNydusDecided(node)
+	return withHooksNydus(node, string(config.PreInstall.Image)), attestation
 }
 
 func (f *Findings) checkSize(node nodespec.Spec) {

@@ -193,7 +193,7 @@ installMethod: MachineConfig
 suspend: true
 adopt: true
 startupTaints: [example.com/wait]
-rollout: {maxUnavailable: 3, skipPreflight: true, removalDelaySeconds: 0, retry: a, acceptUpdate: b, confirmRemoval: c, abandonNodes: [d], canary: {timeoutSeconds: 60, command: [/check]}}
+rollout: {maxUnavailable: 3, skipPreflight: true, removalDelaySeconds: 0, retry: a, acceptUpdate: b, approve: e, confirmRemoval: c, abandonNodes: [d], canary: {timeoutSeconds: 60, command: [/check]}}
 config:
   defaultRuntimeClassName: kata-clh
   imagePullPolicy: Always

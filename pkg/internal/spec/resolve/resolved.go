@@ -3,9 +3,8 @@
 package resolve
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
@@ -18,8 +17,8 @@ type Resolved struct {
 	// Custom is true where the payload's own commands do the work. Spec is then empty.
 	Custom bool
 	Spec   nodespec.Spec
-	// WithoutDefaults is Spec less the defaults of its classes and the hook's nydus. The first release installed this.
-	WithoutDefaults nodespec.Spec
+	// Inputs are empty for a custom payload.
+	Inputs Inputs
 	// Classes are sorted by name, and do not include the alias.
 	Classes []Class
 	// Alias is the class that is also offered as "kata", if any.
@@ -35,27 +34,25 @@ type Resolved struct {
 	InstallDone, UninstallDone Label
 }
 
-// WithoutGPUSelectors returns a copy whose classes select their nodes as they did in the first release.
-func (r Resolved) WithoutGPUSelectors() Resolved {
-	r.Classes = slices.Clone(r.Classes)
-	for i := range r.Classes {
-		r.Classes[i].GPUSelector = nil
-	}
-	return r
+// Class holds what goes on a RuntimeClass. A revision stores it.
+type Class struct {
+	Name string    `json:"name"`
+	Shim kata.Shim `json:"shim"`
+	// GPUSelector holds the labels that NVIDIA asks for. NodeSelector wins over it.
+	GPUSelector map[string]string `json:"gpuSelector,omitempty"`
+	// Overhead is Kata's figures with the user's on top; only the user's for a custom payload.
+	Overhead     corev1.ResourceList `json:"overhead,omitempty"`
+	NodeSelector map[string]string   `json:"nodeSelector,omitempty"`
+	Tolerations  []corev1.Toleration `json:"tolerations,omitempty"`
+	// PermittedAnnotations are those that the pod policy lets through for this class alone. They are
+	// whole names, sorted. They are not stored, because the policy follows the spec at once.
+	PermittedAnnotations []string `json:"-"`
 }
 
-// Class holds what goes on a RuntimeClass.
-type Class struct {
-	Name string
-	Shim kata.Shim
-	// GPUSelector holds the labels that NVIDIA asks for. NodeSelector wins over it.
-	GPUSelector map[string]string
-	// Overhead is Kata's figures with the user's on top; only the user's for a custom payload.
-	Overhead     corev1.ResourceList
-	NodeSelector map[string]string
-	Tolerations  []corev1.Toleration
-	// PermittedAnnotations are those that the pod policy lets through for this class alone. They are whole names, sorted.
-	PermittedAnnotations []string
+// Selects reports whether a node has the labels that the class asks for.
+func (c Class) Selects(nodeLabels map[string]string) bool {
+	wanted := labels.Merge(c.GPUSelector, c.NodeSelector)
+	return labels.ValidatedSetSelector(wanted).Matches(labels.Set(nodeLabels))
 }
 
 // PermittedAnnotations are those of one class. A class that the CcRuntime lacks has none.

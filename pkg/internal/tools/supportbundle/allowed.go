@@ -13,6 +13,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
 // This file lists all the text that a bundle's objects may hold. A rule covers everything
@@ -37,7 +38,7 @@ func allowedFields() allowList {
 }
 
 func allowSpec(l allowList) {
-	allow[v1beta1.CcRuntimeSpec](l, keep, "RuntimeName InstallMethod StartupTaints InstallerImage")
+	allow[v1beta1.CcRuntimeSpec](l, keep, "RuntimeName InstallMethod StartupTaints InstallerImage AcceptRisks")
 	allow[v1beta1.InstallConfig](l, keep, `InstallType PayloadImage RuntimeImage GuestKernelImage GuestInitrdImage
 		RuntimeClassNames DefaultRuntimeClassName InstallDoneLabel UninstallDoneLabel`)
 	allow[v1beta1.InstallConfig](l, address, "OSNativeRepo")
@@ -78,7 +79,7 @@ func allowStatus(l allowList) {
 	allow[v1beta1.CompletedNodes](l, keep, "CompletedNodesList")
 	allow[v1beta1.FailedNode](l, keep, "Name")
 	allow[v1beta1.FailedNode](l, prose, "Error")
-	allow[v1beta1.RevisionStatus](l, keep, "Revision Config Payload Outcome")
+	allow[v1beta1.RevisionStatus](l, keep, "Revision Config Inputs Payload Outcome")
 	allow[v1beta1.RevisionFailure](l, keep, "Node Reason Attempt")
 	allow[v1beta1.RevisionFailure](l, prose, "Message")
 	allow[v1beta1.ClassStatus](l, keep, "Name")
@@ -92,7 +93,8 @@ func allowStatus(l allowList) {
 // allowRecords covers the JSON that the operator keeps in ConfigMaps and in the nodes' annotations.
 func allowRecords(l allowList) {
 	allow[revision.History](l, keep, "Current Down DeadPins Roles Basis Written Nodes")
-	allow[revision.Revision](l, keep, "ID Name Payload PinnedPayload InstallerImage Outcome")
+	allow[revision.Revision](l, keep, "ID Name Inputs Offered Payload PinnedPayload InstallerImage Outcome Alias")
+	allow[resolve.Class](l, keep, "Name Shim GPUSelector Overhead NodeSelector")
 	allow[nodespec.Spec](l, keep, "PayloadImage InstallerImage RuntimeImage GuestKernelImage GuestInitrdImage NydusImage FileContexts Workloads SubIDs")
 	allow[nodespec.Spec](l, kernelArguments, "KernelArguments")
 	allow[nodespec.Spec](l, sizeAndHash, "InitData")
@@ -105,7 +107,7 @@ func allowRecords(l allowList) {
 	allow[result.Result](l, prose, "Message Warnings")
 	allow[result.Class](l, keep, "Name Shim Reason Features Annotations CRIOAnnotations RootFS Snapshotter InitData")
 	allow[result.Class](l, prose, "Message")
-	allow[result.Proofs](l, keep, "Revision")
+	allow[result.Proofs](l, keep, "Revision Before")
 	allow[result.Proof](l, keep, "Class Verdict Run")
 	allow[result.Proof](l, prose, "Message")
 	allow[result.Proof](l, kernelArguments, "CommandLine")

@@ -197,7 +197,7 @@ func TestProposeKeepsWhatApplyWouldKeep(t *testing.T) {
 
 func specWith(image string) nodespec.Spec {
 	class := nodespec.Class{Name: "kata-qemu", HTTPSProxy: "http://ann:hunter2@" + image}
-	return nodespec.Spec{Version: nodespec.Version1, PayloadImage: image, Classes: []nodespec.Class{class}}
+	return nodespec.Spec{Version: 1, PayloadImage: image, Classes: []nodespec.Class{class}}
 }
 
 func planOf(t *testing.T, cr *v1beta1.CcRuntime, plan rollout.Plan, cluster *fleet.Cluster) Plan {

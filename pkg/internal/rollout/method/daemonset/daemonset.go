@@ -6,9 +6,7 @@ import (
 	"slices"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
-	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/canary"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
@@ -16,105 +14,118 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/wave"
 )
 
+// classifier holds what is needed to classify any one node.
+type classifier struct {
+	*fleet.Fleet
+	choice   revision.Choice
+	applies  *applyTasks
+	remove   *task.Task
+	canaries *canary.Canaries
+	// preflight is nil while the CcRuntime is being deleted.
+	preflight *task.Task
+}
+
+func newClassifier(f *fleet.Fleet, choice revision.Choice) classifier {
+	c := classifier{
+		Fleet: f, choice: choice, applies: newApplyTasks(f),
+		remove: task.New(f, result.Remove, nil), canaries: canary.New(f, choice.Target.Outcome),
+	}
+	if !f.Deleting {
+		apply := c.applies.newest(choice.Target)
+		c.preflight = task.NewPreflight(f, *choice.Target.Spec, apply.InstallerImage, apply)
+	}
+	return c
+}
+
 // Rollout is a fleet whose nodes have been classified.
 type Rollout struct {
-	*fleet.Fleet
+	classifier
+	nodes    []node
+	evidence revision.Evidence
+	// history includes what the nodes have shown in this pass.
 	history revision.History
-	// target is the revision that the nodes should have: the spec's, unless rollback is set.
-	target   revision.Revision
-	rollback *fleet.Rollback
-	update   *fleet.Notice
-
-	preflight, apply, remove *task.Task
-	prover                   *canary.Prover
-	nodes                    []node
-	evidence                 revision.Evidence
 }
 
 // Classify gives each node its state, and the action that it needs next.
-func Classify(f *fleet.Fleet) (*Rollout, *fleet.Notice) {
-	history, problem := revision.DaemonSetStore.Load(f)
-	if problem != nil {
-		return nil, problem
-	}
-	r := &Rollout{Fleet: f, prover: canary.NewProver(f), nodes: make([]node, len(f.Members))}
-	r.target, r.update = wantedRevision(f)
-	history = withWhatTheNodesRun(f, history, r.target.ID)
-	if good := history.LastGood(); good.ID != "" && !f.Deleting && history.MustUndo(f, r.target.ID) {
-		r.rollback, r.target = &fleet.Rollback{Failed: history.Find(r.target.ID).Status(), Restored: good.Name}, good
-	}
-	r.remove = task.New(f, result.Remove, nil)
-	r.apply = task.New(f, result.Apply, func(t *nodepod.Task) { t.Spec, t.Adopt = *r.target.Spec, f.Adopting })
-	r.preflight = task.NewPreflight(f, *r.target.Spec, "", r.apply)
+func Classify(f *fleet.Fleet, choice revision.Choice) *Rollout {
+	c := newClassifier(f, choice)
+	nodes := make([]node, len(f.Members))
 	for i := range f.Members {
-		if r.nodes[i] = r.classify(&f.Members[i]); r.nodes[i].wanted {
-			r.evidence.Add(&f.Members[i], r.nodes[i].sign, r.nodes[i].status.Condition)
-		}
+		nodes[i] = c.classify(&f.Members[i])
 	}
-	if r.history = history; !f.Deleting {
-		r.history = r.withPin(history.Begin(r.target, f.Now).Weigh(f, r.evidence))
+	if f.Deleting {
+		return &Rollout{classifier: c, nodes: nodes, history: choice.History}
 	}
-	return r, nil
+	evidence := revision.Gather(f, choice.Target, witnessesOf(choice.Target, nodes))
+	history := choice.History.Begin(choice.Target, f.Now)
+	history = history.Weigh(f, evidence)
+	history = c.withPin(history)
+	return &Rollout{classifier: c, nodes: nodes, evidence: evidence, history: history}
 }
 
-// withWhatTheNodesRun finds a revision to roll back to if the history has none, as after an
-// upgrade of the operator or the loss of the record. Each task's ConfigMap holds its node spec.
-func withWhatTheNodesRun(f *fleet.Fleet, history revision.History, wanted string) revision.History {
-	if history.LastGood().ID != "" {
-		return history
-	}
-	for _, configMap := range fleet.Owned(f, f.ConfigMaps) {
-		spec, err := nodespec.Decode(nodepod.SpecIn(configMap))
-		if err != nil {
-			continue
-		}
-		found := revision.OfSpec(spec)
-		if found.ID != wanted && f.Any(func(m *fleet.Member) bool { return task.ProvesItsRevision(m.Report) && m.Report.Revision == found.Name }) {
-			history = history.WithFound(found)
+// witnessesOf returns the nodes that should have a revision.
+func witnessesOf(target revision.Revision, nodes []node) (witnesses []revision.Witness) {
+	for i := range nodes {
+		if n := &nodes[i]; n.target == target.ID {
+			witnesses = append(witnesses, revision.Witness{Member: n.member, Trial: n.trial, Latest: n.status.Report, Condition: n.status.Condition})
 		}
 	}
-	return history
+	return witnesses
 }
 
-// isUntestedUpdate reports whether the target replaces something that works, and no node has proved it.
+// target is the fleet's revision, with its latest outcome and pin.
+func (r *Rollout) target() revision.Revision { return r.history.Find(r.choice.Target.ID) }
+
+// isUntestedUpdate reports whether the target replaces something that works, and has yet to be proved.
 func (r *Rollout) isUntestedUpdate() bool {
-	return r.history.Find(r.target.ID).IsUntested() && (r.history.LastGood().ID != "" || r.Any(func(m *fleet.Member) bool {
-		return m.Report != nil && m.Report.Revision != r.target.Name && m.HasClassLabel()
-	}))
+	target := r.target()
+	servesAnother := func(m *fleet.Member) bool {
+		return m.Report != nil && m.Report.Revision != target.Name && m.HasClassLabel()
+	}
+	replacesAnother := r.history.LastGood().ID != "" || r.Any(servesAnother)
+	return !r.Deleting && target.IsUntested() && replacesAnother
 }
 
 // Demand asks the gate for each run of the installer that would be a new one.
 func (r *Rollout) Demand() wave.Demand {
-	demand, untested := wave.Demand{Limit: r.WaveSize(1)}, r.isUntestedUpdate()
-	if untested {
+	demand, isUntested := wave.Demand{Limit: r.WaveSize(1)}, r.isUntestedUpdate()
+	if isUntested {
 		demand.Trying = r.evidence.Trying
 	}
-	demand.Halt(r.apply.ID, r.history.LostNode(r.Fleet))
+	demand.Halt(r.choice.Target.ID, r.history.LostNode(r.Fleet))
 	for i := range r.nodes {
 		n := &r.nodes[i]
-		demand.Count(n.member.Name, n.status.Condition, n.failedTask)
-		request := wave.Request{Subject: n.member.Name, Rank: n.rank, HasPlace: n.status.State.TakesPlaceInWave()}
-		switch n.action {
-		case none:
-			continue
-		case start:
-			request.Change = n.next.ID
-			request.Untested = untested && n.next == r.apply && n.sign == revision.NoSign
-		case closeToPods:
-			request.Unpaced = true
+		demand.Count(n.member.Name, n.status.Condition, n.failedChange)
+		// A node with pods in the way cannot try the revision, so it has no reason to close before that is proved.
+		if n.action != none && (n.action != stopNewPods || !isUntested) {
+			demand.Ask(r.request(n, isUntested))
 		}
-		demand.Ask(request)
 	}
 	return demand
 }
 
+var ranks = map[revision.Priority]wave.Rank{revision.MostTelling: wave.Early, revision.NothingNew: wave.Late}
+
+func (r *Rollout) request(n *node, isUntested bool) wave.Request {
+	request := wave.Request{Subject: n.member.Name, Rank: n.rank, HasPlace: n.status.State.TakesPlaceInWave()}
+	switch n.action {
+	case start, closeDropped:
+		request.Change = n.change()
+		request.Untested = isUntested && n.target != "" && !n.trial.Reached
+	case stopNewPods:
+		request.Change, request.Unpaced = n.change(), true
+	case closeToPods:
+		request.Unpaced = true
+	}
+	if request.Untested && request.Rank == wave.Normal {
+		request.Rank = ranks[r.evidence.PriorityOf(n.member.Name)]
+	}
+	return request
+}
+
 // Act returns the writes that carry out the gate's decision.
 func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
-	p := fleet.Proposal{
-		Revision: r.target.Name, History: r.history.Status(), Rollback: r.rollback, LostNode: r.history.LostNode(r.Fleet),
-		Untested: r.isUntestedUpdate(), PayloadPin: r.pin(), Warnings: r.pinWarnings(), Nodes: make([]fleet.Status, 0, len(r.nodes)),
-		Update: r.update, WithholdsDefaults: r.update != nil,
-	}
+	p := r.summary()
 	needsPreflight := false
 	for _, n := range r.nodes {
 		n = r.decided(n, decision)
@@ -123,24 +134,50 @@ func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 		}
 		p.AddNode(n.status, n.marks.Patch(r.Fleet, n.member, &n.status))
 		p.Canaries = append(p.Canaries, n.canaries...)
-		p.NeedsClassPods, needsPreflight = p.NeedsClassPods || n.losesHandlers, needsPreflight || n.needsPreflightPod
+		p.NeedsClassPods = p.NeedsClassPods || n.losesHandlers
+		needsPreflight = needsPreflight || n.needsPreflightPod
 	}
 
 	keep := task.InUse(r.Fleet, p.Patches)
-	keep[r.preflight.DaemonSetName] = needsPreflight
-	tasks := []*task.Task{r.remove}
+	tasks := append([]*task.Task{r.remove}, r.applies.all...)
 	if !r.Deleting {
-		tasks = append(tasks, r.apply, r.preflight)
+		keep[r.preflight.DaemonSetName] = needsPreflight
+		tasks = append(tasks, r.preflight)
+		for _, t := range r.targetsTasks() {
+			t.Pin = r.target().PinnedPayload
+		}
 	}
 	// A failure must outlive the last node that had it.
-	failed := p.LostNode != "" || slices.ContainsFunc(p.History, func(r v1beta1.RevisionStatus) bool { return r.Failure != nil })
-	if (failed && !r.Deleting) || r.Any(func(m *fleet.Member) bool { return m.Owned }) {
+	hasFailed := p.LostNode != "" || slices.ContainsFunc(p.History, func(r v1beta1.RevisionStatus) bool { return r.Failure != nil })
+	if (hasFailed && !r.Deleting) || r.Any(func(m *fleet.Member) bool { return m.Owned }) {
 		keep[revision.DaemonSetStore.Name(r.Fleet)] = true
 		if !r.Deleting {
 			p.Steps = append(p.Steps, revision.DaemonSetStore.Save(r.Fleet, r.history)...)
 		}
 	}
-	guards, steps := task.Workloads(r.Fleet, keep, p.PayloadPin, tasks...)
+	guards, steps := task.Workloads(r.Fleet, keep, tasks...)
 	p.Guards, p.Steps = guards, slices.Concat(p.Steps, steps, r.replaceStuckPods())
+	return p
+}
+
+// summary is the part of the proposal that tells of the revisions.
+func (r *Rollout) summary() fleet.Proposal {
+	p := fleet.Proposal{
+		Revision: r.choice.Target.Name, History: r.history.Status(r.Fleet), LostNode: r.history.LostNode(r.Fleet),
+		Hold: r.evidence.Hold, Untested: r.isUntestedUpdate(), Nodes: make([]fleet.Status, 0, len(r.nodes)),
+	}
+	if !r.Deleting {
+		p.PayloadPin, p.Warnings = r.target().Pin(), r.pinWarnings()
+	}
+	if update := r.choice.Update; update != nil {
+		p.Update = update.Notice(r.Fleet, "may restart each node's container runtime")
+	}
+	if r.choice.IsRollback() {
+		restored := r.choice.Target
+		if m := r.Member(r.choice.Failed.Failure.Node); m != nil {
+			restored = r.choice.TargetOf(m)
+		}
+		p.Rollback = r.choice.Rollback(restored.Name)
+	}
 	return p
 }

@@ -13,96 +13,123 @@ import (
 // spared is what a failed preflight keeps from happening.
 const spared = "No runtime is restarted for this change"
 
-func (r *Rollout) classifySelected(m *fleet.Member) node {
-	run := task.Latest(r.Fleet, m)
+func (c classifier) classifySelected(m *fleet.Member) node {
+	target := c.choice.TargetOf(m)
+	apply := c.applies.forNode(m, target)
+	run := task.Latest(c.Fleet, m)
 	if run.Removes() {
 		// It was selected again in mid-removal, so no report says what is on it.
 		run.Report, run.Failure = nil, run.Trouble
 	}
-	offer := run.Offer(r.prover, m, slices.DeleteFunc(run.ReadyClasses(r.Fleet, m), r.isDropped))
+	offer := run.Offer(c.canaries, m, slices.DeleteFunc(run.ReadyClasses(c.Fleet, m), target.Lacks))
 	// The report is from before the running task, and an earlier task may have been cut off half way.
 	offer = offer.Withholding(m, func(string) bool { return m.Online && run.IsUnderWay() }, func() fleet.Condition { return task.Installing })
 	n := newNode(m, run)
-	n.wanted, n.marks.Features = true, true
-	n.status.Report, n.status.Classes, n.canaries = offer.Report, offer.Classes, offer.Canaries
+	n.target, n.marks.Features, n.dropped = target.ID, true, run.DroppedClasses(m, target)
+	n.status.Report, n.status.Classes, n.canaries = offer.Report, slices.Concat(offer.Classes, n.dropped), offer.Canaries
 
-	installed := run.HasInstalled(r.target.Name)
 	switch {
-	case installed:
-		return r.classifyInstalled(n, run, offer)
+	case run.HasInstalled(target.Name):
+		return c.classifyInstalled(n, run, offer, apply)
 	case m.Abandoned:
 		return n
-	case run.Task == r.apply.ID:
-		if n = r.follow(n, run, task.Installing); run.NeedsRepair {
+	case run.Task == apply.ID:
+		n = follow(c.Fleet, n, run, task.Installing)
+		if run.NeedsRepair {
 			n.action = rerun
 		}
 	default:
-		dropped := slices.DeleteFunc(run.Handlers(r.Fleet), func(handler string) bool { return !r.isDropped(handler) })
-		n.losesHandlers, n.needsPreflightPod = len(dropped) > 0, r.usesPreflight() && m.HasClassLabel()
-		n = r.moveOn(n, run, r.apply, r.obstacle(n, dropped))
-		// A retry gives the node that failed a new task. It is still the one that tries the revision.
-		if run.Report != nil && run.Report.Revision == r.target.Name && !concernsNodeAlone(run.Report) {
-			n.sign = revision.Trying
-		}
+		n = c.classifyOutdated(n, run, target, apply)
 	}
-	if n.status.State != fleet.Blocked || run.Task != r.apply.ID {
+	if n.status.State != fleet.Blocked || run.Task != apply.ID {
 		n.status.Disruption = fleet.Restart
 	}
 	n.status.Condition = n.status.Lasting(offer.Condition.Until)
 	return n
 }
 
-// classifyInstalled deals with a node whose installer has succeeded with the target revision.
-func (r *Rollout) classifyInstalled(n node, run task.Run, offer task.Offer) node {
+// classifyOutdated deals with a node that has yet to be given its target. In order, it passes preflight,
+// closes the classes that the target drops, waits until no pod uses them, and starts the installer.
+func (c classifier) classifyOutdated(n node, run task.Run, target revision.Revision, apply *task.Task) node {
 	m := n.member
-	n.status.Condition, n.sign = offer.Condition, offer.Sign
+	lost := slices.DeleteFunc(run.Handlers(c.Fleet), func(handler string) bool { return !target.Lacks(handler) })
+	hasClosed := len(n.dropped) == 0 && slices.ContainsFunc(lost, func(class string) bool {
+		return run.Report != nil && run.Report.Proofs.Of(class).Verdict.EarnsLabel()
+	})
+	n.losesHandlers = len(lost) > 0
+	n.needsPreflightPod = c.usesPreflight() && (m.HasClassLabel() || hasClosed)
+	if hasClosed {
+		n.rank = wave.First
+	}
+
+	var unchecked *fleet.Condition
+	if n.needsPreflightPod {
+		unchecked = c.preflight.Obstacle(c.Fleet, m, spared)
+	}
+	if unchecked != nil {
+		n = moveOn(n, run, apply, unchecked)
+	} else {
+		users := c.PodsInTheWay(m.Node, lost)
+		n = withDroppedClosedFirst(moveOn(n, run, apply, users), users)
+	}
+	// A retry gives the node that failed a new task. It is still the one that tries the revision.
+	if run.Report != nil && run.Report.Revision == target.Name && !concernsNodeAlone(run.Report) {
+		n.trial = revision.Trying
+	}
+	return n
+}
+
+// withDroppedClosedFirst takes the labels off in a pass of their own, so that the look for pods comes after the last could be scheduled.
+func withDroppedClosedFirst(n node, users *fleet.Condition) node {
+	switch {
+	case len(n.dropped) == 0:
+	case n.action == start:
+		n.action = closeDropped
+	case users.IfBlocked() != nil && n.member.Online:
+		n.action = stopNewPods
+	}
+	return n
+}
+
+// classifyInstalled deals with a node whose installer has succeeded with its target.
+func (c classifier) classifyInstalled(n node, run task.Run, offer task.Offer, apply *task.Task) node {
+	m := n.member
+	n.status.Condition, n.trial = offer.Condition, offer.Trial
 	switch {
 	case m.Abandoned && !n.status.IsInstalled():
 		n.status.State = fleet.Untouched
 		return n
-	case run.Task == r.apply.ID && run.Failure != nil:
+	case run.Task == apply.ID && run.Failure != nil:
 		// The installer that the node has moved to cannot run.
-		return r.follow(n, run, task.Installing)
-	case !m.Online && offer.Sign == revision.Trying:
-		return r.followOffline(n, run, offer.Condition)
+		return follow(c.Fleet, n, run, task.Installing)
+	case !m.Online && offer.Trial == revision.Trying:
+		return followOffline(c.Fleet, n, run, offer.Condition)
 	case !m.Online:
-	case run.Task != r.apply.ID:
+	case run.Task != apply.ID:
 		// It stays installed while it moves to a newer installer, or to a retry.
-		if n.action, n.next = start, r.apply; offer.Sign == revision.Broken {
-			n.status.Condition, n.sign, n.rank = fleet.Condition{State: fleet.Waiting}, revision.Trying, wave.First
+		n.action, n.next = start, apply
+		if offer.Trial.HasFailed() {
+			n.status.Condition, n.trial, n.rank = fleet.Condition{State: fleet.Waiting}, revision.Trying, wave.First
 		}
 	case run.NeedsCheck:
 		n.action, n.rank = rerun, wave.Last
 	}
-	if n.sign == revision.Broken && !run.Answered() {
+	if n.trial.HasFailed() && !run.Answered() {
 		// The failed canary is from before the retry.
-		n.status.Condition, n.sign = task.Installing, revision.Trying
+		n.status.Condition, n.trial = task.Installing, revision.Trying
 	}
-	n.failedTask = run.Task
+	if run.Task == apply.ID {
+		n.failedChange = n.change()
+	}
 	if m.Online {
 		n = holdingItsPlace(n, run)
 	}
 	return n
 }
 
-// isDropped reports whether the target revision lacks a class.
-func (r *Rollout) isDropped(class string) bool {
-	return !r.target.Spec.HasClass(class)
-}
-
 // usesPreflight is false for a rollback, which returns to what the nodes have had.
-func (r *Rollout) usesPreflight() bool {
-	return !r.Runtime.Spec.Rollout.SkipPreflight && r.rollback == nil
-}
-
-// obstacle returns nil if a node may be given the target revision, and otherwise why not.
-func (r *Rollout) obstacle(n node, dropped []string) *fleet.Condition {
-	if n.needsPreflightPod {
-		if obstacle := r.preflight.Obstacle(r.Fleet, n.member, spared); obstacle != nil {
-			return obstacle
-		}
-	}
-	return r.PodsInTheWay(n.member.Node, dropped)
+func (c classifier) usesPreflight() bool {
+	return !c.Runtime.Spec.Rollout.SkipPreflight && !c.choice.IsRollback()
 }
 
 // concernsNodeAlone is true of refusals that say nothing about other nodes and break nothing.

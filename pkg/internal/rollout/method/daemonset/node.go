@@ -1,7 +1,11 @@
 package daemonset
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
@@ -18,6 +22,10 @@ const (
 	start
 	// rerun replaces the pod of the task that the node has.
 	rerun
+	// closeDropped takes off the labels of the classes that an update drops, which is the first step of that update.
+	closeDropped
+	// stopNewPods does the same on a node that has to wait until their pods have gone.
+	stopNewPods
 	// closeToPods takes the class labels off, which is the first step of a removal.
 	closeToPods
 )
@@ -25,10 +33,12 @@ const (
 // node is one node's classification.
 type node struct {
 	member *fleet.Member
-	// wanted is true if the node is selected and can be served.
-	wanted   bool
+	// target is the ID of the revision that the node should have. It is empty unless the node is selected and can be served.
+	target string
+	// dropped are the classes that the node offers, and that its target lacks.
+	dropped  []string
 	status   fleet.Status
-	sign     revision.Sign
+	trial    revision.Trial
 	marks    task.Marks
 	canaries []nodepod.Canary
 
@@ -37,13 +47,16 @@ type node struct {
 	// next is the task to start, and pod is that of the task that the node has.
 	next *task.Task
 	pod  *fleet.Pod
-	// failedTask is the task whose wave the node halts, if its state is a failure.
-	failedTask string
+	// failedChange is the change whose wave the node halts, if its state is a failure.
+	failedChange string
 	// losesHandlers is true if the node's next task takes handlers away.
 	losesHandlers bool
 	// needsPreflightPod is true while the preflight DaemonSet must stay for this node's sake.
 	needsPreflightPod bool
 }
+
+// change names what is rolled out to the node: its target, or the removal.
+func (n *node) change() string { return cmp.Or(n.target, string(result.Remove)) }
 
 func newNode(m *fleet.Member, run task.Run) node {
 	n := node{member: m, status: fleet.Status{Name: m.Name, Report: run.Report}, pod: run.Pod}
@@ -56,18 +69,19 @@ func newNode(m *fleet.Member, run task.Run) node {
 	return n
 }
 
-func (r *Rollout) classify(m *fleet.Member) node {
+func (c classifier) classify(m *fleet.Member) node {
 	var blocked *fleet.Notice
-	if m.Selected && !r.Deleting {
-		if blocked = r.Ineligible(m); blocked == nil && !m.Owned {
-			blocked = r.UntoleratedTaint(m.Node)
+	if m.Selected && !c.Deleting {
+		blocked = c.Ineligible(m)
+		if blocked == nil && !m.Owned {
+			blocked = c.UntoleratedTaint(m.Node)
 		}
 		if blocked == nil {
-			return r.classifySelected(m)
+			return c.classifySelected(m)
 		}
 	}
 	if m.Owned {
-		return r.classifyLeaving(m)
+		return c.classifyLeaving(m)
 	}
 	n := newNode(m, task.Run{})
 	if blocked != nil && !m.Abandoned {
@@ -77,47 +91,47 @@ func (r *Rollout) classify(m *fleet.Member) node {
 }
 
 // follow classifies a node that has the task that it should have, and has not succeeded at it yet.
-func (r *Rollout) follow(n node, run task.Run, working fleet.Condition) node {
-	n.failedTask, n.sign = run.Task, revision.Trying
+func follow(f *fleet.Fleet, n node, run task.Run, working fleet.Condition) node {
+	n.failedChange, n.trial = n.change(), revision.Trying
 	switch {
 	case run.Failure != nil && run.Answered() && concernsNodeAlone(run.Report):
-		n.status.Condition, n.sign = fleet.Blocked.With(*run.Failure), revision.NoSign
+		n.status.Condition, n.trial = fleet.Blocked.With(*run.Failure), revision.Trial{}
 	case run.Failure != nil && run.IsUnderWay():
 		n.status.Condition = fleet.Recovering.With(*run.Failure)
 	case run.Failure != nil:
 		n.status.Condition = fleet.Failed.With(*run.Failure).Lasting(run.Until)
 	case !n.member.Online:
-		return r.followOffline(n, run, working)
+		return followOffline(f, n, run, working)
 	case run.Outcome.Result != nil:
 		n.status.Condition = fleet.Working.Because(v1beta1.ReasonVerifying, "waiting for the kubelet to list the new handlers").Lasting(run.Until)
 	default:
 		n.status.Condition = working
 	}
 	if run.BlamesRevision() {
-		n.sign = revision.Broken
+		n.trial = revision.Concluded(result.Disproved)
 	}
 	return n
 }
 
 // followOffline deals with a node that is not Ready in the middle of a change.
-func (r *Rollout) followOffline(n node, run task.Run, working fleet.Condition) node {
+func followOffline(f *fleet.Fleet, n node, run task.Run, working fleet.Condition) node {
 	if !run.Outcome.Started && !run.Answered() {
 		// Its task is taken back, or it would start out of turn when it returns.
 		n.status.Condition, n.marks.Task = fleet.Stranded.With(fleet.NotReady), ""
 		return n
 	}
 	// We may be the cause, so no other node takes its place.
-	lost, deadline := r.OfflineFor(n.member.Node, task.KubeletGrace)
+	lost, deadline := f.OfflineFor(n.member.Node, task.KubeletGrace)
 	if lost {
-		n.status.Condition, n.sign = fleet.Recovering.Because(v1beta1.ReasonNodeOffline, "not Ready since the installer started"), revision.Broken
+		n.status.Condition, n.trial = fleet.Recovering.Because(v1beta1.ReasonNodeOffline, "not Ready since the installer started"), revision.Concluded(result.Disproved)
 	} else {
-		n.status.Condition, n.sign = fleet.Working.Because(working.Reason, "not Ready while the installer runs").Lasting(deadline), revision.Down
+		n.status.Condition, n.trial = fleet.Working.Because(working.Reason, "not Ready while the installer runs").Lasting(deadline), revision.Down
 	}
 	return n
 }
 
 // moveOn classifies a node that needs another task than the one that it has. obstacle may be nil.
-func (r *Rollout) moveOn(n node, run task.Run, next *task.Task, obstacle *fleet.Condition) node {
+func moveOn(n node, run task.Run, next *task.Task, obstacle *fleet.Condition) node {
 	switch {
 	case !n.member.Online:
 		n.status.Condition = fleet.Offline.With(fleet.NotReady)
@@ -149,14 +163,19 @@ func holdingItsPlace(n node, run task.Run) node {
 }
 
 // decided returns the node as it is once its action has started, or been put off.
-func (r *Rollout) decided(n node, decision wave.Decision) node {
-	if n.action == none {
+func (c classifier) decided(n node, decision wave.Decision) node {
+	if why := decision.Holds(n.member.Name); why != nil {
+		return c.putOff(n, *why)
+	}
+	if !decision.Admits(n.member.Name) {
 		return n
 	}
-	if why := decision.Holds(n.member.Name); why != nil {
-		return r.putOff(n, *why)
+	if n.action == closeDropped {
+		n.status.Notice = fleet.ClosingDropped.Notice
 	}
 	switch {
+	case n.action == closeDropped, n.action == stopNewPods:
+		n.status.Classes = slices.DeleteFunc(slices.Clone(n.status.Classes), func(class string) bool { return slices.Contains(n.dropped, class) })
 	case n.action == closeToPods:
 		n.status.Classes, n.marks.Features = nil, false
 	case n.action != start:
@@ -173,15 +192,16 @@ func (r *Rollout) decided(n node, decision wave.Decision) node {
 	return n
 }
 
-func (r *Rollout) putOff(n node, why fleet.Notice) node {
+func (c classifier) putOff(n node, why fleet.Notice) node {
 	if n.status.State == fleet.Waiting || n.status.State == fleet.Working {
 		n.status.Notice = why
 	}
 	// A node that must wait long checks the spec and pulls its images meanwhile.
-	waitsLong := why.Reason == v1beta1.ReasonWaitingForWindow || r.Suspended()
-	if waitsLong && n.next == r.apply && n.status.State == fleet.Waiting && r.usesPreflight() {
+	waitsLong := why.Reason == v1beta1.ReasonWaitingForWindow || c.Suspended()
+	awaitsItsTarget := n.target != "" && n.next != nil && n.status.State == fleet.Waiting
+	if waitsLong && awaitsItsTarget && c.usesPreflight() {
 		n.needsPreflightPod = true
-		if obstacle := r.preflight.Obstacle(r.Fleet, n.member, spared); obstacle != nil {
+		if obstacle := c.preflight.Obstacle(c.Fleet, n.member, spared); obstacle != nil {
 			n.status.Condition = *obstacle
 		}
 	}

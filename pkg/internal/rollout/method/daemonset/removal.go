@@ -6,27 +6,28 @@ import (
 )
 
 // classifyLeaving follows the order of a removal: wait out the delay, take the labels off, wait for the pods, and run the installer.
-func (r *Rollout) classifyLeaving(m *fleet.Member) node {
-	run := task.Stored(r.Fleet, m)
+func (c classifier) classifyLeaving(m *fleet.Member) node {
+	run := task.Stored(c.Fleet, m)
 	neverTouched := run.Report == nil && run.Outcome.InstallerMissing
 	if m.Abandoned || neverTouched || run.HasCleaned() {
 		return node{member: m, marks: task.Marks{Claim: task.Release}}
 	}
 	if run.Removes() {
-		run = task.Latest(r.Fleet, m)
+		run = task.Latest(c.Fleet, m)
 	}
 	n := newNode(m, run)
 	n.status.Leaving, n.status.Disruption, n.losesHandlers, n.marks.Unselected = true, fleet.Restart, true, true
-	if run.Task == r.remove.ID {
-		if n = r.follow(n, run, task.Removing); n.status.State == fleet.Blocked {
+	if run.Task == c.remove.ID {
+		n = follow(c.Fleet, n, run, task.Removing)
+		if n.status.State == fleet.Blocked {
 			n.status.Disruption = fleet.NoDisruption
 		}
 		return n
 	}
-	users := r.PodsInTheWay(m.Node, run.Handlers(r.Fleet))
-	delay := r.RemovalDelay(m)
+	users := c.PodsInTheWay(m.Node, run.Handlers(c.Fleet))
+	delay := c.RemovalDelay(m)
 	if run.Removes() || (delay == nil && !m.HasClassLabel()) {
-		return r.moveOn(n, run, r.remove, users)
+		return moveOn(n, run, c.remove, users)
 	}
 
 	// Nothing has been taken away yet.

@@ -17,9 +17,14 @@ import (
 
 // Act returns the writes that carry out the gate's decision.
 func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
-	p := fleet.Proposal{Revision: r.wanted.Name, Update: r.update, Outlook: r.outlook(), Nodes: make([]fleet.Status, 0, len(r.nodes))}
+	p := fleet.Proposal{Revision: r.wanted.Name, PayloadPin: r.wanted.Pin(), Outlook: r.outlook(), Nodes: make([]fleet.Status, 0, len(r.nodes))}
 	p.Rollback, p.LostNode, p.SharedPools = r.rollback, r.history.LostNode(r.Fleet), r.sharedPoolsToRoll()
-	p.WithholdsDefaults = r.update != nil && r.lacksOnlyDefaults()
+	if r.update != nil {
+		p.Update = r.update.Notice(r.Fleet, r.costOf(r.update.To))
+	}
+	if r.wanted.ID == r.published.ID {
+		p.Hold = r.evidence.Hold
+	}
 	p.PausedPools, p.Untested = r.pausedPools(), r.history.Find(r.wanted.ID).IsUntested()
 	p.StuckPools, p.Until = r.stuck, r.stuckUntil
 	p.Steps = r.policy.steps(r.Fleet)
@@ -30,7 +35,7 @@ func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 	for i := range nodes {
 		nodes[i] = r.nodes[i].decided(decision)
 		n := &nodes[i]
-		if n.status.HasFailed() && n.sign != revision.NoSign {
+		if n.status.HasFailed() && n.trial.Reached {
 			if advice := r.pauseAdvice(n); advice != "" {
 				n.status.Message = strings.TrimSuffix(n.status.Message, ".") + ". Meanwhile " + advice
 			}
@@ -51,12 +56,12 @@ func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 	if r.mayPublish || r.rollback != nil || r.hasLeftAnyTrace(nodes) {
 		keep[revision.MachineConfigStore.Name(r.Fleet)] = true
 		guards, steps, history := r.objectSteps(nodes, decision)
-		p.Guards, p.Steps, p.History = guards, slices.Concat(steps, p.Steps), history.Status()
+		p.Guards, p.Steps, p.History = guards, slices.Concat(steps, p.Steps), history.Status(r.Fleet)
 		if r.Deleting {
 			p.Waiting, p.Problem = r.awaitLastRenders()
 		}
 	}
-	guards, steps := task.Workloads(r.Fleet, keep, nil, r.verify, r.remove, r.preflight, r.pull)
+	guards, steps := task.Workloads(r.Fleet, keep, r.verify, r.remove, r.preflight, r.pull)
 	p.Guards, p.Steps = append(p.Guards, guards...), append(p.Steps, steps...)
 	return p
 }
@@ -83,9 +88,9 @@ func (r *Rollout) pausedPools() map[string]fleet.Notice {
 
 // Protect returns the writes that keep the MCO from rebooting nodes while a problem stops the rollout.
 func Protect(f *fleet.Fleet) (guards, steps []fleet.Step) {
-	r, problem := readPublished(f)
-	if problem != nil {
-		r = &Rollout{Fleet: f, pools: placement.ReadPools(f.Pools, names.Pool(f.Runtime.Name))}
+	r := &Rollout{Fleet: f, pools: placement.ReadPools(f.Pools, names.Pool(f.Runtime.Name))}
+	if history, problem := revision.Load(f, Carrier{}); problem == nil {
+		r = readPublished(f, history)
 	}
 	// With no gate to admit them, no more nodes of our pool may start on what is published.
 	pace := r.restingPace(r.published)
@@ -137,7 +142,7 @@ func (r *Rollout) objectSteps(nodes []node, decision wave.Decision) (guards, ste
 func (r *Rollout) nextHistory(next publication) revision.History {
 	history := r.history
 	if next.sameAs(r.wanted) {
-		history = history.Begin(next.Revision, r.Now)
+		history = history.Begin(r.wanted.Revision, r.Now)
 		history.Roles, history.Basis, history.Published = next.roles, placement.Basis(r.Runtime), r.wanted.at
 	}
 	return history
@@ -198,7 +203,10 @@ func (r *Rollout) placementStatus(nodes []node) *v1beta1.Placement {
 }
 
 func (r *Rollout) warnings(nodes []node) (warnings []string) {
-	for _, warning := range resolve.TagWarnings(resolve.NodeImages(&r.Runtime.Spec)) {
+	isPinned := func(image resolve.Image) bool {
+		return r.wanted.PinnedPayload != "" && image.Reference == r.wanted.Payload
+	}
+	for _, warning := range resolve.TagWarnings(slices.DeleteFunc(resolve.NodeImages(&r.Runtime.Spec), isPinned)) {
 		warnings = append(warnings, warning.String())
 	}
 	if warnings = append(warnings, r.policy.warnings()...); slices.Contains(r.wanted.roles, r.pools.OwnName) {

@@ -1,15 +1,19 @@
 package machineconfig
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
-	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/wave"
 )
 
-// publishing is the gate's subject for writing the MachineConfigs. No node's name has a space.
-const publishing = "publish the MachineConfig"
+// The gate's subjects that concern whole pools. No node's name has a space.
+const (
+	publishing = "publish the MachineConfig"
+	// closing comes before publishing where the MCO will not drain the nodes, so that no new pod can take a handler that is about to go.
+	closing = "close the dropped classes"
+)
 
 // Demand asks the gate for each write that leads to reboots. We pace our own pool, and the MCO paces the others.
 func (r *Rollout) Demand() wave.Demand {
@@ -18,7 +22,9 @@ func (r *Rollout) Demand() wave.Demand {
 		demand.Trying = r.evidence.Trying
 	}
 	demand.Halt(r.published.ID, r.history.LostNode(r.Fleet))
-	if r.mayPublish {
+	if r.mustCloseFirst {
+		demand.Ask(wave.Request{Subject: closing, Unpaced: true})
+	} else if r.mayPublish {
 		demand.Ask(wave.Request{Subject: publishing, Unpaced: true, StopsHarm: r.rollback != nil || !r.publishingReboots()})
 	}
 	for i := range r.nodes {
@@ -26,7 +32,7 @@ func (r *Rollout) Demand() wave.Demand {
 		if n.HasOwnLabel && n.progress.State.TakesPlaceInWave() {
 			demand.Running = append(demand.Running, n.Name)
 		}
-		if n.progress.HasFailed() && n.sign != revision.NoSign {
+		if n.progress.HasFailed() && n.trial.Reached {
 			demand.Halt(r.published.ID, n.Name)
 		}
 		request := wave.Request{Subject: n.Name, Change: r.published.ID, Untested: untested}
@@ -57,6 +63,9 @@ func (r *Rollout) publishingReboots() bool {
 
 // decided returns the node as it is once its action has started, or been put off.
 func (n node) decided(decision wave.Decision) node {
+	if decision.Admits(closing) {
+		n.status.Classes = slices.DeleteFunc(slices.Clone(n.status.Classes), func(class string) bool { return slices.Contains(n.dropped, class) })
+	}
 	why := decision.Holds(n.Name)
 	if why == nil && n.action == closeToPods {
 		n.status.Classes, n.marks.Features = nil, false
@@ -70,7 +79,7 @@ func (n node) decided(decision wave.Decision) node {
 		n.needsOldConfig, n.action = n.needsOldConfig || n.action == loseConfig, none
 	}
 	if n.awaitsPublication {
-		why = decision.Holds(publishing)
+		why = cmp.Or(decision.Holds(closing), decision.Holds(publishing))
 	} else if n.status.Notice != n.progress.Notice {
 		// The status tells of a later change than the one that was put off.
 		return n

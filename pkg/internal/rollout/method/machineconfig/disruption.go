@@ -55,6 +55,9 @@ func (r *Rollout) moveRebootCause(n *node) string {
 // costOf words what going from the published MachineConfig to another does.
 func (r *Rollout) costOf(next revision.Revision) string {
 	const reboots = "reboots each node once"
+	if next.ID == r.published.ID {
+		return "changes no node"
+	}
 	if !r.policy.restarts() {
 		return reboots
 	}

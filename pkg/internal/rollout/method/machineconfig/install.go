@@ -17,12 +17,17 @@ import (
 func (r *Rollout) classifySelected(n node) node {
 	run := r.verification(&n)
 	var ready []string
-	if n.marks.Features = n.isDescribedBy(run); n.marks.Features {
-		ready = run.ReadyClasses(r.Fleet, n.Member)
+	n.marks.Features = n.isDescribedBy(run)
+	if n.marks.Features {
+		ready = slices.DeleteFunc(run.ReadyClasses(r.Fleet, n.Member), r.wanted.Lacks)
+	}
+	// A rollback waits for no pod, so it closes the failed revision's own classes at once.
+	if n.marks.Features && r.rollback == nil {
+		n.dropped = run.DroppedClasses(n.Member, r.wanted.Revision)
 	}
 	role := r.place.RoleFor(n.Node, r.published.roles)
 	offer := r.offer(&n, run, ready, role)
-	n.status.Report, n.status.Classes, n.canaries, n.marks.Task = offer.Report, offer.Classes, offer.Canaries, run.Task
+	n.status.Report, n.status.Classes, n.canaries, n.marks.Task = offer.Report, slices.Concat(offer.Classes, n.dropped), offer.Canaries, run.Task
 	// A node is verified for what it has, even while a later change is held back.
 	if n.isVerifiable() {
 		n.marks.Claim, n.marks.Task = task.Own, r.verify.ID
@@ -45,13 +50,10 @@ func (r *Rollout) classifySelected(n node) node {
 
 // offer leaves out the classes that the node has now, and is on its way to losing.
 func (r *Rollout) offer(n *node, run task.Run, ready []string, role string) task.Offer {
-	offer := run.Offer(r.prover, n.Member, ready)
-	if r.rollback != nil {
-		offer.Classes = slices.DeleteFunc(offer.Classes, func(class string) bool { return !r.wanted.spec().HasClass(class) })
-	}
-	if offer.Sign == revision.Proven && r.wanted.ID != r.published.ID && !task.ProvesItsRevision(offer.Report) {
+	offer := run.Offer(r.canaries, n.Member, ready)
+	if offer.Trial.Verdict == result.Proved && r.wanted.ID != r.published.ID && !offer.Report.ProvesItsRevision() {
 		// A later edit has dropped a class before its canary ran, and that proves nothing.
-		offer.Sign = revision.Trying
+		offer.Trial = revision.Trying
 	}
 	mayLose := func(class string) bool {
 		keeps := func(next machineconfig.Content) bool {
@@ -67,20 +69,20 @@ func (n *node) isVerifiable() bool { return n.current.hasPublished && n.MCO.IsId
 // classifyProgress says how far a node has come with what is published.
 func (r *Rollout) classifyProgress(n node, run task.Run, offer task.Offer) node {
 	// A failed canary from before a retry does not count.
-	outdatedFailure := offer.Sign == revision.Broken && (run.Task != r.verify.ID || !run.Answered())
+	outdatedFailure := offer.Trial.HasFailed() && (run.Task != r.verify.ID || !run.Answered())
 	installed := n.current.hasPublished && n.desired.hasPublished && run.HasInstalled(r.published.Name) && !outdatedFailure
 	if n.desired.hasPublished {
-		n.sign = revision.Trying
+		n.trial = revision.Trying
 	}
 	switch {
 	case run.Failure != nil && run.Task == r.verify.ID:
 		if n.progress = fleet.Failed.With(*run.Failure).Lasting(run.Until); run.BlamesRevision() {
-			n.sign = revision.Broken
+			n.trial = revision.Concluded(result.Disproved)
 		} else if n.needsPull = run.BootCouldNotPull() && !n.Abandoned; n.needsPull {
 			n.progress = r.awaitPull(&n, n.progress)
 		}
-	case installed && (n.Online || offer.Sign != revision.Trying):
-		n.progress, n.sign = offer.Condition, offer.Sign
+	case installed && (n.Online || offer.Trial != revision.Trying):
+		n.progress, n.trial = offer.Condition, offer.Trial
 	case n.isVerifiable():
 		n.progress = fleet.Working.Because(v1beta1.ReasonVerifying, "asking the runtime for its handlers").Lasting(run.Until)
 	default:
@@ -99,12 +101,12 @@ func (r *Rollout) classifyReboot(n node) node {
 	wentDown := n.desired.hasPublished && !n.Online && (n.MCO.State == "Working" || n.current.hasPublished)
 	switch {
 	case wentDown && n.progress.State == fleet.Offline && n.MCO.State == "Working":
-		n.progress, n.sign = fleet.Recovering.Because(v1beta1.ReasonNodeOffline, "not Ready since the MCO rebooted it"), revision.Broken
+		n.progress, n.trial = fleet.Recovering.Because(v1beta1.ReasonNodeOffline, "not Ready since the MCO rebooted it"), revision.Concluded(result.Disproved)
 	case wentDown:
 		// Every reboot takes a node down. That is worth a write only if the revision is in doubt, or the node is slow to return.
 		slow, deadline := r.OfflineFor(n.Node.Node, slowReboot)
 		if n.progress = n.progress.Lasting(deadline); slow || r.history.Find(r.published.ID).IsUntested() {
-			n.sign = revision.Down
+			n.trial = revision.Down
 		}
 	case n.awaitsTurn() && n.isAvailable() && n.action == none && r.target(pool).hasPublished && !r.isPausedByOthers():
 		n.action = takeTurn

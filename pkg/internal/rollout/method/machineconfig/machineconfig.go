@@ -35,7 +35,9 @@ type Rollout struct {
 	// rollback is set if wanted replaces what the spec asks for, because that has failed.
 	rollback *fleet.Rollback
 	// update is set if wanted leaves out what a newer operator would write.
-	update *fleet.Notice
+	update *revision.Update
+	// mustCloseFirst is true if classes have to close on the nodes before wanted can be published.
+	mustCloseFirst bool
 	// mayPublish is true if wanted differs from published, and no node stands in its way.
 	mayPublish bool
 	// heldUp is the condition of a node that waits for others before wanted can be published.
@@ -50,27 +52,29 @@ type Rollout struct {
 
 	preflight, verify, remove, pull *task.Task
 	renders                         map[string]render
-	prover                          *canary.Prover
+	canaries                        *canary.Canaries
 	nodes                           []node
 	evidence                        revision.Evidence
 }
 
 // Classify gives each node its state, and the action that it needs next.
-func Classify(f *fleet.Fleet) (*Rollout, *fleet.Notice) {
-	r, problem := readPublished(f)
-	if problem != nil {
+func Classify(f *fleet.Fleet, choice revision.Choice) (*Rollout, *fleet.Notice) {
+	r := readPublished(f, choice.History)
+	if problem := cmp.Or(r.placementProblem(), r.policy.problem(f, r.published)); problem != nil {
 		return nil, problem
 	}
-	if problem := cmp.Or(r.placementProblem(), r.policy.problem()); problem != nil {
-		return nil, problem
-	}
-	if r.wanted, r.update, problem = r.wantedPublication(); problem != nil {
-		return nil, problem
-	}
-	if r.wanted, r.rollback = r.withRollback(); r.isWithdrawn() {
+	r.wanted, r.rollback = r.wantedPublication(choice)
+	r.update = choice.Update
+	if r.isWithdrawn() {
 		r.place = withNoNodeWanted(r.place)
 	}
-	r.wanted.at, r.policy = r.publicationTime(), r.decidePolicy()
+	r.preflight = task.NewPreflight(f, r.wanted.spec(), r.wanted.InstallerImage, verifyTask(f, r.wanted))
+	var problem *fleet.Notice
+	if r.wanted, problem = withPin(f, r.history, r.wanted, r.preflight); problem != nil {
+		return nil, problem
+	}
+	r.preflight.Pin = r.wanted.PinnedPayload
+	r.wanted.at = r.publicationTime()
 	if len(r.wanted.roles) == 0 {
 		// Taking the last role away needs no preflight, and each node still holds on to what it needs.
 		r.published.roles, r.history.Roles = nil, nil
@@ -81,7 +85,7 @@ func Classify(f *fleet.Fleet) (*Rollout, *fleet.Notice) {
 		return slices.ContainsFunc(r.published.roles, func(role string) bool { return config.Name == names.MachineConfig(role) })
 	})
 	r.remove, r.verify, r.pull = task.New(f, result.Remove, nil), verifyTask(f, r.published), pullTask(f, r.published)
-	r.preflight, r.prover = task.NewPreflight(f, r.wanted.spec(), r.wanted.InstallerImage, verifyTask(f, r.wanted)), canary.NewProver(f)
+	r.canaries = canary.New(f, r.published.Outcome)
 
 	r.nodes = make([]node, len(f.Members))
 	for i := range r.nodes {
@@ -93,16 +97,29 @@ func Classify(f *fleet.Fleet) (*Rollout, *fleet.Notice) {
 	if r.mayPublish && !r.policy.isSettled() && r.rollback == nil {
 		r.mayPublish, r.heldUp = false, fleet.Waiting.Because(v1beta1.ReasonRendering, "waiting for the MCO to read the node disruption policy")
 	}
+	r.mustCloseFirst = r.mayPublish && r.rollback == nil && r.policy.restarts() && slices.ContainsFunc(r.nodes, r.offersDroppedClass)
 	r.stuck, r.stuckUntil = r.findStuckPools()
 	for i := range r.nodes {
 		r.nodes[i] = r.classify(r.nodes[i])
-		if n := &r.nodes[i]; n.Wanted || n.sign != revision.NoSign {
-			r.evidence.Add(n.Member, n.sign, n.progress)
-		}
 	}
 	r.nodes = r.withHoldersNamed(r.nodes)
+	r.evidence = revision.Gather(f, r.published.Revision, r.witnesses())
 	r.history = r.history.Weigh(f, r.evidence)
 	return r, nil
+}
+
+// witnesses are the nodes that have what is published, or are to have it.
+func (r *Rollout) witnesses() (witnesses []revision.Witness) {
+	for i := range r.nodes {
+		n := &r.nodes[i]
+		if !n.Wanted && !n.trial.Reached {
+			continue
+		}
+		// Once another revision is wanted, that one will stop the pool.
+		isUnpaced := !r.place.BelongsInOwnPool(n.Node, r.published.roles) && r.wanted.ID == r.published.ID
+		witnesses = append(witnesses, revision.Witness{Member: n.Member, Trial: n.trial, Latest: n.status.Report, Condition: n.progress, IsUnpaced: isUnpaced})
+	}
+	return witnesses
 }
 
 func verifyTask(f *fleet.Fleet, p publication) *task.Task {

@@ -67,13 +67,15 @@ type node struct {
 	current, desired render
 
 	status fleet.Status
-	// progress is how far the node has come with what is published, and sign is what that says of the
+	// progress is how far the node has come with what is published, and trial is what that says of the
 	// revision. The status shows the same, unless a later change waits for its preflight.
 	progress fleet.Condition
-	sign     revision.Sign
+	trial    revision.Trial
 	canaries []nodepod.Canary
-	marks    task.Marks
-	action   action
+	// dropped are the classes that the node offers, and that the wanted publication lacks.
+	dropped []string
+	marks   task.Marks
+	action  action
 	// pod is the one that verifyAgain replaces.
 	pod *fleet.Pod
 	// awaitsPublication is true if nothing but the gate keeps the wanted publication from the node.

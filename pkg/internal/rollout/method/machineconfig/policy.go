@@ -14,43 +14,22 @@ type policy struct {
 	machineconfig.Policy
 	// asked is what the spec says, and wanted whether the entries should be there now.
 	asked, wanted bool
-	// endangered names the nodes that the entries would degrade.
-	endangered []string
 }
 
 func readPolicy(f *fleet.Fleet) policy {
-	asked := f.Runtime.Spec.OpenShift.UpdateStrategy == v1beta1.UpdateByRestart && !f.Deleting
-	return policy{Policy: machineconfig.ReadPolicy(f.MachineConfiguration, f.Owner), asked: asked}
-}
-
-// decidePolicy keeps the entries out while some node, of any CcRuntime, may go from one revision
-// that lacks the update unit to another. The MCO would fail to start that unit, and degrade the node.
-func (r *Rollout) decidePolicy() policy {
-	p := r.policy
-	if r.Deleting {
+	p := policy{Policy: machineconfig.ReadPolicy(f.MachineConfiguration, f.Owner)}
+	if f.Deleting {
 		// The entries go last, with the Leftovers.
 		p.wanted = p.Managed && p.Listed
+	} else if f.Runtime.Spec.OpenShift.UpdateStrategy == v1beta1.UpdateByRestart {
+		p.asked, p.wanted = true, true
 	}
-	if !p.asked {
-		return p
-	}
-	for i := range r.place.Nodes {
-		n := &r.place.Nodes[i]
-		current := r.Rendered[n.MCO.Current]
-		endangers := func(next machineconfig.Content) bool {
-			return next.LacksUpdateUnit() && next.Revision != current.Revision
-		}
-		if current.LacksUpdateUnit() && (endangers(r.Rendered[n.MCO.Desired]) || endangers(r.Rendered[n.Pool.Target()])) {
-			p.endangered = append(p.endangered, n.Name)
-		}
-	}
-	p.wanted = len(p.endangered) == 0 && !r.wanted.content.LacksUpdateUnit()
 	return p
 }
 
 // restarts reports whether a change that could do without a reboot will meet our entries.
 func (p policy) restarts() bool {
-	return (p.asked && len(p.endangered) == 0) || (p.Listed && (!p.Managed || p.Shared))
+	return p.asked || (p.Listed && (!p.Managed || p.Shared))
 }
 
 func (p policy) needsWrite() bool { return p.wanted != p.Managed || (p.wanted && !p.Listed) }
@@ -58,7 +37,7 @@ func (p policy) needsWrite() bool { return p.wanted != p.Managed || (p.wanted &&
 // isSettled reports whether the MCO would treat a change as the spec asks.
 func (p policy) isSettled() bool { return !p.needsWrite() && (p.InForce || !p.Supported) }
 
-func (p policy) problem() *fleet.Notice {
+func (p policy) problem(f *fleet.Fleet, published publication) *fleet.Notice {
 	switch {
 	case p.asked && !p.Supported:
 		return fleet.Noticef(v1beta1.ReasonMethodUnavailable,
@@ -67,6 +46,8 @@ func (p policy) problem() *fleet.Notice {
 		return fleet.Noticef(v1beta1.ReasonConflict,
 			"the node disruption policy already has other actions for %s. Nothing was changed; take them out with `oc edit machineconfiguration cluster`, or set spec.openshift.updateStrategy to Reboot",
 			phrase.Some(p.Clashes))
+	case p.asked:
+		return unfinishedRolloutOfA662d4f(f, published)
 	default:
 		return nil
 	}
@@ -82,9 +63,6 @@ func (p policy) steps(f *fleet.Fleet) []fleet.Step {
 }
 
 func (p policy) warnings() []string {
-	if len(p.endangered) > 0 {
-		return []string{"spec.openshift.updateStrategy RestartRuntime takes effect once " + phrase.Some(p.endangered) + " can finish a rollout that an earlier operator began"}
-	}
 	if p.asked || !p.restarts() {
 		return nil
 	}

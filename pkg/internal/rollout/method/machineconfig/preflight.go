@@ -84,7 +84,11 @@ func (r *Rollout) droppedHandlers(n *node) []string {
 	if r.wanted.ID == r.published.ID {
 		return nil
 	}
-	return slices.DeleteFunc(r.handlers(n), r.WantsClass)
+	return slices.DeleteFunc(r.handlers(n), func(handler string) bool { return !r.wanted.Lacks(handler) })
+}
+
+func (r *Rollout) offersDroppedClass(n node) bool {
+	return n.Wanted && len(task.Run{Report: n.Report}.DroppedClasses(n.Member, r.wanted.Revision)) > 0
 }
 
 // handlers are those that pods on the node may be using. Its MachineConfig names them even if its report is lost.

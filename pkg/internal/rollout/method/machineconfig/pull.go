@@ -17,10 +17,12 @@ const installAfterPull = 10 * time.Minute
 // pullTask is a preflight of what is published, for its pulls alone. The kubelet has credentials
 // that the boot unit lacks, and the two share their image storage.
 func pullTask(f *fleet.Fleet, p publication) *task.Task {
-	return task.New(f, result.Preflight, func(t *nodepod.Task) {
+	pull := task.New(f, result.Preflight, func(t *nodepod.Task) {
 		t.Spec, t.InstallerImage = p.spec(), cmp.Or(p.InstallerImage, t.InstallerImage)
 		t.Nodes = nodepod.Require(nodepod.LinuxNodes(), nodepod.In(v1beta1.LabelPull, f.Owner))
 	})
+	pull.Pin = p.PinnedPayload
+	return pull
 }
 
 // awaitPull is the condition of a node whose boot unit could not pull. That counts as a failure only once the kubelet has not helped.

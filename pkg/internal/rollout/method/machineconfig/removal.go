@@ -67,9 +67,9 @@ func (r *Rollout) classifyDeselected(n node, exposed, inServedPool bool) node {
 	if n.marks.Features = n.isDescribedBy(task.Run{Report: n.Report}); n.marks.Features {
 		n.status.Classes = n.ClassLabels()
 	}
-	if n.desired.hasPublished && !task.ProvesItsRevision(n.Report) {
+	if n.desired.hasPublished && !n.Report.ProvesItsRevision() {
 		// No canary runs here, but the node has the revision all the same.
-		n.sign = revision.Trying
+		n.trial = revision.Trying
 	}
 	return n
 }
