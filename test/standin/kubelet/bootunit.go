@@ -9,7 +9,7 @@ import (
 )
 
 func (m *Machine) writeFiles(files map[string][]byte) error {
-	m.with(func() { m.carried = files[NodeSpecPath] })
+	m.with(func() { m.carried, m.carriedPayload = files[NodeSpecPath], PayloadIn(files[ImagesPath]) })
 	return m.Host.WriteFiles(files)
 }
 
@@ -56,7 +56,8 @@ func (m *Machine) retryBootUnit(ctx context.Context) {
 
 func (m *Machine) installCarried(ctx context.Context) (installed bool, err error) {
 	call := Call{Action: Apply, NoRestart: true}
-	m.with(func() { call.Spec = m.carried })
+	var payload string
+	m.with(func() { call.Spec, payload = m.carried, m.carriedPayload })
 	spec := parseSpec(call.Spec)
 	if spec.revision == "" || spec.revision == m.Host.Revision() {
 		return true, nil
@@ -64,8 +65,8 @@ func (m *Machine) installCarried(ctx context.Context) (installed bool, err error
 	if err := m.begin(ctx, BootInstall); err != nil {
 		return false, err
 	}
-	if call.Image, err = m.pull(spec.PayloadImage, corev1.PullIfNotPresent); err != nil {
-		return false, m.Host.SetBootError(PullFailure(spec.PayloadImage, err.Error()))
+	if call.Image, err = m.pull(payload, corev1.PullIfNotPresent); err != nil {
+		return false, m.Host.SetBootError(PullFailure(payload, err.Error()))
 	}
 	if result, code := m.Host.RunInstaller(ctx, call); code != 0 {
 		return false, m.Host.SetBootError(InstallerFailure(result))

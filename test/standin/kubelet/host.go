@@ -5,10 +5,24 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 // NodeSpecPath is on exactly those nodes that have the product's MachineConfig.
 const NodeSpecPath = "/etc/ccruntime/nodespec.json"
+
+// ImagesPath lists the images that the boot unit pulls, one "KIND IMAGE" on each line.
+const ImagesPath = "/etc/ccruntime/images"
+
+// PayloadIn returns the payload that the file at ImagesPath names. It may be a digest where the node spec has a tag.
+func PayloadIn(images []byte) string {
+	for line := range strings.Lines(string(images)) {
+		if image, found := strings.CutPrefix(line, "payload "); found {
+			return strings.TrimSpace(image)
+		}
+	}
+	return ""
+}
 
 // Step is something that happens on a machine.
 type Step string
@@ -105,12 +119,16 @@ type ClassResult struct {
 
 // nodeSpec is what the stand-in reads of a node spec. It is zero for none.
 type nodeSpec struct {
-	PayloadImage string `json:"payloadImage"`
-	InitData     string `json:"initData,omitempty"`
-	Classes      []struct {
-		Name string `json:"name"`
-	} `json:"classes"`
-	revision string
+	PayloadImage string      `json:"payloadImage"`
+	InitData     string      `json:"initData,omitempty"`
+	Classes      []nodeClass `json:"classes"`
+	revision     string
+}
+
+type nodeClass struct {
+	Name string `json:"name"`
+	// Shim is empty if the class is named after its shim.
+	Shim string `json:"shim,omitempty"`
 }
 
 func parseSpec(encoded []byte) nodeSpec {

@@ -28,7 +28,11 @@ type Machine struct {
 	switched  metav1.Time
 	bootID    string
 	machineID string
-	carried   []byte
+	// carried is the MachineConfig's node spec, and carriedPayload the image that it has the boot unit pull.
+	carried        []byte
+	carriedPayload string
+	// sandboxes holds the handler with which each pod's sandbox was started.
+	sandboxes map[types.UID]string
 	// handlers are the runtime's as last seen, and foreign those that the installer did not add.
 	handlers, foreign []string
 	evidence          Evidence
@@ -44,7 +48,7 @@ func newMachine(fleet *Fleet, node Node) *Machine {
 	return &Machine{
 		Node: node, fleet: fleet, endBootRetries: func() {}, machineID: string(uuid.NewUUID()),
 		images: map[string]string{}, workers: map[types.UID]*podWorker{},
-		holds: map[Step]chan struct{}{},
+		holds: map[Step]chan struct{}{}, sandboxes: map[types.UID]string{},
 	}
 }
 
@@ -210,10 +214,16 @@ func (m *Machine) checkUnused(ctx context.Context, handler string) {
 		return world.Client.List(ctx, &pods, client.MatchingFields{"spec.nodeName": m.Name})
 	}))
 	for _, pod := range pods.Items {
-		if class := pod.Spec.RuntimeClassName; class != nil && *class == handler && pod.Status.Phase == corev1.PodRunning {
+		if m.handlerOf(pod.UID) == handler && pod.Status.Phase == corev1.PodRunning {
 			world.Violate(HandlerPulledOut, "%s on %s, under %s", handler, m.Name, pod.Name)
 		}
 	}
+}
+
+// handlerOf is the handler that a pod's sandbox was started with, whatever its RuntimeClass says now.
+func (m *Machine) handlerOf(pod types.UID) (handler string) {
+	m.with(func() { handler = m.sandboxes[pod] })
+	return handler
 }
 
 // pull returns an image's ID. Podman and the kubelet share the node's storage.
@@ -289,6 +299,7 @@ func (m *Machine) syncPods(ctx context.Context) error {
 		if !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.UID == uid }) {
 			worker.terminate()
 			delete(m.workers, uid)
+			delete(m.sandboxes, uid)
 		}
 	}
 	return nil

@@ -48,6 +48,12 @@ func (m *Model) Image() (image string) {
 	return image
 }
 
+// InitData is the text of the installed node spec's initdata, if it has any.
+func (m *Model) InitData() (text string) {
+	m.with(func() { text = m.installed.InitData })
+	return text
+}
+
 func (m *Model) with(work func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -79,7 +85,7 @@ func (m *Model) loadHandlers() {
 		named = m.carried.classNames()
 	}
 	m.offered = slices.DeleteFunc(slices.Clone(named), func(class string) bool {
-		return !slices.Contains(m.installed.classNames(), class) || !m.inPayload(class) ||
+		return !m.inPayload(m.installed, class) ||
 			m.payloads[m.installed.PayloadImage].lostClasses[class] != ""
 	})
 }
@@ -216,7 +222,7 @@ func (m *Model) judge(spec nodeSpec) []ClassResult {
 	for _, name := range spec.classNames() {
 		class := ClassResult{Name: name}
 		switch tee, _ := needs(name); {
-		case !m.inPayload(name):
+		case !m.inPayload(spec, name):
 			class.Reason, class.Message = "NotInPayload", "the payload has no "+name+" for "+m.node.Arch
 		case lost[name] != "":
 			class.Reason, class.Message = "NotInPayload", lost[name]
@@ -255,9 +261,21 @@ func needs(class string) (tee, arch string) {
 	return "", ""
 }
 
-func (m *Model) inPayload(class string) bool {
+// shims are those that releases of kata-deploy have had. Each may also have a twin whose name ends in -runtime-rs.
+var shims = strings.Fields(`clh clh-azure cloud-hypervisor dragonball fc openvmm-azure remote stratovirt
+	qemu qemu-cca qemu-coco-dev qemu-se qemu-sev qemu-snp qemu-tdx
+	qemu-nvidia-cpu qemu-nvidia-gpu qemu-nvidia-gpu-snp qemu-nvidia-gpu-tdx`)
+
+// inPayload reports whether a spec lists a class, and the payload has its shim for this machine.
+func (m *Model) inPayload(spec nodeSpec, class string) bool {
+	at := slices.Index(spec.classNames(), class)
+	if at < 0 {
+		return false
+	}
+	shim := cmp.Or(spec.Classes[at].Shim, strings.TrimPrefix(class, "kata-"))
 	_, arch := needs(class)
-	return arch == "" || arch == m.node.Arch
+	isForThisMachine := arch == "" || arch == m.node.Arch
+	return isForThisMachine && slices.Contains(shims, strings.TrimSuffix(shim, "-runtime-rs"))
 }
 
 func (m *Model) features() map[string]string {

@@ -8,11 +8,14 @@ import (
 // ShimFailure is the cause that the runtime gives when a broken shim starts no sandbox.
 const ShimFailure = "failed to launch qemu: exit status 1"
 
+// GuestFailure is the cause that the runtime gives when a guest is up, and starts no container.
+const GuestFailure = "[CDH] [ERROR]: Image Pull error"
+
 // payloadFaults says what is wrong with one payload image.
 type payloadFaults struct {
-	// brokenShims holds class names, or the empty name for all.
-	brokenShims []string
-	refusal     Result
+	// brokenShims and brokenGuests hold class names, or the empty name for all.
+	brokenShims, brokenGuests []string
+	refusal                   Result
 	// lostClasses holds the reason why each is unavailable.
 	lostClasses map[string]string
 }
@@ -43,9 +46,15 @@ func (m *Model) RejectChanges(runtimeError string) { m.with(func() { m.rejection
 func (m *Model) Heal() { m.with(func() { m.faults, m.rejection, m.payloads = nil, "", nil }) }
 
 // BreakShim makes a class start no sandbox while a payload image is installed, until Heal.
-// The installer notices nothing. The image is named as in the node spec, and an empty class means all.
+// The installer notices nothing. An empty class means all. The image is named as in the node
+// spec, or by digest if only one push of a tag is broken.
 func (m *Model) BreakShim(image, class string) {
 	m.spoil(image, func(faults *payloadFaults) { faults.brokenShims = append(faults.brokenShims, class) })
+}
+
+// BreakGuest is like BreakShim, but the sandbox comes up, and no container starts in it.
+func (m *Model) BreakGuest(image, class string) {
+	m.spoil(image, func(faults *payloadFaults) { faults.brokenGuests = append(faults.brokenGuests, class) })
 }
 
 // RejectPayload makes the install of a payload image fail, also at boot, until Heal.
@@ -79,10 +88,26 @@ func (m *Model) spoil(image string, edit func(*payloadFaults)) {
 // It is empty if the shim works.
 func (m *Model) ShimError(handler string) (message string) {
 	m.with(func() {
-		broken := m.payloads[m.installed.PayloadImage].brokenShims
-		if slices.Contains(broken, "") || slices.Contains(broken, handler) {
+		byName, byDigest := m.payloads[m.installed.PayloadImage], m.payloads[m.image]
+		if covers(byName.brokenShims, handler) || covers(byDigest.brokenShims, handler) {
 			message = fmt.Sprintf("CreateContainer failed: %s: unknown", ShimFailure)
 		}
 	})
 	return message
+}
+
+// GuestError returns the runtime's error for a new container in a sandbox of a handler.
+// It is empty if the guest works.
+func (m *Model) GuestError(handler string) (message string) {
+	m.with(func() {
+		byName, byDigest := m.payloads[m.installed.PayloadImage], m.payloads[m.image]
+		if covers(byName.brokenGuests, handler) || covers(byDigest.brokenGuests, handler) {
+			message = "CreateContainer failed: " + GuestFailure
+		}
+	})
+	return message
+}
+
+func covers(classes []string, class string) bool {
+	return slices.Contains(classes, "") || slices.Contains(classes, class)
 }

@@ -31,11 +31,8 @@ func SetWaiting(status *corev1.ContainerStatus, reason, message string) {
 	wait(status, reason, message)
 }
 
-// ReadNodeSpec returns an encoded node spec's revision and payload image. Both are empty for none.
-func ReadNodeSpec(encoded []byte) (revision, payloadImage string) {
-	spec := parseSpec(encoded)
-	return spec.revision, spec.PayloadImage
-}
+// RevisionOf returns an encoded node spec's revision. It is empty for none.
+func RevisionOf(nodeSpec []byte) string { return parseSpec(nodeSpec).revision }
 
 // Environment lets later variables win, as the kubelet does. One that comes from a field has that field's path as its value.
 func Environment(variables []corev1.EnvVar) map[string]string {

@@ -94,6 +94,7 @@ func (w *podWorker) trySandbox(ctx context.Context) error {
 		return errors.New("rpc error: code = Unknown desc = " + cause)
 	}
 	w.machine.noteTried(handler)
+	w.machine.with(func() { w.machine.sandboxes[w.pod.UID] = handler })
 	return nil
 }
 

@@ -96,29 +96,60 @@ func (n *oneNode) addClassLabel() {
 	n.must(n.Client.Patch(n.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.machine.Name}}, patch))
 }
 
-func TestAPodOfAClassNeedsAHandlerAndAShim(t *testing.T) {
+func startOneNode(t *testing.T) *oneNode {
 	ctx, n := t.Context(), &oneNode{T: t}
 	plane, err := controlplane.Start(ctx, controlplane.Options{})
 	n.must(err)
-	defer plane.Stop()
+	t.Cleanup(plane.Stop)
 	n.Cluster, err = cluster.Simulate(ctx, plane, cluster.Options{})
 	n.must(err)
-	defer n.StopStandIns()
-	n.must(n.Join(ctx, cluster.Node("only")))
+	t.Cleanup(n.StopStandIns)
+	n.must(n.Join(ctx, cluster.Node("only", "admitted=true")))
 	n.machine = n.Fleet.Machine("only")
 	n.must(n.Client.Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "default"}}))
 	n.must(n.Client.Create(ctx, &nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: class}, Handler: class}))
+	return n
+}
 
+func (n *oneNode) installByHand() {
+	n.Helper()
+	spec := []byte(`{"payloadImage":"` + payloadImage + `","classes":[{"name":"` + class + `"}]}`)
+	if output, code := n.machine.Model().RunInstaller(n.Context(), kubelet.Call{Action: kubelet.Apply, Spec: spec}); code != 0 {
+		n.Fatalf("the install failed: %s", output)
+	}
+}
+
+func TestAPodKeepsTheHandlerOfItsSandbox(t *testing.T) {
+	ctx, n := t.Context(), startOneNode(t)
+	n.installByHand()
+	// The kubelet learns of the handler at a boot.
+	n.must(n.machine.Reboot(ctx))
+	alias := &nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: "kata"}, Handler: class}
+	n.must(n.Client.Create(ctx, alias))
+	n.pod = &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "app"},
+		Spec:       corev1.PodSpec{NodeName: n.machine.Name, RuntimeClassName: new(alias.Name), Containers: []corev1.Container{{Name: "main", Image: image}}},
+	}
+	n.must(n.Client.Create(ctx, n.pod))
+	n.awaitEnd(corev1.PodRunning, "")
+
+	n.must(n.Client.Delete(ctx, alias))
+	n.must(n.Client.Create(ctx, remover()))
+	n.await("the removal is a violation", func() bool { return len(n.World.Violations()) > 0 })
+	if violation := n.World.Violations()[0]; violation.Rule != kubelet.HandlerPulledOut {
+		t.Errorf("the violation is %v", violation)
+	}
+}
+
+func TestAPodOfAClassNeedsAHandlerAndAShim(t *testing.T) {
+	n := startOneNode(t)
 	n.replacePod(map[string]string{"absent": "true"})
 	n.awaitEnd(corev1.PodFailed, "NodeAffinity")
 
 	n.replacePod(nil)
 	n.awaitRepeatedWarning("FailedCreatePodSandBox", `no runtime for "kata-qemu" is configured`)
 	n.machine.Model().BreakShim(payloadImage, class)
-	spec := []byte(`{"payloadImage":"` + payloadImage + `","classes":[{"name":"` + class + `"}]}`)
-	if output, code := n.machine.Model().RunInstaller(ctx, kubelet.Call{Action: kubelet.Apply, Spec: spec}); code != 0 {
-		t.Fatalf("the install failed: %s", output)
-	}
+	n.installByHand()
 	n.awaitRepeatedWarning("FailedCreatePodSandBox", kubelet.ShimFailure)
 
 	n.Fleet.Registry.Withhold(image)

@@ -24,6 +24,8 @@ type Cluster struct {
 	Registry *kubelet.Registry
 	// NeedKubeletLogin lists the images that only a kubelet has credentials for.
 	NeedKubeletLogin []string
+	// RefusingBrokers lists the URLs at which a guest gets no resource.
+	RefusingBrokers []string
 	// Policy, if set, sees each request to write, and refuses it by returning an error.
 	Policy func(Write) error
 	// PredatesAdmissionPolicies is true of a cluster before Kubernetes 1.30.

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	nodev1 "k8s.io/api/node/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
@@ -117,10 +116,9 @@ func (c *Cluster) checkLostHandlers(node string, before []string) {
 		if pod.Spec.RuntimeClassName == nil || pod.Status.Phase != corev1.PodRunning {
 			continue
 		}
-		handler := *pod.Spec.RuntimeClassName
-		if class := Find[*nodev1.RuntimeClass](c, handler); class != nil {
-			handler = class.Handler
-		}
+		// A pod keeps the handler of its sandbox, whatever its RuntimeClass says later.
+		// Clusters that a release has saved do not record it, and their pods name their handlers.
+		handler := cmp.Or(c.hosts[node].Runs[pod.UID].Handler, *pod.Spec.RuntimeClassName)
 		if slices.Contains(before, handler) && !slices.Contains(now, handler) {
 			c.violate(kubelet.HandlerPulledOut, "%s on %s, under %s", handler, pod.Spec.NodeName, pod.Name)
 		}

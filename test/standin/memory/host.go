@@ -37,7 +37,7 @@ type Host struct {
 	StaleHandlers bool `json:"-"`
 	// Runtime is the one that the machine has from its next boot. The default is CRI-O 1.33.
 	Runtime string `json:"-"`
-	// KubeletPulled holds the images that the kubelet has put into the storage that the boot unit shares.
+	// KubeletPulled holds the images, by digest, that the kubelet has put into the storage that the boot unit shares.
 	KubeletPulled []string `json:"-"`
 
 	// Journal lists the steps that have begun since the machine joined, or was restored.
@@ -53,6 +53,8 @@ type Host struct {
 	UpdatingTo string `json:"updatingTo,omitempty"`
 	// NodeSpec is the one that a MachineConfig put on the disk.
 	NodeSpec []byte `json:"nodeSpec,omitempty"`
+	// BootPayload is the image that the same MachineConfig has the boot unit pull.
+	BootPayload string `json:"-"`
 	// BootRetryAt is when the boot unit tries again, after a failure.
 	BootRetryAt time.Time `json:"bootRetryAt,omitzero"`
 	// PayloadHandlers are those that a custom payload has added to the runtime.
@@ -177,7 +179,7 @@ func (c *Cluster) boot(name string) {
 // runBootUnit installs the MachineConfig's node spec, and returns false if it must try again later.
 func (c *Cluster) runBootUnit(host *Host) bool {
 	host.BootRetryAt = time.Time{}
-	revision, payload := kubelet.ReadNodeSpec(host.NodeSpec)
+	revision, payload := kubelet.RevisionOf(host.NodeSpec), host.BootPayload
 	if revision == "" || revision == host.Model.Revision() {
 		return true
 	}
@@ -185,7 +187,7 @@ func (c *Cluster) runBootUnit(host *Host) bool {
 	failure := ""
 	if image, err := c.Registry.Resolve(payload); err != nil {
 		failure = kubelet.PullFailure(payload, err.Error())
-	} else if slices.Contains(c.NeedKubeletLogin, payload) && !slices.Contains(host.KubeletPulled, payload) {
+	} else if c.needsKubeletLogin(image) && !slices.Contains(host.KubeletPulled, image) {
 		failure = kubelet.PullFailure(payload, "authentication required")
 	} else if output, code := host.Model.RunInstaller(context.Background(), kubelet.Call{Action: kubelet.Apply, Spec: host.NodeSpec, Image: image, NoRestart: true}); code != 0 {
 		failure = kubelet.InstallerFailure(output)
@@ -194,6 +196,14 @@ func (c *Cluster) runBootUnit(host *Host) bool {
 		host.BootRetryAt = c.now.Add(bootRetryInterval)
 	}
 	return failure == ""
+}
+
+// needsKubeletLogin takes an image by digest.
+func (c *Cluster) needsKubeletLogin(image string) bool {
+	return slices.ContainsFunc(c.NeedKubeletLogin, func(private string) bool {
+		digest, err := c.Registry.Resolve(private)
+		return err == nil && digest == image
+	})
 }
 
 func (c *Cluster) setReady(node *corev1.Node, status corev1.ConditionStatus) {

@@ -60,7 +60,8 @@ func (c *Cluster) provision(node *corev1.Node) {
 }
 
 func (c *Cluster) writeFiles(host *Host, config *mcfgv1.MachineConfig) {
-	host.NodeSpec = c.filesIn(config)[kubelet.NodeSpecPath]
+	files := c.filesIn(config)
+	host.NodeSpec, host.BootPayload = files[kubelet.NodeSpecPath], kubelet.PayloadIn(files[kubelet.ImagesPath])
 	c.check(host.Model.WriteFiles(map[string][]byte{kubelet.NodeSpecPath: host.NodeSpec}))
 }
 

@@ -41,6 +41,8 @@ type Run struct {
 	State RunState `json:"state"`
 	// Tried is true once the pod's work has succeeded or failed, in any boot.
 	Tried bool `json:"tried,omitempty"`
+	// Handler is the one that the pod's sandbox was started with. It is empty for the runtime's default.
+	Handler string `json:"handler,omitempty"`
 	// Container is the index of the one that is working, counting init containers first.
 	Container int `json:"container,omitempty"`
 	// Files holds the data of the pod's ConfigMaps as they were mounted, by volume.
@@ -143,7 +145,8 @@ func (w *podWork) start() {
 	status.PodIP = "192.0.2.1"
 	if spec.RuntimeClassName != nil {
 		w.host.begin(kubelet.Sandbox)
-		w.host.Evidence.NoteTried(Find[*nodev1.RuntimeClass](w.Cluster, *spec.RuntimeClassName).Handler)
+		w.run.Handler = Find[*nodev1.RuntimeClass](w.Cluster, *spec.RuntimeClassName).Handler
+		w.host.Evidence.NoteTried(w.run.Handler)
 	}
 	w.run.Files, _ = w.configMapFiles(w.pod)
 	w.runFrom(0)
@@ -218,7 +221,12 @@ func (w *podWork) runFrom(first int) {
 			w.backOff()
 			return
 		}
-		w.host.KubeletPulled = append(w.host.KubeletPulled, spec.Image)
+		w.host.KubeletPulled = append(w.host.KubeletPulled, imageID)
+		if failure := w.host.Model.GuestError(w.run.Handler); w.run.Handler != "" && failure != "" {
+			kubelet.SetWaiting(status, "CreateContainerError", failure)
+			w.backOff()
+			return
+		}
 		if status.ImageID != "" {
 			status.RestartCount++
 		}
@@ -238,7 +246,8 @@ func (w *podWork) runFrom(first int) {
 			w.exit(status, "", 0)
 		}
 	}
-	if w.run = (Run{State: Idle, Tried: true}); w.runsOnce() {
+	w.run = Run{State: Idle, Tried: true, Handler: w.run.Handler}
+	if w.runsOnce() {
 		w.pod.Status.Phase = corev1.PodSucceeded
 	}
 }
@@ -273,7 +282,7 @@ func (w *podWork) exit(status *corev1.ContainerStatus, message string, code int3
 
 func (w *podWork) backOff() {
 	delay := min(max(2*w.run.BackOff, firstBackOff), longestBackOff)
-	w.run = Run{State: BackingOff, Tried: true, BackOff: delay, RetryAt: w.now.Add(delay)}
+	w.run = Run{State: BackingOff, Tried: true, Handler: w.run.Handler, BackOff: delay, RetryAt: w.now.Add(delay)}
 }
 
 // stop runs the preStop hooks of running containers, and completes the pod's deletion.

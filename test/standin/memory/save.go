@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -17,6 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/mco"
 )
 
 // savedKinds has an empty object of each kind that can be restored.
@@ -65,5 +68,17 @@ func (c *Cluster) UnmarshalJSON(data []byte) error {
 			c.insert(object)
 		}
 	}
+	c.restoreBootPayloads()
 	return nil
+}
+
+// restoreBootPayloads reads them from the MachineConfig whose files each host has.
+func (c *Cluster) restoreBootPayloads() {
+	for _, node := range All[*corev1.Node](c) {
+		host := c.hosts[node.Name]
+		name := cmp.Or(host.RebootingInto, host.UpdatingTo, node.Annotations[mco.CurrentConfig])
+		if config := Find[*mcfgv1.MachineConfig](c, name); config != nil {
+			host.BootPayload = kubelet.PayloadIn(c.filesIn(config)[kubelet.ImagesPath])
+		}
+	}
 }
