@@ -33,9 +33,11 @@ type Revision struct {
 
 	// The rest is the content. Only a revision that a node has, or may return to, keeps it, because a ConfigMap holds 1 MiB at most.
 
-	Spec    *nodespec.Spec            `json:"spec,omitempty"`
-	Config  *mcfgv1.MachineConfigSpec `json:"config,omitempty"`
-	Classes []resolve.Class           `json:"classes,omitempty"`
+	Spec   *nodespec.Spec            `json:"spec,omitempty"`
+	Config *mcfgv1.MachineConfigSpec `json:"config,omitempty"`
+	// PinnedID is the digest of a stored Config that a pin has made differ from the ID.
+	PinnedID string          `json:"pinnedID,omitempty"`
+	Classes  []resolve.Class `json:"classes,omitempty"`
 	// Alias is the class that is also offered as "kata", if any.
 	Alias string `json:"alias,omitempty"`
 }

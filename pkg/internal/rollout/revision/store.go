@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -126,9 +127,8 @@ func (r Revision) checked() (Revision, error) {
 	matches := r.Spec == nil || r.Spec.Revision() == r.ID
 	if r.Config != nil {
 		carried, err := OfConfig(*r.Config, r.InstallerImage)
-		hasItsID := carried.ID == r.ID || carried.PinnedPayload != ""
-		matches = err == nil && carried.Name == r.Name && hasItsID
-		r.Spec = carried.Spec
+		matches = err == nil && carried.ID == cmp.Or(r.PinnedID, r.ID)
+		r.Spec, r.PinnedID = carried.Spec, ""
 	}
 	if !matches {
 		return r, fmt.Errorf("the content of revision %s does not match its hash", r.Name)
@@ -149,8 +149,13 @@ func (s Store) Save(f *fleet.Fleet, history History) []fleet.Step {
 func encode(history History) []byte {
 	history.Version, history.Revisions = formatVersion, slices.Clone(history.Revisions)
 	for i := range history.Revisions {
-		if r := &history.Revisions[i]; r.Config != nil {
-			r.Spec = nil // The MachineConfig holds it.
+		r := &history.Revisions[i]
+		if r.Config == nil {
+			continue
+		}
+		r.Spec = nil // The MachineConfig holds it.
+		if digest := ConfigDigest(*r.Config); digest != r.ID {
+			r.PinnedID = digest
 		}
 	}
 	data, err := json.Marshal(history)

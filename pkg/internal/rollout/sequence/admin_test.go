@@ -190,8 +190,62 @@ func (s *scene) record() *corev1.ConfigMap {
 
 // canSchedule reports whether the scheduler would put a pod of the class on the node.
 func (s *scene) canSchedule(className string, node *corev1.Node) bool {
-	class := memory.Find[*nodev1.RuntimeClass](s.world, className)
-	return class != nil && len(node.Spec.Taints) == 0 && labels.SelectorFromValidatedSet(class.Scheduling.NodeSelector).Matches(labels.Set(node.Labels))
+	return isSchedulable(memory.Find[*nodev1.RuntimeClass](s.world, className), node)
+}
+
+// giveTDX gives nodes the hardware, and with it the fault of payloadBreaksTDX.
+func (s *scene) giveTDX(nodes ...string) {
+	for _, node := range nodes {
+		model := s.world.Host(node).Model
+		model.TEEs = []string{"tdx"}
+		model.BreakShim(payloadBreaksTDX, tdx)
+	}
+}
+
+// obstacle keeps every canary from running.
+type obstacle struct {
+	name string
+	// cause is what the cluster says of a canary that it turns away.
+	cause string
+	// byKubelet is false if it is the API server that does so.
+	byKubelet bool
+}
+
+var (
+	quota     = obstacle{name: "a quota", cause: "exceeded quota"}
+	obstacles = []obstacle{
+		quota,
+		{name: "a policy", cause: "denied the request"},
+		{name: "full nodes", cause: "OutOfmemory", byKubelet: true},
+	}
+)
+
+func (s *scene) blockCanaries(with obstacle) {
+	s.Helper()
+	s.invariants.exposure.canariesBlocked = true
+	s.admin("block canaries with "+with.name, func() {
+		if with.byKubelet {
+			s.fillNodes(true)
+			return
+		}
+		s.world.Policy = func(write memory.Write) error {
+			return unless(!isCanary(write) || write.Verb() != "create", "%s", with.cause)
+		}
+	})
+}
+
+func (s *scene) unblockCanaries() {
+	s.Helper()
+	s.admin("let canaries run", func() {
+		s.world.Policy = nil
+		s.fillNodes(false)
+	})
+}
+
+func (s *scene) fillNodes(full bool) {
+	for _, node := range s.nodes() {
+		s.world.Host(node.Name).Full = full
+	}
 }
 
 // runPod binds a user's pod to a node.

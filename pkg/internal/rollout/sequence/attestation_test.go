@@ -164,9 +164,9 @@ func TestABrokenGuestIsStillRolledBackUnlessItNeedsTheBrokerToBoot(t *testing.T)
 		built := initdata.Build(initdata.Settings{URL: "https://kbs.example.com"}).Text
 		cr.Spec.Attestation = &v1beta1.Attestation{InitData: strings.Replace(built, "[kbc]", "credentials = [{path = '/a', resource_uri = 'kbs:///a/b/c'}]\n[kbc]", 1)}
 	}
-	for want, attestation := range map[v1beta1.Outcome]change{failed: withBroker[1], notProved: fetchesAtBoot} {
+	for want, attestation := range map[v1beta1.Outcome]change{failed: withBroker[1], good: fetchesAtBoot} {
 		s := daemonSet.installed(t)
-		s.invariants.exposure.canariesBlocked = want == notProved
+		s.invariants.exposure.canariesBlocked = want == good
 		for _, node := range s.nodes() {
 			s.world.Host(node.Name).Model.BreakShim(payloadV2, cocoDev)
 		}

@@ -125,7 +125,7 @@ func TestAFailedCanaryShowsTheKubeletsErrorAndTheOtherClassIsOffered(t *testing.
 	})
 }
 
-func TestACanaryThatCannotBeTriedRollsNothingBackAndKeepsNoClassOff(t *testing.T) {
+func TestAnApprovedUpdateWithNoCanaryKeepsNoClassOffAndIsProvedLater(t *testing.T) {
 	t.Parallel()
 	for cause, block := range map[string]func(*scene, bool){
 		"OutOfmemory": func(s *scene, on bool) { s.world.Host("worker-0").Full, s.world.Host("worker-1").Full = on, on },
@@ -147,6 +147,7 @@ func TestACanaryThatCannotBeTriedRollsNothingBackAndKeepsNoClassOff(t *testing.T
 				s.invariants.exposure.canariesBlocked = true
 				block(s, true)
 				s.edit("kata", "upgrade", m.upgrade...)
+				s.approveOnceHeld()
 				s.converge()
 				s.expectStatus(ready, v1beta1.ReasonInstalled, "not proved")
 				s.expectOutcomes(notProved, good)
@@ -171,6 +172,7 @@ func TestARollbackReturnsToARevisionThatNoCanaryCouldTry(t *testing.T) {
 		s.world.Host(node).Model.RejectPayload(payloadBroken, "BadPayload", "the tarball is damaged")
 	}
 	s.edit("kata", "upgrade", payload(payloadV2))
+	s.approveOnceHeld()
 	s.converge()
 	s.edit("kata", "a bad payload", payload(payloadBroken))
 	s.expectStalled("kata", v1beta1.ReasonRolledBack)

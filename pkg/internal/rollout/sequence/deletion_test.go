@@ -81,7 +81,7 @@ func TestADroppedClassIsNotPulledFromUnderItsPods(t *testing.T) {
 		s.settle()
 		s.edit("kata", "drop "+clh, classes(qemu))
 		s.expectNoDisruption()
-		s.expectSchedulable(clh)
+		s.expectSchedulable(clh, "worker-0")
 		s.expectStatus(stalled, v1beta1.ReasonPodsInUse, "default/in-the-way")
 
 		s.delete(pod)

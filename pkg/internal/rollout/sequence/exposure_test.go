@@ -20,6 +20,8 @@ type exposure struct {
 	proved map[string]bool
 	// has holds each node's revision as it was before the last move.
 	has map[string]string
+	// changed holds the nodes that have been given another revision since the counts started.
+	changed map[string]bool
 	// excused holds the nodes that have been unselected since the rollouts last ended. They prove nothing, so another takes their place.
 	excused map[string]bool
 	// canariesBlocked is set by a test that keeps canaries from running to their end.
@@ -27,7 +29,7 @@ type exposure struct {
 }
 
 func newExposure(world *memory.Cluster) exposure {
-	e := exposure{proved: map[string]bool{}, has: map[string]string{}, excused: map[string]bool{}}
+	e := exposure{proved: map[string]bool{}, has: map[string]string{}, changed: map[string]bool{}, excused: map[string]bool{}}
 	for _, node := range memory.All[*corev1.Node](world) {
 		e.has[node.Name] = revisionOn(world.Host(node.Name))
 		e.proved[e.has[node.Name]] = true
@@ -38,7 +40,7 @@ func newExposure(world *memory.Cluster) exposure {
 
 // revisionOn is the one that a host has been given, whether or not it could install it.
 func revisionOn(host *memory.Host) string {
-	if carried, _ := kubelet.ReadNodeSpec(host.NodeSpec); carried != "" {
+	if carried := kubelet.RevisionOf(host.NodeSpec); carried != "" {
 		return carried
 	}
 	return host.Model.Revision()
@@ -55,6 +57,7 @@ func (v *invariants) checkExposure() {
 	e.has = map[string]string{}
 	for _, node := range memory.All[*corev1.Node](v.world) {
 		e.has[node.Name] = revisionOn(v.world.Host(node.Name))
+		e.changed[node.Name] = e.changed[node.Name] || e.has[node.Name] != before[node.Name]
 		e.excused[node.Name] = e.excused[node.Name] || cr == nil || cr.DeletionTimestamp != nil || !selects(cr, node.Labels)
 	}
 	if cr == nil || isCustom(cr) || e.canariesBlocked {
@@ -86,7 +89,7 @@ func (v *invariants) isPacedByUs(cr *v1beta1.CcRuntime, node *corev1.Node) bool 
 func (v *invariants) checkNewLabels(writes []memory.Write) {
 	for _, write := range writes {
 		node, isNode := write.After.(*corev1.Node)
-		for _, class := range []string{qemu, clh} {
+		for _, class := range []string{qemu, clh, tdx} {
 			key := v1beta1.LabelPrefixClass + class
 			if isNode && node.Labels[key] == "true" && write.Before.GetLabels()[key] == "" && !v.exposure.canariesBlocked &&
 				v.world.Host(node.Name).Model.ShimError(class) != "" && node.Labels[v1beta1.LabelTask] == write.Before.GetLabels()[v1beta1.LabelTask] {

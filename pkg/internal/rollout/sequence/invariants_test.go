@@ -25,6 +25,8 @@ const (
 	bystanderRebooted   sim.Rule = "a node that was not selected was rebooted"
 	labelWithoutPod     sim.Rule = "a node is labelled for a class of which no pod can start there"
 	unprovedSpread      sim.Rule = "a revision that no node has proved has reached more than one node"
+	serviceInterrupted  sim.Rule = "a node that the update should leave alone has stopped serving a class"
+	serviceNotRestored  sim.Rule = "a failed update has settled, and a node does not serve what it served before"
 )
 
 // invariants checks what must hold after every move.
@@ -32,6 +34,7 @@ type invariants struct {
 	world    *memory.Cluster
 	budget   budget
 	exposure exposure
+	service  service
 	// recentSpecs holds each version of each CcRuntime since the rollout last ended. The cluster may still be acting on any.
 	recentSpecs []*v1beta1.CcRuntime
 	// mayReboot holds the nodes that one of those has selected, or that have had our MachineConfig since.
@@ -51,6 +54,7 @@ func newInvariants(world *memory.Cluster) *invariants {
 	v := &invariants{world: world, mayReboot: map[string]bool{}, budget: budget{}, exposure: newExposure(world)}
 	v.stalls = map[string]string{}
 	v.noteSelection()
+	v.noteService()
 	assumeEvidence(world)
 	return v
 }
@@ -88,6 +92,7 @@ func (v *invariants) check(reconciled *v1beta1.CcRuntime) error {
 		v.checkBudget(cr, reconciled != nil && reconciled.Name == cr.Name)
 	}
 	v.checkExposure()
+	v.checkService()
 	v.excuseIgnoredCanaries()
 	for _, violation := range v.world.Violations[v.seenViolations:] {
 		v.violate(violation.Rule, "%s", violation.Detail)
@@ -187,8 +192,9 @@ func (v *invariants) noteSelection() {
 	}
 }
 
-// atRest forgets earlier selections if every rollout has ended.
+// atRest notes what the nodes serve, and forgets earlier selections if every rollout has ended.
 func (v *invariants) atRest() {
+	v.noteService()
 	if !slices.ContainsFunc(memory.All[*v1beta1.CcRuntime](v.world), func(cr *v1beta1.CcRuntime) bool { return !isReady(cr) }) {
 		v.recentSpecs, v.mayReboot, v.exposure.excused = nil, map[string]bool{}, map[string]bool{}
 		v.noteSelection()

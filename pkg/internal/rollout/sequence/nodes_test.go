@@ -194,7 +194,7 @@ func TestAReimagedNodeIsNotInstalledUntilItsCanaryHasRunAgain(t *testing.T) {
 		s := m.onOne().installed(t)
 		// The list of handlers stays as it was, so only the machine ID tells.
 		s.world.Host("worker-0").StaleHandlers = true
-		s.world.Registry.Withhold(payloadV1)
+		serveAgain := s.withhold(payloadV1)
 		// The label is wrong until the manager has seen the node, so the two are one move.
 		s.world.Reimage("worker-0")
 		s.catchUp()
@@ -202,7 +202,7 @@ func TestAReimagedNodeIsNotInstalledUntilItsCanaryHasRunAgain(t *testing.T) {
 		s.expectSchedulable(qemu)
 		s.expectCompleted()
 
-		s.world.Registry.Push(payloadV1)
+		serveAgain()
 		s.awaitInstalled("worker-0")
 		s.must(unless(s.canariesMade() == 1, "%d canaries were made", s.canariesMade()))
 	})

@@ -38,6 +38,8 @@ type chaos struct {
 	// takingOver holds back the removingMoves until a takeover is complete. Until then a node
 	// is not ours, so one that is deselected keeps what the archived operator installed.
 	takingOver bool
+	// mayBlockCanaries is true of only some runs, because the invariants about canaries end with the first block.
+	mayBlockCanaries bool
 	// serial numbers new nodes and pods.
 	serial int
 }
@@ -45,15 +47,20 @@ type chaos struct {
 func pick[T any](c *chaos, choices ...T) T { return choices[c.random.IntN(len(choices))] }
 
 func TestRandomMovesKeepTheInvariantsAndConverge(t *testing.T) {
+	forSeeds(t, *seedCount, func(t *testing.T, seed uint64) string { return runChaos(t, seed, randomMoves) })
+}
+
+// forSeeds takes a run that returns its log.
+func forSeeds(t *testing.T, count uint64, run func(*testing.T, uint64) string) {
 	t.Parallel()
-	first, last := uint64(1), *seedCount
+	first, last := uint64(1), count
 	if *onlySeed != 0 {
 		first, last = *onlySeed, *onlySeed
 	}
 	for seed := first; seed <= last; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			if log := runChaos(t, seed, randomMoves); *onlySeed != 0 {
+			if log := run(t, seed); *onlySeed != 0 {
 				t.Logf("the log:\n%s", log)
 			}
 		})
@@ -70,15 +77,21 @@ func TestASeedAlwaysGivesTheSameLog(t *testing.T) {
 	}
 }
 
-// runChaos returns the log.
-func runChaos(t *testing.T, seed uint64, moves int) string {
+// newChaos has no scene yet.
+func newChaos(t *testing.T, seed uint64, grounds []method) *chaos {
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("to replay: go test ./pkg/internal/rollout/sequence -run Random -seed %d", seed)
 		}
 	})
-	c := &chaos{random: rand.New(rand.NewPCG(seed, 0)), method: grounds[seed%uint64(len(grounds))]}
+	return &chaos{random: rand.New(rand.NewPCG(seed, 0)), method: grounds[seed%uint64(len(grounds))], mayBlockCanaries: seed%3 == 0}
+}
+
+// runChaos returns the log.
+func runChaos(t *testing.T, seed uint64, moves int) string {
+	c := newChaos(t, seed, grounds)
 	c.scene = c.method.cluster(t, "a", "a", "a", "b")
+	c.giveTDX("worker-1", "worker-2")
 	c.manual = true
 	if c.method.name == takeover.name {
 		c.layOutArchivedOperator()
@@ -87,9 +100,12 @@ func runChaos(t *testing.T, seed uint64, moves int) string {
 		c.create("kata", c.method.spec...)
 	}
 	for range moves {
-		c.move()
+		c.move(c.adminMove)
 	}
 	c.repair()
+	if c.invariants.service.awaitsRestoring(c.runtime("kata")) {
+		c.settleFailedUpdate()
+	}
 	if c.takingOver {
 		c.editKata("resume, with "+payloadV1, func(cr *v1beta1.CcRuntime) {
 			cr.Spec.Suspend, cr.Spec.Rollout.Windows, cr.Spec.Config.PayloadImage = false, nil, payloadV1
@@ -105,7 +121,8 @@ func runChaos(t *testing.T, seed uint64, moves int) string {
 	return c.log.String()
 }
 
-func (c *chaos) move() {
+// move is the cluster's, the manager's or the admin's.
+func (c *chaos) move(adminMove func()) {
 	roll := c.random.IntN(100)
 	moves := slices.Collect(c.world.Moves())
 	switch {
@@ -114,7 +131,7 @@ func (c *chaos) move() {
 	case roll < 90 && roll >= 55 && len(c.runtimes()) > 0:
 		c.passOnce()
 	case roll >= 90, roll < 10:
-		c.adminMove()
+		adminMove()
 	}
 }
 
@@ -144,7 +161,7 @@ var otherMoves = []func(*chaos){
 	(*chaos).editPayload, (*chaos).editPayload, (*chaos).editPace, (*chaos).editSuspend,
 	(*chaos).addOrRemoveNode, (*chaos).switchPower, (*chaos).cordonNode, (*chaos).runUserPod, (*chaos).runUserPod,
 	(*chaos).repair, (*chaos).repair, (*chaos).retireArchivedOperator, (*chaos).retireArchivedOperator, (*chaos).settle,
-	(*chaos).editWindows, (*chaos).followAdvice, (*chaos).loseRecord, (*chaos).forgeEvent,
+	(*chaos).editWindows, (*chaos).followAdvice, (*chaos).loseRecord, (*chaos).forgeEvent, (*chaos).obstruct,
 	func(c *chaos) { c.wait(pick(c, 30*time.Second, 10*time.Minute)) },
 }
 
@@ -152,14 +169,14 @@ func (c *chaos) worker() string {
 	return pick(c, slices.DeleteFunc(c.nodes(), func(node *corev1.Node) bool { return node.Name == "master-0" })...).Name
 }
 
-func (c *chaos) editKata(what string, edit change) {
+func (c *chaos) editKata(what string, changes ...change) {
 	if c.runtime("kata") != nil {
-		c.edit("kata", what, edit)
+		c.edit("kata", what, changes...)
 	}
 }
 
 func (c *chaos) editPayload() {
-	image := pick[v1beta1.ImageReference](c, payloadV1, payloadV2, payloadV1, payloadV2, payloadTypo, payloadBroken, payloadBroken)
+	image := pick[v1beta1.ImageReference](c, payloadV1, payloadV2, payloadV1, payloadV2, payloadTypo, payloadBroken, payloadBroken, payloadBreaksTDX)
 	if c.method.class == enclave {
 		image = pick[v1beta1.ImageReference](c, enclaveV1, enclaveV2, enclaveV1, enclaveV2, enclaveTypo)
 	}
@@ -168,8 +185,19 @@ func (c *chaos) editPayload() {
 
 func (c *chaos) editClasses() {
 	if c.method.class != enclave {
-		names := pick(c, []v1beta1.ClassName{qemu}, []v1beta1.ClassName{qemu, "kata-fc"}, []v1beta1.ClassName{"kata-fc"})
-		c.editKata(fmt.Sprint("classes ", names), classes(names...))
+		c.setClasses(pick(c, [][]v1beta1.ClassName{{qemu}, {qemu, "kata-fc"}, {"kata-fc"}, {qemu, tdx}, {"kata-fc", tdx}, {qemuTypo}}...)...)
+	}
+}
+
+// setClasses gives the alias to the first class, or to none.
+func (c *chaos) setClasses(names ...v1beta1.ClassName) {
+	aliased := pick(c, "", string(names[0]))
+	c.editKata(fmt.Sprintf("classes %v, with the alias for %q", names, aliased), classes(names...), withAlias(aliased))
+}
+
+func (c *chaos) obstruct() {
+	if c.mayBlockCanaries {
+		c.blockCanaries(pick(c, obstacles...))
 	}
 }
 
@@ -211,18 +239,43 @@ func (c *chaos) followAdvice() {
 	}
 }
 
-// insist converges, and first does all that the status asks of the admin.
-func (c *chaos) insist() {
+// approveIfAsked approves the first revision that a CcRuntime's message names, if it asks for that.
+func (c *chaos) approveIfAsked(cr *v1beta1.CcRuntime) {
+	message := c.message(cr.Name)
+	if !strings.Contains(message, approveField) {
+		return
+	}
+	for word := range strings.FieldsSeq(message) {
+		for _, revision := range cr.Status.History {
+			if strings.Contains(word, revision.Revision) {
+				c.edit(cr.Name, "approve "+revision.Revision, approving(revision.Revision))
+				return
+			}
+		}
+	}
+}
+
+// doAsAsked does all that the status asks of the admin. The specs must be sound.
+func (c *chaos) doAsAsked() {
 	for range 2 {
 		c.settle()
+		for _, cr := range c.runtimes() {
+			c.approveIfAsked(cr)
+		}
 		c.followAdvice()
 	}
+}
+
+func (c *chaos) insist() {
+	c.doAsAsked()
 	c.converge()
 }
 
 func (c *chaos) loseRecord() {
 	if record := c.record(); record != nil {
 		c.delete(record)
+		// With no stored good revision a failure halts, and nothing is restored.
+		c.invariants.service.owed = nil
 	}
 }
 
@@ -250,7 +303,11 @@ func (c *chaos) addOrRemoveNode() {
 		return
 	}
 	c.serial++
-	c.join(fmt.Sprint("joined-", c.serial), pick(c, "a", "b", ""))
+	name := fmt.Sprint("joined-", c.serial)
+	c.join(name, pick(c, "a", "b", ""))
+	if c.random.IntN(2) == 0 {
+		c.giveTDX(name)
+	}
 }
 
 func (c *chaos) switchPower() {
@@ -276,18 +333,19 @@ func (c *chaos) cordonNode() {
 
 func (c *chaos) runUserPod() {
 	node := memory.Find[*corev1.Node](c.world, c.worker())
-	for _, class := range []string{"kata-fc", qemu, clh, enclave} {
-		if c.canSchedule(class, node) {
-			c.serial++
-			c.runPod(fmt.Sprint("app-", c.serial), class, node.Name)
-			return
-		}
+	offered := slices.DeleteFunc([]string{"kata-fc", qemu, clh, tdx, alias, enclave}, func(class string) bool { return !c.canSchedule(class, node) })
+	if len(offered) > 0 {
+		c.serial++
+		c.runPod(fmt.Sprint("app-", c.serial), pick(c, offered...), node.Name)
 	}
 }
 
 // repair takes away all that a rollout may rightly wait for, outside the specs.
 func (c *chaos) repair() {
 	c.retireArchivedOperator()
+	if c.invariants.exposure.canariesBlocked {
+		c.unblockCanaries()
+	}
 	for _, node := range c.nodes() {
 		if c.world.Host(node.Name).Off {
 			c.powerOn(node.Name)
@@ -308,17 +366,27 @@ func (c *chaos) repair() {
 	}
 }
 
-// makeSpecsSound leaves each CcRuntime with an image that exists, and with nodes of its own.
+// makeSpecsSound leaves each CcRuntime with an image that works, with classes that any node can run, and with nodes of its own.
 func (c *chaos) makeSpecsSound() {
-	if cr := c.runtime("kata"); cr != nil && (cr.Spec.Config.PayloadImage == payloadTypo || cr.Spec.Config.PayloadImage == payloadBroken) {
-		c.editKata(payloadV2, payload(payloadV2))
+	if cr := c.runtime("kata"); cr != nil {
+		if slices.Contains([]v1beta1.ImageReference{payloadTypo, payloadBroken, payloadBreaksTDX}, cr.Spec.Config.PayloadImage) {
+			c.editKata(payloadV2, payload(payloadV2))
+		}
+		if listsClass(cr, tdx) || listsClass(cr, qemuTypo) {
+			c.setClasses(qemu)
+		}
 	}
+	c.releaseBrakes()
+	workers := slices.DeleteFunc(c.nodes(), func(node *corev1.Node) bool { return node.Name == "master-0" })
+	c.assign(workers[0].Name, "a")
+	c.assign(workers[1].Name, "b")
+}
+
+// releaseBrakes takes away all that a rollout may rightly wait for, inside the spec.
+func (c *chaos) releaseBrakes() {
 	c.editKata("resume", suspended(false))
 	c.editKata("no windows", anyTime)
 	if c.runtime("other") != nil {
 		c.editKata("select team a", forTeam("a"))
 	}
-	workers := slices.DeleteFunc(c.nodes(), func(node *corev1.Node) bool { return node.Name == "master-0" })
-	c.assign(workers[0].Name, "a")
-	c.assign(workers[1].Name, "b")
 }

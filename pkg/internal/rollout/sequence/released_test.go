@@ -94,7 +94,8 @@ func continueFrom(t *testing.T, name, installerImage string) {
 		}
 	}
 	for _, write := range s.world.Writes {
-		if node, isNode := write.After.(*corev1.Node); isNode {
+		// A node that gets a new revision closes until its canary has run, which a662d4f did not wait for.
+		if node, isNode := write.After.(*corev1.Node); isNode && s.world.Count(memory.Restart)[node.Name] == 0 {
 			for _, label := range released.KeptLabels[node.Name] {
 				if node.Labels[label] != "true" {
 					t.Fatalf("%s lost the label %s, which the released planner left on", node.Name, label)

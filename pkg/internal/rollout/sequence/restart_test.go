@@ -105,14 +105,17 @@ func TestTheReleasedUnitsTakeOneLastReboot(t *testing.T) {
 	s.expectAsPlanned(nil, everyWorker, payload(payloadV1))
 }
 
-func TestThePolicyWaitsForARolloutThatTheReleasedOperatorBegan(t *testing.T) {
+func TestThePolicyIsRefusedDuringARolloutThatA662d4fBegan(t *testing.T) {
 	each(t, machineConfig, func(t *testing.T, m method) {
 		s, _ := restoreReleased(t, "a662d4f/"+m.name+"-mid-upgrade")
 		s.world.ServePolicies()
 		memory.Edit(s.world, "cluster", func(c *operatorv1.MachineConfiguration) { c.Status = mco.PolicyStatus(c) })
-		s.edit("kata", "restart from now on", restarting, payload("registry.example/kata:3"))
-		s.expectWarning("takes effect once", "worker-2")
+		s.edit("kata", "restart from now on", restarting)
+		s.expectStalled("kata", v1beta1.ReasonMethodUnavailable)
 		s.expectPolicyPaths()
+		s.edit("kata", "finish with reboots", func(cr *v1beta1.CcRuntime) { cr.Spec.OpenShift.UpdateStrategy = "" })
+		s.converge()
+		s.edit("kata", "restart from now on", restarting, payload("registry.example/kata:3"))
 		s.converge()
 		s.expectAsPlanned(nil, []string{"worker-0", "worker-1", "worker-2"}, payload(payloadV1))
 	})
@@ -134,11 +137,11 @@ func TestAPullThatFailsAfterPreflightRestartsNothingUntilItWorks(t *testing.T) {
 	s := ownPool.withPolicies(t)
 	s.edit("kata", "upgrade", restarting, payload(payloadV2))
 	s.playUntil("worker-0 gets new files")
-	s.world.Registry.Withhold(payloadV2)
+	serveAgain := s.withhold(payloadV2)
 	s.linger(time.Minute)
 	s.expectWords(s.message("kata"), []string{"worker-0", "cannot pull"})
 	s.must(unless(len(s.touched()) == 0, "%v were disrupted", s.touched()))
-	s.world.Registry.Push(payloadV2)
+	serveAgain()
 	s.converge()
 	s.expectCounts(memory.Reboot)
 	s.expectCounts(memory.Restart, 1, 1)

@@ -105,11 +105,11 @@ func TestARegistryThatIsAwayAtBootFailsNoRevision(t *testing.T) {
 	s := ownPool.installed(t)
 	s.edit("kata", "upgrade", payload(payloadV2))
 	s.playUntil("worker-0", "goes down")
-	s.world.Registry.Withhold(payloadV2)
+	serveAgain := s.withhold(payloadV2)
 	s.linger(2 * time.Minute)
 	s.expectStatus(stalled, "NotInstalled", "cannot pull")
 	s.expectOutcomes(v1beta1.OutcomeUntested, good)
-	s.world.Registry.Push(payloadV2)
+	serveAgain()
 	s.converge()
 	s.expectCounts(memory.Reboot, 1, 1)
 }

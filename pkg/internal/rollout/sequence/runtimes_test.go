@@ -2,6 +2,7 @@ package sequence
 
 import (
 	"cmp"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -19,11 +20,15 @@ const (
 	enclaveV1, enclaveV2     = "registry.example/enclave-cc:1", "registry.example/enclave-cc:2"
 	// payloadBroken installs, and its shim then starts no pod on any node.
 	payloadBroken = "registry.example/kata:broken"
+	// payloadBreaksTDX works but for its TDX shim.
+	payloadBreaksTDX = "registry.example/kata:no-tdx"
 	// The registry serves neither of these.
 	payloadTypo, enclaveTypo = "registry.example/kata:typo", "registry.example/enclave-cc:typo"
 
 	qemu, clh, enclave = "kata-qemu", "kata-clh", "enclave-cc"
 	tdx, se            = "kata-qemu-tdx", "kata-qemu-se"
+	// No payload has the class qemuTypo. alias is the RuntimeClass that stands for the default class.
+	qemuTypo, alias = "kata-qmeu", "kata"
 
 	workerLabel = mco.NodeRole + mco.Worker
 	// asWorker and the like are labels for addNode.
@@ -92,6 +97,10 @@ func annotated(key, value string) change {
 	return func(cr *v1beta1.CcRuntime) { metav1.SetMetaDataAnnotation(&cr.ObjectMeta, key, value) }
 }
 
+func approving(revision string) change {
+	return func(cr *v1beta1.CcRuntime) { cr.Spec.Rollout.Approve = revision }
+}
+
 func halting(cr *v1beta1.CcRuntime) { cr.Spec.Rollout.OnFailure = v1beta1.FailureHalt }
 
 // nightly opens a window at 20:00 UTC for three hours. The cluster's clock starts outside it.
@@ -120,6 +129,10 @@ func newRuntime(name string, changes ...change) *v1beta1.CcRuntime {
 }
 
 func isCustom(cr *v1beta1.CcRuntime) bool { return len(cr.Spec.Config.InstallCmd) > 0 }
+
+func listsClass(cr *v1beta1.CcRuntime, name string) bool {
+	return slices.ContainsFunc(cr.Spec.Config.RuntimeClasses, func(class v1beta1.RuntimeClass) bool { return string(class.Name) == name })
+}
 
 func isSuspended(cr *v1beta1.CcRuntime) bool { return cr.Spec.Suspend && cr.DeletionTimestamp == nil }
 
