@@ -14,12 +14,28 @@ readonly drop_in=/etc/crio/crio.conf.d/50-ccruntime.conf
 readonly crio_socket=/run/crio/crio.sock
 readonly pull_secret=/var/lib/kubelet/config.json
 mounted=()
+# What a failure at this point would record. The reason is for programs, and the cause for people.
+reason=Stopped
 cause="the install was stopped or ran out of time"
 
 is_installed() {
   local sum
   sum=$(sha256sum <"$config/nodespec.json")
   [[ -f $state/revision && $(<"$state/revision") == "${sum:0:16}" ]]
+}
+
+# reason_for WHAT says why the last attempt failed. The installer's result has its own reason, before those of its classes.
+reason_for() {
+  local in_result='"reason":"([A-Za-z]+)"'
+  if [[ $1 == pull\ * ]]; then
+    echo PullFailed
+  elif grep -qi "no space left" "$run/err"; then
+    echo NoSpace
+  elif [[ $(<"$run/out") =~ $in_result ]]; then
+    echo "${BASH_REMATCH[1]}"
+  else
+    echo HostError
+  fi
 }
 
 # attempt WHAT COMMAND... leaves the command's output in $run/out, or exits with the cause.
@@ -31,6 +47,7 @@ attempt() {
   if ((status != 0)); then
     [[ -s $run/err ]] || cp "$run/out" "$run/err"
     ((status != 124)) || echo "timed out" >"$run/err"
+    reason=$(reason_for "$what")
     cause="cannot $what: $(tail -n 3 "$run/err" | tail -c 900)"
     exit 1
   fi
@@ -43,7 +60,9 @@ finish() {
   else
     echo "$cause" >&2
     # The installer's verify may be reading the last cause, so that file is replaced in one step.
-    if echo "$cause" >"$state/boot-error.new"; then mv -f "$state/boot-error.new" "$state/boot-error" || true; fi
+    if printf 'version: 2\nreason: %s\nmessage: %s\n' "$reason" "$cause" >"$state/boot-error.new"; then
+      mv -f "$state/boot-error.new" "$state/boot-error" || true
+    fi
   fi
   rm -rf "$state/boot" "$state/boot-error.new" "$run/images"
   for image in "${mounted[@]}"; do
@@ -117,6 +136,7 @@ catch_up() {
     touch "$run/restart-due"
     install_spec "$1"
   fi
+  reason=HostError
   cause="Kata is installed, but CRI-O or the kubelet did not start again: see journalctl -u crio -u kubelet"
   [[ ! -e $run/restart-due ]] || restart_crio
   start_stopped

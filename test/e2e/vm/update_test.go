@@ -53,7 +53,7 @@ func TestThePolicyChangesKataWithNoReboot(t *testing.T) {
 	n.expectHandlers(second.classes...)
 	n.expectCRIOStarts(2)
 	n.expectRunning("crio", "kubelet", "pod")
-	if cause := n.Run("cat /var/lib/ccruntime/boot-error"); !strings.Contains(cause, "cannot pull "+third.payload) {
+	if cause := n.Run("cat /var/lib/ccruntime/boot-error"); !strings.Contains(cause, "PullFailed\nmessage: cannot pull "+third.payload) {
 		t.Errorf("the recorded cause does not name the image: %s", cause)
 	}
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 )
 
 // These stand-ins log their calls, and fail while a file of the right name exists.
@@ -28,6 +29,8 @@ esac`,
 esac`,
 	"bin/chcon": ``,
 	"image" + hostpath.ImageInstaller: `if [ -e "$ROOT/installer-refuses" ]; then echo "no space left" >&2; exit 1; fi
+if [ -e "$ROOT/script-is-stopped" ]; then kill -TERM "$PPID"; exit 1; fi
+if [ -e "$ROOT/failed-result" ]; then cat "$ROOT/failed-result"; echo "error: it cannot pull its weight" >&2; exit 1; fi
 ls "$ROOT/run/ccruntime-boot/images/overrides" >>"$ROOT/calls"
 sha256sum <"$4" | cut -c1-16 >"$ROOT` + hostpath.InstalledRevision + `"`,
 }
@@ -156,6 +159,35 @@ func TestARefusalIsPassedOnAndRetriedSlowly(t *testing.T) {
 	h.expect(h.run("retry", true), []string{"try-restart crio.service"}, nil)
 }
 
+func TestAFailureIsRecordedWithItsReason(t *testing.T) {
+	refusal := result.Result{
+		Version: result.Version, Action: result.Apply, Reason: result.NoUsableClass, Message: `a text with "reason":"Locked" in it`,
+		Classes: []result.Class{{Name: "kata-qemu", Reason: result.NotInPayload}},
+	}
+	const refused = "cannot install Kata: error: it cannot pull its weight"
+	for name, test := range map[string]struct {
+		file, content string
+		reason        result.Reason
+		message       string
+	}{
+		"a pull":      {"registry-down", "", result.PullFailed, "cannot pull r.example/installer:1: connection refused"},
+		"a stop":      {"script-is-stopped", "", result.Stopped, "the install was stopped or ran out of time"},
+		"a full disk": {"installer-refuses", "", result.NoSpace, "cannot install Kata: no space left"},
+		"a refusal":   {"failed-result", string(refusal.Encode()), result.NoUsableClass, refused},
+		"no result":   {"failed-result", "", result.HostError, refused},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newBootHost(t, plain)
+			h.write(test.file, test.content)
+			h.run("boot", false)
+			want := "version: 2\nreason: " + string(test.reason) + "\nmessage: " + test.message + "\n"
+			if got := h.read(hostpath.BootError); got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		})
+	}
+}
+
 // verify may open the file at any moment. If a retry emptied it to write it again, the status would give no cause.
 func TestARetryLeavesTheLastCauseWholeForItsReaders(t *testing.T) {
 	h := newBootHost(t, plain)
@@ -182,7 +214,7 @@ func TestTheKubeletIsStartedOnceCRIOIsBack(t *testing.T) {
 	h := newBootHost(t, plain)
 	h.write("crio-fails", "")
 	h.run("retry", false)
-	h.expect(h.read(hostpath.BootError), []string{"did not start again"}, nil)
+	h.expect(h.read(hostpath.BootError), []string{"reason: HostError", "did not start again"}, nil)
 	h.remove("crio-fails")
 	h.expect(h.run("retry", true), []string{"systemctl start crio.service", "systemctl start kubelet.service"}, []string{"try-restart"})
 }
