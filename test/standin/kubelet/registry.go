@@ -18,11 +18,18 @@ func newRegistry() *Registry {
 	return &Registry{withheld: map[string]bool{}, pushes: map[string]int{}}
 }
 
-// Withhold fails the pulls of an image until it is pushed.
+// Withhold fails the pulls of an image until it is pushed, or served again.
 func (r *Registry) Withhold(image string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.withheld[image] = true
+}
+
+// ServeAgain undoes Withhold. A tag keeps its digest.
+func (r *Registry) ServeAgain(image string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.withheld, image)
 }
 
 // Push serves an image. A tag gets a new digest.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/operator/status"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
 )
 
@@ -38,7 +37,7 @@ func (c *Connection) Statuses(ctx context.Context, name string) (view.Statuses, 
 		if err != nil {
 			return statuses, err
 		}
-		statuses.CcRuntimes = append(statuses.CcRuntimes, view.NewStatus(cr, status.WithScheduling(cr, cluster, plan)))
+		statuses.CcRuntimes = append(statuses.CcRuntimes, view.NewStatus(cr, plan))
 	}
 	if name != "" && len(statuses.CcRuntimes) == 0 {
 		return statuses, NoSuchCcRuntimeError{name, others}

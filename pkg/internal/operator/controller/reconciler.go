@@ -97,7 +97,7 @@ func (r *reconciler) reportBlindness(ctx context.Context, name string, cause err
 func (r *reconciler) converge(ctx context.Context, cr *v1beta1.CcRuntime, cluster *fleet.Cluster) (rollout.Plan, rollout.Attempts, error) {
 	remembered := r.memory[cr.Name]
 	cluster.ClassPods, cluster.FailedWrites = r.classPods.byNode(), remembered.failedWrites
-	plan := status.WithScheduling(cr, cluster, rollout.Next(cr, cluster))
+	plan := rollout.Next(cr, cluster)
 	r.changes.notePass(cr.Name, len(cluster.Nodes), plan.Watchful)
 	if err := r.classPods.need(ctx, cr.Name, plan.NeedsClassPods); err != nil {
 		return plan, nil, err

@@ -52,7 +52,7 @@ func (s *attestationSurvey) addClass(plan rollout.Plan, name string) {
 		} else if delivery == result.ByPod {
 			count.NeedsAnnotation++
 		}
-		proof := proofOf(n, name)
+		proof := n.ProofOf(name)
 		if n.Report.Revision == plan.Revision {
 			count.ReportedKernelCommandLine = cmp.Or(count.ReportedKernelCommandLine, proof.CommandLine)
 		}

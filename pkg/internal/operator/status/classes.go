@@ -25,20 +25,20 @@ func countClass(nodes []fleet.Status, class string) v1beta1.ClassStatus {
 	var fault, notSelected string
 	for i := range nodes {
 		n := &nodes[i]
-		if takesPods(n, class) {
+		if n.TakesPods(class) {
 			count.Ready++
-			if proofOf(n, class).Verdict != result.Proved {
+			if n.ProofOf(class).Verdict != result.Proved {
 				count.NotProved++
 			}
 			continue
 		}
-		why := whyUnavailable(n, class)
+		why := n.WhyUnavailable(class)
 		if why == nil {
 			continue
 		}
 		count.Unavailable++
 		cause := n.Name + ": " + why.Reason + ": " + why.Message
-		if why.Reason == reasonNotSelected {
+		if why.Reason == fleet.ReasonNotSelected {
 			notSelected = cmp.Or(notSelected, cause)
 		} else {
 			fault = cmp.Or(fault, cause)
@@ -46,43 +46,6 @@ func countClass(nodes []fleet.Status, class string) v1beta1.ClassStatus {
 	}
 	count.Message = Clip(cmp.Or(fault, notSelected), maxText/2)
 	return count
-}
-
-// takesPods reports whether pods of a class can be scheduled to the node.
-func takesPods(n *fleet.Status, class string) bool {
-	isWithheld := slices.ContainsFunc(n.Withheld, func(withheld fleet.WithheldClass) bool { return withheld.Name == class })
-	return slices.Contains(n.Classes, class) && !isWithheld
-}
-
-func proofOf(n *fleet.Status, class string) result.Proof {
-	if n.Report == nil || n.Report.Proofs == nil {
-		return result.Proof{}
-	}
-	return n.Report.Proofs.Of(class)
-}
-
-// whyUnavailable returns nil unless the node has tried the class, and cannot serve it.
-func whyUnavailable(n *fleet.Status, class string) *fleet.Notice {
-	if n.Leaving {
-		return nil
-	}
-	for i := range n.Withheld {
-		if n.Withheld[i].Name == class {
-			return &n.Withheld[i].Notice
-		}
-	}
-	if n.Report == nil {
-		return nil
-	}
-	for i := range n.Report.Classes {
-		if c := &n.Report.Classes[i]; c.Name == class && !c.Ready {
-			return &fleet.Notice{Reason: cmp.Or(string(c.Reason), "Unavailable"), Message: c.Message}
-		}
-	}
-	if proof := proofOf(n, class); proof.Verdict == result.Disproved {
-		return &fleet.Notice{Reason: v1beta1.ReasonCanaryFailed, Message: proof.Message}
-	}
-	return nil
 }
 
 // blockedCanaries are the nodes that offer a class although its canary could not be tried there, and the cause on each.
@@ -93,7 +56,7 @@ func blockedCanariesByClass(nodes []fleet.Status) map[string]blockedCanaries {
 	for i := range nodes {
 		n := &nodes[i]
 		for _, class := range n.Classes {
-			if proof := proofOf(n, class); proof.Verdict == result.NotProved && takesPods(n, class) {
+			if proof := n.ProofOf(class); proof.Verdict == result.NotProved && n.TakesPods(class) {
 				found := byClass[class]
 				byClass[class] = blockedCanaries{append(found.nodes, n.Name), append(found.causes, proof.Message)}
 			}

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 )
 
 // State is the one state that a node is in. docs/architecture.md draws the moves between them.
@@ -118,48 +117,3 @@ func (c Condition) IsInstalled() bool { return c.State == Installed || c.State =
 
 // HasFailed reports whether a change went wrong on the node.
 func (c Condition) HasFailed() bool { return c.State == Failed || c.State == Recovering }
-
-// Status is all that a plan says of one node.
-type Status struct {
-	Name string
-	Condition
-	// Leaving is true if the runtime is being removed from the node.
-	Leaving bool
-	// Pool is where the node is or will be; empty for the DaemonSet method.
-	Pool       string
-	Disruption Disruption
-	// RebootCause says why the node reboots, where the admin might expect less.
-	RebootCause string
-	// InTheWay names the pods that will hold up a removal that has yet to start.
-	InTheWay *Notice
-	// Classes are those that the node is labelled for.
-	Classes []string
-	// Withheld are classes that are installed, and that wait for something of the cluster's.
-	Withheld []WithheldClass
-	// Report is the installer's last result, if any.
-	Report *result.Report
-}
-
-// WithheldClass is a class, and why a node does not offer it.
-type WithheldClass struct {
-	Name string
-	Notice
-}
-
-// Phase sums up the status.
-func (s *Status) Phase() Phase {
-	switch {
-	case s.IsInstalled():
-		return PhaseInstalled
-	case s.HasFailed():
-		return PhaseFailed
-	case s.State == Blocked:
-		return PhaseBlocked
-	case s.State == Offline, s.State == Stranded:
-		return PhaseOffline
-	case s.Leaving:
-		return PhaseRemoving
-	default:
-		return PhaseInProgress
-	}
-}

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/operator/status"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
 )
@@ -35,22 +34,16 @@ func (s *scene) giveLabel(node, key, value string) {
 }
 
 func (s *scene) giveMemory(node, amount string) {
-	memory.Edit(s.world, node, func(node *corev1.Node) {
-		node.Status.Allocatable = corev1.ResourceList{"cpu": resource.MustParse("3500m"), "memory": resource.MustParse(amount)}
+	allocatable := corev1.ResourceList{"cpu": resource.MustParse("3500m"), "memory": resource.MustParse(amount)}
+	s.admin("give "+node+" "+amount+" of memory", func() {
+		memory.Edit(s.world, node, func(node *corev1.Node) { node.Status.Allocatable = allocatable })
 	})
-}
-
-// scheduledStatus is the status of CcRuntime kata as the controller computes it, with the classes' scheduling weighed.
-func (s *scene) scheduledStatus() v1beta1.CcRuntimeStatus {
-	cr := s.runtime("kata")
-	plan, cluster := s.manager.preview(s, cr)
-	return status.Compute(cr, status.WithScheduling(cr, cluster, plan), nil, s.world.Now())
 }
 
 // expectClassOn checks the count of the first class, and the warning about it. With no words there must be none.
 func (s *scene) expectClassOn(nodes int, warning ...string) {
 	s.Helper()
-	got := s.scheduledStatus()
+	got := s.runtime("kata").Status
 	class, warnings := got.Classes[0], strings.Join(got.Warnings, "\n")
 	s.must(unless(class.Ready == nodes && class.Unavailable == got.TotalNodesCount-nodes, "the class is %+v, want it on %d", class, nodes))
 	s.must(unless(strings.Contains(warnings, "no node can run") == (len(warning) > 0), "the warnings are %q", warnings))
@@ -65,14 +58,14 @@ func TestAClassIsCountedOnlyWhereItsNodeSelectorMatches(t *testing.T) {
 		s.settle()
 		s.expectSchedulable(qemu)
 		s.expectClassOn(0, "spec.config.runtimeClasses[0].nodeSelector: no node can run "+qemu, "disk=ssd", "label a node")
-		s.expectWords(s.scheduledStatus().Conditions[0].Message, []string{"No node can run " + qemu})
+		s.expectWords(s.runtime("kata").Status.Conditions[0].Message, []string{"No node can run " + qemu})
 
 		s.giveLabel("master-0", "disk", "ssd")
 		s.expectClassOn(0, "disk=ssd")
 		s.giveLabel("worker-1", "disk", "ssd")
 		s.expectSchedulable(qemu, "worker-1")
 		s.expectClassOn(1)
-		s.expectWords(s.scheduledStatus().Classes[0].Message, []string{"worker-0", "disk=ssd"})
+		s.expectWords(s.runtime("kata").Status.Classes[0].Message, []string{"worker-0", "disk=ssd"})
 	})
 }
 
@@ -98,7 +91,7 @@ func TestASelectorThatMatchesOnlyNodesWithoutTheHardwareDrawsAWarning(t *testing
 	s.world.Host("worker-0").Model.TEEs = []string{"tdx"}
 	s.install(classes(tdx, qemu), firstClassSelects(teamLabel, "b"))
 	s.expectSchedulable(tdx)
-	got := s.scheduledStatus()
+	got := s.runtime("kata").Status
 	s.expectWords(strings.Join(got.Warnings, "\n"), []string{"runtimeClasses[0].nodeSelector: no node can run " + tdx, "worker-0"})
 	// The node that the admin meant has the more useful cause.
 	s.expectWords(got.Classes[1].Message, []string{"worker-1"})

@@ -161,6 +161,6 @@ func TestACanaryThatNeverCouldRunHoldsNothing(t *testing.T) {
 
 func (s *scene) approveOnceHeld() {
 	s.Helper()
-	s.expectStalled("kata", v1beta1.ReasonUpdateHeld)
+	s.await(func() error { return s.checkStalled("kata", v1beta1.ReasonUpdateHeld) })
 	s.edit("kata", "approve", approving(s.runtime("kata").Status.Revision))
 }

@@ -62,7 +62,7 @@ func (s *scene) withhold(tag string) (serveAgain func()) {
 	s.world.Registry.Withhold(tag)
 	s.world.Registry.Withhold(digest)
 	return func() {
-		s.world.Registry.Push(tag)
-		s.world.Registry.Push(digest)
+		s.world.Registry.ServeAgain(tag)
+		s.world.Registry.ServeAgain(digest)
 	}
 }

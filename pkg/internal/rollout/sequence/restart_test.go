@@ -111,7 +111,7 @@ func TestThePolicyIsRefusedDuringARolloutThatA662d4fBegan(t *testing.T) {
 		s.world.ServePolicies()
 		memory.Edit(s.world, "cluster", func(c *operatorv1.MachineConfiguration) { c.Status = mco.PolicyStatus(c) })
 		s.edit("kata", "restart from now on", restarting)
-		s.expectStalled("kata", v1beta1.ReasonMethodUnavailable)
+		s.must(s.checkStalled("kata", v1beta1.ReasonMethodUnavailable))
 		s.expectPolicyPaths()
 		s.edit("kata", "finish with reboots", func(cr *v1beta1.CcRuntime) { cr.Spec.OpenShift.UpdateStrategy = "" })
 		s.converge()

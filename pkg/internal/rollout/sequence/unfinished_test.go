@@ -62,6 +62,8 @@ func TestARollbackThatFailsSaysSoAndNamesTheNode(t *testing.T) {
 
 				s.admin("fix worker-0", host.Heal)
 				s.playOutLater()
+				// The boot unit and the verify pod each retry on a timer of their own.
+				s.playOutLater()
 				s.expectRolledBack()
 			})
 		})

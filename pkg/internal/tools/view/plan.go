@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/operator/status"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
@@ -102,7 +101,6 @@ func Propose(file, live *v1beta1.CcRuntime, remove bool, now metav1.Time) (*v1be
 
 // NewPlan describes the planner's plan for a proposed CcRuntime.
 func NewPlan(cr *v1beta1.CcRuntime, action Action, plan rollout.Plan, cluster *fleet.Cluster) (Plan, error) {
-	plan = status.WithScheduling(cr, cluster, plan)
 	p := Plan{
 		Name: cr.Name, Action: action, Method: plan.Method, Custom: plan.Resolved.Custom, Warnings: slices.Clone(plan.Warnings),
 		Reboots: []string{}, Restarts: []string{}, Nodes: []PlannedNode{}, Objects: []ObjectChange{}, Blocked: []Block{},

@@ -1,4 +1,4 @@
-package status
+package rollout
 
 import (
 	"fmt"
@@ -12,33 +12,26 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/runtimeclass"
-	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
-// These say why the scheduler passes over a node that has a class.
-const (
-	reasonNotSelected      = "NotSelected"
-	reasonOverheadTooLarge = "OverheadTooLarge"
-)
-
-// WithScheduling adds to a plan what the scheduler will make of its classes. A class is withheld on each node that its
+// withScheduling adds to a plan what the scheduler will make of its classes. A class is withheld on each node that its
 // RuntimeClass does not select, or that is too small for its overhead. A class that this leaves no node draws a warning.
-func WithScheduling(cr *v1beta1.CcRuntime, cluster *fleet.Cluster, plan rollout.Plan) rollout.Plan {
+func withScheduling(f *fleet.Fleet, plan Plan) Plan {
 	plan.Nodes, plan.Warnings = slices.Clone(plan.Nodes), slices.Clone(plan.Warnings)
-	for _, class := range schedulingOf(cr, cluster, plan) {
+	for _, class := range schedulingOf(f, plan) {
 		var candidates []*fleet.Node
 		for i := range plan.Nodes {
 			n := &plan.Nodes[i]
-			node := findNode(cluster.Nodes, n.Name)
-			if node == nil {
+			m := f.Member(n.Name)
+			if m == nil {
 				continue
 			}
-			if !n.Leaving && whyUnavailable(n, class.name) == nil {
-				candidates = append(candidates, node)
+			if !n.Leaving && n.WhyUnavailable(class.name) == nil {
+				candidates = append(candidates, m.Node)
 			}
-			if why := class.whyNotOn(node); why != nil && slices.Contains(n.Classes, class.name) {
+			if why := class.whyNotOn(m.Node); why != nil && slices.Contains(n.Classes, class.name) {
 				n.Withheld = append(slices.Clip(n.Withheld), fleet.WithheldClass{Name: class.name, Notice: *why})
 			}
 		}
@@ -47,15 +40,6 @@ func WithScheduling(cr *v1beta1.CcRuntime, cluster *fleet.Cluster, plan rollout.
 		}
 	}
 	return plan
-}
-
-// findNode returns nil for a node that has been deleted.
-func findNode(sorted []*fleet.Node, name string) *fleet.Node {
-	at, found := slices.BinarySearchFunc(sorted, name, func(n *fleet.Node, name string) int { return strings.Compare(n.Name, name) })
-	if !found {
-		return nil
-	}
-	return sorted[at]
 }
 
 // classScheduling is what a RuntimeClass asks of a node, apart from the label that says that the class is installed.
@@ -70,17 +54,17 @@ type classScheduling struct {
 	doneLabel string
 }
 
-func schedulingOf(cr *v1beta1.CcRuntime, cluster *fleet.Cluster, plan rollout.Plan) (classes []classScheduling) {
+func schedulingOf(f *fleet.Fleet, plan Plan) (classes []classScheduling) {
 	built := runtimeclass.Build(plan.Resolved, func(string) map[string]string { return nil })
 	for _, resolved := range plan.Resolved.Classes {
-		path := pathOfClass(cr, resolved.Name)
+		path := pathOfClass(f.Runtime, resolved.Name)
 		class := classScheduling{
 			name: resolved.Name, selectorField: path + ".nodeSelector", overheadField: path + ".overhead",
 			selectsGPUs: len(resolved.GPUSelector) > 0, doneLabel: plan.Resolved.InstallDone.Key,
 		}
 		object := fleet.Find(built, class.name)
 		// A custom payload may bring its own RuntimeClass, so one that exists is never overwritten.
-		if live := cluster.RuntimeClass(class.name); live != nil && plan.Resolved.Custom {
+		if live := f.RuntimeClass(class.name); live != nil && plan.Resolved.Custom {
 			object = live
 			class.selectorField = "scheduling.nodeSelector of RuntimeClass " + class.name
 			class.overheadField = "overhead of RuntimeClass " + class.name
@@ -139,10 +123,10 @@ func (c classScheduling) excessOverhead(node *fleet.Node) (excess []string) {
 // whyNotOn returns nil if the scheduler could put a pod of the class on the node.
 func (c classScheduling) whyNotOn(node *fleet.Node) *fleet.Notice {
 	if missing := c.missingLabels(node); len(missing) > 0 {
-		return fleet.Noticef(reasonNotSelected, "the class selects nodes labelled %s", strings.Join(missing, " and "))
+		return fleet.Noticef(fleet.ReasonNotSelected, "the class selects nodes labelled %s", strings.Join(missing, " and "))
 	}
 	if excess := c.excessOverhead(node); len(excess) > 0 {
-		return fleet.Noticef(reasonOverheadTooLarge, "the class's overhead of %s is more than the node has for pods", strings.Join(excess, " and "))
+		return fleet.Noticef(fleet.ReasonOverheadTooLarge, "the class's overhead of %s is more than the node has for pods", strings.Join(excess, " and "))
 	}
 	return nil
 }
