@@ -5384,6 +5384,12 @@ spec:
                       UpdateAvailable condition.
                     maxLength: 128
                     type: string
+                  approve:
+                    description: |-
+                      Lets a held update go on, although a check that used to pass gives no answer. Set it to the
+                      revision, as status.history names it. It has no effect on any other revision.
+                    maxLength: 128
+                    type: string
                   canary:
                     description: |-
                       Settings for canaries. A canary is a test pod that must start on a node before other pods can use
@@ -5474,8 +5480,8 @@ spec:
                       rule: type(self) != int || self <= 2147483647
                   onFailure:
                     description: |-
-                      What to do if a new configuration (a revision) fails before it has worked on any node. Rollback, the
-                      default, restores the last good one. Halt leaves the node as it is, for debugging.
+                      What to do if a new configuration (a revision) fails before it has worked on each kind of node.
+                      Rollback, the default, restores what the nodes had before. Halt leaves the node as it is, for debugging.
                     enum:
                     - Rollback
                     - Halt
@@ -5837,10 +5843,14 @@ spec:
                       - node
                       - reason
                       type: object
+                    inputs:
+                      description: A hash of the spec's fields that asked for it.
+                        It tells an edit from a newer operator's defaults.
+                      type: string
                     outcome:
                       description: |-
-                        Untested at first. Good once it has worked on a node. Failed if it failed before that. NotProved if
-                        it reached every node, but no canary (test pod) could be tried.
+                        Untested at first. Good once it has worked on each kind of node. Failed if it failed before that.
+                        NotProved if it reached every node, but no canary (test pod) could be tried.
                       type: string
                     payload:
                       description: The image that holds this revision's runtime.
@@ -5935,8 +5945,8 @@ spec:
                 type: integer
               payloadPin:
                 description: |-
-                  The digest that payloadImage's tag resolved to on the first node. The DaemonSet method installs the
-                  same digest on later nodes.
+                  The digest that payloadImage's tag resolved to on the first node. Later nodes, and a rollback, get
+                  the same digest.
                 properties:
                   image:
                     description: The image as the spec names it.

@@ -14,7 +14,8 @@ import (
 // packChart writes the Helm chart that installs an image, as `helm package` would.
 func (o *options) packChart(file, image string) error {
 	release := manifests.Placeholder
-	if release.Image = image; manifests.IsSemantic(o.version) {
+	release.Image = image
+	if manifests.IsSemantic(o.version) {
 		release.Version = o.version
 	}
 	generated, err := manifests.Chart(".", release)

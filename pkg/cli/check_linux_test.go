@@ -19,7 +19,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/podcheck"
 	"github.com/ccruntime/ccruntime/test/controlplane"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 	"github.com/ccruntime/ccruntime/test/standin/payload"
 )
 
@@ -47,7 +47,7 @@ func renderedNode(t *testing.T, sample string) corev1.Node {
 	}
 	installer, err := controlplane.Installer()
 	fatal(err)
-	host, err := kubelet.NewDirectory(t.TempDir(), installer, nil)
+	host, err := nodehost.NewDirectory(t.TempDir(), installer, nil)
 	fatal(err)
 	payloadDir := t.TempDir()
 	fatal(errors.Join(host.WriteFiles(files), payload.Write(payloadDir, payload.Options{Shims: []string{"qemu"}})))

@@ -61,7 +61,8 @@ func newJob(cr *v1beta1.CcRuntime, options Options, formats []Format) *job {
 	if wants(Ignition) && !wants(Manifests) {
 		j.checkIgnition()
 	}
-	switch path := "spec.openshift.updateStrategy"; {
+	const path = "spec.openshift.updateStrategy"
+	switch {
 	case !j.restartsRuntime():
 	case machineconfig.Options(options).PredatesPolicies():
 		j.refuse(path, "RestartRuntime needs OpenShift 4.17 or later, not %s: set it to Reboot", options.OpenShiftVersion)

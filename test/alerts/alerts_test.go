@@ -74,7 +74,8 @@ func TestEveryAlertHasACaseThatFiresAndOneThatDoesNot(t *testing.T) {
 	alerts := 0
 	for _, group := range load[struct{ Spec ruleFile }](t, rulesFile).Spec.Groups {
 		for _, rule := range group.Rules {
-			if alerts++; !fires[rule.Alert] || !isQuiet[rule.Alert] {
+			alerts++
+			if !fires[rule.Alert] || !isQuiet[rule.Alert] {
 				t.Errorf("%s needs both cases in %s", rule.Alert, casesFile)
 			}
 		}

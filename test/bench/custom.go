@@ -12,7 +12,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
 
@@ -29,7 +29,7 @@ func measureCustom(ctx context.Context, size int) (row, error) {
 	defer stop()
 	var reports []func()
 	for _, machine := range c.Fleet.Machines() {
-		reports = append(reports, machine.Hold(kubelet.Install))
+		reports = append(reports, machine.Hold(nodehost.Install))
 	}
 	t, err := startTrial(ctx, c)
 	if err != nil {
@@ -75,7 +75,7 @@ func (t *trial) installCustom(ctx context.Context, reports []func()) (time.Durat
 	}
 	for _, machine := range t.Fleet.Machines() {
 		if err := wait.PollUntilContextTimeout(ctx, reportInterval, installLimit, true, func(context.Context) (bool, error) {
-			return machine.Count(kubelet.Install) > 0, nil
+			return machine.Count(nodehost.Install) > 0, nil
 		}); err != nil {
 			return 0, fmt.Errorf("waiting for the payload's pod on %s: %w", machine.Name, err)
 		}

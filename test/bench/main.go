@@ -68,7 +68,8 @@ func table(ctx context.Context, title string, columns []string, sizes string, me
 		if failure == nil {
 			printRow(append([]string{size}, figures.cells...)...)
 		}
-		if failure = errors.Join(failure, figures.misses); failure != nil {
+		failure = errors.Join(failure, figures.misses)
+		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s, %d nodes: %w", title, nodes, failure))
 		}
 	}

@@ -53,7 +53,8 @@ func Simulate(ctx context.Context, plane *controlplane.ControlPlane, o Options) 
 		return nil, err
 	}
 	c := &Cluster{ControlPlane: plane, World: world}
-	if c.Fleet, err = kubelet.Start(world, o.Fleet); err == nil && plane.OpenShift {
+	c.Fleet, err = kubelet.Start(world, o.Fleet)
+	if err == nil && plane.OpenShift {
 		c.MCO, err = mco.Start(ctx, world, c.Fleet, o.MCO)
 	}
 	if err != nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 const manifest = `apiVersion: confidentialcontainers.org/v1beta1
@@ -60,7 +61,7 @@ type demo struct {
 func run(ctx context.Context, out io.Writer, pace kubelet.Options) error {
 	fmt.Fprintln(out, "Starting a real API server and manager. The nodes and the Machine Config Operator are stand-ins.")
 	intel := cluster.Node("worker-0", "worker", "sandboxed=true")
-	intel.Host = &kubelet.Model{TEEs: []string{"tdx"}}
+	intel.Host = &nodehost.Model{TEEs: []string{"tdx"}}
 	c, stop, err := cluster.Launch(ctx, controlplane.Options{OpenShift: true}, cluster.Options{Fleet: pace},
 		cluster.Master("master-0"), intel, cluster.Node("worker-1", "worker", "sandboxed=true"), cluster.Node("worker-2", "worker"))
 	if err != nil {

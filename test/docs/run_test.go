@@ -16,7 +16,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 const patience = 5 * time.Minute
@@ -66,7 +66,8 @@ func TestMarkedBlocksRunAndPrintWhatIsShown(t *testing.T) {
 	ran := 0
 	for _, p := range pages(t) {
 		marked := slices.DeleteFunc(p.blocks, func(b block) bool { return !b.marked })
-		if ran += len(marked); len(marked) == 0 {
+		ran += len(marked)
+		if len(marked) == 0 {
 			continue
 		}
 		t.Run(filepath.Base(p.path), func(t *testing.T) {
@@ -104,7 +105,7 @@ func startCluster(t *testing.T, openShift bool) string {
 	t.Cleanup(c.StopStandIns)
 	nodes := append(cluster.Workers(3), cluster.Master("master-0"))
 	for i := range 2 {
-		nodes[i].Host = &kubelet.Model{TEEs: []string{"tdx"}}
+		nodes[i].Host = &nodehost.Model{TEEs: []string{"tdx"}}
 		nodes[i].Labels["intel.feature.node.kubernetes.io/tdx"] = "true"
 	}
 	check(t, errors.Join(c.Join(ctx, nodes...), c.AwaitMCO(ctx)))

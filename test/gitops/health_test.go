@@ -22,7 +22,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 const root = "../../"
@@ -114,7 +114,7 @@ func TestArgoCDAndFluxJudgeEachStageOfARollout(t *testing.T) {
 
 	kubectl("apply", "--server-side", "-f", root+"deploy/gitops/argocd/runtime")
 	expect("", "Progressing", kstatus.InProgressStatus)
-	release := machine.Hold(kubelet.Apply)
+	release := machine.Hold(nodehost.Apply)
 	manager, err := c.StartManager(context.WithoutCancel(ctx), controlplane.ManagerOptions{})
 	check(t, err)
 	t.Cleanup(manager.Kill)

@@ -19,6 +19,7 @@ import (
 	"github.com/ccruntime/ccruntime/test/controlplane"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 const (
@@ -107,7 +108,7 @@ func subset(picked, all int) []kubelet.Node {
 }
 
 func withTEE(node kubelet.Node, tees ...string) kubelet.Node {
-	node.Host = &kubelet.Model{TEEs: tees}
+	node.Host = &nodehost.Model{TEEs: tees}
 	return node
 }
 
@@ -209,7 +210,7 @@ func (s *scene) runPod(name, class, node string) (stop func()) {
 }
 
 // holdAll holds a step on every machine.
-func (s *scene) holdAll(step kubelet.Step) (release func()) {
+func (s *scene) holdAll(step nodehost.Step) (release func()) {
 	var releases []func()
 	for _, machine := range s.Fleet.Machines() {
 		releases = append(releases, machine.Hold(step))

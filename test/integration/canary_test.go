@@ -12,7 +12,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 var canaryLabels = client.MatchingLabels{v1beta1.LabelTask: "canary"}
@@ -39,7 +39,7 @@ func (s *scene) expectOutcomes(want ...v1beta1.Outcome) {
 
 func TestACanaryFitsTheBaselineProfileAndCostsThreeRequests(t *testing.T) {
 	s := onKubernetes(t, cluster.Workers(1)...)
-	release := s.holdAll(kubelet.Sandbox)
+	release := s.holdAll(nodehost.Sandbox)
 	s.apply(kata())
 	s.awaitReasonOf(runtimeName, v1beta1.ConditionReconciling, v1beta1.ReasonCanary, "worker-0")
 	s.rest()

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // disruptions counts what has interrupted the pods of one machine.
@@ -15,9 +16,9 @@ type disruptions struct {
 }
 
 func disruptionsOf(machine *kubelet.Machine) disruptions {
-	count := disruptions{reboots: machine.Count(kubelet.Boot)}
+	count := disruptions{reboots: machine.Count(nodehost.Boot)}
 	// The other kind of host has no service manager, so the installer cannot restart its runtime.
-	if model, isModel := machine.Host.(*kubelet.Model); isModel {
+	if model, isModel := machine.Host.(*nodehost.Model); isModel {
 		count.restarts = model.Restarts()
 	}
 	return count

@@ -24,7 +24,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 func get[T client.Object](s *scene, object T, name string) T {
@@ -250,7 +250,7 @@ func (s *scene) expectPlannedWith(flags []string, cr *v1beta1.CcRuntime, reboots
 }
 
 // begun lists the machines on which a step has begun at least so many times.
-func (s *scene) begun(step kubelet.Step, times int) (nodes []string) {
+func (s *scene) begun(step nodehost.Step, times int) (nodes []string) {
 	for _, machine := range s.Fleet.Machines() {
 		if machine.Count(step) >= times {
 			nodes = append(nodes, machine.Name)
@@ -260,7 +260,7 @@ func (s *scene) begun(step kubelet.Step, times int) (nodes []string) {
 }
 
 // awaitBegun waits until a step has begun on at least so many machines, and returns them.
-func (s *scene) awaitBegun(step kubelet.Step, count int) (nodes []string) {
+func (s *scene) awaitBegun(step nodehost.Step, count int) (nodes []string) {
 	s.Helper()
 	s.await(func() error {
 		nodes = s.begun(step, 1)
@@ -281,7 +281,7 @@ func (s *scene) awaitEvent(kind, reason string) {
 }
 
 // expectWave holds a step, starts a change, and checks how many nodes begin it together.
-func (s *scene) expectWave(step kubelet.Step, size int, start func()) {
+func (s *scene) expectWave(step nodehost.Step, size int, start func()) {
 	s.Helper()
 	before := map[string]int{}
 	for _, machine := range s.Fleet.Machines() {
@@ -301,7 +301,7 @@ func (s *scene) config(name string) *mcfgv1.MachineConfig {
 	return get(s, &mcfgv1.MachineConfig{}, name)
 }
 
-func (s *scene) expectJournal(node string, want ...kubelet.Step) {
+func (s *scene) expectJournal(node string, want ...nodehost.Step) {
 	s.Helper()
 	// A pod that starts before its account is bound fails and is rerun.
 	got := slices.Compact(s.machine(node).Journal())

@@ -12,6 +12,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/controlplane"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 	standin "github.com/ccruntime/ccruntime/test/standin/payload"
 )
 
@@ -25,7 +26,7 @@ func (s *scene) joinDirectories(nodes ...kubelet.Node) {
 	s.must(standin.Write(payloads[payloadV1], standin.Options{Layout: standin.Tree}))
 	s.must(standin.Write(payloads[payloadV2], standin.Options{Layout: standin.Tarballs}))
 	for _, node := range nodes {
-		node.Host, err = kubelet.NewDirectory(s.scratch(), installer, payloads)
+		node.Host, err = nodehost.NewDirectory(s.scratch(), installer, payloads)
 		s.must(err)
 		s.join(node)
 	}
@@ -44,7 +45,7 @@ func (s *scene) scratch() string {
 // hostFiles returns the content of a node's files, but for those of the kernel and the runtime.
 func (s *scene) hostFiles(node string) map[string]string {
 	s.Helper()
-	root := s.machine(node).Host.(*kubelet.Directory).Root
+	root := s.machine(node).Host.(*nodehost.Directory).Root
 	files := map[string]string{}
 	s.must(filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		name := strings.TrimPrefix(path, root)

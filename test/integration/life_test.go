@@ -14,6 +14,7 @@ import (
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // Each method and kind of pool needs rights and watches of its own, so each has one whole life here.
@@ -39,7 +40,7 @@ func (s *scene) awaitRolledBack(good string) (failed string) {
 	})
 	s.awaitMCO()
 	s.awaitSchedulable(qemu, s.everyNode()...)
-	s.awaitStalled(v1beta1.ReasonRolledBack, "worker-0", kubelet.ShimFailure, v1beta1.AnnotationRetry)
+	s.awaitStalled(v1beta1.ReasonRolledBack, "worker-0", nodehost.ShimFailure, v1beta1.AnnotationRetry)
 	s.rest()
 	history := s.runtime().Status.History
 	i := slices.IndexFunc(history, func(revision v1beta1.RevisionStatus) bool { return revision.Outcome == v1beta1.OutcomeFailed })
@@ -70,22 +71,22 @@ func (s *scene) expectRunning(name string) {
 // updateWithASlowReboot leaves the manager time to pause its pool, as a real reboot does.
 func (s *scene) updateWithASlowReboot(update change) {
 	s.Helper()
-	defer s.holdAll(kubelet.Boot)()
+	defer s.holdAll(nodehost.Boot)()
 	s.edit(update)
-	s.await(func() error { return unless(len(s.begun(kubelet.Boot, 2)) > 0, "no node reboots") })
+	s.await(func() error { return unless(len(s.begun(nodehost.Boot, 2)) > 0, "no node reboots") })
 	s.awaitOurPoolPaused()
 }
 
 // updateWorker0First has worker-0 pass preflight first, and the two others while its canary waits.
 func (s *scene) updateWorker0First(update change) {
 	s.Helper()
-	defer s.machine("worker-0").Hold(kubelet.Sandbox)()
-	releaseSecond, releaseThird := s.machine("worker-1").Hold(kubelet.Preflight), s.machine("worker-2").Hold(kubelet.Preflight)
+	defer s.machine("worker-0").Hold(nodehost.Sandbox)()
+	releaseSecond, releaseThird := s.machine("worker-1").Hold(nodehost.Preflight), s.machine("worker-2").Hold(nodehost.Preflight)
 	s.edit(update)
 	s.await(func() error {
-		return unless(s.machine("worker-0").Count(kubelet.Sandbox) > 1, "worker-0 has no new canary")
+		return unless(s.machine("worker-0").Count(nodehost.Sandbox) > 1, "worker-0 has no new canary")
 	})
-	s.awaitBegun(kubelet.Preflight, 3)
+	s.awaitBegun(nodehost.Preflight, 3)
 	releaseSecond()
 	releaseThird()
 	s.rest()
@@ -157,7 +158,7 @@ func TestAWholeLifeAtOurPaceWithARollbackThatTouchesOneNode(t *testing.T) {
 			s.expectNoDisruption()
 		}
 		out, _ := s.Ccruntime(s.Context(), "", "status", runtimeName) // It may exit with 1, since the CcRuntime is Stalled.
-		s.must(mentions("ccruntime status", out, failed, kubelet.ShimFailure))
+		s.must(mentions("ccruntime status", out, failed, nodehost.ShimFailure))
 
 		stop()
 		s.healShims()
@@ -177,10 +178,10 @@ func TestAWholeLifeInASharedPoolWhichTheEarlierMachineConfigStops(t *testing.T) 
 	s.breakShims(payloadV2)
 
 	// The second node's reboot takes longer than the first node's canary, as a real one does.
-	endCanary, endBoot := s.machine("worker-0").Hold(kubelet.Sandbox), s.machine("worker-1").Hold(kubelet.Boot)
+	endCanary, endBoot := s.machine("worker-0").Hold(nodehost.Sandbox), s.machine("worker-1").Hold(nodehost.Boot)
 	s.edit(payload(payloadV2))
 	s.await(func() error {
-		return unless(s.machine("worker-1").Count(kubelet.Boot) == 2, "worker-1 does not reboot")
+		return unless(s.machine("worker-1").Count(nodehost.Boot) == 2, "worker-1 does not reboot")
 	})
 	endCanary()
 	s.await(func() error {
@@ -235,6 +236,6 @@ func TestAWholeLifeOfACustomPayload(t *testing.T) {
 	s.awaitInstalled("worker-0")
 
 	s.uninstall()
-	s.expectJournal("worker-0", kubelet.PreInstall, kubelet.Install, kubelet.Cleanup, kubelet.Reset, kubelet.PostUninstall)
+	s.expectJournal("worker-0", nodehost.PreInstall, nodehost.Install, nodehost.Cleanup, nodehost.Reset, nodehost.PostUninstall)
 	s.expectJournal("worker-1")
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // scraper reads the metrics of a scene's manager.
@@ -48,7 +48,7 @@ func (s scraper) awaitSeries(lines ...string) {
 func TestMetricsFollowTheRollout(t *testing.T) {
 	s := onKubernetes(t, cluster.Workers(2)...)
 	metrics := s.serveMetrics()
-	s.machine("worker-1").Model().Fail(kubelet.Apply, "UnsupportedHost", "it runs Docker")
+	s.machine("worker-1").Model().Fail(nodehost.Apply, "UnsupportedHost", "it runs Docker")
 	s.apply(kata())
 	metrics.awaitSeries(`ccruntime_nodes{ccruntime="kata",phase="Installed"} 1`, `status="True",type="Stalled"} 1`)
 	s.machine("worker-1").Model().Heal()

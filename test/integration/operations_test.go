@@ -14,7 +14,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/cluster"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 func TestAnOutdatedCRDStopsTheManagerWithTheFix(t *testing.T) {
@@ -85,13 +85,13 @@ func TestATakeoverWaitsForTheOldAccountToGoAndKeepsTheClassUsable(t *testing.T) 
 	s.rest()
 	s.expectJournal("worker-0")
 
-	endReset, endApply := s.holdAll(kubelet.Reset), s.holdAll(kubelet.Apply)
+	endReset, endApply := s.holdAll(nodehost.Reset), s.holdAll(nodehost.Apply)
 	s.delete(account, account.Name)
 	s.awaitReason(v1beta1.ReasonTakingOver)
 	s.rest()
-	s.expectSet("nodes installed while the old pods were there", s.begun(kubelet.Apply, 1))
+	s.expectSet("nodes installed while the old pods were there", s.begun(nodehost.Apply, 1))
 	endReset()
-	s.awaitBegun(kubelet.Apply, 1)
+	s.awaitBegun(nodehost.Apply, 1)
 	s.rest()
 	s.expectSet("nodes for "+qemu+" in mid-takeover", s.schedulable(qemu), s.everyNode()...)
 	endApply()

@@ -12,14 +12,15 @@ import (
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // disruptiveStep is where the carrier takes a node's runtime down.
-func (s *scene) disruptiveStep() kubelet.Step {
+func (s *scene) disruptiveStep() nodehost.Step {
 	if s.MCO != nil {
-		return kubelet.Boot
+		return nodehost.Boot
 	}
-	return kubelet.Apply
+	return nodehost.Apply
 }
 
 // expectOneDisruptionEach checks the cost of a first install on two workers.
@@ -28,8 +29,6 @@ func (s *scene) expectOneDisruptionEach() {
 	s.awaitInstalled("worker-0", "worker-1")
 	s.expectDisrupted("worker-0", "worker-1")
 }
-
-var otherWorker = map[string]string{"worker-0": "worker-1", "worker-1": "worker-0"}
 
 func twoOfThree() []kubelet.Node { return subset(2, 3) }
 
@@ -72,9 +71,9 @@ func TestAStandbyManagerWaitsAndThenFinishesTheRollout(t *testing.T) {
 		s.expect(!isWrite(r), "the standby asked to %s %s", r.Method, r.URL)
 		return controlplane.Pass
 	})
-	release := s.holdAll(kubelet.Boot)
+	release := s.holdAll(nodehost.Boot)
 	s.apply(kata(selecting(chosen)))
-	s.awaitBegun(kubelet.Boot, 1)
+	s.awaitBegun(nodehost.Boot, 1)
 
 	proxy.Inject(nil)
 	s.must(leader.Stop())
@@ -93,7 +92,8 @@ func TestEverySecondWriteMayFail(t *testing.T) {
 			onBothCarriers(t, twoOfThree, func(s *scene) {
 				tries := map[string]int{}
 				s.behindProxy().Inject(func(r *http.Request) controlplane.Fault {
-					if tries[r.Method+r.URL.Path]++; isWrite(r) && tries[r.Method+r.URL.Path]%2 == 1 {
+					tries[r.Method+r.URL.Path]++
+					if isWrite(r) && tries[r.Method+r.URL.Path]%2 == 1 {
 						return fault
 					}
 					return controlplane.Pass

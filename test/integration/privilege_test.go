@@ -15,7 +15,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 const nodeAccount = "ccruntime-node"
@@ -76,11 +76,11 @@ func TestTheManagerFitsTheRestrictedProfile(t *testing.T) {
 }
 
 // firstStep is what the carrier first does on a node.
-func (s *scene) firstStep() kubelet.Step {
+func (s *scene) firstStep() nodehost.Step {
 	if s.MCO != nil {
-		return kubelet.Preflight
+		return nodehost.Preflight
 	}
-	return kubelet.Apply
+	return nodehost.Apply
 }
 
 func TestNodePodsHaveNoTokenAndOnlyTheInstallerIsPrivileged(t *testing.T) {

@@ -20,6 +20,7 @@ import (
 	"github.com/ccruntime/ccruntime/test/controlplane"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 var (
@@ -72,7 +73,7 @@ var moves = map[string]func(*chaos){
 		if name := pick(c, c.workers...); c.MCO != nil {
 			c.MCO.FailDrain(name, drainFault)
 		} else {
-			c.machine(name).Model().Fail(kubelet.Apply, "HostError", "I/O error")
+			c.machine(name).Model().Fail(nodehost.Apply, "HostError", "I/O error")
 		}
 	},
 	"power off": func(c *chaos) { c.must(c.machine(pick(c, c.workers...)).PowerOff(c.Context())) },

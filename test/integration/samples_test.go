@@ -18,6 +18,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // samples lists the archived operator's own manifests that match a pattern.
@@ -78,7 +79,7 @@ func TestEverySampleInstallsUnchanged(t *testing.T) {
 					for _, class := range cr.Spec.Config.RuntimeClasses {
 						s.awaitSchedulable(string(class.Name), "worker-0")
 					}
-					s.expectSet("nodes that ran a hook's image", s.begun(kubelet.PreInstall, 1))
+					s.expectSet("nodes that ran a hook's image", s.begun(nodehost.PreInstall, 1))
 				}
 				s.removeSample(cr)
 			})
@@ -141,12 +142,12 @@ func TestTheEnclaveSampleYieldsTheDaemonSetsThatItsPayloadExpects(t *testing.T) 
 	expectHook("pre-install", config.PreInstall)
 	expectStage("install", config.PayloadImage, config.InstallCmd, config.InstallerVolumeMounts, nil)
 
-	endCleanup, endHook := s.holdAll(kubelet.Cleanup), s.holdAll(kubelet.PostUninstall)
+	endCleanup, endHook := s.holdAll(nodehost.Cleanup), s.holdAll(nodehost.PostUninstall)
 	s.delete(cr, cr.Name)
 	expectStage("uninstall", config.PayloadImage, config.UninstallCmd, config.InstallerVolumeMounts, nil)
 	endCleanup()
 	expectHook("post-uninstall", config.PostUninstall)
 	endHook()
 	s.awaitGone(cr.Name)
-	s.expectJournal("worker-0", kubelet.PreInstall, kubelet.Install, kubelet.Cleanup, kubelet.Reset, kubelet.PostUninstall)
+	s.expectJournal("worker-0", nodehost.PreInstall, nodehost.Install, nodehost.Cleanup, nodehost.Reset, nodehost.PostUninstall)
 }

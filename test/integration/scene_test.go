@@ -206,7 +206,8 @@ func (s *scene) expectNoWritesAfter(stimulus func()) {
 		stimulus()
 		s.rest()
 		requests, _ := s.requestsSince(mark)
-		if writes = controlplane.Writes(requests); len(writes) == 0 {
+		writes = controlplane.Writes(requests)
+		if len(writes) == 0 {
 			return
 		}
 	}

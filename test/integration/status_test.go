@@ -14,6 +14,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 func TestKubectlAloneInstallsWaitsAndExplains(t *testing.T) {
@@ -88,8 +89,8 @@ func TestNothingIsWrittenAtRest(t *testing.T) {
 func TestNothingIsWrittenWhileANodeKeepsFailingTheSameWay(t *testing.T) {
 	onBothCarriers(t, workers(1), func(s *scene) {
 		machine := s.machine("worker-0")
-		machine.Model().Fail(kubelet.Preflight, "NoSpace", "the disk is full")
-		machine.Model().Fail(kubelet.Apply, "NoSpace", "the disk is full")
+		machine.Model().Fail(nodehost.Preflight, "NoSpace", "the disk is full")
+		machine.Model().Fail(nodehost.Apply, "NoSpace", "the disk is full")
 		s.apply(kata())
 		s.awaitFailed("worker-0", "the disk is full")
 		s.expectNoWritesAfter(func() {

@@ -14,7 +14,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // Each test here lets the manager come to rest before a change, so that only the watch of that kind can wake it.
@@ -113,10 +113,10 @@ func TestAnEventInAnotherNamespaceHasTheNodeChecked(t *testing.T) {
 	s.rest()
 	s.forbidLabelLoss(qemu)
 	machine := s.machine("worker-0")
-	canaries, runs := machine.Count(kubelet.Sandbox), machine.Count(kubelet.Apply)
+	canaries, runs := machine.Count(nodehost.Sandbox), machine.Count(nodehost.Apply)
 	s.forgeMissingHandler(machine.Name)
 	s.await(func() error {
-		isChecked := machine.Count(kubelet.Apply) > runs && machine.Count(kubelet.Sandbox) > canaries
+		isChecked := machine.Count(nodehost.Apply) > runs && machine.Count(nodehost.Sandbox) > canaries
 		return unless(isChecked, "the node has not had its installer and its canary again: %v", machine.Journal())
 	})
 	s.awaitInstalled("worker-0")

@@ -113,7 +113,8 @@ func check(t *testing.T, policy string, good request, changes map[string]change)
 	}
 	for name, c := range changes {
 		r := good
-		if c.apply(&r); r.isAllowed(t, policy) != c.allowed {
+		c.apply(&r)
+		if r.isAllowed(t, policy) != c.allowed {
 			t.Errorf("%s: want allow to be %t for %+v", name, c.allowed, r)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 const subset = `apiVersion: confidentialcontainers.org/v1beta1
@@ -105,7 +105,8 @@ func (w watcher) until(t *testing.T, wanted func(status) bool) {
 			messages, _ := io.ReadAll(w.stderr) // Only to explain the failure.
 			t.Fatalf("the watch ended (%v) after showing %+v\n%s", err, last, messages)
 		}
-		if last = frame; wanted(frame) {
+		last = frame
+		if wanted(frame) {
 			return
 		}
 	}
@@ -131,7 +132,7 @@ func TestTheCLIThroughAWholeLife(t *testing.T) {
 	c.runDeployment(t, controlplane.Namespace)
 	var w watcher
 	c.asPlanned(t, subset, nil, func() {
-		release := c.Fleet.Machine("a").Hold(kubelet.Boot)
+		release := c.Fleet.Machine("a").Hold(nodehost.Boot)
 		c.kubectl(t, subset, "apply", "-f", "-")
 		w = c.watch(t, "kata")
 		w.until(t, func(s status) bool {

@@ -6,13 +6,13 @@ import (
 
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 func TestWaitingEndsWhenANodeHasNoKVM(t *testing.T) {
 	t.Parallel()
 	nodes := cluster.Workers(2)
-	nodes[1].Host = &kubelet.Model{NoKVM: true}
+	nodes[1].Host = &nodehost.Model{NoKVM: true}
 	c := newOpenShift(t, nodes...)
 	check(t, c.Deploy(t.Context()))
 	mustContain(t, c.refused(t, 1, "", "status", "--wait"), "no CcRuntime to wait for")

@@ -35,7 +35,8 @@ func withRuntimeClasses(f *fleet.Fleet, p fleet.Proposal, custom bool) fleet.Pro
 	})
 	for i := range f.RuntimeClasses {
 		if class := &f.RuntimeClasses[i]; c.isObsolete(class, wanted) {
-			if p.Outlook = append(p.Outlook, fleet.Step{Before: class}); !c.mayBeInUse(class) {
+			p.Preview = append(p.Preview, fleet.Step{Before: class})
+			if !c.mayBeInUse(class) {
 				p.Steps = append(p.Steps, fleet.Delete(class)...)
 			}
 		}
@@ -55,7 +56,8 @@ func withRuntimeClasses(f *fleet.Fleet, p fleet.Proposal, custom bool) fleet.Pro
 			}
 		default:
 			steps := c.steps(have, c.withKeyOverhead(want))
-			if p.Outlook = append(p.Outlook, steps...); c.isDue(have, want.Handler) {
+			p.Preview = append(p.Preview, steps...)
+			if c.isDue(have, want.Handler) {
 				p.Steps = append(p.Steps, steps...)
 			}
 		}
@@ -64,13 +66,15 @@ func withRuntimeClasses(f *fleet.Fleet, p fleet.Proposal, custom bool) fleet.Pro
 }
 
 func (c classPlanner) mayOverwrite(class *nodev1.RuntimeClass) bool {
-	return c.Owns(class) || (c.Adopting && fleet.OwnerOf(class) == "" && c.WantsClass(class.Handler))
+	return c.Owns(class) || (c.MayAdopt(class) && c.WantsClass(class.Handler))
 }
 
 func (c classPlanner) isObsolete(class *nodev1.RuntimeClass, wanted []nodev1.RuntimeClass) bool {
 	named := fleet.Find(wanted, class.Name) != nil
-	inherited := named && c.Adopting && fleet.OwnerOf(class) == "" && fleet.Find(wanted, class.Handler) != nil
-	return (c.Owns(class) || inherited) && (c.Deleting || !named) && !c.IsCanaryClass(class.Name)
+	inherited := named && c.MayAdopt(class) && fleet.Find(wanted, class.Handler) != nil
+	isOurs := c.Owns(class) || inherited
+	isWanted := named && !c.Deleting
+	return isOurs && !isWanted && !c.IsCanaryClass(class.Name)
 }
 
 func (c classPlanner) steps(have, want *nodev1.RuntimeClass) []fleet.Step {

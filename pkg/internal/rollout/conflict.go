@@ -56,7 +56,8 @@ func conflictWith(f *fleet.Fleet, other *v1beta1.CcRuntime) *fleet.Notice {
 			"the older CcRuntime %s has spec.openshift.updateStrategy %s, and a cluster has one node disruption policy for all pools; give both the same", other.Name, strategy)
 	}
 	// Payloads and hooks report through node labels, which two cannot share.
-	bothHooked := f.Resolved.Custom && theirs.Custom && fleet.HasHook(f.Runtime) && fleet.HasHook(other)
+	bothCustom := f.Resolved.Custom && theirs.Custom
+	bothHooked := bothCustom && fleet.HasHook(f.Runtime) && fleet.HasHook(other)
 	if !bothNative && !bothHooked && f.Resolved.InstallDone.Key != theirs.InstallDone.Key {
 		return nil
 	}

@@ -20,7 +20,8 @@ func withFailedWrites(f *fleet.Fleet, plan Plan) Plan {
 		if !failed {
 			continue
 		}
-		if plan.FailedWrites[key] = failure; !f.HasPassed(failure.LastsFrom()) {
+		plan.FailedWrites[key] = failure
+		if !f.HasPassed(failure.LastsFrom()) {
 			plan.Until = fleet.Earliest(plan.Until, failure.LastsFrom())
 		} else if !slices.Contains(plan.Optional, key) {
 			lasting = append(lasting, failure.Message)

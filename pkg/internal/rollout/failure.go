@@ -12,12 +12,12 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
-// withFailureTold makes a problem of a failure that no node's own state shows any more.
-func withFailureTold(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
+// explainFailure makes a problem of a failure that no node's own state shows any more.
+func explainFailure(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
 	switch {
 	case p.Problem != nil || f.Deleting:
 	case p.Rollback != nil:
-		return withRollbackTold(f, p)
+		return explainRollback(f, p)
 	case p.Hold != nil && !p.AnyNode((*fleet.Status).HasFailed):
 		p.Problem = fleet.Noticef(v1beta1.ReasonUpdateHeld,
 			"revision %s is held on %s: %s. No other node is started. The update goes on by itself once that check passes. Or correct the spec, or %s",
@@ -30,7 +30,7 @@ func withFailureTold(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
 	return p
 }
 
-func withRollbackTold(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
+func explainRollback(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
 	failed, failure := p.Rollback.Failed, p.Rollback.Failed.Failure
 	cause := strings.TrimSuffix(strings.TrimSuffix(failure.Message, task.RetryAdvice(f)), ".")
 	advice := "try it again with " + f.RetryCommand()

@@ -35,7 +35,8 @@ func withFeatureRule(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
 		}
 	}
 	var steps []fleet.Step
-	switch p.WantsFeatureRule = len(want.Spec.Rules) > 0 && !f.Deleting; {
+	p.WantsFeatureRule = len(want.Spec.Rules) > 0 && !f.Deleting
+	switch {
 	case f.FeatureRuleAPI == "":
 	case have != nil && !f.Owns(have):
 		p.Warnings = append(p.Warnings, f.NotOurs(featurerule.Kind, have).Message)
@@ -44,7 +45,7 @@ func withFeatureRule(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
 	case have != nil && (!f.Deleting || len(p.Nodes) == 0):
 		steps = fleet.Delete(have)
 	}
-	p.Steps, p.Outlook = append(p.Steps, steps...), append(p.Outlook, steps...)
+	p.Steps, p.Preview = append(p.Steps, steps...), append(p.Preview, steps...)
 	return p
 }
 

@@ -50,7 +50,8 @@ func TestTheFeatureRuleFollowsTheSpec(t *testing.T) {
 
 func TestAFeatureRuleSelectsNoNodeThatTheAdminLeftOut(t *testing.T) {
 	w := newWorld(t, readyNode("a", hasTDX, tdxLabel+"=true"), readyNode("b", hasTDX)).selectTDX()
-	if w.expectRules("tdx-keys"); !strings.Contains(strings.Join(w.plan.Warnings, "\n"), "would also put the label on b") {
+	w.expectRules("tdx-keys")
+	if !strings.Contains(strings.Join(w.plan.Warnings, "\n"), "would also put the label on b") {
 		t.Errorf("the warnings are %q", w.plan.Warnings)
 	}
 	w.node("b").Labels[tdxLabel] = "true"

@@ -110,7 +110,8 @@ func patched(entries map[string]string, changes map[string]*string) map[string]s
 	next := map[string]string{}
 	maps.Copy(next, entries)
 	for key, value := range changes {
-		if delete(next, key); value != nil {
+		delete(next, key)
+		if value != nil {
 			next[key] = *value
 		}
 	}
@@ -121,7 +122,8 @@ func patched(entries map[string]string, changes map[string]*string) map[string]s
 func (w *world) settle() {
 	w.Helper()
 	for range 10 {
-		if w.plan = w.next(); len(w.plan.Steps)+len(w.plan.Patches) == 0 {
+		w.plan = w.next()
+		if len(w.plan.Steps)+len(w.plan.Patches) == 0 {
 			return
 		}
 		for _, patch := range w.plan.Patches {

@@ -57,7 +57,8 @@ func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
 		}
 	}
 	if steps, waiting := retireArchivedPods(f); waiting != nil {
-		plan.Proposal, plan.Frozen = fleet.Proposal{Steps: steps, Waiting: waiting, Warnings: warnings}, true
+		plan.Steps, plan.Waiting, plan.Warnings = steps, waiting, warnings
+		plan.Frozen = true
 		return plan
 	}
 
@@ -73,11 +74,15 @@ func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
 	}
 	f, plan.Resolved = serving, serving.Resolved
 	decision := wave.Admit(f, classified.Demand())
-	plan.Proposal = withFailureTold(f, canary.WithObjects(f, classified.Act(decision)))
-	plan.CanaryNode, plan.NextWindow, plan.Until = decision.CanaryNode, decision.NextWindow, fleet.Earliest(plan.Until, decision.Until)
+	plan.Proposal = classified.Act(decision)
+	plan.Proposal = canary.WithObjects(f, plan.Proposal)
+	plan.Proposal = explainFailure(f, plan.Proposal)
+	plan.CanaryNode, plan.NextWindow = decision.CanaryNode, decision.NextWindow
+	plan.Until = fleet.Earliest(plan.Until, decision.Until)
 
 	plan.Warnings = slices.Concat(warnings, plan.Warnings)
-	plan.Nodes = withAdaptorAdvice(f, withOfflineAdvice(f, plan.Nodes))
+	plan.Nodes = withOfflineAdvice(f, plan.Nodes)
+	plan.Nodes = withAdaptorAdvice(f, plan.Nodes)
 	if how != byMachineConfig {
 		plan.Steps = append(plan.Steps, machineconfig.Leftovers(f)...)
 	}
@@ -88,20 +93,24 @@ func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
 	if !f.Deleting && plan.Problem == nil && !f.Any(func(m *fleet.Member) bool { return m.Selected }) {
 		plan.Problem = placement.NoMatchingNodes(f)
 	}
-	plan.Proposal = withFeatureRule(f, withRuntimeClasses(f, plan.Proposal, how == byPayload))
+	plan.Proposal = withRuntimeClasses(f, plan.Proposal, how == byPayload)
+	plan.Proposal = withFeatureRule(f, plan.Proposal)
 	return plan
 }
 
 // frozen is the plan for a CcRuntime that a problem stops. It only keeps the MCO from doing harm meanwhile.
 func frozen(f *fleet.Fleet, problem *fleet.Notice) Plan {
 	guards, steps := machineconfig.Protect(f)
-	return Plan{Proposal: fleet.Proposal{Problem: problem, Guards: guards, Steps: steps}, Resolved: f.Resolved, Frozen: true}
+	proposal := fleet.Proposal{Problem: problem, Writes: fleet.Writes{Guards: guards, Steps: steps}}
+	return Plan{Proposal: proposal, Resolved: f.Resolved, Frozen: true}
 }
 
 // withSuspension drops every write but the guards while spec.suspend is set.
 func withSuspension(f *fleet.Fleet, plan Plan) Plan {
-	if plan.Suspended = f.Suspended(); plan.Suspended {
-		pending := len(plan.Steps)+len(plan.Patches) > 0 || plan.Waiting != nil || plan.AnyNode(func(n *fleet.Status) bool { return !n.IsInstalled() })
+	plan.Suspended = f.Suspended()
+	if plan.Suspended {
+		hasWrites := len(plan.Steps)+len(plan.Patches) > 0
+		pending := hasWrites || plan.Waiting != nil || plan.AnyNode(func(n *fleet.Status) bool { return !n.IsInstalled() })
 		if stopped := plan.Frozen && plan.Problem != nil; pending && !stopped {
 			plan.Problem = fleet.Noticef(v1beta1.ReasonSuspended, "work is pending, but spec.suspend is set; unset it to go on")
 		}

@@ -39,7 +39,7 @@ func withPodPolicy(f *fleet.Fleet, plan Plan) Plan {
 			plan.Steps = slices.DeleteFunc(slices.Clone(plan.Steps), isAboutRuntimeClass)
 		}
 	}
-	plan.Guards, plan.Outlook = append(plan.Guards, steps...), append(plan.Outlook, steps...)
+	plan.Guards, plan.Preview = append(plan.Guards, steps...), append(plan.Preview, steps...)
 	return plan
 }
 

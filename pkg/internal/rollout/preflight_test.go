@@ -22,7 +22,8 @@ func TestAMachineConfigIsKeptFromACRIOWithAnotherStorageDriver(t *testing.T) {
 	w.finish("a", result.Result{Action: result.Preflight, StorageDriver: "btrfs"})
 	pod := fleet.Find(w.Pods, "pod-a")
 	pod.Labels["name"] = w.DaemonSets[at].Name
-	if w.expect("Failed/PreflightFailed"); len(w.MachineConfigs) > 0 || !strings.Contains(w.plan.Nodes[0].Message, "btrfs") {
+	w.expect("Failed/PreflightFailed")
+	if len(w.MachineConfigs) > 0 || !strings.Contains(w.plan.Nodes[0].Message, "btrfs") {
 		t.Errorf("there are %d MachineConfigs, and the node says: %s", len(w.MachineConfigs), w.plan.Nodes[0].Message)
 	}
 }

@@ -63,15 +63,12 @@ func TestAnEditThatOnlyContainerdReadsChangesNoMachineConfig(t *testing.T) {
 	w.cr.Spec.Rollout.SkipPreflight = true
 	w.settle()
 	w.cr.Spec.Config.RuntimeClasses = []v1beta1.RuntimeClass{{Name: "kata-qemu", Snapshotter: "erofs"}}
-	if plan := w.next(); len(plan.Steps) > 0 || plan.Update != nil {
+	writesConfig := func(step fleet.Step) bool { return step.Kind() == "MachineConfig" }
+	if plan := w.next(); slices.ContainsFunc(plan.Steps, writesConfig) || plan.Update != nil {
 		t.Errorf("a snapshotter brings the steps %v and the update %v", plan.Steps, plan.Update)
 	}
 	w.cr.Spec.Config.RuntimeClasses[0].Snapshotter = "nydus"
-	if plan := w.next(); len(plan.Steps) > 0 || plan.Update == nil {
-		t.Errorf("nydus implies guest pull, which must be offered and no more; got the steps %v and the update %v", plan.Steps, plan.Update)
-	}
-	w.cr.Spec.Config.RuntimeClasses[0].PullType = v1beta1.PullTypeGuest
-	if plan := w.next(); len(plan.Steps) == 0 {
-		t.Error("guest pull brings no step")
+	if plan := w.next(); !slices.ContainsFunc(plan.Steps, writesConfig) {
+		t.Errorf("nydus implies guest pull, which CRI-O reads, and brings only the steps %v", plan.Steps)
 	}
 }

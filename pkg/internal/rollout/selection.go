@@ -11,8 +11,8 @@ import (
 
 // unconfirmedRemoval holds an edit that deselects every installed node, which is most often a typing error.
 func unconfirmedRemoval(f *fleet.Fleet) *fleet.Notice {
-	basis := placement.Basis(f.Runtime)
-	if known := f.Runtime.Status.Selection; (known != nil && known.Basis == basis) || f.ConfirmsRemoval(basis) {
+	selector := placement.SelectorDigest(f.Runtime)
+	if known := f.Runtime.Status.Selection; (known != nil && known.Basis == selector) || f.ConfirmsRemoval(selector) {
 		return nil
 	}
 	var installed []string
@@ -35,11 +35,12 @@ func unconfirmedRemoval(f *fleet.Fleet) *fleet.Notice {
 	}
 	return fleet.Noticef(v1beta1.ReasonRemovalUnconfirmed,
 		"the spec now selects none of the installed nodes (%s), so nothing was changed. Undo the edit, or confirm their removal with %s%s",
-		phrase.Some(installed), f.Command(fleet.RemovalRequest, basis), hint)
+		phrase.Some(installed), f.Command(fleet.RemovalRequest, selector), hint)
 }
 
 func offersRuntime(f *fleet.Fleet, m *fleet.Member) bool {
-	if done := f.Resolved.InstallDone; f.Resolved.Custom {
+	if f.Resolved.Custom {
+		done := f.Resolved.InstallDone
 		return m.HasLabelValue(done.Key, done.Value) && len(m.Pods) > 0
 	}
 	return m.Owned && m.HasClassLabel()
@@ -59,7 +60,7 @@ func decided(f *fleet.Fleet, frozen bool) Decided {
 	if frozen {
 		return next
 	}
-	next.Selection = &v1beta1.Selection{Basis: placement.Basis(f.Runtime)}
+	next.Selection = &v1beta1.Selection{Basis: placement.SelectorDigest(f.Runtime)}
 	// While the default selects no node, as in a new cluster, its meaning stays open.
 	if (status.Selection != nil && status.Selection.Default != "") || f.Any(func(m *fleet.Member) bool { return m.Selected }) {
 		next.Selection.Default = f.Selector.Default

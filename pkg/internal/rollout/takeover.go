@@ -55,7 +55,9 @@ func retireArchivedPods(f *fleet.Fleet) (steps []fleet.Step, waiting *fleet.Noti
 		hasDaemonSet := slices.ContainsFunc(f.Archived.DaemonSets, func(set appsv1.DaemonSet) bool {
 			return set.Namespace == pod.Namespace && set.Name == pod.DaemonSet
 		})
-		if m := f.Member(pod.Node); !hasDaemonSet && m != nil && m.Online && !m.Abandoned {
+		m := f.Member(pod.Node)
+		canStop := m != nil && m.Online && !m.Abandoned
+		if !hasDaemonSet && canStop {
 			left = append(left, "pod "+pod.Name)
 		}
 	}
@@ -70,7 +72,8 @@ func retireArchivedPods(f *fleet.Fleet) (steps []fleet.Step, waiting *fleet.Noti
 // installMethod, so its users had no moment in which to refuse the reboots of a MachineConfig.
 func keepsDaemonSets(f *fleet.Fleet) bool {
 	given := f.Runtime.Spec.InstallMethod
-	return f.FromArchived && f.HasMCO() && (given == "" || given == v1beta1.MethodAuto)
+	isAuto := given == "" || given == v1beta1.MethodAuto
+	return f.FromArchived && f.HasMCO() && isAuto
 }
 
 const keptDaemonSetsWarning = "spec.installMethod: Auto means DaemonSet here, so that taking over from the archived operator reboots no node: set it to DaemonSet to end this warning"

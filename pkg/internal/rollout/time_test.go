@@ -65,7 +65,8 @@ func TestAKubeletThatNeverListsTheHandlerFailsTheNodeInTime(t *testing.T) {
 	}
 
 	w.succeed("a", "boot-1")
-	if w.expect("Failed/HandlerMissing", waiting); len(w.Pods) == 0 {
+	w.expect("Failed/HandlerMissing", waiting)
+	if len(w.Pods) == 0 {
 		t.Fatal("the second repair did not wait")
 	}
 	w.node("a").Status.RuntimeHandlers = []corev1.NodeRuntimeHandler{{Name: "kata-qemu"}}
@@ -78,12 +79,14 @@ func TestAnEventAboutAHandlerHasTheInstallerRunAgain(t *testing.T) {
 	w.succeed("a", "boot-1")
 	w.Hints = map[string][]fleet.Hint{"a": {{Handler: "kata-qemu", At: w.Now.Add(-time.Second)}, {Handler: "other", At: w.Now.Add(time.Second)}}}
 	w.Now = w.Now.Add(time.Minute)
-	if w.expect("Installed"); len(w.Pods) != 1 {
+	w.expect("Installed")
+	if len(w.Pods) != 1 {
 		t.Fatal("an old Event, or one about another handler, had the pod replaced")
 	}
 
 	w.Hints["a"][0].At = w.Now
-	if w.expect("Installed"); len(w.Pods) != 0 {
+	w.expect("Installed")
+	if len(w.Pods) != 0 {
 		t.Fatal("the pod was not replaced")
 	}
 }
@@ -99,14 +102,16 @@ func TestNodesThatLoseAHandlerTogetherAreRepairedInTurn(t *testing.T) {
 	for i := range w.Nodes {
 		w.Nodes[i].Status.RuntimeHandlers = []corev1.NodeRuntimeHandler{{Name: "runc"}}
 	}
-	if w.expect("Failed/HandlerMissing", "Failed/HandlerMissing"); len(w.Pods) != 1 {
+	w.expect("Failed/HandlerMissing", "Failed/HandlerMissing")
+	if len(w.Pods) != 1 {
 		t.Fatalf("want one node's pod deleted; %d are left", len(w.Pods))
 	}
 
 	w.Now = w.Now.Add(time.Second)
 	w.succeed("a", "boot-1")
 	w.node("a").Status.RuntimeHandlers = nil
-	if w.expect("Installed", "Failed/HandlerMissing"); len(w.Pods) != 1 {
+	w.expect("Installed", "Failed/HandlerMissing")
+	if len(w.Pods) != 1 {
 		t.Fatal("the second node's repair did not start")
 	}
 }

@@ -79,7 +79,8 @@ func TestHandlersWithWhichContainerdDidNotStartAreTakenOutAgain(t *testing.T) {
 		h.expectHandlers(configFile, "kata-qemu")
 		// systemd runs ExecStartPost only after a start that worked.
 		for range 2 {
-			if h.start(); h.read(configFile) != original {
+			h.start()
+			if h.read(configFile) != original {
 				t.Fatalf("containerd would start with:\n%s", h.read(configFile))
 			}
 		}

@@ -57,7 +57,8 @@ func TestAnInstallStaysAboveTheKubeletsThresholds(t *testing.T) {
 			h.write(settings, test.config)
 			h.payload.GuestPadding = 32 * mebibyte
 			h.giveDisk("", diskSize)
-			if h.fill("/opt", diskSize/5); test.refusal == "" {
+			h.fill("/opt", diskSize/5)
+			if test.refusal == "" {
 				h.install(qemu)
 			} else {
 				h.refused("NoSpace", []string{"evict", test.refusal}, qemu)

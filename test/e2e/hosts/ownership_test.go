@@ -132,7 +132,8 @@ func TestAnInstallOutlivesItsRecord(t *testing.T) {
 				h.write("/opt/kata/notes", "the admin's")
 				before := h.files()
 				h.install(qemu, nydus)
-				if h.reboot(persistent); released {
+				h.reboot(persistent)
+				if released {
 					h.must(os.RemoveAll(h.root + "/opt/kata/.ccruntime/record.json"))
 				}
 				switch next {

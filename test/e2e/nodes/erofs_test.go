@@ -26,7 +26,8 @@ func TestEROFSIsSetUpWhereTheNodeHasItsTools(t *testing.T) {
 
 		l.apply(ccRuntime(l.pushKata(payload.Tree, "1.0.0"), "rollout: {maxUnavailable: 2}", qemuClass, "{name: "+class+", shim: qemu, snapshotter: erofs}"))
 		cr := l.awaitCondition(v1beta1.ConditionReady)
-		if l.must(mentions(cr.Status.Classes[0].Message, "bare: NoSnapshotter", "erofs-utils")); l.offers(bare, class) {
+		l.must(mentions(cr.Status.Classes[0].Message, "bare: NoSnapshotter", "erofs-utils"))
+		if l.offers(bare, class) {
 			t.Fatal("a node with no mkfs.erofs offers the class")
 		}
 		layered := l.startPods("layered", class, equipped)

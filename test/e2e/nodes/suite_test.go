@@ -48,7 +48,8 @@ func (l *lab) run(steps ...func()) {
 		}
 	}()
 	for _, step := range steps {
-		if step(); l.t.Failed() {
+		step()
+		if l.t.Failed() {
 			return
 		}
 	}

@@ -70,7 +70,8 @@ func Start(t testing.TB, options Options) *VM {
 	if v.Disk == "" {
 		v.Disk = strings.TrimSpace(string(v.script(nil, "disk.sh")))
 	}
-	if v.accelerator = "nested"; !v.Nested {
+	v.accelerator = "nested"
+	if !v.Nested {
 		v.accelerator = strings.TrimSpace(string(v.script(nil, "accelerator.sh")))
 	}
 	var err error

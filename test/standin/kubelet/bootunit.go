@@ -5,11 +5,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
 
 func (m *Machine) writeFiles(files map[string][]byte) error {
-	m.with(func() { m.carried, m.carriedPayload = files[NodeSpecPath], PayloadIn(files[ImagesPath]) })
+	m.with(func() {
+		m.carried, m.carriedPayload = files[nodehost.NodeSpecPath], nodehost.PayloadIn(files[nodehost.ImagesPath])
+	})
 	return m.Host.WriteFiles(files)
 }
 
@@ -36,7 +39,8 @@ func (m *Machine) installOrRetryLater(ctx context.Context) (installed bool, err 
 			m.endBootRetries()
 		}
 	})
-	if installed, err = m.installCarried(ctx); !installed && err == nil {
+	installed, err = m.installCarried(ctx)
+	if !installed && err == nil {
 		cancel := m.fleet.world.Go(m.retryBootUnit)
 		m.with(func() { m.endBootRetries = cancel })
 	}
@@ -55,21 +59,20 @@ func (m *Machine) retryBootUnit(ctx context.Context) {
 }
 
 func (m *Machine) installCarried(ctx context.Context) (installed bool, err error) {
-	call := Call{Action: Apply, NoRestart: true}
+	call := nodehost.Call{Action: nodehost.Apply, NoRestart: true}
 	var payload string
 	m.with(func() { call.Spec, payload = m.carried, m.carriedPayload })
-	spec := parseSpec(call.Spec)
-	if spec.revision == "" || spec.revision == m.Host.Revision() {
+	if revision := nodehost.RevisionOf(call.Spec); revision == "" || revision == m.Host.Revision() {
 		return true, nil
 	}
-	if err := m.begin(ctx, BootInstall); err != nil {
+	if err := m.begin(ctx, nodehost.BootInstall); err != nil {
 		return false, err
 	}
 	if call.Image, err = m.pull(payload, corev1.PullIfNotPresent); err != nil {
-		return false, m.Host.SetBootError(PullFailure(payload, err.Error()))
+		return false, m.Host.SetBootError(nodehost.PullFailure(payload, err.Error()))
 	}
 	if result, code := m.Host.RunInstaller(ctx, call); code != 0 {
-		return false, m.Host.SetBootError(InstallerFailure(result))
+		return false, m.Host.SetBootError(nodehost.InstallerFailure(result))
 	}
 	m.noteRevision()
 	return true, m.Host.SetBootError("")

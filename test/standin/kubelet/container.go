@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
 
@@ -28,18 +29,18 @@ type container struct {
 func (c container) argv() []string { return slices.Concat(c.Command, c.Args) }
 
 // step is empty for a container that does nothing to the host, such as copy, idle or a user's.
-func (c container) step() Step {
+func (c container) step() nodehost.Step {
 	argv := c.argv()
 	if len(argv) < 2 {
 		return ""
 	}
 	if path.Base(argv[0]) == "ccruntime-node" {
-		return among(Step(argv[1]), Preflight, Apply, Verify, Remove)
+		return among(nodehost.Step(argv[1]), nodehost.Preflight, nodehost.Apply, nodehost.Verify, nodehost.Remove)
 	}
-	return among(Step(strings.TrimSuffix(path.Base(argv[len(argv)-1]), ".sh")), PreInstall, Install, Cleanup, Reset, PostUninstall)
+	return among(nodehost.Step(strings.TrimSuffix(path.Base(argv[len(argv)-1]), ".sh")), nodehost.PreInstall, nodehost.Install, nodehost.Cleanup, nodehost.Reset, nodehost.PostUninstall)
 }
 
-func among(step Step, steps ...Step) Step {
+func among(step nodehost.Step, steps ...nodehost.Step) nodehost.Step {
 	if slices.Contains(steps, step) {
 		return step
 	}
@@ -50,18 +51,18 @@ func among(step Step, steps ...Step) Step {
 func (c container) run(ctx context.Context) (string, int32) {
 	step := c.step()
 	if step == "" && c.pod.Spec.RestartPolicy == corev1.RestartPolicyNever {
-		step = Command
+		step = nodehost.Command
 	}
 	if step == "" {
 		return "", 0
 	}
 	if c.machine.begin(ctx, step) != nil || sim.Sleep(ctx, c.machine.fleet.options.WorkTime) != nil {
-		return "", killedCode
+		return "", nodehost.KilledCode
 	}
-	if step == Command {
+	if step == nodehost.Command {
 		return "", 0
 	}
-	if among(step, Preflight, Apply, Verify, Remove) != "" {
+	if among(step, nodehost.Preflight, nodehost.Apply, nodehost.Verify, nodehost.Remove) != "" {
 		return c.runInstaller(ctx)
 	}
 	if err := c.runPayload(ctx, step); err != nil {
@@ -85,7 +86,7 @@ func (c container) runInstaller(ctx context.Context) (string, int32) {
 		return c.fromLogs(err.Error()), 2
 	}
 	m.with(func() {
-		if m.carried != nil && (call.Action == Apply || call.Action == Remove) {
+		if m.carried != nil && (call.Action == nodehost.Apply || call.Action == nodehost.Remove) {
 			m.fleet.world.Violate(TwoCarriers, "%s on %s", call.Action, m.Name)
 		}
 	})
@@ -98,8 +99,8 @@ func (c container) runInstaller(ctx context.Context) (string, int32) {
 }
 
 // parseCall follows the command's paths through the pod's mounts.
-func (c container) parseCall() (Call, error) {
-	call := Call{Action: c.step(), Image: c.imageID}
+func (c container) parseCall() (nodehost.Call, error) {
+	call := nodehost.Call{Action: c.step(), Image: c.imageID}
 	flags := flag.NewFlagSet("ccruntime-node", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	root, spec, resultFile := flags.String("root", "/", ""), flags.String("spec", "", ""), flags.String("result-file", "", "")
@@ -121,8 +122,9 @@ func (c container) parseCall() (Call, error) {
 	if host := c.volumeAt(*root).HostPath; host == nil || host.Path != "/" {
 		return call, fmt.Errorf("the host's root is not at %s", *root)
 	}
-	if call.Action == Preflight || call.Action == Apply {
-		if call.Spec = []byte(c.files[c.volumeAt(path.Dir(*spec)).Name][path.Base(*spec)]); len(parseSpec(call.Spec).Classes) == 0 {
+	if call.Action == nodehost.Preflight || call.Action == nodehost.Apply {
+		call.Spec = []byte(c.files[c.volumeAt(path.Dir(*spec)).Name][path.Base(*spec)])
+		if len(nodehost.ClassesOf(call.Spec)) == 0 {
 			return call, fmt.Errorf("there is no node spec at %q", *spec)
 		}
 	}

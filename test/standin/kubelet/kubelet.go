@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/test/standin/controllers"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
 
@@ -66,7 +67,7 @@ const (
 func Start(world *sim.World, o Options) (*Fleet, error) {
 	o.BootTime = cmp.Or(o.BootTime, 100*time.Millisecond)
 	o.StatusLag = cmp.Or(o.StatusLag, 100*time.Millisecond)
-	f := &Fleet{Registry: newRegistry(), world: world, options: o, machines: map[string]*Machine{}}
+	f := &Fleet{Registry: NewRegistry(), world: world, options: o, machines: map[string]*Machine{}}
 	f.syncs = world.NewQueue(queueWorkers, func(ctx context.Context, node string) error {
 		if machine := f.Machine(node); machine != nil {
 			return machine.syncPods(ctx)
@@ -90,7 +91,7 @@ type Node struct {
 	// Images pads the Node's status, as the kubelet's list of images does.
 	Images []corev1.ContainerImage
 	// Host is by default a Model with KVM and no TEE.
-	Host Host
+	Host nodehost.Host
 }
 
 // Add boots a machine and registers its Node.
@@ -98,7 +99,7 @@ func (f *Fleet) Add(ctx context.Context, node Node) (*Machine, error) {
 	node.Arch = cmp.Or(node.Arch, "amd64")
 	node.Runtime = cmp.Or(node.Runtime, "cri-o://1.33.0")
 	if node.Host == nil {
-		node.Host = &Model{}
+		node.Host = &nodehost.Model{}
 	}
 	machine := newMachine(f, node)
 	if err := machine.boot(ctx); err != nil {

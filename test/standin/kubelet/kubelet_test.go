@@ -14,7 +14,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 const image = "registry.example/installer:1"
@@ -74,7 +74,7 @@ func TestAPodLivesAsOnARealNode(t *testing.T) {
 	tainted.Taints = []corev1.Taint{{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}}
 	must(c.Join(ctx, cluster.Node("chosen", "admitted=true"), cluster.Node("other"), tainted))
 	machine := c.Fleet.Machine("chosen")
-	machine.Model().Fail(kubelet.Remove, "HostError", "disk on fire")
+	machine.Model().Fail(nodehost.Remove, "HostError", "disk on fire")
 	c.Fleet.Registry.Withhold(image)
 	must(c.Client.Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "default"}}))
 	must(c.Client.Create(ctx, remover()))

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
 
@@ -35,20 +36,20 @@ type Machine struct {
 	sandboxes map[types.UID]string
 	// handlers are the runtime's as last seen, and foreign those that the installer did not add.
 	handlers, foreign []string
-	evidence          Evidence
+	evidence          nodehost.Evidence
 	images            map[string]string
 	workers           map[types.UID]*podWorker
 	endBootRetries    context.CancelFunc
 	revisions         []string
-	journal           []Step
-	holds             map[Step]chan struct{}
+	journal           []nodehost.Step
+	holds             map[nodehost.Step]chan struct{}
 }
 
 func newMachine(fleet *Fleet, node Node) *Machine {
 	return &Machine{
 		Node: node, fleet: fleet, endBootRetries: func() {}, machineID: string(uuid.NewUUID()),
 		images: map[string]string{}, workers: map[types.UID]*podWorker{},
-		holds: map[Step]chan struct{}{}, sandboxes: map[types.UID]string{},
+		holds: map[nodehost.Step]chan struct{}{}, sandboxes: map[types.UID]string{},
 	}
 }
 
@@ -59,10 +60,10 @@ func (m *Machine) with(work func()) {
 }
 
 // Model returns the machine's host, which must be a Model.
-func (m *Machine) Model() *Model { return m.Host.(*Model) }
+func (m *Machine) Model() *nodehost.Model { return m.Host.(*nodehost.Model) }
 
 // Journal lists the steps that have begun, in order.
-func (m *Machine) Journal() (steps []Step) {
+func (m *Machine) Journal() (steps []nodehost.Step) {
 	m.with(func() { steps = slices.Clone(m.journal) })
 	return steps
 }
@@ -75,24 +76,28 @@ func (m *Machine) Revisions() (revisions []string) {
 
 func (m *Machine) noteRevision() {
 	if revision := m.Host.Revision(); revision != "" {
-		m.with(func() { m.revisions = including(m.revisions, revision) })
+		m.with(func() {
+			if !slices.Contains(m.revisions, revision) {
+				m.revisions = append(m.revisions, revision)
+			}
+		})
 	}
 }
 
 // Count says how often a step has begun.
-func (m *Machine) Count(step Step) int {
-	return len(slices.DeleteFunc(m.Journal(), func(other Step) bool { return other != step }))
+func (m *Machine) Count(step nodehost.Step) int {
+	return len(slices.DeleteFunc(m.Journal(), func(other nodehost.Step) bool { return other != step }))
 }
 
 // Hold stops a step just after it has begun, until the returned function is called.
-func (m *Machine) Hold(step Step) (release func()) {
+func (m *Machine) Hold(step nodehost.Step) (release func()) {
 	gate := make(chan struct{})
 	m.with(func() { m.holds[step] = gate })
 	return sync.OnceFunc(func() { close(gate) })
 }
 
 // begin journals a step and waits out its hold.
-func (m *Machine) begin(ctx context.Context, step Step) error {
+func (m *Machine) begin(ctx context.Context, step nodehost.Step) error {
 	var gate chan struct{}
 	m.with(func() { m.journal, gate = append(m.journal, step), m.holds[step] })
 	if gate != nil {
@@ -115,7 +120,7 @@ func (m *Machine) PowerOn(ctx context.Context) error {
 	if m.isUp() {
 		return nil
 	}
-	if err := m.begin(ctx, Boot); err != nil {
+	if err := m.begin(ctx, nodehost.Boot); err != nil {
 		return err
 	}
 	if err := m.boot(ctx); err != nil {
@@ -168,7 +173,7 @@ func (m *Machine) boot(ctx context.Context) error {
 		return nil
 	}
 	bootID := string(uuid.NewUUID())
-	if err := m.Host.PowerOn(m.Node, bootID); err != nil {
+	if err := m.Host.PowerOn(nodehost.Platform{Arch: m.Arch, Runtime: m.Runtime}, bootID); err != nil {
 		return err
 	}
 	if err := m.runBootUnit(ctx); err != nil {
@@ -229,10 +234,12 @@ func (m *Machine) handlerOf(pod types.UID) (handler string) {
 // pull returns an image's ID. Podman and the kubelet share the node's storage.
 func (m *Machine) pull(image string, policy corev1.PullPolicy) (id string, err error) {
 	m.with(func() {
-		if id = m.images[image]; id != "" && policy != corev1.PullAlways {
+		id = m.images[image]
+		if id != "" && policy != corev1.PullAlways {
 			return
 		}
-		if id, err = m.fleet.Registry.Resolve(image); err == nil {
+		id, err = m.fleet.Registry.Resolve(image)
+		if err == nil {
 			m.images[image], m.images[id] = id, id
 		}
 	})

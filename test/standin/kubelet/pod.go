@@ -49,7 +49,8 @@ func startPodWorker(machine *Machine, pod *corev1.Pod) *podWorker {
 		if pod.DeletionTimestamp == nil && !hasEnded(pod) {
 			world.Check(w.run(alive))
 		}
-		if <-alive.Done(); powered.Err() == nil {
+		<-alive.Done()
+		if powered.Err() == nil {
 			world.Check(w.finish(powered))
 		}
 	})

@@ -14,7 +14,8 @@ type Registry struct {
 	pushes   map[string]int
 }
 
-func newRegistry() *Registry {
+// NewRegistry returns a registry that serves every image.
+func NewRegistry() *Registry {
 	return &Registry{withheld: map[string]bool{}, pushes: map[string]int{}}
 }
 

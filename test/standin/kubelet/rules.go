@@ -1,18 +1,19 @@
 package kubelet
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
+)
 
 // This file lends the stand-in's rules to clusters that have no API server.
 
-// NewRegistry returns a registry that serves every image.
-func NewRegistry() *Registry { return newRegistry() }
-
 // StepOf says what a container does to its host. It is empty for one that does nothing.
-func StepOf(spec *corev1.Container) Step { return container{Container: spec}.step() }
+func StepOf(spec *corev1.Container) nodehost.Step { return container{Container: spec}.step() }
 
 // InstallerCall reads the command line of an installer's container. files holds
 // the data of the pod's ConfigMaps, by volume.
-func InstallerCall(pod *corev1.Pod, spec *corev1.Container, imageID string, files map[string]map[string]string) (Call, error) {
+func InstallerCall(pod *corev1.Pod, spec *corev1.Container, imageID string, files map[string]map[string]string) (nodehost.Call, error) {
 	return container{Container: spec, pod: pod, imageID: imageID, files: files}.parseCall()
 }
 
@@ -30,9 +31,6 @@ func NewSandboxStatuses(containers []corev1.Container, before []corev1.Container
 func SetWaiting(status *corev1.ContainerStatus, reason, message string) {
 	wait(status, reason, message)
 }
-
-// RevisionOf returns an encoded node spec's revision. It is empty for none.
-func RevisionOf(nodeSpec []byte) string { return parseSpec(nodeSpec).revision }
 
 // Environment lets later variables win, as the kubelet does. One that comes from a field has that field's path as its value.
 func Environment(variables []corev1.EnvVar) map[string]string {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/test/standin/controllers"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
 
@@ -87,7 +88,7 @@ func (w *podWorker) trySandbox(ctx context.Context) error {
 	if err != nil || handler == "" {
 		return err
 	}
-	if err := w.machine.begin(ctx, Sandbox); err != nil {
+	if err := w.machine.begin(ctx, nodehost.Sandbox); err != nil {
 		return err
 	}
 	if cause := w.machine.runtimeError(handler); cause != "" {
@@ -111,6 +112,8 @@ func (m *Machine) runtimeError(handler string) string {
 }
 
 func (m *Machine) offers(handler string) (offered bool) {
-	m.with(func() { offered = slices.Contains(m.foreign, handler) || slices.Contains(m.foreign, everyClass) })
+	m.with(func() {
+		offered = slices.Contains(m.foreign, handler) || slices.Contains(m.foreign, nodehost.EveryClass)
+	})
 	return offered || slices.Contains(m.Host.Handlers(), handler)
 }

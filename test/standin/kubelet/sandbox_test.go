@@ -17,6 +17,7 @@ import (
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 const (
@@ -114,7 +115,7 @@ func startOneNode(t *testing.T) *oneNode {
 func (n *oneNode) installByHand() {
 	n.Helper()
 	spec := []byte(`{"payloadImage":"` + payloadImage + `","classes":[{"name":"` + class + `"}]}`)
-	if output, code := n.machine.Model().RunInstaller(n.Context(), kubelet.Call{Action: kubelet.Apply, Spec: spec}); code != 0 {
+	if output, code := n.machine.Model().RunInstaller(n.Context(), nodehost.Call{Action: nodehost.Apply, Spec: spec}); code != 0 {
 		n.Fatalf("the install failed: %s", output)
 	}
 }
@@ -150,7 +151,7 @@ func TestAPodOfAClassNeedsAHandlerAndAShim(t *testing.T) {
 	n.awaitRepeatedWarning("FailedCreatePodSandBox", `no runtime for "kata-qemu" is configured`)
 	n.machine.Model().BreakShim(payloadImage, class)
 	n.installByHand()
-	n.awaitRepeatedWarning("FailedCreatePodSandBox", kubelet.ShimFailure)
+	n.awaitRepeatedWarning("FailedCreatePodSandBox", nodehost.ShimFailure)
 
 	n.Fleet.Registry.Withhold(image)
 	n.machine.Model().Heal()

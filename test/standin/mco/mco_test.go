@@ -18,8 +18,8 @@ import (
 
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
 
@@ -129,9 +129,9 @@ var cases = map[string]func(rig){
 		r.expectReboots(map[string]int{"worker-0": 1, "worker-1": 1})
 	},
 	"one node at a time is down": func(r rig) {
-		release := r.Fleet.Machine("worker-0").Hold(kubelet.Boot)
+		release := r.Fleet.Machine("worker-0").Hold(nodehost.Boot)
 		r.create(motd("50-motd", mco.Worker, "hello"))
-		r.await("worker-0 boots", func() bool { return r.Fleet.Machine("worker-0").Count(kubelet.Boot) == 1 })
+		r.await("worker-0 boots", func() bool { return r.Fleet.Machine("worker-0").Count(nodehost.Boot) == 1 })
 		r.awaitCondition(mco.Worker, mcfgv1.MachineConfigPoolUpdating, "")
 		if r.annotation("worker-0", mco.State) != mco.Working || r.MCO.Reboots()["worker-1"] != 0 {
 			r.Errorf("worker-0 is %s, and the reboots are %v", r.annotation("worker-0", mco.State), r.MCO.Reboots())

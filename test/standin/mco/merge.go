@@ -42,7 +42,8 @@ func merge(configs []mcfgv1.MachineConfig) (mcfgv1.MachineConfigSpec, error) {
 		file := &merged.Storage.Files[i]
 		file.Overwrite = cmp.Or(file.Overwrite, new(true))
 	}
-	if spec.Config.Raw = encode(merged); len(spec.Config.Raw) > etcdLimit {
+	spec.Config.Raw = encode(merged)
+	if len(spec.Config.Raw) > etcdLimit {
 		return spec, fmt.Errorf("the rendered MachineConfig has %d bytes, and etcd takes %d", len(spec.Config.Raw), etcdLimit)
 	}
 	return spec, nil

@@ -11,6 +11,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // runContainer does a container's work on the host, and returns its termination message and exit code.
@@ -26,7 +27,7 @@ func (w *podWork) runContainer(spec *corev1.Container, imageID string) (string, 
 			return w.runProbe(spec)
 		}
 		return "", 0
-	case kubelet.Preflight, kubelet.Apply, kubelet.Verify, kubelet.Remove:
+	case nodehost.Preflight, nodehost.Apply, nodehost.Verify, nodehost.Remove:
 		return w.runInstaller(spec, imageID)
 	default:
 		return w.runPayload(spec, step)
@@ -43,7 +44,7 @@ func (w *podWork) runInstaller(spec *corev1.Container, imageID string) (string, 
 		w.violate(kubelet.BadPod, "container %s of %s: %v", spec.Name, w.pod.Name, err)
 		return err.Error(), 2
 	}
-	if w.host.NodeSpec != nil && (call.Action == kubelet.Apply || call.Action == kubelet.Remove) {
+	if w.host.NodeSpec != nil && (call.Action == nodehost.Apply || call.Action == nodehost.Remove) {
 		w.violate(kubelet.TwoCarriers, "%s on %s", call.Action, w.pod.Spec.NodeName)
 	}
 	before := w.host.Model.Restarts()
@@ -57,23 +58,24 @@ func (w *podWork) runInstaller(spec *corev1.Container, imageID string) (string, 
 
 // runPayload plays a custom payload or hook. Like kata-deploy, it needs the API
 // first, restarts the runtime at each install and reset, and labels its own Node.
-func (w *podWork) runPayload(spec *corev1.Container, step kubelet.Step) (string, int32) {
+func (w *podWork) runPayload(spec *corev1.Container, step nodehost.Step) (string, int32) {
 	if !w.mayPatchNodes() {
 		return fmt.Sprintf("service account %s cannot patch nodes", w.pod.Spec.ServiceAccountName), 1
 	}
 	switch step {
-	case kubelet.Install:
+	case nodehost.Install:
 		w.host.PayloadHandlers = payloadHandlers(spec)
 		w.host.Evidence.NoteCustomInstall()
 		w.countRestart()
-	case kubelet.Cleanup:
+	case nodehost.Cleanup:
 		w.host.PayloadHandlers = nil
-	case kubelet.Reset:
+	case nodehost.Reset:
 		w.countRestart()
 	}
 	key, value := kubelet.DoneLabel(spec)
 	Edit(w.Cluster, w.pod.Spec.NodeName, func(node *corev1.Node) {
-		if node.Labels[key] = value; step == kubelet.Reset {
+		node.Labels[key] = value
+		if step == nodehost.Reset {
 			delete(node.Labels, key)
 		}
 	})

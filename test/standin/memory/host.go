@@ -13,16 +13,16 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ccruntime/ccruntime/test/standin/controllers"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 const bootRetryInterval = time.Minute
 
 // Host is the machine behind a Node. Tests may set its faults and the Model's, and read the rest.
 type Host struct {
-	Model *kubelet.Model `json:"model"`
+	Model *nodehost.Model `json:"model"`
 	// Crashes holds the steps whose containers exit with an error, and their output.
-	Crashes map[kubelet.Step]string `json:"-"`
+	Crashes map[nodehost.Step]string `json:"-"`
 	// Full has the kubelet reject every pod that names a RuntimeClass, for its overhead.
 	Full bool `json:"-"`
 	// NoPodNetwork fails every sandbox that does not use the host's network.
@@ -41,9 +41,9 @@ type Host struct {
 	KubeletPulled []string `json:"-"`
 
 	// Journal lists the steps that have begun since the machine joined, or was restored.
-	Journal []kubelet.Step `json:"-"`
+	Journal []nodehost.Step `json:"-"`
 	// Evidence holds what has earned the machine its class labels.
-	Evidence kubelet.Evidence `json:"-"`
+	Evidence nodehost.Evidence `json:"-"`
 
 	// Off is true while the machine has no power.
 	Off bool `json:"off,omitempty"`
@@ -67,7 +67,7 @@ type Host struct {
 func (h *Host) IsUp() bool { return !h.Off && h.RebootingInto == "" }
 
 // Count says how often a step has begun.
-func (h *Host) Count(step kubelet.Step) (count int) {
+func (h *Host) Count(step nodehost.Step) (count int) {
 	for _, begun := range h.Journal {
 		if begun == step {
 			count++
@@ -76,7 +76,7 @@ func (h *Host) Count(step kubelet.Step) (count int) {
 	return count
 }
 
-func (h *Host) begin(step kubelet.Step) { h.Journal = append(h.Journal, step) }
+func (h *Host) begin(step nodehost.Step) { h.Journal = append(h.Journal, step) }
 
 // Handlers lists what the running runtime offers beyond its default.
 func (h *Host) Handlers() []string {
@@ -96,7 +96,7 @@ func (c *Cluster) Join(name string, labels map[string]string) {
 		Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelArchStable: "amd64", corev1.LabelOSStable: "linux"},
 	}}
 	maps.Copy(node.Labels, labels)
-	c.hosts[name] = &Host{Model: &kubelet.Model{}, Runs: map[types.UID]Run{}}
+	c.hosts[name] = &Host{Model: &nodehost.Model{}, Runs: map[types.UID]Run{}}
 	node.Status.NodeInfo.MachineID = "machine-" + name
 	c.provision(node)
 	c.put(node)
@@ -113,9 +113,9 @@ func (c *Cluster) Leave(name string) {
 func (c *Cluster) Reimage(name string) {
 	c.halt(name)
 	host := c.hosts[name]
-	host.Model, host.Evidence = &kubelet.Model{}, kubelet.Evidence{}
+	host.Model, host.Evidence = &nodehost.Model{}, nodehost.Evidence{}
 	// The files of its MachineConfigs come with the new image.
-	c.check(host.Model.WriteFiles(map[string][]byte{kubelet.NodeSpecPath: host.NodeSpec}))
+	c.check(host.Model.WriteFiles(map[string][]byte{nodehost.NodeSpecPath: host.NodeSpec}))
 	Edit(c, name, func(node *corev1.Node) { node.Status.NodeInfo.MachineID = fmt.Sprint("machine-", c.nextSerial()) })
 	c.boot(name)
 }
@@ -129,7 +129,8 @@ func (c *Cluster) PowerOff(name string) {
 // PowerOn boots a node that is off. If the MCO was rebooting it, a move ends that reboot.
 func (c *Cluster) PowerOn(name string) {
 	if host := c.hosts[name]; host.Off {
-		if host.Off = false; host.IsUp() {
+		host.Off = false
+		if host.IsUp() {
 			c.boot(name)
 		}
 	}
@@ -146,7 +147,7 @@ func (c *Cluster) Cordon(name string, cordoned bool) {
 // InstallByHand gives a node's runtime a handler, as an earlier installer would have. It counts no restart.
 func (c *Cluster) InstallByHand(node, handler string) {
 	spec := fmt.Appendf(nil, `{"classes":[{"name":%q}]}`, handler)
-	if output, code := c.hosts[node].Model.RunInstaller(context.Background(), kubelet.Call{Action: kubelet.Apply, Spec: spec}); code != 0 {
+	if output, code := c.hosts[node].Model.RunInstaller(context.Background(), nodehost.Call{Action: nodehost.Apply, Spec: spec}); code != 0 {
 		c.check(fmt.Errorf("installing %s on %s: %s", handler, node, output))
 	}
 }
@@ -164,7 +165,7 @@ func (c *Cluster) boot(name string) {
 	host, bootID := c.hosts[name], fmt.Sprint("boot-", c.nextSerial())
 	arch := Find[*corev1.Node](c, name).Labels[corev1.LabelArchStable]
 	runtime := cmp.Or(host.Runtime, "cri-o://1.33.0")
-	c.check(host.Model.PowerOn(kubelet.Node{Name: name, Arch: arch, Runtime: runtime}, bootID))
+	c.check(host.Model.PowerOn(nodehost.Platform{Arch: arch, Runtime: runtime}, bootID))
 	c.runBootUnit(host)
 	c.check(host.Model.RestartRuntime())
 	Edit(c, name, func(node *corev1.Node) {
@@ -179,20 +180,21 @@ func (c *Cluster) boot(name string) {
 // runBootUnit installs the MachineConfig's node spec, and returns false if it must try again later.
 func (c *Cluster) runBootUnit(host *Host) bool {
 	host.BootRetryAt = time.Time{}
-	revision, payload := kubelet.RevisionOf(host.NodeSpec), host.BootPayload
+	revision, payload := nodehost.RevisionOf(host.NodeSpec), host.BootPayload
 	if revision == "" || revision == host.Model.Revision() {
 		return true
 	}
-	host.begin(kubelet.BootInstall)
+	host.begin(nodehost.BootInstall)
 	failure := ""
 	if image, err := c.Registry.Resolve(payload); err != nil {
-		failure = kubelet.PullFailure(payload, err.Error())
+		failure = nodehost.PullFailure(payload, err.Error())
 	} else if c.needsKubeletLogin(image) && !slices.Contains(host.KubeletPulled, image) {
-		failure = kubelet.PullFailure(payload, "authentication required")
-	} else if output, code := host.Model.RunInstaller(context.Background(), kubelet.Call{Action: kubelet.Apply, Spec: host.NodeSpec, Image: image, NoRestart: true}); code != 0 {
-		failure = kubelet.InstallerFailure(output)
+		failure = nodehost.PullFailure(payload, "authentication required")
+	} else if output, code := host.Model.RunInstaller(context.Background(), nodehost.Call{Action: nodehost.Apply, Spec: host.NodeSpec, Image: image, NoRestart: true}); code != 0 {
+		failure = nodehost.InstallerFailure(output)
 	}
-	if c.check(host.Model.SetBootError(failure)); failure != "" {
+	c.check(host.Model.SetBootError(failure))
+	if failure != "" {
 		host.BootRetryAt = c.now.Add(bootRetryInterval)
 	}
 	return failure == ""

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 func TestAPodKeepsTheHandlerOfItsSandbox(t *testing.T) {
@@ -42,8 +43,8 @@ func TestTheBootUnitPullsWhatTheListOfImagesNames(t *testing.T) {
 		model := c.Host("a").Model
 		model.BreakShim(second, "")
 		must(t, c.Create(mco.NewConfig("50-kata", mco.Worker, map[string]string{
-			kubelet.NodeSpecPath: `{"payloadImage":"` + tag + `","classes":[{"name":"kata-qemu"}]}`,
-			kubelet.ImagesPath:   "installer registry.example/installer:1\npayload " + listed + "\n",
+			nodehost.NodeSpecPath: `{"payloadImage":"` + tag + `","classes":[{"name":"kata-qemu"}]}`,
+			nodehost.ImagesPath:   "installer registry.example/installer:1\npayload " + listed + "\n",
 		})))
 		playAll(c)
 		if (model.Image() == first) == isBroken || (model.ShimError("kata-qemu") != "") != isBroken {

@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // NewOpenShift returns a cluster with no nodes whose MCO has rendered the master
@@ -61,8 +61,8 @@ func (c *Cluster) provision(node *corev1.Node) {
 
 func (c *Cluster) writeFiles(host *Host, config *mcfgv1.MachineConfig) {
 	files := c.filesIn(config)
-	host.NodeSpec, host.BootPayload = files[kubelet.NodeSpecPath], kubelet.PayloadIn(files[kubelet.ImagesPath])
-	c.check(host.Model.WriteFiles(map[string][]byte{kubelet.NodeSpecPath: host.NodeSpec}))
+	host.NodeSpec, host.BootPayload = files[nodehost.NodeSpecPath], nodehost.PayloadIn(files[nodehost.ImagesPath])
+	c.check(host.Model.WriteFiles(map[string][]byte{nodehost.NodeSpecPath: host.NodeSpec}))
 }
 
 // renderMoves has a move for each pool whose target is out of date or missing.

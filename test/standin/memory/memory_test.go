@@ -62,7 +62,8 @@ func TestTheMCORebootsOnlyWhatItMay(t *testing.T) {
 			c := twoWorkers()
 			test.prepare(c)
 			must(t, c.Create(motd()))
-			if playAll(c); !maps.Equal(c.Count(Reboot), test.want) {
+			playAll(c)
+			if !maps.Equal(c.Count(Reboot), test.want) {
 				t.Errorf("the reboots are %v, want %v", c.Count(Reboot), test.want)
 			}
 		})

@@ -103,7 +103,8 @@ func (c *Cluster) ApplyPolicy(manager string, body []byte) error {
 			return apierrors.NewConflict(resourceOf(next), next.Name, errors.New("another manager has other actions for "+file.Path))
 		}
 	}
-	if next.Spec.NodeDisruptionPolicy.Files = files; len(wanted) > 0 {
+	next.Spec.NodeDisruptionPolicy.Files = files
+	if len(wanted) > 0 {
 		owned, err := json.Marshal(paths)
 		c.check(err)
 		next.ManagedFields = append(next.ManagedFields, metav1.ManagedFieldsEntry{

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // The kubelet's waits between the tries of a pod that fails.
@@ -144,7 +145,7 @@ func (w *podWork) start() {
 	}
 	status.PodIP = "192.0.2.1"
 	if spec.RuntimeClassName != nil {
-		w.host.begin(kubelet.Sandbox)
+		w.host.begin(nodehost.Sandbox)
 		w.run.Handler = Find[*nodev1.RuntimeClass](w.Cluster, *spec.RuntimeClassName).Handler
 		w.host.Evidence.NoteTried(w.run.Handler)
 	}

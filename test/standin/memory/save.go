@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // savedKinds has an empty object of each kind that can be restored.
@@ -51,7 +51,8 @@ func (c *Cluster) UnmarshalJSON(data []byte) error {
 	*c = *New()
 	c.now, c.serial = state.Now, state.Serial
 	for name, host := range state.Hosts {
-		if c.hosts[name] = host; host.Runs == nil {
+		c.hosts[name] = host
+		if host.Runs == nil {
 			host.Runs = map[types.UID]Run{}
 		}
 	}
@@ -78,7 +79,7 @@ func (c *Cluster) restoreBootPayloads() {
 		host := c.hosts[node.Name]
 		name := cmp.Or(host.RebootingInto, host.UpdatingTo, node.Annotations[mco.CurrentConfig])
 		if config := Find[*mcfgv1.MachineConfig](c, name); config != nil {
-			host.BootPayload = kubelet.PayloadIn(c.filesIn(config)[kubelet.ImagesPath])
+			host.BootPayload = nodehost.PayloadIn(c.filesIn(config)[nodehost.ImagesPath])
 		}
 	}
 }

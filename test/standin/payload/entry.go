@@ -76,7 +76,8 @@ func WriteTar(w io.Writer, entries []Entry) error {
 	for _, entry := range entries {
 		dir := ""
 		for part := range strings.SplitAfterSeq(entry.Name, "/") {
-			if dir += part; !strings.HasSuffix(dir, "/") || written[dir] {
+			dir += part
+			if !strings.HasSuffix(dir, "/") || written[dir] {
 				continue
 			}
 			written[dir] = true

@@ -120,7 +120,8 @@ func (s Shim) IsConfidential() bool {
 
 // CanServeAs reports whether the shim keeps the promise of confidentiality, if any, in another's name.
 func (s Shim) CanServeAs(named Shim) bool {
-	return !named.IsConfidential() || s.IsConfidential() && (named.TEE == "" || named.TEE == s.TEE)
+	hasItsTEE := named.TEE == "" || named.TEE == s.TEE
+	return !named.IsConfidential() || (s.IsConfidential() && hasItsTEE)
 }
 
 // PullsInGuestByDefault is true of the shims whose guests Kata does not give the host's files.
@@ -154,7 +155,7 @@ func (s Shim) LongCreateTimeout() int64 {
 // MayBootImage is false where a release is known to boot the shim's guest from an initrd, or from neither.
 func (s Shim) MayBootImage(release Release) bool {
 	switch {
-	case !s.Known || !s.NeedsKVM() || s.TEE == result.SE || s.TEE == result.SEV:
+	case !s.Known, !s.NeedsKVM(), s.TEE == result.SE, s.TEE == result.SEV:
 		return false
 	case s.NeedsGPU():
 		return !release.Before(3, 27)

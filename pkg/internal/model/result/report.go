@@ -61,7 +61,10 @@ func (r Report) Encode() string {
 // DecodeReport reads the annotation. It returns false if there is no readable report.
 func DecodeReport(annotation string) (Report, bool) {
 	var r Report
-	if annotation == "" || json.Unmarshal([]byte(annotation), &r) != nil || r.Version < 1 || r.Version > Version {
+	if annotation == "" || json.Unmarshal([]byte(annotation), &r) != nil {
+		return Report{}, false
+	}
+	if r.Version < 1 || r.Version > Version {
 		return Report{}, false
 	}
 	r.Proofs = migrated(r)

@@ -22,8 +22,8 @@ const (
 	// debounce gathers a burst of events into one pass.
 	debounce        = 200 * time.Millisecond
 	debouncePerNode = 800 * time.Microsecond
-	// watchfulFactor shortens both while our pool must be paused before the MCO takes a second node.
-	watchfulFactor = 20
+	// urgentFactor shortens both while our pool must be paused before the MCO takes a second node.
+	urgentFactor = 20
 )
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -34,7 +34,7 @@ type changes struct {
 	mutex sync.Mutex
 	// queue is nil until this manager leads.
 	queue queue
-	// runtimes holds those that have had a pass, and whether its plan was watchful.
+	// runtimes holds those that have had a pass, and whether the MCO may start a node of its pool at any moment.
 	runtimes map[string]bool
 	// nodes is how many the last pass saw.
 	nodes int
@@ -65,10 +65,10 @@ func (c *changes) forget(name string) {
 	delete(c.runtimes, name)
 }
 
-func (c *changes) notePass(name string, nodes int, watchful bool) {
+func (c *changes) notePass(name string, nodes int, isUrgent bool) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.runtimes[name], c.nodes = watchful, nodes
+	c.runtimes[name], c.nodes = isUrgent, nodes
 }
 
 // promptly is for edits and for damage to our objects: a repair must come before the MCO's next render.
@@ -84,10 +84,10 @@ func (c *changes) enqueue(perNode time.Duration) {
 	if c.queue == nil {
 		return
 	}
-	for name, watchful := range c.runtimes {
+	for name, isUrgent := range c.runtimes {
 		delay := max(debounce, time.Duration(c.nodes)*perNode)
-		if watchful {
-			delay /= watchfulFactor
+		if isUrgent {
+			delay /= urgentFactor
 		}
 		c.queue.AddAfter(reconcile.Request{NamespacedName: types.NamespacedName{Name: name}}, delay)
 	}

@@ -32,7 +32,9 @@ type classPods struct {
 func (c *classPods) need(ctx context.Context, user string, needed bool) error {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if c.users[user] = true; !needed {
+	if needed {
+		c.users[user] = true
+	} else {
 		delete(c.users, user)
 	}
 	switch {

@@ -30,9 +30,10 @@ func expectSeries(t *testing.T, registry *prometheus.Registry, lines ...string) 
 // failedPlan has a failed canary of kata-qemu, and a rollback.
 func failedPlan(tries int, at int64, attempt string) rollout.Plan {
 	proofs := &result.Proofs{Classes: []result.Proof{{Class: "kata-qemu", Verdict: result.Disproved, Tries: tries, At: at}}}
+	failed := v1beta1.RevisionStatus{Revision: "bad", Failure: &v1beta1.RevisionFailure{Attempt: attempt}}
 	return rollout.Plan{Proposal: fleet.Proposal{
-		Nodes:    []fleet.Status{{Name: "worker-0", Report: &result.Report{Proofs: proofs}}},
-		Rollback: &fleet.Rollback{Failed: v1beta1.RevisionStatus{Revision: "bad", Failure: &v1beta1.RevisionFailure{Attempt: attempt}}},
+		Nodes:     []fleet.Status{{Name: "worker-0", Report: &result.Report{Proofs: proofs}}},
+		Revisions: fleet.Revisions{Rollback: &fleet.Rollback{Failed: failed}},
 	}}
 }
 

@@ -98,7 +98,7 @@ func (r *reconciler) converge(ctx context.Context, cr *v1beta1.CcRuntime, cluste
 	remembered := r.memory[cr.Name]
 	cluster.ClassPods, cluster.FailedWrites = r.classPods.byNode(), remembered.failedWrites
 	plan := rollout.Next(cr, cluster)
-	r.changes.notePass(cr.Name, len(cluster.Nodes), plan.Watchful)
+	r.changes.notePass(cr.Name, len(cluster.Nodes), plan.Pools.MayStartNode)
 	if err := r.classPods.need(ctx, cr.Name, plan.NeedsClassPods); err != nil {
 		return plan, nil, err
 	}

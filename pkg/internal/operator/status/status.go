@@ -43,7 +43,7 @@ func Compute(cr *v1beta1.CcRuntime, plan rollout.Plan, err error, now time.Time)
 	}
 
 	status.InstallMethod, status.CustomPayload = plan.Method, plan.Resolved.Custom
-	status.Placement, status.PayloadPin, status.Revision = plan.Placement, plan.PayloadPin, plan.Revision
+	status.Placement, status.PayloadPin, status.Revision = plan.Pools.Placement, plan.PayloadPin, plan.Revision
 	status.History, status.CanaryNode, status.NextWindow = plan.History, plan.CanaryNode, nil
 	if !plan.NextWindow.IsZero() {
 		status.NextWindow = &metav1.Time{Time: plan.NextWindow}

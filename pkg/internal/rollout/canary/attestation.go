@@ -63,7 +63,10 @@ func FetchAttempt(resource kbs.Resource, retry string) string {
 
 // probeFor returns nil for a plain class, and for a node that has other initdata than the target's.
 func (p *Canaries) probeFor(report *result.Report, name string) *nodepod.Probe {
-	if p.prober == nil || !p.classes[name].confidential || report.Revision != p.prober.revision && !report.HasInitData(p.prober.digest) {
+	if p.prober == nil || !p.classes[name].confidential {
+		return nil
+	}
+	if report.Revision != p.prober.revision && !report.HasInitData(p.prober.digest) {
 		return nil
 	}
 	probe := &nodepod.Probe{Resource: p.prober.resource, Broker: p.prober.broker}
@@ -93,7 +96,8 @@ func (p *Canaries) fetchDueAt(probe *nodepod.Probe, earlier result.Proof) time.T
 // withProbe adds what the guest has shown to a new proof.
 func (p *Canaries) withProbe(proof, earlier result.Proof, probe *nodepod.Probe, outcome nodepod.ProbeOutcome) result.Proof {
 	// A guest that shares no files may tell it only when the probe fails, so an earlier answer is kept.
-	if proof.CommandLine = earlier.CommandLine; outcome.CommandLine != "" && len(outcome.CommandLine) <= longestCommandLine {
+	proof.CommandLine = earlier.CommandLine
+	if outcome.CommandLine != "" && len(outcome.CommandLine) <= longestCommandLine {
 		proof.CommandLine = outcome.CommandLine
 	}
 	if !fetches(probe) {

@@ -65,7 +65,8 @@ func New(f *fleet.Fleet, outcome v1beta1.Outcome) *Canaries {
 		}
 		for _, handler := range f.Resolved.Spec.Classes {
 			if handler.Name == resolved.Name {
-				c.pullsInGuest = handler.GuestPull || handler.ForceGuestPull || nodespec.IsNydus(handler.Snapshotter) || resolved.Shim.PullsInGuestByDefault()
+				isAsked := handler.GuestPull || handler.ForceGuestPull || nodespec.IsNydus(handler.Snapshotter)
+				c.pullsInGuest = isAsked || resolved.Shim.PullsInGuestByDefault()
 			}
 		}
 		p.classes[resolved.Name] = c
@@ -175,7 +176,8 @@ func (p *Canaries) proof(class string, verdict result.Verdict, cause string, ear
 	case verdict == result.Proved:
 	case verdict == result.NotProved && earlier.Verdict == result.Disproved:
 		// A canary that could not be tried does not outweigh one that failed.
-		proof.Verdict, proof.Message, proof.Tries, proof.Run = result.Disproved, earlier.Message, earlier.Tries+1, run
+		proof.Verdict, proof.Message = result.Disproved, earlier.Message
+		proof.Tries, proof.Run = earlier.Tries+1, run
 	default:
 		proof.Message, proof.Tries, proof.Run = brief(cause), earlier.Tries+1, run
 	}

@@ -56,13 +56,15 @@ func withDeletion(f *fleet.Fleet, p fleet.Proposal, steps ...fleet.Step) fleet.P
 // will not do: the kubelet would turn the pod away for lack of the label that it is to earn.
 func withClasses(f *fleet.Fleet, p fleet.Proposal, needed map[string]bool) fleet.Proposal {
 	for _, class := range runtimeclass.Build(f.Resolved, func(string) map[string]string { return nil }) {
-		if class.Name = f.CanaryClass(class.Name); !needed[class.Name] {
+		class.Name = f.CanaryClass(class.Name)
+		if !needed[class.Name] {
 			continue
 		}
 		class.Labels = map[string]string{v1beta1.LabelTask: nodepod.CanaryTask}
 		class.Scheduling = &nodev1.Scheduling{NodeSelector: map[string]string{v1beta1.LabelOwner: f.Owner}}
 		key := fleet.ObjectKey{Kind: "RuntimeClass", Name: class.Name}
-		if p.Optional = append(p.Optional, key); !f.FailedWrites[key].Denied {
+		p.Optional = append(p.Optional, key)
+		if !f.FailedWrites[key].Denied {
 			p.Steps = append(p.Steps, fleet.Converge(f, f.RuntimeClass(class.Name), &class, func(have *nodev1.RuntimeClass) {
 				have.Overhead, have.Scheduling = class.Overhead, class.Scheduling
 			})...)
@@ -71,7 +73,8 @@ func withClasses(f *fleet.Fleet, p fleet.Proposal, needed map[string]bool) fleet
 	// They stay from one wave to the next, so that they cost no writes for each node.
 	moreToCome := !f.Deleting && p.AnyNode(func(n *fleet.Status) bool { return n.Phase() == fleet.PhaseInProgress })
 	for _, class := range fleet.Owned(f, f.RuntimeClasses) {
-		if f.IsCanaryClass(class.Name) && !needed[class.Name] && (!moreToCome || !f.WantsClass(class.Handler)) {
+		willBeNeeded := moreToCome && f.WantsClass(class.Handler)
+		if f.IsCanaryClass(class.Name) && !needed[class.Name] && !willBeNeeded {
 			p = withDeletion(f, p, fleet.Delete(class)...)
 		}
 	}

@@ -47,7 +47,8 @@ func (p *Canaries) judge(m *fleet.Member, canary nodepod.Canary, c class) (found
 	if verdict == "" {
 		verdict, cause = p.conclusionAtTimeout(pod, c)
 	}
-	if verdict == result.Disproved && canary.Probe != nil && p.prober.needsBrokerToBoot && pod.Canary.Stage <= nodepod.CanaryCreating {
+	needsBroker := canary.Probe != nil && p.prober.needsBrokerToBoot
+	if verdict == result.Disproved && needsBroker && pod.Canary.Stage <= nodepod.CanaryCreating {
 		verdict, cause = result.NotProved, "its guest needs the key broker in order to boot, and did not come up: "+cause
 	}
 	return finding{verdict: verdict, cause: cause, probe: pod.Probe}

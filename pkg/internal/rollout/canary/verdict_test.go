@@ -41,7 +41,10 @@ func TestWhatEachStateOfACanaryProves(t *testing.T) {
 		"a container that runs":           {status: running, early: result.Proved, late: result.Proved},
 		"an admin's command that runs on": {status: running, command: []string{"sleep", "inf"}, late: result.Proved},
 		"a container that cannot start":   {status: ended("StartError", 128), early: result.Disproved, late: result.Disproved, cause: "the cause"},
-		"a guest that cannot pull":        {status: waiting("CreateContainerError", "failed to pull"), pullsInGuest: true, early: result.Proved, late: result.Proved},
+		"a guest that cannot pull": {
+			status: waiting("CreateContainerError", "failed to pull"), pullsInGuest: true,
+			early: result.NotProved, late: result.NotProved, cause: "failed to pull",
+		},
 		"a host that cannot mount for a guest that pulls": {
 			status: waiting("CreateContainerError", "failed to create containerd container: failed to mount /a: no mount.fuse"), pullsInGuest: true,
 			early: result.Disproved, late: result.Disproved, cause: "no mount.fuse",

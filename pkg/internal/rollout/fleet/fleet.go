@@ -82,7 +82,10 @@ func New(cr *v1beta1.CcRuntime, cluster *Cluster, resolved resolve.Resolved, sel
 		}
 		// The report names its owner too, so that a node stays ours if someone removes the label.
 		owner, report := n.Labels[v1beta1.LabelOwner], n.Stored.Report
-		if owner == f.Owner || (owner == "" && report != nil && report.Owner == f.Owner) {
+		if owner == "" && report != nil {
+			owner = report.Owner
+		}
+		if owner == f.Owner {
 			m.Owned, m.Task = true, n.Labels[v1beta1.LabelTask]
 			if report != nil && (report.MachineID == "" || report.MachineID == n.MachineID) {
 				m.Report = report
@@ -187,7 +190,8 @@ func (f *Fleet) PodSettings() nodepod.Settings {
 func (m *Member) LivePod(daemonSet string) *Pod {
 	var newest *Pod
 	for _, pod := range m.Pods {
-		if pod.DaemonSet == daemonSet && !pod.Deleting && (newest == nil || newest.Created.Before(pod.Created)) {
+		isLive := pod.DaemonSet == daemonSet && !pod.Deleting
+		if isLive && (newest == nil || newest.Created.Before(pod.Created)) {
 			newest = pod
 		}
 	}

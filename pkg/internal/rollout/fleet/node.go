@@ -97,6 +97,9 @@ func (p MCOProgress) IsIdle() bool {
 	return p.Current != "" && p.Current == p.Desired && p.State == "Done"
 }
 
+// IsWorking reports whether the MCO is draining, changing or rebooting the node.
+func (p MCOProgress) IsWorking() bool { return p.State == "Working" }
+
 // IsDegraded reports whether the MCO has failed to bring the node to its desired config.
 func (p MCOProgress) IsDegraded() bool { return p.State == "Degraded" || p.State == "Unreconcilable" }
 

@@ -30,7 +30,8 @@ func (p NodePatch) IsEmpty() bool { return len(p.Labels)+len(p.Annotations) == 0
 
 // SetLabel changes a label, unless it has that value already.
 func (p *NodePatch) SetLabel(key, value string) {
-	if delete(p.Labels, key); !p.Node.HasLabelValue(key, value) {
+	delete(p.Labels, key)
+	if !p.Node.HasLabelValue(key, value) {
 		p.Labels = with(p.Labels, key, new(value))
 	}
 }
@@ -38,7 +39,8 @@ func (p *NodePatch) SetLabel(key, value string) {
 // DropLabels removes those of the labels that the node has.
 func (p *NodePatch) DropLabels(keys ...string) {
 	for _, key := range keys {
-		if delete(p.Labels, key); p.Node.HasLabel(key) {
+		delete(p.Labels, key)
+		if p.Node.HasLabel(key) {
 			p.Labels = with(p.Labels, key, nil)
 		}
 	}

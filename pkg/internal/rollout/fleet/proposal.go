@@ -8,22 +8,11 @@ import (
 )
 
 // Proposal is what an install method would write in this pass, and what it has to say.
-//
-// Each write must be safe by itself, given only what the pass observed, because
-// any other write of the pass may be refused. A write that has to follow
-// another belongs in a later pass, which will have seen the first.
 type Proposal struct {
-	// Guards are written even while the CcRuntime is suspended. They change no node.
-	Guards  []Step
-	Steps   []Step
-	Patches []NodePatch
-	// Canaries are the canary pods that the cluster should have.
-	Canaries []nodepod.Canary
-	// Optional names the objects whose refusal is an answer, and no fault.
-	Optional []ObjectKey
-	// Outlook is what becomes of the objects that an admin cares about by the
-	// end of the rollout, if nothing fails.
-	Outlook []Step
+	Writes
+	Revisions
+	// Pools is zero unless the method is MachineConfig.
+	Pools PoolStates
 
 	// Nodes are the selected ones and those under removal, sorted by name.
 	Nodes []Status
@@ -32,39 +21,64 @@ type Proposal struct {
 	// Problem stops the whole CcRuntime, and needs a person.
 	Problem *Notice
 	// Waiting is work under way that belongs to no one node.
-	Waiting *Notice
-	// Update is set while a newer operator would give the nodes something else for the same spec.
-	Update   *Notice
+	Waiting  *Notice
 	Warnings []string
+	// Preview is what becomes of the objects that an admin cares about by the end of the rollout, if nothing fails.
+	Preview []Step
 
-	// Revision is that of the node spec that the nodes should have; empty for a custom payload.
+	// NeedsClassPods asks for the cluster's ClassPods, for as long as it is set.
+	NeedsClassPods bool
+	// WantsFeatureRule asks for passes that look for Node Feature Discovery, and for our rule.
+	WantsFeatureRule bool
+	// Until is when the proposal would change with time alone, its nodes aside; zero for never.
+	Until time.Time
+}
+
+// Writes are the changes to the cluster that one pass makes.
+//
+// Each must be safe by itself, given only what the pass observed, because any
+// other write of the pass may be refused. A write that has to follow another
+// belongs in a later pass, which will have seen the first.
+type Writes struct {
+	// Guards are written even while the CcRuntime is suspended. They change no node.
+	Guards  []Step
+	Steps   []Step
+	Patches []NodePatch
+	// Canaries are the canary pods that the cluster should have.
+	Canaries []nodepod.Canary
+	// Optional names the objects whose refusal is an answer, and no fault.
+	Optional []ObjectKey
+}
+
+// Revisions says where a CcRuntime's revisions stand. It is zero for a custom payload.
+type Revisions struct {
+	// Revision names the one that the nodes should have.
 	Revision   string
-	Placement  *v1beta1.Placement
 	PayloadPin *v1beta1.ImagePin
 	History    []v1beta1.RevisionStatus
+	// Untested is true if the revision that the spec asks for would go to one node first.
+	Untested bool
+	// Update is set while a newer operator would give the nodes something else for the same spec.
+	Update *Notice
 	// Rollback is set while the spec asks for a revision that has failed, and been undone.
 	Rollback *Rollback
 	// Hold is set while the revision waits for a check that used to pass.
 	Hold *v1beta1.RevisionFailure
 	// LostNode names a deleted node whose failure halts the rollout.
 	LostNode string
-	// SharedPools names the pools that the MCO would roll at their own pace, once written to.
-	SharedPools []string
-	// PausedPools says, by pool, which admin's pause keeps its nodes from rebooting.
-	PausedPools map[string]Notice
-	// StuckPools says, by pool, which nodes use up its maxUnavailable.
-	StuckPools map[string]Notice
-	// Untested is true if the revision that the spec asks for would go to one node first.
-	Untested bool
+}
 
-	// NeedsClassPods asks for the cluster's ClassPods, for as long as it is set.
-	NeedsClassPods bool
-	// WantsFeatureRule asks for passes that look for Node Feature Discovery, and for our rule.
-	WantsFeatureRule bool
-	// Watchful is true while the MCO may start a node at any moment, and must then be stopped before the next.
-	Watchful bool
-	// Until is when the proposal would change with time alone, its nodes aside; zero for never.
-	Until time.Time
+// PoolStates says where the MachineConfigPools stand.
+type PoolStates struct {
+	Placement *v1beta1.Placement
+	// Shared names the pools that the MCO would roll at their own pace, once written to.
+	Shared []string
+	// Paused says, by pool, which admin's pause keeps its nodes from rebooting.
+	Paused map[string]Notice
+	// Stuck says, by pool, which nodes use up its maxUnavailable.
+	Stuck map[string]Notice
+	// MayStartNode is true while the MCO may start a node of our pool at any moment, and must then be stopped before the next.
+	MayStartNode bool
 }
 
 // Rollback is a failed revision, and what the nodes get instead.

@@ -8,20 +8,20 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 )
 
-// Request is something that an admin can ask for in two ways: at once with an annotation, or in Git with a field.
-type Request struct{ Annotation, Field string }
+// AdminRequest is something that an admin can ask for in two ways: at once with an annotation, or in Git with a field.
+type AdminRequest struct{ Annotation, Field string }
 
 // The requests.
 var (
-	RetryRequest   = Request{v1beta1.AnnotationRetry, "spec.rollout.retry"}
-	UpdateRequest  = Request{v1beta1.AnnotationUpdate, "spec.rollout.acceptUpdate"}
-	AbandonRequest = Request{v1beta1.AnnotationAbandon, "spec.rollout.abandonNodes"}
-	RemovalRequest = Request{v1beta1.AnnotationConfirmRemoval, "spec.rollout.confirmRemoval"}
-	AdoptRequest   = Request{v1beta1.AnnotationAdopt, "spec.adopt"}
+	RetryRequest   = AdminRequest{v1beta1.AnnotationRetry, "spec.rollout.retry"}
+	UpdateRequest  = AdminRequest{v1beta1.AnnotationUpdate, "spec.rollout.acceptUpdate"}
+	AbandonRequest = AdminRequest{v1beta1.AnnotationAbandon, "spec.rollout.abandonNodes"}
+	RemovalRequest = AdminRequest{v1beta1.AnnotationConfirmRemoval, "spec.rollout.confirmRemoval"}
+	AdoptRequest   = AdminRequest{v1beta1.AnnotationAdopt, "spec.adopt"}
 )
 
 // Command is the command, in backquotes, that makes a request, followed by the field that does the same.
-func (f *Fleet) Command(request Request, value string) string {
+func (f *Fleet) Command(request AdminRequest, value string) string {
 	return "`" + f.Client() + " annotate ccruntime " + f.Runtime.Name + " " + request.Annotation + "=" + value + " --overwrite` (in Git, set " + request.Field + ")"
 }
 

@@ -36,8 +36,16 @@ const (
 
 // TakesPlaceInWave reports whether a node in this state counts against maxUnavailable.
 func (s State) TakesPlaceInWave() bool {
-	return s == Working || s == Refreshing || s == Stranded || s == Recovering
+	switch s {
+	case Working, Refreshing, Stranded, Recovering:
+		return true
+	default:
+		return false
+	}
 }
+
+// IsInProgress reports whether a node in this state is on its way, and needs nobody.
+func (s State) IsInProgress() bool { return s == Waiting || s == Working }
 
 // Phase is a node's state as users see it.
 type Phase string

@@ -37,17 +37,17 @@ type Node struct {
 	Blocked *fleet.Notice
 }
 
-// Basis hashes the spec fields that decide a placement.
-func Basis(cr *v1beta1.CcRuntime) string {
+// SelectorDigest hashes the spec fields that decide a placement.
+func SelectorDigest(cr *v1beta1.CcRuntime) string {
 	return names.Digest(struct {
 		Selector *metav1.LabelSelector
 		Pool     string
 	}{cr.Spec.CcNodeSelector, cr.Spec.OpenShift.Pool})
 }
 
-// Place chooses the roles. Earlier roles that were chosen for the same basis stay:
+// Place chooses the roles. Earlier roles that were chosen for the same selector stay:
 // moving a MachineConfig because labels changed could reboot nodes that nobody touched.
-func Place(f *fleet.Fleet, pools Pools, earlierRoles []string, earlierBasis string) Placement {
+func Place(f *fleet.Fleet, pools Pools, earlierRoles []string, earlierSelector string) Placement {
 	p := Placement{Pools: pools, Nodes: make([]Node, len(f.Members))}
 	ownLabel := pools.OwnLabel()
 	for i := range f.Members {
@@ -56,7 +56,7 @@ func Place(f *fleet.Fleet, pools Pools, earlierRoles []string, earlierBasis stri
 	if f.Deleting {
 		return p
 	}
-	if earlierBasis == Basis(f.Runtime) {
+	if earlierSelector == SelectorDigest(f.Runtime) {
 		p.Roles = slices.DeleteFunc(slices.Clone(earlierRoles), p.reachesOnlyBystanders)
 	}
 	if name := f.Runtime.Spec.OpenShift.Pool; name != "" {
@@ -71,7 +71,8 @@ func Place(f *fleet.Fleet, pools Pools, earlierRoles []string, earlierBasis stri
 func locate(f *fleet.Fleet, pools Pools, ownLabel string, m *fleet.Member) Node {
 	n := Node{Member: m, HasOwnLabel: m.HasLabel(ownLabel)}
 	n.Home, n.Rivals = pools.home(m.Node)
-	if n.Pool = n.Home; n.HasOwnLabel && n.Home.IsWorker() {
+	n.Pool = n.Home
+	if n.HasOwnLabel && n.Home.IsWorker() {
 		n.Pool = pools.Own
 	}
 	if m.Selected && !f.Deleting {

@@ -48,6 +48,14 @@ func ReadPools(all []mcfgv1.MachineConfigPool, ownName string) Pools {
 // OwnLabel is the node label that puts a node in our pool.
 func (ps Pools) OwnLabel() string { return names.NodeRolePrefix + ps.OwnName }
 
+// NameOf takes a nil pool for ours, which may not exist yet.
+func (ps Pools) NameOf(pool *Pool) string {
+	if pool == nil {
+		return ps.OwnName
+	}
+	return pool.Name
+}
+
 // Named returns one of the other pools, or nil.
 func (ps Pools) Named(name string) *Pool {
 	if i := slices.IndexFunc(ps.Others, func(p *Pool) bool { return p.Name == name }); i >= 0 {

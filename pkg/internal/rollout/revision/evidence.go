@@ -109,7 +109,7 @@ func Gather(f *fleet.Fleet, r Revision, witnesses []Witness) Evidence {
 }
 
 func (w Witness) isUnderWay() bool {
-	return w.Trial.Reached || w.Condition.State == fleet.Waiting || w.Condition.State == fleet.Working
+	return w.Trial.Reached || w.Condition.State.IsInProgress()
 }
 
 func (e *Evidence) addUnfinished(w Witness) {

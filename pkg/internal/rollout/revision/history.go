@@ -29,9 +29,9 @@ type History struct {
 
 	// The next four fields are the MachineConfig method's.
 
-	// Roles get a MachineConfig each. Basis hashes the spec fields that chose them.
-	Roles []string `json:"roles,omitempty"`
-	Basis string   `json:"basis,omitempty"`
+	// Roles get a MachineConfig each. SelectorDigest hashes the spec fields that chose them.
+	Roles          []string `json:"roles,omitempty"`
+	SelectorDigest string   `json:"basis,omitempty"`
 	// Published is when Current or Roles last changed.
 	Published time.Time `json:"published,omitzero"`
 	// Written names every node spec that we have put in a MachineConfig, to tell ours from other people's.

@@ -23,7 +23,7 @@ func fromVersion1(data []byte) (History, error) {
 		Config         mcfgv1.MachineConfigSpec `json:"config"`
 		InstallerImage string                   `json:"installerImage"`
 		Roles          []string                 `json:"roles"`
-		Basis          string                   `json:"basis"`
+		SelectorDigest string                   `json:"basis"`
 		History        []string                 `json:"history"`
 	}
 	if err := json.Unmarshal(data, &old); err != nil {
@@ -33,7 +33,10 @@ func fromVersion1(data []byte) (History, error) {
 	if err != nil {
 		return History{}, fmt.Errorf("its MachineConfig cannot be used: %w", err)
 	}
-	history := History{Revisions: []Revision{current}, Current: current.ID, Roles: old.Roles, Basis: old.Basis, Written: old.History}
+	history := History{
+		Revisions: []Revision{current}, Current: current.ID,
+		Roles: old.Roles, SelectorDigest: old.SelectorDigest, Written: old.History,
+	}
 	return history.WithWritten(current.Name), nil
 }
 

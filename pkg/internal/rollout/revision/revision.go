@@ -70,13 +70,15 @@ func (r Revision) isFitToReturnTo() bool { return !r.IsUntested() && r.hasConten
 
 // WithNodeFilesOf returns the revision with what another one puts on the nodes.
 func (r Revision) WithNodeFilesOf(other Revision) Revision {
-	r.ID, r.Name, r.Spec, r.Config = other.ID, other.Name, other.Spec, other.Config
+	r.ID, r.Name = other.ID, other.Name
+	r.Spec, r.Config = other.Spec, other.Config
 	r.Payload, r.PinnedPayload, r.InstallerImage = other.Payload, other.PinnedPayload, other.InstallerImage
 	return r
 }
 
 func (r Revision) withoutContent() Revision {
-	r.Spec, r.Config, r.Classes, r.Alias = nil, nil, nil, ""
+	r.Spec, r.Config = nil, nil
+	r.Classes, r.Alias = nil, ""
 	return r
 }
 

@@ -42,7 +42,8 @@ func (s Store) Exists(f *fleet.Fleet) bool { return f.ConfigMap(s.Name(f)) != ni
 func (s Store) Load(f *fleet.Fleet) (History, *fleet.Notice) {
 	history, problem := s.read(f)
 	// The status may still tell of another method, which was chosen before and touched no node.
-	statuses := slices.DeleteFunc(slices.Clone(f.Runtime.Status.History), func(r v1beta1.RevisionStatus) bool { return (r.Config != "") != (s == MachineConfigStore) })
+	isOfAnotherMethod := func(r v1beta1.RevisionStatus) bool { return (r.Config != "") != (s == MachineConfigStore) }
+	statuses := slices.DeleteFunc(slices.Clone(f.Runtime.Status.History), isOfAnotherMethod)
 	return history.withStatus(statuses), problem
 }
 
@@ -132,6 +133,11 @@ func (r Revision) checked() (Revision, error) {
 	}
 	if !matches {
 		return r, fmt.Errorf("the content of revision %s does not match its hash", r.Name)
+	}
+	for _, class := range r.Classes {
+		if r.Spec != nil && r.Lacks(class.Name) {
+			return r, fmt.Errorf("revision %s has the class %s, and no handler for it", r.Name, class.Name)
+		}
 	}
 	return r, nil
 }

@@ -91,7 +91,8 @@ func (s *scene) assign(node, team string) {
 	s.Helper()
 	s.admin(fmt.Sprintf("label %s with team %q", node, team), func() {
 		memory.Edit(s.world, node, func(node *corev1.Node) {
-			if node.Labels[teamLabel] = team; team == "" {
+			node.Labels[teamLabel] = team
+			if team == "" {
 				delete(node.Labels, teamLabel)
 			}
 		})
@@ -103,7 +104,8 @@ func (s *scene) runAdaptor(node string, runs bool) {
 	s.Helper()
 	s.admin(fmt.Sprintf("the peer-pods adaptor runs on %s: %t", node, runs), func() {
 		memory.Edit(s.world, node, func(node *corev1.Node) {
-			if node.Status.Capacity = nil; runs {
+			node.Status.Capacity = nil
+			if runs {
 				node.Status.Capacity = corev1.ResourceList{"kata.peerpods.io/vm": resource.MustParse("10")}
 			}
 		})

@@ -13,6 +13,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // budget holds the admitted nodes of each CcRuntime, with what maxUnavailable was at their admission.
@@ -51,7 +52,8 @@ func (v *invariants) checkBudget(cr *v1beta1.CcRuntime, reconciled bool) {
 	}
 	v.budget[cr.UID] = now
 	if reconciled && len(newcomers) > 0 {
-		if allowed = limit; isSuspended(cr) {
+		allowed = limit
+		if isSuspended(cr) {
 			v.violate(startedUnderSuspend, "%s admitted %v", cr.Name, newcomers)
 		}
 	}
@@ -91,7 +93,7 @@ func (v *invariants) workOn(cr *v1beta1.CcRuntime, node *corev1.Node) (due, star
 func changesHost(pod *corev1.PodSpec) bool {
 	changes := func(container corev1.Container) bool {
 		step := kubelet.StepOf(&container)
-		return step != "" && step != kubelet.Preflight && step != kubelet.Verify
+		return step != "" && step != nodehost.Preflight && step != nodehost.Verify
 	}
 	return slices.ContainsFunc(pod.InitContainers, changes) || slices.ContainsFunc(pod.Containers, changes)
 }

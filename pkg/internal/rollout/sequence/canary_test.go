@@ -13,6 +13,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 const (
@@ -112,7 +113,7 @@ func TestAFailedCanaryShowsTheKubeletsErrorAndTheOtherClassIsOffered(t *testing.
 		s.world.Host("worker-0").Model.BreakShim(payloadV1, clh)
 		s.create("kata", append(slices.Clone(m.spec), classes(qemu, clh))...)
 		s.linger(time.Minute)
-		s.expectStatus(stalled, v1beta1.ReasonCanaryFailed, "worker-0", clh, kubelet.ShimFailure, "retry")
+		s.expectStatus(stalled, v1beta1.ReasonCanaryFailed, "worker-0", clh, nodehost.ShimFailure, "retry")
 		s.expectOffered(qemu, "worker-0")
 		s.expectOffered(clh)
 		s.expectOutcomes(failed)
@@ -193,7 +194,7 @@ func TestACommandThatFailsFailsTheCanaryAndChangingItIsARetry(t *testing.T) {
 		return func(cr *v1beta1.CcRuntime) { cr.Spec.Rollout.Canary.Command = words }
 	}
 	s := daemonSet.installed(t)
-	s.world.Host("worker-0").Crashes = map[kubelet.Step]string{"": "no GPU found"}
+	s.world.Host("worker-0").Crashes = map[nodehost.Step]string{"": "no GPU found"}
 	s.edit("kata", "upgrade", payload(payloadV2), command("/check"))
 	s.settle()
 	s.expectStatus(stalled, v1beta1.ReasonRolledBack, "exited with code 2", "no GPU found")

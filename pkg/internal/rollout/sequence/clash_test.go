@@ -9,9 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // younger sorts first, so that only its age can make it lose.
@@ -27,7 +27,7 @@ func TestTheYoungerOfTwoRuntimesStallsAndTakesNothingWithIt(t *testing.T) {
 			s.deleteOnly(younger)
 			s.expectStatus(ready, v1beta1.ReasonInstalled)
 			s.converge()
-			s.expectBegun(kubelet.Remove)
+			s.expectBegun(nodehost.Remove)
 			s.expectNoDisruption()
 		}
 	})
@@ -127,7 +127,7 @@ func TestAHostWithKataDeployIsReportedAndKeepsItsLabel(t *testing.T) {
 	t.Parallel()
 	s := onKubernetes(t, "")
 	s.addNode("a-taken", asWorker, kataDoneLabel+"=true")
-	s.world.Host("a-taken").Model.Fail(kubelet.Apply, "ForeignInstall", "kata-deploy has configured this node")
+	s.world.Host("a-taken").Model.Fail(nodehost.Apply, "ForeignInstall", "kata-deploy has configured this node")
 	s.create("kata")
 	s.settle()
 	s.expectCompleted("worker-0")

@@ -130,8 +130,8 @@ func TestAClassIsCountedOnlyWhereItsOverheadFits(t *testing.T) {
 		s.edit("kata", "an overhead of "+c.amount, firstClassCosts(c.resource, c.amount))
 		s.expectClassOn(c.nodes, c.warning...)
 	}
-	s.edit("kata", "only the small node", firstClassCosts("memory", "16Gi"), firstClassSelects("size", "small"))
 	memory.Edit(s.world, "worker-0", func(node *corev1.Node) { node.Labels["size"] = "small" })
+	s.edit("kata", "only the small node", firstClassCosts("memory", "16Gi"), firstClassSelects("size", "small"))
 	s.expectClassOn(0, "overhead: no node can run", "16Gi of memory")
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // hooks sets the image of both hooks. With none, there are no hooks.
@@ -28,7 +29,7 @@ func (s *scene) hasPayloadBinding() bool {
 }
 
 // stagePod returns the pod template of a custom payload's stage.
-func (s *scene) stagePod(stage kubelet.Step) corev1.PodSpec {
+func (s *scene) stagePod(stage nodehost.Step) corev1.PodSpec {
 	s.Helper()
 	ds := memory.Find[*appsv1.DaemonSet](s.world, "ccruntime-kata-"+string(stage))
 	s.must(unless(ds != nil && len(ds.Spec.Template.Spec.Containers) == 1, "there is no DaemonSet for %s with one container", stage))
@@ -45,16 +46,16 @@ func (s *scene) expectEnvironment(container corev1.Container, want map[string]st
 
 func TestACustomPayloadGoesThroughItsStagesInOrder(t *testing.T) {
 	t.Parallel()
-	const pre, install, cleanup, reset, post = kubelet.PreInstall, kubelet.Install, kubelet.Cleanup, kubelet.Reset, kubelet.PostUninstall
+	const pre, install, cleanup, reset, post = nodehost.PreInstall, nodehost.Install, nodehost.Cleanup, nodehost.Reset, nodehost.PostUninstall
 	noLastHook := func(cr *v1beta1.CcRuntime) { cr.Spec.Config.PostUninstall.Image = "" }
 	for name, life := range map[string]struct {
 		spec  change
-		steps []kubelet.Step
+		steps []nodehost.Step
 	}{
-		"no hooks":            {hooks(""), []kubelet.Step{install, cleanup, reset}},
-		"both hooks":          {hooks("registry.example/prepare:1"), []kubelet.Step{pre, install, cleanup, reset, post}},
-		"old hook labels":     {hooks("registry.example/prepare" + kubelet.OldHookTag), []kubelet.Step{pre, install, cleanup, reset, post}},
-		"only the first hook": {noLastHook, []kubelet.Step{pre, install, cleanup, reset}},
+		"no hooks":            {hooks(""), []nodehost.Step{install, cleanup, reset}},
+		"both hooks":          {hooks("registry.example/prepare:1"), []nodehost.Step{pre, install, cleanup, reset, post}},
+		"old hook labels":     {hooks("registry.example/prepare" + kubelet.OldHookTag), []nodehost.Step{pre, install, cleanup, reset, post}},
+		"only the first hook": {noLastHook, []nodehost.Step{pre, install, cleanup, reset}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := onKubernetes(t, "a", "a", "")
@@ -72,12 +73,12 @@ func TestACustomPayloadGoesThroughItsStagesInOrder(t *testing.T) {
 func TestOneStuckNodeHoldsUpNoOtherCustomInstall(t *testing.T) {
 	t.Parallel()
 	s := onKubernetes(t, "", "")
-	s.world.Host("worker-0").Crashes = map[kubelet.Step]string{kubelet.PreInstall: "nsenter: not found"}
+	s.world.Host("worker-0").Crashes = map[nodehost.Step]string{nodehost.PreInstall: "nsenter: not found"}
 	s.create("kata", customPayload)
 	s.settle()
 	s.expectCompleted("worker-1")
 	s.expectFailed("worker-0", "nsenter: not found")
-	s.expectJournal("worker-0", kubelet.PreInstall)
+	s.expectJournal("worker-0", nodehost.PreInstall)
 	s.deleteAll()
 }
 
@@ -85,9 +86,9 @@ func TestACustomPayloadStartsEverywhereUnlessItIsPaced(t *testing.T) {
 	t.Parallel()
 	for size, pace := range map[int][]change{3: nil, 1: {atOnce("1")}} {
 		s := onKubernetes(t, "", "", "")
-		s.expectWave(kubelet.Install, size, func() { s.create("kata", append(pace, customPayload, hooks(""))...) })
+		s.expectWave(nodehost.Install, size, func() { s.create("kata", append(pace, customPayload, hooks(""))...) })
 		s.converge()
-		s.expectWave(kubelet.Install, size, func() {
+		s.expectWave(nodehost.Install, size, func() {
 			s.edit("kata", "upgrade", payload(enclaveV2))
 			s.expectStatus(reconciling, v1beta1.ReasonInstalling)
 		})
@@ -96,7 +97,7 @@ func TestACustomPayloadStartsEverywhereUnlessItIsPaced(t *testing.T) {
 			image := pod.Spec.Containers[0].Image
 			s.must(unless(image == enclaveV2, "%s still runs %s", pod.Spec.NodeName, image))
 		}
-		s.expectBegun(kubelet.Reset)
+		s.expectBegun(nodehost.Reset)
 		s.deleteAll()
 	}
 }
@@ -117,7 +118,7 @@ func TestACustomPayloadGetsTheArchivedContract(t *testing.T) {
 		config.PreInstall.Cmd = []string{"/prepare", "pre-install"}
 	})
 
-	pod := s.stagePod(kubelet.Install)
+	pod := s.stagePod(nodehost.Install)
 	container := pod.Containers[0]
 	s.must(errors.Join(
 		unless(pod.HostPID && *container.SecurityContext.Privileged, "the pod cannot reach the host: %v", pod),
@@ -131,14 +132,14 @@ func TestACustomPayloadGetsTheArchivedContract(t *testing.T) {
 		"SHIMS": "qemu qemu-tdx", "DEFAULT_SHIM": "qemu", "CREATE_DEFAULT_RUNTIMECLASS": "true",
 		"SNAPSHOTTER_HANDLER_MAPPING": "qemu-tdx:nydus", "PULL_TYPE_MAPPING": "qemu-tdx:guest-pull",
 	})
-	hook := s.stagePod(kubelet.PreInstall).Containers[0]
+	hook := s.stagePod(nodehost.PreInstall).Containers[0]
 	s.must(unless(strings.Join(hook.Command, " ") == "/prepare pre-install", "the hook runs %v", hook.Command))
 	s.expectEnvironment(hook, map[string]string{"NODE_NAME": "spec.nodeName", "SHARED": "hook"})
 
 	deleteEvery[*corev1.Pod](s)
 	s.settle()
-	s.must(unless(s.world.Host("worker-0").Count(kubelet.Install) > 1, "the pod has not returned"))
-	s.expectBegun(kubelet.Reset)
+	s.must(unless(s.world.Host("worker-0").Count(nodehost.Install) > 1, "the pod has not returned"))
+	s.expectBegun(nodehost.Reset)
 }
 
 func TestACustomPayloadFollowsNodesAndItsRemovalAlwaysEnds(t *testing.T) {
@@ -148,7 +149,7 @@ func TestACustomPayloadFollowsNodesAndItsRemovalAlwaysEnds(t *testing.T) {
 	s.assign("worker-0", "")
 	s.scrap("worker-1")
 	s.awaitInstalled("worker-2", "worker-3")
-	s.expectBegun(kubelet.PostUninstall, "worker-0")
+	s.expectBegun(nodehost.PostUninstall, "worker-0")
 	s.assign("worker-0", "a")
 	s.awaitInstalled("worker-0", "worker-2", "worker-3")
 
@@ -161,9 +162,9 @@ func TestACustomPayloadDeletedInMidInstallIsUninstalled(t *testing.T) {
 	t.Parallel()
 	s := custom.onOne().start(t, hooks(""))
 	s.playUntil(custom.begins)
-	s.hold(endOf(kubelet.Install))
+	s.hold(endOf(nodehost.Install))
 	s.deleteAll()
-	s.expectJournal("worker-0", kubelet.Install, kubelet.Cleanup, kubelet.Reset)
+	s.expectJournal("worker-0", nodehost.Install, nodehost.Cleanup, nodehost.Reset)
 }
 
 func TestACustomPayloadWhoseImageCannotBePulledCanBeDeleted(t *testing.T) {

@@ -7,12 +7,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // expectWave holds the end of a step, starts a change, and checks how many nodes begin the step together.
-func (s *scene) expectWave(step kubelet.Step, size int, start func()) {
+func (s *scene) expectWave(step nodehost.Step, size int, start func()) {
 	s.Helper()
 	for _, node := range s.nodes() {
 		s.world.Host(node.Name).Journal = nil
@@ -37,20 +37,20 @@ func TestInstallUpgradeAndRemovalGoInWaves(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := onKubernetes(t, "", "", "", "")
-			s.expectWave(kubelet.Apply, pace.size, func() { s.create("kata", pace.spec...) })
+			s.expectWave(nodehost.Apply, pace.size, func() { s.create("kata", pace.spec...) })
 			s.converge()
 			chosen := s.runtime("kata").Status.InstallMethod
 			s.must(unless(chosen == v1beta1.MethodDaemonSet, "Auto chose %s", chosen))
 
 			// An update goes to one node, and the waves follow its canaries.
 			startCanaries := s.hold(startOfCanary)
-			s.expectWave(kubelet.Apply, 1, func() { s.edit("kata", "add a class", classes(qemu, clh)) })
+			s.expectWave(nodehost.Apply, 1, func() { s.edit("kata", "add a class", classes(qemu, clh)) })
 			s.settle()
 			s.expectStatus(reconciling, v1beta1.ReasonCanary)
-			s.expectWave(kubelet.Apply, pace.size, startCanaries)
+			s.expectWave(nodehost.Apply, pace.size, startCanaries)
 			s.converge()
 
-			s.expectWave(kubelet.Remove, pace.size, func() { s.delete(s.runtime("kata")) })
+			s.expectWave(nodehost.Remove, pace.size, func() { s.delete(s.runtime("kata")) })
 			s.deleteAll()
 			s.expectCounts(memory.Restart, 3, 3, 3, 3)
 			s.expectNeverStalled()
@@ -69,7 +69,7 @@ func TestAChangeThatTheInstallerRollsBackStopsTheWaveUntilARetryIsAskedFor(t *te
 	s.expectStatus(stalled, v1beta1.ReasonRolledBack, "worker-0")
 	s.restartManager(installerV1)
 	s.linger(time.Minute)
-	s.expectBegun(kubelet.Apply, "worker-0")
+	s.expectBegun(nodehost.Apply, "worker-0")
 	s.expectFailed("worker-0")
 	s.expectDisrupted(memory.Restart, "worker-0", "worker-0")
 	s.expectSchedulable(qemu, threeWorkers...)
@@ -86,10 +86,10 @@ func TestAChangeThatTheInstallerRollsBackStopsTheWaveUntilARetryIsAskedFor(t *te
 func TestAnInstallerThatDiesWithNoResultStopsTheWaveAndIsQuoted(t *testing.T) {
 	t.Parallel()
 	s := daemonSet.start(t)
-	s.world.Host("worker-0").Crashes = map[kubelet.Step]string{kubelet.Apply: "exec format error"}
+	s.world.Host("worker-0").Crashes = map[nodehost.Step]string{nodehost.Apply: "exec format error"}
 	s.linger(time.Minute)
 	s.expectStatus(stalled, v1beta1.ReasonPodFailed, "worker-0", "exec format error")
-	s.expectBegun(kubelet.Apply, "worker-0")
+	s.expectBegun(nodehost.Apply, "worker-0")
 	s.world.Host("worker-0").Crashes = nil
 	s.converge()
 }
@@ -98,7 +98,7 @@ func TestNeitherARebootNorANewPodUpgradesANodeOutsideItsWave(t *testing.T) {
 	t.Parallel()
 	s := daemonSet.installed(t)
 	old := s.runtime("kata").Status.Revision
-	release := s.hold("worker-0 " + endOf(kubelet.Apply))
+	release := s.hold("worker-0 " + endOf(nodehost.Apply))
 	s.edit("kata", "upgrade", daemonSet.upgrade...)
 	s.settle()
 	// The budget counts the new pod of worker-1, though it only repeats the old task.
@@ -133,7 +133,7 @@ func TestAHandlerThatDisappearsIsUnlabelledAndRepaired(t *testing.T) {
 	s := daemonSet.onOne().installed(t)
 	s.tolerate(labelWithoutHandler)
 	for range 2 {
-		release := s.hold(endOf(kubelet.Apply))
+		release := s.hold(endOf(nodehost.Apply))
 		s.admin("wipe the runtime's configuration, and restart it", func() {
 			model := s.world.Host("worker-0").Model
 			model.WipeRuntimeConfig()
@@ -168,7 +168,7 @@ func TestANodeThatGoesDownUnderTheInstallerStopsTheWaveUntilItIsGivenUp(t *testi
 	s.wait(time.Hour)
 	s.settle()
 	s.expectStatus(stalled, v1beta1.ReasonNodeOffline, "worker-0")
-	s.expectBegun(kubelet.Apply, "worker-0")
+	s.expectBegun(nodehost.Apply, "worker-0")
 	// The budget still counts the node that the admin gives up on.
 	s.tolerate(overBudget)
 	s.follow("kata")

@@ -7,17 +7,17 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // firstStep is what the method first does on a node.
-func (s *scene) firstStep() kubelet.Step {
+func (s *scene) firstStep() nodehost.Step {
 	if s.world.HasMCO() {
-		return kubelet.Preflight
+		return nodehost.Preflight
 	}
-	return kubelet.Apply
+	return nodehost.Apply
 }
 
 // giveUpOn wants the deletion of CcRuntime kata to clean every node but an offline one, and to end once that is abandoned.
@@ -49,7 +49,7 @@ func TestPodsOfAnyClassBlockRemovalAndAreNamed(t *testing.T) {
 		s.delete(second)
 		s.expectNoDisruption()
 		s.expectStatus(stalled, v1beta1.ReasonPodsInUse, "default/on-alias")
-		s.expectBegun(kubelet.Remove)
+		s.expectBegun(nodehost.Remove)
 
 		s.delete(alias)
 		s.deleteAll()
@@ -94,7 +94,7 @@ func TestADroppedClassIsNotPulledFromUnderItsPods(t *testing.T) {
 func TestRemovalTakesTheConfigThenTheFilesThenThePool(t *testing.T) {
 	t.Parallel()
 	s := ownPool.onOneOfTwo().installed(t)
-	endReboot, endRemoval := s.hold(endOfReboot), s.hold(endOf(kubelet.Remove))
+	endReboot, endRemoval := s.hold(endOfReboot), s.hold(endOf(nodehost.Remove))
 	s.delete(s.runtime("kata"))
 	s.settle()
 	s.expectDisrupted(memory.Reboot, "worker-0")
@@ -103,7 +103,7 @@ func TestRemovalTakesTheConfigThenTheFilesThenThePool(t *testing.T) {
 
 	endReboot()
 	s.settle()
-	s.expectBegun(kubelet.Remove, "worker-0")
+	s.expectBegun(nodehost.Remove, "worker-0")
 	s.must(unless(s.pool(ourPool) != nil, "the pool went before the files"))
 	s.expectStatus(reconciling, v1beta1.ReasonRemoving, "worker-0")
 
@@ -189,7 +189,7 @@ func TestAnOfflineNodeIsCleanedWhenItReturns(t *testing.T) {
 func TestAFailedRemovalIsShownAndRetried(t *testing.T) {
 	each(t, native, func(t *testing.T, m method) {
 		s := m.onOne().installed(t)
-		s.world.Host("worker-0").Model.Fail(kubelet.Remove, "HostError", "/opt is read-only")
+		s.world.Host("worker-0").Model.Fail(nodehost.Remove, "HostError", "/opt is read-only")
 		s.delete(s.runtime("kata"))
 		s.settle()
 		s.expectStatus(stalled, "HostError", "worker-0", "/opt is read-only")

@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 func unless(holds bool, format string, args ...any) error {
@@ -73,7 +73,8 @@ func (s *scene) checkNode(node *corev1.Node) (err error) {
 			err = errors.Join(err, unless(hasDoneLabel, "%s lacks %s", node.Name, kataDoneLabel))
 		}
 	}
-	if slices.Sort(handlers); len(handlers) == 0 {
+	slices.Sort(handlers)
+	if len(handlers) == 0 {
 		err = errors.Join(err, s.checkClean(node.Name))
 	}
 	return errors.Join(err,
@@ -316,7 +317,7 @@ func (s *scene) expectSchedulable(className string, nodes ...string) {
 }
 
 // begun lists the nodes on which a step has begun.
-func (s *scene) begun(step kubelet.Step) (nodes []string) {
+func (s *scene) begun(step nodehost.Step) (nodes []string) {
 	for _, node := range s.nodes() {
 		if s.world.Host(node.Name).Count(step) > 0 {
 			nodes = append(nodes, node.Name)
@@ -325,13 +326,13 @@ func (s *scene) begun(step kubelet.Step) (nodes []string) {
 	return nodes
 }
 
-func (s *scene) expectBegun(step kubelet.Step, nodes ...string) {
+func (s *scene) expectBegun(step nodehost.Step, nodes ...string) {
 	s.Helper()
 	s.expectSet("nodes that began "+string(step), s.begun(step), nodes...)
 }
 
 // expectJournal checks the steps that have begun on a node. A step that is tried again counts once.
-func (s *scene) expectJournal(node string, want ...kubelet.Step) {
+func (s *scene) expectJournal(node string, want ...nodehost.Step) {
 	s.Helper()
 	got := slices.Compact(slices.Clone(s.world.Host(node).Journal))
 	s.must(unless(slices.Equal(got, want), "%s saw %v, want %v", node, got, want))

@@ -12,6 +12,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // exposure follows which revisions the nodes have, and which of them a pod has proved.
@@ -40,7 +41,7 @@ func newExposure(world *memory.Cluster) exposure {
 
 // revisionOn is the one that a host has been given, whether or not it could install it.
 func revisionOn(host *memory.Host) string {
-	if carried := kubelet.RevisionOf(host.NodeSpec); carried != "" {
+	if carried := nodehost.RevisionOf(host.NodeSpec); carried != "" {
 		return carried
 	}
 	return host.Model.Revision()

@@ -17,8 +17,8 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/render"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 const reasonWriteRefused = "WriteRefused"
@@ -93,7 +93,7 @@ func TestEveryNodeOfAFailedCustomPayloadIsCleanedUp(t *testing.T) {
 	s := onKubernetes(t, slices.Repeat([]string{"a"}, workers)...)
 	s.manual = true
 	for i := range workers {
-		s.world.Host(fmt.Sprint("worker-", i)).Crashes = map[kubelet.Step]string{kubelet.Install: "no space left on device"}
+		s.world.Host(fmt.Sprint("worker-", i)).Crashes = map[nodehost.Step]string{nodehost.Install: "no space left on device"}
 	}
 	s.create("kata", customPayload, forTeam("a"))
 	// The pods are tried again and again, so the cluster never comes to rest.

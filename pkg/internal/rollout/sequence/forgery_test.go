@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 const noHandler = `failed to get sandbox runtime: no runtime for "` + qemu + `" is configured`
@@ -22,7 +22,7 @@ func TestAFalseEventTakesNoClassAwayAndStopsNoRollout(t *testing.T) {
 		s.linger(time.Minute)
 		s.expectJournal("worker-0")
 		s.expectBegun(s.proofStep(), "worker-1")
-		s.expectBegun(kubelet.Sandbox, "worker-1")
+		s.expectBegun(nodehost.Sandbox, "worker-1")
 		for range 3 {
 			s.wait(40 * time.Minute)
 			s.settle()

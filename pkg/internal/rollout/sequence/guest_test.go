@@ -7,8 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 const (
@@ -49,7 +49,7 @@ func TestAContainerThatNeverStartsInTheGuestProvesNothingAndShowsItsError(t *tes
 			notProvedOn[class.Name] = class.NotProved
 		}
 		s.must(unless(notProvedOn[cocoDev] == 2 && notProvedOn[qemu] == 0, "the classes are %+v", status.Classes))
-		s.expectWords(fmt.Sprint(status.Classes, status.Warnings), []string{kubelet.GuestFailure})
+		s.expectWords(fmt.Sprint(status.Classes, status.Warnings), []string{nodehost.GuestFailure})
 
 		// This check has never passed, so it holds no update.
 		s.breakGuest(payloadV2)
@@ -65,7 +65,7 @@ func TestAnUpdateWhoseGuestStartsNoContainerIsHeld(t *testing.T) {
 		s.breakGuest(payloadV2)
 		s.edit("kata", "a payload whose guest starts no container", payload(payloadV2))
 		s.playOut()
-		s.expectHeld(m, cocoDev, kubelet.GuestFailure)
+		s.expectHeld(m, cocoDev, nodehost.GuestFailure)
 	})
 }
 

@@ -3,7 +3,7 @@ package sequence
 import (
 	"testing"
 
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 func TestAnUpdateThatBreaksOnlyTDXIsRolledBackThoughAnotherNodePassedFirst(t *testing.T) {
@@ -11,7 +11,7 @@ func TestAnUpdateThatBreaksOnlyTDXIsRolledBackThoughAnotherNodePassedFirst(t *te
 		s := m.installedWithTDX(t)
 		s.edit("kata", "a payload that breaks TDX, three nodes at once", payload(payloadBreaksTDX), atOnce("3"))
 		s.playOut()
-		s.expectRolledBack(tdx, kubelet.ShimFailure)
+		s.expectRolledBack(tdx, nodehost.ShimFailure)
 		s.expectPayload(payloadV1, fourWorkers...)
 		s.expectOutcomeOf(payloadBreaksTDX, failed)
 		// worker-1 is the first with TDX. In a shared pool worker-2 is rebooting by the time that it fails.

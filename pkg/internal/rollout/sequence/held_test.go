@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 const approveField = "spec.rollout.approve"
@@ -70,7 +70,7 @@ func TestAHeldUpdateWhoseCanariesLaterFailIsRolledBack(t *testing.T) {
 		s.playOut()
 		s.unblockCanaries()
 		s.playOutLater()
-		s.expectRolledBack(kubelet.ShimFailure)
+		s.expectRolledBack(nodehost.ShimFailure)
 		s.expectPayload(payloadV1, bothWorkers...)
 		s.expectOutcomeOf(payloadBroken, failed)
 	})
@@ -119,7 +119,7 @@ func TestAnApprovedUpdateWhoseCanariesLaterFailIsRolledBackAndNeverReturnedTo(t 
 
 		s.unblockCanaries()
 		s.playOutLater()
-		s.expectRolledBack(kubelet.ShimFailure)
+		s.expectRolledBack(nodehost.ShimFailure)
 		s.expectOutcomeOf(payloadBroken, failed)
 
 		s.breakShim(payloadV2, "")

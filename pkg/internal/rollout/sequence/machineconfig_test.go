@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 const (
@@ -107,7 +107,7 @@ func TestAMistypedInstallerImageRebootsNothing(t *testing.T) {
 func TestAFailedPreflightHoldsBackTheMachineConfig(t *testing.T) {
 	t.Parallel()
 	s := workerRole.start(t)
-	s.world.Host("worker-1").Model.Fail(kubelet.Preflight, "NoSpace", "/opt has 1 MiB free")
+	s.world.Host("worker-1").Model.Fail(nodehost.Preflight, "NoSpace", "/opt has 1 MiB free")
 	s.expectNoDisruption()
 	s.expectFailed("worker-1", "/opt has 1 MiB free")
 	s.expectNoConfigOfOurs()
@@ -133,7 +133,7 @@ func TestAPullThatFailsAtBootShowsAndHealsWithNoReboot(t *testing.T) {
 	s.settle()
 	s.expectFailed("worker-0", "manifest unknown")
 	s.expectSchedulable(qemu)
-	s.expectBegun(kubelet.Preflight)
+	s.expectBegun(nodehost.Preflight)
 	s.world.Registry.Push(payloadV1)
 	s.converge()
 	s.expectCounts(memory.Reboot, 1)

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 func TestATakeoverSeesTheArchivedOperatorInAnotherNamespace(t *testing.T) {
@@ -86,7 +86,7 @@ func TestThePayloadsBindingFollowsTheOperatorToAnotherNamespace(t *testing.T) {
 func TestACustomPayloadThatKeepsFailingOnAnInstalledNodeIsNotReady(t *testing.T) {
 	t.Parallel()
 	s := custom.installed(t)
-	s.world.Host("worker-0").Crashes = map[kubelet.Step]string{kubelet.Install: "cannot patch nodes"}
+	s.world.Host("worker-0").Crashes = map[nodehost.Step]string{nodehost.Install: "cannot patch nodes"}
 	for _, pod := range s.world.PodsOn("worker-0") {
 		s.delete(pod)
 	}

@@ -8,9 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 func TestNodesThatJoinLeaveOrAreRelabelledAreFollowed(t *testing.T) {
@@ -55,11 +55,11 @@ func TestANodeThatReturnsUnderItsOldNameIsInstalledAnew(t *testing.T) {
 }
 
 // proofStep is the installer's run whose result calls a class ready.
-func (s *scene) proofStep() kubelet.Step {
+func (s *scene) proofStep() nodehost.Step {
 	if s.world.HasMCO() {
-		return kubelet.Verify
+		return nodehost.Verify
 	}
-	return kubelet.Apply
+	return nodehost.Apply
 }
 
 func TestAStartupTaintAloneIsLiftedAndOnlyAfterVerification(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 func TestASuspendedRuntimeChangesNothingAndCanStillBeDeleted(t *testing.T) {
@@ -21,7 +21,7 @@ func TestASuspendedRuntimeChangesNothingAndCanStillBeDeleted(t *testing.T) {
 		s.expectStatus(stalled, v1beta1.ReasonSuspended, "suspend")
 		s.must(unless(s.runtime("kata").Status.TotalNodesCount == 2, "the status is stale"))
 		s.expectPayload(payloadV1, "worker-0")
-		s.expectJournal("worker-1", kubelet.Preflight)
+		s.expectJournal("worker-1", nodehost.Preflight)
 		s.expectSchedulable(qemu, "worker-0")
 
 		s.edit("kata", "resume", suspended(false))

@@ -77,7 +77,8 @@ func (m *manager) pass(name string, interrupt interruption) (again bool, err err
 		return false, err
 	}
 	again = plan.NeedsClassPods && len(m.followsPods) == 0
-	if m.followsPods[name] = true; !plan.NeedsClassPods {
+	m.followsPods[name] = true
+	if !plan.NeedsClassPods {
 		delete(m.followsPods, name)
 	}
 	writes := m.writesOf(plan)
@@ -95,7 +96,8 @@ func (m *manager) pass(name string, interrupt interruption) (again bool, err err
 			done[write.key] = nil
 			continue
 		}
-		if done[write.key] = fmt.Errorf("cannot %s: %w", write.what, err); !apierrors.IsForbidden(err) && interrupt == nil {
+		done[write.key] = fmt.Errorf("cannot %s: %w", write.what, err)
+		if !apierrors.IsForbidden(err) && interrupt == nil {
 			return false, fmt.Errorf("a write failed on a fresh snapshot: %w", done[write.key])
 		}
 	}
@@ -145,7 +147,8 @@ func (m *manager) snapshot(observer *observe.Observer) (*fleet.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	if cluster.Now = m.world.Now(); len(m.followsPods) > 0 {
+	cluster.Now = m.world.Now()
+	if len(m.followsPods) > 0 {
 		cluster.ClassPods, err = observe.ClassPods(context.Background(), m.world)
 	}
 	return cluster, err

@@ -147,7 +147,8 @@ func (c *chaos) passOnce() {
 }
 
 func (c *chaos) adminMove() {
-	if c.takingOver = c.takingOver && !isReady(c.runtime("kata")); c.takingOver {
+	c.takingOver = c.takingOver && !isReady(c.runtime("kata"))
+	if c.takingOver {
 		pick(c, otherMoves...)(c)
 	} else {
 		pick(c, slices.Concat(removingMoves, otherMoves)...)(c)

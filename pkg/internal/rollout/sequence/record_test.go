@@ -96,3 +96,16 @@ func TestProofsThatCannotBeReadAreTriedAgain(t *testing.T) {
 		}
 	})
 }
+
+func TestARecordThatIsDamagedInMidRolloutStopsOurPool(t *testing.T) {
+	t.Parallel()
+	s := ownPool.on(4).installed(t)
+	s.edit("kata", "upgrade", ownPool.upgrade...)
+	s.playUntil("worker-0", startOfCanary)
+	s.playUntil("worker-1 is drained")
+	s.admin("damage the record", func() {
+		memory.Edit(s.world, s.record().Name, func(stored *corev1.ConfigMap) { stored.Data = map[string]string{recordKey: "{}"} })
+	})
+	s.expectStalled("kata", v1beta1.ReasonRecordDamaged)
+	s.expectUnchanged("worker-2", "worker-3")
+}

@@ -3,14 +3,14 @@ package sequence
 import (
 	"testing"
 
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // The refused node is the first by name, so it is the one that is asked first.
 func TestARefusedHostHoldsNoOtherNodeBack(t *testing.T) {
 	for _, reason := range []string{"UnsupportedHost", "BadRuntimeConfig", "NoSpace", "HostError"} {
-		for title, refusedAt := range map[string]kubelet.Step{"install": kubelet.Apply, "upgrade": kubelet.Apply, "preflight": kubelet.Preflight} {
+		for title, refusedAt := range map[string]nodehost.Step{"install": nodehost.Apply, "upgrade": nodehost.Apply, "preflight": nodehost.Preflight} {
 			t.Run(reason+"/"+title, func(t *testing.T) {
 				t.Parallel()
 				m := daemonSet.onThree()

@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 func loseStatus(cr *v1beta1.CcRuntime) { cr.Status = v1beta1.CcRuntimeStatus{} }
@@ -90,7 +90,7 @@ func TestARecordRestoredOntoNewNodesSkipsNoPreflight(t *testing.T) {
 		old := m.installed(t)
 		s := m.cluster(t, m.teams...)
 		for _, node := range []string{"worker-0", "worker-1"} {
-			s.world.Host(node).Model.Fail(kubelet.Preflight, "NoSpace", "/opt has 1 MiB free")
+			s.world.Host(node).Model.Fail(nodehost.Preflight, "NoSpace", "/opt has 1 MiB free")
 		}
 		s.admin("restore the record", func() {
 			s.must(s.world.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: old.record().Name, Labels: old.record().Labels}, Data: old.record().Data}))

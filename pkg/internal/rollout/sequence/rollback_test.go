@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 func (s *scene) expectPayload(image string, nodes ...string) {
@@ -33,7 +33,7 @@ func TestAnUpdateWhoseShimFailsIsRolledBackWithOneNodeTouched(t *testing.T) {
 		s := m.onThree().installed(t)
 		s.edit("kata", "a payload whose shim fails, three nodes at once", payload(payloadBroken), classes(qemu, clh), atOnce("3"))
 		s.linger(time.Minute)
-		s.expectStatus(stalled, v1beta1.ReasonRolledBack, "failed on worker-0", kubelet.ShimFailure, "is back")
+		s.expectStatus(stalled, v1beta1.ReasonRolledBack, "failed on worker-0", nodehost.ShimFailure, "is back")
 		s.expectCounts(m.disruption, 2)
 		s.expectPayload(payloadV1, threeWorkers...)
 		s.expectOffered(qemu, threeWorkers...)

@@ -15,9 +15,9 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
 
@@ -199,7 +199,7 @@ const (
 )
 
 // endOf is part of the name of the move with which a pod of CcRuntime kata ends a step.
-func endOf(step kubelet.Step) string { return "finishes ccruntime-kata-" + string(step) }
+func endOf(step nodehost.Step) string { return "finishes ccruntime-kata-" + string(step) }
 
 func (s *scene) nextMove() (memory.Move, bool) {
 	for move := range s.world.Moves() {
@@ -239,7 +239,8 @@ func (s *scene) playMoves(isLast func(name string) bool) bool {
 		if !ok {
 			return false
 		}
-		if s.play(move); isLast(move.Name) {
+		s.play(move)
+		if isLast(move.Name) {
 			return true
 		}
 	}
@@ -281,7 +282,8 @@ func (s *scene) linger(d time.Duration) {
 func (s *scene) await(check func() error) {
 	s.Helper()
 	for range 8 {
-		if s.settle(); check() == nil {
+		s.settle()
+		if check() == nil {
 			return
 		}
 		s.wait(5 * time.Minute)

@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // layout holds the labels of each node of a cluster.
@@ -161,8 +161,8 @@ func (s *scene) expectPlacement(selected, pools []string) {
 	s.expectSet("the selected nodes' pools", s.poolsOf(selected...), pools...)
 	for _, name := range selected {
 		journal := s.world.Host(name).Journal
-		installed := slices.Index(journal, kubelet.BootInstall)
-		inOrder := slices.Contains(journal[:installed], kubelet.Preflight) && slices.Contains(journal[installed:], kubelet.Verify)
+		installed := slices.Index(journal, nodehost.BootInstall)
+		inOrder := slices.Contains(journal[:installed], nodehost.Preflight) && slices.Contains(journal[installed:], nodehost.Verify)
 		s.must(unless(inOrder, "%s must have a preflight, reboot, and then be verified: %v", name, journal))
 	}
 

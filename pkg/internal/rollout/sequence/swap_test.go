@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 func TestAMistypedClassIsStoppedAtPreflightAndCostsNoNode(t *testing.T) {
@@ -76,7 +76,7 @@ func TestASwapForABrokenClassBringsTheOldClassBack(t *testing.T) {
 		s.edit("kata", "swap the class for a broken one", classes(clh))
 		s.playOut()
 		s.expectServing(qemu, fourWorkers...)
-		s.expectRolledBack(kubelet.ShimFailure)
+		s.expectRolledBack(nodehost.ShimFailure)
 		s.expectUnchanged(m.spared()...)
 		s.expectNeverUnlabelled(qemu, m.spared()...)
 	})

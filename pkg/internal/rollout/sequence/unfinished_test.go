@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // expectUnfinishedRollback wants the status to tell of a rollback, and not to claim that it is done.
@@ -44,10 +44,10 @@ func TestARollbackThatFailsSaysSoAndNamesTheNode(t *testing.T) {
 	const damage = "the tarball is damaged"
 	for name, fault := range map[string]struct {
 		cause string
-		spoil func(*kubelet.Model)
+		spoil func(*nodehost.Model)
 	}{
-		"the install fails": {damage, func(host *kubelet.Model) { host.RejectPayload(payloadV1, "BadPayload", damage) }},
-		"the canary fails":  {kubelet.ShimFailure, func(host *kubelet.Model) { host.BreakShim(payloadV1, "") }},
+		"the install fails": {damage, func(host *nodehost.Model) { host.RejectPayload(payloadV1, "BadPayload", damage) }},
+		"the canary fails":  {nodehost.ShimFailure, func(host *nodehost.Model) { host.BreakShim(payloadV1, "") }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			each(t, native, func(t *testing.T, m method) {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // waitForWindow moves the clock to the opening that the status names.
@@ -48,7 +48,7 @@ func TestAFirstInstallWaitsForAWindow(t *testing.T) {
 		s.expectStatus(reconciling, v1beta1.ReasonWaitingForWindow)
 		s.expectCounts(m.disruption)
 		if m.name != custom.name {
-			s.expectBegun(kubelet.Preflight, bothWorkers...)
+			s.expectBegun(nodehost.Preflight, bothWorkers...)
 		}
 		s.waitForWindow()
 		s.converge()

@@ -21,7 +21,9 @@ func (r Run) ReadyClasses(f *fleet.Fleet, m *fleet.Member) (classes []string) {
 	}
 	awaiting := f.AwaitingAdaptor(m, r.Report)
 	for i := range r.Report.Classes {
-		if class := &r.Report.Classes[i]; class.Ready && f.WantsClass(class.Name) && !m.LacksHandler(class.Name) && !slices.Contains(awaiting, class.Name) {
+		class := &r.Report.Classes[i]
+		isLoaded := class.Ready && !m.LacksHandler(class.Name)
+		if isLoaded && f.WantsClass(class.Name) && !slices.Contains(awaiting, class.Name) {
 			classes = append(classes, class.Name)
 		}
 	}
@@ -53,7 +55,7 @@ func (r Run) Handlers(f *fleet.Fleet) (handlers []string) {
 	}
 	for i := range f.RuntimeClasses {
 		class := &f.RuntimeClasses[i]
-		if f.Owns(class) || (f.Adopting && fleet.OwnerOf(class) == "" && strings.HasPrefix(class.Handler, "kata-")) {
+		if f.Owns(class) || (f.MayAdopt(class) && strings.HasPrefix(class.Handler, "kata-")) {
 			handlers = append(handlers, class.Handler)
 		}
 	}

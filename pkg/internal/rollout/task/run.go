@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
@@ -177,7 +178,7 @@ func RetryAdvice(f *fleet.Fleet) string {
 
 // conditionReason keeps an installer's odd reason from making the whole status invalid.
 func conditionReason(reason result.Reason) string {
-	notLetter := func(r rune) bool { return (r < 'A' || r > 'Z') && (r < 'a' || r > 'z') }
+	notLetter := func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) }
 	if reason == "" || len(reason) > 64 || strings.ContainsFunc(string(reason), notLetter) {
 		return v1beta1.ReasonPodFailed
 	}
@@ -189,7 +190,8 @@ func (r Run) Answered() bool { return r.Task != "" && r.Report != nil && r.Repor
 
 // IsUnderWay reports whether the task's pod is at work, or about to be. That may be a second run of an answered task.
 func (r Run) IsUnderWay() bool {
-	return r.awaitsKubelet || (r.Real && r.Outcome.Result == nil && r.Trouble == nil)
+	awaitsResult := r.Real && r.Outcome.Result == nil && r.Trouble == nil
+	return r.awaitsKubelet || awaitsResult
 }
 
 // Removes reports whether the present task takes the runtime off the node.

@@ -88,7 +88,9 @@ func (g *gate) oneNodeFirst(request Request) *fleet.Notice {
 }
 
 func (g *gate) budget(request Request) *fleet.Notice {
-	if request.Unpaced || len(g.Running) < g.Limit || (request.HasPlace && len(g.Running) == g.Limit) {
+	hasRoom := len(g.Running) < g.Limit
+	keepsItsPlace := request.HasPlace && len(g.Running) == g.Limit
+	if request.Unpaced || hasRoom || keepsItsPlace {
 		return nil
 	}
 	return g.notice("budget", v1beta1.ReasonWaiting, func() string { return "waiting for its turn, after " + phrase.Some(g.Running) })

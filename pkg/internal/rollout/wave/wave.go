@@ -110,7 +110,8 @@ func Admit(f *fleet.Fleet, demand Demand) Decision {
 	decision := Decision{answers: make(map[string]*fleet.Notice, len(demand.Requests)), Until: g.window.until}
 	for _, request := range inTurn(f, demand.Requests) {
 		why := g.objection(request)
-		if decision.answers[request.Subject] = why; why == nil {
+		decision.answers[request.Subject] = why
+		if why == nil {
 			g.admit(request)
 		}
 	}

@@ -36,7 +36,7 @@ func needsInstaller(entry string) bool {
 }
 
 // allowSetting adds a hypervisor setting, by its short name or its whole annotation, to those that Kata lets a pod change.
-func (f *Findings) allowSetting(handler *nodespec.Class, entry string, path *field.Path) {
+func allowSetting(f *Findings, handler *nodespec.Class, entry string, path *field.Path) {
 	setting := strings.TrimPrefix(entry, kata.HypervisorPrefix)
 	if !settingName.MatchString(setting) || strings.HasPrefix(setting, "io.") {
 		f.refuse(path, "%q is not a hypervisor setting: give a name such as default_memory", entry)
@@ -50,13 +50,13 @@ func (f *Findings) allowSetting(handler *nodespec.Class, entry string, path *fie
 	}
 }
 
-// permittedAnnotations are those that the pod policy refuses unless a class allows them, and that this class does.
+// resolvePermittedAnnotations are those that the pod policy refuses unless a class allows them, and that this class does.
 // The node spec has the hypervisor's, since an environment variable can allow them too.
-func (f *Findings) permittedAnnotations(class declaredClass, node nodespec.Spec) []string {
+func resolvePermittedAnnotations(f *Findings, class declaredClass, node nodespec.Spec) []string {
 	var allowed []string
 	for i, entry := range class.AllowedAnnotations {
 		if !isHypervisorSetting(entry) {
-			f.checkAnnotation(wholeAnnotation(entry), class.path.Child("allowedAnnotations").Index(i))
+			checkAnnotation(f, wholeAnnotation(entry), class.path.Child("allowedAnnotations").Index(i))
 		}
 		allowed = append(allowed, wholeAnnotation(entry))
 	}
@@ -70,7 +70,7 @@ func (f *Findings) permittedAnnotations(class declaredClass, node nodespec.Spec)
 
 var virtiofsdArgs = strings.TrimPrefix(kata.VirtiofsdArgsAnnotation, kata.HypervisorPrefix)
 
-func (f *Findings) checkAnnotation(annotation string, path *field.Path) {
+func checkAnnotation(f *Findings, annotation string, path *field.Path) {
 	switch {
 	case !strings.HasPrefix(annotation, kata.AnnotationPrefix):
 		f.refuse(path, "%q is not one of Kata's annotations: give a name such as default_memory or runtime.disable_guest_seccomp", annotation)

@@ -20,8 +20,8 @@ type Attestation struct {
 	CanaryResource kbs.Resource
 }
 
-// attestation returns nil if the spec has none, or no document can be made of it. The node spec has no classes for a custom payload.
-func (f *Findings) attestation(spec *v1beta1.CcRuntimeSpec, node nodespec.Spec) *Attestation {
+// resolveAttestation returns nil if the spec has none, or no document can be made of it. The node spec has no classes for a custom payload.
+func resolveAttestation(f *Findings, spec *v1beta1.CcRuntimeSpec, node nodespec.Spec) *Attestation {
 	given := spec.Attestation
 	if given == nil {
 		return nil
@@ -35,15 +35,15 @@ func (f *Findings) attestation(spec *v1beta1.CcRuntimeSpec, node nodespec.Spec) 
 	case !release.TakesInitData():
 		f.refuse(attestationPath, "needs Kata 3.20 or later, and the payload is %s: use a newer payloadImage", release)
 	}
-	resource := f.canaryResource(spec)
-	document, isUsable := f.initData(given, confidential)
+	resource := resolveCanaryResource(f, spec)
+	document, isUsable := resolveInitData(f, given, confidential)
 	if !isUsable {
 		return nil
 	}
 	return &Attestation{document, resource}
 }
 
-func (f *Findings) canaryResource(spec *v1beta1.CcRuntimeSpec) kbs.Resource {
+func resolveCanaryResource(f *Findings, spec *v1beta1.CcRuntimeSpec) kbs.Resource {
 	given, path := string(spec.Attestation.CanaryResource), attestationPath.Child("canaryResource")
 	if given == "" {
 		return ""
@@ -57,7 +57,7 @@ func (f *Findings) canaryResource(spec *v1beta1.CcRuntimeSpec) kbs.Resource {
 	return resource
 }
 
-func (f *Findings) initData(given *v1beta1.Attestation, confidential []nodespec.Class) (document initdata.Document, isUsable bool) {
+func resolveInitData(f *Findings, given *v1beta1.Attestation, confidential []nodespec.Class) (document initdata.Document, isUsable bool) {
 	path, before := attestationPath, len(f.Errors)
 	switch {
 	case given.InitData != "":
@@ -67,7 +67,7 @@ func (f *Findings) initData(given *v1beta1.Attestation, confidential []nodespec.
 			f.refuse(path, "%v", err)
 		}
 	case given.KBS != nil:
-		document = initdata.Build(f.guestSettings(given, confidential))
+		document = initdata.Build(resolveGuestSettings(f, given, confidential))
 	default:
 		return document, false // The CRD refuses this.
 	}
@@ -91,8 +91,9 @@ func (f *Findings) initData(given *v1beta1.Attestation, confidential []nodespec.
 var imageParams = []string{"agent.https_proxy", "agent.http_proxy", "agent.no_proxy", "agent.image_registry_auth", "agent.image_policy_file"}
 
 // checkAgainstInitData finds a class's own settings that the document would override, or that would override it.
-func (f *Findings) checkAgainstInitData(class declaredClass, handler nodespec.Class, document initdata.Document) {
-	overrides, path := kataconfig.ReadOverrides(class.shim(), []byte(class.KataConfig)), class.path.Child("kataConfig")
+func checkAgainstInitData(f *Findings, class declaredClass, handler nodespec.Class, document initdata.Document) {
+	overrides := kataconfig.ReadOverrides(class.shim(), []byte(class.KataConfig))
+	path := class.path.Child("kataConfig")
 	if overrides.InitData != "" {
 		f.refuse(path, "sets initdata, as spec.attestation does: keep one")
 	}
@@ -110,11 +111,11 @@ func (f *Findings) checkAgainstInitData(class declaredClass, handler nodespec.Cl
 }
 
 // withInitData leaves a spec with no confidential class as it is, so that no node reboots for a document that it would not use.
-func (f *Findings) withInitData(node nodespec.Spec, classes []declaredClass, attestation *Attestation) nodespec.Spec {
+func withInitData(f *Findings, node nodespec.Spec, classes []declaredClass, attestation *Attestation) nodespec.Spec {
 	for i, handler := range node.Classes {
 		if attestation != nil && handler.Shim().IsConfidential() {
 			node.InitData = attestation.InitData.Text
-			f.checkAgainstInitData(classes[i], handler, attestation.InitData)
+			checkAgainstInitData(f, classes[i], handler, attestation.InitData)
 		}
 	}
 	return node

@@ -35,8 +35,8 @@ func (c declaredClass) name() string { return string(c.Name) }
 
 func (c declaredClass) shim() kata.Shim { return kata.Lookup(cmp.Or(c.Shim, c.name())) }
 
-// declaredClasses returns the classes sorted by name, from whichever field has them.
-func (f *Findings) declaredClasses(config *v1beta1.InstallConfig, custom bool) []declaredClass {
+// resolveDeclaredClasses returns the classes sorted by name, from whichever field has them.
+func resolveDeclaredClasses(f *Findings, config *v1beta1.InstallConfig, custom bool) []declaredClass {
 	var classes []declaredClass
 	add := func(class v1beta1.RuntimeClass, path, namePath *field.Path) {
 		if slices.ContainsFunc(classes, func(c declaredClass) bool { return c.Name == class.Name }) {
@@ -63,7 +63,7 @@ func (f *Findings) declaredClasses(config *v1beta1.InstallConfig, custom bool) [
 	return classes
 }
 
-func (f *Findings) alias(config *v1beta1.InstallConfig, classes []declaredClass, custom bool) string {
+func resolveAlias(f *Findings, config *v1beta1.InstallConfig, classes []declaredClass, custom bool) string {
 	target := config.DefaultRuntimeClassName
 	// A custom payload with no list has classes of its own choosing.
 	if target == "" || len(classes) == 0 {
@@ -83,9 +83,9 @@ func (f *Findings) alias(config *v1beta1.InstallConfig, classes []declaredClass,
 	return target
 }
 
-// handler is the part of a native class that reaches the node.
-func (f *Findings) handler(class declaredClass) nodespec.Class {
-	f.checkShim(class)
+// resolveHandler is the part of a native class that reaches the node.
+func resolveHandler(f *Findings, class declaredClass) nodespec.Class {
+	checkShim(f, class)
 	if class.PullType != "" && class.PullType != v1beta1.PullTypeGuest {
 		f.refuse(class.path.Child("pulltype"), "%q is not a pull type: use %s, or leave it empty", class.PullType, v1beta1.PullTypeGuest)
 	}
@@ -101,14 +101,14 @@ func (f *Findings) handler(class declaredClass) nodespec.Class {
 	}
 	for i, entry := range class.AllowedAnnotations {
 		if isHypervisorSetting(entry) {
-			f.allowSetting(&handler, entry, class.path.Child("allowedAnnotations").Index(i))
+			allowSetting(f, &handler, entry, class.path.Child("allowedAnnotations").Index(i))
 		}
 	}
 	return handler
 }
 
-// runtimeClass is the part of a class that stays in the cluster.
-func (f *Findings) runtimeClass(class declaredClass, nodes *metav1.LabelSelector, custom bool) Class {
+// resolveRuntimeClass is the part of a class that stays in the cluster.
+func resolveRuntimeClass(f *Findings, class declaredClass, nodes *metav1.LabelSelector, custom bool) Class {
 	selectorPath := class.path.Child("nodeSelector")
 	f.refuseAll(metavalidation.ValidateLabels(class.NodeSelector, selectorPath))
 	if nodes != nil {
@@ -118,14 +118,14 @@ func (f *Findings) runtimeClass(class declaredClass, nodes *metav1.LabelSelector
 			}
 		}
 	}
-	f.checkTolerations(class.Tolerations, class.path.Child("tolerations"))
+	checkTolerations(f, class.Tolerations, class.path.Child("tolerations"))
 	for i, toleration := range class.Tolerations {
 		if slices.ContainsFunc(class.Tolerations[:i], func(t corev1.Toleration) bool { return t.MatchToleration(&toleration) }) {
 			f.refuse(class.path.Child("tolerations").Index(i), "repeats an earlier toleration, which a RuntimeClass may not: keep one")
 		}
 	}
 	for name, quantity := range class.Overhead {
-		f.checkOverhead(name, quantity, class.path.Child("overhead").Key(string(name)))
+		checkOverhead(f, name, quantity, class.path.Child("overhead").Key(string(name)))
 	}
 	overhead := class.Overhead.DeepCopy()
 	if !custom {
@@ -160,15 +160,15 @@ func isHuge(quantity resource.Quantity) bool {
 }
 
 // checkOverhead applies the API server's rules for a RuntimeClass.
-func (f *Findings) checkOverhead(name corev1.ResourceName, quantity resource.Quantity, path *field.Path) {
+func checkOverhead(f *Findings, name corev1.ResourceName, quantity resource.Quantity, path *field.Path) {
 	if isHuge(quantity) {
 		f.refuse(path, "is larger than any node: give a size such as 320Mi")
 		return
 	}
 	whole := quantity.MilliValue()%1000 == 0
 	extended := strings.Contains(string(name), "/")
-	standard := name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage ||
-		strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+	isBasic := name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage
+	standard := isBasic || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 	f.refuseEach(path, string(name), validation.IsQualifiedName(string(name)))
 	switch {
 	case !standard && !extended:

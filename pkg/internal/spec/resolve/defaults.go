@@ -31,8 +31,9 @@ func withRootFS(class nodespec.Class, overrides kataconfig.Effect) nodespec.Clas
 		// Kata needs no help from the runtime.
 	case overrides.SharedFS == "virtio-fs-nydus":
 		// Here nydus loads images lazily on the host.
-	case class.GuestPull || nodespec.IsNydus(class.Snapshotter) || shim.PullsInGuestByDefault() && !sharesFiles:
-		if class.GuestPull = true; class.Snapshotter == "" {
+	case class.GuestPull, nodespec.IsNydus(class.Snapshotter), shim.PullsInGuestByDefault() && !sharesFiles:
+		class.GuestPull = true
+		if class.Snapshotter == "" {
 			class.Snapshotter = nodespec.Nydus
 		}
 	case !shim.CanShareFiles() && class.Snapshotter == "":

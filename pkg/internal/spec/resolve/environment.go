@@ -68,7 +68,7 @@ var (
 	}
 )
 
-func (f *Findings) readEnvironment(config *v1beta1.InstallConfig, node *nodespec.Spec) *environment {
+func readEnvironment(f *Findings, config *v1beta1.InstallConfig, node *nodespec.Spec) *environment {
 	e := &environment{Findings: f, node: node, toSetUp: map[string]variable{}}
 	shared := maps.Clone(payloadVariables)
 	maps.Copy(shared, hookVariables)
@@ -235,7 +235,7 @@ func (e *environment) allowedAnnotations(v variable) {
 		}
 		e.eachClass(v, shim, func(class *nodespec.Class) {
 			for _, setting := range split(settings, ",") {
-				e.allowSetting(class, setting, v.path)
+				allowSetting(e.Findings, class, setting, v.path)
 			}
 		})
 	}
@@ -261,7 +261,8 @@ func (e *environment) setUpSnapshotters(v variable) {
 func split(list, separator string) []string {
 	var entries []string
 	for entry := range strings.SplitSeq(list, separator) {
-		if entry = strings.TrimSpace(entry); entry != "" {
+		entry = strings.TrimSpace(entry)
+		if entry != "" {
 			entries = append(entries, entry)
 		}
 	}

@@ -22,28 +22,28 @@ import (
 // This file checks the fields that initdata is built from. What it makes of them is part of
 // the initdata's stored format. Its messages quote no address, which may hold a password.
 
-func (f *Findings) guestSettings(given *v1beta1.Attestation, confidential []nodespec.Class) initdata.Settings {
+func resolveGuestSettings(f *Findings, given *v1beta1.Attestation, confidential []nodespec.Class) initdata.Settings {
 	path := attestationPath.Child("kbs")
 	settings := initdata.Settings{
-		URL: f.brokerURL(given.KBS.URL, path.Child("url")), AllowAll: given.AgentPolicy == v1beta1.AgentAllowAll,
-		CAs: f.certificates(given.KBS.CABundle, path.Child("caBundle")),
+		URL: resolveBrokerURL(f, given.KBS.URL, path.Child("url")), AllowAll: given.AgentPolicy == v1beta1.AgentAllowAll,
+		CAs: resolveCertificates(f, given.KBS.CABundle, path.Child("caBundle")),
 	}
 	if len(settings.CAs) > 0 && strings.HasPrefix(settings.URL, "http://") {
 		f.warn(path.Child("caBundle"), "has no effect, because the URL is plain HTTP: start the URL with https://")
 	}
 	if given.Images != nil {
-		settings.Images = f.guestImages(given.Images, confidential)
+		settings.Images = resolveGuestImages(f, given.Images, confidential)
 	}
 	return settings
 }
 
-// webAddress returns nil unless the text is an HTTP or HTTPS URL that is fit to be public.
-func (f *Findings) webAddress(text, example string, path *field.Path) *url.URL {
+// resolveWebAddress returns nil unless the text is an HTTP or HTTPS URL that is fit to be public.
+func resolveWebAddress(f *Findings, text, example string, path *field.Path) *url.URL {
 	address, err := url.Parse(text)
 	switch {
 	case strings.Contains(text, "@"):
 		f.refuse(path, "holds a user name or password, and initdata is public: use an address that needs none")
-	case err != nil || address.Hostname() == "" || !strings.HasPrefix(text, "http://") && !strings.HasPrefix(text, "https://"):
+	case err != nil, address.Hostname() == "", !strings.HasPrefix(text, "http://") && !strings.HasPrefix(text, "https://"):
 		f.refuse(path, "is not an http:// or https:// URL: write it like %s", example)
 	case strings.ContainsAny(text, "?#"):
 		f.refuse(path, "must end before any ? or #: write it like %s", example)
@@ -53,9 +53,9 @@ func (f *Findings) webAddress(text, example string, path *field.Path) *url.URL {
 	return nil
 }
 
-func (f *Findings) brokerURL(given string, path *field.Path) string {
+func resolveBrokerURL(f *Findings, given string, path *field.Path) string {
 	text := strings.TrimRight(strings.TrimSpace(given), "/")
-	address := f.webAddress(text, "https://kbs.example.com", path)
+	address := resolveWebAddress(f, text, "https://kbs.example.com", path)
 	if address == nil {
 		return ""
 	}
@@ -73,8 +73,8 @@ var (
 	lineSpace = regexp.MustCompile(`(?m)^[ \t\x{FEFF}]+`)
 )
 
-// certificates returns each one as PEM in its usual form, so that comments, indents and line ends do not change a digest.
-func (f *Findings) certificates(bundle string, path *field.Path) (certificates []string) {
+// resolveCertificates returns each one as PEM in its usual form, so that comments, indents and line ends do not change a digest.
+func resolveCertificates(f *Findings, bundle string, path *field.Path) (certificates []string) {
 	if strings.TrimSpace(bundle) == "" {
 		return nil
 	}
@@ -103,32 +103,32 @@ func (f *Findings) certificates(bundle string, path *field.Path) (certificates [
 	return certificates
 }
 
-func (f *Findings) guestImages(given *v1beta1.GuestImages, confidential []nodespec.Class) initdata.Images {
+func resolveGuestImages(f *Findings, given *v1beta1.GuestImages, confidential []nodespec.Class) initdata.Images {
 	path := attestationPath.Child("images")
 	images := initdata.Images{
-		PolicyURI:      f.guestURI(given.PolicyURI, path.Child("policyURI")),
-		CredentialsURI: f.guestURI(given.CredentialsURI, path.Child("credentialsURI")),
-		CAs:            f.certificates(given.CABundle, path.Child("caBundle")),
+		PolicyURI:      resolveGuestURI(f, given.PolicyURI, path.Child("policyURI")),
+		CredentialsURI: resolveGuestURI(f, given.CredentialsURI, path.Child("credentialsURI")),
+		CAs:            resolveCertificates(f, given.CABundle, path.Child("caBundle")),
 	}
 	for i, entry := range given.Mirrors {
 		entryPath := path.Child("mirrors").Index(i)
-		f.checkImagePrefix(entry.Source, entryPath.Child("source"))
+		checkImagePrefix(f, entry.Source, entryPath.Child("source"))
 		for j, mirror := range entry.Mirrors {
-			f.checkImagePrefix(mirror, entryPath.Child("mirrors").Index(j))
+			checkImagePrefix(f, mirror, entryPath.Child("mirrors").Index(j))
 		}
 		images.Registries = append(images.Registries, initdata.Registry{Source: entry.Source, Mirrors: entry.Mirrors, Insecure: entry.Insecure})
 	}
 	// A guest takes the longest source that matches, so their order has no meaning.
 	slices.SortFunc(images.Registries, func(a, b initdata.Registry) int { return strings.Compare(a.Source, b.Source) })
 	if given.Proxy != nil {
-		images.Proxy = f.guestProxy(given.Proxy, path.Child("proxy"))
+		images.Proxy = resolveGuestProxy(f, given.Proxy, path.Child("proxy"))
 	} else if !reflect.ValueOf(images).IsZero() {
-		images.Proxy = f.restatedProxy(confidential, path.Child("proxy"))
+		images.Proxy = resolveRestatedProxy(f, confidential, path.Child("proxy"))
 	}
 	return images
 }
 
-func (f *Findings) guestURI(given string, path *field.Path) string {
+func resolveGuestURI(f *Findings, given string, path *field.Path) string {
 	uri := strings.TrimSpace(given)
 	if uri == "" || strings.HasPrefix(uri, "file:///") {
 		return uri
@@ -143,24 +143,24 @@ func (f *Findings) guestURI(given string, path *field.Path) string {
 
 var imagePrefix = regexp.MustCompile(`^` + hostPart + `(\.` + hostPart + `)*(:[0-9]+)?(/` + namePart + `)*$`)
 
-func (f *Findings) checkImagePrefix(prefix string, path *field.Path) {
+func checkImagePrefix(f *Findings, prefix string, path *field.Path) {
 	if !imagePrefix.MatchString(prefix) {
 		f.refuse(path, "is not the start of an image's name: write a registry and perhaps a path, such as mirror.example.com:5000/quay, with no scheme, login, tag or last /")
 	}
 }
 
-func (f *Findings) guestProxy(given *v1beta1.GuestProxy, path *field.Path) initdata.Proxy {
+func resolveGuestProxy(f *Findings, given *v1beta1.GuestProxy, path *field.Path) initdata.Proxy {
 	proxy := initdata.Proxy{HTTPS: strings.TrimSpace(given.HTTPSProxy), HTTP: strings.TrimSpace(given.HTTPProxy), Except: strings.TrimSpace(given.NoProxy)}
 	for name, address := range map[string]string{"httpsProxy": proxy.HTTPS, "httpProxy": proxy.HTTP} {
 		if address != "" {
-			f.webAddress(address, "http://proxy.example.com:3128", path.Child(name))
+			resolveWebAddress(f, address, "http://proxy.example.com:3128", path.Child(name))
 		}
 	}
 	return proxy
 }
 
-// restatedProxy is the one on the guests' kernel command line, which they ignore once their initdata has any image setting.
-func (f *Findings) restatedProxy(confidential []nodespec.Class, path *field.Path) (proxy initdata.Proxy) {
+// resolveRestatedProxy is the one on the guests' kernel command line, which they ignore once their initdata has any image setting.
+func resolveRestatedProxy(f *Findings, confidential []nodespec.Class, path *field.Path) (proxy initdata.Proxy) {
 	for i, class := range confidential {
 		own := initdata.Proxy{HTTPS: class.HTTPSProxy, Except: class.NoProxy}
 		switch {

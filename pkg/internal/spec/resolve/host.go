@@ -54,8 +54,8 @@ func fileContexts(contexts []v1beta1.FileContext) []nodespec.FileContext {
 	return sorted
 }
 
-// kernelArguments keeps order and repeats, which matter to such as hugepagesz and hugepages.
-func (f *Findings) kernelArguments(arguments []string) []string {
+// resolveKernelArguments keeps order and repeats, which matter to such as hugepagesz and hugepages.
+func resolveKernelArguments(f *Findings, arguments []string) []string {
 	for i, argument := range arguments {
 		path := specPath.Child("openshift", "kernelArguments").Index(i)
 		switch key, _, _ := strings.Cut(argument, "="); {
@@ -70,7 +70,7 @@ func (f *Findings) kernelArguments(arguments []string) []string {
 	return slices.Clone(arguments)
 }
 
-func (f *Findings) workloads(workloads []v1beta1.Workload) []nodespec.Workload {
+func resolveWorkloads(f *Findings, workloads []v1beta1.Workload) []nodespec.Workload {
 	activates := map[string]string{}
 	for name, annotation := range openShiftWorkloads {
 		activates[annotation] = name
@@ -95,7 +95,7 @@ func (f *Findings) workloads(workloads []v1beta1.Workload) []nodespec.Workload {
 	return sorted
 }
 
-func (f *Findings) subIDs(ranges []v1beta1.SubIDRange) []nodespec.SubIDRange {
+func resolveSubIDs(f *Findings, ranges []v1beta1.SubIDRange) []nodespec.SubIDRange {
 	var sorted []nodespec.SubIDRange
 	var forCRIO int64
 	for _, r := range ranges {
@@ -106,7 +106,8 @@ func (f *Findings) subIDs(ranges []v1beta1.SubIDRange) []nodespec.SubIDRange {
 		sorted = append(sorted, nodespec.SubIDRange{User: user, Start: r.Start, Count: r.Count})
 	}
 	const perPod = 65536
-	switch path := specPath.Child("crio", "subIDs"); {
+	path := specPath.Child("crio", "subIDs")
+	switch {
 	case len(ranges) == 0:
 	case forCRIO == 0:
 		f.refuse(path, "has no range for the user %s. CRI-O would add one to /etc/subuid, and the MCO would then degrade the node for good: add one, such as start 200000 and count 16000000", subIDUser)

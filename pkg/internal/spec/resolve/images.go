@@ -56,7 +56,7 @@ func NodeImages(spec *v1beta1.CcRuntimeSpec) []Image {
 	return images
 }
 
-func (f *Findings) checkImages(spec *v1beta1.CcRuntimeSpec) {
+func checkImages(f *Findings, spec *v1beta1.CcRuntimeSpec) {
 	if spec.Config.PayloadImage == "" {
 		f.refuse(configPath.Child("payloadImage"), "must name an image, such as quay.io/kata-containers/kata-deploy:4.1.0")
 	}

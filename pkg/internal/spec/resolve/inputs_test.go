@@ -27,9 +27,9 @@ func TestWhatNeedsNoChangeOnANodeKeepsItsInputs(t *testing.T) {
 // Records hold these digests. With other ones, a newer operator would take every spec for an edited one, and roll out its new defaults.
 func TestTheInputsDigestsNeverChange(t *testing.T) {
 	for spec, want := range map[string]Inputs{
-		"":              {Nodes: "", Classes: ""},
-		clusterSideSpec: {Nodes: "", Classes: ""},
-		everySetting:    {Nodes: "", Classes: ""},
+		"":              {Nodes: "089983e9988d", Classes: "6f8aa8b1e1ec"},
+		clusterSideSpec: {Nodes: "81682340e282", Classes: "7c5fb65a48f6"},
+		everySetting:    {Nodes: "9a357aa10b77", Classes: "4a772558e00e"},
 	} {
 		if r, _ := Resolve(parse(t, spec)); r.Inputs != want {
 			t.Errorf("the inputs are %+v, want %+v, for %.40q", r.Inputs, want, spec)

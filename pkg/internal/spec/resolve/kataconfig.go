@@ -13,7 +13,7 @@ import (
 )
 
 // checkKata looks for settings with which the class would install, yet its pods fail.
-func (f *Findings) checkKata(class declaredClass, release kata.Release) {
+func checkKata(f *Findings, class declaredClass, release kata.Release) {
 	shim, path := class.shim(), class.path.Child("kataConfig")
 	if class.KataConfig != "" {
 		findings, err := kataconfig.Check([]byte(class.KataConfig), kataconfig.Target{Shim: shim, Release: release})
@@ -31,11 +31,11 @@ func (f *Findings) checkKata(class declaredClass, release kata.Release) {
 	if class.CreateTimeoutSeconds > 0 && overrides.CreateTimeout > 0 && overrides.CreateTimeout != int64(class.CreateTimeoutSeconds) {
 		f.warn(class.path.Child("createTimeoutSeconds"), "differs from create_container_timeout in kataConfig, which Kata uses instead: keep one")
 	}
-	f.checkMemory(class, overrides.Memory)
+	checkMemory(f, class, overrides.Memory)
 }
 
 // checkMemory takes the guest's memory in MiB, or zero if the user has not set it.
-func (f *Findings) checkMemory(class declaredClass, guestMemory int64) {
+func checkMemory(f *Findings, class declaredClass, guestMemory int64) {
 	shim := class.shim()
 	overhead := class.nativeOverhead()
 	memory := overhead.Memory()

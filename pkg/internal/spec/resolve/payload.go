@@ -92,7 +92,8 @@ func imageName(reference string) string {
 func withHooksNydus(spec nodespec.Spec, hookImage string) nodespec.Spec {
 	release := kata.ReleaseOfImage(spec.PayloadImage)
 	mayLackNydus := release.Before(3, 22) || release == 0 && registryOf(hookImage) == registryOf(spec.PayloadImage)
-	if !mayLackNydus || spec.OSNative || spec.SkipNydus || !spec.UsesSnapshotter(nodespec.Nydus) {
+	installsNydus := !spec.OSNative && !spec.SkipNydus && spec.UsesSnapshotter(nodespec.Nydus)
+	if !mayLackNydus || !installsNydus {
 		return spec
 	}
 	spec.NydusImage = hookImage
@@ -104,7 +105,7 @@ func registryOf(reference string) string {
 	return registry
 }
 
-func (f *Findings) checkIdleHooks(config *v1beta1.InstallConfig) {
+func checkIdleHooks(f *Findings, config *v1beta1.InstallConfig) {
 	for _, hook := range hooks(config) {
 		if hook.Image == "" && len(hook.Cmd)+len(hook.EnvironmentVariables)+len(hook.Volumes)+len(hook.VolumeMounts) > 0 {
 			f.warn(hook.path, "has no image, so none of it has any effect: set its image, or remove it")
@@ -132,7 +133,7 @@ func storageOfPods(config *v1beta1.InstallConfig) []podStorage {
 }
 
 // checkReplacedVolumes is silent about the stock volumes, whose purpose our installer serves.
-func (f *Findings) checkReplacedVolumes(config *v1beta1.InstallConfig) {
+func checkReplacedVolumes(f *Findings, config *v1beta1.InstallConfig) {
 	const why = "the built-in installer finds the host's files by itself and mounts nothing else: remove it"
 	for _, pod := range storageOfPods(config) {
 		declared := map[string]bool{}
@@ -150,7 +151,7 @@ func (f *Findings) checkReplacedVolumes(config *v1beta1.InstallConfig) {
 	}
 }
 
-func (f *Findings) checkCustom(cr *v1beta1.CcRuntime, customBy string, classes []declaredClass) {
+func checkCustom(f *Findings, cr *v1beta1.CcRuntime, customBy string, classes []declaredClass) {
 	spec, config := &cr.Spec, &cr.Spec.Config
 	nativeOnly := map[string]bool{
 		"spec.installMethod":           spec.InstallMethod == v1beta1.MethodMachineConfig,
@@ -180,12 +181,12 @@ func (f *Findings) checkCustom(cr *v1beta1.CcRuntime, customBy string, classes [
 		f.warn(configPath.Child("uninstallCmd"), "is not set, so deleting the CcRuntime leaves the payload's files on the nodes")
 	}
 	for _, pod := range storageOfPods(config) {
-		f.checkStorage(pod)
+		checkStorage(f, pod)
 	}
 }
 
 // checkStorage finds now what would otherwise fail as an invalid DaemonSet, perhaps only at removal.
-func (f *Findings) checkStorage(pod podStorage) {
+func checkStorage(f *Findings, pod podStorage) {
 	declared, mounted := map[string]bool{}, map[string]bool{}
 	for i, volume := range pod.volumes {
 		name := pod.volumesPath.Index(i).Child("name")

@@ -21,7 +21,8 @@ func InstallImages(cr *v1beta1.CcRuntime, installer string) []Image {
 		{preHook, resolved.Spec.NydusImage},
 		{rolloutPath.Child("canary", "image"), string(cr.Spec.Rollout.Canary.Image)},
 	}
-	if config := &cr.Spec.Config; resolved.Custom {
+	if resolved.Custom {
+		config := &cr.Spec.Config
 		candidates = append(candidates,
 			Image{payload, string(config.PayloadImage)},
 			Image{preHook, string(config.PreInstall.Image)},

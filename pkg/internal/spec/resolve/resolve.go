@@ -27,43 +27,43 @@ var (
 // what the CRD checks. The result is as complete as the input allows even where
 // there are errors, so that an invalid CcRuntime can still be removed.
 func Resolve(cr *v1beta1.CcRuntime) (Resolved, Findings) {
-	var f Findings
+	f := &Findings{}
 	spec := &cr.Spec
 	customBy := CustomField(cr)
 	r := Resolved{
 		RuntimeName: cmp.Or(spec.RuntimeName, v1beta1.RuntimeKata),
 		Custom:      customBy != "",
-		PullSecret:  f.pullSecret(&spec.Config),
+		PullSecret:  resolvePullSecret(f, &spec.Config),
 	}
-	f.checkScheduling(spec)
-	f.checkImages(spec)
-	f.checkMethod(cr, r.Custom)
-	f.checkIdleHooks(&spec.Config)
-	r.InstallDone, r.UninstallDone = f.doneLabels(spec, r.Custom)
+	checkScheduling(f, spec)
+	checkImages(f, spec)
+	checkMethod(f, cr, r.Custom)
+	checkIdleHooks(f, &spec.Config)
+	r.InstallDone, r.UninstallDone = resolveDoneLabels(f, spec, r.Custom)
 
-	classes := f.declaredClasses(&spec.Config, r.Custom)
+	classes := resolveDeclaredClasses(f, &spec.Config, r.Custom)
 	if r.Custom {
 		r.PullPolicy = cmp.Or(spec.Config.ImagePullPolicy, corev1.PullAlways)
-		f.checkCustom(cr, customBy, classes)
-		r.Attestation = f.attestation(spec, nodespec.Spec{})
+		checkCustom(f, cr, customBy, classes)
+		r.Attestation = resolveAttestation(f, spec, nodespec.Spec{})
 	} else {
 		r.PullPolicy = cmp.Or(spec.Config.ImagePullPolicy, corev1.PullIfNotPresent)
-		r.Spec, r.Attestation = f.nodeSpec(spec, classes)
+		r.Spec, r.Attestation = resolveNodeSpec(f, spec, classes)
 		r.Inputs = inputsOf(spec)
 	}
 	for _, class := range classes {
-		resolved := f.runtimeClass(class, spec.CcNodeSelector, r.Custom)
-		resolved.PermittedAnnotations = f.permittedAnnotations(class, r.Spec)
+		resolved := resolveRuntimeClass(f, class, spec.CcNodeSelector, r.Custom)
+		resolved.PermittedAnnotations = resolvePermittedAnnotations(f, class, r.Spec)
 		r.Classes = append(r.Classes, resolved)
 	}
-	r.Alias = f.alias(&spec.Config, classes, r.Custom)
-	r.Windows = f.windows(spec.Rollout.Windows)
-	f.checkCanary(spec.Rollout.Canary, r.Classes)
+	r.Alias = resolveAlias(f, &spec.Config, classes, r.Custom)
+	r.Windows = resolveWindows(f, spec.Rollout.Windows)
+	checkCanary(f, spec.Rollout.Canary, r.Classes)
 	f.Sort()
-	return r, f
+	return r, *f
 }
 
-func (f *Findings) nodeSpec(spec *v1beta1.CcRuntimeSpec, classes []declaredClass) (nodespec.Spec, *Attestation) {
+func resolveNodeSpec(f *Findings, spec *v1beta1.CcRuntimeSpec, classes []declaredClass) (nodespec.Spec, *Attestation) {
 	config := &spec.Config
 	node := nodespec.Spec{
 		Version:          nodespec.Version,
@@ -74,47 +74,48 @@ func (f *Findings) nodeSpec(spec *v1beta1.CcRuntimeSpec, classes []declaredClass
 		GuestInitrdImage: string(config.GuestInitrdImage),
 		Debug:            config.Debug,
 		FileContexts:     fileContexts(spec.SELinux.FileContexts),
-		KernelArguments:  f.kernelArguments(spec.OpenShift.KernelArguments),
-		Workloads:        f.workloads(spec.CRIO.Workloads),
-		SubIDs:           f.subIDs(spec.CRIO.SubIDs),
+		KernelArguments:  resolveKernelArguments(f, spec.OpenShift.KernelArguments),
+		Workloads:        resolveWorkloads(f, spec.CRIO.Workloads),
+		SubIDs:           resolveSubIDs(f, spec.CRIO.SubIDs),
 	}
 	if spec.RuntimeName == v1beta1.RuntimeEnclaveCC {
 		f.refuse(configPath.Child("installCmd"), "enclave-cc installs itself: give its payload's own command, such as [/opt/enclave-cc-artifacts/scripts/enclave-cc-deploy.sh, install]")
 	}
 	for _, class := range classes {
-		node.Classes = append(node.Classes, f.handler(class))
+		node.Classes = append(node.Classes, resolveHandler(f, class))
 	}
 	if config.InstallType == v1beta1.InstallOSNative {
 		node.OSNative, node.PayloadImage = true, ""
-		f.checkOSNative(config, classes)
+		checkOSNative(f, config, classes)
 	}
-	variables := f.readEnvironment(config, &node)
-	attestation := f.attestation(spec, node)
-	node = f.withInitData(node, classes, attestation)
+	variables := readEnvironment(f, config, &node)
+	attestation := resolveAttestation(f, spec, node)
+	node = withInitData(f, node, classes, attestation)
 	node = withClassDefaults(node)
 	variables.checkSnapshotters(node)
-	f.checkReplacedVolumes(config)
+	checkReplacedVolumes(f, config)
 	for _, class := range classes {
-		f.checkKata(class, node.KataRelease())
+		checkKata(f, class, node.KataRelease())
 	}
-	f.checkSize(node)
+	checkSize(f, node)
 	node = variables.withNydusDecided(node)
 	return withHooksNydus(node, string(config.PreInstall.Image)), attestation
 }
 
-func (f *Findings) checkSize(node nodespec.Spec) {
+func checkSize(f *Findings, node nodespec.Spec) {
 	size := len(node.Encode())
 	if size > MaxSpecBytes {
 		f.refuse(configPath, "the node spec would take %d KiB, over the limit of %d KiB: shorten the classes' kataConfig", size>>10, MaxSpecBytes>>10)
 	} else if node.InitData != "" {
 		// CRI-O's drop-in repeats the initdata for each class.
-		if size += len(crio.DropIn(node, crio.Overlay)); size > MaxSpecBytes {
+		size += len(crio.DropIn(node, crio.Overlay))
+		if size > MaxSpecBytes {
 			f.refuse(attestationPath, "the nodes' files would take %d KiB, over the limit of %d KiB: shorten the initdata, or list fewer confidential classes", size>>10, MaxSpecBytes>>10)
 		}
 	}
 }
 
-func (f *Findings) checkOSNative(config *v1beta1.InstallConfig, classes []declaredClass) {
+func checkOSNative(f *Findings, config *v1beta1.InstallConfig, classes []declaredClass) {
 	f.warn(configPath.Child("payloadImage"), "is not used: with installType osnative, Kata comes from the OS image")
 	if config.RuntimeImage != "" {
 		f.refuse(configPath.Child("runtimeImage"), "cannot replace the files of the OS image: remove it, or set installType to bundle")
@@ -126,7 +127,7 @@ func (f *Findings) checkOSNative(config *v1beta1.InstallConfig, classes []declar
 	}
 }
 
-func (f *Findings) pullSecret(config *v1beta1.InstallConfig) string {
+func resolvePullSecret(f *Findings, config *v1beta1.InstallConfig) string {
 	secret, path := config.ImagePullSecret, configPath.Child("imagePullSecret")
 	legacy, legacyPath := config.LegacyImagePullSecret, configPath.Child("ImagePullSecret")
 	switch {
@@ -142,7 +143,7 @@ func (f *Findings) pullSecret(config *v1beta1.InstallConfig) string {
 	return secret.Name
 }
 
-func (f *Findings) checkMethod(cr *v1beta1.CcRuntime, custom bool) {
+func checkMethod(f *Findings, cr *v1beta1.CcRuntime, custom bool) {
 	spec := &cr.Spec
 	if spec.Config.OSNativeRepo != "" {
 		f.warn(configPath.Child("osNativeRepo"), "has no effect, because extensions come with the OS image: remove it")

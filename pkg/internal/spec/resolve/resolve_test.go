@@ -51,7 +51,7 @@ func clean(t *testing.T, spec string) Resolved {
 
 func TestDefaults(t *testing.T) {
 	r := clean(t, "{}")
-	want := nodespec.Spec{Version: 1, PayloadImage: payload, Classes: []nodespec.Class{{Name: "kata-qemu"}}}
+	want := nodespec.Spec{Version: nodespec.Version, PayloadImage: payload, Classes: []nodespec.Class{{Name: "kata-qemu"}}}
 	if diff := cmp.Diff(want, r.Spec); diff != "" {
 		t.Error(diff)
 	}
@@ -180,7 +180,9 @@ config:
   - {name: INSTALL_OFFICIAL_CONTAINERD, value: "false"}
   preInstall: %[2]s
   postUninstall: %[2]s`, stockScript, hook))
-	if diff := cmp.Diff(clean(t, "{}"), r); diff != "" {
+	bare := clean(t, "{}")
+	bare.Inputs = r.Inputs // They digest what was written.
+	if diff := cmp.Diff(bare, r); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -51,7 +51,7 @@ func (w Window) firstReaches(reading time.Time) time.Time {
 	return moment.In(w.zone)
 }
 
-func (f *Findings) windows(given []v1beta1.Window) (windows []Window) {
+func resolveWindows(f *Findings, given []v1beta1.Window) (windows []Window) {
 	for i, window := range given {
 		path, before := rolloutPath.Child("windows").Index(i), len(f.Errors)
 		zone, err := time.LoadLocation(window.TimeZone)
@@ -62,7 +62,7 @@ func (f *Findings) windows(given []v1beta1.Window) (windows []Window) {
 		if err != nil || duration < time.Minute {
 			f.refuse(path.Child("duration"), "%q is not a duration of at least a minute: give hours and minutes, such as 4h, 90m or 48h", window.Duration)
 		}
-		schedule := f.schedule(window.Schedule, path.Child("schedule"))
+		schedule := resolveSchedule(f, window.Schedule, path.Child("schedule"))
 		if len(f.Errors) == before {
 			windows = append(windows, Window{schedule: schedule, zone: zone, Duration: duration})
 		}
@@ -70,7 +70,7 @@ func (f *Findings) windows(given []v1beta1.Window) (windows []Window) {
 	return windows
 }
 
-func (f *Findings) schedule(text string, path *field.Path) cron.Schedule {
+func resolveSchedule(f *Findings, text string, path *field.Path) cron.Schedule {
 	if strings.Contains(text, "TZ=") {
 		f.refuse(path, "must not name a time zone: set timeZone instead")
 		return nil
@@ -84,7 +84,7 @@ func (f *Findings) schedule(text string, path *field.Path) cron.Schedule {
 	return schedule
 }
 
-func (f *Findings) checkCanary(canary v1beta1.Canary, classes []Class) {
+func checkCanary(f *Findings, canary v1beta1.Canary, classes []Class) {
 	for i, extra := range canary.ExtraClasses {
 		path := rolloutPath.Child("canary", "extraClasses").Index(i)
 		if !slices.ContainsFunc(classes, func(class Class) bool { return class.Name == string(extra.Name) }) {

@@ -22,9 +22,9 @@ const (
 
 var taintEffects = []corev1.TaintEffect{"", corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
 
-func (f *Findings) checkScheduling(spec *v1beta1.CcRuntimeSpec) {
+func checkScheduling(f *Findings, spec *v1beta1.CcRuntimeSpec) {
 	f.refuseAll(metavalidation.ValidateLabelSelector(spec.CcNodeSelector, metavalidation.LabelSelectorValidationOptions{}, specPath.Child("ccNodeSelector")))
-	f.checkTolerations(spec.CcTolerations, specPath.Child("ccTolerations"))
+	checkTolerations(f, spec.CcTolerations, specPath.Child("ccTolerations"))
 	for i, key := range spec.StartupTaints {
 		path := specPath.Child("startupTaints").Index(i)
 		f.refuseEach(path, key, validation.IsQualifiedName(key))
@@ -35,7 +35,7 @@ func (f *Findings) checkScheduling(spec *v1beta1.CcRuntimeSpec) {
 }
 
 // checkTolerations applies the API server's rules for a pod.
-func (f *Findings) checkTolerations(tolerations []corev1.Toleration, listPath *field.Path) {
+func checkTolerations(f *Findings, tolerations []corev1.Toleration, listPath *field.Path) {
 	for i, toleration := range tolerations {
 		path := listPath.Index(i)
 		if toleration.Key != "" {
@@ -63,15 +63,15 @@ func (f *Findings) checkTolerations(tolerations []corev1.Toleration, listPath *f
 	}
 }
 
-func (f *Findings) doneLabels(spec *v1beta1.CcRuntimeSpec, custom bool) (install, uninstall Label) {
+func resolveDoneLabels(f *Findings, spec *v1beta1.CcRuntimeSpec, custom bool) (install, uninstall Label) {
 	install = Label{KataDoneKey, "true"}
 	if spec.RuntimeName == v1beta1.RuntimeEnclaveCC {
 		install.Key = enclaveCCDoneKey
 	}
 	installPath, uninstallPath := configPath.Child("installDoneLabel"), configPath.Child("uninstallDoneLabel")
-	install = f.oneLabel(spec.Config.InstallDoneLabel, install, installPath)
+	install = resolveOneLabel(f, spec.Config.InstallDoneLabel, install, installPath)
 	stock := Label{install.Key, "cleanup"}
-	uninstall = f.oneLabel(spec.Config.UninstallDoneLabel, stock, uninstallPath)
+	uninstall = resolveOneLabel(f, spec.Config.UninstallDoneLabel, stock, uninstallPath)
 
 	if strings.HasPrefix(install.Key, names.NodeRolePrefix) || SelectsOn(spec.CcNodeSelector, install.Key) {
 		f.refuse(installPath, "%s also selects nodes, and would be taken off them at removal: use a label of its own", install.Key)
@@ -85,7 +85,7 @@ func (f *Findings) doneLabels(spec *v1beta1.CcRuntimeSpec, custom bool) (install
 	return install, uninstall
 }
 
-func (f *Findings) oneLabel(labels map[string]string, fallback Label, path *field.Path) Label {
+func resolveOneLabel(f *Findings, labels map[string]string, fallback Label, path *field.Path) Label {
 	if len(labels) > 1 {
 		f.refuse(path, "has %d labels: keep one", len(labels))
 		return fallback

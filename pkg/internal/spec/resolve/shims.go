@@ -10,7 +10,7 @@ import (
 )
 
 // checkShim checks a class's name, and the shim that it is made from.
-func (f *Findings) checkShim(class declaredClass) {
+func checkShim(f *Findings, class declaredClass) {
 	name, shim, shimPath := class.name(), class.shim(), class.path.Child("shim")
 	hasPrefix := strings.HasPrefix(name, classPrefix)
 	switch {

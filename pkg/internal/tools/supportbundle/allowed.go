@@ -92,7 +92,7 @@ func allowStatus(l allowList) {
 
 // allowRecords covers the JSON that the operator keeps in ConfigMaps and in the nodes' annotations.
 func allowRecords(l allowList) {
-	allow[revision.History](l, keep, "Current Down DeadPins Roles Basis Written Nodes")
+	allow[revision.History](l, keep, "Current Down DeadPins Roles SelectorDigest Written Nodes")
 	allow[revision.Revision](l, keep, "ID Name Inputs Offered Payload PinnedPayload InstallerImage Outcome Alias")
 	allow[resolve.Class](l, keep, "Name Shim GPUSelector Overhead NodeSelector")
 	allow[nodespec.Spec](l, keep, "PayloadImage InstallerImage RuntimeImage GuestKernelImage GuestInitrdImage NydusImage FileContexts Workloads SubIDs")

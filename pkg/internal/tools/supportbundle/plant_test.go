@@ -16,7 +16,7 @@ import (
 // Every other text field gets a secret, and so does any field that is added later.
 var identifiers = strings.Fields(`
 	CcRuntimeSpec.RuntimeName CcRuntimeSpec.CcNodeSelector CcRuntimeSpec.CcTolerations CcRuntimeSpec.InstallMethod
-	CcRuntimeSpec.StartupTaints CcRuntimeSpec.InstallerImage
+	CcRuntimeSpec.StartupTaints CcRuntimeSpec.InstallerImage CcRuntimeSpec.AcceptRisks
 	InstallConfig.InstallType InstallConfig.PayloadImage InstallConfig.RuntimeImage InstallConfig.GuestKernelImage
 	InstallConfig.GuestInitrdImage InstallConfig.RuntimeClassNames InstallConfig.DefaultRuntimeClassName
 	InstallConfig.InstallDoneLabel InstallConfig.UninstallDoneLabel Hook.Image

@@ -57,7 +57,7 @@ func nodeFiles(cr *v1beta1.CcRuntime, plan rollout.Plan, cluster *fleet.Cluster)
 		return carriedSpec(cr.Status.Revision, cluster), after, nil
 	}
 	// Every role gets the same content, so one pair tells of them all.
-	for _, step := range plan.Outlook {
+	for _, step := range plan.Preview {
 		if err := errors.Join(before.unpack(step.Before), after.unpack(step.After)); err != nil {
 			return nil, nil, err
 		}

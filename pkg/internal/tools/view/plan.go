@@ -118,7 +118,7 @@ func NewPlan(cr *v1beta1.CcRuntime, action Action, plan rollout.Plan, cluster *f
 		p.addNode(node)
 	}
 	p.addOrder(cr, plan)
-	for _, step := range plan.Outlook {
+	for _, step := range plan.Preview {
 		p.Objects = append(p.Objects, ObjectChange{Verb: step.Verb(), Kind: step.Kind(), Name: step.Object().GetName()})
 	}
 	before, after, err := nodeFiles(cr, plan, cluster)

@@ -32,7 +32,7 @@ func (p *Plan) addOrder(cr *v1beta1.CcRuntime, plan rollout.Plan) {
 		}
 		p.Order = append(p.Order, sentence)
 	}
-	for _, pool := range plan.SharedPools {
+	for _, pool := range plan.Pools.Shared {
 		sentence := "Pool " + pool + " is shared: the Machine Config Operator updates it at that pool's own pace"
 		if len(plan.Resolved.Windows) > 0 && cr.DeletionTimestamp == nil {
 			sentence += ", and continues after the window closes"
@@ -54,7 +54,7 @@ func (p *Plan) addOrder(cr *v1beta1.CcRuntime, plan rollout.Plan) {
 // firstInLine is the first node to be installed at our own pace, if any.
 func (p *Plan) firstInLine(plan rollout.Plan) string {
 	for _, node := range plan.Nodes {
-		if awaitsDisruption(node) && !node.Leaving && !slices.Contains(plan.SharedPools, node.Pool) {
+		if awaitsDisruption(node) && !node.Leaving && !slices.Contains(plan.Pools.Shared, node.Pool) {
 			return node.Name
 		}
 	}
@@ -69,7 +69,7 @@ func awaitsDisruption(node fleet.Status) bool {
 // addStandingPools blocks the nodes that have yet to come as far as waiting for a pool that is paused or stuck.
 func (p *Plan) addStandingPools(plan rollout.Plan) {
 	for _, node := range plan.Nodes {
-		why := cmp.Or(plan.PausedPools[node.Pool], plan.StuckPools[node.Pool])
+		why := cmp.Or(plan.Pools.Paused[node.Pool], plan.Pools.Stuck[node.Pool])
 		if why.Reason != "" && awaitsDisruption(node) {
 			p.Blocked = append(p.Blocked, Block{Node: node.Name, Reason: why.Reason, Message: why.Message})
 		}

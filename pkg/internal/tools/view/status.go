@@ -95,7 +95,7 @@ func NewStatus(cr *v1beta1.CcRuntime, plan rollout.Plan) Status {
 		s.Pools = have.Placement.Pools
 	}
 	for _, pool := range s.Pools {
-		if _, paused := plan.PausedPools[pool.Name]; paused {
+		if _, paused := plan.Pools.Paused[pool.Name]; paused {
 			s.PausedPools = append(s.PausedPools, pool.Name)
 		}
 	}

@@ -221,7 +221,7 @@ func TestPlanShowsWhatChangesInAMachineConfig(t *testing.T) {
 	next.KernelArguments = []string{"kvm_intel.tdx=1"}
 	plan := rollout.Plan{Method: v1beta1.MethodMachineConfig}
 	plan.Proposal = fleet.Proposal{
-		Outlook: []fleet.Step{{Before: build(old, "worker"), After: build(next, "worker")}},
+		Preview: []fleet.Step{{Before: build(old, "worker"), After: build(next, "worker")}},
 		Nodes: []fleet.Status{
 			{Name: "a", Pool: "worker", Disruption: fleet.Reboot}, {Name: "b", Pool: "worker"},
 			{Name: "c", Condition: fleet.Blocked.Because("Conflict", "is taken")},
@@ -238,7 +238,7 @@ func TestPlanShowsWhatChangesInAMachineConfig(t *testing.T) {
 		t.Errorf("a diff is left:\n%s", brief)
 	}
 
-	plan.Outlook = []fleet.Step{{Before: build(old, "worker")}, {After: build(old, "other")}}
+	plan.Preview = []fleet.Step{{Before: build(old, "worker")}, {After: build(old, "other")}}
 	if files := planOf(t, stalled(), plan, &fleet.Cluster{}).Files; len(files) > 0 {
 		t.Errorf("a move to another role changes %+v", files)
 	}

@@ -48,7 +48,8 @@ func main() {
 	stopping, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	err := run(stopping)
 	stopped := stopping.Err() != nil
-	if stop(); !stopped {
+	stop()
+	if !stopped {
 		log.Fatal(err)
 	}
 }

@@ -66,7 +66,8 @@ func Classify(f *fleet.Fleet) (*Rollout, *fleet.Notice) {
 		r.payload.Tolerations = append(slices.Clip(r.payload.Tolerations), corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists})
 	}
 	for _, stage := range Stages {
-		if r.payload.Has(stage) && f.Resolved.Custom && (!f.Deleting || stage.Removes()) {
+		isNeeded := !f.Deleting || stage.Removes()
+		if r.payload.Has(stage) && f.Resolved.Custom && isNeeded {
 			want := r.payload.DaemonSet(stage, r.nodesOf(stage))
 			have := f.DaemonSet(want.Name)
 			r.daemonSets[stage] = want
@@ -85,7 +86,8 @@ func (r *Rollout) nodesOf(stage nodepod.Stage) []corev1.NodeSelectorTerm {
 		return nodepod.Require(nodepod.LinuxNodes(), nodepod.In(r.label, string(stage)))
 	}
 	terms := nodepod.Require(r.Selector.Terms, nodepod.NotIn(r.label, removalStages...))
-	if done := r.Resolved.InstallDone; r.inWaves() {
+	if r.inWaves() {
+		done := r.Resolved.InstallDone
 		terms = nodepod.Require(terms, nodepod.In(r.label, stageInstall, stageUpgrade), nodepod.In(done.Key, done.Value))
 	}
 	if stage == nodepod.Install && r.payload.Has(nodepod.PreInstall) {
@@ -158,11 +160,11 @@ func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 	for _, stage := range Stages {
 		if want := r.daemonSets[stage]; want != nil {
 			keep[want.Name] = true
-			p.Outlook = append(p.Outlook, r.KeepDaemonSet(*want)...)
+			p.Preview = append(p.Preview, r.KeepDaemonSet(*want)...)
 		}
 	}
 	pruned := r.Prune(keep)
-	p.Steps = slices.Concat(p.Steps, p.Outlook, pruned)
-	p.Outlook = append(p.Outlook, slices.DeleteFunc(pruned, func(step fleet.Step) bool { return step.Kind() != "DaemonSet" })...)
+	p.Steps = slices.Concat(p.Steps, p.Preview, pruned)
+	p.Preview = append(p.Preview, slices.DeleteFunc(pruned, func(step fleet.Step) bool { return step.Kind() != "DaemonSet" })...)
 	return p
 }

@@ -68,7 +68,7 @@ func (r *Rollout) classify(m *fleet.Member, known bool) node {
 		n = r.classifyRemoval(n, stage)
 	case wanted:
 		n = r.classifyInstall(n, stage)
-	case stage != "" || ((known || m.Selected) && (r.isDone(m) || hasPreInstalled(m) || len(m.Pods) > 0)):
+	case stage != "", (known || m.Selected) && r.hasTraceOfPayload(m):
 		n = r.classifyDeselected(n, stage)
 	}
 	if n.status.State == fleet.Blocked && !n.status.Leaving {
@@ -82,6 +82,10 @@ func (r *Rollout) classify(m *fleet.Member, known bool) node {
 
 func (r *Rollout) isDone(m *fleet.Member) bool {
 	return m.HasLabelValue(r.Resolved.InstallDone.Key, r.Resolved.InstallDone.Value)
+}
+
+func (r *Rollout) hasTraceOfPayload(m *fleet.Member) bool {
+	return r.isDone(m) || hasPreInstalled(m) || len(m.Pods) > 0
 }
 
 func hasPreInstalled(m *fleet.Member) bool {
@@ -109,10 +113,11 @@ func (r *Rollout) classifyInstall(n node, stage string) node {
 		return n
 	}
 	n.status.Disruption = fleet.Restart
+	needsNewPod := outdated || (pod == nil && hook == nil)
 	switch taint := r.UntoleratedTaint(m.Node); {
 	case !m.IsLinux():
 		n.status.Condition = fleet.Blocked.With(*r.Ineligible(m))
-	case taint != nil && (outdated || (pod == nil && hook == nil)):
+	case taint != nil && needsNewPod:
 		n.status.Condition = fleet.Blocked.With(*taint)
 	case !m.Online:
 		n.status.Condition = fleet.Offline.With(fleet.NotReady)
@@ -151,7 +156,8 @@ func (r *Rollout) await(n node, stage nodepod.Stage, goal string) node {
 	}
 	switch trouble := r.PodTrouble(nodepod.DaemonSetName(r.Owner, string(stage)), pod); {
 	case outdated && r.upToDate:
-		n.status.Condition, n.outdatedPods = fleet.Working.Because(reason, "restarting the "+string(stage)+" pod"), []*fleet.Pod{pod}
+		n.status.Condition = fleet.Working.Because(reason, "restarting the "+string(stage)+" pod")
+		n.outdatedPods = []*fleet.Pod{pod}
 	case trouble != nil:
 		n.status.Condition = fleet.Recovering.Because(trouble.Reason, string(stage)+": "+trouble.Message)
 	case pod != nil && r.HasPassed(pod.Created.Add(stageLimit)):

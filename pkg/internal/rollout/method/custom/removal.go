@@ -89,7 +89,8 @@ func (r *Rollout) isClean(m *fleet.Member, stage string) bool {
 	case stagePostUninstall:
 		return !hasHook || m.HasLabelValue(fleet.PostUninstallLabel, "done") || m.HasLabelValue(fleet.OldPostUninstallLabel, "true")
 	case stageStopped:
-		return len(m.Pods) == 0 && (!hasHook || (!hasPreInstalled(m) && !m.HasLabel(fleet.StartUninstallLabel)))
+		needsHook := hasHook && (hasPreInstalled(m) || m.HasLabel(fleet.StartUninstallLabel))
+		return len(m.Pods) == 0 && !needsHook
 	default:
 		return false
 	}

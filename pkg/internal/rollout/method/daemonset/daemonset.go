@@ -162,9 +162,13 @@ func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 
 // summary is the part of the proposal that tells of the revisions.
 func (r *Rollout) summary() fleet.Proposal {
-	p := fleet.Proposal{
-		Revision: r.choice.Target.Name, History: r.history.Status(r.Fleet), LostNode: r.history.LostNode(r.Fleet),
-		Hold: r.evidence.Hold, Untested: r.isUntestedUpdate(), Nodes: make([]fleet.Status, 0, len(r.nodes)),
+	p := fleet.Proposal{Nodes: make([]fleet.Status, 0, len(r.nodes))}
+	p.Revisions = fleet.Revisions{
+		Revision: r.choice.Target.Name,
+		History:  r.history.Status(r.Fleet),
+		LostNode: r.history.LostNode(r.Fleet),
+		Hold:     r.evidence.Hold,
+		Untested: r.isUntestedUpdate(),
 	}
 	if !r.Deleting {
 		p.PayloadPin, p.Warnings = r.target().Pin(), r.pinWarnings()

@@ -26,7 +26,8 @@ func (c classifier) classifySelected(m *fleet.Member) node {
 	offer = offer.Withholding(m, func(string) bool { return m.Online && run.IsUnderWay() }, func() fleet.Condition { return task.Installing })
 	n := newNode(m, run)
 	n.target, n.marks.Features, n.dropped = target.ID, true, run.DroppedClasses(m, target)
-	n.status.Report, n.status.Classes, n.canaries = offer.Report, slices.Concat(offer.Classes, n.dropped), offer.Canaries
+	n.status.Report, n.canaries = offer.Report, offer.Canaries
+	n.status.Classes = slices.Concat(offer.Classes, n.dropped)
 
 	switch {
 	case run.HasInstalled(target.Name):

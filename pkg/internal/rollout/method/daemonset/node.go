@@ -123,9 +123,11 @@ func followOffline(f *fleet.Fleet, n node, run task.Run, working fleet.Condition
 	// We may be the cause, so no other node takes its place.
 	lost, deadline := f.OfflineFor(n.member.Node, task.KubeletGrace)
 	if lost {
-		n.status.Condition, n.trial = fleet.Recovering.Because(v1beta1.ReasonNodeOffline, "not Ready since the installer started"), revision.Concluded(result.Disproved)
+		n.status.Condition = fleet.Recovering.Because(v1beta1.ReasonNodeOffline, "not Ready since the installer started")
+		n.trial = revision.Concluded(result.Disproved)
 	} else {
-		n.status.Condition, n.trial = fleet.Working.Because(working.Reason, "not Ready while the installer runs").Lasting(deadline), revision.Down
+		n.status.Condition = fleet.Working.Because(working.Reason, "not Ready while the installer runs").Lasting(deadline)
+		n.trial = revision.Down
 	}
 	return n
 }
@@ -193,7 +195,7 @@ func (c classifier) decided(n node, decision wave.Decision) node {
 }
 
 func (c classifier) putOff(n node, why fleet.Notice) node {
-	if n.status.State == fleet.Waiting || n.status.State == fleet.Working {
+	if n.status.State.IsInProgress() {
 		n.status.Notice = why
 	}
 	// A node that must wait long checks the spec and pulls its images meanwhile.

@@ -16,7 +16,8 @@ func (c classifier) classifyLeaving(m *fleet.Member) node {
 		run = task.Latest(c.Fleet, m)
 	}
 	n := newNode(m, run)
-	n.status.Leaving, n.status.Disruption, n.losesHandlers, n.marks.Unselected = true, fleet.Restart, true, true
+	n.status.Leaving, n.status.Disruption = true, fleet.Restart
+	n.losesHandlers, n.marks.Unselected = true, true
 	if run.Task == c.remove.ID {
 		n = follow(c.Fleet, n, run, task.Removing)
 		if n.status.State == fleet.Blocked {

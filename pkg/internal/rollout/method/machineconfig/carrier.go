@@ -99,14 +99,14 @@ func withOurMachineConfigs(f *fleet.Fleet, history revision.History) revision.Hi
 		}
 		history = history.WithFound(found, false)
 		history = history.Begin(history.Find(found.ID), fleet.Earliest(s.Time, f.Now))
-		history.Roles, history.Basis = roles, placement.Basis(f.Runtime)
+		history.Roles, history.SelectorDigest = roles, placement.SelectorDigest(f.Runtime)
 		if isStamped {
 			history.Published = s.Time
 			history.Roles = slices.DeleteFunc(s.Roles, func(role string) bool { return !slices.Contains(roles, role) })
 		}
 		// With no word of an edit, the roles are taken to be the spec's: choosing them anew could reboot nodes.
 		if known := f.Runtime.Status.Placement; known != nil {
-			history.Basis = known.Basis
+			history.SelectorDigest = known.Basis
 		}
 	}
 	return history

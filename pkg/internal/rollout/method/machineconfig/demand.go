@@ -17,15 +17,18 @@ const (
 
 // Demand asks the gate for each write that leads to reboots. We pace our own pool, and the MCO paces the others.
 func (r *Rollout) Demand() wave.Demand {
-	demand, untested := wave.Demand{Limit: r.poolLimit()}, r.history.Find(r.published.ID).IsUntested()
-	if untested {
+	t := r.transition
+	demand := wave.Demand{Limit: r.pool.limit()}
+	isUntested := r.history.Find(t.published.ID).IsUntested()
+	if isUntested {
 		demand.Trying = r.evidence.Trying
 	}
-	demand.Halt(r.published.ID, r.history.LostNode(r.Fleet))
-	if r.mustCloseFirst {
+	demand.Halt(t.published.ID, r.history.LostNode(t.Fleet))
+	if r.clearance.mustCloseFirst {
 		demand.Ask(wave.Request{Subject: closing, Unpaced: true})
-	} else if r.mayPublish {
-		demand.Ask(wave.Request{Subject: publishing, Unpaced: true, StopsHarm: r.rollback != nil || !r.publishingReboots()})
+	} else if r.clearance.mayPublish {
+		stopsHarm := t.rollback != nil || !publishingReboots(t, r.nodes)
+		demand.Ask(wave.Request{Subject: publishing, Unpaced: true, StopsHarm: stopsHarm})
 	}
 	for i := range r.nodes {
 		n := &r.nodes[i]
@@ -33,32 +36,28 @@ func (r *Rollout) Demand() wave.Demand {
 			demand.Running = append(demand.Running, n.Name)
 		}
 		if n.progress.HasFailed() && n.trial.Reached {
-			demand.Halt(r.published.ID, n.Name)
+			demand.Halt(t.published.ID, n.Name)
 		}
-		request := wave.Request{Subject: n.Name, Change: r.published.ID, Untested: untested}
 		switch n.action {
 		case takeTurn:
 			// A node that is in the pool already would be taken first by the MCO.
-			request.Rank = wave.First
+			demand.Ask(wave.Request{Subject: n.Name, Change: t.published.ID, Untested: isUntested, Rank: wave.First})
 		case joinPool:
+			demand.Ask(wave.Request{Subject: n.Name, Change: t.published.ID, Untested: isUntested})
 		case closeToPods, leavePool, loseConfig:
-			request = wave.Request{Subject: n.Name, Unpaced: true, StopsHarm: r.isWithdrawn()}
+			demand.Ask(wave.Request{Subject: n.Name, Unpaced: true, StopsHarm: withdraws(t.rollback)})
 		case followToOwnPool, returnToHomePool:
-			if n.status.Disruption != fleet.Reboot {
-				continue
+			if n.status.Disruption == fleet.Reboot {
+				demand.Ask(wave.Request{Subject: n.Name, Unpaced: true})
 			}
-			request = wave.Request{Subject: n.Name, Unpaced: true}
-		default:
-			continue
 		}
-		demand.Ask(request)
 	}
 	return demand
 }
 
 // publishingReboots reports whether some node lacks the wanted publication. If none does, writing it only restores what is there.
-func (r *Rollout) publishingReboots() bool {
-	return slices.ContainsFunc(r.nodes, func(n node) bool { return r.isAffected(&n) && !n.desired.hasWanted })
+func publishingReboots(t *transition, nodes []node) bool {
+	return slices.ContainsFunc(nodes, func(n node) bool { return isAffected(t, &n) && !n.desired.hasWanted })
 }
 
 // decided returns the node as it is once its action has started, or been put off.
@@ -67,16 +66,18 @@ func (n node) decided(decision wave.Decision) node {
 		n.status.Classes = slices.DeleteFunc(slices.Clone(n.status.Classes), func(class string) bool { return slices.Contains(n.dropped, class) })
 	}
 	why := decision.Holds(n.Name)
-	if why == nil && n.action == closeToPods {
+	switch {
+	case why == nil && n.action == closeToPods:
 		n.status.Classes, n.marks.Features = nil, false
-	}
-	if why != nil && (n.action == followToOwnPool || n.action == returnToHomePool) {
+	case why == nil:
+	case n.action == followToOwnPool, n.action == returnToHomePool:
 		// It is installed, but there is work to come.
-		n.status.Condition, n.needsOldConfig, n.action = fleet.Waiting.With(*why), true, none
+		n.status.Condition = fleet.Waiting.With(*why)
+		n.needsOldConfig, n.action = true, none
 		return n
-	}
-	if why != nil {
-		n.needsOldConfig, n.action = n.needsOldConfig || n.action == loseConfig, none
+	default:
+		n.needsOldConfig = n.needsOldConfig || n.action == loseConfig
+		n.action = none
 	}
 	if n.awaitsPublication {
 		why = cmp.Or(decision.Holds(closing), decision.Holds(publishing))
@@ -84,7 +85,7 @@ func (n node) decided(decision wave.Decision) node {
 		// The status tells of a later change than the one that was put off.
 		return n
 	}
-	if why != nil && (n.status.State == fleet.Waiting || n.status.State == fleet.Working) {
+	if why != nil && n.status.State.IsInProgress() {
 		n.status.Notice = *why
 	}
 	return n

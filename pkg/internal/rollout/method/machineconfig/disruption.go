@@ -9,59 +9,69 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
 )
 
-// foresee says what the wanted publication will cost a node. A reboot has a cause where one would not expect it.
-func (r *Rollout) foresee(n *node) (_ fleet.Disruption, rebootCause string) {
-	switch moveCause := r.moveRebootCause(n); {
-	case r.layeredImageInTheWay(n) != nil:
-		return fleet.NoDisruption, ""
-	case moveCause != "":
-		return fleet.Reboot, moveCause
+// cost is what a publication does to a node.
+type cost struct {
+	disruption fleet.Disruption
+	// rebootCause is empty where one would expect the reboot.
+	rebootCause string
+}
+
+// costTo says what the wanted publication will cost a node.
+func costTo(t *transition, n *facts) cost {
+	if layeredImageInTheWay(t, n) != nil {
+		return cost{}
+	}
+	if cause := moveRebootCause(t, n); cause != "" {
+		return cost{fleet.Reboot, cause}
+	}
+	switch {
 	case n.current.hasWanted:
-		return fleet.NoDisruption, ""
-	case !r.policy.restarts():
-		return fleet.Reboot, ""
+		return cost{}
+	case !t.policy.restarts():
+		return cost{disruption: fleet.Reboot}
 	case n.current.change.RebootCause != "" || !n.current.exists:
-		return fleet.Reboot, n.current.change.RebootCause
+		return cost{fleet.Reboot, n.current.change.RebootCause}
 	case n.MCO.Image != "":
-		return fleet.Reboot, "its layered OS image may be rebuilt"
+		return cost{fleet.Reboot, "its layered OS image may be rebuilt"}
 	case n.current.change.Restarts:
-		return fleet.Restart, ""
+		return cost{disruption: fleet.Restart}
 	default:
-		return fleet.NoDisruption, ""
+		return cost{}
 	}
 }
 
 // moveRebootCause is empty unless a node is to move between the worker pool and ours, and reboots for that
 // alone. Our role's MachineConfig comes after all of the worker role's, and the MCO compares some lists in order.
-func (r *Rollout) moveRebootCause(n *node) string {
-	if !n.Wanted || !n.current.isOurs || !n.Home.IsWorker() || r.pools.Own.HasRendered(n.MCO.Current) == r.place.BelongsInOwnPool(n.Node, r.wanted.roles) {
+func moveRebootCause(t *transition, n *facts) string {
+	isInstalledWorker := n.Wanted && n.current.isOurs && n.Home.IsWorker()
+	if !isInstalledWorker || t.pools.Own.HasRendered(n.MCO.Current) == t.place.BelongsInOwnPool(n.Node, t.wanted.roles) {
 		return ""
 	}
 	var later []string
-	for _, config := range r.LaterWorkerConfigs {
+	for _, config := range t.LaterWorkerConfigs {
 		later = append(later, config.KernelArguments...)
 	}
-	ours := r.wanted.content.KernelArguments
+	ours := t.wanted.content.KernelArguments
 	switch {
 	case !slices.Equal(slices.Concat(ours, later), slices.Concat(later, ours)):
 		return "a change of pool puts its kernel arguments in another order"
-	case !r.policy.Supported && slices.ContainsFunc(r.LaterWorkerConfigs, machineconfig.Content.HasUnits):
+	case !t.policy.Supported && slices.ContainsFunc(t.LaterWorkerConfigs, machineconfig.Content.HasUnits):
 		return "a change of pool puts its units in another order"
 	default:
 		return ""
 	}
 }
 
-// costOf words what going from the published MachineConfig to another does.
-func (r *Rollout) costOf(next revision.Revision) string {
+// costOfUpdate words what going from the published MachineConfig to another does.
+func costOfUpdate(p *present, next revision.Revision) string {
 	const reboots = "reboots each node once"
-	if next.ID == r.published.ID {
+	if next.ID == p.published.ID {
 		return "changes no node"
 	}
-	if !r.policy.restarts() {
+	if !p.policy.restarts() {
 		return reboots
 	}
-	switch change := r.published.content.ChangeTo(publicationOf(next, nil, r.Now).content); {
+	switch change := p.published.content.ChangeTo(publicationOf(next, nil, p.Now).content); {
 	case change.RebootCause != "":
 		return reboots
 	case change.Restarts:
@@ -72,10 +82,15 @@ func (r *Rollout) costOf(next revision.Revision) string {
 }
 
 // layeredImageInTheWay returns nil unless a node has yet to join our pool, where it would go back to the stock OS image.
-func (r *Rollout) layeredImageInTheWay(n *node) *fleet.Condition {
-	if n.MCO.Image == "" || !n.Wanted || n.HasOwnLabel || r.pools.Own.HasRendered(n.MCO.Current) || !r.place.BelongsInOwnPool(n.Node, r.wanted.roles) {
+func layeredImageInTheWay(t *transition, n *facts) *fleet.Condition {
+	if n.MCO.Image == "" || !n.Wanted {
 		return nil
 	}
-	return new(fleet.Blocked.Because(v1beta1.ReasonPlacementBlocked, "has the worker pool's layered OS image, and would lose it, with any drivers in it, in pool "+
-		r.pools.OwnName+"; use installMethod DaemonSet, or select all the workers"))
+	hasJoined := n.HasOwnLabel || t.pools.Own.HasRendered(n.MCO.Current)
+	if hasJoined || !t.place.BelongsInOwnPool(n.Node, t.wanted.roles) {
+		return nil
+	}
+	return new(fleet.Blocked.Because(v1beta1.ReasonPlacementBlocked,
+		"has the worker pool's layered OS image, and would lose it, with any drivers in it, in pool "+t.pools.OwnName+
+			"; use installMethod DaemonSet, or select all the workers"))
 }

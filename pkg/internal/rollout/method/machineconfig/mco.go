@@ -22,84 +22,78 @@ const (
 	renderGrace = 20 * time.Second
 )
 
-// poolAfterAction is the pool that a node is in once it has moved.
-func (r *Rollout) poolAfterAction(n *node) *placement.Pool {
-	switch n.action {
-	case joinPool, followToOwnPool:
-		return r.pools.Own
-	case returnToHomePool:
-		return n.Home
-	default:
-		return n.Pool
-	}
+// mcoWatch tells what the MCO is doing with a node, or what keeps it from doing it.
+type mcoWatch struct {
+	*transition
+	pool  ownPool
+	stuck stuckPools
+	// isRepairing is true while one of our MachineConfigs differs from what is published.
+	isRepairing bool
 }
 
-// awaitMCO says what the MCO is doing with a node, or what keeps it from doing it.
+// await returns the condition of a node that the MCO has yet to change.
 // rendered is true if the pool's target is already what the node should get.
-func (r *Rollout) awaitMCO(n *node, pool *placement.Pool, rendered bool) fleet.Condition {
+func (w *mcoWatch) await(n *node, pool *placement.Pool, rendered bool) fleet.Condition {
 	if n.MCO.IsDegraded() {
 		return fleet.Failed.Because(v1beta1.ReasonNodeDegraded, fmt.Sprintf(
-			"the MCO reports it %s in pool %s: %s; once that is fixed the rollout goes on by itself", n.MCO.State, r.poolName(pool), n.MCO.Reason))
+			"the MCO reports it %s in pool %s: %s; once that is fixed the rollout goes on by itself", n.MCO.State, w.pools.NameOf(pool), n.MCO.Reason))
 	}
 	if n.Online {
-		return r.awaitPool(n, pool, rendered)
+		return w.awaitPool(n, pool, rendered)
 	}
-	lost, deadline := r.OfflineFor(n.Node.Node, rebootLimit)
-	if lost || n.MCO.State != "Working" {
+	lost, deadline := w.OfflineFor(n.Node.Node, rebootLimit)
+	if lost || !n.MCO.IsWorking() {
 		return fleet.Offline.With(fleet.NotReady)
 	}
-	return r.awaitPool(n, pool, rendered).Lasting(deadline)
+	return w.awaitPool(n, pool, rendered).Lasting(deadline)
 }
 
-func (r *Rollout) awaitPool(n *node, pool *placement.Pool, rendered bool) fleet.Condition {
+func (w *mcoWatch) awaitPool(n *node, pool *placement.Pool, rendered bool) fleet.Condition {
 	trouble, degraded := pool.Trouble(mcfgv1.MachineConfigPoolNodeDegraded)
 	buildTrouble, buildFailed := pool.Trouble(mcfgv1.MachineConfigPoolImageBuildDegraded)
-	stuck, isStuck := r.stuck[r.poolName(pool)]
-	isOurs := pool == r.pools.Own
-	disruption, _ := r.foresee(n)
-	isUnderWay := n.MCO.Current != n.MCO.Desired || n.MCO.State == "Working"
-	reboots := disruption == fleet.Reboot || !n.Wanted || !r.policy.restarts()
+	stuck, isStuck := w.stuck.why[w.pools.NameOf(pool)]
+	isOurs := pool == w.pools.Own
+	isUnderWay := n.MCO.Current != n.MCO.Desired || n.MCO.IsWorking()
+	reboots := n.cost.disruption == fleet.Reboot || !n.Wanted || !w.policy.restarts()
 	switch {
 	case pool == nil && !n.HasOwnLabel:
-		return fleet.Blocked.Because(v1beta1.ReasonPlacementBlocked, "is in no MachineConfigPool, or in two custom ones, so the MCO will not change it; put it in one")
+		return fleet.Blocked.Because(v1beta1.ReasonPlacementBlocked,
+			"is in no MachineConfigPool, or in two custom ones, so the MCO will not change it; put it in one")
 	case !rendered:
-		return r.awaitRender(n, pool)
+		return w.awaitRender(n, pool)
 	case degraded:
-		return fleet.Blocked.Because(v1beta1.ReasonPoolDegraded, fmt.Sprintf("pool %s is degraded: %s; see `oc describe machineconfigpool %[1]s`", pool.Name, trouble))
+		return fleet.Blocked.Because(v1beta1.ReasonPoolDegraded,
+			fmt.Sprintf("pool %s is degraded: %s; see `oc describe machineconfigpool %[1]s`", pool.Name, trouble))
 	case buildFailed:
-		return fleet.Blocked.Because(v1beta1.ReasonPoolDegraded, fmt.Sprintf("pool %s cannot build its OS image: %s; see `oc get machineosbuild`", pool.Name, buildTrouble))
+		return fleet.Blocked.Because(v1beta1.ReasonPoolDegraded,
+			fmt.Sprintf("pool %s cannot build its OS image: %s; see `oc get machineosbuild`", pool.Name, buildTrouble))
 	case isUnderWay && !reboots:
 		return fleet.Working.Because(v1beta1.ReasonRestarting, "the MCO is installing the change and restarting its runtime")
 	case isUnderWay:
 		return fleet.Working.Because(v1beta1.ReasonRebooting, "the MCO is draining and rebooting it")
-	case isOurs && r.inheritsWorkerConfig(r.published):
-		return fleet.Waiting.Because(v1beta1.ReasonRendering, "pool "+r.pools.OwnName+" waits until the worker pool's MachineConfig has gone")
-	case r.pausingPool(pool) != "":
-		return pausedBy(r.pausingPool(pool))
+	case isOurs && w.pool.inheritsWorkerConfig(w.published):
+		return fleet.Waiting.Because(v1beta1.ReasonRendering, "pool "+w.pools.OwnName+" waits until the worker pool's MachineConfig has gone")
+	case pausingPool(w.pools, pool) != "":
+		return pausedBy(pausingPool(w.pools, pool))
 	case isStuck:
 		return fleet.Blocked.With(stuck)
 	case !reboots:
-		return fleet.Waiting.Because(v1beta1.ReasonRestarting, "queued for a runtime restart in pool "+r.poolName(pool))
+		return fleet.Waiting.Because(v1beta1.ReasonRestarting, "queued for a runtime restart in pool "+w.pools.NameOf(pool))
 	default:
-		return fleet.Waiting.Because(v1beta1.ReasonRebooting, "queued for a reboot in pool "+r.poolName(pool))
+		return fleet.Waiting.Because(v1beta1.ReasonRebooting, "queued for a reboot in pool "+w.pools.NameOf(pool))
 	}
 }
 
 // pausingPool names the pool that an admin has paused, if that keeps a pool's nodes from rebooting.
-func (r *Rollout) pausingPool(pool *placement.Pool) string {
+func pausingPool(pools placement.Pools, pool *placement.Pool) string {
 	switch {
-	case pool == r.pools.Own && r.pools.Named(names.Worker).IsPaused():
+	case pool == pools.Own && pools.Named(names.Worker).IsPaused():
 		return names.Worker
 	case pool.IsPaused() && pool.Annotations[v1beta1.AnnotationPaused] == "":
 		return pool.Name
 	default:
 		return ""
 	}
-}
-
-// isPausedByOthers reports whether our pool stands still whatever the gate says.
-func (r *Rollout) isPausedByOthers() bool {
-	return r.pausingPool(r.pools.Own) != "" || r.inheritsWorkerConfig(r.published)
 }
 
 func pausedBy(pool string) fleet.Condition {
@@ -120,21 +114,21 @@ func cannotRender(pool *placement.Pool) *fleet.Notice {
 }
 
 // awaitRender says why a pool's target is not yet what the node should get.
-func (r *Rollout) awaitRender(n *node, pool *placement.Pool) fleet.Condition {
+func (w *mcoWatch) awaitRender(n *node, pool *placement.Pool) fleet.Condition {
 	if problem := cannotRender(pool); problem != nil {
 		return fleet.Blocked.With(*problem)
 	}
-	rendering := fleet.Waiting.Because(v1beta1.ReasonRendering, "waiting for the MCO to render pool "+r.poolName(pool))
-	target := r.target(pool)
-	isOlder := target.revision != r.published.Name && (target.revision == "" || target.isOurs)
+	rendering := fleet.Waiting.Because(v1beta1.ReasonRendering, "waiting for the MCO to render pool "+w.pools.NameOf(pool))
+	target := w.target(pool)
+	isOlder := target.revision != w.published.Name && (target.revision == "" || target.isOurs)
 	if n.status.Leaving || isOlder {
 		return rendering
 	}
 	// An accepted update or a repair keeps the revision, so an older render looks the same for a while.
-	if deadline := r.configWrittenAt(n).Add(renderGrace); !r.HasPassed(deadline) {
+	if deadline := w.configWrittenAt(n).Add(renderGrace); !w.HasPassed(deadline) {
 		return rendering.Lasting(deadline)
 	}
-	overridden := r.Rendered[pool.Target()].Lacks(r.published.content)
+	overridden := w.Rendered[pool.Target()].Lacks(w.published.content)
 	if len(overridden) == 0 {
 		return rendering
 	}
@@ -143,10 +137,10 @@ func (r *Rollout) awaitRender(n *node, pool *placement.Pool) fleet.Condition {
 }
 
 // configWrittenAt is when the node's MachineConfig last changed, or is about to.
-func (r *Rollout) configWrittenAt(n *node) time.Time {
-	config := r.MachineConfig(names.MachineConfig(r.place.RoleFor(n.Node, r.published.roles)))
-	if config == nil || len(r.repairs) > 0 {
-		return r.Now
+func (w *mcoWatch) configWrittenAt(n *node) time.Time {
+	config := w.MachineConfig(names.MachineConfig(w.place.RoleFor(n.Node, w.published.roles)))
+	if config == nil || w.isRepairing {
+		return w.Now
 	}
 	written := config.CreationTimestamp.Time
 	for _, entry := range config.ManagedFields {
@@ -155,12 +149,4 @@ func (r *Rollout) configWrittenAt(n *node) time.Time {
 		}
 	}
 	return written
-}
-
-// poolName allows for our pool not existing yet.
-func (r *Rollout) poolName(pool *placement.Pool) string {
-	if pool == nil {
-		return r.pools.OwnName
-	}
-	return pool.Name
 }

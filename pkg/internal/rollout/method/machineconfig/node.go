@@ -4,39 +4,12 @@ import (
 	"slices"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/placement"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/task"
 )
-
-// render is what one of the MCO's rendered MachineConfigs holds of ours.
-type render struct {
-	exists bool
-	// revision is that of the node spec inside, whoever wrote it.
-	revision string
-	// isOurs is true for any revision of ours. The other two are true if it has all of that publication.
-	isOurs, hasPublished, hasWanted bool
-	// change is what the wanted publication does to a node that runs this render, if the policy has our entries.
-	change machineconfig.Change
-}
-
-func (r *Rollout) readRenders() map[string]render {
-	renders := make(map[string]render, len(r.Rendered))
-	for name, content := range r.Rendered {
-		renders[name] = render{
-			exists: true, revision: content.Revision, isOurs: slices.Contains(r.history.Written, content.Revision),
-			hasPublished: content.Contains(r.published.content), hasWanted: content.Contains(r.wanted.content),
-			change: content.ChangeTo(r.wanted.content),
-		}
-	}
-	return renders
-}
-
-// target is the render that a pool, which may be nil, is taking its nodes to.
-func (r *Rollout) target(pool *placement.Pool) render { return r.renders[pool.Target()] }
 
 // action is what a node needs next.
 type action int
@@ -60,11 +33,24 @@ const (
 	verifyAgain
 )
 
-// node is one node's classification.
-type node struct {
+func (a action) leavesOwnPool() bool { return a == leavePool || a == returnToHomePool }
+
+// facts are what is known of a node before it is classified.
+type facts struct {
 	*placement.Node
 	// current is the render that the node runs, and desired the one that the MCO has told it to run.
 	current, desired render
+	// cost is what the wanted publication would do to the node.
+	cost cost
+	// lostHandlers are those that a wanted node has, and that the wanted publication would take away.
+	lostHandlers []string
+	// obstacle is nil if a wanted node may be rebooted into the wanted publication, and otherwise says why not.
+	obstacle *fleet.Condition
+}
+
+// node is one node's classification.
+type node struct {
+	facts
 
 	status fleet.Status
 	// progress is how far the node has come with what is published, and trial is what that says of the
@@ -90,53 +76,110 @@ type node struct {
 	keepsFiles bool
 }
 
-func (r *Rollout) newNode(placed *placement.Node) node {
-	n := node{Node: placed, current: r.renders[placed.MCO.Current], desired: r.renders[placed.MCO.Desired]}
-	n.status = fleet.Status{Name: n.Name, Report: n.Report}
-	if n.Owned {
-		n.marks = task.Marks{Claim: task.Own, Task: n.Task}
+// readNodes returns each node with its facts, and with the marks that it has now.
+func readNodes(t *transition, preflight *task.Task) []node {
+	nodes := make([]node, len(t.place.Nodes))
+	for i := range nodes {
+		n := &nodes[i]
+		n.facts = readFacts(t, preflight, &t.place.Nodes[i])
+		n.status = fleet.Status{Name: n.Name, Report: n.Report}
+		if n.Owned {
+			n.marks = task.Marks{Claim: task.Own, Task: n.Task}
+		}
 	}
+	return nodes
+}
+
+func readFacts(t *transition, preflight *task.Task, placed *placement.Node) facts {
+	n := facts{Node: placed, current: t.renders[placed.MCO.Current], desired: t.renders[placed.MCO.Desired]}
+	n.cost = costTo(t, &n)
+	if !n.Wanted {
+		return n
+	}
+	if t.changesRevision() {
+		n.lostHandlers = slices.DeleteFunc(n.handlers(t.Fleet), func(handler string) bool { return !t.wanted.Lacks(handler) })
+	}
+	n.obstacle = obstacleOn(t, preflight, &n)
 	return n
 }
 
 // hasOurConfig reports whether the node runs a revision of ours, or is about to.
-func (n *node) hasOurConfig() bool { return n.current.isOurs || n.desired.isOurs }
+func (n *facts) hasOurConfig() bool { return n.current.isOurs || n.desired.isOurs }
 
-func (r *Rollout) classify(n node) node {
-	if n.Wanted {
-		n = r.classifySelected(n)
-	} else {
-		n = r.classifyUnselected(n)
-		n.progress = n.status.Condition
+func (n *facts) isVerifiable() bool { return n.current.hasPublished && n.MCO.IsIdle() && n.Online }
+
+// awaitsTurn reports whether the MCO would reboot the node if our pool ran.
+func (n *facts) awaitsTurn() bool {
+	return n.HasOwnLabel && n.Home.IsWorker() && !n.desired.hasPublished
+}
+
+// isAvailable reports whether the MCO could start on the node.
+func (n *facts) isAvailable() bool {
+	// It gives a degraded node any config but the one that it failed at.
+	failedAtAnother := n.MCO.IsDegraded() && !n.desired.hasPublished
+	return n.Online && (n.MCO.IsIdle() || failedAtAnother)
+}
+
+// handlers are those that pods on the node may be using. Its MachineConfig names them even if its report is lost.
+func (n *facts) handlers(f *fleet.Fleet) []string {
+	var handlers []string
+	if n.Report != nil {
+		handlers = task.Run{Report: n.Report}.Handlers(f)
 	}
-	if n.Wanted || (!n.status.Leaving && !n.HasOwnLabel && n.Home.TakesAny(r.wanted.roles)) {
-		n.status.Disruption, n.status.RebootCause = r.foresee(&n)
+	if spec := f.Rendered[n.MCO.Current].Spec; n.current.isOurs && spec != nil {
+		for _, class := range spec.Classes {
+			handlers = append(handlers, class.Name)
+		}
+	}
+	return handlers
+}
+
+// isDescribedBy reports whether a run's report is about what the node has now, and will go on having.
+func (n *facts) isDescribedBy(run task.Run) bool {
+	switch {
+	case run.Report == nil || !n.current.exists:
+		return run.Report != nil
+	case n.desired.exists && n.desired.revision != n.current.revision:
+		return false
+	default:
+		// An install that failed at boot leaves the earlier revision's files, and the classes that still work with them.
+		failedAtBoot := !run.Report.OK && run.Outcome.Result != nil
+		return n.current.revision == run.Report.Revision || failedAtBoot
+	}
+}
+
+// withDestination adds to a classified node the pool that it ends up in, and what getting there costs.
+func withDestination(t *transition, n node) node {
+	isBystander := !n.status.Leaving && !n.HasOwnLabel && n.Home.TakesAny(t.wanted.roles)
+	if n.Wanted || isBystander {
+		n.status.Disruption, n.status.RebootCause = n.cost.disruption, n.cost.rebootCause
 	}
 	if n.Abandoned && !n.status.IsInstalled() {
-		n.status.State, n.progress.State, n.needsOldConfig = fleet.Untouched, fleet.Untouched, false
+		n.status.State, n.progress.State = fleet.Untouched, fleet.Untouched
 		n.status.Disruption = fleet.NoDisruption
+		n.needsOldConfig = false
 	}
-	n.status.Pool, _ = r.place.Destination(n.Node)
+	n.status.Pool, _ = t.place.Destination(n.Node)
 	return n
 }
 
 // patch writes the node's marks, and its membership of our pool.
-func (r *Rollout) patch(n *node) fleet.NodePatch {
-	patch := n.marks.Patch(r.Fleet, n.Member, &n.status)
+func (n *node) patch(f *fleet.Fleet, pool ownPool) fleet.NodePatch {
+	patch := n.marks.Patch(f, n.Member, &n.status)
 	if n.needsPull {
-		patch.SetLabel(v1beta1.LabelPull, r.Owner)
-	} else if n.HasLabelValue(v1beta1.LabelPull, r.Owner) {
+		patch.SetLabel(v1beta1.LabelPull, f.Owner)
+	} else if n.HasLabelValue(v1beta1.LabelPull, f.Owner) {
 		patch.DropLabels(v1beta1.LabelPull)
 	}
-	ownLabel := r.pools.OwnLabel()
+	ownLabel := pool.pools.OwnLabel()
 	switch {
 	case n.HasOwnLabel && !n.Home.IsWorker():
 		// In two custom pools the node would be managed by neither.
 		patch.DropLabels(ownLabel)
-	case n.action == joinPool, n.action == followToOwnPool, r.isInPoolWithoutLabel(n):
+	case n.action == joinPool, n.action == followToOwnPool, pool.holdsWithoutLabel(n):
 		patch.SetLabel(ownLabel, "")
-		patch.SetLabel(v1beta1.LabelOwner, r.Owner)
-	case (n.action == leavePool || n.action == returnToHomePool) && (n.Abandoned || !r.hasForeignSelector()):
+		patch.SetLabel(v1beta1.LabelOwner, f.Owner)
+	case n.action.leavesOwnPool() && (n.Abandoned || !pool.hasForeignSelector):
 		patch.DropLabels(ownLabel)
 	}
 	return patch

@@ -15,55 +15,89 @@ type pace struct {
 	maxUnavailable *intstr.IntOrString
 }
 
-// restingPace is what the spec asks for, or else what the worker pool has.
-func (r *Rollout) restingPace(next publication) pace {
-	resting := pace{paused: r.Suspended() || r.mustPause(next), maxUnavailable: r.Runtime.Spec.Rollout.MaxUnavailable}
-	if workers := r.pools.Named(names.Worker); workers != nil {
-		resting.maxUnavailable = cmp.Or(resting.maxUnavailable, workers.Spec.MaxUnavailable)
-	}
-	return resting
+// restingPace is the pool's pace under a publication while the gate holds no node back.
+func (o ownPool) restingPace(p publication) pace {
+	mustStandStill := o.pools.Named(names.Worker).IsPaused() || o.inheritsWorkerConfig(p)
+	return pace{paused: o.fleet.Suspended() || mustStandStill, maxUnavailable: o.maxUnavailable()}
 }
 
-// poolLimit is how many nodes of our pool may change at once.
-func (r *Rollout) poolLimit() int {
-	size := 0
-	for i := range r.nodes {
-		if pool, role := r.place.Destination(r.nodes[i].Node); pool == r.pools.OwnName && role != "" {
-			size++
-		}
+// maxUnavailable is what the spec asks for, or else what the worker pool has.
+func (o ownPool) maxUnavailable() *intstr.IntOrString {
+	asked := o.fleet.Runtime.Spec.Rollout.MaxUnavailable
+	if workers := o.pools.Named(names.Worker); workers != nil {
+		return cmp.Or(asked, workers.Spec.MaxUnavailable)
 	}
-	return fleet.ScaleLimit(r.restingPace(r.published).maxUnavailable, size)
+	return asked
+}
+
+// limit is how many of the pool's nodes may change at once.
+func (o ownPool) limit() int { return fleet.ScaleLimit(o.maxUnavailable(), o.size) }
+
+// isPausedByOthers reports whether the pool stands still whatever the gate says.
+func (o ownPool) isPausedByOthers(published publication) bool {
+	return pausingPool(o.pools, o.pools.Own) != "" || o.inheritsWorkerConfig(published)
+}
+
+// inheritsWorkerConfig is true while nodes move between the worker role and our
+// pool. The pool then renders both MachineConfigs, and rolling out that mix,
+// with its kernel arguments twice, would cost a reboot.
+func (o ownPool) inheritsWorkerConfig(p publication) bool {
+	name := names.MachineConfig(names.Worker)
+	if config := o.fleet.MachineConfig(name); config != nil {
+		return o.fleet.Owns(config)
+	}
+	return p.has(names.Worker) || o.pools.Own.IsRenderedFrom(name)
 }
 
 // paceFor lets the MCO start as many nodes as the gate has admitted, and no more.
-func (r *Rollout) paceFor(next publication, nodes []node) pace {
-	p := r.restingPace(next)
-	members, waiting, admitted, unavailable := 0, 0, 0, 0
+func (o ownPool) paceFor(published, next publication, nodes []node) pace {
+	q := queueOf(nodes)
+	// New content is written only to a paused pool, so that its first node is admitted like any other.
+	getsNewContent := q.members > 0 && next.ID != published.ID
+	isHeldBack := q.waiting > 0 && q.admitted == 0
+	p := o.restingPace(next)
+	p.paused = p.paused || getsNewContent || isHeldBack
+
+	isRolling := q.waiting > 0 || q.admitted > 0
+	if p.paused && isRolling && o.pools.Own != nil {
+		// Its pace does not matter until it runs again.
+		p.maxUnavailable = o.pools.Own.Spec.MaxUnavailable
+		return p
+	}
+	needed := min(q.admitted+q.unavailable, o.limit())
+	resting := fleet.ScaleLimit(p.maxUnavailable, q.members)
+	wouldStartTooMany := resting > needed && q.waiting > 0
+	if q.admitted > 0 && (wouldStartTooMany || resting < needed) {
+		p.maxUnavailable = new(intstr.FromInt(needed))
+	}
+	return p
+}
+
+// queue counts the nodes of our pool.
+type queue struct {
+	members int
+	// admitted may reboot now, and waiting would if the pool let them.
+	admitted, waiting int
+	// unavailable are those that the MCO counts against maxUnavailable already.
+	unavailable int
+}
+
+func queueOf(nodes []node) (q queue) {
 	for i := range nodes {
 		n := &nodes[i]
 		if !n.HasOwnLabel {
 			continue
 		}
-		members++
+		q.members++
 		switch {
 		case n.action == takeTurn:
-			admitted++
-		case n.awaitsTurn() && !n.Abandoned && n.action != leavePool && n.action != returnToHomePool:
-			waiting++
+			q.admitted++
+		case n.awaitsTurn() && !n.Abandoned && !n.action.leavesOwnPool():
+			q.waiting++
 		}
-		// The MCO counts these against maxUnavailable too.
 		if n.Cordoned || !n.isAvailable() {
-			unavailable++
+			q.unavailable++
 		}
 	}
-	// New content is written only to a paused pool, so that its first node is admitted like any other.
-	p.paused = p.paused || (members > 0 && next.ID != r.published.ID) || (waiting > 0 && admitted == 0)
-	switch limit := min(admitted+unavailable, r.poolLimit()); {
-	case p.paused && r.pools.Own != nil && (waiting > 0 || admitted > 0):
-		// Its pace does not matter until it runs again.
-		p.maxUnavailable = r.pools.Own.Spec.MaxUnavailable
-	case admitted > 0 && limit != fleet.ScaleLimit(p.maxUnavailable, members) && (waiting > 0 || limit > fleet.ScaleLimit(p.maxUnavailable, members)):
-		p.maxUnavailable = new(intstr.FromInt(limit))
-	}
-	return p
+	return q
 }

@@ -9,7 +9,7 @@ import (
 
 // withPin holds a new publication's payload to a digest, so that each node gets the same files, and gets them
 // again in a rollback. A MachineConfig that has been written keeps its bytes, with or without a pin.
-func withPin(f *fleet.Fleet, history revision.History, wanted publication, preflight *task.Task) (publication, *fleet.Notice) {
+func withPin(f *fleet.Fleet, history revision.History, wanted publication) (publication, *fleet.Notice) {
 	if f.Deleting || history.Find(wanted.ID).Config != nil || !task.CanBePinned(f, wanted.Payload) {
 		return wanted, nil
 	}
@@ -18,7 +18,7 @@ func withPin(f *fleet.Fleet, history revision.History, wanted publication, prefl
 			return wanted, nil
 		}
 	}
-	pinned, err := revision.Build(wanted.spec(), wanted.InstallerImage, pinOf(f, wanted.Payload, history, preflight))
+	pinned, err := revision.Build(wanted.spec(), wanted.InstallerImage, pinOf(f, history, wanted))
 	if err != nil {
 		return wanted, fleet.Noticef(v1beta1.ReasonInvalidSpec, "no MachineConfig can be made from the spec: %v", err)
 	}
@@ -26,12 +26,13 @@ func withPin(f *fleet.Fleet, history revision.History, wanted publication, prefl
 }
 
 // pinOf is the digest that the nodes have for a tag, or else the one that a preflight has pulled. It is empty until there is one.
-func pinOf(f *fleet.Fleet, payload string, history revision.History, preflight *task.Task) string {
+func pinOf(f *fleet.Fleet, history revision.History, wanted publication) string {
 	for _, pin := range []*v1beta1.ImagePin{history.Find(history.Current).Pin(), f.Runtime.Status.PayloadPin} {
-		if pin != nil && pin.Image == payload {
+		if pin != nil && pin.Image == wanted.Payload {
 			return pin.Pinned
 		}
 	}
+	preflight := preflightTask(f, wanted)
 	for i := range f.Members {
 		if pinned := preflight.PinSeenBy(f, &f.Members[i]); pinned != "" {
 			return pinned

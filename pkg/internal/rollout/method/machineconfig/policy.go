@@ -29,7 +29,8 @@ func readPolicy(f *fleet.Fleet) policy {
 
 // restarts reports whether a change that could do without a reboot will meet our entries.
 func (p policy) restarts() bool {
-	return p.asked || (p.Listed && (!p.Managed || p.Shared))
+	isListedByOthers := p.Listed && (!p.Managed || p.Shared)
+	return p.asked || isListedByOthers
 }
 
 func (p policy) needsWrite() bool { return p.wanted != p.Managed || (p.wanted && !p.Listed) }

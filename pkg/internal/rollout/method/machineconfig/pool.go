@@ -14,53 +14,104 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/placement"
 )
 
-// hasPool reports whether the pool with our name exists, and is ours.
-func (r *Rollout) hasPool() bool {
-	return r.pools.Own != nil && (r.Owns(r.pools.Own) || slices.Contains(r.published.roles, r.pools.OwnName) && fleet.OwnerOf(r.pools.Own) == "")
+// ownPool is the MachineConfigPool that we make, whether or not it is there.
+type ownPool struct {
+	fleet *fleet.Fleet
+	pools placement.Pools
+	// exists is true if a pool has our name, and is ours.
+	exists bool
+	// hasForeignSelector is true if it picks its nodes by something other than our label, as an exported pool does when it is handed over.
+	hasForeignSelector bool
+	// size counts the selected nodes that are to end up in it.
+	size int
 }
 
-func (r *Rollout) ownSelector() *metav1.LabelSelector {
-	return &metav1.LabelSelector{MatchLabels: map[string]string{r.pools.OwnLabel(): ""}}
+func readOwnPool(p *present) ownPool {
+	pool := ownPool{fleet: p.Fleet, pools: p.pools}
+	if named := p.pools.Own; named != nil {
+		isHandedOver := p.published.has(p.pools.OwnName) && fleet.OwnerOf(named) == ""
+		pool.exists = p.Owns(named) || isHandedOver
+		pool.hasForeignSelector = pool.exists && !equality.Semantic.DeepEqual(named.Spec.NodeSelector, pool.selector())
+	}
+	for i := range p.place.Nodes {
+		if name, role := p.place.Destination(&p.place.Nodes[i]); name == p.pools.OwnName && role != "" {
+			pool.size++
+		}
+	}
+	return pool
 }
 
-// hasForeignSelector reports whether our pool picks its nodes by something other
-// than our label, as an exported pool does when it is handed over.
-func (r *Rollout) hasForeignSelector() bool {
-	return r.hasPool() && !equality.Semantic.DeepEqual(r.pools.Own.Spec.NodeSelector, r.ownSelector())
+func (o ownPool) selector() *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchLabels: map[string]string{o.pools.OwnLabel(): ""}}
 }
 
-// isInPoolWithoutLabel reports whether a node gets our config from our pool only
+// holdsWithoutLabel reports whether a node gets our config from the pool only
 // through a foreign selector. It is given our label before that selector is
 // replaced, or it would fall into the worker pool and reboot.
-func (r *Rollout) isInPoolWithoutLabel(n *node) bool {
-	return !n.HasOwnLabel && !n.Abandoned && n.hasOurConfig() && n.Home.IsWorker() && r.pools.Own.Selects(n.Node.Node) && r.hasForeignSelector()
+func (o ownPool) holdsWithoutLabel(n *node) bool {
+	if !o.hasForeignSelector || n.HasOwnLabel || n.Abandoned {
+		return false
+	}
+	return n.hasOurConfig() && n.Home.IsWorker() && o.pools.Own.Selects(n.Node.Node)
 }
 
-// poolSteps returns the write, if any, that creates our pool or brings it to a pace.
-func (r *Rollout) poolSteps(pace pace) []fleet.Step {
-	want := machineconfig.Pool(r.pools.OwnName, r.ownSelector())
+// isInUse reports whether deleting the pool, and with it its rendered MachineConfigs, could degrade a node.
+func (o ownPool) isInUse(nodes []node) bool {
+	own := o.pools.Own
+	for i := range nodes {
+		n := &nodes[i]
+		if n.HasOwnLabel {
+			return true
+		}
+		if n.Abandoned || own == nil {
+			continue
+		}
+		// The pool outlasts every removal but those from a pool that takes our role too, which begin only when our MachineConfig goes.
+		isBeingRemoved := n.status.Leaving && !n.Home.Takes(own.Name)
+		if isBeingRemoved || own.HasRendered(n.MCO.Current) || own.HasRendered(n.MCO.Desired) {
+			return true
+		}
+	}
+	return false
+}
+
+// steps returns the write, if any, that creates the pool or brings it to a pace.
+func (o ownPool) steps(pace pace, nodes []node) []fleet.Step {
+	want := machineconfig.Pool(o.pools.OwnName, o.selector())
 	want.Spec.MaxUnavailable = pace.maxUnavailable
-	inherited := r.pools.Inherit(r.Cluster)
+	inherited := o.pools.Inherit(o.fleet.Cluster)
 	if inherited.Withheld {
 		delete(want.Labels, machineconfig.WorkerPoolLabel)
 		inherited.Labels = nil
 	}
-	if r.pools.Own == nil {
+	if o.pools.Own == nil {
 		setInherited(want, inherited.Labels)
 		setPaused(want, pace.paused)
-		return fleet.Converge(r.Fleet, nil, want, nil)
+		return fleet.Converge(o.fleet, nil, want, nil)
 	}
-	awaitsLabels := slices.ContainsFunc(r.nodes, func(n node) bool { return r.isInPoolWithoutLabel(&n) })
-	return fleet.Converge(r.Fleet, r.pools.Own.MachineConfigPool, want, func(pool *mcfgv1.MachineConfigPool) {
+	awaitsLabels := slices.ContainsFunc(nodes, func(n node) bool { return o.holdsWithoutLabel(&n) })
+	return fleet.Converge(o.fleet, o.pools.Own.MachineConfigPool, want, func(pool *mcfgv1.MachineConfigPool) {
 		if !awaitsLabels {
 			pool.Spec.NodeSelector = want.Spec.NodeSelector
 		}
-		pool.Spec.MachineConfigSelector, pool.Spec.MaxUnavailable = want.Spec.MachineConfigSelector, want.Spec.MaxUnavailable
+		pool.Spec.MachineConfigSelector = want.Spec.MachineConfigSelector
+		pool.Spec.MaxUnavailable = want.Spec.MaxUnavailable
 		setInherited(pool, inherited.Labels)
 		setPaused(pool, pace.paused)
 	})
+}
+
+// pauseSteps returns the write, if any, that pauses the pool and changes nothing else about it.
+func (o ownPool) pauseSteps() []fleet.Step {
+	if !o.exists || o.pools.Own.IsPaused() {
+		return nil
+	}
+	paused := o.pools.Own.DeepCopy()
+	setPaused(paused, true)
+	return []fleet.Step{{Before: o.pools.Own.MachineConfigPool, After: paused}}
 }
 
 // setInherited replaces the labels that we have copied from the worker pool.
@@ -68,31 +119,11 @@ func setInherited(pool *mcfgv1.MachineConfigPool, labels map[string]string) {
 	for key := range strings.SplitSeq(pool.Annotations[v1beta1.AnnotationInheritedLabels], ",") {
 		delete(pool.Labels, key)
 	}
-	if delete(pool.Annotations, v1beta1.AnnotationInheritedLabels); len(labels) > 0 {
+	delete(pool.Annotations, v1beta1.AnnotationInheritedLabels)
+	if len(labels) > 0 {
 		pool.Labels = k8slabels.Merge(pool.Labels, labels)
 		fleet.SetAnnotation(pool, v1beta1.AnnotationInheritedLabels, strings.Join(slices.Sorted(maps.Keys(labels)), ","))
 	}
-}
-
-// deleteGenerated deletes the MachineConfigs that the MCO wrote for our pool, once that is gone. A later pool of the same name would take them.
-func deleteGenerated(f *fleet.Fleet) (steps []fleet.Step) {
-	name := names.Pool(f.Runtime.Name)
-	for i := range f.GeneratedConfigs {
-		if config := &f.GeneratedConfigs[i]; machineconfig.GeneratedFor(config) == name && fleet.Find(f.Pools, name) == nil {
-			steps = append(steps, fleet.Delete(config)...)
-		}
-	}
-	return steps
-}
-
-// pauseSteps returns the write, if any, that pauses our pool and changes nothing else about it.
-func (r *Rollout) pauseSteps() []fleet.Step {
-	if !r.hasPool() || r.pools.Own.IsPaused() {
-		return nil
-	}
-	paused := r.pools.Own.DeepCopy()
-	setPaused(paused, true)
-	return []fleet.Step{{Before: r.pools.Own.MachineConfigPool, After: paused}}
 }
 
 // setPaused leaves a pause in place that an admin set.
@@ -106,32 +137,13 @@ func setPaused(pool *mcfgv1.MachineConfigPool, paused bool) {
 	}
 }
 
-// mustPause reports whether our pool has to stand still under a publication, whatever the gate says.
-func (r *Rollout) mustPause(p publication) bool {
-	return r.pools.Named(names.Worker).IsPaused() || r.inheritsWorkerConfig(p)
-}
-
-// inheritsWorkerConfig is true while nodes move between the worker role and our
-// pool. The pool then renders both MachineConfigs, and rolling out that mix,
-// with its kernel arguments twice, would cost a reboot.
-func (r *Rollout) inheritsWorkerConfig(p publication) bool {
-	name := names.MachineConfig(names.Worker)
-	if config := r.MachineConfig(name); config != nil {
-		return r.Owns(config)
-	}
-	return slices.Contains(p.roles, names.Worker) || r.pools.Own.IsRenderedFrom(name)
-}
-
-// isPoolInUse reports whether deleting our pool, and with it its rendered
-// MachineConfigs, could degrade a node. The pool also outlasts every removal but those
-// from a pool that takes our role too, which begin only when our MachineConfig goes.
-func (r *Rollout) isPoolInUse(nodes []node) bool {
-	own := r.pools.Own
-	for i := range nodes {
-		n := &nodes[i]
-		if n.HasOwnLabel || (!n.Abandoned && own != nil && ((n.status.Leaving && !n.Home.Takes(own.Name)) || own.HasRendered(n.MCO.Current) || own.HasRendered(n.MCO.Desired))) {
-			return true
+// deleteGenerated deletes the MachineConfigs that the MCO wrote for our pool, once that is gone. A later pool of the same name would take them.
+func deleteGenerated(f *fleet.Fleet) (steps []fleet.Step) {
+	name := names.Pool(f.Runtime.Name)
+	for i := range f.GeneratedConfigs {
+		if config := &f.GeneratedConfigs[i]; machineconfig.GeneratedFor(config) == name && fleet.Find(f.Pools, name) == nil {
+			steps = append(steps, fleet.Delete(config)...)
 		}
 	}
-	return false
+	return steps
 }

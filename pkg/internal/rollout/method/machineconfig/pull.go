@@ -26,15 +26,16 @@ func pullTask(f *fleet.Fleet, p publication) *task.Task {
 }
 
 // awaitPull is the condition of a node whose boot unit could not pull. That counts as a failure only once the kubelet has not helped.
-func (r *Rollout) awaitPull(n *node, failed fleet.Condition) fleet.Condition {
-	pod := n.LivePod(r.pull.DaemonSetName)
-	pulling := fleet.Working.Because(v1beta1.ReasonInstalling, "the kubelet is pulling the images that the node failed to pull at boot")
-	switch outcome := pod.OutcomeOn(n.Member.Node); {
-	case r.PodTrouble(r.pull.DaemonSetName, pod) != nil, !n.Online, r.Suspended():
+func awaitPull(f *fleet.Fleet, pull *task.Task, m *fleet.Member, failed fleet.Condition) fleet.Condition {
+	pod := m.LivePod(pull.DaemonSetName)
+	if f.PodTrouble(pull.DaemonSetName, pod) != nil || !m.Online || f.Suspended() {
 		return failed
+	}
+	pulling := fleet.Working.Because(v1beta1.ReasonInstalling, "the kubelet is pulling the images that the node failed to pull at boot")
+	switch outcome := pod.OutcomeOn(m.Node); {
 	case outcome.Result == nil:
 		return pulling
-	case outcome.Result.OK && !r.HasPassed(outcome.FinishedAt.Add(installAfterPull)):
+	case outcome.Result.OK && !f.HasPassed(outcome.FinishedAt.Add(installAfterPull)):
 		return pulling.Lasting(outcome.FinishedAt.Add(installAfterPull))
 	default:
 		return failed

@@ -2,6 +2,7 @@ package machineconfig
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
@@ -11,14 +12,14 @@ import (
 
 // wantedPublication gives the chosen revision its roles. A first install that has failed
 // is withdrawn if it is in a shared pool, because nothing else stops the MCO there.
-func (r *Rollout) wantedPublication(choice revision.Choice) (publication, *fleet.Rollback) {
-	wanted := fitToWriteAgain(r.Fleet, r.history, publicationOf(choice.Target, r.place.Roles, r.published.at))
-	isShared := slices.ContainsFunc(wanted.roles, func(role string) bool { return role != r.pools.OwnName })
+func wantedPublication(p *present, choice revision.Choice) (publication, *fleet.Rollback) {
+	wanted := fitToWriteAgain(p.Fleet, p.history, publicationOf(choice.Target, p.place.Roles, p.published.at))
+	isShared := slices.ContainsFunc(wanted.roles, func(role string) bool { return role != p.pools.OwnName })
 	switch {
 	case choice.IsRollback():
 		return wanted, choice.Rollback(wanted.Name)
-	case choice.Failed != nil && isShared && isFirstInstall(r.Fleet, choice):
-		withdrawn := r.published
+	case choice.Failed != nil && isShared && isFirstInstall(p.Fleet, choice):
+		withdrawn := p.published
 		withdrawn.roles = nil
 		return withdrawn, choice.Rollback("")
 	default:
@@ -34,7 +35,8 @@ func isFirstInstall(f *fleet.Fleet, choice revision.Choice) bool {
 	return choice.History.LastGood().ID == "" && !f.Any(hasServedAnother)
 }
 
-func (r *Rollout) isWithdrawn() bool { return r.rollback != nil && r.rollback.Restored == "" }
+// withdraws reports whether a rollback, which may be nil, takes a first install away.
+func withdraws(rollback *fleet.Rollback) bool { return rollback != nil && rollback.Restored == "" }
 
 // withNoNodeWanted returns the placement of a withdrawn first install.
 func withNoNodeWanted(place placement.Placement) placement.Placement {
@@ -48,12 +50,18 @@ func withNoNodeWanted(place placement.Placement) placement.Placement {
 	return place
 }
 
-// pauseAdvice tells how to stop a shared pool that goes on rebooting nodes after one has failed. It is empty if there is none.
-func (r *Rollout) pauseAdvice(failed *node) string {
-	pool := failed.Pool
-	if pool == nil || pool == r.pools.Own || pool.IsPaused() || !r.target(pool).hasPublished ||
-		!slices.ContainsFunc(r.nodes, func(n node) bool { return n.Pool == pool && !n.desired.hasPublished }) {
-		return ""
+// withPauseAdvice tells how to stop a shared pool that goes on rebooting nodes after this one has failed.
+func withPauseAdvice(t *transition, nodes []node, n node) node {
+	pool := n.Pool
+	hasFailed := n.status.HasFailed() && n.trial.Reached
+	isShared := pool != nil && pool != t.pools.Own
+	if !hasFailed || !isShared {
+		return n
 	}
-	return "pool " + pool.Name + " goes on rebooting its other nodes; to stop it, run " + pauseCommand(pool.Name, true)
+	isToCome := func(other node) bool { return other.Pool == pool && !other.desired.hasPublished }
+	if !pool.IsPaused() && t.target(pool).hasPublished && slices.ContainsFunc(nodes, isToCome) {
+		n.status.Message = strings.TrimSuffix(n.status.Message, ".") +
+			". Meanwhile pool " + pool.Name + " goes on rebooting its other nodes; to stop it, run " + pauseCommand(pool.Name, true)
+	}
+	return n
 }

@@ -1,4 +1,4 @@
-package kubelet
+package nodehost
 
 import (
 	"context"
@@ -30,10 +30,12 @@ type Directory struct {
 }
 
 const (
-	stateDir   = "/var/lib/ccruntime"
-	stockCRIO  = "[crio.runtime]\ndefault_runtime = \"runc\"\n[crio.runtime.runtimes.runc]\n"
-	killedCode = 137
+	stateDir  = "/var/lib/ccruntime"
+	stockCRIO = "[crio.runtime]\ndefault_runtime = \"runc\"\n[crio.runtime.runtimes.runc]\n"
 )
+
+// KilledCode is the exit code of a container that was killed.
+const KilledCode = 137
 
 // NewDirectory lays out a host with KVM under an empty directory, with /opt a
 // link as on RHCOS. Payloads maps images, by digest, to their root filesystems.
@@ -77,7 +79,7 @@ func (d *Directory) WriteFiles(files map[string][]byte) (err error) {
 }
 
 // PowerOn implements Host.
-func (d *Directory) PowerOn(_ Node, bootID string) error {
+func (d *Directory) PowerOn(_ Platform, bootID string) error {
 	return d.write("/proc/sys/kernel/random/boot_id", bootID+"\n")
 }
 
@@ -135,11 +137,11 @@ func (d *Directory) SetBootError(cause string) error {
 func (d *Directory) RunInstaller(ctx context.Context, call Call) ([]byte, int32) {
 	dir, err := os.MkdirTemp(d.scratch, "run-")
 	if err != nil {
-		return []byte(err.Error()), killedCode
+		return []byte(err.Error()), KilledCode
 	}
 	specFile, resultFile := filepath.Join(dir, "nodespec.json"), filepath.Join(dir, "termination-log")
 	if err := errors.Join(os.WriteFile(specFile, call.Spec, 0o644), os.WriteFile(resultFile, nil, 0o644)); err != nil {
-		return []byte(err.Error()), killedCode
+		return []byte(err.Error()), KilledCode
 	}
 	args := append([]string{string(call.Action), "--root", d.Root, "--result-file", resultFile}, call.flags()...)
 	if call.Spec != nil {

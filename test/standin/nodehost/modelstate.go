@@ -1,4 +1,4 @@
-package kubelet
+package nodehost
 
 import "encoding/json"
 
@@ -31,7 +31,7 @@ func (m *Model) MarshalJSON() ([]byte, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return json.Marshal(savedModel{
-		Arch: m.node.Arch, Runtime: m.node.Runtime, BootID: m.bootID, BootError: m.bootError,
+		Arch: m.platform.Arch, Runtime: m.platform.Runtime, BootID: m.bootID, BootError: m.bootError,
 		Carried: savedSpec{m.carried, m.carried.revision}, Installed: savedSpec{m.installed, m.installed.revision},
 		Image: m.image, Configured: m.configured, Offered: m.offered, RolledBack: m.rolledBack,
 	})
@@ -44,7 +44,7 @@ func (m *Model) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	m.with(func() {
-		m.node.Arch, m.node.Runtime, m.bootID, m.bootError = saved.Arch, saved.Runtime, saved.BootID, saved.BootError
+		m.platform.Arch, m.platform.Runtime, m.bootID, m.bootError = saved.Arch, saved.Runtime, saved.BootID, saved.BootError
 		m.carried, m.installed = saved.Carried.restore(), saved.Installed.restore()
 		m.image, m.configured, m.offered, m.rolledBack = saved.Image, saved.Configured, saved.Offered, saved.RolledBack
 	})

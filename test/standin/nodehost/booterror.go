@@ -1,4 +1,4 @@
-package kubelet
+package nodehost
 
 import (
 	"cmp"

@@ -1,4 +1,6 @@
-package kubelet
+// Package nodehost stands in for a machine's disk and container runtime: as a Model
+// of the installer in memory, or as a Directory on which the real installer runs.
+package nodehost
 
 import (
 	"context"
@@ -62,7 +64,7 @@ type Host interface {
 	// WriteFiles replaces the files that the MCO owns.
 	WriteFiles(files map[string][]byte) error
 	// PowerOn starts a boot. The runtime stays down until RestartRuntime.
-	PowerOn(node Node, bootID string) error
+	PowerOn(platform Platform, bootID string) error
 	RestartRuntime() error
 	Halt()
 	// Handlers lists what the running runtime offers beyond its default.
@@ -76,6 +78,9 @@ type Host interface {
 	// RunInstaller runs ccruntime-node, and returns its result and exit code.
 	RunInstaller(ctx context.Context, call Call) (result []byte, exitCode int32)
 }
+
+// Platform is a machine's architecture and container runtime, as its Node names them.
+type Platform struct{ Arch, Runtime string }
 
 // Call is one run of ccruntime-node.
 type Call struct {
@@ -138,6 +143,12 @@ func parseSpec(encoded []byte) nodeSpec {
 	}
 	return spec
 }
+
+// RevisionOf returns an encoded node spec's revision. It is empty for none.
+func RevisionOf(nodeSpec []byte) string { return parseSpec(nodeSpec).revision }
+
+// ClassesOf names an encoded node spec's classes.
+func ClassesOf(nodeSpec []byte) []string { return parseSpec(nodeSpec).classNames() }
 
 func (s nodeSpec) classNames() []string {
 	var names []string

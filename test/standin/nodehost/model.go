@@ -1,4 +1,4 @@
-package kubelet
+package nodehost
 
 import (
 	"cmp"
@@ -19,7 +19,7 @@ type Model struct {
 	TEEs  []string
 
 	mu                sync.Mutex
-	node              Node
+	platform          Platform
 	bootID, bootError string
 	// carried is the MachineConfig's spec.
 	carried, installed nodeSpec
@@ -67,8 +67,8 @@ func (m *Model) WriteFiles(files map[string][]byte) error {
 }
 
 // PowerOn implements Host.
-func (m *Model) PowerOn(node Node, bootID string) error {
-	m.with(func() { m.node, m.bootID = node, bootID })
+func (m *Model) PowerOn(platform Platform, bootID string) error {
+	m.with(func() { m.platform, m.bootID = platform, bootID })
 	return nil
 }
 
@@ -122,7 +122,7 @@ func (m *Model) RunInstaller(_ context.Context, call Call) ([]byte, int32) {
 	}
 	result.Version, result.Action, result.OK = 1, call.Action, result.Reason == ""
 	result.Revision = cmp.Or(spec.revision, m.installed.revision)
-	result.BootID, result.Runtime, result.Features = m.bootID, m.node.Runtime, m.features()
+	result.BootID, result.Runtime, result.Features = m.bootID, m.platform.Runtime, m.features()
 	if text := m.installed.InitData; text != "" {
 		result.InitData = map[string]string{"digest": fmt.Sprintf("%x", sha256.Sum256([]byte(text)))}
 	}
@@ -181,7 +181,8 @@ func (m *Model) apply(call Call, spec nodeSpec) Result {
 		return Result{Reason: "RolledBack", Message: "the runtime did not come back: " + m.rejection, Restarted: true}
 	}
 	m.installed, m.image, m.configured, m.rolledBack = spec, call.Image, spec.classNames(), ""
-	if result.Restarted = restart; restart {
+	result.Restarted = restart
+	if restart {
 		m.restarts++
 		m.loadHandlers()
 	}
@@ -223,7 +224,7 @@ func (m *Model) judge(spec nodeSpec) []ClassResult {
 		class := ClassResult{Name: name}
 		switch tee, _ := needs(name); {
 		case !m.inPayload(spec, name):
-			class.Reason, class.Message = "NotInPayload", "the payload has no "+name+" for "+m.node.Arch
+			class.Reason, class.Message = "NotInPayload", "the payload has no "+name+" for "+m.platform.Arch
 		case lost[name] != "":
 			class.Reason, class.Message = "NotInPayload", lost[name]
 		case m.NoKVM && name != "kata-remote":
@@ -243,7 +244,7 @@ func (m *Model) judge(spec nodeSpec) []ClassResult {
 
 // InitDataDelivery says who gives initdata to a pod of the Go shim: CRI-O, or on containerd the pod itself.
 func (m *Model) InitDataDelivery() string {
-	return map[bool]string{true: "cri-o", false: "pod"}[strings.HasPrefix(m.node.Runtime, "cri-o")]
+	return map[bool]string{true: "cri-o", false: "pod"}[strings.HasPrefix(m.platform.Runtime, "cri-o")]
 }
 
 // needs returns a confidential class's TEE, and the one architecture that has it.
@@ -274,7 +275,7 @@ func (m *Model) inPayload(spec nodeSpec, class string) bool {
 	}
 	shim := cmp.Or(spec.Classes[at].Shim, strings.TrimPrefix(class, "kata-"))
 	_, arch := needs(class)
-	isForThisMachine := arch == "" || arch == m.node.Arch
+	isForThisMachine := arch == "" || arch == m.platform.Arch
 	return isForThisMachine && slices.Contains(shims, strings.TrimSuffix(shim, "-runtime-rs"))
 }
 

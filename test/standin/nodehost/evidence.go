@@ -1,4 +1,4 @@
-package kubelet
+package nodehost
 
 import (
 	"encoding/json"
@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// A custom payload that has installed stands for every class.
-const everyClass = "*"
+// EveryClass is what a custom payload stands for, once it has installed.
+const EveryClass = "*"
 
 // Evidence is what has shown, on one machine, that it can run a class.
 type Evidence struct {
@@ -33,7 +33,7 @@ func (e *Evidence) NoteResult(output []byte) {
 func (e *Evidence) NoteTried(class string) { e.tried = including(e.tried, class) }
 
 // NoteCustomInstall notes that a custom payload has installed. It gives no result, and gets no canary.
-func (e *Evidence) NoteCustomInstall() { e.Assume(everyClass) }
+func (e *Evidence) NoteCustomInstall() { e.Assume(EveryClass) }
 
 // Assume takes a class as both shown and tried.
 func (e *Evidence) Assume(class string) {
@@ -43,7 +43,7 @@ func (e *Evidence) Assume(class string) {
 // Check returns an error if the machine has not earned the label of a class.
 func (e *Evidence) Check(class string, needsPod bool) error {
 	switch {
-	case slices.Contains(e.shown, everyClass):
+	case slices.Contains(e.shown, EveryClass):
 		return nil
 	case !slices.Contains(e.shown, class):
 		return fmt.Errorf("no result has called %s ready", class)
