@@ -42,7 +42,8 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	root.AddCommand(
 		newActionCommand(result.Preflight, "Check that a spec can be installed; change nothing"),
-		newActionCommand(result.Apply, "Install, upgrade or repair Kata"),
+		newActionCommand(result.Stage, "Put a spec behind the CLASS-next handlers; change nothing that a class uses"),
+		newActionCommand(result.Apply, "Install, upgrade, roll back or repair Kata"),
 		newActionCommand(result.Verify, "Ask the runtime which installed classes it offers"),
 		newActionCommand(result.Remove, "Give the host back as it was"),
 		newFinishCommand(), newBeforeStartCommand(), newAfterStartCommand(), newCopyCommand(), newExportCommand(), newIdleCommand(), newProbeCommand(),
@@ -81,10 +82,10 @@ func newActionCommand(action result.Action, short string) *cobra.Command {
 		flags.DurationVar(&options.RestartTimeout, "restart-timeout", transaction.DefaultRestartTimeout,
 			"roll back if the runtime is not back within this `TIME`")
 	}
-	needsSpec := action == result.Preflight || action == result.Apply
+	needsSpec := action != result.Verify && action != result.Remove
 	if needsSpec {
 		flags.StringVar(&options.Spec, "spec", "", "the node spec `FILE` (required)")
-		flags.StringVar(&options.Payload, "payload", "", "the `DIR` with the payload image's root filesystem (required unless the spec is osNative)")
+		flags.StringVar(&options.Payload, "payload", "", "the `DIR` with the payload image's root filesystem (not needed if the node has the spec's files)")
 		flags.StringVar(&options.Overrides, "overrides", "", "the `DIR` with the override images' root filesystems, in runtime, kernel, initrd and nydus")
 		flags.BoolVar(&options.Adopt, "adopt", false, "take over the files of kata-deploy or the archived operator")
 	}

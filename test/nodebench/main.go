@@ -4,7 +4,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"log"
@@ -26,7 +25,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	b := &bench{installer: *installer, dir: dir, times: map[string][]time.Duration{}}
+	b := &bench{installer: *installer, dir: dir, times: map[string][]time.Duration{}, cpu: map[string][]time.Duration{}}
 	err = b.run(*rounds)
 	os.RemoveAll(dir)
 	if err != nil {
@@ -39,15 +38,17 @@ const (
 	install  = "apply"
 	noOp     = "apply, nothing to do"
 	upgrade  = "apply, one file changed"
+	edit     = "apply, one setting changed"
+	rollback = "apply, rollback"
 )
 
 type bench struct {
 	installer, dir string
 	components     []string
-	times          map[string][]time.Duration
+	// times holds each case's wall times, and cpu its user and system times together.
+	times, cpu map[string][]time.Duration
 	// peak is the installer's largest resident set, in KiB.
-	peak      int64
-	rewritten int
+	peak int64
 }
 
 func (b *bench) path(parts ...string) string {
@@ -64,22 +65,26 @@ func (b *bench) run(rounds int) error {
 			return err
 		}
 	}
-	fmt.Printf("%d MiB in %d tarballs, %d rounds\n%-26s %9s %9s %9s\n", size>>20, len(b.components), rounds, "", "median", "fastest", "slowest")
-	for _, name := range []string{baseline, install, noOp, upgrade} {
-		times := b.times[name]
-		slices.Sort(times)
-		fmt.Printf("%-26s %6d ms %6d ms %6d ms\n", name, times[len(times)/2].Milliseconds(), times[0].Milliseconds(), times[len(times)-1].Milliseconds())
+	fmt.Printf("%d MiB in %d tarballs, median of %d rounds\n%-28s %9s %9s\n", size>>20, len(b.components), rounds, "", "wall", "CPU")
+	for _, name := range []string{baseline, install, noOp, upgrade, edit, rollback} {
+		fmt.Printf("%-28s %6d ms %6d ms\n", name, median(b.times[name]).Milliseconds(), median(b.cpu[name]).Milliseconds())
 	}
-	fmt.Printf("peak memory of apply: %d MiB\nfiles rewritten by the upgrade: %d\n", b.peak>>10, b.rewritten)
+	fmt.Printf("peak memory of apply: %d MiB\n", b.peak>>10)
 	return nil
+}
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 func (b *bench) round() error {
 	for _, step := range []func() error{
 		b.emptyRoot, func() error { return b.timed(baseline, b.untar) },
-		b.emptyRoot, func() error { return b.apply(install, "old") },
-		func() error { return b.apply(noOp, "old") },
-		func() error { return b.apply(upgrade, "new") },
+		b.emptyRoot, func() error { return b.apply(install, "old", "--payload", b.path("old")) },
+		func() error { return b.apply(noOp, "old", "--payload", b.path("old")) },
+		func() error { return b.apply(upgrade, "new", "--payload", b.path("new")) },
+		func() error { return b.apply(edit, "edited") },
+		func() error { return b.apply(rollback, "new") },
 	} {
 		if err := step(); err != nil {
 			return err
@@ -98,10 +103,17 @@ func (b *bench) emptyRoot() error {
 }
 
 func (b *bench) timed(name string, do func() error) error {
-	start := time.Now()
+	start, cpuBefore := time.Now(), childrensCPU()
 	err := do()
 	b.times[name] = append(b.times[name], time.Since(start))
+	b.cpu[name] = append(b.cpu[name], childrensCPU()-cpuBefore)
 	return err
+}
+
+func childrensCPU() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage) // It fails only for a wrong argument.
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func run(cmd *exec.Cmd) error {
@@ -122,16 +134,12 @@ func (b *bench) untar() error {
 	return run(exec.Command("sync"))
 }
 
-func (b *bench) apply(name, version string) error {
-	var stdout bytes.Buffer
-	cmd := exec.Command(b.installer, "apply", "--root", b.path("root"), "--runtime", "containerd://2.2.1", "--no-restart",
-		"--spec", b.path(version+".json"), "--payload", b.path(version))
-	cmd.Stdout = &stdout
+func (b *bench) apply(name, spec string, more ...string) error {
+	args := []string{"apply", "--root", b.path("root"), "--runtime", "containerd://2.2.1", "--no-restart", "--spec", b.path(spec + ".json")}
+	cmd := exec.Command(b.installer, append(args, more...)...)
 	if err := b.timed(name, func() error { return run(cmd) }); err != nil {
 		return err
 	}
-	var result struct{ Changes []string }
-	err := json.Unmarshal(stdout.Bytes(), &result)
-	b.peak, b.rewritten = max(b.peak, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss), len(result.Changes)
-	return err
+	b.peak = max(b.peak, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+	return nil
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/ccruntime/ccruntime/test/standin/payload"
 )
 
-// ballast is what each component weighs, in MiB.
+// ballast is what each component weighs, in MiB. As in Kata 4.1.0, that is 973 MiB, and kata-qemu's configuration names all but 393.
 var ballast = map[string]int64{
-	"shim-v2-go": 192, "qemu": 256, "virtiofsd": 8, "nydus": 32,
-	"kernel": 64, "kernel-debug": 192, "rootfs-image": 256, "rootfs-initrd": 128,
+	"shim-v2-go": 160, "qemu": 112, "virtiofsd": 8, "kernel": 44, "rootfs-image": 256,
+	"kernel-debug": 300, "rootfs-initrd": 60, "nydus": 33,
 }
 
 // makePayloads writes the payloads old and new, which differ in one small file, and returns the size of one.
@@ -22,10 +22,12 @@ func (b *bench) makePayloads() (size int64, err error) {
 	p := payload.New(payload.Options{Layout: payload.Tarballs, Shims: []string{"qemu"}})
 	b.components = p.Shims["qemu"]
 	for _, version := range []string{"old", "new"} {
-		spec := fmt.Sprintf(`{"version":1,"payloadImage":"example.com/%s","classes":[{"name":"kata-qemu"}]}`, version)
-		if err := errors.Join(p.WriteDir(b.path(version)), os.WriteFile(b.path(version+".json"), []byte(spec), 0o644)); err != nil {
+		if err := errors.Join(p.WriteDir(b.path(version)), b.writeSpec(version, version, "")); err != nil {
 			return 0, err
 		}
+	}
+	if err := b.writeSpec("edited", "new", "hypervisor.qemu.default_vcpus = 2"); err != nil {
+		return 0, err
 	}
 	for _, component := range b.components {
 		tree := b.path("tree", "opt", "kata")
@@ -33,7 +35,7 @@ func (b *bench) makePayloads() (size int64, err error) {
 			return 0, err
 		}
 		size += ballast[component] << 20
-		if err := b.writeBallast(filepath.Join(tree, component+".ballast"), ballast[component]<<20); err != nil {
+		if err := b.writeBallast(filepath.Join(tree, p.Components[component][0].Name), ballast[component]<<20); err != nil {
 			return 0, err
 		}
 		if err := errors.Join(b.pack(component), os.RemoveAll(b.path("tree"))); err != nil {
@@ -41,6 +43,11 @@ func (b *bench) makePayloads() (size int64, err error) {
 		}
 	}
 	return size, nil
+}
+
+func (b *bench) writeSpec(name, image, kataConfig string) error {
+	const format = `{"version":4,"payloadImage":"example.com/%s","classes":[{"name":"kata-qemu","kataConfig":%q}]}`
+	return os.WriteFile(b.path(name+".json"), fmt.Appendf(nil, format, image, kataConfig), 0o644)
 }
 
 // writeBallast repeats a real program, which compresses as Kata's do: it is longer than zstd's window.
@@ -68,7 +75,7 @@ func (b *bench) writeBallast(name string, size int64) error {
 func (b *bench) pack(component string) error {
 	older, newer := b.path("old", payload.TarballPath(component)), b.path("new", payload.TarballPath(component))
 	tar := func(tarball string) error {
-		return run(exec.Command("tar", "--zstd", "-cf", tarball, "-C", b.path("tree"), "./opt"))
+		return run(exec.Command("tar", "--use-compress-program=zstd -10 -T0", "-cf", tarball, "-C", b.path("tree"), "./opt"))
 	}
 	if err := errors.Join(tar(older), os.Remove(newer)); err != nil {
 		return err

@@ -12,7 +12,7 @@ spec:
       files:
       - contents:
           compression: ""
-          source: data:;base64,ewogICJ2ZXJzaW9uIjogMywKICAicGF5bG9hZEltYWdlIjogInF1YXkuaW8va2F0YS1jb250YWluZXJzL2thdGEtZGVwbG95OjQuMS4wIiwKICAiY2xhc3NlcyI6IFsKICAgIHsKICAgICAgIm5hbWUiOiAia2F0YS1xZW11LXRkeCIsCiAgICAgICJzbmFwc2hvdHRlciI6ICJueWR1cyIsCiAgICAgICJndWVzdFB1bGwiOiB0cnVlCiAgICB9CiAgXSwKICAia2VybmVsQXJndW1lbnRzIjogWwogICAgImt2bV9pbnRlbC50ZHg9MSIsCiAgICAibm9oaWJlcm5hdGUiCiAgXQp9Cg==
+          source: data:;base64,ewogICJ2ZXJzaW9uIjogNCwKICAicGF5bG9hZEltYWdlIjogInF1YXkuaW8va2F0YS1jb250YWluZXJzL2thdGEtZGVwbG95OjQuMS4wIiwKICAiY2xhc3NlcyI6IFsKICAgIHsKICAgICAgIm5hbWUiOiAia2F0YS1xZW11LXRkeCIsCiAgICAgICJzbmFwc2hvdHRlciI6ICJueWR1cyIsCiAgICAgICJndWVzdFB1bGwiOiB0cnVlCiAgICB9CiAgXSwKICAia2VybmVsQXJndW1lbnRzIjogWwogICAgImt2bV9pbnRlbC50ZHg9MSIsCiAgICAibm9oaWJlcm5hdGUiCiAgXQp9Cg==
         mode: 384
         overwrite: true
         path: /etc/ccruntime/nodespec.json
@@ -24,13 +24,13 @@ spec:
         path: /etc/ccruntime/images
       - contents:
           compression: ""
-          source: data:,%23%20Managed%20by%20ccruntime.%20Change%20the%20CcRuntime%2C%20not%20this%20file.%0A%0A%5Bcrio%5D%0Astorage_option%20%3D%20%5B%22overlay.skip_mount_home%3Dtrue%22%5D%0A%0A%5Bcrio.runtime.runtimes.kata-qemu-tdx%5D%0Aruntime_type%20%3D%20%22vm%22%0Aruntime_path%20%3D%20%22%2Fopt%2Fkata%2Fbin%2Fcontainerd-shim-kata-v2%22%0Aruntime_config_path%20%3D%20%22%2Fopt%2Fkata%2Fshare%2Fdefaults%2Fkata-containers%2Fruntimes%2Fqemu-tdx%2Fconfiguration-qemu-tdx.toml%22%0Aruntime_root%20%3D%20%22%2Frun%2Fvc%22%0Aprivileged_without_host_devices%20%3D%20true%0Aruntime_pull_image%20%3D%20true%0A
+          source: data:,%23%20Managed%20by%20ccruntime.%20Change%20the%20CcRuntime%2C%20not%20this%20file.%0A%0A%5Bcrio%5D%0Astorage_option%20%3D%20%5B%22overlay.skip_mount_home%3Dtrue%22%5D%0A%0A%5Bcrio.runtime.runtimes.kata-qemu-tdx%5D%0Aruntime_type%20%3D%20%22vm%22%0Aruntime_path%20%3D%20%22%2Fopt%2Fkata%2Fcurrent%2Fclasses%2Fkata-qemu-tdx%2Fcontainerd-shim-kata-v2%22%0Aruntime_config_path%20%3D%20%22%2Fopt%2Fkata%2Fcurrent%2Fclasses%2Fkata-qemu-tdx%2Fconfiguration.toml%22%0Aruntime_root%20%3D%20%22%2Frun%2Fvc%22%0Aprivileged_without_host_devices%20%3D%20true%0Aruntime_pull_image%20%3D%20true%0A%0A%5Bcrio.runtime.runtimes.kata-qemu-tdx-next%5D%0Aruntime_type%20%3D%20%22vm%22%0Aruntime_path%20%3D%20%22%2Fopt%2Fkata%2Fnext%2Fclasses%2Fkata-qemu-tdx%2Fcontainerd-shim-kata-v2%22%0Aruntime_config_path%20%3D%20%22%2Fopt%2Fkata%2Fnext%2Fclasses%2Fkata-qemu-tdx%2Fconfiguration.toml%22%0Aruntime_root%20%3D%20%22%2Frun%2Fvc%22%0Aprivileged_without_host_devices%20%3D%20true%0Aruntime_pull_image%20%3D%20true%0A
         mode: 420
         overwrite: true
         path: /etc/crio/crio.conf.d/50-ccruntime.conf
       - contents:
           compression: ""
-          source: data:;base64,IyBNYW5hZ2VkIGJ5IGNjcnVudGltZSwgd2hpY2ggcmVnaXN0ZXJzIHRoZXNlIHJ1bGVzIGFuZCBhcHBsaWVzIHRoZW0uCi8odmFyLyk/b3B0L2thdGEvYmluKC8uKik/CXN5c3RlbV91Om9iamVjdF9yOnFlbXVfZXhlY190OnMwCi8odmFyLyk/b3B0L2thdGEvbGliZXhlYygvLiopPwlzeXN0ZW1fdTpvYmplY3RfcjpxZW11X2V4ZWNfdDpzMAovKHZhci8pP29wdC9rYXRhL3J1bnRpbWUtcnMvYmluKC8uKik/CXN5c3RlbV91Om9iamVjdF9yOnFlbXVfZXhlY190OnMwCi8odmFyLyk/b3B0L2thdGEvc2hhcmUvYWF2bWYoLy4qKT8Jc3lzdGVtX3U6b2JqZWN0X3I6cWVtdV9leGVjX3Q6czAKLyh2YXIvKT9vcHQva2F0YS9zaGFyZS9rYXRhLS4qKC8uKik/CXN5c3RlbV91Om9iamVjdF9yOnFlbXVfZXhlY190OnMwCi8odmFyLyk/b3B0L2thdGEvc2hhcmUvb3ZtZigvLiopPwlzeXN0ZW1fdTpvYmplY3RfcjpxZW11X2V4ZWNfdDpzMAovKHZhci8pP29wdC9rYXRhL3NoYXJlL3RkdmYoLy4qKT8Jc3lzdGVtX3U6b2JqZWN0X3I6cWVtdV9leGVjX3Q6czAKLyh2YXIvKT9vcHQva2F0YS9ueWR1cy1zbmFwc2hvdHRlcigvLiopPwlzeXN0ZW1fdTpvYmplY3RfcjpiaW5fdDpzMAo=
+          source: data:;base64,IyBNYW5hZ2VkIGJ5IGNjcnVudGltZSwgd2hpY2ggcmVnaXN0ZXJzIHRoZXNlIHJ1bGVzIGFuZCBhcHBsaWVzIHRoZW0uCi8odmFyLyk/b3B0L2thdGEoL3JldmlzaW9ucy9bXi9dKyk/L2JpbigvLiopPwlzeXN0ZW1fdTpvYmplY3RfcjpxZW11X2V4ZWNfdDpzMAovKHZhci8pP29wdC9rYXRhKC9yZXZpc2lvbnMvW14vXSspPy9saWJleGVjKC8uKik/CXN5c3RlbV91Om9iamVjdF9yOnFlbXVfZXhlY190OnMwCi8odmFyLyk/b3B0L2thdGEoL3JldmlzaW9ucy9bXi9dKyk/L3J1bnRpbWUtcnMvYmluKC8uKik/CXN5c3RlbV91Om9iamVjdF9yOnFlbXVfZXhlY190OnMwCi8odmFyLyk/b3B0L2thdGEoL3JldmlzaW9ucy9bXi9dKyk/L3NoYXJlL2Fhdm1mKC8uKik/CXN5c3RlbV91Om9iamVjdF9yOnFlbXVfZXhlY190OnMwCi8odmFyLyk/b3B0L2thdGEoL3JldmlzaW9ucy9bXi9dKyk/L3NoYXJlL2thdGEtLiooLy4qKT8Jc3lzdGVtX3U6b2JqZWN0X3I6cWVtdV9leGVjX3Q6czAKLyh2YXIvKT9vcHQva2F0YSgvcmV2aXNpb25zL1teL10rKT8vc2hhcmUvb3ZtZigvLiopPwlzeXN0ZW1fdTpvYmplY3RfcjpxZW11X2V4ZWNfdDpzMAovKHZhci8pP29wdC9rYXRhKC9yZXZpc2lvbnMvW14vXSspPy9zaGFyZS90ZHZmKC8uKik/CXN5c3RlbV91Om9iamVjdF9yOnFlbXVfZXhlY190OnMwCi8odmFyLyk/b3B0L2thdGEoL3JldmlzaW9ucy9bXi9dKyk/L255ZHVzLXNuYXBzaG90dGVyKC8uKik/CXN5c3RlbV91Om9iamVjdF9yOmJpbl90OnMwCg==
         mode: 420
         overwrite: true
         path: /etc/ccruntime/file_contexts

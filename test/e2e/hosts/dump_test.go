@@ -69,12 +69,19 @@ func (h *host) dump(config string) loaded {
 	return loaded{dump.Plugins.Runtime.Containerd.Runtimes, dump.Plugins.Images.Pinned.Sandbox, dump.Plugins.Images.imageOptions}
 }
 
-// expectHandlers takes the handlers beside runc, in order.
-func (h *host) expectHandlers(config string, want ...string) loaded {
+// expectHandlers takes the handlers beside runc. Each that is a class of ours must also have its next handler.
+func (h *host) expectHandlers(config string, handlers ...string) loaded {
 	h.t.Helper()
+	want := append([]string{"runc"}, handlers...)
+	for _, name := range handlers {
+		if name != "nvidia" && name != "kata-cc" {
+			want = append(want, name+"-next")
+		}
+	}
+	slices.Sort(want)
 	got := h.dump(config)
-	if names := slices.Sorted(maps.Keys(got.handlers)); !slices.Equal(names, append(want, "runc")) {
-		h.t.Fatalf("containerd has the handlers %q, want %q and runc", names, want)
+	if names := slices.Sorted(maps.Keys(got.handlers)); !slices.Equal(names, want) {
+		h.t.Fatalf("containerd has the handlers %q, want %q", names, want)
 	}
 	return got
 }

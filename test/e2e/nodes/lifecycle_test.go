@@ -34,7 +34,7 @@ type lifecycle struct {
 
 func TestLifecycleOnAMixedCluster(t *testing.T) {
 	l := &lifecycle{lab: newLab(t), original: map[*nodes.Node]map[string]string{}}
-	l.run(l.start, l.install, l.serveNydus, l.checkPods, l.deleteInstallerPods, l.upgrade, l.rollBackABrokenShim, l.remove)
+	l.run(l.start, l.install, l.serveNydus, l.checkPods, l.deleteInstallerPods, l.upgrade, l.rollBackABrokenShim, l.changeShimUnderPods, l.remove)
 }
 
 func (l *lifecycle) start() {

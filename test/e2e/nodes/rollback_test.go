@@ -11,7 +11,11 @@ import (
 	"github.com/ccruntime/ccruntime/test/standin/payload/payloadimage"
 )
 
-const shimFailure = "this shim starts no VM"
+const (
+	shimFailure = "this shim starts no VM"
+	trees       = "/opt/kata/revisions"
+	spareRecord = "/opt/kata/.ccruntime"
+)
 
 func (l *lab) pushKataWithABrokenShim(version string) string {
 	options := l.payloadOptions(payload.Tarballs, version)
@@ -23,11 +27,9 @@ func (l *lab) pushKataWithABrokenShim(version string) string {
 
 // rollBackABrokenShim lets all three nodes change at once. The first to pass preflight tries the payload.
 func (l *lifecycle) rollBackABrokenShim() {
-	files, shims := map[*nodes.Node]map[string]string{}, map[*nodes.Node]string{}
-	// A shim that was replaced and then put back has a new change time.
-	const shimIdentity = "stat --dereference --format='%i %z' /opt/kata/bin/containerd-shim-kata-v2"
+	files := map[*nodes.Node]map[string]string{}
 	for _, n := range l.Nodes {
-		files[n], shims[n] = n.Files(stateDir, nydusData), n.Shell(shimIdentity)
+		files[n] = n.Files(stateDir, nydusData, trees, spareRecord)
 	}
 	var tried string
 	l.expectStarts(nil, func() {
@@ -43,10 +45,31 @@ func (l *lifecycle) rollBackABrokenShim() {
 		l.deletePods(fresh...)
 	})
 	for _, n := range l.Nodes {
-		l.expectFiles(n, files[n], stateDir, nydusData)
-		if touched := n.Shell(shimIdentity) != shims[n]; touched != (n.Name == tried) {
-			l.t.Errorf("the shim of %s was replaced: %t; the payload failed on %s", n.Name, touched, tried)
+		l.expectFiles(n, files[n], stateDir, nydusData, trees, spareRecord)
+		_, err := n.TryShell("grep -rq '" + shimFailure + "' " + trees)
+		if wasReached := err == nil; wasReached != (n.Name == tried) {
+			l.t.Errorf("the payload has reached %s: %t; it failed on %s", n.Name, wasReached, tried)
 		}
+	}
+	l.expectUndisturbed(l.kata...)
+}
+
+// changeShimUnderPods moves a class to runtime-rs, which takes the Go shim out of what the class runs.
+func (l *lifecycle) changeShimUnderPods() {
+	image := l.pushKata(payload.Tarballs, "4.0.0")
+	const onRust = "{name: kata-qemu, shim: qemu-runtime-rs}"
+	l.expectStarts(nil, func() {
+		l.apply(ccRuntime(image, "rollout: {maxUnavailable: 3}", onRust, clhClass, nydusClass))
+		l.awaitCondition(v1beta1.ConditionReady)
+	})
+	fresh := l.startPods("rust", "kata-qemu", l.current)
+	l.expectKernel("4.0.0", fresh...)
+	l.must(mentions(l.current.Shell("ps -e -o args"), "/runtime-rs/bin/containerd-shim-kata-v2"))
+	l.kata = append(l.kata, fresh...)
+
+	// containerd drops each pod whose shim's path has gone.
+	for _, n := range []*nodes.Node{l.old, l.current} {
+		n.Shell("systemctl restart containerd")
 	}
 	l.expectUndisturbed(l.kata...)
 }

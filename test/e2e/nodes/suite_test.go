@@ -76,7 +76,7 @@ func (l *lab) apply(manifest string) { l.Kubectl(manifest, "apply", "--filename=
 
 func (l *lab) payloadOptions(layout payload.Layout, version string) payload.Options {
 	return payload.Options{
-		Layout: layout, Version: version, Shims: []string{"qemu", "clh", "qemu-coco-dev", "qemu-tdx"},
+		Layout: layout, Version: version, Shims: []string{"qemu", "qemu-runtime-rs", "clh", "qemu-coco-dev", "qemu-tdx"},
 		ShimBinary: l.Program("programs/shim"), NydusBinary: l.Program("programs/nydus"),
 	}
 }

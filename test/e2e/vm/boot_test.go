@@ -3,6 +3,7 @@
 package vm_test
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
 	"slices"
@@ -47,8 +48,49 @@ func TestABootInstallsThenNeedsNoNetworkThenUpgrades(t *testing.T) {
 	n.apply(second.ccRuntime() + "    guestKernelImage: " + kernel)
 	n.expectInstalledAtBoot(second)
 	n.Run(`grep -x "the user's kernel" ` + strings.Join(n.namedPaths(second), " "))
-	if stale := n.Run("find /var/opt/kata -name '*1.0.0*' -o -name cloud-hypervisor -o -name '*inteltdx*'"); stale != "" {
-		t.Errorf("the upgrade left:\n%s", stale)
+	const stale = "find /var/opt/kata/ /var/opt/kata/current/ -name revisions -prune -o -name '*1.0.0*' -print -o -name cloud-hypervisor -print"
+	if left := n.Run(stale); left != "" {
+		t.Errorf("the upgrade left, outside the previous tree:\n%s", left)
+	}
+	r.Stop()
+	n.stageSwitchAndRollBack(second)
+}
+
+// stageSwitchAndRollBack runs the installer by hand, and puts each spec in place as a MachineConfig would.
+func (n *node) stageSwitchAndRollBack(installed release) {
+	const installer = "/var/lib/ccruntime/bin/ccruntime-node"
+	next := installed
+	next.version = "3.0.0"
+	entries := must(payload.New(payload.Options{Layout: payload.Tarballs, Version: next.version}).Entries())
+	var image bytes.Buffer
+	if err := payload.WriteTar(&image, entries); err != nil {
+		n.t.Fatal(err)
+	}
+	n.Feed("mkdir /run/payload; tar -x -C /run/payload", image.Bytes())
+	n.Feed("cat >/run/next.json; cp /etc/ccruntime/nodespec.json /run/previous.json",
+		[]byte(ccruntime(n.t, strings.Replace(next.ccRuntime(), ":2.0.0", ":3.0.0", 1), "render", "-f", "-", "-o", "nodespec")))
+
+	n.Run(installer + " stage --no-restart --spec /run/next.json --payload /run/payload; rm -r /run/payload")
+	n.expectShims(installed.version, next.version)
+	n.expectLabels(n.namedPaths(installed))
+	n.step("staged " + next.version)
+
+	for _, step := range []struct{ spec, version string }{{"/run/next.json", next.version}, {"/run/previous.json", installed.version}} {
+		n.Run("cat " + step.spec + " >/etc/ccruntime/nodespec.json; " + installer + " apply --no-restart --spec " + step.spec)
+		n.expectShims(step.version, step.version)
+		if wrong := n.Run("restorecon -RFnv /var/opt/kata"); wrong != "" {
+			n.t.Errorf("the policy has other labels for:\n%s", wrong)
+		}
+		n.step("switched to " + step.version)
+	}
+}
+
+func (n *node) expectShims(current, next string) {
+	n.t.Helper()
+	const shim = "containerd-shim-kata-v2"
+	got := n.Run("for link in current next; do /opt/kata/$link/classes/kata-qemu/" + shim + "; done")
+	if want := shim + " " + current + "\n" + shim + " " + next; got != want {
+		n.t.Fatalf("the shims say %q, want %q", got, want)
 	}
 }
 

@@ -4,6 +4,7 @@ package vm_test
 
 import (
 	"os"
+	"maps"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -23,7 +24,11 @@ const (
 
 func (n *node) expectHandlers(classes ...string) {
 	n.t.Helper()
-	want := slices.Sorted(slices.Values(append(slices.Clone(classes), "runc")))
+	want := []string{"runc"}
+	for _, class := range classes {
+		want = append(want, class, class+"-next")
+	}
+	slices.Sort(want)
 	if got := strings.Fields(n.Run("crio -root / -handlers")); !slices.Equal(got, want) {
 		n.t.Fatalf("CRI-O lists %q, want %q", got, want)
 	}
@@ -84,26 +89,29 @@ func (n *node) expectInstalled(r release) {
 	n.step("installed " + r.version)
 }
 
-var namedPath = regexp.MustCompile(`(?m)^[^#\n]*= *\[?["'](/opt/kata/[^"']+)["']`)
+var namedPath = regexp.MustCompile(`(?m)^([^#\n]*?) *= *\[?["'](/opt/kata/[^"']+)["']`)
 
 // namedPaths lists the files that the drop-in and its Kata configurations name.
 func (n *node) namedPaths(r release) (programsAndData []string) {
 	n.t.Helper()
 	var configs []string
 	for _, match := range namedPath.FindAllStringSubmatch(n.Run("cat "+dropIn), -1) {
-		if path.Ext(match[1]) == ".toml" {
-			configs = append(configs, match[1])
+		if path.Ext(match[2]) == ".toml" {
+			configs = append(configs, match[2])
 		} else {
-			programsAndData = append(programsAndData, match[1])
+			programsAndData = append(programsAndData, match[2])
 		}
 	}
-	if len(configs) != len(r.classes) {
+	if len(configs) != 2*len(r.classes) {
 		n.t.Fatalf("the drop-in names the configurations %q for the classes %q", configs, r.classes)
 	}
 	for _, config := range configs {
-		for _, match := range namedPath.FindAllStringSubmatch(n.Run("shopt -s nullglob; cat "+config+" "+path.Dir(config)+"/config.d/*"), -1) {
-			programsAndData = append(programsAndData, match[1])
+		// A drop-in's value replaces the configuration's.
+		byKey := map[string]string{}
+		for _, match := range namedPath.FindAllStringSubmatch(n.Run("shopt -s nullglob; config=$(realpath "+config+"); cat $config ${config%/*}/config.d/*"), -1) {
+			byKey[match[1]] = match[2]
 		}
+		programsAndData = slices.AppendSeq(programsAndData, maps.Values(byKey))
 	}
 	slices.Sort(programsAndData)
 	return slices.Compact(programsAndData)

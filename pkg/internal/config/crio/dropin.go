@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 )
 
@@ -26,18 +25,18 @@ const Overlay = "overlay"
 // DefaultCreateTimeout is the seconds that CRI-O waits for a container. A handler can change it from CRI-O 1.35.
 const DefaultCreateTimeout = 240
 
-// DropIn returns the file that gives CRI-O the spec's handlers and workloads.
+// DropIn returns the file that gives CRI-O some handlers, and the spec's workloads.
 //
 // It loads on CRI-O 1.25 and later: a release ignores the keys that it does not
 // know, and skips a handler whose files are missing. The default runtime is
 // never set, because a missing default is fatal.
-func DropIn(spec nodespec.Spec, storageDriver string) []byte {
+func DropIn(spec nodespec.Spec, handlers []nodespec.Handler, storageDriver string) []byte {
 	out := bytes.NewBufferString(header)
 	if storageDriver == Overlay {
 		out.WriteString(overlayOption)
 	}
-	for _, class := range spec.Classes {
-		writeHandler(out, spec, class)
+	for _, handler := range handlers {
+		writeHandler(out, spec, handler)
 	}
 	for _, workload := range spec.Workloads {
 		writeWorkload(out, workload)
@@ -45,11 +44,8 @@ func DropIn(spec nodespec.Spec, storageDriver string) []byte {
 	return out.Bytes()
 }
 
-func writeHandler(out *bytes.Buffer, spec nodespec.Spec, class nodespec.Class) {
-	binary := class.Shim().Binary()
-	if spec.OSNative {
-		binary = kata.OSNativeBinary
-	}
+func writeHandler(out *bytes.Buffer, spec nodespec.Spec, handler nodespec.Handler) {
+	class := handler.Class
 	fmt.Fprintf(out, `
 [crio.runtime.runtimes.%s]
 runtime_type = "vm"
@@ -57,7 +53,7 @@ runtime_path = %s
 runtime_config_path = %s
 runtime_root = "/run/vc"
 privileged_without_host_devices = true
-`, key(class.Name), quote(binary), quote(spec.ConfigPath(class)))
+`, key(handler.Name), quote(handler.Shim), quote(handler.Config))
 	if class.GuestPull {
 		out.WriteString("runtime_pull_image = true\n")
 	}
@@ -67,7 +63,8 @@ privileged_without_host_devices = true
 	if class.CRIOCreateTimeout > 0 {
 		fmt.Fprintf(out, "container_create_timeout = %d\n", class.CRIOCreateTimeout)
 	}
-	if document := defaultInitData(spec, class); document != "" {
+	// A staged revision may have other initdata, so a pod that tries it brings its own.
+	if document := defaultInitData(spec, class); document != "" && !handler.IsNext() {
 		fmt.Fprintf(out, "default_annotations = { %s = %s }\n", quote(initdata.Annotation), quote(initdata.Encode(document)))
 	}
 }

@@ -1,6 +1,9 @@
 package crio
 
 import (
+	"maps"
+	"slices"
+	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -34,29 +37,37 @@ func load(t *testing.T, spec nodespec.Spec) runtimeTable {
 	var file struct {
 		CRIO struct{ Runtime runtimeTable }
 	}
-	if err := toml.Unmarshal(DropIn(spec, Overlay), &file); err != nil {
-		t.Fatalf("%v in:\n%s", err, DropIn(spec, Overlay))
+	if err := toml.Unmarshal(DropIn(spec, spec.Handlers(), Overlay), &file); err != nil {
+		t.Fatalf("%v in:\n%s", err, DropIn(spec, spec.Handlers(), Overlay))
 	}
 	return file.CRIO.Runtime
 }
 
-func TestHandlersNameTheirOwnShimAndConfig(t *testing.T) {
-	const defaults = "/opt/kata/share/defaults/kata-containers/"
+func TestEachClassHasAHandlerForTheCurrentRevisionAndOneForTheNext(t *testing.T) {
 	got := load(t, nodespec.Spec{Classes: []nodespec.Class{{Name: "kata-qemu-tdx", GuestPull: true}, {Name: "kata-dragonball", Snapshotter: "nydus"}}})
+	in := func(dir string, pullsInGuest bool) handler {
+		return handler{"vm", dir + "/containerd-shim-kata-v2", dir + "/configuration.toml", "/run/vc", true, pullsInGuest}
+	}
 	want := map[string]handler{
-		"kata-qemu-tdx": {"vm", "/opt/kata/bin/containerd-shim-kata-v2", defaults + "runtimes/qemu-tdx/configuration-qemu-tdx.toml", "/run/vc", true, true},
-		"kata-dragonball": {"vm", "/opt/kata/runtime-rs/bin/containerd-shim-kata-v2",
-			defaults + "runtime-rs/runtimes/dragonball/configuration-dragonball.toml", "/run/vc", true, false},
+		"kata-qemu-tdx":        in("/opt/kata/current/classes/kata-qemu-tdx", true),
+		"kata-qemu-tdx-next":   in("/opt/kata/next/classes/kata-qemu-tdx", true),
+		"kata-dragonball":      in("/opt/kata/current/classes/kata-dragonball", false),
+		"kata-dragonball-next": in("/opt/kata/next/classes/kata-dragonball", false),
 	}
 	if diff := cmp.Diff(want, got.Runtimes); diff != "" {
 		t.Error(diff)
 	}
 }
 
-func TestOSNativeUsesTheExtensionsShim(t *testing.T) {
-	got := load(t, nodespec.Spec{OSNative: true, Classes: []nodespec.Class{{Name: "kata-qemu"}}})
-	if path := got.Runtimes["kata-qemu"].Path; path != "/usr/bin/containerd-shim-kata-v2" {
-		t.Errorf("got %q", path)
+func TestAClassWhoseNextHandlerCannotBeNamedHasNone(t *testing.T) {
+	long := "kata-" + strings.Repeat("a", 54)
+	got := load(t, nodespec.Spec{Classes: []nodespec.Class{{Name: long}, {Name: "kata-qemu"}, {Name: "kata-qemu-next"}}})
+	want := []string{long, "kata-qemu", "kata-qemu-next", "kata-qemu-next-next"}
+	if diff := cmp.Diff(want, slices.Sorted(maps.Keys(got.Runtimes))); diff != "" {
+		t.Error(diff)
+	}
+	if path := got.Runtimes["kata-qemu-next"].Path; !strings.HasPrefix(path, "/opt/kata/current/") {
+		t.Errorf("the class kata-qemu-next runs %s", path)
 	}
 }
 

@@ -22,34 +22,34 @@ const vmmType = "qemu_exec_t"
 // a path wins, and no pattern is repeated.
 func Rules(spec nodespec.Spec) []Rule {
 	rules := []Rule{
-		{tree(hostpath.Kata + "/bin"), vmmType},
-		{tree(hostpath.Kata + "/libexec"), vmmType},
-		{tree(hostpath.Kata + "/runtime-rs/bin"), vmmType},
-		{tree(hostpath.Kata + "/share/aavmf"), vmmType},
-		{tree(hostpath.Kata + "/share/kata-.*"), vmmType},
-		{tree(hostpath.Kata + "/share/ovmf"), vmmType},
-		{tree(hostpath.Kata + "/share/tdvf"), vmmType},
+		{below("/bin"), vmmType},
+		{below("/libexec"), vmmType},
+		{below("/runtime-rs/bin"), vmmType},
+		{below("/share/aavmf"), vmmType},
+		{below("/share/kata-.*"), vmmType},
+		{below("/share/ovmf"), vmmType},
+		{below("/share/tdvf"), vmmType},
 		// systemd runs the snapshotter, and leaves it unconfined only as bin_t.
-		{tree(hostpath.Kata + "/nydus-snapshotter"), "bin_t"},
+		{below("/nydus-snapshotter"), "bin_t"},
 	}
 	for _, context := range spec.FileContexts {
-		pattern := tree(regexp.QuoteMeta(context.Path))
+		pattern := below(regexp.QuoteMeta(strings.TrimPrefix(context.Path, hostpath.Kata)))
 		rules = slices.DeleteFunc(rules, func(r Rule) bool { return r.Pattern == pattern })
 		rules = append(rules, Rule{pattern, context.Type})
 	}
 	return rules
 }
 
-// tree matches a path and all below it. On RHCOS /opt is a link to /var/opt,
-// which only some policies treat as equal, so it matches both spellings.
-func tree(pathPattern string) string {
-	return "/(var/)?" + strings.TrimPrefix(pathPattern, "/") + "(/.*)?"
+// below matches a path within /opt/kata or within any revision's tree, and all below it. On RHCOS /opt
+// is a link to /var/opt, which only some policies treat as equal, so it matches both spellings.
+func below(pathPattern string) string {
+	return "/(var/)?opt/kata(/revisions/[^/]+)?" + pathPattern + "(/.*)?"
 }
 
 // FileContexts returns the rules in libselinux's file_contexts format.
-func FileContexts(spec nodespec.Spec) []byte {
+func FileContexts(rules []Rule) []byte {
 	out := bytes.NewBufferString("# Managed by ccruntime, which registers these rules and applies them.\n")
-	for _, rule := range Rules(spec) {
+	for _, rule := range rules {
 		fmt.Fprintf(out, "%s\tsystem_u:object_r:%s:s0\n", rule.Pattern, rule.Type)
 	}
 	return out.Bytes()

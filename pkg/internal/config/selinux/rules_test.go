@@ -13,7 +13,7 @@ func TestTheLastMatchingRuleGivesEachFileItsType(t *testing.T) {
 		{Path: "/opt/kata/libexec", Type: "bin_t"},
 		{Path: "/opt/kata/bin/a.b+c", Type: "own_t"},
 	}}
-	rules := string(FileContexts(spec))
+	rules := string(FileContexts(Rules(spec)))
 	typeOf := func(path string) (found string) {
 		for line := range strings.Lines(rules) {
 			if fields := strings.Fields(line); fields[0] != "#" && regexp.MustCompile("^"+fields[0]+"$").MatchString(path) {

@@ -2,9 +2,11 @@ package katadeploy
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 )
 
 // KataRuntime is the companion that reads only a Go shim's configuration.
@@ -28,10 +30,47 @@ func DataDir(program string) (dir string, hasOne bool) {
 	return hostpath.Kata + "/share/kata-qemu" + variant, isQEMU
 }
 
-// LikelyComponent guesses which component has a file, from the names that Kata's build gives
-// to both. Some manifests leave out a component that a configuration needs.
+// IsQEMUData reports whether a path is in some QEMU's DataDir.
+func IsQEMUData(name string) bool { return strings.HasPrefix(name, hostpath.Kata+"/share/kata-qemu") }
+
+// ComponentsToTry returns those to unpack next in search of some missing files, and none once the search is over.
+// listed are the manifest's for the shims. It lists more than a configuration names, such as a debug kernel, so the
+// likely ones go first. Some manifests also leave out a component that a configuration needs.
+func ComponentsToTry(missing, listed []string, canUnpack func(component string) bool) []string {
+	if len(missing) == 0 {
+		return nil
+	}
+	var likely []string
+	for _, name := range missing {
+		likely = append(likely, LikelyComponent(name))
+	}
+	for _, candidates := range [][]string{LikelyListed(missing, listed), slices.Clone(listed), likely} {
+		if left := slices.DeleteFunc(candidates, func(c string) bool { return !canUnpack(c) }); len(left) > 0 {
+			return left
+		}
+	}
+	return nil
+}
+
+// LikelyListed returns those of the listed components that are likely to have one of the files.
+func LikelyListed(names, listed []string) (components []string) {
+	for _, name := range names {
+		if component := LikelyComponent(name); slices.Contains(listed, component) {
+			components = append(components, component)
+		}
+	}
+	return components
+}
+
+// LikelyComponent guesses which component has a file, from the names that Kata's build gives to both.
 func LikelyComponent(name string) string {
 	base := path.Base(name)
+	if kata.IsShimBinary(name) || kata.IsShippedConfig(name) {
+		if strings.Contains(name, "/runtime-rs/") {
+			return "shim-v2-rust"
+		}
+		return "shim-v2-go"
+	}
 	if variant, isQEMU := qemuVariant(name); isQEMU {
 		return "qemu" + variant
 	}

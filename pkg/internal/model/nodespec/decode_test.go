@@ -23,7 +23,7 @@ func TestVersionOneKeepsItsBytes(t *testing.T) {
 
 func TestDecodeRefuses(t *testing.T) {
 	for name, test := range map[string]struct{ old, new, want string }{
-		"a newer format":          {`"version": 1`, `"version": 4, "more": 1`, "newer installer"},
+		"a newer format":          {`"version": 1`, `"version": 5, "more": 1`, "newer installer"},
 		"no version":              {`"version": 1,`, ``, "render -o nodespec"},
 		"YAML":                    {`{`, `kind: CcRuntime`, "not a node spec"},
 		"an unknown field":        {`"debug"`, `"verbose"`, "verbose"},

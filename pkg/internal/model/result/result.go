@@ -17,6 +17,7 @@ type Action string
 // The actions.
 const (
 	Preflight Action = "preflight"
+	Stage     Action = "stage"
 	Apply     Action = "apply"
 	Verify    Action = "verify"
 	Remove    Action = "remove"
@@ -136,7 +137,9 @@ type Result struct {
 	BootFailure Reason `json:"bootFailure,omitempty"`
 	// Revision is that of the spec given or, for verify, installed.
 	Revision string `json:"revision,omitempty"`
-	BootID   string `json:"bootID,omitempty"`
+	// Staged is the revision that the next handlers run, unless the classes run it too.
+	Staged string `json:"staged,omitempty"`
+	BootID string `json:"bootID,omitempty"`
 	// Runtime reads like containerd://2.2.1; Distro like k3s.
 	Runtime   string `json:"runtime,omitempty"`
 	Distro    string `json:"distro,omitempty"`

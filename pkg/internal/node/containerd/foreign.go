@@ -62,7 +62,8 @@ func (p *planner) conflictsIn(f *file) (deployed, platforms []string) {
 
 // isFileOfOurs reports whether a path is a shim or a configuration that an install replaces.
 func isFileOfOurs(name string) bool {
-	return kata.IsShimBinary(name) || strings.HasPrefix(name, hostpath.Kata+"/share/defaults/")
+	isBelow := func(dir string) bool { return strings.HasPrefix(name, dir+"/") }
+	return kata.IsShimBinary(name) || slices.ContainsFunc([]string{hostpath.Kata + "/share/defaults", hostpath.Current, hostpath.Next}, isBelow)
 }
 
 // isUnused reports whether an imported file has nothing left of the admin's.

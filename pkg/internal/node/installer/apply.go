@@ -32,19 +32,24 @@ type draft struct {
 	loadedSnapshotters []string
 	// modules are the kernel modules that the snapshotters need.
 	modules []string
+	// copiedDropIns are other people's files that the tree gets a copy of.
+	copiedDropIns []string
 }
 
 // apply also serves preflight and dry runs, which stop once the plan is made.
 func (s *session) apply(ctx context.Context) error {
 	d, err := s.newDraft(ctx)
+	if err == nil {
+		err = d.plan(ctx)
+	}
 	if err != nil {
 		s.result.HostRefused = ctx.Err() == nil && s.isHostRefusal(err)
 		return err
 	}
 	if s.readOnly() {
-		s.result.Changes, s.result.Classes, s.result.InitData = d.tx.Changes(), slices.Clone(d.next.Classes), d.next.InitData
+		s.result.Changes = d.tx.Changes()
 		s.describeNode(s.runtimeStatus(ctx))
-		d.warnOfPlannedClasses()
+		d.reportPlannedClasses()
 		return nil
 	}
 	s.loadModules(ctx, d.modules...)
@@ -70,7 +75,7 @@ func (s *session) newDraft(ctx context.Context) (*draft, error) {
 			hostpath.NodeSpec)
 	}
 	d := &draft{session: s, spec: spec, previous: s.runner.Record.Install.OrEmpty(), tx: &transaction.Transaction{Key: s.result.Revision, Retry: s.Retry}}
-	return d, d.plan(ctx)
+	return d, d.checkKataCanRun(!spec.OSNative)
 }
 
 func (s *session) readSpec() (nodespec.Spec, error) {
@@ -101,9 +106,6 @@ func (s *session) machineConfigRevision() string {
 }
 
 func (d *draft) plan(ctx context.Context) error {
-	if err := d.checkKataCanRun(!d.spec.OSNative); err != nil {
-		return err
-	}
 	if d.filesAreCurrent() {
 		d.next = new(*d.previous)
 		d.next.Managed = d.hasMachineConfig()
@@ -118,13 +120,12 @@ func (d *draft) plan(ctx context.Context) error {
 			return err
 		}
 	}
+	d.planLabels()
 	if err := d.planOwnedFiles(); err != nil {
 		return err
 	}
-	d.planLabels()
 	d.tx.Next = d.next
 	d.planDrops()
-	d.dropAdoptedDropIns()
 	if err := d.spareInputs(d.tx, d.containerd.Inputs); err != nil {
 		return err
 	}
@@ -137,16 +138,26 @@ func (d *draft) plan(ctx context.Context) error {
 	return d.planServices(ctx)
 }
 
-func (d *draft) warnOfPlannedClasses() {
+// planInstall plans a revision's tree, and the switch to it.
+func (d *draft) planInstall(ctx context.Context) error {
+	st, err := d.newStager()
+	if err != nil {
+		return err
+	}
+	files, err := d.planTree(ctx, st)
+	if err != nil {
+		return err
+	}
+	return d.newLayout(st).planSwitch(files)
+}
+
+func (d *draft) reportPlannedClasses() {
+	d.result.Classes, d.result.InitData = slices.Clone(d.next.Classes), d.next.InitData
 	for i, class := range d.next.Classes {
-		setup := d.next.Setups[class.Name]
 		if class.Ready {
 			// A drop-in that is planned for this CRI-O does not leak.
 			d.result.Classes[i], _ = d.withCRIODelivery(class, crio.HasDefaultAnnotations(d.servedByCRIO()))
-			d.warnOfClass(d.result.Classes[i], setup)
-			// The plan deletes the previous install's own drop-ins, and those of a kata-deploy that it takes over.
-			isChanged := func(name string) bool { return slices.Contains(d.tx.Changes(), name) }
-			d.warnOfOthersDropIns(class.Name, slices.DeleteFunc(d.othersDropIns(d.previous, setup.Config), isChanged))
+			d.warnOfClass(d.result.Classes[i], d.next.Setups[class.Name])
 		}
 	}
 }
@@ -158,13 +169,12 @@ func (d *draft) filesAreCurrent() bool {
 		return false
 	}
 	for _, class := range d.previous.Classes {
-		lackedHardware := slices.Contains([]result.Reason{result.NoKVM, result.NoTEE, result.NoIOMMU}, class.Reason)
-		mayWorkNow := lackedHardware && (d.NoRestart || probe.MissingHardware(d.host, kata.ShimOf(class)) == nil)
+		mayWorkNow := lacksHardware(class) && (d.NoRestart || probe.MissingHardware(d.host, kata.ShimOf(class)) == nil)
 		if !class.Ready && (d.Retry != d.previous.Retry || mayWorkNow) {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(d.previous.Files, func(f transaction.File) bool { return f.Condition(d.host) != transaction.Intact })
+	return d.areIntact(d.previous.FilesInService())
 }
 
 func (s *session) refuseIfRolledBack(key string) error {
@@ -178,7 +188,7 @@ func (s *session) refuseIfRolledBack(key string) error {
 
 // planLabels leaves alone any rule that the admin already has for one of our patterns.
 func (d *draft) planLabels() {
-	d.next.Labels, d.next.Registered = selinux.Rules(d.spec), nil
+	d.next.Registered = nil
 	if !selinux.CanRegister(d.host) {
 		if selinux.Active(d.host) {
 			d.warn("the host has no semanage, so Kata's files are labelled directly and a restorecon would undo that: install semanage")

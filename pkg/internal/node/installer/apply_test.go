@@ -2,8 +2,10 @@ package installer
 
 import (
 	"io"
+	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -119,12 +121,23 @@ func TestTurningOptionsOffEqualsAFreshInstall(t *testing.T) {
 		plain := stock(t, "qemu")
 		fresh.ok(result.Apply, plain)
 		used.ok(result.Apply, plain)
-		used.wantSnapshot(fresh.snapshot())
+		wantSame(t, "the host", fresh.inService(), used.inService())
 	})
 }
 
+// inService describes a host, less the installer's records and the trees that no class runs.
+func (n *node) inService() map[string]string {
+	current, err := filepath.EvalSymlinks(n.root + hostpath.Current)
+	must(n.t, err)
+	files := n.filesInUse()
+	maps.DeleteFunc(files, func(name, _ string) bool {
+		return strings.Contains(name, hostpath.Revisions+"/") && !strings.HasPrefix(n.root+name, current)
+	})
+	return files
+}
+
 func inode(t *testing.T, name string) uint64 {
-	info, err := os.Lstat(name)
+	info, err := os.Stat(name)
 	must(t, err)
 	return info.Sys().(*syscall.Stat_t).Ino
 }
@@ -142,7 +155,10 @@ func TestUpgradeRewritesOnlyWhatChanged(t *testing.T) {
 		n, spec, binary := bootedNode(t, onContainerd2), specOf("qemu"), kata.Lookup("qemu").Binary()
 		inodes := map[string]uint64{}
 		for _, name := range n.ok(result.Apply, given(t, spec, build("1"))).Changes {
-			inodes[name] = inode(t, n.root+name)
+			// A configuration names its own tree, so it differs in each.
+			if tree, usual := hostpath.SplitTree(name); tree != "" && !isUnder(treeOnly, usual) && path.Ext(name) != ".toml" {
+				inodes[usual] = inode(t, n.root+usual)
+			}
 		}
 		running, err := os.Open(n.root + binary)
 		must(t, err)
@@ -150,9 +166,8 @@ func TestUpgradeRewritesOnlyWhatChanged(t *testing.T) {
 
 		spec.PayloadImage += "-next"
 		r := n.ok(result.Apply, given(t, spec, build("2")))
-		if diff := cmp.Diff([]string{binary}, r.Changes); diff != "" {
-			t.Errorf("changes (-want +got):\n%s", diff)
-		}
+		outsideTrees := slices.DeleteFunc(r.Changes, func(name string) bool { return strings.HasPrefix(name, hostpath.Revisions) })
+		wantSame(t, "the changes outside the trees", []string{hostpath.Current, hostpath.Next, binary}, outsideTrees)
 		for name, before := range inodes {
 			if rewritten := inode(t, n.root+name) != before; rewritten != (name == binary) {
 				t.Errorf("%s: rewritten = %t", name, rewritten)

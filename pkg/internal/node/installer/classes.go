@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
-	"github.com/ccruntime/ccruntime/pkg/internal/config/kataconfig"
+	"github.com/ccruntime/ccruntime/pkg/internal/config/selinux"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
@@ -21,68 +20,95 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
 
-// planInstall decides which classes the node can serve, and stages their files.
-// The cheap checks, and all that concern the host, come before the first write.
-func (d *draft) planInstall(ctx context.Context) error {
-	d.next = &transaction.Install{
-		Revision: d.tx.Key, Retry: d.Retry, Runtime: d.node.RuntimeVersion(), Managed: d.hasMachineConfig(),
-		Adopted: d.previous.Adopted, StaleRuntime: d.previous.StaleRuntime, Setups: map[string]transaction.Setup{},
-		InitData: initdata.Describe(d.spec.InitData),
+// planTree decides which classes the node can serve, and returns the files of their tree, whose content it has staged.
+func (d *draft) planTree(ctx context.Context, st *stager) ([]*payload.File, error) {
+	content, err := d.planContent(ctx, st)
+	if err != nil {
+		return nil, err
 	}
+	if err := d.checkNoClassBreaks(); err != nil {
+		return nil, err
+	}
+	files, err := content.stage(st)
+	return files, cmp.Or(err, st.checkRoom())
+}
+
+// planContent reads the payload only if no tree on the node will do.
+func (d *draft) planContent(ctx context.Context, st *stager) (treeContent, error) {
 	if status := d.runtimeStatus(ctx); status != nil {
 		d.loadedSnapshotters = status.Snapshotters
 	}
-	stage, err := d.newStager()
-	if err != nil {
-		return err
+	if kept := d.keptPayload(); kept != nil {
+		resultBefore, txBefore := d.result, *d.tx
+		content, err := d.planClasses(ctx, kept)
+		if !kept.FellShort() {
+			return content, err
+		}
+		d.result, *d.tx = resultBefore, txBefore
 	}
-	source, err := d.openPayload(stage.put)
+	source, err := d.openPayload(st.put)
 	if err != nil {
-		return err
+		return treeContent{}, err
+	}
+	return d.planClasses(ctx, source)
+}
+
+// planClasses makes the cheap checks, and all that concern the host, before it unpacks anything.
+func (d *draft) planClasses(ctx context.Context, source *payload.Payload) (none treeContent, err error) {
+	d.next = &transaction.Install{
+		Revision: d.tx.Key, Retry: d.Retry, Runtime: d.node.RuntimeVersion(), Managed: d.hasMachineConfig(),
+		Adopted: d.previous.Adopted, StaleRuntime: d.previous.StaleRuntime, Setups: map[string]transaction.Setup{},
+		InitData: initdata.Describe(d.spec.InitData), Labels: selinux.Rules(d.spec),
 	}
 	d.selectClasses(source)
 	if err := d.planTakeover(); err != nil {
-		return err
+		return none, err
 	}
 	if err := d.planSnapshotters(source); err != nil {
-		return err
+		return none, err
 	}
 	if err := d.planRuntime(ctx); err != nil {
-		return err
+		return none, err
 	}
 	if err := d.checkCanChange(); err != nil {
-		return err
+		return none, err
 	}
-	planned := d.handlers()
+	planned := d.containerdHandlers()
 	configs, err := d.configureClasses(ctx, source)
 	if err != nil {
-		return err
+		return none, err
 	}
-	if !reflect.DeepEqual(planned, d.handlers()) {
+	if !reflect.DeepEqual(planned, d.containerdHandlers()) {
 		if err := d.planRuntime(ctx); err != nil {
-			return err
+			return none, err
 		}
 	}
-	return d.stageFiles(ctx, source, stage, configs)
+	return d.chooseContent(ctx, source, configs)
 }
 
-func (d *draft) openPayload(sink payload.Sink) (*payload.Payload, error) {
-	overrides := payload.Overrides{Dir: d.Overrides, HasHook: d.spec.NydusImage != ""}
-	images := map[payload.Kind]string{payload.Runtime: d.spec.RuntimeImage, payload.Kernel: d.spec.GuestKernelImage, payload.Initrd: d.spec.GuestInitrdImage}
-	for kind, image := range images {
-		if image != "" {
-			overrides.Kinds = append(overrides.Kinds, kind)
+// checkNoClassBreaks keeps the node on its revision if a class that works there would not under the new one.
+// A repair and a rollback go ahead, because they only bring back what the node has had.
+func (d *draft) checkNoClassBreaks() error {
+	if d.tx.Key == d.previous.Revision || d.tx.Key == d.previous.Previous {
+		return nil
+	}
+	for _, class := range d.next.Classes {
+		if !class.Ready && !lacksHardware(class) && slices.Contains(d.previous.Handlers(), class.Name) {
+			return refusal.New(result.BadSpec, "this change would break class %s, which now works on the node: %s. "+
+				"Nothing was changed; correct the spec, or remove the class from it", class.Name, class.Message)
 		}
 	}
-	slices.Sort(overrides.Kinds)
-	if d.spec.OSNative {
-		return payload.Open("", overrides, sink)
-	}
-	if d.Payload == "" {
-		return nil, refusal.New(result.BadPayload, "this spec needs a payload: pass --payload with the root filesystem of %s",
-			cmp.Or(d.spec.PayloadImage, "its image"))
-	}
-	return payload.Open(d.Payload, overrides, sink)
+	return nil
+}
+
+func lacksHardware(class result.Class) bool {
+	return slices.Contains([]result.Reason{result.NoKVM, result.NoTEE, result.NoIOMMU}, class.Reason)
+}
+
+// isOurs reports whether we installed a file, or took it over.
+func (d *draft) isOurs(name string) bool {
+	_, installed := d.previous.File(name)
+	return installed || slices.Contains(d.next.Adopted, name)
 }
 
 // usable lists the classes that have not been excluded so far.
@@ -133,10 +159,13 @@ func noUsableClass(classes []result.Class) error {
 func (d *draft) selectClasses(source *payload.Payload) {
 	for _, class := range d.spec.Classes {
 		d.next.Classes = append(d.next.Classes, result.Class{Name: class.Name, Shim: class.ShimName, Ready: true})
-		d.next.Setups[class.Name] = transaction.Setup{Config: d.spec.ConfigPath(class), PodAnnotations: containerd.KataAnnotations, Unlinked: !d.canLink(class)}
+		d.next.Setups[class.Name] = transaction.Setup{
+			Config: d.spec.ConfigPath(class), Next: d.spec.NextHandler(class.Name),
+			PodAnnotations: containerd.KataAnnotations, Unlinked: !d.canLink(class),
+		}
 		if !d.spec.OSNative {
-			if err := source.CheckShim(class.Shim()); err != nil {
-				d.exclude(class.Name, result.NotInPayload, err.Error())
+			if problem := source.WhyNoShim(class.Shim()); problem != "" {
+				d.exclude(class.Name, result.NotInPayload, problem)
 				continue
 			}
 		} else if class.Shim().Name != "qemu" {
@@ -154,37 +183,4 @@ func (d *draft) selectClasses(source *payload.Payload) {
 			d.exclude(class.Name, problem.Reason, problem.Message)
 		}
 	}
-}
-
-func (d *draft) stageFiles(ctx context.Context, source *payload.Payload, stage *stager, configs []kataconfig.Config) error {
-	var wanted []string
-	generated := d.emptyDropIns()
-	for _, config := range configs {
-		wanted = slices.Concat(wanted, config.Required, config.Optional)
-		maps.Copy(generated, config.Files)
-	}
-	for s, state := range d.snapshottersOf(d.next) {
-		if !state.Kept {
-			wanted = slices.AppendSeq(wanted, maps.Keys(s.Programs()))
-			maps.Copy(generated, s.ConfigFiles(state))
-		}
-	}
-	files, err := source.Select(ctx, d.shims(), wanted)
-	if err != nil {
-		return err
-	}
-	files, err = stage.generate(files, generated, d.configLinks())
-	if err != nil {
-		return err
-	}
-	for _, f := range files {
-		staged, err := stage.complete(f)
-		if err == nil {
-			err = d.planFile(f, staged)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

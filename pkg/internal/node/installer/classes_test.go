@@ -244,7 +244,7 @@ func TestAPodCannotNameAConfigurationThatNoClassHas(t *testing.T) {
 		for i, name := range configs {
 			target, err := filepath.EvalSymlinks(name)
 			configs[i] = path.Base(name)
-			if err != nil || !strings.HasSuffix(target, spec.ConfigPath(spec.Classes[1])) {
+			if err != nil || !strings.HasSuffix(target, hostpath.In(hostpath.Tree(spec.Revision()), spec.ConfigPath(spec.Classes[1]))) {
 				t.Errorf("%s leads to %s (%v), not to the class that has no debugging", name, target, err)
 			}
 		}

@@ -22,7 +22,6 @@ import (
 
 // configureClasses makes each class's Kata configuration, and excludes those of which no pod could start.
 func (d *draft) configureClasses(ctx context.Context, source *payload.Payload) ([]kataconfig.Config, error) {
-	d.logf("reading the payload")
 	if err := source.Load(ctx, d.shims()); err != nil {
 		return nil, err
 	}
@@ -135,11 +134,25 @@ func (d *draft) buildConfig(class nodespec.Class, source *payload.Payload, relea
 			return kataconfig.Config{}, err
 		}
 	}
-	in.OtherDropIns, err = d.readDropIns(slices.DeleteFunc(d.othersDropIns(d.previous, in.Path), d.isKataDeploys))
+	others := d.dropInsToCopy(in.Path)
+	in.OtherDropIns, err = d.readDropIns(others)
 	if err != nil {
 		return kataconfig.Config{}, err
 	}
-	return kataconfig.Build(in)
+	config, err := kataconfig.Build(in)
+	if err != nil {
+		return config, err
+	}
+	// One of ours takes the place of another's of the same name.
+	others = slices.DeleteFunc(others, func(name string) bool { return config.Files[name] != nil })
+	for _, name := range others {
+		config.Files[name] = in.OtherDropIns[path.Base(name)]
+		d.copiedDropIns = append(d.copiedDropIns, name)
+	}
+	if len(others) > 0 {
+		config.Warnings = append(config.Warnings, alsoLoads(others))
+	}
+	return config, nil
 }
 
 func (d *draft) binaryOf(class nodespec.Class) string {
@@ -166,30 +179,4 @@ func (d *draft) requireFiles(ctx context.Context, class nodespec.Class, config k
 	// The admin may keep files of their own there. Ours do not count, because this install deletes them.
 	absent = slices.DeleteFunc(absent, func(name string) bool { return d.host.Exists(name) && !d.isOurs(name) })
 	return append(absent, elsewhere...), err
-}
-
-// configLinks returns, by path, the links that take the place of the payload's own configurations. Each leads to a
-// class's, so that Kata's tools find one, and a pod that names one by annotation gets nothing that no class has.
-func (d *draft) configLinks() map[string]string {
-	if d.spec.OSNative {
-		return nil
-	}
-	// Of the classes that could have a link, the last one gets it.
-	rank := func(c nodespec.Class) (points int) {
-		for _, holds := range []bool{!c.Debug, c.ShimName == "", c.Shim().Name == "qemu"} {
-			points *= 2
-			if holds {
-				points++
-			}
-		}
-		return points
-	}
-	classes := d.usable()
-	slices.Reverse(classes)
-	slices.SortStableFunc(classes, func(a, b nodespec.Class) int { return rank(a) - rank(b) })
-	links := map[string]string{}
-	for _, class := range classes {
-		links[class.Shim().ShippedConfig()], links[class.Shim().DefaultConfig()] = d.spec.ConfigPath(class), d.spec.ConfigPath(class)
-	}
-	return links
 }

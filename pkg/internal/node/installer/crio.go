@@ -45,7 +45,7 @@ func (d *draft) planCRIO() ([]transaction.Edit, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, handler := range d.next.Handlers() {
+	for _, handler := range d.next.AllHandlers() {
 		if name := others.definerOf(handler); name != "" {
 			return nil, refusal.New(result.ForeignInstall, "%s already defines the handler %s: remove that, or leave the class out", name, handler)
 		}
@@ -63,7 +63,7 @@ func (s *session) checkCRIOWithout(installed *transaction.Install) error {
 	if err != nil {
 		return err
 	}
-	return others.checkDefaultStays(installed.Handlers())
+	return others.checkDefaultStays(installed.AllHandlers())
 }
 
 type crioFile struct {

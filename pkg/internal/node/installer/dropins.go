@@ -14,14 +14,13 @@ import (
 )
 
 // A shim loads every file in its class's config.d, whoever put it there. This file deals with those that are not ours.
+// One at the usual path is copied into each new tree.
 
 // kataDeployKataDropIns are the names that kata-deploy gives to its files there.
 var kataDeployKataDropIns = []string{
 	"10-installation-prefix.toml", "20-debug.toml", "22-k0s-kubelet-root.toml",
 	"25-devkit.toml", "30-kernel-params.toml", "50-overrides.toml", "50-user-overrides.toml",
 }
-
-const emptyDropIn = "# Managed by ccruntime. kata-deploy's file of this name is set aside, and removal puts it back.\n"
 
 // othersDropIns lists the entries of a configuration's config.d that an install did not write, or has set aside.
 func (s *session) othersDropIns(in *transaction.Install, config string) (names []string) {
@@ -35,38 +34,23 @@ func (s *session) othersDropIns(in *transaction.Install, config string) (names [
 	return names
 }
 
-// isKataDeploys reports whether someone else's drop-in is one that a takeover replaces. A MachineConfig's boot cannot pass --adopt.
-func (d *draft) isKataDeploys(name string) bool {
-	takesOver := slices.Contains(d.next.Adopted, name) || d.hasMachineConfig() || d.Adopt
+// isKataDeploys reports whether someone else's drop-in is one that a takeover leaves behind. A MachineConfig's boot cannot pass --adopt.
+func (s *session) isKataDeploys(in *transaction.Install, name string) bool {
+	takesOver := slices.Contains(in.Adopted, name) || s.hasMachineConfig() || s.Adopt
 	return takesOver && slices.Contains(kataDeployKataDropIns, path.Base(name))
 }
 
-// emptyDropIns returns, by path, empty files to take the place of the drop-ins of a kata-deploy that we have not taken over.
-func (d *draft) emptyDropIns() map[string][]byte {
-	files := map[string][]byte{}
-	for _, class := range d.usable() {
-		for _, base := range kataDeployKataDropIns {
-			name := path.Join(kataconfig.DropInDir(d.spec.ConfigPath(class)), base)
-			old, ours := d.previous.File(name)
-			isOthers := !ours && d.host.Exists(name) && !slices.Contains(d.next.Adopted, name)
-			if old.Replaced || isOthers && d.isKataDeploys(name) {
-				files[name] = []byte(emptyDropIn)
-			}
+// dropInsToCopy lists other people's drop-ins for a configuration at its usual path.
+func (d *draft) dropInsToCopy(config string) (names []string) {
+	for _, name := range d.othersDropIns(d.previous, config) {
+		switch {
+		case !d.isKataDeploys(d.next, name):
+			names = append(names, name)
+		case d.previous.Revision == "":
+			d.warn("kata-deploy's %s is not loaded any more: put any setting of it that you want in the class's kataConfig", name)
 		}
 	}
-	return files
-}
-
-// dropAdoptedDropIns deletes the drop-ins of a kata-deploy that we have taken over. Unlike its other files, no running pod needs them.
-func (d *draft) dropAdoptedDropIns() {
-	for _, class := range d.usable() {
-		for _, name := range d.othersDropIns(d.next, d.spec.ConfigPath(class)) {
-			if at := slices.Index(d.next.Adopted, name); at >= 0 && d.isKataDeploys(name) {
-				d.tx.Drop, d.next.Adopted = append(d.tx.Drop, transaction.File{Path: name}), slices.Delete(d.next.Adopted, at, at+1)
-				d.warn("kata-deploy's %s is deleted: put any setting of it that you want in the class's kataConfig", name)
-			}
-		}
-	}
+	return names
 }
 
 // readDropIns returns contents by file name.
@@ -87,20 +71,24 @@ func badDropIn(config string, cause error) *refusal.Error {
 		Message: fmt.Sprintf("fix or remove a file in %s, because the shim reads all that is there: %v", kataconfig.DropInDir(config), cause)}
 }
 
-func (s *session) warnOfOthersDropIns(class string, names []string) {
-	if len(names) > 0 {
-		s.warn("%s: the shim also loads %s, which ccruntime did not write: move its settings to the class's kataConfig", class, strings.Join(names, " and "))
-	}
+func alsoLoads(names []string) string {
+	return "the shim also loads " + strings.Join(names, " and ") + ", which ccruntime did not write: move its settings to the class's kataConfig"
 }
 
 // withOthersDropIns returns an installed class as the shim will load it now.
 func (s *session) withOthersDropIns(in *transaction.Install, class result.Class) (result.Class, *refusal.Error) {
-	config := in.Setups[class.Name].Config
+	usual := in.Setups[class.Name].Config
+	for _, name := range s.othersDropIns(in, usual) {
+		if !s.host.Exists(in.InService(name)) && !s.isKataDeploys(in, name) {
+			s.warn("%s: %s is loaded only from the next revision on, and ccruntime did not write it: move its settings to the class's kataConfig", class.Name, name)
+		}
+	}
+	config := in.InService(usual)
 	others := s.othersDropIns(in, config)
 	if len(others) == 0 {
 		return class, nil
 	}
-	s.warnOfOthersDropIns(class.Name, others)
+	s.warn("%s: %s", class.Name, alsoLoads(others))
 	dropIns, err := s.readDropIns(s.othersDropIns(&transaction.Install{}, config))
 	if err != nil {
 		return class, badDropIn(config, err)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	standin "github.com/ccruntime/ccruntime/test/standin/payload"
 )
@@ -60,11 +61,23 @@ func TestAMachineConfigSetsKataDeploysDropInsAsideUntilRemoval(t *testing.T) {
 func TestADropInThatTheShimCannotReadTakesItsClassAway(t *testing.T) {
 	n := bootedNode(t, onCRIO)
 	n.ok(result.Apply, stock(t, "clh", "qemu"))
-	n.write(qemuDropIns+".notes.swp", "\x00not TOML")
-	upgrade := specOf("clh", "qemu")
-	upgrade.Debug = true
-	for _, r := range []result.Result{n.ok(result.Verify), n.ok(result.Preflight, given(t, upgrade, miniature(standin.Options{})))} {
-		wantClasses(t, r, classes{"kata-clh": "", "kata-qemu": result.BadKataConfig})
-		wantWords(t, r.Classes[1].Message, ".notes.swp", path.Dir(qemuDropIns))
-	}
+	n.write(hostpath.In(hostpath.Current, qemuDropIns)+".notes.swp", "\x00not TOML")
+	r := n.ok(result.Verify)
+	wantClasses(t, r, classes{"kata-clh": "", "kata-qemu": result.BadKataConfig})
+	wantWords(t, r.Classes[1].Message, ".notes.swp", "runtimes/qemu/config.d")
+}
+
+func TestADropInAtTheUsualPathComesWithTheNextRevision(t *testing.T) {
+	n, first := bootedNode(t, onCRIO), versionOf(t, "1.0.0", specOf("clh", "qemu"))
+	n.ok(result.Apply, first.input)
+	n.write(qemuDropIns+"99-site.toml", "not TOML")
+	wantWords(t, strings.Join(n.ok(result.Verify).Warnings, "\n"), "99-site.toml is loaded only from the next revision on")
+	second := first.edited(t, func(spec *nodespec.Spec) { spec.Classes[0].Debug = true })
+	n.refused(result.BadSpec, []string{"break class kata-qemu", "99-site.toml"}, result.Apply, second.input)
+
+	n.write(qemuDropIns+"99-site.toml", "hypervisor.qemu.default_vcpus = 3")
+	n.ok(result.Apply, second.input)
+	wantWords(t, n.dropInsOf("kata-qemu"), "default_vcpus = 3")
+	n.ok(result.Remove)
+	wantWords(t, n.read(qemuDropIns+"99-site.toml"), "default_vcpus = 3")
 }

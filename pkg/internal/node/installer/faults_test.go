@@ -89,6 +89,11 @@ type scenario struct {
 	name, runtime string
 	// from is installed first. With no to, the action is removal.
 	from, to func(*Options)
+	// staged, if set, is staged after that. With stages, the action is to stage to.
+	staged func(*Options)
+	stages bool
+	// staysUp is set if the action restarts nothing.
+	staysUp bool
 	// takesOver is set if the host starts with kata-deploy, whose file containerd imports.
 	takesOver bool
 }
@@ -104,20 +109,34 @@ func (s scenario) start(t *testing.T) *node {
 		n.ok(result.Apply, s.from, func(o *Options) { o.Adopt = s.takesOver })
 		clear(n.restarts)
 	}
+	if s.staged != nil {
+		n.ok(result.Stage, s.staged)
+	}
 	return n
 }
 
 func (s scenario) act(n *node) result.Result {
-	if s.to == nil {
+	switch {
+	case s.to == nil:
 		return n.run(result.Remove)
+	case s.stages:
+		return n.run(result.Stage, s.to)
+	default:
+		return n.run(result.Apply, s.to)
 	}
-	return n.run(result.Apply, s.to)
 }
 
 func scenarios(t *testing.T) []scenario {
 	tree, nextTree := small(t, standin.Tree, "1", "qemu"), small(t, standin.Tree, "2", "clh")
 	tarballs, nextTarballs := small(t, standin.Tarballs, "1", "qemu-coco-dev"), small(t, standin.Tarballs, "2", "qemu")
+	second, third := small(t, standin.Tarballs, "2", "qemu"), small(t, standin.Tarballs, "3", "qemu")
+	secondAlone := func(o *Options) {
+		second(o)
+		o.Payload = ""
+	}
 	return []scenario{
+		{name: "staging over a staged revision", runtime: onCRIO, from: tree, staged: second, to: third, stages: true, staysUp: true},
+		{name: "a switch with no payload", runtime: onContainerd2, from: tree, staged: second, to: secondAlone, staysUp: true},
 		{name: "install on CRI-O", runtime: onCRIO, to: tree},
 		{name: "upgrade on CRI-O", runtime: onCRIO, from: tree, to: nextTree},
 		{name: "removal on CRI-O", runtime: onCRIO, from: tree},
@@ -128,7 +147,7 @@ func scenarios(t *testing.T) []scenario {
 	}
 }
 
-var stride = flag.Int("stride", 37, "try every Nth fault point; make faults tries them all")
+var stride = flag.Int("stride", 97, "try every Nth fault point; make faults tries them all")
 
 // eachPoint calls try with later and later points until the fault no longer strikes, and logs the count.
 func eachPoint(t *testing.T, try func(t *testing.T, point int) (struck bool)) {
@@ -178,7 +197,11 @@ func TestEveryFaultAtEveryPointConverges(t *testing.T) {
 						t.Fatalf("the rerun failed: %s: %s", r.Reason, r.Message)
 					}
 					n.wantSnapshot(want)
-					n.wantRestarts(1)
+					if s.staysUp {
+						n.wantRestarts(0)
+					} else {
+						n.wantRestarts(1)
+					}
 					return struck != ""
 				})
 			})
@@ -255,7 +278,7 @@ func TestInstallersWithDifferentSpecsLeaveOneWhole(t *testing.T) {
 	all.Wait()
 	clean := bootedNode(t, onCRIO)
 	clean.ok(result.Apply, inputs[strings.TrimPrefix(n.ok(result.Verify).Classes[0].Name, "kata-")])
-	n.wantSnapshot(clean.snapshot())
+	wantSame(t, "the host", clean.inService(), n.inService())
 }
 
 func TestAHeldLockIsReported(t *testing.T) {

@@ -148,36 +148,28 @@ func TestRemovalLeavesTheAdminsImportedFile(t *testing.T) {
 	}
 }
 
-func TestAnUpgradeLeavesAFileThatContainerdImports(t *testing.T) {
+func TestAnUpgradeDoesNotChangeAFileThatContainerdImports(t *testing.T) {
 	const imported = "/opt/kata/share/containerd.toml"
-	shipping := func(version, content string) func(*Options) {
-		p, spec := miniature(standin.Options{Layout: standin.Tarballs, Version: version}), specOf("qemu")
-		spec.PayloadImage += version
-		if content != "" {
-			p.Components["shim-v2-go"] = append(p.Components["shim-v2-go"], standin.File("share/containerd.toml", content))
+	shipping := func(version, name, content string) func(*Options) {
+		spec, overrides := specOf("qemu"), t.TempDir()
+		spec.RuntimeImage = "example.com/runtime:" + version
+		must(t, standin.WriteEntries(overrides, []standin.Entry{standin.File("runtime"+name, content)}))
+		input := given(t, spec, miniature(standin.Options{}))
+		return func(o *Options) {
+			input(o)
+			o.Overrides = overrides
 		}
-		return given(t, spec, p)
 	}
-	importing := func(t *testing.T) *node {
-		n := bootedNode(t, onContainerd1)
-		n.ok(result.Apply, shipping("1", adminsSetting))
-		n.write(containerdConfig, importsLine(imported)+n.read(containerdConfig))
-		return n
-	}
-	t.Run("the next payload lacks it", func(t *testing.T) {
-		n := importing(t)
-		warnings := n.ok(result.Apply, shipping("2", "")).Warnings
-		wantWords(t, n.wantRuntimeToStart(), adminsSetting)
-		wantWords(t, strings.Join(warnings, "\n"), imported)
-	})
-	t.Run("the next payload has another", func(t *testing.T) {
-		n := importing(t)
-		before := n.snapshot()
+	n := bootedNode(t, onContainerd1)
+	n.ok(result.Apply, shipping("1", imported, adminsSetting))
+	n.write(containerdConfig, importsLine(imported)+n.read(containerdConfig))
+	before := n.snapshot()
+	for _, next := range []func(*Options){shipping("2", imported, "not TOML"), shipping("3", "/opt/kata/share/another", "")} {
 		for _, action := range []result.Action{result.Preflight, result.Apply} {
-			n.refused(result.BadRuntimeConfig, []string{imported}, action, shipping("2", "not TOML"))
+			n.refused(result.BadRuntimeConfig, []string{hostpath.Current, "import a copy"}, action, next)
 		}
-		n.wantSnapshot(before)
-	})
+	}
+	n.wantSnapshot(before)
 }
 
 // `containerd config dump` lists each loaded file among the imports, and people save its output as their configuration.

@@ -87,7 +87,7 @@ func TestAClassThatGetsInitDataAllowsItsAnnotation(t *testing.T) {
 func TestAMachineConfigsDefaultTakesItsClassOffALeakingCRIO(t *testing.T) {
 	n, spec := equippedNode(t, "cri-o://1.32.0"), attestingSpec(t)
 	n.write(hostpath.NodeSpec, string(spec.Encode()))
-	n.write(hostpath.CRIODropIn, string(crio.DropIn(spec, crio.Overlay)))
+	n.write(hostpath.CRIODropIn, string(crio.DropIn(spec, spec.Handlers(), crio.Overlay)))
 	r := n.ok(result.Apply, given(t, spec, standin.New(standin.Options{})), noRestart)
 	wantClasses(t, r, classes{"kata-qemu": "", goClass: result.UnsupportedHost, rustClass: ""})
 	wantWords(t, r.Class(goClass).Message, "1.32.1", "--add-to")
@@ -106,7 +106,7 @@ func TestInitDataThatDoesNotReachTheGuestIsReported(t *testing.T) {
 	wantWords(t, strings.Join(old.Warnings, "\n"), "older than 3.20")
 
 	n.ok(result.Apply, given(t, spec, standin.New(standin.Options{})))
-	n.write(kataconfig.DropInDir(spec.ConfigPath(spec.Classes[2]))+"/90-own.toml", "hypervisor.qemu.initdata = 'other'")
+	n.write(hostpath.In(hostpath.Current, kataconfig.DropInDir(spec.ConfigPath(spec.Classes[2])))+"/90-own.toml", "hypervisor.qemu.initdata = 'other'")
 	overridden := n.ok(result.Verify)
 	if overridden.Class(rustClass).InitData != result.ByPod {
 		t.Errorf("under another drop-in: %+v", overridden.Class(rustClass))

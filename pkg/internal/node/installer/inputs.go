@@ -17,7 +17,7 @@ import (
 func (s *session) spareInputs(tx *transaction.Transaction, inputs containerd.Inputs) error {
 	for _, move := range tx.Moves {
 		if inputs.Has(move.Path) {
-			return refusal.New(result.BadRuntimeConfig, "containerd's configuration imports %s, which the payload would replace: "+
+			return refusal.New(result.BadRuntimeConfig, "containerd's configuration imports a file by way of %s, which this change would replace: "+
 				"import a copy from another directory", move.Path)
 		}
 	}

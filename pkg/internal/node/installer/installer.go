@@ -97,6 +97,7 @@ func Run(ctx context.Context, action result.Action, o Options) result.Result {
 		s.result = outcome
 		s.result.BootID = s.host.Text("/proc/sys/kernel/random/boot_id")
 		err = s.run(ctx)
+		s.result.Staged = s.runner.Record.Install.OrEmpty().Staged()
 		outcome = s.result
 	}
 	outcome.OK = err == nil
@@ -111,6 +112,8 @@ func (s *session) run(ctx context.Context) (err error) {
 	switch s.result.Action {
 	case result.Preflight, result.Apply:
 		err = s.apply(ctx)
+	case result.Stage:
+		err = s.stage(ctx)
 	case result.Remove:
 		err = s.remove(ctx)
 	case result.Verify:
@@ -157,7 +160,7 @@ func (s *session) execute(ctx context.Context, tx *transaction.Transaction) erro
 		s.result.Restarted = f.Final
 		return f.Error
 	}
-	if s.runner.Record.Install.OrEmpty().Revision != tx.Next.OrEmpty().Revision {
+	if got, planned := s.runner.Record.Install.OrEmpty(), tx.Next.OrEmpty(); got.Revision != planned.Revision || got.NextTree() != planned.NextTree() {
 		return refusal.New(result.Locked, "another installer changed the node at the same time: run only one")
 	}
 	s.result.Changed, s.result.Changes = true, tx.Changes()

@@ -20,8 +20,8 @@ import (
 // giveMachineConfig writes the MCO's files, and fails the test if the installer touches one.
 func (n *node) giveMachineConfig(spec nodespec.Spec) {
 	n.write(hostpath.NodeSpec, string(spec.Encode()))
-	n.write(hostpath.FileContexts, "# from another release\n"+string(selinux.FileContexts(spec)))
-	n.write(hostpath.CRIODropIn, "# from another release\n"+string(crio.DropIn(spec, crio.Overlay)))
+	n.write(hostpath.FileContexts, "# from another release\n"+string(selinux.FileContexts(selinux.Rules(spec))))
+	n.write(hostpath.CRIODropIn, "# from another release\n"+string(crio.DropIn(spec, spec.Handlers(), crio.Overlay)))
 	n.fault = func(op, name string) error {
 		if name == hostpath.CRIODropIn || strings.HasPrefix(name, "/etc/ccruntime") {
 			n.t.Errorf("did %s %s, which is the MCO's", op, name)
@@ -122,7 +122,7 @@ func TestOSNativeUsesTheHostsKata(t *testing.T) {
 	before := n.snapshot()
 	r := n.ok(result.Apply, given(t, spec, nil), func(o *Options) { o.Payload = "" })
 	wantClasses(t, r, classes{"kata-clh": result.NotInPayload, "kata-qemu": ""})
-	wantWords(t, n.read(hostpath.CRIODropIn), kata.OSNativeBinary)
+	wantSame(t, "the handler's shim", "shim", n.served()["kata-qemu"].Shim)
 	if n.read(configOf("qemu")) != shipped || !strings.Contains(strings.Join(r.Changes, " "), "config.d/20-debug.toml") {
 		t.Errorf("got %q", r.Changes)
 	}
@@ -146,6 +146,9 @@ func TestSELinuxRulesAndLabelsComeBeforeTheRestart(t *testing.T) {
 				if runsProgram || op == "label" && !strings.HasPrefix(name, transaction.StagingDir) {
 					done.WriteString(op + " " + name + "\n")
 				}
+				if op == "replace" && name == hostpath.Current {
+					done.WriteString("switch\n")
+				}
 				if op == "run" || op == "label" { // these need root, and a policy
 					return nil
 				}
@@ -155,9 +158,11 @@ func TestSELinuxRulesAndLabelsComeBeforeTheRestart(t *testing.T) {
 		return done.String()
 	}
 	wantWords(t, steps(t, "semanage", "restorecon"),
-		"label "+hostpath.Installer+"\nlaunch "+hostpath.Installer+"\nrun semanage\nrun restorecon\nrestart crio\n")
+		"label "+hostpath.Installer+"\nlaunch "+hostpath.Installer+"\nrun semanage\nrun restorecon\nswitch\nrun restorecon\nrestart crio\n")
 	direct, _, _ := strings.Cut(steps(t), "restart crio")
 	wantWords(t, direct, "label "+kata.Lookup("qemu").Binary()+"\n", "label /opt/kata/libexec/virtiofsd\n", "label /opt/kata/libexec\n")
+	beforeSwitch, _, _ := strings.Cut(direct, "switch\n")
+	wantWords(t, beforeSwitch, "label "+hostpath.Tree(specOf("qemu").Revision())+"/libexec\n")
 	if strings.Contains(direct, "run ") || strings.Contains(direct, "label /opt/kata/share/defaults") {
 		t.Errorf("without semanage only the files that a rule names are labelled:\n%s", direct)
 	}

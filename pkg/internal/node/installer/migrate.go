@@ -3,6 +3,7 @@ package installer
 import (
 	"strings"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
@@ -25,4 +26,15 @@ func reasonInVersion1(message string, refused *transaction.Failure) result.Reaso
 		return refused.Reason
 	}
 	return result.HostError
+}
+
+// keepsUsualPaths reports whether the plan leaves an install of a662d4f or 3dd39c2 as it is, with no tree. A plan for new files has none listed yet.
+func (d *draft) keepsUsualPaths() bool { return len(d.next.Files) > 0 && d.next.CurrentTree() == "" }
+
+// handlersAtUsualPaths are those of such an install. Any others would cost a restart of the runtime.
+func (d *draft) handlersAtUsualPaths() (handlers []nodespec.Handler) {
+	for _, class := range d.usable() {
+		handlers = append(handlers, nodespec.Handler{Name: class.Name, Class: class, Shim: d.binaryOf(class), Config: d.spec.ConfigPath(class)})
+	}
+	return handlers
 }

@@ -1,12 +1,13 @@
 package installer
 
 import (
+	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
@@ -55,10 +56,13 @@ func TestBadPayloadLeavesThePreviousInstallWhole(t *testing.T) {
 	}
 }
 
-func TestPayloadMayNotWriteInTheWorkDirectory(t *testing.T) {
-	p := miniature(standin.Options{Layout: standin.Tarballs})
-	p.Components["kernel"] = append(p.Components["kernel"], standin.File(".ccruntime/staging/0", ""))
-	emptyNode(t, onCRIO).refused(result.BadPayload, []string{transaction.WorkDir}, result.Apply, noRestart, given(t, specOf("qemu"), p))
+func TestAPayloadMayNotHaveTheInstallersOwnPaths(t *testing.T) {
+	for _, name := range []string{transaction.StagingDir + "/0", hostpath.Current, hostpath.Tree("a") + "/b", hostpath.ClassShim("kata-qemu")} {
+		p, spec := miniature(standin.Options{Layout: standin.Tarballs}), specOf("qemu")
+		p.Components["kernel"] = append(p.Components["kernel"], standin.File(strings.TrimPrefix(name, hostpath.Kata+"/"), ""))
+		spec.Classes[0].KataConfig = "hypervisor.qemu.firmware = '" + name + "'"
+		emptyNode(t, onCRIO).refused(result.BadPayload, []string{name, "the installer's own"}, result.Apply, noRestart, given(t, spec, p))
+	}
 }
 
 func TestFileThatDoesNotFitIsRefusedUnwritten(t *testing.T) {
@@ -68,11 +72,14 @@ func TestFileThatDoesNotFitIsRefusedUnwritten(t *testing.T) {
 	stage, err := (&draft{session: s, previous: &transaction.Install{}, tx: &transaction.Transaction{}}).newStager()
 	must(t, err)
 	n.fault = func(op, name string) error { t.Errorf("did %s %s", op, name); return nil }
-	err = stage.put(&payload.File{Path: "/opt/kata/image", Size: 1 << 60}, strings.NewReader(""))
+	for _, name := range []string{"/opt/kata/image", "/opt/kata/kernel"} {
+		must(t, stage.put(&payload.File{Path: name, Size: 1 << 50}, strings.NewReader("")))
+	}
+	err = stage.checkRoom()
 	if err == nil || refusal.From(err).Reason != result.NoSpace {
 		t.Fatalf("got %v", err)
 	}
-	wantWords(t, err.Error(), "/opt/kata", "MiB")
+	wantWords(t, err.Error(), "/opt/kata", fmt.Sprint(2<<30+1, " MiB are needed"))
 }
 
 func TestComponentThatTheManifestForgetsIsFound(t *testing.T) {
@@ -118,7 +125,10 @@ func TestOverrideImagesReplaceThePayloadsFiles(t *testing.T) {
 		if got := n.read(qemu.Binary()) + n.read(kata.GuestKernel) + n.read(kata.GuestInitrd); got != "my shimmy kernelmy initrd" {
 			t.Errorf("installed %q", got)
 		}
-		wantWords(t, n.read(path.Dir(configOf("qemu"))+"/config.d/40-guest-files.toml"), kata.GuestKernel, kata.GuestInitrd, "image = ''")
+		// The overrides' files stay through a change that is made without their images.
+		spec.Debug = true
+		n.ok(result.Apply, noRestart, given(t, spec, nil), func(o *Options) { o.Payload = "" })
+		wantWords(t, n.served()["kata-qemu"].Config, "kernel = my kernel", "initrd = my initrd", "image = ''")
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -59,10 +60,11 @@ func TestReleasedHostsEndAsTheirReleaseEndsThem(t *testing.T) {
 	for _, saved := range savedHosts(t) {
 		t.Run(saved.String(), func(t *testing.T) {
 			run, n := saved.run, saved.restore(t)
+			input := run.input(t)
 			if saved.RuntimeDown { // No pod runs, so the host's service manager finishes.
 				must(t, Finish(t.Context(), n.options()))
 			}
-			if r := n.run(run.Action, run.input(t)); r.Reason != saved.RerunReason {
+			if r := n.run(run.Action, input); r.Reason != saved.RerunReason {
 				t.Fatalf("got %s: %s; want the reason %q", r.Reason, r.Message, saved.RerunReason)
 			}
 			restarts := n.restartsOf(n.service())
@@ -79,7 +81,9 @@ func TestReleasedHostsEndAsTheirReleaseEndsThem(t *testing.T) {
 			}
 
 			released := run.start(t, run.After)
-			wantSame(t, "what pods get", released.served(), n.served())
+			served := n.served()
+			maps.DeleteFunc(served, func(handler string, _ servedHandler) bool { return strings.HasSuffix(handler, "-next") })
+			wantSame(t, "what pods get", released.served(), served)
 			n.wantDaemonsLike(released)
 
 			// Where the release left no plan, today's installer decides where the files go.
@@ -88,7 +92,7 @@ func TestReleasedHostsEndAsTheirReleaseEndsThem(t *testing.T) {
 				uninterrupted = run.start(t, run.Before)
 			}
 			if uninterrupted != released || saved.costsOneRestart() {
-				uninterrupted.ok(run.Action, run.input(t))
+				uninterrupted.ok(run.Action, input)
 			}
 			wantSame(t, "the host's files", uninterrupted.filesInUse(), n.filesInUse())
 

@@ -40,7 +40,9 @@ func (d *draft) planRuntime(ctx context.Context) (err error) {
 		return err
 	}
 	for name, why := range plan.Unavailable {
-		d.exclude(name, result.NoSnapshotter, why)
+		if d.spec.HasClass(name) {
+			d.exclude(name, result.NoSnapshotter, why)
+		}
 	}
 	d.dropUnusedSnapshotters()
 	d.containerd, d.next.Tables = plan, plan.Owned
@@ -52,20 +54,28 @@ func (d *draft) planRuntime(ctx context.Context) (err error) {
 }
 
 func (d *draft) wantOfContainerd() containerd.Want {
-	want := containerd.Want{Debug: d.spec.Debug, Handlers: d.handlers()}
+	want := containerd.Want{Debug: d.spec.Debug, Handlers: d.containerdHandlers()}
 	for s, state := range d.snapshottersOf(d.next) {
 		s.Configure(state, &want)
 	}
 	return want
 }
 
-// handlers are those of the usable classes, as containerd would have them.
-func (d *draft) handlers() (handlers []containerd.Handler) {
-	for _, class := range d.usable() {
-		setup := d.next.Setups[class.Name]
+// handlers are those of the usable classes.
+func (d *draft) handlers() []nodespec.Handler {
+	if d.keepsUsualPaths() {
+		return d.handlersAtUsualPaths()
+	}
+	usable := d.next.Handlers()
+	return slices.DeleteFunc(d.spec.Handlers(), func(h nodespec.Handler) bool { return !slices.Contains(usable, h.Class.Name) })
+}
+
+func (d *draft) containerdHandlers() (handlers []containerd.Handler) {
+	for _, h := range d.handlers() {
+		setup := d.next.Setups[h.Class.Name]
 		handlers = append(handlers, containerd.Handler{
-			Name: class.Name, Binary: d.binaryOf(class), Unlinked: setup.Unlinked, Config: d.spec.ConfigPath(class),
-			Snapshotter: class.Snapshotter, PodAnnotations: setup.PodAnnotations,
+			Name: h.Name, Binary: h.Shim, Unlinked: setup.Unlinked, Config: h.Config,
+			Snapshotter: h.Class.Snapshotter, PodAnnotations: setup.PodAnnotations,
 		})
 	}
 	return handlers
@@ -83,13 +93,13 @@ func (d *draft) planOwnedFiles() error {
 	var wanted []wantedFile
 	d.next.Containerd = nil
 	if !d.hasMachineConfig() {
-		wanted = append(wanted, wantedFile{path: hostpath.FileContexts, content: transaction.Text(selinux.FileContexts(d.spec))})
+		wanted = append(wanted, wantedFile{path: hostpath.FileContexts, content: transaction.Text(selinux.FileContexts(d.next.Labels))})
 	}
 	switch {
 	case d.node.Runtime == distro.Containerd:
-		for _, class := range d.usable() {
-			if !d.next.Setups[class.Name].Unlinked {
-				wanted = append(wanted, wantedFile{path: containerd.ShimLink(class.Name), content: &transaction.Content{Link: d.binaryOf(class)}})
+		for _, h := range d.containerdHandlers() {
+			if !h.Unlinked {
+				wanted = append(wanted, wantedFile{path: containerd.ShimLink(h.Name), content: &transaction.Content{Link: h.Binary}})
 			}
 		}
 		files, err := d.planSnapshotterHostFiles()
@@ -100,7 +110,7 @@ func (d *draft) planOwnedFiles() error {
 	case d.hasMachineConfig():
 		wanted = append(wanted, d.setAsideKataDeploy()...)
 	default:
-		dropIn := crio.DropIn(d.servedByCRIO(), probe.CRIOStorageDriver(d.host, d.crioFiles()))
+		dropIn := crio.DropIn(d.servedByCRIO(), d.handlers(), probe.CRIOStorageDriver(d.host, d.crioFiles()))
 		wanted = append(wanted, wantedFile{d.crioDropIn(), transaction.Text(dropIn), true})
 	}
 	return d.planOwnedEdits(wanted)
@@ -128,8 +138,12 @@ func (d *draft) planUnitDropIn() []wantedFile {
 	return []wantedFile{{name, transaction.Text(content), startsWithCopy}}
 }
 
-// canLink reports whether the host has, or can have, containerd's link to a class's shim.
+// canLink reports whether the host has, or can have, containerd's links to the shims of a class's handlers.
 func (d *draft) canLink(class nodespec.Class) bool {
-	target, _ := d.host.Readlink(containerd.ShimLink(class.Name))
-	return d.node.Runtime != distro.Containerd || target == d.binaryOf(class) || d.root().CheckWritable(containerd.ShimLinkDir) == nil
+	lacksLink := func(h nodespec.Handler) bool {
+		target, _ := d.host.Readlink(containerd.ShimLink(h.Name))
+		return h.Class.Name == class.Name && target != h.Shim
+	}
+	needsWrite := d.node.Runtime == distro.Containerd && slices.ContainsFunc(d.spec.Handlers(), lacksLink)
+	return !needsWrite || d.root().CheckWritable(containerd.ShimLinkDir) == nil
 }

@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"fmt"
 	"path"
 	"regexp"
 
@@ -71,7 +72,7 @@ func (n *node) follow(name string) string {
 	return string(data)
 }
 
-var pathInKata = regexp.MustCompile(`/opt/kata/[^'"\s]+`)
+var pathInKata = regexp.MustCompile(`(?m)^(\w+) = ['"](/opt/kata/[^'"\s]+)['"]`)
 
 func (n *node) kataConfigAt(name string) string {
 	if name == "" {
@@ -84,5 +85,9 @@ func (n *node) kataConfigAt(name string) string {
 	for _, dropIn := range root.Glob(path.Dir(resolved) + "/config.d/*") {
 		text += n.follow(dropIn)
 	}
-	return pathInKata.ReplaceAllStringFunc(text, n.follow)
+	return pathInKata.ReplaceAllStringFunc(text, func(setting string) string {
+		parts := pathInKata.FindStringSubmatch(setting)
+		content, err := root.ReadFile(parts[2])
+		return fmt.Sprint(parts[1], " = ", string(content), err)
+	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/probe"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 	criostandin "github.com/ccruntime/ccruntime/test/standin/crio"
@@ -152,11 +153,12 @@ func TestEveryShimOfTheMiniatureHasAFate(t *testing.T) {
 // dropInsOf returns all that is in a handler's config.d.
 func (n *node) dropInsOf(handler string) string {
 	config, _ := n.handler(handler)
+	root := distro.Root(n.root)
+	resolved, err := root.Resolve(config)
+	must(n.t, err)
 	var texts []string
-	for name, content := range n.snapshot() {
-		if path.Dir(name) == "/var"+path.Dir(config)+"/config.d" {
-			texts = append(texts, path.Base(name)+" "+content)
-		}
+	for _, name := range root.Glob(path.Dir(resolved) + "/config.d/*") {
+		texts = append(texts, path.Base(name)+" "+n.follow(name))
 	}
 	slices.Sort(texts)
 	return strings.Join(texts, "\n")

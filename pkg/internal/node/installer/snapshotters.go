@@ -45,14 +45,13 @@ func (d *draft) nodeFor(s snapshotter.Snapshotter) snapshotter.Node {
 // planSnapshotters plans each snapshotter that a class asks for. If the node cannot have one, its classes are excluded.
 func (d *draft) planSnapshotters(source *payload.Payload) error {
 	for _, s := range d.snapshotters {
-		hasPrograms := true
-		for name, inImage := range s.Programs() {
-			source.AddProgram(name, inImage)
-			hasPrograms = hasPrograms && source.Has(name)
-		}
 		node := d.nodeFor(s)
 		if d.node.Runtime != distro.Containerd || len(node.Classes) == 0 {
 			continue
+		}
+		hasPrograms := true
+		for name, inImage := range s.Programs() {
+			hasPrograms = source.AddProgram(name, inImage) && hasPrograms
 		}
 		state, err := s.Plan(node, hasPrograms)
 		if err == nil {

@@ -40,7 +40,7 @@ func (s *session) verify(ctx context.Context) error {
 		}
 	}
 	isUnedited := func(f transaction.File) bool { return f.Condition(s.host) != transaction.Edited }
-	if changed := slices.DeleteFunc(slices.Clone(installed.Files), isUnedited); len(changed) > 0 {
+	if changed := slices.DeleteFunc(installed.FilesInService(), isUnedited); len(changed) > 0 {
 		s.warn("%s was changed since it was installed; the next apply restores it", phrase.First(1, transaction.Paths(changed)))
 	}
 	err := s.report(ctx)

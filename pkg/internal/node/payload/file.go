@@ -30,9 +30,11 @@ type File struct {
 	Link string
 	// SameAs is the file of which this is a hard link.
 	SameAs *File
+	// Kept is where the node has the file already, if it comes from an earlier install.
+	Kept string
 
-	// source is where a file from a directory is read, and component the tarball of any other.
-	source, component string
+	// source is where a file from a directory is read.
+	source string
 	// text is the content of a Kata configuration from a tarball.
 	text []byte
 	// fault is why the file must not be installed.
@@ -127,20 +129,24 @@ func (x index) check() error {
 	return nil
 }
 
-// Check refuses a set of files of which one lies below another, or in a reserved directory.
-func Check(files []*File, reserved string) error {
+// Check refuses a set of files of which one lies below another, or at a reserved path.
+func Check(files []*File, reserved []string) error {
 	all := index{}
 	for _, file := range files {
-		if strings.HasPrefix(file.Path+"/", reserved+"/") {
-			return faultf("the payload has %s, but %s is the installer's own", file.Path, reserved)
+		for _, ours := range reserved {
+			if strings.HasPrefix(file.Path+"/", ours+"/") {
+				return faultf("the payload has %s, but %s is the installer's own", file.Path, ours)
+			}
 		}
 		all[file.Path] = file
 	}
 	return all.check()
 }
 
-// NewLink returns a symbolic link from one path under /opt/kata to another.
-func NewLink(name, target string) (*File, error) {
-	relative, err := filepath.Rel(path.Dir(name), target)
-	return &File{Path: name, Link: relative}, err
+// NewLink returns a symbolic link at a path under /opt/kata. It is relative if the target is there too, so that it holds in any tree.
+func NewLink(name, target string) *File {
+	if inKata(target) {
+		target, _ = filepath.Rel(path.Dir(name), target) // Both are absolute, so this cannot fail.
+	}
+	return &File{Path: name, Link: target}
 }

@@ -45,15 +45,23 @@ type Payload struct {
 	manifest   katadeploy.Manifest
 	// files holds every file seen so far. An override replaces the payload's file of the same path.
 	files, overrides index
-	unpacked         map[string]index
+	// listed are the manifest's components for the shims that were loaded.
+	listed   []string
+	unpacked map[string]bool
+
+	// origin is what has been learned so far. kept is nil unless an earlier install stands in for the payload.
+	origin    Origin
+	kept      *Origin
+	fellShort bool
 
 	size, members, textSize atomic.Int64
 }
 
 // Open reads the table of contents of the image whose root filesystem is dir.
-// With an empty dir the payload has only its overrides.
-func Open(dir string, overrides Overrides, sink Sink) (*Payload, error) {
-	p := &Payload{dir: dir, sink: sink, files: index{}, unpacked: map[string]index{}}
+// With an empty dir the payload has only its overrides. images names them all.
+func Open(images []string, dir string, overrides Overrides, sink Sink) (*Payload, error) {
+	p := &Payload{dir: dir, sink: sink, files: index{}, unpacked: map[string]bool{}}
+	p.origin = newOrigin(images, Stamp(dir, overrides.Dir))
 	if overrides.Dir != "" && overrides.HasHook {
 		p.hookDir = filepath.Join(overrides.Dir, string(Nydus))
 	}
@@ -68,6 +76,7 @@ func Open(dir string, overrides Overrides, sink Sink) (*Payload, error) {
 		return nil, err
 	}
 	maps.Copy(p.files, p.overrides)
+	p.origin.Overrides = slices.Sorted(maps.Keys(p.overrides))
 	return p, nil
 }
 
@@ -83,10 +92,12 @@ func (p *Payload) readContents() (err error) {
 
 // AddProgram offers a program that the image has outside Kata's own files, under
 // the path that it gets on a node. If the image lacks it, the hook's image is tried.
-func (p *Payload) AddProgram(name, inImage string) {
+// It reports whether either has it.
+func (p *Payload) AddProgram(name, inImage string) bool {
 	if added := p.dir != "" && p.files.addSingle(name, p.dir, inImage, 0o755); !added && p.hookDir != "" {
 		p.files.addSingle(name, p.hookDir, path.Join(hookPrograms, path.Base(inImage)), 0o755)
 	}
+	return p.offers(name)
 }
 
 func readManifest(dir string) (m katadeploy.Manifest, err error) {
@@ -114,19 +125,31 @@ func (p *Payload) hasTarball(component string) bool {
 	return info != nil && info.Mode().IsRegular()
 }
 
-// CheckShim says why the payload cannot serve a shim, or returns nil. It unpacks nothing, so it may miss a problem.
-func (p *Payload) CheckShim(shim kata.Shim) error {
+// WhyNoShim says why the payload cannot serve a shim, or is empty. It unpacks nothing, so it may miss a problem.
+func (p *Payload) WhyNoShim(shim kata.Shim) (problem string) {
+	if p.kept == nil {
+		problem = p.problemWith(shim)
+	} else {
+		var isKnown bool
+		problem, isKnown = p.kept.Shims[shim.Name]
+		p.fellShort = p.fellShort || !isKnown
+	}
+	p.origin.Shims[shim.Name] = problem
+	return problem
+}
+
+func (p *Payload) problemWith(shim kata.Shim) string {
 	components := p.componentsOf(shim)
 	if len(components) == 0 && (!p.Has(shim.ShippedConfig()) || !p.Has(shim.Binary())) {
-		return fmt.Errorf("the payload has no shim %s for %s (it has %s): choose one of those, or another payloadImage",
+		return fmt.Sprintf("the payload has no shim %s for %s (it has %s): choose one of those, or another payloadImage",
 			shim.Name, katadeploy.Architecture(runtime.GOARCH), cmp.Or(strings.Join(p.shims(), ", "), "none"))
 	}
 	for _, component := range components {
 		if !p.hasTarball(component) {
-			return fmt.Errorf("the payload lacks %s: use a payloadImage that has it", path.Base(katadeploy.TarballPath(component)))
+			return fmt.Sprintf("the payload lacks %s: use a payloadImage that has it", path.Base(katadeploy.TarballPath(component)))
 		}
 	}
-	return nil
+	return ""
 }
 
 func (p *Payload) shims() []string {
@@ -148,10 +171,13 @@ func (p *Payload) shims() []string {
 
 // Release is zero unless the payload names a known one, as a plain tree does. Another image may replace its shims.
 func (p *Payload) Release() kata.Release {
+	if p.kept != nil {
+		return p.kept.Release
+	}
 	if p.overrides[kata.Shim{}.Binary()] != nil || p.overrides[kata.Shim{Rust: true}.Binary()] != nil {
 		return 0
 	}
-	version, _ := p.Config(hostpath.Kata + "/VERSION")
+	version, _ := p.text(hostpath.Kata + "/VERSION")
 	return kata.ParseRelease(strings.TrimSpace(string(version)))
 }
 
@@ -161,18 +187,9 @@ func (p *Payload) Has(name string) bool {
 	return found
 }
 
-// Load unpacks the shims' components into the sink.
-func (p *Payload) Load(ctx context.Context, shims []kata.Shim) error {
-	var components []string
-	for _, shim := range shims {
-		components = append(components, p.componentsOf(shim)...)
-	}
-	return p.load(ctx, components)
-}
-
 func (p *Payload) load(ctx context.Context, components []string) error {
 	components = katadeploy.InUnpackOrder(components, p.tarballSize)
-	components = slices.DeleteFunc(components, func(c string) bool { return p.unpacked[c] != nil })
+	components = slices.DeleteFunc(components, func(c string) bool { return p.unpacked[c] })
 	loaded := make([]index, len(components))
 	// Decoding ahead costs a fifth more work, so it pays only with cores to spare.
 	threads := 1
@@ -190,7 +207,7 @@ func (p *Payload) load(ctx context.Context, components []string) error {
 		return err
 	}
 	for i, component := range components {
-		p.unpacked[component] = loaded[i]
+		p.unpacked[component] = true
 		maps.Copy(p.files, loaded[i])
 	}
 	maps.Copy(p.files, p.overrides)
@@ -222,6 +239,19 @@ func (p *Payload) count(size int64) error {
 
 // Config returns the content of a Kata configuration file.
 func (p *Payload) Config(name string) ([]byte, error) {
+	if p.kept != nil {
+		// The tree has a link at this path, which leads to a class's copy.
+		_, isKept := p.kept.Configs[name]
+		p.fellShort = p.fellShort || (!isKept && p.offers(name))
+	}
+	text, err := p.text(name)
+	if err == nil {
+		p.origin.Configs[name] = string(text)
+	}
+	return text, err
+}
+
+func (p *Payload) text(name string) ([]byte, error) {
 	chain, found := p.files.resolve(name)
 	if !found {
 		return nil, fmt.Errorf("the payload lacks %s: use a payloadImage that has it", name)

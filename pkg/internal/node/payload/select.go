@@ -10,25 +10,48 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/katadeploy"
 )
 
-// Require unpacks the components that are likely to have these paths, and returns the paths
-// that are still missing.
+// Load unpacks the shims' programs and configurations into the sink.
+func (p *Payload) Load(ctx context.Context, shims []kata.Shim) error {
+	var names []string
+	for _, shim := range shims {
+		p.listed = append(p.listed, p.componentsOf(shim)...)
+		names = append(names, shim.Binary(), shim.ShippedConfig())
+	}
+	_, err := p.Require(ctx, names)
+	return err
+}
+
+// Require unpacks components until the payload has these paths, and returns those that it lacks.
 func (p *Payload) Require(ctx context.Context, names []string) ([]string, error) {
-	var likely []string
-	for _, name := range names {
-		component := katadeploy.LikelyComponent(name)
-		if p.isTarballs && !p.Has(name) && p.hasTarball(component) {
-			likely = append(likely, component)
+	for p.isTarballs {
+		missing := slices.DeleteFunc(slices.Clone(names), p.Has)
+		next := katadeploy.ComponentsToTry(missing, p.listed, p.canUnpack)
+		if len(next) == 0 {
+			break
+		}
+		if err := p.load(ctx, next); err != nil {
+			return nil, err
 		}
 	}
-	if err := p.load(ctx, likely); err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(slices.Clone(names), p.Has), nil
+	return slices.DeleteFunc(slices.Clone(names), p.offers), nil
+}
+
+func (p *Payload) canUnpack(component string) bool {
+	return !p.unpacked[component] && p.hasTarball(component)
 }
 
 // Select returns, in order, the files for the shims and for the paths or
-// patterns in names. It passes their content to the sink.
+// patterns in names. It passes their content to the sink, unless the node has them already.
 func (p *Payload) Select(ctx context.Context, shims []kata.Shim, names []string) ([]*File, error) {
+	missing := slices.DeleteFunc(slices.Clone(names), p.holds)
+	if err := p.load(ctx, katadeploy.LikelyListed(missing, p.listed)); err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if p.offers(name) && !p.holds(name) {
+			p.fellShort = true
+		}
+	}
 	chosen := p.choose(shims, names)
 	if err := chosen.check(); err != nil {
 		return nil, err
@@ -45,13 +68,9 @@ func (p *Payload) Select(ctx context.Context, shims []kata.Shim, names []string)
 
 func (p *Payload) choose(shims []kata.Shim, names []string) index {
 	chosen := maps.Clone(p.overrides)
-	components := map[string]bool{}
 	names = slices.Clone(names)
 	for _, shim := range shims {
 		names = append(names, shim.Binary())
-		for _, component := range p.componentsOf(shim) {
-			components[component] = true
-		}
 	}
 	hasGoShim := slices.ContainsFunc(shims, func(s kata.Shim) bool { return !s.Rust })
 	for _, companion := range katadeploy.Companions() {
@@ -63,18 +82,10 @@ func (p *Payload) choose(shims []kata.Shim, names []string) index {
 		for _, name := range append(p.Glob(pattern), pattern) {
 			chain, _ := p.files.resolve(name)
 			for _, file := range chain {
-				chosen[file.Path], components[file.component] = file, true
+				chosen[file.Path] = file
 			}
 			if dir, hasOne := katadeploy.DataDir(name); hasOne && chain != nil {
 				p.chooseTree(chosen, dir)
-			}
-		}
-	}
-	// A component is installed whole.
-	for component, files := range p.unpacked {
-		if components[component] {
-			for name := range files {
-				chosen[name] = p.files[name]
 			}
 		}
 	}

@@ -35,10 +35,10 @@ func (p *Payload) unpack(ctx context.Context, component string, threads int) (in
 		return nil, err
 	}
 	defer decoder.Close()
-	return p.readTar(component, reader{ctx, name, decoder})
+	return p.readTar(reader{ctx, name, decoder})
 }
 
-func (p *Payload) readTar(component string, stream reader) (index, error) {
+func (p *Payload) readTar(stream reader) (index, error) {
 	files, archive := index{}, tar.NewReader(stream.from)
 	for {
 		header, err := archive.Next()
@@ -57,7 +57,7 @@ func (p *Payload) readTar(component string, stream reader) (index, error) {
 		if file == nil {
 			continue
 		}
-		file.component, files[file.Path] = component, file
+		files[file.Path] = file
 		if file.Link == "" && file.SameAs == nil {
 			if err := p.deliver(file, reader{stream.ctx, stream.name, archive}); err != nil {
 				return nil, err

@@ -25,7 +25,7 @@ func archive(headers ...tar.Header) []byte {
 
 func readArchive(data []byte) (index, error) {
 	p := &Payload{sink: func(*File, io.Reader) error { return nil }}
-	return p.readTar("test", reader{context.Background(), "test.tar.zst", bytes.NewReader(data)})
+	return p.readTar(reader{context.Background(), "test.tar.zst", bytes.NewReader(data)})
 }
 
 func link(name, target string) tar.Header {

@@ -30,15 +30,21 @@ type Item struct {
 // ByteOrderMark may begin a file. It stays there.
 const ByteOrderMark = "\uFEFF"
 
+// maskByteOrderMark puts spaces in its place, so that the parser takes the text and each offset holds.
+func maskByteOrderMark(text string) string {
+	if rest, ok := strings.CutPrefix(text, ByteOrderMark); ok {
+		return "   " + rest
+	}
+	return text
+}
+
 // scan lists a file's statements up to the first that is not TOML.
 func scan(text string, template bool) []Statement {
 	source := text
 	if template {
 		source = maskActions(text)
 	}
-	if rest, ok := strings.CutPrefix(source, ByteOrderMark); ok {
-		source = "   " + rest
-	}
+	source = maskByteOrderMark(source)
 	var (
 		parser     unstable.Parser
 		statements []Statement

@@ -91,12 +91,15 @@ func (r *Runner) changeHost(ctx context.Context, tx *Transaction) error {
 	if err := selinux.Register(ctx, r.host, r.Record.Install.OrEmpty().Registered, next.Registered); err != nil {
 		return err
 	}
-	if err := r.moveIntoPlace(tx.Moves, next.Labels); err != nil {
-		return err
-	}
-	if tx.Next != nil {
-		if err := r.relabel(ctx, next); err != nil {
+	// A tree is whole, durable and labelled before any link leads to it.
+	for _, moves := range inTwoRounds(tx.Moves) {
+		if err := r.moveIntoPlace(moves, next.Labels); err != nil {
 			return err
+		}
+		if tx.Next != nil {
+			if err := r.relabel(ctx, next); err != nil {
+				return err
+			}
 		}
 	}
 	if err := r.MakeEdits(tx.Edits); err != nil {

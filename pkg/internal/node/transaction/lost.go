@@ -9,6 +9,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 )
@@ -60,6 +61,12 @@ func (r *Runner) recordFromFiles() Record {
 		return Record{}
 	}
 	in.assumeSetups()
+	for class, setup := range in.Setups {
+		if in.CurrentTree() != "" {
+			setup.Next = nodespec.Spec{}.NextHandler(class)
+			in.Setups[class] = setup
+		}
+	}
 	in.Owned = r.findOwnedFiles(in)
 	for _, s := range r.Snapshotters {
 		in.SetSnapshotter(s.Name(), s.Find(r.host))
@@ -74,10 +81,16 @@ func (r *Runner) recordFromFiles() Record {
 	return record
 }
 
-// datedFile describes a file that has our date, or a link that leads to one.
+// datedFile describes a file that has our date or is in a tree, or a link that leads to either.
 func (r *Runner) datedFile(name string) (f File, isOurs bool) {
 	info, err := r.host.Stat(name)
-	if err != nil || strings.HasPrefix(name, WorkDir+"/") || !info.ModTime().Equal(FileTime) {
+	if err != nil || strings.HasPrefix(name, WorkDir+"/") {
+		return f, false
+	}
+	resolved, _ := r.host.Resolve(name)
+	tree, _ := hostpath.SplitTree(name)
+	isInTree := tree != "" || strings.Contains(resolved, hostpath.Revisions+"/")
+	if !isInTree && !info.ModTime().Equal(FileTime) {
 		return f, false
 	}
 	f.Path = name
@@ -92,7 +105,7 @@ func (r *Runner) datedFile(name string) (f File, isOurs bool) {
 // findOwnedFiles lists our small files. What they replaced is lost with the record.
 func (r *Runner) findOwnedFiles(in *Install) (owned []OwnedFile) {
 	names := []string{hostpath.FileContexts, hostpath.CRIODropIn}
-	for _, handler := range in.Handlers() {
+	for _, handler := range in.AllHandlers() {
 		if _, leadsToOurs := r.datedFile(containerd.ShimLink(handler)); leadsToOurs {
 			names = append(names, containerd.ShimLink(handler))
 		}

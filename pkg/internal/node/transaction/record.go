@@ -55,7 +55,9 @@ type Install struct {
 	Setups map[string]Setup `json:"setups,omitempty"`
 	// InitData is nil unless the spec has some.
 	InitData *result.InitData `json:"initData,omitempty"`
-	// Files are under /opt/kata, and Owned are the small ones elsewhere.
+	// Previous is the revision that the classes ran before this one. Its tree stays, for a rollback.
+	Previous string `json:"previous,omitempty"`
+	// Files are under /opt/kata, in every tree and outside them, and Owned are the small ones elsewhere.
 	Files []File      `json:"files"`
 	Owned []OwnedFile `json:"owned,omitempty"`
 	// Tables names the tables that we added to containerd's configuration.
@@ -76,8 +78,10 @@ type Install struct {
 // Setup is what was decided for a class when its files were installed. It holds
 // until the next revision, so that a newer installer does not restart the runtime.
 type Setup struct {
-	// Config is the path of its Kata configuration.
+	// Config is the usual path of its Kata configuration.
 	Config string `json:"config"`
+	// Next names its handler for a staged revision, if it has one.
+	Next string `json:"next,omitempty"`
 	// PodAnnotations are the patterns of those that containerd passes to the shim.
 	PodAnnotations []string `json:"podAnnotations,omitempty"`
 	// Unlinked is set if the host could not have containerd's link to the shim.
@@ -117,14 +121,25 @@ func (in *Install) Handlers() []string {
 	return names
 }
 
-// HandlersNotIn names the installed classes that another install lacks.
+// AllHandlers names the installed classes and their next handlers.
+func (in *Install) AllHandlers() []string {
+	names := in.Handlers()
+	for _, class := range in.Handlers() {
+		if next := in.Setups[class].Next; next != "" {
+			names = append(names, next)
+		}
+	}
+	return names
+}
+
+// HandlersNotIn names the handlers that another install lacks.
 func (in *Install) HandlersNotIn(other *Install) []string {
-	return slices.DeleteFunc(in.Handlers(), func(name string) bool { return slices.Contains(other.Handlers(), name) })
+	return slices.DeleteFunc(in.AllHandlers(), func(name string) bool { return slices.Contains(other.AllHandlers(), name) })
 }
 
 // InContainerd says what is ours in containerd's configuration.
 func (in *Install) InContainerd() containerd.Ours {
-	ours := containerd.Ours{Tables: in.Tables, Handlers: in.Handlers()}
+	ours := containerd.Ours{Tables: in.Tables, Handlers: in.AllHandlers()}
 	for _, state := range in.Snapshotters {
 		ours.Sockets = append(ours.Sockets, state.Socket)
 	}
@@ -158,9 +173,9 @@ func (in *Install) SetSnapshotter(name string, state *snapshotter.State) {
 	}
 }
 
-// MissingFiles lists the installed files that the host no longer has.
+// MissingFiles lists the files that the classes need, and that the host no longer has.
 func (in *Install) MissingFiles(h *host.Host) (names []string) {
-	for _, f := range in.Files {
+	for _, f := range in.FilesInService() {
 		if f.Condition(h) == Missing {
 			names = append(names, f.Path)
 		}

@@ -184,8 +184,8 @@ func files(spec nodespec.Spec, o Options, pinnedPayload string) ([]butaneFile, e
 		// A proxy's address may hold a password.
 		file(hostpath.NodeSpec, 0o600, string(spec.Encode())),
 		file(imagesPath, 0o644, images.String()),
-		file(hostpath.CRIODropIn, 0o644, string(crio.DropIn(spec, crio.Overlay))),
-		file(hostpath.FileContexts, 0o644, string(selinux.FileContexts(spec))),
+		file(hostpath.CRIODropIn, 0o644, string(crio.DropIn(spec, spec.Handlers(), crio.Overlay))),
+		file(hostpath.FileContexts, 0o644, string(selinux.FileContexts(selinux.Rules(spec)))),
 		file(bootScriptPath, 0o644, machineconfigs.BootScript),
 	}
 	if len(spec.SubIDs) > 0 {

@@ -18,7 +18,7 @@ type Carrier interface {
 	Recover(*fleet.Fleet, History) History
 	// Build returns the untested revision that this operator makes of a node spec.
 	Build(f *fleet.Fleet, spec nodespec.Spec) (Revision, error)
-	// Effect is the same for two node specs between which no node needs to move.
+	// Effect is the same for two node specs that ask the same of a node, whatever their formats.
 	Effect(nodespec.Spec) string
 }
 
@@ -59,7 +59,7 @@ func Choose(f *fleet.Fleet, carrier Carrier) (Choice, *fleet.Notice) {
 	if err != nil {
 		return Choice{}, fleet.Noticef(v1beta1.ReasonInvalidSpec, "nothing can be made of the spec for the nodes: %v", err)
 	}
-	asked, update := askedRevision(f, history, fresh)
+	asked, update := askedRevision(f, carrier, history, fresh)
 	choice := Choice{History: history, Target: asked, Update: update}
 	if !asked.mustBeUndone(f) {
 		return choice, nil
@@ -76,8 +76,8 @@ func Choose(f *fleet.Fleet, carrier Carrier) (Choice, *fleet.Notice) {
 // on a node, it keeps the node spec of a known revision, so that no node moves.
 func freshRevision(f *fleet.Fleet, carrier Carrier, history History) (Revision, error) {
 	spec := f.Resolved.Spec
-	effect := carrier.Effect(spec)
-	if same := history.newest(func(r Revision) bool { return r.hasContent() && carrier.Effect(*r.Spec) == effect }); same.ID != "" {
+	hasSameEffect := sameEffectAs(carrier, spec)
+	if same := history.newest(func(r Revision) bool { return hasSameEffect(r) && r.Spec.Version == spec.Version }); same.ID != "" {
 		spec = *same.Spec
 	}
 	fresh, err := carrier.Build(f, spec)
@@ -94,9 +94,16 @@ func freshRevision(f *fleet.Fleet, carrier Carrier, history History) (Revision, 
 	return fresh, nil
 }
 
+// sameEffectAs returns a test for the revisions that ask the same of a node as a spec does, in whichever format.
+func sameEffectAs(carrier Carrier, spec nodespec.Spec) func(Revision) bool {
+	effect := carrier.Effect(spec)
+	return func(r Revision) bool { return r.hasContent() && carrier.Effect(*r.Spec) == effect }
+}
+
 // askedRevision is the one that the admin has asked for: by an edit, or by accepting an update.
-func askedRevision(f *fleet.Fleet, history History, fresh Revision) (Revision, *Update) {
-	kept := history.newest(func(r Revision) bool { return r.answers(fresh) && history.isWorthKeeping(f, r) })
+func askedRevision(f *fleet.Fleet, carrier Carrier, history History, fresh Revision) (Revision, *Update) {
+	hasSameEffect := sameEffectAs(carrier, *fresh.Spec)
+	kept := history.newest(func(r Revision) bool { return (r.answers(fresh) || hasSameEffect(r)) && history.isWorthKeeping(f, r) })
 	if kept.ID == "" {
 		return fresh, nil
 	}

@@ -39,6 +39,8 @@ func (u Update) subject() string {
 	switch {
 	case len(changed) > 0:
 		return "new defaults for " + phrase.Some(changed)
+	case u.From.hasContent() && u.From.Spec.Version != u.To.Spec.Version:
+		return "a newer installer, with a new layout of Kata's files"
 	case u.From.Name != u.To.Name:
 		return "new defaults for the nodes"
 	case u.To.Config != nil:

@@ -115,7 +115,7 @@ func TestInitDataKeepsItsBytes(t *testing.T) {
 		"every setting":   {r.Attestation.InitData.Digest(), "1ebfded012fc813f551e25eeeeb656f06b739b187a2450c9d8544f7a01d432a1"},
 		"a broker alone":  {clean(t, attesting(broker)).Attestation.InitData.Digest(), "8126957371688f4e9e3dc5765aaf4db81807b647819d3a5a69c13a825922d51e"},
 		"AllowAll":        {allowAll.Attestation.InitData.Digest(), "2dbee3c9e4fd930545c89ddf851da7e3273c8e63332245a20aea911ff65e459e"},
-		"CRI-O's drop-in": {fmt.Sprintf("%x", sha256.Sum256(crio.DropIn(r.Spec, crio.Overlay))), "48eba03015db8d7075d2e45bb94c12f8d165a1fdc3e83f180a8934727ed9ff8a"},
+		"CRI-O's drop-in": {fmt.Sprintf("%x", sha256.Sum256(crio.DropIn(r.Spec, r.Spec.Handlers(), crio.Overlay))), "bcb0b69a43e1fb8c583f4ca9f7e0cd8ea70d0ecb4592112e42825d4cc688d6c9"},
 	} {
 		if pair[0] != pair[1] {
 			t.Errorf("%s: the digest is %s, and was %s", name, pair[0], pair[1])

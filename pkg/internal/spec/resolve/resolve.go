@@ -108,7 +108,7 @@ func checkSize(f *Findings, node nodespec.Spec) {
 		f.refuse(configPath, "the node spec would take %d KiB, over the limit of %d KiB: shorten the classes' kataConfig", size>>10, MaxSpecBytes>>10)
 	} else if node.InitData != "" {
 		// CRI-O's drop-in repeats the initdata for each class.
-		size += len(crio.DropIn(node, crio.Overlay))
+		size += len(crio.DropIn(node, node.Handlers(), crio.Overlay))
 		if size > MaxSpecBytes {
 			f.refuse(attestationPath, "the nodes' files would take %d KiB, over the limit of %d KiB: shorten the initdata, or list fewer confidential classes", size>>10, MaxSpecBytes>>10)
 		}

@@ -67,7 +67,7 @@ func FindClass(resolved resolve.Resolved, name string) (Class, error) {
 type Files interface {
 	ReadFile(name string) ([]byte, error)
 	Glob(pattern string) []string
-	// Require unpacks the components that a manifest omits, as the installer does for the paths that a configuration names.
+	// Require unpacks the components with the paths that a configuration names, as the installer does.
 	Require(names []string) error
 }
 

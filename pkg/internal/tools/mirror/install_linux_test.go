@@ -36,7 +36,12 @@ func installed(t *testing.T, cr *v1beta1.CcRuntime, image v1.Image) map[string]s
 	}
 	files := map[string]string{}
 	check(t, fs.WalkDir(os.DirFS(root), "opt/kata", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
+		switch {
+		case err != nil, entry.IsDir():
+		case entry.Name() == "origin.json", entry.Name() == "record.json": // They tell one payload from another.
+		case must(os.Stat(filepath.Join(root, name))).IsDir():
+			files[name] = must(os.Readlink(filepath.Join(root, name)))
+		default:
 			files[name] = fmt.Sprint(must(entry.Info()).Mode(), " ", string(must(os.ReadFile(filepath.Join(root, name)))))
 		}
 		return err

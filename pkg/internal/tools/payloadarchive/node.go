@@ -22,10 +22,12 @@ type NodeFiles struct {
 	// files holds all that is unpacked so far, each where a plain tree has it. An override replaces the file of the same path.
 	files, overrides *Archive
 	isTarballs       bool
-	unpacked         map[string]bool
+	// listed are the manifest's components for the classes.
+	listed   []string
+	unpacked map[string]bool
 }
 
-// NodeFiles unpacks the components that the manifest lists for the classes into scratch, which must stay open.
+// NodeFiles unpacks the classes' shims and their configurations into scratch, which must stay open.
 func (a *Archive) NodeFiles(classes []nodespec.Class, goarch string, scratch *os.File) (*NodeFiles, error) {
 	n := &NodeFiles{
 		payload: a, scratch: scratch, isTarballs: !a.hasTree(), unpacked: map[string]bool{},
@@ -38,11 +40,12 @@ func (a *Archive) NodeFiles(classes []nodespec.Class, goarch string, scratch *os
 	if err != nil {
 		return nil, err
 	}
-	var components []string
+	var names []string
 	for _, class := range classes {
-		components = append(components, manifest.Components(class.Shim(), goarch)...)
+		n.listed = append(n.listed, manifest.Components(class.Shim(), goarch)...)
+		names = append(names, class.Shim().Binary(), class.Shim().ShippedConfig())
 	}
-	return n, n.unpack(components)
+	return n, n.Require(names)
 }
 
 func (a *Archive) hasTree() bool {
@@ -60,28 +63,29 @@ func (n *NodeFiles) Override(override katadeploy.Override, image *Archive) {
 	maps.Copy(n.files.members, n.overrides.members)
 }
 
-// Require unpacks the components that are likely to have those of the paths that are still missing.
+// Require unpacks components until it has these paths, or none is left to try.
 func (n *NodeFiles) Require(names []string) error {
-	if !n.isTarballs {
-		return nil
-	}
-	var likely []string
-	for _, name := range names {
+	needsNoSearch := func(name string) bool {
 		_, isUnpacked := n.open(name)
-		isMissing := !isUnpacked && strings.HasPrefix(name, hostpath.Kata+"/")
-		component := katadeploy.LikelyComponent(name)
-		if isMissing && n.payload.has(katadeploy.TarballPath(component)) {
-			likely = append(likely, component)
+		return isUnpacked || !strings.HasPrefix(name, hostpath.Kata+"/")
+	}
+	canUnpack := func(component string) bool {
+		return !n.unpacked[component] && n.payload.has(katadeploy.TarballPath(component))
+	}
+	for n.isTarballs {
+		next := katadeploy.ComponentsToTry(slices.DeleteFunc(slices.Clone(names), needsNoSearch), n.listed, canUnpack)
+		if len(next) == 0 {
+			break
+		}
+		if err := n.unpack(next); err != nil {
+			return err
 		}
 	}
-	return n.unpack(likely)
+	return nil
 }
 
 func (n *NodeFiles) unpack(components []string) error {
 	for _, component := range katadeploy.InUnpackOrder(components, n.tarballSize) {
-		if n.unpacked[component] {
-			continue
-		}
 		var content *Archive
 		err := n.payload.readComponent(component, func(archive io.Reader) (err error) {
 			content, err = Read(archive, n.scratch)
