@@ -12,9 +12,9 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
-// Trial is how far one node has come with the revision that is being rolled out.
+// Standing is how far one node has come with the revision that is being rolled out.
 // The zero value is of a node that the revision has not reached, or that refused it untouched.
-type Trial struct {
+type Standing struct {
 	// Reached is true if the node has the revision, or is getting it.
 	Reached bool
 	// Down is true of such a node that is not Ready. If its Node is deleted now, that counts as a failure.
@@ -23,24 +23,24 @@ type Trial struct {
 	Verdict result.Verdict
 }
 
-// The trials that have no verdict yet.
+// The standings that have no verdict yet.
 var (
-	Trying = Trial{Reached: true}
-	Down   = Trial{Reached: true, Down: true}
+	Trying = Standing{Reached: true}
+	Down   = Standing{Reached: true, Down: true}
 )
 
-// Concluded is the trial of a node that has its verdict.
-func Concluded(verdict result.Verdict) Trial { return Trial{Reached: true, Verdict: verdict} }
+// Concluded is the standing of a node that has its verdict.
+func Concluded(verdict result.Verdict) Standing { return Standing{Reached: true, Verdict: verdict} }
 
 // HasFailed reports whether the revision itself has failed on the node.
-func (t Trial) HasFailed() bool { return t.Verdict == result.Disproved }
+func (s Standing) HasFailed() bool { return s.Verdict == result.Disproved }
 
-func (t Trial) hasFinished() bool { return t.Verdict != "" && !t.HasFailed() }
+func (s Standing) hasFinished() bool { return s.Verdict != "" && !s.HasFailed() }
 
 // Witness is a selected node, with what it shows about a revision.
 type Witness struct {
 	*fleet.Member
-	Trial Trial
+	Standing Standing
 	// Latest is the node's report, with any new verdicts. It may be nil.
 	Latest *result.Report
 	// Condition gives the cause of a failure.
@@ -86,9 +86,9 @@ func Gather(f *fleet.Fleet, r Revision, witnesses []Witness) Evidence {
 	var e Evidence
 	var anyProved, anyFinished, anyUnfinished bool
 	for _, w := range witnesses {
-		anyProved = anyProved || w.Trial.Verdict == result.Proved
-		anyFinished = anyFinished || w.Trial.hasFinished()
-		if !w.Abandoned && !w.Trial.hasFinished() {
+		anyProved = anyProved || w.Standing.Verdict == result.Proved
+		anyFinished = anyFinished || w.Standing.hasFinished()
+		if !w.Abandoned && !w.Standing.hasFinished() {
 			anyUnfinished = anyUnfinished || w.isUnderWay()
 			e.addUnfinished(w)
 		}
@@ -109,17 +109,17 @@ func Gather(f *fleet.Fleet, r Revision, witnesses []Witness) Evidence {
 }
 
 func (w Witness) isUnderWay() bool {
-	return w.Trial.Reached || w.Condition.State.IsInProgress()
+	return w.Standing.Reached || w.Condition.State.IsInProgress()
 }
 
 func (e *Evidence) addUnfinished(w Witness) {
-	if w.Trial.Reached {
+	if w.Standing.Reached {
 		e.Trying = append(e.Trying, w.Name)
 	}
-	if w.Trial.Down || (w.Trial.HasFailed() && !w.Online) {
+	if w.Standing.Down || (w.Standing.HasFailed() && !w.Online) {
 		e.down = append(e.down, w.Member)
 	}
-	if w.Trial.HasFailed() && e.failure == nil {
+	if w.Standing.HasFailed() && e.failure == nil {
 		e.failure = &v1beta1.RevisionFailure{Node: w.Name, Reason: w.Condition.Reason, Message: w.Condition.Message}
 	}
 }
@@ -131,8 +131,8 @@ func (e *Evidence) addHold(f *fleet.Fleet, k *kind, witnesses []Witness) {
 		e.Trying = append(e.Trying, silence.Node)
 	}
 	e.Hold = cmp.Or(e.Hold, &k.silent[0])
-	spreads := slices.ContainsFunc(witnesses, func(w Witness) bool { return w.IsUnpaced && !w.Trial.hasFinished() && w.isUnderWay() })
-	mayYetPass := len(k.silent) == 1 && slices.ContainsFunc(k.nodes, func(w Witness) bool { return w.Trial.Reached && w.Trial.Verdict == "" })
+	spreads := slices.ContainsFunc(witnesses, func(w Witness) bool { return w.IsUnpaced && !w.Standing.hasFinished() && w.isUnderWay() })
+	mayYetPass := len(k.silent) == 1 && slices.ContainsFunc(k.nodes, func(w Witness) bool { return w.Standing.Reached && w.Standing.Verdict == "" })
 	rollsBack := f.Runtime.Spec.Rollout.OnFailure != v1beta1.FailureHalt
 	if spreads && rollsBack && !mayYetPass {
 		e.failure = cmp.Or(e.failure, &k.silent[0])
@@ -157,7 +157,7 @@ func kindsOf(f *fleet.Fleet, r Revision, witnesses []Witness) []*kind {
 	var kinds []*kind
 	byKey := map[string]*kind{}
 	for _, w := range witnesses {
-		isAway := w.Abandoned || (!w.Online && !w.Trial.Reached)
+		isAway := w.Abandoned || (!w.Online && !w.Standing.Reached)
 		if isAway || w.Latest == nil {
 			continue
 		}
@@ -173,7 +173,7 @@ func kindsOf(f *fleet.Fleet, r Revision, witnesses []Witness) []*kind {
 		byKey[key].nodes = append(byKey[key].nodes, w)
 	}
 	for _, k := range kinds {
-		k.answered = slices.ContainsFunc(k.nodes, func(w Witness) bool { return w.Trial.hasFinished() })
+		k.answered = slices.ContainsFunc(k.nodes, func(w Witness) bool { return w.Standing.hasFinished() })
 		if !f.Approves(r.Name) {
 			k.silent = silences(f, r, k.nodes)
 		}

@@ -69,14 +69,14 @@ type Offer struct {
 	// Classes get their label.
 	Classes  []string
 	Canaries []nodepod.Canary
-	// Condition is that of the node if it has the revision that it should have, and Trial is what it then shows.
+	// Condition is that of the node if it has the revision that it should have, and Standing is what it then shows.
 	Condition fleet.Condition
-	Trial     revision.Trial
+	Standing     revision.Standing
 }
 
 // Offer has the canaries try some of the node's ready classes.
 func (r Run) Offer(canaries *canary.Canaries, m *fleet.Member, ready []string) Offer {
-	offer := Offer{Report: r.Report, Condition: fleet.Condition{State: fleet.Installed}, Trial: revision.Concluded(result.Proved)}
+	offer := Offer{Report: r.Report, Condition: fleet.Condition{State: fleet.Installed}, Standing: revision.Concluded(result.Proved)}
 	if r.Report == nil {
 		return offer
 	}
@@ -101,17 +101,17 @@ func (r Run) Offer(canaries *canary.Canaries, m *fleet.Member, ready []string) O
 	}
 	switch failed := byVerdict[result.Disproved]; {
 	case failed.Class != "":
-		offer.Trial = revision.Concluded(result.Disproved)
+		offer.Standing = revision.Concluded(result.Disproved)
 		offer.Condition = fleet.Failed.Because(v1beta1.ReasonCanaryFailed,
 			"a pod of "+failed.Class+" does not start: "+failed.Message+RetryAdvice(canaries.Fleet))
 	case len(round.Untried) > 0 && !m.Online && len(offer.Classes) == len(ready):
 		// It went offline before it was asked for a canary, so the change is not the cause.
-		offer.Trial = revision.Trial{}
+		offer.Standing = revision.Standing{}
 	case len(round.Untried) > 0:
-		offer.Trial = revision.Trying
+		offer.Standing = revision.Trying
 		offer.Condition = fleet.Working.Because(v1beta1.ReasonCanary, "starting a canary pod of "+phrase.Some(round.Untried))
 	case byVerdict[result.NotProved].Class != "" && byVerdict[result.Proved].Class == "":
-		offer.Trial = revision.Concluded(result.NotProved)
+		offer.Standing = revision.Concluded(result.NotProved)
 	}
 	offer.Condition.Until = fleet.Earliest(round.Until, r.Until)
 	return offer

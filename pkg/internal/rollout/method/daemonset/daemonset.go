@@ -67,7 +67,7 @@ func Classify(f *fleet.Fleet, choice revision.Choice) *Rollout {
 func witnessesOf(target revision.Revision, nodes []node) (witnesses []revision.Witness) {
 	for i := range nodes {
 		if n := &nodes[i]; n.target == target.ID {
-			witnesses = append(witnesses, revision.Witness{Member: n.member, Trial: n.trial, Latest: n.status.Report, Condition: n.status.Condition})
+			witnesses = append(witnesses, revision.Witness{Member: n.member, Standing: n.standing, Latest: n.status.Report, Condition: n.status.Condition})
 		}
 	}
 	return witnesses
@@ -111,7 +111,7 @@ func (r *Rollout) request(n *node, isUntested bool) wave.Request {
 	switch n.action {
 	case start, closeDropped:
 		request.Change = n.change()
-		request.Untested = isUntested && n.target != "" && !n.trial.Reached
+		request.Untested = isUntested && n.target != "" && !n.standing.Reached
 	case stopNewPods:
 		request.Change, request.Unpaced = n.change(), true
 	case closeToPods:

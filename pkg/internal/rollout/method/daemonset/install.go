@@ -75,7 +75,7 @@ func (c classifier) classifyOutdated(n node, run task.Run, target revision.Revis
 	}
 	// A retry gives the node that failed a new task. It is still the one that tries the revision.
 	if run.Report != nil && run.Report.Revision == target.Name && !concernsNodeAlone(run.Report) {
-		n.trial = revision.Trying
+		n.standing = revision.Trying
 	}
 	return n
 }
@@ -95,7 +95,7 @@ func withDroppedClosedFirst(n node, users *fleet.Condition) node {
 // classifyInstalled deals with a node whose installer has succeeded with its target.
 func (c classifier) classifyInstalled(n node, run task.Run, offer task.Offer, apply *task.Task) node {
 	m := n.member
-	n.status.Condition, n.trial = offer.Condition, offer.Trial
+	n.status.Condition, n.standing = offer.Condition, offer.Standing
 	switch {
 	case m.Abandoned && !n.status.IsInstalled():
 		n.status.State = fleet.Untouched
@@ -103,21 +103,21 @@ func (c classifier) classifyInstalled(n node, run task.Run, offer task.Offer, ap
 	case run.Task == apply.ID && run.Failure != nil:
 		// The installer that the node has moved to cannot run.
 		return follow(c.Fleet, n, run, task.Installing)
-	case !m.Online && offer.Trial == revision.Trying:
+	case !m.Online && offer.Standing == revision.Trying:
 		return followOffline(c.Fleet, n, run, offer.Condition)
 	case !m.Online:
 	case run.Task != apply.ID:
 		// It stays installed while it moves to a newer installer, or to a retry.
 		n.action, n.next = start, apply
-		if offer.Trial.HasFailed() {
-			n.status.Condition, n.trial, n.rank = fleet.Condition{State: fleet.Waiting}, revision.Trying, wave.First
+		if offer.Standing.HasFailed() {
+			n.status.Condition, n.standing, n.rank = fleet.Condition{State: fleet.Waiting}, revision.Trying, wave.First
 		}
 	case run.NeedsCheck:
 		n.action, n.rank = rerun, wave.Last
 	}
-	if n.trial.HasFailed() && !run.Answered() {
+	if n.standing.HasFailed() && !run.Answered() {
 		// The failed canary is from before the retry.
-		n.status.Condition, n.trial = task.Installing, revision.Trying
+		n.status.Condition, n.standing = task.Installing, revision.Trying
 	}
 	if run.Task == apply.ID {
 		n.failedChange = n.change()

@@ -38,7 +38,7 @@ type node struct {
 	// dropped are the classes that the node offers, and that its target lacks.
 	dropped  []string
 	status   fleet.Status
-	trial    revision.Trial
+	standing    revision.Standing
 	marks    task.Marks
 	canaries []nodepod.Canary
 
@@ -92,10 +92,10 @@ func (c classifier) classify(m *fleet.Member) node {
 
 // follow classifies a node that has the task that it should have, and has not succeeded at it yet.
 func follow(f *fleet.Fleet, n node, run task.Run, working fleet.Condition) node {
-	n.failedChange, n.trial = n.change(), revision.Trying
+	n.failedChange, n.standing = n.change(), revision.Trying
 	switch {
 	case run.Failure != nil && run.Answered() && concernsNodeAlone(run.Report):
-		n.status.Condition, n.trial = fleet.Blocked.With(*run.Failure), revision.Trial{}
+		n.status.Condition, n.standing = fleet.Blocked.With(*run.Failure), revision.Standing{}
 	case run.Failure != nil && run.IsUnderWay():
 		n.status.Condition = fleet.Recovering.With(*run.Failure)
 	case run.Failure != nil:
@@ -108,7 +108,7 @@ func follow(f *fleet.Fleet, n node, run task.Run, working fleet.Condition) node 
 		n.status.Condition = working
 	}
 	if run.BlamesRevision() {
-		n.trial = revision.Concluded(result.Disproved)
+		n.standing = revision.Concluded(result.Disproved)
 	}
 	return n
 }
@@ -124,10 +124,10 @@ func followOffline(f *fleet.Fleet, n node, run task.Run, working fleet.Condition
 	lost, deadline := f.OfflineFor(n.member.Node, task.KubeletGrace)
 	if lost {
 		n.status.Condition = fleet.Recovering.Because(v1beta1.ReasonNodeOffline, "not Ready since the installer started")
-		n.trial = revision.Concluded(result.Disproved)
+		n.standing = revision.Concluded(result.Disproved)
 	} else {
 		n.status.Condition = fleet.Working.Because(working.Reason, "not Ready while the installer runs").Lasting(deadline)
-		n.trial = revision.Down
+		n.standing = revision.Down
 	}
 	return n
 }

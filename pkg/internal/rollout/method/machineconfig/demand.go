@@ -35,7 +35,7 @@ func (r *Rollout) Demand() wave.Demand {
 		if n.HasOwnLabel && n.progress.State.TakesPlaceInWave() {
 			demand.Running = append(demand.Running, n.Name)
 		}
-		if n.progress.HasFailed() && n.trial.Reached {
+		if n.progress.HasFailed() && n.standing.Reached {
 			demand.Halt(t.published.ID, n.Name)
 		}
 		switch n.action {

@@ -76,9 +76,9 @@ func (in *installs) offer(n *node, run task.Run, role string) task.Offer {
 		ready = slices.DeleteFunc(run.ReadyClasses(in.Fleet, n.Member), in.wanted.Lacks)
 	}
 	offer := run.Offer(in.canaries, n.Member, ready)
-	if offer.Trial.Verdict == result.Proved && in.changesRevision() && !offer.Report.ProvesItsRevision() {
+	if offer.Standing.Verdict == result.Proved && in.changesRevision() && !offer.Report.ProvesItsRevision() {
 		// A later edit has dropped a class before its canary ran, and that proves nothing.
-		offer.Trial = revision.Trying
+		offer.Standing = revision.Trying
 	}
 	mayLose := func(class string) bool { return in.mayLose(n, role, class) }
 	return offer.Withholding(n.Member, mayLose, func() fleet.Condition { return in.mco.awaitRender(n, n.Pool) })
@@ -145,17 +145,17 @@ func (in *installs) awaitPreflight(n node) node {
 func (in *installs) classifyProgress(n node, run task.Run, offer task.Offer) node {
 	isVerifying := run.Task == in.tasks.verify.ID
 	// A failed canary from before a retry does not count.
-	failedBeforeRetry := offer.Trial.HasFailed() && (!isVerifying || !run.Answered())
+	failedBeforeRetry := offer.Standing.HasFailed() && (!isVerifying || !run.Answered())
 	keepsPublished := n.current.hasPublished && n.desired.hasPublished
 	isInstalled := keepsPublished && run.HasInstalled(in.published.Name) && !failedBeforeRetry
 	if n.desired.hasPublished {
-		n.trial = revision.Trying
+		n.standing = revision.Trying
 	}
 	switch {
 	case isVerifying && run.Failure != nil:
 		n = in.classifyFailure(n, run)
-	case isInstalled && (n.Online || offer.Trial != revision.Trying):
-		n.progress, n.trial = offer.Condition, offer.Trial
+	case isInstalled && (n.Online || offer.Standing != revision.Trying):
+		n.progress, n.standing = offer.Condition, offer.Standing
 	case n.isVerifiable():
 		n.progress = fleet.Working.Because(v1beta1.ReasonVerifying, "asking the runtime for its handlers").Lasting(run.Until)
 	default:
@@ -173,7 +173,7 @@ func (in *installs) classifyFailure(n node, run task.Run) node {
 	n.progress = fleet.Failed.With(*run.Failure).Lasting(run.Until)
 	switch {
 	case run.BlamesRevision():
-		n.trial = revision.Concluded(result.Disproved)
+		n.standing = revision.Concluded(result.Disproved)
 	case run.BootCouldNotPull() && !n.Abandoned:
 		n.needsPull = true
 		n.progress = awaitPull(in.Fleet, in.tasks.pull, n.Member, n.progress)
@@ -208,14 +208,14 @@ func (in *installs) classifyReboot(n node) node {
 func (in *installs) classifyDown(n node) node {
 	if n.progress.State == fleet.Offline && n.MCO.IsWorking() {
 		n.progress = fleet.Recovering.Because(v1beta1.ReasonNodeOffline, "not Ready since the MCO rebooted it")
-		n.trial = revision.Concluded(result.Disproved)
+		n.standing = revision.Concluded(result.Disproved)
 		return n
 	}
 	// Every reboot takes a node down. That is worth a write only if the revision is in doubt, or the node is slow to return.
 	isSlow, deadline := in.OfflineFor(n.Node.Node, slowReboot)
 	n.progress = n.progress.Lasting(deadline)
 	if isSlow || in.published.IsUntested() {
-		n.trial = revision.Down
+		n.standing = revision.Down
 	}
 	return n
 }

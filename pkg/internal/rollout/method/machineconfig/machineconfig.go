@@ -68,13 +68,13 @@ func Classify(f *fleet.Fleet, choice revision.Choice) (*Rollout, *fleet.Notice) 
 func witnessesOf(t *transition, nodes []node) (witnesses []revision.Witness) {
 	for i := range nodes {
 		n := &nodes[i]
-		if !n.Wanted && !n.trial.Reached {
+		if !n.Wanted && !n.standing.Reached {
 			continue
 		}
 		// Once another revision is wanted, that one will stop the pool.
 		isUnpaced := !t.place.BelongsInOwnPool(n.Node, t.published.roles) && !t.changesRevision()
 		witnesses = append(witnesses, revision.Witness{
-			Member: n.Member, Trial: n.trial, Latest: n.status.Report, Condition: n.progress, IsUnpaced: isUnpaced,
+			Member: n.Member, Standing: n.standing, Latest: n.status.Report, Condition: n.progress, IsUnpaced: isUnpaced,
 		})
 	}
 	return witnesses

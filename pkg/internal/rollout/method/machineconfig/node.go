@@ -53,10 +53,10 @@ type node struct {
 	facts
 
 	status fleet.Status
-	// progress is how far the node has come with what is published, and trial is what that says of the
+	// progress is how far the node has come with what is published, and standing is what that says of the
 	// revision. The status shows the same, unless a later change waits for its preflight.
 	progress fleet.Condition
-	trial    revision.Trial
+	standing    revision.Standing
 	canaries []nodepod.Canary
 	// dropped are the classes that the node offers, and that the wanted publication lacks.
 	dropped []string

@@ -75,7 +75,7 @@ func (r *removals) classifyDeselected(n node) node {
 	}
 	if n.desired.hasPublished && !n.Report.ProvesItsRevision() {
 		// No canary runs here, but the node has the revision all the same.
-		n.trial = revision.Trying
+		n.standing = revision.Trying
 	}
 	return n
 }

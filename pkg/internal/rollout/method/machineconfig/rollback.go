@@ -53,7 +53,7 @@ func withNoNodeWanted(place placement.Placement) placement.Placement {
 // withPauseAdvice tells how to stop a shared pool that goes on rebooting nodes after this one has failed.
 func withPauseAdvice(t *transition, nodes []node, n node) node {
 	pool := n.Pool
-	hasFailed := n.status.HasFailed() && n.trial.Reached
+	hasFailed := n.status.HasFailed() && n.standing.Reached
 	isShared := pool != nil && pool != t.pools.Own
 	if !hasFailed || !isShared {
 		return n
