@@ -7,7 +7,7 @@ spec:
     - name: ccruntime
       rules:
         - alert: CcRuntimeStalled
-          expr: max by (ccruntime, reason) (ccruntime_condition{type="Stalled", status="True", reason!="Suspended"}) == 1
+          expr: max by (ccruntime, reason) (ccruntime_condition{type="Stalled", status="True", reason!~"Suspended|AwaitingApproval"}) == 1
           for: 15m
           labels: {severity: warning}
           annotations:

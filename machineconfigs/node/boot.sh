@@ -4,14 +4,16 @@
 #
 #   boot.sh boot    before CRI-O starts; restarts nothing
 #   boot.sh retry   from the timer, after a failure; restarts CRI-O once installed
-#   boot.sh update  from a node disruption policy, after the files have changed; does the same
+#   boot.sh update  from a node disruption policy; restarts CRI-O only for other handlers
 set -euo pipefail
 
 readonly config=/etc/ccruntime
 readonly state=/var/lib/ccruntime
 readonly run=/run/ccruntime-boot
 readonly drop_in=/etc/crio/crio.conf.d/50-ccruntime.conf
-readonly crio_socket=/run/crio/crio.sock
+readonly kata=/opt/kata
+# This holds what handlers printed when CRI-O last started.
+readonly loaded=$run/loaded
 readonly pull_secret=/var/lib/kubelet/config.json
 mounted=()
 # What a failure at this point would record. The reason is for programs, and the cause for people.
@@ -22,6 +24,12 @@ is_installed() {
   local sum
   sum=$(sha256sum <"$config/nodespec.json")
   [[ -f $state/revision && $(<"$state/revision") == "${sum:0:16}" ]]
+}
+
+# handlers prints what decides the handlers that CRI-O would have: its drop-in, and the classes whose files are there.
+handlers() {
+  cat "$drop_in"
+  ls "$kata/current/classes" 2>/dev/null || true
 }
 
 # reason_for WHAT says why the last attempt failed. The installer's result has its own reason, before those of its classes.
@@ -90,9 +98,18 @@ install_spec() {
   mkdir -p "$run/images/overrides"
   attempt "write to $state" mkdir -p "$state/boot"
 
+  fetch installer "$(sed -n 's/^installer //p' "$config/images")" "$1"
+  attempt "take the installer out of its image" install -m 0755 "$run/images/installer/usr/bin/ccruntime-node" "$installer"
+  [[ ! -e /sys/fs/selinux/enforce ]] || attempt "label the installer" chcon -t bin_t "$installer"
+  # A revision that was staged, or that the node has run before, needs no other image.
+  if [[ -d $kata/revisions ]] && "$installer" "${arguments[@]}" </dev/null >"$run/out" 2>"$run/err"; then
+    cat "$run/out"
+    return
+  fi
+
   while read -r kind image; do
     case $kind in
-      installer) ;;
+      installer) continue ;;
       payload) arguments+=(--payload "$run/images/payload/") ;;
       *) kind=overrides/$kind ;;
     esac
@@ -100,11 +117,15 @@ install_spec() {
   done <"$config/images"
   [[ -z $(ls "$run/images/overrides") ]] || arguments+=(--overrides "$run/images/overrides")
 
-  attempt "take the installer out of its image" install -m 0755 "$run/images/installer/usr/bin/ccruntime-node" "$installer"
-  [[ ! -e /sys/fs/selinux/enforce ]] || attempt "label the installer" chcon -t bin_t "$installer"
   touch "$run/installer-ran"
   attempt "install Kata" "$installer" "${arguments[@]}"
   cat "$run/out"
+}
+
+install_at_boot() {
+  # CRI-O waits for this, so a slow pull is left to the timer.
+  install_spec 180
+  handlers >"$loaded"
 }
 
 # start_stopped starts what was running before we restarted CRI-O. The kubelet
@@ -127,18 +148,15 @@ restart_crio() {
     if systemctl is-active --quiet "$unit"; then touch "$run/$unit.was-running"; fi
   done
   systemctl try-restart crio.service || true
-  rm "$run/restart-due"
+  handlers >"$loaded"
 }
 
 # catch_up DEADLINE installs on a running node. It leaves CRI-O alone unless that has worked.
 catch_up() {
-  if ! is_installed; then
-    touch "$run/restart-due"
-    install_spec "$1"
-  fi
+  is_installed || install_spec "$1"
   reason=HostError
   cause="Kata is installed, but CRI-O or the kubelet did not start again: see journalctl -u crio -u kubelet"
-  [[ ! -e $run/restart-due ]] || restart_crio
+  [[ -e $loaded && $(<"$loaded") == "$(handlers)" ]] || restart_crio
   start_stopped
   systemctl reset-failed ccruntime-install.service || true
   systemctl stop --no-block ccruntime-retry.timer
@@ -149,10 +167,10 @@ case ${1-} in
   boot)
     if is_installed; then
       rm -f "$state/boot-error"
+      handlers >"$loaded" || true
       exit
     fi
-    # CRI-O waits for this, so a slow pull is left to the timer.
-    work=(install_spec 180)
+    work=(install_at_boot)
     ;;
   retry)
     start_stopped || true
@@ -163,7 +181,6 @@ case ${1-} in
     ;;
   update)
     rm -f "$run/installer-ran"
-    [[ ! $drop_in -nt $crio_socket ]] || touch "$run/restart-due"
     work=(catch_up 600)
     ;;
   *) echo "usage: boot.sh boot|retry|update" >&2; exit 2 ;;

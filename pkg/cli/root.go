@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // for a kubeconfig with auth-provider: oidc
 
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/approvecmd"
 	"github.com/ccruntime/ccruntime/pkg/cli/internal/checkcmd"
 	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
 	"github.com/ccruntime/ccruntime/pkg/cli/internal/initdatacmd"
@@ -93,6 +94,7 @@ Results go to stdout and messages to stderr. The exit code is 0 for success,
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		approvecmd.New(),
 		checkcmd.New(),
 		initdatacmd.New(),
 		managercmd.New(),

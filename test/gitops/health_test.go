@@ -133,7 +133,9 @@ func TestArgoCDAndFluxJudgeEachStageOfARollout(t *testing.T) {
 	expect(v1beta1.ReasonSuspended, "Suspended", kstatus.FailedStatus)
 	machine.Model().BreakShim("r.example/kata:2", "")
 	kubectl("patch", "ccruntime", "kata", "--type=merge", "-p", `{"spec":{"suspend":false}}`)
-	expect(v1beta1.ReasonRolledBack, "Degraded", kstatus.FailedStatus)
+	expect(v1beta1.ReasonTrialFailed, "Degraded", kstatus.FailedStatus)
+	kubectl("patch", "ccruntime", "kata", "--type=merge", "-p", `{"spec":{"rollout":{"approval":"Manual"},"config":{"payloadImage":"r.example/kata:3"}}}`)
+	expect(v1beta1.ReasonAwaitingApproval, "Suspended", kstatus.FailedStatus)
 
 	// A verdict on an earlier spec counts for nothing.
 	manager.Kill()

@@ -62,6 +62,11 @@ func changed(cr *v1beta1.CcRuntime, changes []change) *v1beta1.CcRuntime {
 
 func named(name string) change { return func(cr *v1beta1.CcRuntime) { cr.Name = name } }
 
+// untriable makes an update one that no node can try beside what it runs, so that it is tested only after the switch.
+func untriable(cr *v1beta1.CcRuntime) {
+	cr.Spec.SELinux.FileContexts = []v1beta1.FileContext{{Path: "/opt/kata/share/extra", Type: "bin_t"}}
+}
+
 func payload(image v1beta1.ImageReference) change {
 	return func(cr *v1beta1.CcRuntime) { cr.Spec.Config.PayloadImage = image }
 }

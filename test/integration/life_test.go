@@ -69,20 +69,20 @@ func (s *scene) expectRunning(name string) {
 }
 
 // updateWithASlowReboot leaves the manager time to pause its pool, as a real reboot does.
-func (s *scene) updateWithASlowReboot(update change) {
+func (s *scene) updateWithASlowReboot(update ...change) {
 	s.Helper()
 	defer s.holdAll(nodehost.Boot)()
-	s.edit(update)
+	s.edit(update...)
 	s.await(func() error { return unless(len(s.begun(nodehost.Boot, 2)) > 0, "no node reboots") })
 	s.awaitOurPoolPaused()
 }
 
 // updateWorker0First has worker-0 pass preflight first, and the two others while its canary waits.
-func (s *scene) updateWorker0First(update change) {
+func (s *scene) updateWorker0First(update ...change) {
 	s.Helper()
 	defer s.machine("worker-0").Hold(nodehost.Sandbox)()
 	releaseSecond, releaseThird := s.machine("worker-1").Hold(nodehost.Preflight), s.machine("worker-2").Hold(nodehost.Preflight)
-	s.edit(update)
+	s.edit(update...)
 	s.await(func() error {
 		return unless(s.machine("worker-0").Count(nodehost.Sandbox) > 1, "worker-0 has no new canary")
 	})
@@ -140,9 +140,9 @@ func TestAWholeLifeAtOurPaceWithARollbackThatTouchesOneNode(t *testing.T) {
 		s.breakShims(payloadV2)
 
 		if s.MCO != nil {
-			s.updateWithASlowReboot(payload(payloadV2))
+			s.updateWithASlowReboot(payload(payloadV2), untriable)
 		} else {
-			s.updateWorker0First(payload(payloadV2))
+			s.updateWorker0First(payload(payloadV2), untriable)
 		}
 		s.awaitStalled(v1beta1.ReasonRolledBack)
 		s.awaitEvent(corev1.EventTypeWarning, v1beta1.ReasonRolledBack)
@@ -179,7 +179,7 @@ func TestAWholeLifeInASharedPoolWhichTheEarlierMachineConfigStops(t *testing.T) 
 
 	// The second node's reboot takes longer than the first node's canary, as a real one does.
 	endCanary, endBoot := s.machine("worker-0").Hold(nodehost.Sandbox), s.machine("worker-1").Hold(nodehost.Boot)
-	s.edit(payload(payloadV2))
+	s.edit(payload(payloadV2), untriable)
 	s.await(func() error {
 		return unless(s.machine("worker-1").Count(nodehost.Boot) == 2, "worker-1 does not reboot")
 	})
@@ -198,7 +198,7 @@ func TestAWholeLifeInASharedPoolWhichTheEarlierMachineConfigStops(t *testing.T) 
 	requests, _ := s.requestsSince(s.opening)
 	s.expectSet("writes to the shared pool", writesTo(requests, "machineconfigpools", ""))
 
-	s.edit(payload(payloadV1))
+	s.edit(payload(payloadV1), func(cr *v1beta1.CcRuntime) { cr.Spec.SELinux.FileContexts = nil })
 	s.awaitInstalled(s.everyNode()...)
 	s.expectNoDisruption()
 

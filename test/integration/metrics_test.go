@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
 	"github.com/ccruntime/ccruntime/test/standin/nodehost"
@@ -73,8 +74,12 @@ func TestMetricsCountAFailedCanaryAndItsRollbackOnce(t *testing.T) {
 			`ccruntime_class_nodes{ccruntime="kata",class="kata-qemu",state="Ready"} 1`, `ccruntime_revision_info{ccruntime="kata",revision="`+good+`"} 1`)
 
 		s.edit(payload(payloadV2))
+		s.awaitStalled(v1beta1.ReasonTrialFailed)
+		metrics.awaitSeries(canaryFailures+"1\n", rollbacks+"0\n")
+
+		s.edit(untriable)
 		s.awaitRolledBack(good)
-		metrics.awaitSeries(canaryFailures+"1\n", rollbacks+"1\n", `reason="RolledBack",status="False",type="Ready"} 1`)
+		metrics.awaitSeries(canaryFailures+"2\n", rollbacks+"1\n", `reason="RolledBack",status="False",type="Ready"} 1`)
 		series := metrics.scrape()
 		s.expect(!strings.Contains(series, lastFailure+"0\n") && strings.Count(series, "ccruntime_revision_info") == 1, "the metrics are:\n%s", series)
 	})

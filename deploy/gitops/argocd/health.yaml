@@ -11,7 +11,7 @@ data:
       conditions[condition.type] = condition
     end
     local stalled, ready, attested = conditions.Stalled or {}, conditions.Ready or {}, conditions.Attested or {}
-    if stalled.status == "True" and stalled.reason ~= "Suspended" then
+    if stalled.status == "True" and stalled.reason ~= "Suspended" and stalled.reason ~= "AwaitingApproval" then
       return {status = "Degraded", message = stalled.reason .. ": " .. stalled.message}
     elseif attested.status == "False" then
       return {status = "Degraded", message = attested.reason .. ": " .. attested.message}

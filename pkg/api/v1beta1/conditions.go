@@ -20,6 +20,8 @@ const (
 const (
 	ReasonInstalled        = "Installed"
 	ReasonPreflight        = "Preflight"
+	ReasonStaging          = "Staging"
+	ReasonTrial            = "Trial"
 	ReasonRendering        = "Rendering"
 	ReasonWaiting          = "Waiting"
 	ReasonInstalling       = "Installing"
@@ -67,5 +69,7 @@ const (
 	ReasonRemovalUnconfirmed      = "RemovalUnconfirmed"
 	ReasonRecordDamaged           = "RecordDamaged"
 	ReasonUpdateHeld              = "UpdateHeld"
+	ReasonTrialFailed             = "TrialFailed"
+	ReasonAwaitingApproval        = "AwaitingApproval"
 	ReasonUnsafePayload           = "UnsafePayload"
 )

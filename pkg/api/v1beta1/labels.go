@@ -11,6 +11,8 @@ const (
 	AnnotationRetry = domain + "/retry"
 	// AnnotationUpdate accepts the update that the UpdateAvailable condition names.
 	AnnotationUpdate = domain + "/update"
+	// AnnotationApprove names the revision that may go on, although it waits for approval or is held.
+	AnnotationApprove = domain + "/approve"
 	// AnnotationAbandon lists nodes, separated by commas, to stop waiting for; "*" is all.
 	AnnotationAbandon = domain + "/abandon-nodes"
 	// AnnotationConfirmRemoval confirms the selector that the reason RemovalUnconfirmed names.
@@ -25,6 +27,8 @@ const (
 	LabelOwner = domain + "/owner"
 	// LabelTask admits a node to one installer DaemonSet, and marks that DaemonSet's pods.
 	LabelTask = domain + "/task"
+	// LabelNext admits a node to the DaemonSet that stages a revision. Once that is done, it names the revision.
+	LabelNext = domain + "/next"
 	// LabelPull is on a node while the kubelet is to pull the images that the node's boot unit could not.
 	LabelPull = domain + "/pull"
 	// LabelPrefixClass, followed by a class name, is "true" on nodes verified for the class.
@@ -35,6 +39,8 @@ const (
 	LabelPrefixStage = "stage." + domain + "/"
 	// AnnotationReport holds a node's last installer result.
 	AnnotationReport = domain + "/report"
+	// AnnotationTrial holds what a node has shown of a staged revision.
+	AnnotationTrial = domain + "/trial"
 	// AnnotationPrefixUnselected, followed by an owner, holds the time at which a node stopped matching.
 	AnnotationPrefixUnselected = "unselected." + domain + "/"
 	// AnnotationPaused marks a pool that the operator paused, and so may resume.

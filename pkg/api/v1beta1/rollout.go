@@ -18,7 +18,7 @@ type Rollout struct {
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 
 	// Skips checking the nodes and pulling the images before a change. A mistyped image is then found only
-	// after a reboot, and a mistyped setting may break a working class.
+	// after a reboot. An update that can be tried beside the installed Kata is checked all the same.
 	// +optional
 	SkipPreflight bool `json:"skipPreflight,omitempty"`
 
@@ -66,8 +66,13 @@ type Rollout struct {
 	// +kubebuilder:validation:MaxLength=128
 	AcceptUpdate string `json:"acceptUpdate,omitempty"`
 
-	// Lets a held update go on, although a check that used to pass gives no answer. Set it to the
-	// revision, as status.history names it. It has no effect on any other revision.
+	// With Manual, an update stops after its trial, in which it runs beside the installed Kata. No node is
+	// switched to it until approve names it. The default is Automatic.
+	// +optional
+	Approval Approval `json:"approval,omitempty"`
+
+	// Lets an update go on that waits for approval, or is held because a check that used to pass gives no
+	// answer. Set it to the revision, as status.history names it. It has no effect on any other revision.
 	// +optional
 	// +kubebuilder:validation:MaxLength=128
 	Approve string `json:"approve,omitempty"`
@@ -85,6 +90,16 @@ type Rollout struct {
 	// +kubebuilder:validation:items:MaxLength=253
 	AbandonNodes []string `json:"abandonNodes,omitempty"`
 }
+
+// Approval says who lets the nodes switch to an update.
+// +kubebuilder:validation:Enum=Automatic;Manual
+type Approval string
+
+// The kinds of approval.
+const (
+	ApprovalAutomatic Approval = "Automatic"
+	ApprovalManual    Approval = "Manual"
+)
 
 // FailurePolicy is what to do when a new configuration fails.
 // +kubebuilder:validation:Enum=Rollback;Halt

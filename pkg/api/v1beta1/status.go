@@ -65,6 +65,10 @@ type CcRuntimeStatus struct {
 	// +listType=atomic
 	History []RevisionStatus `json:"history,omitempty"`
 
+	// How far an update has been tried beside the installed Kata. It is present until every node has it.
+	// +optional
+	Trial *TrialStatus `json:"trial,omitempty"`
+
 	// The node that gets a new configuration first. The others wait until it works there.
 	// +optional
 	CanaryNode string `json:"canaryNode,omitempty"`
@@ -233,6 +237,28 @@ type RevisionStatus struct {
 	// Where and how it failed.
 	// +optional
 	Failure *RevisionFailure `json:"failure,omitempty"`
+}
+
+// TrialStatus counts the nodes that have yet to be switched to an update.
+type TrialStatus struct {
+	// The revision of the update.
+	Revision string `json:"revision"`
+	// How many nodes try it before they get it.
+	Nodes int `json:"nodes"`
+	// How many of those have its files.
+	Staged int `json:"staged"`
+	// How many of those have run its canaries, with none failing.
+	Tried int `json:"tried"`
+	// How many nodes cannot try it. Their canaries run after the switch.
+	// +optional
+	Skipped int `json:"skipped,omitempty"`
+	// Why the first of those cannot.
+	// +optional
+	SkippedBecause string `json:"skippedBecause,omitempty"`
+	// The RuntimeClasses with which you can run your own pods on the update.
+	// +optional
+	// +listType=atomic
+	RuntimeClasses []string `json:"runtimeClasses,omitempty"`
 }
 
 // RevisionFailure says where and how a revision failed.

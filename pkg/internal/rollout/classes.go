@@ -9,6 +9,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/featurerule"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/runtimeclass"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
@@ -33,8 +34,9 @@ func withRuntimeClasses(f *fleet.Fleet, p fleet.Proposal, custom bool) fleet.Pro
 		}
 		return map[string]string{v1beta1.LabelPrefixClass + class: "true"}
 	})
+	staged := stagedClasses(p)
 	for i := range f.RuntimeClasses {
-		if class := &f.RuntimeClasses[i]; c.isObsolete(class, wanted) {
+		if class := &f.RuntimeClasses[i]; c.isObsolete(class, wanted) && fleet.Find(staged, class.Name) == nil {
 			p.Preview = append(p.Preview, fleet.Step{Before: class})
 			if !c.mayBeInUse(class) {
 				p.Steps = append(p.Steps, fleet.Delete(class)...)
@@ -62,7 +64,24 @@ func withRuntimeClasses(f *fleet.Fleet, p fleet.Proposal, custom bool) fleet.Pro
 			}
 		}
 	}
+	for _, want := range staged {
+		if have := f.RuntimeClass(want.Name); have == nil || f.Owns(have) {
+			p.Steps = append(p.Steps, c.steps(have, &want)...)
+		} else {
+			p.Warnings = append(p.Warnings, "RuntimeClass "+have.Name+" is not this CcRuntime's, and was left alone, so it may not lead to the staged revision")
+		}
+	}
 	return p
+}
+
+// stagedClasses lead to the next handlers, on the nodes that have staged the revision.
+func stagedClasses(p fleet.Proposal) (classes []nodev1.RuntimeClass) {
+	for _, class := range p.StagedClasses {
+		required := map[string]string{v1beta1.LabelPrefixClass + class.Name: "true", v1beta1.LabelNext: p.Trial.Revision}
+		class.Name += nodespec.NextSuffix
+		classes = append(classes, runtimeclass.Of(class, required))
+	}
+	return classes
 }
 
 func (c classPlanner) mayOverwrite(class *nodev1.RuntimeClass) bool {

@@ -19,9 +19,7 @@ func explainFailure(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
 	case p.Rollback != nil:
 		return explainRollback(f, p)
 	case p.Hold != nil && !p.AnyNode((*fleet.Status).HasFailed):
-		p.Problem = fleet.Noticef(v1beta1.ReasonUpdateHeld,
-			"revision %s is held on %s: %s. No other node is started. The update goes on by itself once that check passes. Or correct the spec, or %s",
-			p.Revision, p.Hold.Node, strings.TrimSuffix(p.Hold.Message, "."), fleet.ApprovalAdvice(p.Revision))
+		p.Problem = f.HoldNotice(p.Revision, *p.Hold, "No other node is started")
 	case p.LostNode != "":
 		p.Problem = fleet.Noticef(v1beta1.ReasonNodeLost,
 			"%s failed or went down during the change, and its Node was then deleted, so the rollout has stopped. Find out why; to continue, run %s",
@@ -32,11 +30,11 @@ func explainFailure(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
 
 func explainRollback(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
 	failed, failure := p.Rollback.Failed, p.Rollback.Failed.Failure
-	cause := strings.TrimSuffix(strings.TrimSuffix(failure.Message, task.RetryAdvice(f)), ".")
+	cause := task.CauseIn(f, *failure)
 	advice := "try it again with " + f.RetryCommand()
 	if failure.Reason == v1beta1.ReasonUpdateHeld {
 		cause += ". Only a rollback can stop a shared pool"
-		advice += ", or " + fleet.ApprovalAdvice(failed.Revision)
+		advice += ", or run " + f.ApprovalCommand(failed.Revision)
 	}
 	p.Problem = fleet.Noticef(v1beta1.ReasonRolledBack, "revision %s failed on %s (%s: %s). %s. Correct the spec, or %s",
 		failed.Revision, failure.Node, failure.Reason, cause, rollbackProgress(f, p), advice)

@@ -45,7 +45,8 @@ func newWorld(t *testing.T, nodes ...corev1.Node) *world {
 		cr: &v1beta1.CcRuntime{
 			ObjectMeta: metav1.ObjectMeta{Name: "kata"},
 			Spec: v1beta1.CcRuntimeSpec{
-				Config: v1beta1.InstallConfig{PayloadImage: "example.com/payload:1"},
+				// With this policy a node has one installer pod, and no second one that does without the payload.
+				Config: v1beta1.InstallConfig{PayloadImage: "example.com/payload:1", ImagePullPolicy: corev1.PullNever},
 				// No pod runs in this world unless a test puts it there. The sequence tests cover canaries.
 				Rollout: v1beta1.Rollout{Canary: v1beta1.Canary{Disabled: true}},
 			},

@@ -15,6 +15,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/method/daemonset"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/method/machineconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/trial"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/wave"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
@@ -54,12 +55,12 @@ func (m method) choose(f *fleet.Fleet) (*fleet.Fleet, revision.Choice, *fleet.No
 	return choice.Serving(f), choice, nil
 }
 
-func (m method) classify(f *fleet.Fleet, choice revision.Choice) (classified, *fleet.Notice) {
+func (m method) classify(f *fleet.Fleet, choice revision.Choice, tried *trial.Trial) (classified, *fleet.Notice) {
 	switch m {
 	case byMachineConfig:
-		return machineconfig.Classify(f, choice)
+		return machineconfig.Classify(f, choice, tried)
 	case byDaemonSet:
-		return daemonset.Classify(f, choice), nil
+		return daemonset.Classify(f, choice, tried), nil
 	default:
 		return custom.Classify(f)
 	}

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
@@ -9,6 +10,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/method/custom"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/method/machineconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/placement"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/trial"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/wave"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
@@ -18,11 +20,27 @@ func Next(cr *v1beta1.CcRuntime, cluster *fleet.Cluster) Plan {
 	return NextWith(resolve.Resolve, cr, cluster)
 }
 
+// Preview is Next for someone who is about to apply a CcRuntime. It looks past the trial and the approval, to what the nodes then go through.
+func Preview(cr *v1beta1.CcRuntime, cluster *fleet.Cluster) Plan {
+	now := Next(cr, cluster)
+	later := next(resolve.Resolve, cr, cluster, true)
+	if now.Problem != nil && now.Problem.Reason != v1beta1.ReasonAwaitingApproval {
+		later.Problem = cmp.Or(later.Problem, now.Problem)
+	}
+	isWaiting := now.Trial != nil && now.Trial.Revision != now.Revision
+	later.AwaitsApproval = isWaiting && fleet.AwaitsApproval(cr, now.Trial.Revision)
+	return later
+}
+
 // Resolver checks a CcRuntime and fills in one release's defaults.
 type Resolver func(*v1beta1.CcRuntime) (resolve.Resolved, resolve.Findings)
 
 // NextWith is Next under some release's defaults.
 func NextWith(resolver Resolver, cr *v1beta1.CcRuntime, cluster *fleet.Cluster) Plan {
+	return next(resolver, cr, cluster, false)
+}
+
+func next(resolver Resolver, cr *v1beta1.CcRuntime, cluster *fleet.Cluster, looksAhead bool) Plan {
 	if cr.DeletionTimestamp != nil && !slices.ContainsFunc(cr.Finalizers, isOurFinalizer) {
 		return Plan{Finished: true}
 	}
@@ -31,6 +49,7 @@ func NextWith(resolver Resolver, cr *v1beta1.CcRuntime, cluster *fleet.Cluster) 
 		findings = resolve.Findings{Errors: []resolve.Finding{{Field: "spec", Message: "cannot be read (" + cause + "); correct that value"}}}
 	}
 	f := fleet.New(cr, cluster, resolved, placement.Select(cr, cluster))
+	f.LooksAhead = looksAhead
 	plan := propose(f, findings.Errors)
 	plan.Decided = decided(f, plan.Frozen)
 	plan.Warnings = slices.Concat(texts(findings.Warnings), plan.Warnings)
@@ -63,9 +82,12 @@ func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
 	}
 
 	serving, choice, problem := how.choose(f)
+	var tried *trial.Trial
 	var classified classified
 	if problem == nil {
-		classified, problem = how.classify(serving, choice)
+		tried = trial.Classify(serving, choice)
+		choice.History = tried.History()
+		classified, problem = how.classify(serving, choice, tried)
 	}
 	if problem != nil {
 		stopped := frozen(f, problem)
@@ -75,6 +97,7 @@ func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
 	f, plan.Resolved = serving, serving.Resolved
 	decision := wave.Admit(f, classified.Demand())
 	plan.Proposal = classified.Act(decision)
+	plan.Proposal = tried.Amend(plan.Proposal)
 	plan.Proposal = canary.WithObjects(f, plan.Proposal)
 	plan.Proposal = explainFailure(f, plan.Proposal)
 	plan.CanaryNode, plan.NextWindow = decision.CanaryNode, decision.NextWindow
@@ -121,17 +144,17 @@ func withSuspension(f *fleet.Fleet, plan Plan) Plan {
 }
 
 func withRecheck(f *fleet.Fleet, plan Plan) Plan {
-	next := plan.Until
+	due := plan.Until
 	if awaitsArchivedOperator(f, plan) {
-		next = fleet.Earliest(next, f.Now.Add(archivedPoll))
+		due = fleet.Earliest(due, f.Now.Add(archivedPoll))
 	}
 	for i := range plan.Nodes {
 		if until := plan.Nodes[i].Until; !f.HasPassed(until) {
-			next = fleet.Earliest(next, until)
+			due = fleet.Earliest(due, until)
 		}
 	}
-	if !f.HasPassed(next) {
-		plan.Recheck = next.Sub(f.Now)
+	if !f.HasPassed(due) {
+		plan.Recheck = due.Sub(f.Now)
 	}
 	return plan
 }

@@ -1,9 +1,9 @@
 // Package rollout decides what to do next for a CcRuntime. It is pure: a plan
 // follows from the CcRuntime and the observed cluster alone.
 //
-// A pass has four stages. The caller observes the cluster. An install method
-// classifies each node. The package wave admits some of the disruptions that
-// the method asks for. The method then says which writes carry that out.
+// The caller observes the cluster. The package revision chooses what the nodes should have, and the package
+// trial has them try it. An install method classifies each node. The package wave admits some of the
+// disruptions that the method asks for. The method then says which writes carry that out.
 package rollout
 
 import (
@@ -28,6 +28,8 @@ type Plan struct {
 	// NextWindow is when the next maintenance window opens. It is zero unless the windows are closed.
 	NextWindow time.Time
 
+	// AwaitsApproval is true in a preview of an update that would stop for the admin.
+	AwaitsApproval bool
 	// Frozen is true if the nodes were not looked at, so that nothing is known of them.
 	Frozen bool
 	// Suspended is true while nothing is changed or repaired.

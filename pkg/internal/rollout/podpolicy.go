@@ -54,19 +54,23 @@ func coveredClasses(f *fleet.Fleet, target resolve.Resolved) podpolicy.Classes {
 	if f.Resolved.RuntimeName != v1beta1.RuntimeKata {
 		return nil
 	}
-	handlerOf := map[string]string{}
+	// classOf holds, by the name of a RuntimeClass or a handler, the class whose rules it has.
+	classOf := map[string]string{}
 	for _, class := range fleet.Owned(f, f.RuntimeClasses) {
-		handlerOf[class.Handler] = class.Handler
+		classOf[class.Handler] = class.Handler
+	}
+	for _, handler := range target.Spec.Handlers() {
+		classOf[handler.Name], classOf[f.CanaryClass(handler.Name)] = handler.Class.Name, handler.Class.Name
 	}
 	for _, class := range target.Classes {
-		handlerOf[class.Name], handlerOf[f.CanaryClass(class.Name)] = class.Name, class.Name
+		classOf[class.Name], classOf[f.CanaryClass(class.Name)] = class.Name, class.Name
 		if class.Name == target.Alias && f.RuntimeClass(names.AliasClass) == nil {
-			handlerOf[names.AliasClass] = class.Name
+			classOf[names.AliasClass] = class.Name
 		}
 	}
 	for i := range f.RuntimeClasses {
-		if class := &f.RuntimeClasses[i]; handlerOf[class.Handler] == class.Handler {
-			handlerOf[class.Name] = class.Handler
+		if class := &f.RuntimeClasses[i]; classOf[class.Handler] != "" {
+			classOf[class.Name] = classOf[class.Handler]
 		}
 	}
 	var inForce podpolicy.Classes
@@ -74,12 +78,12 @@ func coveredClasses(f *fleet.Fleet, target resolve.Resolved) podpolicy.Classes {
 		inForce = podpolicy.Read(policy)
 	}
 	covered := podpolicy.Classes{}
-	for name, handler := range handlerOf {
-		if f.WantsClass(handler) {
-			covered[name] = f.Resolved.PermittedAnnotations(handler)
+	for name, class := range classOf {
+		if f.WantsClass(class) {
+			covered[name] = f.Resolved.PermittedAnnotations(class)
 		} else {
 			// The spec has dropped the class, and its pods go on as they are for as long as nodes serve it.
-			covered[name] = inForce[handler]
+			covered[name] = inForce[class]
 		}
 	}
 	return covered

@@ -8,6 +8,7 @@ tests:
     input_series:
       - {series: 'ccruntime_condition{ccruntime="kata", type="Stalled", status="True", reason="PoolDegraded"}', values: 1x30 stale}
       - {series: 'ccruntime_condition{ccruntime="other", type="Stalled", status="True", reason="Suspended"}', values: 1x40}
+      - {series: 'ccruntime_condition{ccruntime="third", type="Stalled", status="True", reason="AwaitingApproval"}', values: 1x40}
     alert_rule_test:
       - {alertname: CcRuntimeStalled, eval_time: 14m}
       - alertname: CcRuntimeStalled

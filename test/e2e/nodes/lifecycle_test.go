@@ -30,11 +30,14 @@ type lifecycle struct {
 	old, current, k3s *nodes.Node
 	original          map[*nodes.Node]map[string]string
 	ordinary, kata    []workload
+	// second is the payload of the first upgrade.
+	second string
 }
 
 func TestLifecycleOnAMixedCluster(t *testing.T) {
 	l := &lifecycle{lab: newLab(t), original: map[*nodes.Node]map[string]string{}}
-	l.run(l.start, l.install, l.serveNydus, l.checkPods, l.deleteInstallerPods, l.upgrade, l.rollBackABrokenShim, l.changeShimUnderPods, l.remove)
+	l.run(l.start, l.install, l.serveNydus, l.checkPods, l.deleteInstallerPods, l.upgrade,
+		l.stopABrokenShim, l.changeShimUnderPods, l.goBackWithNoRegistry, l.remove)
 }
 
 func (l *lifecycle) start() {
@@ -108,14 +111,14 @@ func (l *lifecycle) deleteInstallerPods() {
 }
 
 func (l *lifecycle) upgrade() {
-	image := l.pushKata(payload.Tarballs, "2.0.0")
+	l.second = l.pushKata(payload.Tarballs, "2.0.0")
 	// New files alone need no restart, and the new class needs one.
 	l.expectStarts(nil, func() {
-		l.apply(ccRuntime(image, "rollout: {maxUnavailable: 3}", qemuClass, tdxClass, nydusClass))
+		l.apply(ccRuntime(l.second, "rollout: {maxUnavailable: 3}", qemuClass, tdxClass, nydusClass))
 		l.awaitCondition(v1beta1.ConditionReady)
 	})
 	l.expectStarts(l.onceEach(), func() {
-		l.apply(ccRuntime(image, "rollout: {maxUnavailable: 3}", qemuClass, clhClass, nydusClass))
+		l.apply(ccRuntime(l.second, "rollout: {maxUnavailable: 3}", qemuClass, clhClass, nydusClass))
 		l.awaitCondition(v1beta1.ConditionReady)
 	})
 	fresh := l.startPods("clh", "kata-clh", l.Nodes...)

@@ -3,8 +3,6 @@
 package nodes_test
 
 import (
-	"slices"
-
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/lab/nodes"
 	"github.com/ccruntime/ccruntime/test/standin/payload"
@@ -25,31 +23,25 @@ func (l *lab) pushKataWithABrokenShim(version string) string {
 	return l.Push("kata:"+version, image)
 }
 
-// rollBackABrokenShim lets all three nodes change at once. The first to pass preflight tries the payload.
-func (l *lifecycle) rollBackABrokenShim() {
+// stopABrokenShim sees a payload fail behind the next handlers, and its tree go again.
+func (l *lifecycle) stopABrokenShim() {
 	files := map[*nodes.Node]map[string]string{}
 	for _, n := range l.Nodes {
 		files[n] = n.Files(stateDir, nydusData, trees, spareRecord)
 	}
-	var tried string
 	l.expectStarts(nil, func() {
 		l.apply(ccRuntime(l.pushKataWithABrokenShim("3.0.0"), "rollout: {maxUnavailable: 3}", qemuClass, clhClass, nydusClass))
-		cr := l.awaitCondition(v1beta1.ConditionStalled, v1beta1.ReasonRolledBack, "Failed to create pod sandbox", shimFailure, "is back")
-		i := slices.IndexFunc(cr.Status.History, func(revision v1beta1.RevisionStatus) bool { return revision.Failure != nil })
-		if i < 0 {
-			l.t.Fatalf("the history is %+v", cr.Status.History)
-		}
-		tried = cr.Status.History[i].Failure.Node
-		fresh := l.startPods("after-rollback", "kata-qemu", l.Nodes...)
+		l.awaitCondition(v1beta1.ConditionStalled, v1beta1.ReasonTrialFailed, "Failed to create pod sandbox", shimFailure)
+		fresh := l.startPods("after-trial", "kata-qemu", l.Nodes...)
 		l.expectKernel("2.0.0", fresh...)
 		l.deletePods(fresh...)
 	})
 	for _, n := range l.Nodes {
+		l.Await("the broken revision to leave "+n.Name, func() error {
+			_, err := n.TryShell("test $(readlink /opt/kata/next) = $(readlink /opt/kata/current) && ! grep -rq '" + shimFailure + "' " + trees)
+			return err
+		})
 		l.expectFiles(n, files[n], stateDir, nydusData, trees, spareRecord)
-		_, err := n.TryShell("grep -rq '" + shimFailure + "' " + trees)
-		if wasReached := err == nil; wasReached != (n.Name == tried) {
-			l.t.Errorf("the payload has reached %s: %t; it failed on %s", n.Name, wasReached, tried)
-		}
 	}
 	l.expectUndisturbed(l.kata...)
 }
@@ -72,4 +64,21 @@ func (l *lifecycle) changeShimUnderPods() {
 		n.Shell("systemctl restart containerd")
 	}
 	l.expectUndisturbed(l.kata...)
+}
+
+// goBackWithNoRegistry returns to the revision before, whose image no pod has held since.
+func (l *lifecycle) goBackWithNoRegistry() {
+	l.Registry.Stop()
+	defer l.Registry.Restart()
+	for _, n := range []*nodes.Node{l.old, l.current} {
+		n.Shell("ctr -n k8s.io images ls -q | grep /kata[:@] | xargs ctr -n k8s.io images rm")
+	}
+	l.expectStarts(nil, func() {
+		l.apply(ccRuntime(l.second, "rollout: {maxUnavailable: 3}", qemuClass, clhClass, nydusClass))
+		l.awaitCondition(v1beta1.ConditionReady)
+	})
+	fresh := l.startPods("back", "kata-qemu", l.Nodes...)
+	l.expectKernel("2.0.0", fresh...)
+	l.expectUndisturbed(l.kata...)
+	l.kata = append(l.kata, fresh...)
 }

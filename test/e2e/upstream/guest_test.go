@@ -90,7 +90,7 @@ func (l *guestLab) field(object, path string) string {
 	return l.Kubectl("", "get", object, "--output=jsonpath={"+path+"}")
 }
 
-func TestAPodRunsInARealGuestThroughAFailedUpgrade(t *testing.T) {
+func TestAPodRunsInARealGuestThroughAFailedTrialAndAGoodSwitch(t *testing.T) {
 	l := startGuestLab(t)
 	apply := func(image string) {
 		l.Kubectl(fmt.Sprintf(`apiVersion: confidentialcontainers.org/v1beta1
@@ -122,12 +122,32 @@ spec:
 	l.step("a pod runs on Linux " + guestKernel + ", and its node on " + nodeKernel)
 	const bootID = "busybox cat /proc/sys/kernel/random/boot_id"
 	before := inPod(bootID)
+	const currentTree = "readlink /opt/kata/current"
+	installed := l.machine.Run(currentTree)
 
 	apply(l.Push("broken/kata-deploy:4.1.0", l.kata.image([]byte("not an initrd"))))
-	l.Kubectl("", "wait", "ccruntime/kata", `--for=jsonpath={.status.conditions[?(@.type=="Stalled")].reason}=RolledBack`, guestPatience)
+	l.Kubectl("", "wait", "ccruntime/kata", `--for=jsonpath={.status.conditions[?(@.type=="Stalled")].reason}=TrialFailed`, guestPatience)
 	l.step(l.field("ccruntime/kata", `.status.conditions[?(@.type=="Stalled")].message`))
+	if now := l.machine.Run(currentTree); now != installed {
+		t.Errorf("the node had %s, and after the failed trial it has %s", installed, now)
+	}
+
+	const runtimeStart = "systemctl show containerd --property=InvocationID"
+	started := l.machine.Run(runtimeStart)
+	apply(l.Push("good/kata-deploy:4.1.0", l.kata.image(l.kata.initrd(payload.File("etc/another-release", "")))))
+	l.awaitReady("kata")
+	if outcomes := l.field("ccruntime/kata", ".status.history[*].outcome"); outcomes != "Good Failed Good" {
+		t.Errorf("the revisions are %s", outcomes)
+	}
+	if l.machine.Run(currentTree) == installed || l.machine.Run(runtimeStart) != started {
+		t.Error("the node was not switched, or containerd was restarted")
+	}
 	l.Kubectl("", "run", "later", "--image="+nodes.Busybox, `--overrides={"spec":{"runtimeClassName":"kata-qemu"}}`)
 	l.Kubectl("", "wait", "pod/later", "--for=condition=Ready", guestPatience)
+	// Each QEMU names the guest files of the tree that its pod was started from.
+	if trees := l.machine.Run(`ps -e -ww -o args | grep -o '[-]initrd /opt/kata/revisions/[0-9a-f]*' | sort -u | wc -l`); trees != "2" {
+		t.Errorf("the two pods' guests run from %s trees", trees)
+	}
 	if after, restarts := inPod(bootID), l.field("pod/app", ".status.containerStatuses[0].restartCount"); after != before || restarts != "0" {
 		t.Errorf("the first pod's guest was %s and is %s, after %s restarts", before, after, restarts)
 	}

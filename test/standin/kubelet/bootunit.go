@@ -12,6 +12,7 @@ import (
 func (m *Machine) writeFiles(files map[string][]byte) error {
 	m.with(func() {
 		m.carried, m.carriedPayload = files[nodehost.NodeSpecPath], nodehost.PayloadIn(files[nodehost.ImagesPath])
+		m.dropIn = string(files[nodehost.DropInPath])
 	})
 	return m.Host.WriteFiles(files)
 }
@@ -19,8 +20,13 @@ func (m *Machine) writeFiles(files map[string][]byte) error {
 // runBootUnit plays the MachineConfig's unit, and then starts the runtime.
 // After a failure its timer tries again, and restarts the runtime once it succeeds.
 func (m *Machine) runBootUnit(ctx context.Context) error {
-	if _, err := m.installOrRetryLater(ctx); err != nil {
+	installed, err := m.installOrRetryLater(ctx)
+	if err != nil {
 		return err
+	}
+	m.with(func() { m.loadedDropIn = "" })
+	if installed {
+		return m.loadDropIn(ctx)
 	}
 	return m.restartRuntime(ctx)
 }
@@ -29,6 +35,19 @@ func (m *Machine) runBootUnit(ctx context.Context) error {
 func (m *Machine) runUpdateUnit(ctx context.Context) error {
 	if installed, err := m.installOrRetryLater(ctx); !installed {
 		return err
+	}
+	return m.loadDropIn(ctx)
+}
+
+// loadDropIn restarts the runtime, unless it has the drop-in's handlers already. The script of an earlier release always does.
+func (m *Machine) loadDropIn(ctx context.Context) error {
+	var isLoaded bool
+	m.with(func() {
+		isLoaded = m.loadedDropIn == m.dropIn && nodehost.HasTrees(m.carried)
+		m.loadedDropIn = m.dropIn
+	})
+	if isLoaded {
+		return nil
 	}
 	return m.restartRuntime(ctx)
 }
@@ -52,7 +71,7 @@ func (m *Machine) retryBootUnit(ctx context.Context) {
 		if installed, err := m.installCarried(ctx); err != nil {
 			m.fleet.world.Check(err)
 		} else if installed {
-			m.fleet.world.Check(m.restartRuntime(ctx))
+			m.fleet.world.Check(m.loadDropIn(ctx))
 			return
 		}
 	}
@@ -68,10 +87,15 @@ func (m *Machine) installCarried(ctx context.Context) (installed bool, err error
 	if err := m.begin(ctx, nodehost.BootInstall); err != nil {
 		return false, err
 	}
-	if call.Image, err = m.pull(payload, corev1.PullIfNotPresent); err != nil {
-		return false, m.Host.SetBootError(nodehost.PullFailure(payload, err.Error()))
+	result, code := m.Host.RunInstaller(ctx, call)
+	if code != 0 {
+		call.Image, err = m.pull(payload, corev1.PullIfNotPresent)
+		if err != nil {
+			return false, m.Host.SetBootError(nodehost.PullFailure(payload, err.Error()))
+		}
+		result, code = m.Host.RunInstaller(ctx, call)
 	}
-	if result, code := m.Host.RunInstaller(ctx, call); code != 0 {
+	if code != 0 {
 		return false, m.Host.SetBootError(nodehost.InstallerFailure(result))
 	}
 	m.noteRevision()

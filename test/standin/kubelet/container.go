@@ -34,8 +34,8 @@ func (c container) step() nodehost.Step {
 	if len(argv) < 2 {
 		return ""
 	}
-	if path.Base(argv[0]) == "ccruntime-node" {
-		return among(nodehost.Step(argv[1]), nodehost.Preflight, nodehost.Apply, nodehost.Verify, nodehost.Remove)
+	if step := nodehost.Step(argv[1]); path.Base(argv[0]) == "ccruntime-node" && step.IsInstaller() {
+		return step
 	}
 	return among(nodehost.Step(strings.TrimSuffix(path.Base(argv[len(argv)-1]), ".sh")), nodehost.PreInstall, nodehost.Install, nodehost.Cleanup, nodehost.Reset, nodehost.PostUninstall)
 }
@@ -62,7 +62,7 @@ func (c container) run(ctx context.Context) (string, int32) {
 	if step == nodehost.Command {
 		return "", 0
 	}
-	if among(step, nodehost.Preflight, nodehost.Apply, nodehost.Verify, nodehost.Remove) != "" {
+	if step.IsInstaller() {
 		return c.runInstaller(ctx)
 	}
 	if err := c.runPayload(ctx, step); err != nil {
@@ -100,11 +100,11 @@ func (c container) runInstaller(ctx context.Context) (string, int32) {
 
 // parseCall follows the command's paths through the pod's mounts.
 func (c container) parseCall() (nodehost.Call, error) {
-	call := nodehost.Call{Action: c.step(), Image: c.imageID}
+	call := nodehost.Call{Action: c.step()}
 	flags := flag.NewFlagSet("ccruntime-node", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	root, spec, resultFile := flags.String("root", "/", ""), flags.String("spec", "", ""), flags.String("result-file", "", "")
-	flags.String("payload", "", "")
+	payload := flags.String("payload", "", "")
 	flags.String("overrides", "", "")
 	flags.String("restart-timeout", "", "")
 	flags.String("result-size", "", "")
@@ -122,7 +122,10 @@ func (c container) parseCall() (nodehost.Call, error) {
 	if host := c.volumeAt(*root).HostPath; host == nil || host.Path != "/" {
 		return call, fmt.Errorf("the host's root is not at %s", *root)
 	}
-	if call.Action == nodehost.Preflight || call.Action == nodehost.Apply {
+	if *payload != "" {
+		call.Image = c.imageID
+	}
+	if call.Action.ReadsSpec() {
 		call.Spec = []byte(c.files[c.volumeAt(path.Dir(*spec)).Name][path.Base(*spec)])
 		if len(nodehost.ClassesOf(call.Spec)) == 0 {
 			return call, fmt.Errorf("there is no node spec at %q", *spec)

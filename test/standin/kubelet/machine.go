@@ -32,6 +32,8 @@ type Machine struct {
 	// carried is the MachineConfig's node spec, and carriedPayload the image that it has the boot unit pull.
 	carried        []byte
 	carriedPayload string
+	// dropIn is the MachineConfig's, and loadedDropIn the one whose handlers the runtime has.
+	dropIn, loadedDropIn string
 	// sandboxes holds the handler with which each pod's sandbox was started.
 	sandboxes map[types.UID]string
 	// handlers are the runtime's as last seen, and foreign those that the installer did not add.

@@ -115,7 +115,7 @@ func startOneNode(t *testing.T) *oneNode {
 func (n *oneNode) installByHand() {
 	n.Helper()
 	spec := []byte(`{"payloadImage":"` + payloadImage + `","classes":[{"name":"` + class + `"}]}`)
-	if output, code := n.machine.Model().RunInstaller(n.Context(), nodehost.Call{Action: nodehost.Apply, Spec: spec}); code != 0 {
+	if output, code := n.machine.Model().RunInstaller(n.Context(), nodehost.Call{Action: nodehost.Apply, Spec: spec, Image: payloadImage}); code != 0 {
 		n.Fatalf("the install failed: %s", output)
 	}
 }

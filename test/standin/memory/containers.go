@@ -21,13 +21,13 @@ func (w *podWork) runContainer(spec *corev1.Container, imageID string) (string, 
 		return output, 2
 	}
 	defer w.checkLostHandlers(w.pod.Spec.NodeName, w.host.Handlers())
-	switch step {
-	case "":
+	switch {
+	case step == "":
 		if len(spec.Command) > 1 && spec.Command[1] == "probe" {
 			return w.runProbe(spec)
 		}
 		return "", 0
-	case nodehost.Preflight, nodehost.Apply, nodehost.Verify, nodehost.Remove:
+	case step.IsInstaller():
 		return w.runInstaller(spec, imageID)
 	default:
 		return w.runPayload(spec, step)

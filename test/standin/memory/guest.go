@@ -10,6 +10,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 // BrokerRefusal is what a guest reports while the key broker refuses it.
@@ -22,7 +24,7 @@ func CommandLine(payload string) string { return "console=hvc0 payload=" + paylo
 
 // runProbe plays `ccruntime-node probe` in a confidential guest.
 func (w *podWork) runProbe(spec *corev1.Container) (string, int32) {
-	_, payload, _ := strings.Cut(w.host.Model.Image(), "@")
+	_, payload, _ := strings.Cut(w.host.Model.ImageRunBy(w.run.Handler), "@")
 	report, code := struct {
 		Version     int    `json:"version"`
 		CommandLine string `json:"commandLine"`
@@ -47,7 +49,7 @@ func (w *podWork) initData() string {
 		text, err := unpack(annotation)
 		w.check(err)
 		return string(text)
-	case w.host.Model.InitDataDelivery() == "cri-o":
+	case w.host.Model.InitDataDelivery() == "cri-o" && !strings.HasSuffix(w.run.Handler, nodehost.NextSuffix):
 		return w.host.Model.InitData()
 	}
 	return ""

@@ -55,6 +55,8 @@ type Host struct {
 	NodeSpec []byte `json:"nodeSpec,omitempty"`
 	// BootPayload is the image that the same MachineConfig has the boot unit pull.
 	BootPayload string `json:"-"`
+	// DropIn is that MachineConfig's for CRI-O, and LoadedDropIn the one whose handlers the runtime has.
+	DropIn, LoadedDropIn string `json:"-"`
 	// BootRetryAt is when the boot unit tries again, after a failure.
 	BootRetryAt time.Time `json:"bootRetryAt,omitzero"`
 	// PayloadHandlers are those that a custom payload has added to the runtime.
@@ -166,7 +168,10 @@ func (c *Cluster) boot(name string) {
 	arch := Find[*corev1.Node](c, name).Labels[corev1.LabelArchStable]
 	runtime := cmp.Or(host.Runtime, "cri-o://1.33.0")
 	c.check(host.Model.PowerOn(nodehost.Platform{Arch: arch, Runtime: runtime}, bootID))
-	c.runBootUnit(host)
+	host.LoadedDropIn = ""
+	if c.runBootUnit(host) {
+		host.LoadedDropIn = host.DropIn
+	}
 	c.check(host.Model.RestartRuntime())
 	Edit(c, name, func(node *corev1.Node) {
 		node.Status.NodeInfo.BootID, node.Status.NodeInfo.ContainerRuntimeVersion = bootID, runtime
@@ -180,24 +185,36 @@ func (c *Cluster) boot(name string) {
 // runBootUnit installs the MachineConfig's node spec, and returns false if it must try again later.
 func (c *Cluster) runBootUnit(host *Host) bool {
 	host.BootRetryAt = time.Time{}
-	revision, payload := nodehost.RevisionOf(host.NodeSpec), host.BootPayload
-	if revision == "" || revision == host.Model.Revision() {
+	if revision := nodehost.RevisionOf(host.NodeSpec); revision == "" || revision == host.Model.Revision() {
 		return true
 	}
 	host.begin(nodehost.BootInstall)
-	failure := ""
-	if image, err := c.Registry.Resolve(payload); err != nil {
-		failure = nodehost.PullFailure(payload, err.Error())
-	} else if c.needsKubeletLogin(image) && !slices.Contains(host.KubeletPulled, image) {
-		failure = nodehost.PullFailure(payload, "authentication required")
-	} else if output, code := host.Model.RunInstaller(context.Background(), nodehost.Call{Action: nodehost.Apply, Spec: host.NodeSpec, Image: image, NoRestart: true}); code != 0 {
-		failure = nodehost.InstallerFailure(output)
-	}
+	failure := c.installCarried(host)
 	c.check(host.Model.SetBootError(failure))
 	if failure != "" {
 		host.BootRetryAt = c.now.Add(bootRetryInterval)
 	}
 	return failure == ""
+}
+
+// installCarried pulls the payload only if the host's trees will not do. It returns the text of the failure file, if any.
+func (c *Cluster) installCarried(host *Host) string {
+	call := nodehost.Call{Action: nodehost.Apply, Spec: host.NodeSpec, NoRestart: true}
+	if _, code := host.Model.RunInstaller(context.Background(), call); code == 0 {
+		return ""
+	}
+	image, err := c.Registry.Resolve(host.BootPayload)
+	if err != nil {
+		return nodehost.PullFailure(host.BootPayload, err.Error())
+	}
+	if c.needsKubeletLogin(image) && !slices.Contains(host.KubeletPulled, image) {
+		return nodehost.PullFailure(host.BootPayload, "authentication required")
+	}
+	call.Image = image
+	if output, code := host.Model.RunInstaller(context.Background(), call); code != 0 {
+		return nodehost.InstallerFailure(output)
+	}
+	return ""
 }
 
 // needsKubeletLogin takes an image by digest.
@@ -253,7 +270,7 @@ func (c *Cluster) bootMoves() []Move {
 		case !host.BootRetryAt.IsZero() && !c.now.Before(host.BootRetryAt):
 			moves = append(moves, Move{node.Name + " runs its boot unit again", func() {
 				if c.runBootUnit(host) {
-					c.restartRuntime(node.Name)
+					c.loadDropIn(node.Name)
 				}
 			}})
 		}
@@ -261,7 +278,13 @@ func (c *Cluster) bootMoves() []Move {
 	return moves
 }
 
-func (c *Cluster) restartRuntime(node string) {
+// loadDropIn restarts the runtime, unless it has the drop-in's handlers already. The script of an earlier release always does.
+func (c *Cluster) loadDropIn(node string) {
+	host := c.hosts[node]
+	if host.LoadedDropIn == host.DropIn && nodehost.HasTrees(host.NodeSpec) {
+		return
+	}
+	host.LoadedDropIn = host.DropIn
 	defer c.checkLostHandlers(node, c.hosts[node].Handlers())
 	c.check(c.hosts[node].Model.RestartRuntime())
 	c.Disruptions = append(c.Disruptions, Disruption{Restart, node})

@@ -25,7 +25,7 @@ func TestAPodKeepsTheHandlerOfItsSandbox(t *testing.T) {
 	must(t, c.Create(&nodev1.RuntimeClass{ObjectMeta: alias, Handler: "kata-clh"}))
 
 	c.Host("a").Model.WipeRuntimeConfig()
-	c.restartRuntime("a")
+	c.loadDropIn("a")
 	if len(c.Violations) != 1 || c.Violations[0].Rule != kubelet.HandlerPulledOut {
 		t.Errorf("the violations are %v", c.Violations)
 	}

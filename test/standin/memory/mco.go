@@ -62,6 +62,7 @@ func (c *Cluster) provision(node *corev1.Node) {
 func (c *Cluster) writeFiles(host *Host, config *mcfgv1.MachineConfig) {
 	files := c.filesIn(config)
 	host.NodeSpec, host.BootPayload = files[nodehost.NodeSpecPath], nodehost.PayloadIn(files[nodehost.ImagesPath])
+	host.DropIn = string(files[nodehost.DropInPath])
 	c.check(host.Model.WriteFiles(map[string][]byte{nodehost.NodeSpecPath: host.NodeSpec}))
 }
 

@@ -128,7 +128,7 @@ func (c *Cluster) beginUpdate(node *corev1.Node, config *mcfgv1.MachineConfig, u
 func (c *Cluster) endUpdate(name string) {
 	host := c.hosts[name]
 	if c.runBootUnit(host) {
-		c.restartRuntime(name)
+		c.loadDropIn(name)
 	}
 	c.setState(name, host.UpdatingTo, mco.Done, "")
 	host.UpdatingTo = ""

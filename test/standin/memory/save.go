@@ -69,17 +69,21 @@ func (c *Cluster) UnmarshalJSON(data []byte) error {
 			c.insert(object)
 		}
 	}
-	c.restoreBootPayloads()
+	c.restoreBootFiles()
 	return nil
 }
 
-// restoreBootPayloads reads them from the MachineConfig whose files each host has.
-func (c *Cluster) restoreBootPayloads() {
+// restoreBootFiles reads them from the MachineConfig whose files each host has.
+func (c *Cluster) restoreBootFiles() {
 	for _, node := range All[*corev1.Node](c) {
 		host := c.hosts[node.Name]
 		name := cmp.Or(host.RebootingInto, host.UpdatingTo, node.Annotations[mco.CurrentConfig])
 		if config := Find[*mcfgv1.MachineConfig](c, name); config != nil {
 			host.BootPayload = nodehost.PayloadIn(c.filesIn(config)[nodehost.ImagesPath])
+			host.DropIn = string(c.filesIn(config)[nodehost.DropInPath])
+		}
+		if config := Find[*mcfgv1.MachineConfig](c, node.Annotations[mco.CurrentConfig]); config != nil {
+			host.LoadedDropIn = string(c.filesIn(config)[nodehost.DropInPath])
 		}
 	}
 }

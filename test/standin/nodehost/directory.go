@@ -145,7 +145,10 @@ func (d *Directory) RunInstaller(ctx context.Context, call Call) ([]byte, int32)
 	}
 	args := append([]string{string(call.Action), "--root", d.Root, "--result-file", resultFile}, call.flags()...)
 	if call.Spec != nil {
-		args = append(args, "--spec", specFile, "--payload", d.payloads[call.Image])
+		args = append(args, "--spec", specFile)
+	}
+	if call.Image != "" {
+		args = append(args, "--payload", d.payloads[call.Image])
 	}
 	cmd := exec.CommandContext(ctx, d.installer, args...)
 	log, _ := cmd.CombinedOutput() // The exit code tells.

@@ -30,7 +30,9 @@ func (e *Evidence) NoteResult(output []byte) {
 }
 
 // NoteTried notes that a pod of a class has got a sandbox.
-func (e *Evidence) NoteTried(class string) { e.tried = including(e.tried, class) }
+func (e *Evidence) NoteTried(class string) {
+	e.tried = including(e.tried, strings.TrimSuffix(class, NextSuffix))
+}
 
 // NoteCustomInstall notes that a custom payload has installed. It gives no result, and gets no canary.
 func (e *Evidence) NoteCustomInstall() { e.Assume(EveryClass) }

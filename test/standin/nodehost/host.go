@@ -32,10 +32,23 @@ type Step string
 // The installer's commands, in pods.
 const (
 	Preflight Step = "preflight"
+	Stage     Step = "stage"
 	Apply     Step = "apply"
 	Verify    Step = "verify"
 	Remove    Step = "remove"
 )
+
+// IsInstaller reports whether the step is one of those commands.
+func (s Step) IsInstaller() bool { return s.ReadsSpec() || s == Verify || s == Remove }
+
+// ReadsSpec reports whether the step is a command that takes a node spec.
+func (s Step) ReadsSpec() bool { return s == Preflight || s == Stage || s == Apply }
+
+// NextSuffix ends the name of a handler that runs the staged revision.
+const NextSuffix = "-next"
+
+// DropInPath is the file by which a MachineConfig configures CRI-O.
+const DropInPath = "/etc/crio/crio.conf.d/50-ccruntime.conf"
 
 // Boot is a start of the machine after its first, and BootInstall the boot unit's work.
 const (
@@ -86,7 +99,7 @@ type Platform struct{ Arch, Runtime string }
 type Call struct {
 	Action Step
 	Spec   []byte
-	// Image is the payload's, by digest.
+	// Image is the payload's, by digest. It is empty if the run is given none.
 	Image string
 	// Retry, Adopt and NoRestart are the flags of those names.
 	Retry            string
@@ -124,6 +137,8 @@ type ClassResult struct {
 
 // nodeSpec is what the stand-in reads of a node spec. It is zero for none.
 type nodeSpec struct {
+	Version      int         `json:"version,omitempty"`
+	Debug        bool        `json:"debug,omitempty"`
 	PayloadImage string      `json:"payloadImage"`
 	InitData     string      `json:"initData,omitempty"`
 	Classes      []nodeClass `json:"classes"`
@@ -133,7 +148,8 @@ type nodeSpec struct {
 type nodeClass struct {
 	Name string `json:"name"`
 	// Shim is empty if the class is named after its shim.
-	Shim string `json:"shim,omitempty"`
+	Shim        string `json:"shim,omitempty"`
+	Snapshotter string `json:"snapshotter,omitempty"`
 }
 
 func parseSpec(encoded []byte) nodeSpec {
@@ -154,6 +170,21 @@ func (s nodeSpec) classNames() []string {
 	var names []string
 	for _, class := range s.Classes {
 		names = append(names, class.Name)
+	}
+	return names
+}
+
+// HasTrees reports whether an encoded node spec is one that goes in a tree of its own, with a next handler for each class.
+func HasTrees(nodeSpec []byte) bool { return parseSpec(nodeSpec).hasTree() }
+
+func (s nodeSpec) hasTree() bool { return s.Version >= 4 }
+
+func (s nodeSpec) handlerNames() (names []string) {
+	for _, class := range s.classNames() {
+		names = append(names, class)
+		if s.hasTree() {
+			names = append(names, class+NextSuffix)
+		}
 	}
 	return names
 }

@@ -24,6 +24,8 @@ type Model struct {
 	// carried is the MachineConfig's spec.
 	carried, installed nodeSpec
 	image              string
+	// staged is behind the next handlers, unless it is zero. previous is the tree that was installed before.
+	staged, previous tree
 	// configured is what the runtime will offer after a restart, on a node with no MachineConfig.
 	configured, offered []string
 	restarts            int
@@ -31,6 +33,40 @@ type Model struct {
 	payloads            map[string]payloadFaults
 	rejection           string
 	rolledBack          string
+}
+
+// tree is one revision's files.
+type tree struct {
+	spec nodeSpec
+	// image is the payload, by digest, that they came from.
+	image string
+}
+
+// treeOf returns the files that a handler runs, and its class.
+func (m *Model) treeOf(handler string) (tree, string) {
+	class, isNext := strings.CutSuffix(handler, NextSuffix)
+	if isNext && m.staged.spec.revision != "" {
+		return m.staged, class
+	}
+	return tree{m.installed, m.image}, class
+}
+
+// RevisionRunBy is that of the files which a handler runs.
+func (m *Model) RevisionRunBy(handler string) (revision string) {
+	m.with(func() {
+		files, _ := m.treeOf(handler)
+		revision = files.spec.revision
+	})
+	return revision
+}
+
+// ImageRunBy is the payload, by digest, of the files which a handler runs.
+func (m *Model) ImageRunBy(handler string) (image string) {
+	m.with(func() {
+		files, _ := m.treeOf(handler)
+		image = files.image
+	})
+	return image
 }
 
 // WipeRuntimeConfig does what a configuration manager might. It shows at the next restart.
@@ -82,11 +118,11 @@ func (m *Model) RestartRuntime() error {
 func (m *Model) loadHandlers() {
 	named := m.configured
 	if m.carried.revision != "" {
-		named = m.carried.classNames()
+		named = m.carried.handlerNames()
 	}
-	m.offered = slices.DeleteFunc(slices.Clone(named), func(class string) bool {
-		return !m.inPayload(m.installed, class) ||
-			m.payloads[m.installed.PayloadImage].lostClasses[class] != ""
+	m.offered = slices.DeleteFunc(slices.Clone(named), func(handler string) bool {
+		class := strings.TrimSuffix(handler, NextSuffix)
+		return !m.inPayload(m.installed, class) || m.payloads[m.installed.PayloadImage].lostClasses[class] != ""
 	})
 }
 
@@ -123,7 +159,11 @@ func (m *Model) RunInstaller(_ context.Context, call Call) ([]byte, int32) {
 	result.Version, result.Action, result.OK = 1, call.Action, result.Reason == ""
 	result.Revision = cmp.Or(spec.revision, m.installed.revision)
 	result.BootID, result.Runtime, result.Features = m.bootID, m.platform.Runtime, m.features()
-	if text := m.installed.InitData; text != "" {
+	text := m.installed.InitData
+	if call.Action == Stage {
+		text = spec.InitData
+	}
+	if text != "" {
 		result.InitData = map[string]string{"digest": fmt.Sprintf("%x", sha256.Sum256([]byte(text)))}
 	}
 	if !result.OK && result.Classes == nil {
@@ -143,6 +183,8 @@ func (m *Model) act(call Call, spec nodeSpec) Result {
 	switch call.Action {
 	case Preflight:
 		return m.preflight(spec)
+	case Stage:
+		return m.stage(call, spec)
 	case Apply:
 		return m.apply(call, spec)
 	case Verify:
@@ -160,18 +202,91 @@ func (m *Model) preflight(spec nodeSpec) Result {
 	return result
 }
 
-func (m *Model) apply(call Call, spec nodeSpec) Result {
-	if refusal := m.payloads[spec.PayloadImage].refusal; refusal.Reason != "" && m.installed.revision != spec.revision {
-		return refusal
+// plan returns the tree that a call would make, and a result that has a reason if the installer would refuse.
+func (m *Model) plan(call Call, spec nodeSpec) (tree, Result) {
+	files := tree{spec, cmp.Or(m.keptImage(call, spec), call.Image)}
+	isNew := m.installed.revision != spec.revision
+	if refusal := m.payloads[spec.PayloadImage].refusal; refusal.Reason != "" && isNew {
+		return files, refusal
+	}
+	if files.image == "" && spec.PayloadImage != "" {
+		return files, Result{Reason: "NoPayload", Message: "the node lacks some of this spec's files, so it needs a payload"}
 	}
 	result := m.preflight(spec)
+	for _, class := range result.Classes {
+		isBroken := class.Reason == "NotInPayload" && slices.Contains(m.offered, class.Name)
+		if isBroken && isNew && m.previous.spec.revision != spec.revision && result.Reason == "" {
+			return files, Result{Reason: "BadSpec", Message: "this change would break class " + class.Name + ", which now works on the node: " + class.Message}
+		}
+	}
 	if call.NoRestart {
-		m.installed, m.image = spec, call.Image
+		result.Reason, result.Message = "", ""
+	}
+	return files, result
+}
+
+// keptImage is empty unless the node has the files for a spec: in the spec's own tree, or in the running one.
+func (m *Model) keptImage(call Call, spec nodeSpec) string {
+	for _, kept := range []tree{{m.installed, m.image}, m.staged, m.previous} {
+		if kept.spec.revision == spec.revision && (kept.spec.hasTree() || spec.revision == m.installed.revision) {
+			return kept.image
+		}
+	}
+	isNewClass := func(class nodeClass) bool { return !slices.Contains(m.installed.Classes, class) }
+	sharesFiles := m.installed.hasTree() && m.installed.PayloadImage == spec.PayloadImage && !slices.ContainsFunc(spec.Classes, isNewClass)
+	if sharesFiles && call.Image == "" {
+		return m.image
+	}
+	return ""
+}
+
+func (m *Model) stage(call Call, spec nodeSpec) Result {
+	if !m.installed.hasTree() {
+		return Result{Reason: "NotInstalled", Message: "the node has no next handlers to stage a revision behind"}
+	}
+	files, result := m.plan(call, spec)
+	switch {
+	case result.Reason != "":
+	case spec.revision == m.installed.revision:
+		m.staged = tree{}
+	default:
+		m.staged = files
+	}
+	return result
+}
+
+// switchTo leaves the other trees alone if the revision is the installed one.
+func (m *Model) switchTo(files tree) {
+	if files.spec.revision != m.installed.revision {
+		m.previous, m.staged = tree{m.installed, m.image}, tree{}
+	}
+	m.installed, m.image = files.spec, files.image
+}
+
+// changesHandlers reports whether a spec needs another configuration of the runtime. CRI-O's holds the default initdata.
+func (m *Model) changesHandlers(spec nodeSpec) bool {
+	if !slices.Equal(m.configured, spec.handlerNames()) {
+		return true
+	}
+	if m.InitDataDelivery() == "cri-o" {
+		return m.installed.InitData != spec.InitData
+	}
+	sameSnapshotter := func(a, b nodeClass) bool { return a.Snapshotter == b.Snapshotter }
+	return m.installed.Debug != spec.Debug || !slices.EqualFunc(m.installed.Classes, spec.Classes, sameSnapshotter)
+}
+
+func (m *Model) apply(call Call, spec nodeSpec) Result {
+	files, result := m.plan(call, spec)
+	if result.Reason != "" {
+		return result
+	}
+	if call.NoRestart {
+		m.switchTo(files)
 		return Result{Classes: result.Classes, Changed: true}
 	}
-	restart := !slices.Equal(m.configured, spec.classNames())
+	restart := m.changesHandlers(spec)
 	result.Changed = restart || m.installed.revision != spec.revision
-	if result.Reason != "" || !result.Changed {
+	if !result.Changed {
 		return result
 	}
 	if attempt := spec.revision + call.Retry; attempt == m.rolledBack {
@@ -180,7 +295,8 @@ func (m *Model) apply(call Call, spec nodeSpec) Result {
 		m.restarts, m.rolledBack = m.restarts+2, attempt
 		return Result{Reason: "RolledBack", Message: "the runtime did not come back: " + m.rejection, Restarted: true}
 	}
-	m.installed, m.image, m.configured, m.rolledBack = spec, call.Image, spec.classNames(), ""
+	m.switchTo(files)
+	m.configured, m.rolledBack = spec.handlerNames(), ""
 	result.Restarted = restart
 	if restart {
 		m.restarts++
@@ -206,6 +322,7 @@ func (m *Model) verify() Result {
 func (m *Model) remove() Result {
 	result := Result{Changed: m.installed.revision != "", Restarted: len(m.configured) > 0}
 	m.installed, m.image, m.configured, m.rolledBack, m.bootError = nodeSpec{}, "", nil, "", ""
+	m.staged, m.previous = tree{}, tree{}
 	if result.Restarted {
 		m.restarts++
 		m.loadHandlers()

@@ -88,8 +88,9 @@ func (m *Model) spoil(image string, edit func(*payloadFaults)) {
 // It is empty if the shim works.
 func (m *Model) ShimError(handler string) (message string) {
 	m.with(func() {
-		byName, byDigest := m.payloads[m.installed.PayloadImage], m.payloads[m.image]
-		if covers(byName.brokenShims, handler) || covers(byDigest.brokenShims, handler) {
+		files, class := m.treeOf(handler)
+		byName, byDigest := m.payloads[files.spec.PayloadImage], m.payloads[files.image]
+		if covers(byName.brokenShims, class) || covers(byDigest.brokenShims, class) {
 			message = fmt.Sprintf("CreateContainer failed: %s: unknown", ShimFailure)
 		}
 	})
@@ -100,8 +101,9 @@ func (m *Model) ShimError(handler string) (message string) {
 // It is empty if the guest works.
 func (m *Model) GuestError(handler string) (message string) {
 	m.with(func() {
-		byName, byDigest := m.payloads[m.installed.PayloadImage], m.payloads[m.image]
-		if covers(byName.brokenGuests, handler) || covers(byDigest.brokenGuests, handler) {
+		files, class := m.treeOf(handler)
+		byName, byDigest := m.payloads[files.spec.PayloadImage], m.payloads[files.image]
+		if covers(byName.brokenGuests, class) || covers(byDigest.brokenGuests, class) {
 			message = "CreateContainer failed: " + GuestFailure
 		}
 	})

@@ -11,6 +11,8 @@ type savedModel struct {
 	Carried    savedSpec `json:"carried,omitzero"`
 	Installed  savedSpec `json:"installed,omitzero"`
 	Image      string    `json:"image,omitempty"`
+	Staged     savedTree `json:"staged,omitzero"`
+	Previous   savedTree `json:"previous,omitzero"`
 	Configured []string  `json:"configured,omitempty"`
 	Offered    []string  `json:"offered,omitempty"`
 	RolledBack string    `json:"rolledBack,omitempty"`
@@ -20,6 +22,13 @@ type savedSpec struct {
 	Spec     nodeSpec `json:"spec"`
 	Revision string   `json:"revision"`
 }
+
+type savedTree struct {
+	savedSpec
+	Image string `json:"image"`
+}
+
+func (t tree) save() savedTree { return savedTree{savedSpec{t.spec, t.spec.revision}, t.image} }
 
 func (s savedSpec) restore() nodeSpec {
 	s.Spec.revision = s.Revision
@@ -34,6 +43,7 @@ func (m *Model) MarshalJSON() ([]byte, error) {
 		Arch: m.platform.Arch, Runtime: m.platform.Runtime, BootID: m.bootID, BootError: m.bootError,
 		Carried: savedSpec{m.carried, m.carried.revision}, Installed: savedSpec{m.installed, m.installed.revision},
 		Image: m.image, Configured: m.configured, Offered: m.offered, RolledBack: m.rolledBack,
+		Staged: m.staged.save(), Previous: m.previous.save(),
 	})
 }
 
@@ -46,6 +56,7 @@ func (m *Model) UnmarshalJSON(data []byte) error {
 	m.with(func() {
 		m.platform.Arch, m.platform.Runtime, m.bootID, m.bootError = saved.Arch, saved.Runtime, saved.BootID, saved.BootError
 		m.carried, m.installed = saved.Carried.restore(), saved.Installed.restore()
+		m.staged, m.previous = tree{saved.Staged.restore(), saved.Staged.Image}, tree{saved.Previous.restore(), saved.Previous.Image}
 		m.image, m.configured, m.offered, m.rolledBack = saved.Image, saved.Configured, saved.Offered, saved.RolledBack
 	})
 	return nil

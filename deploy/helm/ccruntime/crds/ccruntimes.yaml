@@ -5388,10 +5388,18 @@ spec:
                       UpdateAvailable condition.
                     maxLength: 128
                     type: string
+                  approval:
+                    description: |-
+                      With Manual, an update stops after its trial, in which it runs beside the installed Kata. No node is
+                      switched to it until approve names it. The default is Automatic.
+                    enum:
+                    - Automatic
+                    - Manual
+                    type: string
                   approve:
                     description: |-
-                      Lets a held update go on, although a check that used to pass gives no answer. Set it to the
-                      revision, as status.history names it. It has no effect on any other revision.
+                      Lets an update go on that waits for approval, or is held because a check that used to pass gives no
+                      answer. Set it to the revision, as status.history names it. It has no effect on any other revision.
                     maxLength: 128
                     type: string
                   canary:
@@ -5516,7 +5524,7 @@ spec:
                   skipPreflight:
                     description: |-
                       Skips checking the nodes and pulling the images before a change. A mistyped image is then found only
-                      after a reboot, and a mistyped setting may break a working class.
+                      after a reboot. An update that can be tried beside the installed Kata is checked all the same.
                     type: boolean
                   windows:
                     description: |-
@@ -6039,6 +6047,43 @@ spec:
               totalNodesCount:
                 description: The number of selected nodes.
                 type: integer
+              trial:
+                description: How far an update has been tried beside the installed
+                  Kata. It is present until every node has it.
+                properties:
+                  nodes:
+                    description: How many nodes try it before they get it.
+                    type: integer
+                  revision:
+                    description: The revision of the update.
+                    type: string
+                  runtimeClasses:
+                    description: The RuntimeClasses with which you can run your own
+                      pods on the update.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  skipped:
+                    description: How many nodes cannot try it. Their canaries run
+                      after the switch.
+                    type: integer
+                  skippedBecause:
+                    description: Why the first of those cannot.
+                    type: string
+                  staged:
+                    description: How many of those have its files.
+                    type: integer
+                  tried:
+                    description: How many of those have run its canaries, with none
+                      failing.
+                    type: integer
+                required:
+                - nodes
+                - revision
+                - staged
+                - tried
+                type: object
               unInstallationStatus:
                 description: The nodes that the runtime is being removed from.
                 properties:

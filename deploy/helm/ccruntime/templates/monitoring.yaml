@@ -59,7 +59,7 @@ spec:
           "ccruntime status {{ "{{" }} $labels.ccruntime }}" for the next step.'
         summary: A CcRuntime needs a person to act.
       expr: max by (ccruntime, reason) (ccruntime_condition{type="Stalled", status="True",
-        reason!="Suspended"}) == 1
+        reason!~"Suspended|AwaitingApproval"}) == 1
       for: 15m
       labels:
         severity: warning

@@ -44,9 +44,12 @@ func (k *Flags) Connect(ctx context.Context) (*Connection, error) {
 	return &Connection{observe.NewLive(operator, c, runtimes), c}, nil
 }
 
-// Next runs the planner. It reads all the cluster's pods only if the plan turns on them.
-func (c *Connection) Next(ctx context.Context, cr *v1beta1.CcRuntime, cluster *fleet.Cluster) (rollout.Plan, error) {
-	plan := rollout.Next(cr, cluster)
+// Planner is rollout.Next or rollout.Preview.
+type Planner func(*v1beta1.CcRuntime, *fleet.Cluster) rollout.Plan
+
+// Plan runs a planner. It reads all the cluster's pods only if the plan turns on them.
+func (c *Connection) Plan(ctx context.Context, planner Planner, cr *v1beta1.CcRuntime, cluster *fleet.Cluster) (rollout.Plan, error) {
+	plan := planner(cr, cluster)
 	if !plan.NeedsClassPods || cluster.ClassPods != nil {
 		return plan, nil
 	}
@@ -55,5 +58,5 @@ func (c *Connection) Next(ctx context.Context, cr *v1beta1.CcRuntime, cluster *f
 	if err != nil {
 		return plan, err
 	}
-	return rollout.Next(cr, cluster), nil
+	return planner(cr, cluster), nil
 }

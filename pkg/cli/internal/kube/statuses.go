@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
 )
 
@@ -33,7 +34,7 @@ func (c *Connection) Statuses(ctx context.Context, name string) (view.Statuses, 
 			others = append(others, cr.Name)
 			continue
 		}
-		plan, err := c.Next(ctx, cr, cluster)
+		plan, err := c.Plan(ctx, rollout.Next, cr, cluster)
 		if err != nil {
 			return statuses, err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
 	"github.com/ccruntime/ccruntime/pkg/cli/internal/kube"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
 )
 
@@ -85,7 +86,7 @@ func preview(ctx context.Context, c *kube.Connection, files []*v1beta1.CcRuntime
 	}
 	plans := make([]view.Plan, len(proposals))
 	for i, proposed := range proposals {
-		next, err := c.Next(ctx, proposed.CcRuntime, cluster)
+		next, err := c.Plan(ctx, rollout.Preview, proposed.CcRuntime, cluster)
 		if err == nil {
 			plans[i], err = view.NewPlan(proposed.CcRuntime, proposed.Action, next, cluster)
 		}

@@ -37,7 +37,7 @@ func handlerOf(class Class, name, link string) Handler {
 
 // NextHandler names the handler that runs a class's staged revision. It is empty if that name is too long, or is another class's.
 func (s Spec) NextHandler(class string) string {
-	name := class + "-next"
+	name := class + NextSuffix
 	if len(name) > longestHandler || s.HasClass(name) {
 		return ""
 	}

@@ -12,7 +12,7 @@ func migrated(r Report) *Proofs {
 	if r.Proofs.Version != ProofsVersion {
 		return kept
 	}
-	kept.Before = r.Proofs.Before
+	kept.Before, kept.SilentInTrial = r.Proofs.Before, r.Proofs.SilentInTrial
 	for _, proof := range r.Proofs.Classes {
 		// Earlier releases had two more verdicts, for a class that was installed before there were canaries.
 		if proof.Verdict == "inherited" || proof.Verdict == "pending" {

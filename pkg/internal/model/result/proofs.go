@@ -30,6 +30,8 @@ type Proofs struct {
 	Classes  []Proof `json:"classes,omitempty"`
 	// Before is zero unless the node has served another revision.
 	Before Baseline `json:"before,omitzero"`
+	// SilentInTrial is true if a canary gave no answer here even before the switch. The switch is then not to blame for that.
+	SilentInTrial bool `json:"silentInTrial,omitempty"`
 }
 
 // Proof is the verdict on one class.
@@ -71,7 +73,9 @@ func (p *Proofs) Of(class string) Proof {
 // With returns a copy in which a proof replaces the one for its class.
 func (p *Proofs) With(proof Proof) *Proofs {
 	others := slices.DeleteFunc(slices.Clone(p.Classes), func(other Proof) bool { return other.Class == proof.Class })
-	return &Proofs{Version: ProofsVersion, Revision: p.Revision, Classes: append(others, proof), Before: p.Before}
+	next := *p
+	next.Version, next.Classes = ProofsVersion, append(others, proof)
+	return &next
 }
 
 // ForNewRevision returns the proofs that a node starts with after an update.

@@ -22,6 +22,8 @@ type Report struct {
 	ContradictedRun int64 `json:"doubted,omitempty"`
 	// MachineID is the node's when the result came. A reimaged node has another.
 	MachineID string `json:"machineID,omitempty"`
+	// Payload is the image that the revision's files came from, as the runtime names it. It is empty if that is not known.
+	Payload string `json:"payload,omitempty"`
 	// Proofs is never nil in a decoded report.
 	Proofs *Proofs `json:"proofs,omitempty"`
 }
@@ -29,7 +31,8 @@ type Report struct {
 // Lasting returns the result without what differs from run to run. Keeping that
 // in a report would cost a write at every reboot.
 func (r Result) Lasting() Result {
-	r.BootID, r.Changed, r.Restarted, r.Changes = "", false, false, nil
+	r.BootID, r.Staged = "", ""
+	r.Changed, r.Restarted, r.Changes = false, false, nil
 	return r
 }
 

@@ -35,6 +35,9 @@ const (
 	BadRuntimeConfig Reason = "BadRuntimeConfig"
 	NoSpace          Reason = "NoSpace"
 
+	// NoPayload means that the node lacks some of the spec's files, and that no payload was given.
+	NoPayload Reason = "NoPayload"
+
 	BadSpec         Reason = "BadSpec"
 	BadPayload      Reason = "BadPayload"
 	HostError       Reason = "HostError"

@@ -84,7 +84,7 @@ func (d *draft) adoptKata() error {
 		}
 	}
 	if d.host.Exists(legacyContainerd) {
-		d.warn("the node goes on running the containerd in %s/bin: to go back to the host's own, delete %s and restart it",
+		d.note("the node goes on running the containerd in %s/bin: to go back to the host's own, delete %s and restart it",
 			hostpath.ArchivedOperator, legacyContainerd)
 	}
 	return d.adoptDirs(hostpath.Kata)

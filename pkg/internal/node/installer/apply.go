@@ -3,6 +3,7 @@ package installer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"reflect"
@@ -109,6 +110,7 @@ func (d *draft) plan(ctx context.Context) error {
 	if d.filesAreCurrent() {
 		d.next = new(*d.previous)
 		d.next.Managed = d.hasMachineConfig()
+		d.result.Warnings = slices.Concat(d.result.Warnings, d.next.Notes)
 		if err := d.planRuntime(ctx); err != nil {
 			return err
 		}
@@ -149,6 +151,14 @@ func (d *draft) planInstall(ctx context.Context) error {
 		return err
 	}
 	return d.newLayout(st).planSwitch(files)
+}
+
+// note warns of something that only the first run for a revision can see. Later runs repeat it.
+func (d *draft) note(format string, args ...any) {
+	d.warn(format, args...)
+	if text := fmt.Sprintf(format, args...); !slices.Contains(d.next.Notes, text) {
+		d.next.Notes = append(slices.Clip(d.next.Notes), text)
+	}
 }
 
 func (d *draft) reportPlannedClasses() {
@@ -272,7 +282,7 @@ func (s *session) recordFailure(ctx context.Context, cause error) error {
 	}
 	noted := s.runner.Record.Failure
 	switch {
-	case noted != nil && noted.Final:
+	case noted != nil && noted.Final, refusal.From(cause).Reason == result.NoPayload:
 		return nil
 	case s.result.Action == result.Apply && s.machineConfigRevision() == s.result.Revision && s.hasMachineConfig():
 		return s.runner.SetFailure(&transaction.Failure{Error: refusal.From(cause), Key: s.result.Revision})

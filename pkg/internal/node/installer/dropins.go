@@ -47,7 +47,7 @@ func (d *draft) dropInsToCopy(config string) (names []string) {
 		case !d.isKataDeploys(d.next, name):
 			names = append(names, name)
 		case d.previous.Revision == "":
-			d.warn("kata-deploy's %s is not loaded any more: put any setting of it that you want in the class's kataConfig", name)
+			d.note("kata-deploy's %s is not loaded any more: put any setting of it that you want in the class's kataConfig", name)
 		}
 	}
 	return names

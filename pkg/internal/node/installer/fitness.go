@@ -59,6 +59,6 @@ func (d *draft) checkCanChange() error {
 // isHostRefusal reports whether a plan failed on this host's account, before the host had anything of its revision.
 func (s *session) isHostRefusal(err error) bool {
 	pending := s.runner.Record.Pending
-	return !slices.Contains([]result.Reason{result.BadSpec, result.BadPayload, result.RolledBack, result.Locked}, refusal.From(err).Reason) &&
+	return !slices.Contains([]result.Reason{result.BadSpec, result.BadPayload, result.NoPayload, result.RolledBack, result.Locked}, refusal.From(err).Reason) &&
 		(pending == nil || pending.Phase == transaction.Staging) && s.runner.Record.Install.OrEmpty().Revision != s.result.Revision
 }

@@ -160,7 +160,8 @@ func (s *session) execute(ctx context.Context, tx *transaction.Transaction) erro
 		s.result.Restarted = f.Final
 		return f.Error
 	}
-	if got, planned := s.runner.Record.Install.OrEmpty(), tx.Next.OrEmpty(); got.Revision != planned.Revision || got.NextTree() != planned.NextTree() {
+	got, planned := s.runner.Record.Install.OrEmpty(), tx.Next.OrEmpty()
+	if got.Revision != planned.Revision || got.NextTree() != planned.NextTree() {
 		return refusal.New(result.Locked, "another installer changed the node at the same time: run only one")
 	}
 	s.result.Changed, s.result.Changes = true, tx.Changes()

@@ -120,7 +120,7 @@ func (l *layout) place(name string, f *payload.File) error {
 			move.Backup = staged + ".old"
 		case occupied:
 			move.Backup, entry.Replaced = transaction.ReplacedPath(name), true
-			l.warn("%s was already there; it is set aside, and removal puts it back", name)
+			l.note("%s was already there; it is set aside, and removal puts it back", name)
 		}
 		l.tx.Moves = append(l.tx.Moves, move)
 	}

@@ -13,11 +13,6 @@ import (
 
 // A revision's files come from a tree that the node has, if one will do, and otherwise from the payload.
 
-// images names all that the spec takes files from.
-func (d *draft) images() []string {
-	return []string{d.spec.PayloadImage, d.spec.RuntimeImage, d.spec.GuestKernelImage, d.spec.GuestInitrdImage, d.spec.NydusImage}
-}
-
 // keptPayload returns nil unless the node has a whole tree that was made from the spec's images.
 func (d *draft) keptPayload() *payload.Payload {
 	isRetry := d.Retry != d.previous.Retry
@@ -30,10 +25,12 @@ func (d *draft) keptPayload() *payload.Payload {
 	}
 	for _, tree := range []string{d.previous.CurrentTree(), d.previous.NextTree(), d.previous.Previous} {
 		origin, isWhole := d.originOf(tree)
-		if !isWhole || !slices.Equal(origin.Images, d.images()) {
+		if !isWhole || !slices.Equal(origin.Images, d.spec.Images()) {
 			continue
 		}
-		if d.Payload == "" || origin.Stamp == payload.Stamp(d.Payload, d.Overrides) {
+		// With no payload to compare, only the running tree is sure to be what its tag stands for on this node.
+		isRunning := d.Payload == "" && tree == d.previous.CurrentTree()
+		if isRunning || (d.Payload != "" && origin.Stamp == payload.Stamp(d.Payload, d.Overrides)) {
 			return d.openKept(tree, origin)
 		}
 	}
@@ -75,11 +72,11 @@ func (d *draft) openPayload(sink payload.Sink) (*payload.Payload, error) {
 	}
 	slices.Sort(overrides.Kinds)
 	if d.spec.OSNative {
-		return payload.Open(d.images(), "", overrides, sink)
+		return payload.Open(d.spec.Images(), "", overrides, sink)
 	}
 	if d.Payload == "" {
-		return nil, refusal.New(result.BadPayload, "the node lacks some of this spec's files, so it needs a payload: "+
+		return nil, refusal.New(result.NoPayload, "the node lacks some of this spec's files, so it needs a payload: "+
 			"pass --payload with the root filesystem of %s", cmp.Or(d.spec.PayloadImage, "its image"))
 	}
-	return payload.Open(d.images(), d.Payload, overrides, sink)
+	return payload.Open(d.spec.Images(), d.Payload, overrides, sink)
 }

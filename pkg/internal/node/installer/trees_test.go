@@ -167,7 +167,7 @@ func TestASwitchAndARollbackNeedNoPayloadAndNoRestart(t *testing.T) {
 			}
 		}
 		n.wantRestarts(1)
-		n.refused(result.BadPayload, []string{"--payload", "payload:3.0.0"}, result.Apply, versionOf(t, "3.0.0", onRust).specAlone)
+		n.refused(result.NoPayload, []string{"--payload", "payload:3.0.0"}, result.Apply, versionOf(t, "3.0.0", onRust).specAlone)
 	})
 }
 
@@ -254,7 +254,7 @@ func TestWhatATreeLacksComesFromThePayload(t *testing.T) {
 				t.Error("files that no configuration names are installed")
 			}
 			second := first.edited(t, edit)
-			n.refused(result.BadPayload, []string{"--payload"}, result.Apply, second.specAlone)
+			n.refused(result.NoPayload, []string{"--payload"}, result.Apply, second.specAlone)
 			n.ok(result.Apply, second.input)
 			fresh.ok(result.Apply, second.input)
 			wantSame(t, "the tree", fresh.snapshotOf(second.tree()), n.snapshotOf(second.tree()))
@@ -327,7 +327,7 @@ func TestADamagedTreeThatNoClassRunsIsNoFaultUntilItIsNeeded(t *testing.T) {
 	n.ok(result.Apply, second.input)
 	must(t, os.Remove(n.root+first.tree()+"/share/kata-qemu/qemu/kvmvapic.bin"))
 	n.ok(result.Verify)
-	n.refused(result.BadPayload, []string{"--payload"}, result.Apply, first.specAlone)
+	n.refused(result.NoPayload, []string{"--payload"}, result.Apply, first.specAlone)
 	n.ok(result.Apply, first.input)
 	wantWords(t, n.read("/opt/kata/share/kata-qemu/qemu/kvmvapic.bin"), "1.0.0")
 }

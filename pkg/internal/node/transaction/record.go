@@ -57,6 +57,8 @@ type Install struct {
 	InitData *result.InitData `json:"initData,omitempty"`
 	// Previous is the revision that the classes ran before this one. Its tree stays, for a rollback.
 	Previous string `json:"previous,omitempty"`
+	// Notes are the warnings of the run that installed the revision, which a later run could not work out again.
+	Notes []string `json:"notes,omitempty"`
 	// Files are under /opt/kata, in every tree and outside them, and Owned are the small ones elsewhere.
 	Files []File      `json:"files"`
 	Owned []OwnedFile `json:"owned,omitempty"`

@@ -31,6 +31,7 @@ esac`,
 	"image" + hostpath.ImageInstaller: `if [ -e "$ROOT/installer-refuses" ]; then echo "no space left" >&2; exit 1; fi
 if [ -e "$ROOT/script-is-stopped" ]; then kill -TERM "$PPID"; exit 1; fi
 if [ -e "$ROOT/failed-result" ]; then cat "$ROOT/failed-result"; echo "error: it cannot pull its weight" >&2; exit 1; fi
+if [ -e "$ROOT/trees-will-not-do" ] && [ $# = 4 ]; then exit 1; fi
 ls "$ROOT/run/ccruntime-boot/images/overrides" >>"$ROOT/calls"
 sha256sum <"$4" | cut -c1-16 >"$ROOT` + hostpath.InstalledRevision + `"`,
 }
@@ -110,7 +111,8 @@ func TestABootInstallsOnceAndRestartsNothing(t *testing.T) {
 	h.write("stored/r.example_payload:1", "")
 	h.expect(h.run("boot", true), []string{
 		"podman pull --quiet --authfile /var/lib/kubelet/config.json -- r.example/own:1",
-		"chcon -t bin_t /var/lib/ccruntime/boot/ccruntime-node\nccruntime-node apply --no-restart --spec " + hostpath.NodeSpec +
+		"chcon -t bin_t /var/lib/ccruntime/boot/ccruntime-node",
+		"ccruntime-node apply --no-restart --spec " + hostpath.NodeSpec +
 			" --payload /run/ccruntime-boot/images/payload/ --overrides /run/ccruntime-boot/images/overrides\nkernel\n",
 		"podman image unmount -- r.example/payload:1",
 	}, []string{"systemctl", "config.json -- r.example/payload"})
@@ -229,6 +231,7 @@ func TestAnUpdateRestartsCRIOOnceForEachChange(t *testing.T) {
 	h := newBootHost(t, plain)
 	h.run("boot", true)
 	h.write(hostpath.NodeSpec, string(everything().Encode()))
+	h.write(hostpath.CRIODropIn, "# other handlers")
 	h.write("installer-refuses", "")
 	h.expect(h.run("update", false), []string{"ccruntime-node apply"}, []string{"systemctl"})
 	h.remove("installer-refuses")
@@ -236,9 +239,24 @@ func TestAnUpdateRestartsCRIOOnceForEachChange(t *testing.T) {
 	// The MCO runs the unit once for each file that has changed.
 	h.expect(h.run("update", true), nil, []string{"ccruntime-node", "crio"})
 
-	later := time.Now().Add(time.Minute)
-	h.must(os.Chtimes(h.root+hostpath.CRIODropIn, later, later))
+	// CRI-O has skipped the handler of a class whose files were missing.
+	h.write(hostpath.Current+"/classes/kata-clh/configuration.toml", "")
 	h.expect(h.run("update", true), []string{"try-restart crio.service"}, []string{"ccruntime-node"})
+}
+
+func TestAnUpdateToAStagedRevisionNeedsNoPayloadAndNoRestart(t *testing.T) {
+	h := newBootHost(t, plain)
+	h.run("boot", true)
+	h.write(hostpath.Revisions+"/.keep", "")
+	h.write(hostpath.NodeSpec, string(everything().Encode()))
+	h.write(imagesPath, "installer r.example/installer:1\npayload r.example/payload:2\n")
+	// The MCO writes every file again, changed or not.
+	h.write(hostpath.CRIODropIn, h.read(hostpath.CRIODropIn))
+	h.expect(h.run("update", true), []string{"ccruntime-node apply"}, []string{"payload", "try-restart"})
+
+	h.write(hostpath.NodeSpec, string(plain.Encode()))
+	h.write("trees-will-not-do", "")
+	h.expect(h.run("update", true), []string{"podman pull --quiet -- r.example/payload:2", "--payload"}, nil)
 }
 
 func TestAnUpdateThatCannotPullIsRetriedAtOnce(t *testing.T) {
@@ -249,5 +267,5 @@ func TestAnUpdateThatCannotPullIsRetriedAtOnce(t *testing.T) {
 	h.write("registry-down", "")
 	h.run("update", false)
 	h.remove("registry-down")
-	h.expect(h.run("retry", true), []string{"ccruntime-node apply", "try-restart crio.service"}, nil)
+	h.expect(h.run("retry", true), []string{"ccruntime-node apply"}, nil)
 }

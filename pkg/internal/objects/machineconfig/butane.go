@@ -156,7 +156,8 @@ func pinnedButane(spec nodespec.Spec, o Options, pinnedPayload string) ([]byte, 
 	if spec.OSNative {
 		config.OpenShift.Extensions = []string{osNativeExtension}
 	}
-	if config.Storage.Files, err = files(spec, o, pinnedPayload); err != nil {
+	config.Storage.Files, err = files(spec, o, pinnedPayload)
+	if err != nil {
 		return nil, err
 	}
 	config.Systemd.Units = units

@@ -105,8 +105,8 @@ func ReadPolicy(configuration *operatorv1.MachineConfiguration, owner string) Po
 type Change struct {
 	// RebootCause, if it is not empty, ends the sentence "The node reboots because".
 	RebootCause string
-	// Restarts is true if the update unit runs.
-	Restarts bool
+	// Switches is true if the update unit installs another node spec. Restarts is true if it restarts CRI-O, for another drop-in.
+	Switches, Restarts bool
 }
 
 // ChangeTo says how a node that runs the rendered MachineConfig c would get one of ours.
@@ -125,11 +125,11 @@ func (c Content) ChangeTo(next Content) Change {
 	}
 	var change Change
 	for _, part := range c.Lacks(next) {
-		at := slices.IndexFunc(policyEntries, func(entry policyEntry) bool { return part == filePart(entry.Path) })
-		if at < 0 {
+		if !slices.ContainsFunc(policyEntries, func(entry policyEntry) bool { return part == filePart(entry.Path) }) {
 			return Change{RebootCause: "the " + part + " changes"}
 		}
-		change.Restarts = change.Restarts || policyEntries[at].Actions[0].Restart != nil
+		change.Switches = change.Switches || part == filePart(hostpath.NodeSpec)
+		change.Restarts = change.Restarts || part == filePart(hostpath.CRIODropIn)
 	}
 	return change
 }

@@ -20,7 +20,10 @@ const CanaryTask = "canary"
 // Canary is a pod that tries one class on one node.
 type Canary struct {
 	Settings
-	Name, Node, RuntimeClass string
+	Name, Node string
+	// RuntimeClass is made for the canaries of one handler. It has that Handler, and the class's Overhead.
+	RuntimeClass, Handler string
+	Overhead              corev1.ResourceList
 	// Image and Command are the spec's. With neither, the installer prints its version.
 	Image, InstallerImage string
 	Command               []string

@@ -2,6 +2,7 @@
 package nodepod
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -49,7 +50,7 @@ type Task struct {
 	Settings
 	Action         result.Action
 	InstallerImage string
-	// Spec is the input of preflight and apply.
+	// Spec is the input of preflight, stage and apply.
 	Spec nodespec.Spec
 	// Subject tells apart tasks whose commands are the same, such as verifying two configs.
 	Subject string
@@ -57,17 +58,36 @@ type Task struct {
 	Adopt   bool
 	// RestartTimeout is zero for the installer's default.
 	RestartTimeout time.Duration
+	// FromTree leaves the payload out of the pod, so that the kubelet neither pulls nor keeps it. It is no part of the ID.
+	FromTree bool
 	// Nodes, if set, replaces admission by label.
 	Nodes []corev1.NodeSelectorTerm
 }
 
-// ID is the value of the task label. It changes with anything that should run the task again.
+// ID changes with anything that should run the task again.
 func (t Task) ID() string {
+	t.FromTree = false
 	return string(t.Action) + "-" + names.Digest(struct {
 		Pod                      corev1.PodSpec
 		Revision, Subject, Retry string
 		Nodes                    []corev1.NodeSelectorTerm
 	}{t.podSpec("", t.Spec.PayloadImage), t.Spec.Revision(), t.Subject, t.Retry, t.Nodes})
+}
+
+// fromTreeSuffix keeps the longest DaemonSet name within a label value.
+const fromTreeSuffix = "-own"
+
+// Label is the value of the node label that admits a node to the task.
+func (t Task) Label() string {
+	if t.FromTree {
+		return t.ID() + fromTreeSuffix
+	}
+	return t.ID()
+}
+
+// SplitLabel undoes Label.
+func SplitLabel(label string) (id string, fromTree bool) {
+	return strings.CutSuffix(label, fromTreeSuffix)
 }
 
 // ActionOf returns the action of a task ID.
@@ -81,15 +101,19 @@ func DaemonSetName(owner, task string) string { return "ccruntime-" + owner + "-
 
 // DaemonSet builds the task's DaemonSet. A pinned payload replaces the spec's.
 func (t Task) DaemonSet(pinnedPayload string) *appsv1.DaemonSet {
-	id := t.ID()
+	id := t.Label()
 	name := DaemonSetName(t.Owner, id)
 	if pinnedPayload == "" {
 		pinnedPayload = t.Spec.PayloadImage
 	}
 	pod := t.podSpec(name, pinnedPayload)
-	if t.Nodes != nil {
+	switch {
+	case t.Nodes != nil:
 		pod.Affinity = affinity(t.Nodes)
-	} else {
+	case t.Action == result.Stage:
+		// The node keeps its own task meanwhile.
+		pod.NodeSelector = map[string]string{v1beta1.LabelOwner: t.Owner, v1beta1.LabelNext: id}
+	default:
 		pod.NodeSelector = map[string]string{v1beta1.LabelOwner: t.Owner, v1beta1.LabelTask: id}
 	}
 	return t.daemonSet(name, id, pod)
@@ -100,7 +124,7 @@ func (t Task) ConfigMap() *corev1.ConfigMap {
 	if !t.readsSpec() {
 		return nil
 	}
-	id := t.ID()
+	id := t.Label()
 	return &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: t.Namespace, Name: DaemonSetName(t.Owner, id),
@@ -116,8 +140,10 @@ func SpecIn(configMap *corev1.ConfigMap) []byte { return []byte(configMap.Data[s
 // PayloadOf returns the image in which a task's DaemonSet runs the installer.
 func PayloadOf(set *appsv1.DaemonSet) string { return initImage(set, installerContainer) }
 
-// InstallerOf returns the image from which a preflight's or an apply's DaemonSet takes the installer.
-func InstallerOf(set *appsv1.DaemonSet) string { return initImage(set, copyContainer) }
+// InstallerOf returns the image from which a task's DaemonSet takes the installer.
+func InstallerOf(set *appsv1.DaemonSet) string {
+	return cmp.Or(initImage(set, copyContainer), initImage(set, installerContainer))
+}
 
 func initImage(set *appsv1.DaemonSet, name string) string {
 	for _, container := range set.Spec.Template.Spec.InitContainers {
@@ -128,7 +154,9 @@ func initImage(set *appsv1.DaemonSet, name string) string {
 	return ""
 }
 
-func (t Task) readsSpec() bool { return t.Action == result.Preflight || t.Action == result.Apply }
+func (t Task) readsSpec() bool {
+	return t.Action == result.Preflight || t.Action == result.Stage || t.Action == result.Apply
+}
 
 func (t Task) podSpec(configMap, payload string) corev1.PodSpec {
 	idle := t.container("idle", t.InstallerImage, hostpath.ImageInstaller, "idle")
@@ -154,8 +182,15 @@ func (t Task) podSpec(configMap, payload string) corev1.PodSpec {
 		"--root", hostDir, "--result-file", corev1.TerminationMessagePathDefault)
 	installer.SecurityContext = privileged()
 	installer.VolumeMounts = []corev1.VolumeMount{{Name: "host", MountPath: hostDir}}
-	if t.readsSpec() {
+	switch {
+	case !t.readsSpec():
+	case t.FromTree:
+		addSpec(&pod, &installer, configMap)
+	default:
 		t.addPayload(&pod, &installer, configMap, payload)
+	}
+	if t.Adopt {
+		installer.Command = append(installer.Command, "--adopt")
 	}
 	if t.Action == result.Apply || t.Action == result.Remove {
 		installer.Command = append(installer.Command, t.restartFlags()...)
@@ -184,11 +219,7 @@ func (t Task) restartFlags() (flags []string) {
 // addPayload moves the installer into the payload image, so that the kubelet does the pull.
 func (t Task) addPayload(pod *corev1.PodSpec, installer *corev1.Container, configMap, payload string) {
 	shared := corev1.VolumeMount{Name: "shared", MountPath: sharedDir}
-	pod.Volumes = append(pod.Volumes,
-		corev1.Volume{Name: "shared", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
-		corev1.Volume{Name: "spec", VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
-			LocalObjectReference: corev1.LocalObjectReference{Name: configMap},
-		}}})
+	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: "shared", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
 	copier := t.container(copyContainer, t.InstallerImage, hostpath.ImageInstaller, "copy", sharedInstaller)
 	copier.VolumeMounts = []corev1.VolumeMount{shared}
 	pod.InitContainers = append(pod.InitContainers, copier)
@@ -206,8 +237,8 @@ func (t Task) addPayload(pod *corev1.PodSpec, installer *corev1.Container, confi
 	}
 
 	installer.Command[0] = sharedInstaller
-	installer.Command = append(installer.Command, "--spec", specDir+"/"+specFile)
-	installer.VolumeMounts = append(installer.VolumeMounts, shared, corev1.VolumeMount{Name: "spec", MountPath: specDir, ReadOnly: true})
+	installer.VolumeMounts = append(installer.VolumeMounts, shared)
+	addSpec(pod, installer, configMap)
 	if payload != "" {
 		installer.Image = payload
 		installer.Command = append(installer.Command, "--payload", "/")
@@ -215,9 +246,13 @@ func (t Task) addPayload(pod *corev1.PodSpec, installer *corev1.Container, confi
 	if len(pod.InitContainers) > 1 {
 		installer.Command = append(installer.Command, "--overrides", overridesDir)
 	}
-	if t.Adopt {
-		installer.Command = append(installer.Command, "--adopt")
-	}
+}
+
+func addSpec(pod *corev1.PodSpec, installer *corev1.Container, configMap string) {
+	source := corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: configMap}}
+	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: "spec", VolumeSource: corev1.VolumeSource{ConfigMap: &source}})
+	installer.Command = append(installer.Command, "--spec", specDir+"/"+specFile)
+	installer.VolumeMounts = append(installer.VolumeMounts, corev1.VolumeMount{Name: "spec", MountPath: specDir, ReadOnly: true})
 }
 
 // container is unprivileged until its caller says otherwise.

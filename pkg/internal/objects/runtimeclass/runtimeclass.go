@@ -17,7 +17,7 @@ import (
 func Build(r resolve.Resolved, selector func(class string) map[string]string) []nodev1.RuntimeClass {
 	var classes, alias []nodev1.RuntimeClass
 	for _, class := range r.Classes {
-		built := build(class, selector(class.Name))
+		built := Of(class, selector(class.Name))
 		classes = append(classes, built)
 		if class.Name == r.Alias {
 			twin := built.DeepCopy()
@@ -28,7 +28,8 @@ func Build(r resolve.Resolved, selector func(class string) map[string]string) []
 	return append(classes, alias...)
 }
 
-func build(class resolve.Class, required map[string]string) nodev1.RuntimeClass {
+// Of returns one class's RuntimeClass, which also selects the required labels.
+func Of(class resolve.Class, required map[string]string) nodev1.RuntimeClass {
 	built := nodev1.RuntimeClass{
 		TypeMeta:   metav1.TypeMeta{APIVersion: nodev1.SchemeGroupVersion.String(), Kind: "RuntimeClass"},
 		ObjectMeta: metav1.ObjectMeta{Name: class.Name},

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -9,6 +10,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
 const classLabel = "class"
@@ -107,22 +109,14 @@ func (m *revisionMetrics) countCanaryFailures(name string, plan rollout.Plan) {
 	known := m.recorded[name]
 	found, newest := map[canaryFailure]bool{}, map[string]int64{}
 	for i := range plan.Nodes {
-		n := &plan.Nodes[i]
-		if n.Report == nil || n.Report.Proofs == nil {
-			continue
-		}
-		for _, proof := range n.Report.Proofs.Classes {
-			if proof.Verdict != result.Disproved || !slices.Contains(known.classes, proof.Class) {
-				continue
-			}
-			failure := canaryFailure{n.Name, proof.Class, n.Report.Proofs.Revision, proof.Run, proof.Tries}
+		for failure, at := range failedCanariesOf(&plan.Nodes[i]) {
 			found[failure] = true
-			if known.canaryFailures[failure] {
+			if known.canaryFailures[failure] || !slices.Contains(known.classes, failure.class) {
 				continue
 			}
-			newest[proof.Class] = max(newest[proof.Class], proof.At)
+			newest[failure.class] = max(newest[failure.class], at)
 			if known.canaryFailures != nil {
-				m.canaryFailures.WithLabelValues(name, proof.Class).Inc()
+				m.canaryFailures.WithLabelValues(name, failure.class).Inc()
 			}
 		}
 	}
@@ -130,6 +124,23 @@ func (m *revisionMetrics) countCanaryFailures(name string, plan rollout.Plan) {
 		m.lastCanaryFailure.WithLabelValues(name, class).Set(float64(at))
 	}
 	known.canaryFailures = found
+}
+
+// failedCanariesOf yields those of the node's own revision and of a staged one, each with its time.
+func failedCanariesOf(n *fleet.Status) iter.Seq2[canaryFailure, int64] {
+	return func(yield func(canaryFailure, int64) bool) {
+		for _, report := range []*result.Report{n.Report, n.Staged} {
+			if report == nil || report.Proofs == nil {
+				continue
+			}
+			for _, proof := range report.Proofs.Classes {
+				failure := canaryFailure{n.Name, proof.Class, report.Proofs.Revision, proof.Run, proof.Tries}
+				if proof.Verdict == result.Disproved && !yield(failure, proof.At) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (m *revisionMetrics) countRollback(name string, plan rollout.Plan) {

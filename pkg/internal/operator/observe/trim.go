@@ -63,6 +63,9 @@ func Node(node *corev1.Node) *fleet.Node {
 			n.Stored.Report, n.Stored.Fingerprint = &report, report.Fingerprint()
 		}
 	}
+	if annotation, present := node.Annotations[v1beta1.AnnotationTrial]; present {
+		n.StoredTrial = fleet.StoredTrial{Present: true, Report: result.DecodeTrialReport(annotation)}
+	}
 	return n
 }
 

@@ -44,6 +44,7 @@ func (s *attestationSurvey) addClass(plan rollout.Plan, name string) {
 	var failed, causes, untried []string
 	for i := range plan.Nodes {
 		n := &plan.Nodes[i]
+		count.ReportedKernelCommandLine = cmp.Or(count.ReportedKernelCommandLine, s.commandLineOn(n, plan, name))
 		if !slices.Contains(n.Classes, name) || n.Report == nil || !n.Report.HasInitData(s.status.InitDataDigest) {
 			continue
 		}
@@ -53,9 +54,6 @@ func (s *attestationSurvey) addClass(plan rollout.Plan, name string) {
 			count.NeedsAnnotation++
 		}
 		proof := n.ProofOf(name)
-		if n.Report.Revision == plan.Revision {
-			count.ReportedKernelCommandLine = cmp.Or(count.ReportedKernelCommandLine, proof.CommandLine)
-		}
 		switch fetch := proof.Fetch; {
 		case resource == "", proof.Verdict == result.Exempt:
 		case fetch.Attempt != attempt, fetch.Verdict == result.NotProved:
@@ -76,6 +74,21 @@ func (s *attestationSurvey) addClass(plan rollout.Plan, name string) {
 	}
 	s.fetched += count.Attested
 	s.status.Classes = append(s.status.Classes, count)
+}
+
+// commandLineOn is what a canary of the spec's revision saw on a node, before or after the switch.
+// So an update's guests can be measured while the nodes still serve the old ones.
+func (s *attestationSurvey) commandLineOn(n *fleet.Status, plan rollout.Plan, class string) string {
+	asked := plan.Revision
+	if plan.Trial != nil {
+		asked = plan.Trial.Revision
+	}
+	for _, report := range []*result.Report{n.Staged, n.Report} {
+		if report != nil && report.Revision == asked && report.HasInitData(s.status.InitDataDigest) {
+			return report.Proofs.Of(class).CommandLine
+		}
+	}
+	return ""
 }
 
 const fetchAdvice = "Check spec.attestation, and that the key broker has the resource and the output of `ccruntime trustee`; " +

@@ -45,6 +45,7 @@ func Compute(cr *v1beta1.CcRuntime, plan rollout.Plan, err error, now time.Time)
 	status.InstallMethod, status.CustomPayload = plan.Method, plan.Resolved.Custom
 	status.Placement, status.PayloadPin, status.Revision = plan.Pools.Placement, plan.PayloadPin, plan.Revision
 	status.History, status.CanaryNode, status.NextWindow = plan.History, plan.CanaryNode, nil
+	status.Trial = plan.Trial
 	if !plan.NextWindow.IsZero() {
 		status.NextWindow = &metav1.Time{Time: plan.NextWindow}
 	}

@@ -73,7 +73,8 @@ func (p *Canaries) probeFor(report *result.Report, name string) *nodepod.Probe {
 	switch delivery := report.Class(name).InitData; {
 	case delivery == result.Undeliverable:
 		return nil
-	case !delivery.IsDefault():
+	// CRI-O gives a next handler no default, because it may run another revision than its configuration is of.
+	case !delivery.IsDefault(), delivery == result.ByCRIO && p.suffix != "":
 		probe.InitData = p.prober.annotation
 	}
 	return probe

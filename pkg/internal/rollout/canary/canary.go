@@ -38,14 +38,16 @@ type Canaries struct {
 	prober   *prober
 	// areAwaited is true while the revision is untested.
 	areAwaited bool
+	// suffix ends the name of each handler that the canaries use.
+	suffix string
 }
 
 type class struct {
 	wanted, confidential bool
 	// pullsInGuest is true if the guest pulls its images itself, and so may not reach the canary's registry.
-	pullsInGuest bool
-	limits       corev1.ResourceList
-	nodes        labels.Selector
+	pullsInGuest     bool
+	limits, overhead corev1.ResourceList
+	nodes            labels.Selector
 }
 
 // New reads the spec. outcome is that of the revision which the canaries try.
@@ -57,7 +59,10 @@ func New(f *fleet.Fleet, outcome v1beta1.Outcome) *Canaries {
 	}
 	for _, resolved := range f.Resolved.Classes {
 		costly := resolved.Shim.NeedsGPU() || !resolved.Shim.NeedsKVM()
-		c := class{wanted: !spec.Disabled && !costly, confidential: resolved.Shim.IsConfidential(), nodes: labels.SelectorFromValidatedSet(resolved.NodeSelector)}
+		c := class{
+			wanted: !spec.Disabled && !costly, confidential: resolved.Shim.IsConfidential(),
+			overhead: resolved.Overhead, nodes: labels.SelectorFromValidatedSet(resolved.NodeSelector),
+		}
 		for _, extra := range spec.ExtraClasses {
 			if string(extra.Name) == resolved.Name {
 				c.wanted, c.limits = !spec.Disabled, extra.Limits
@@ -71,6 +76,13 @@ func New(f *fleet.Fleet, outcome v1beta1.Outcome) *Canaries {
 		}
 		p.classes[resolved.Name] = c
 	}
+	return p
+}
+
+// NewForTrial returns the canaries of a revision that is staged behind the next handlers.
+func NewForTrial(f *fleet.Fleet) *Canaries {
+	p := New(f, v1beta1.OutcomeUntested)
+	p.suffix = nodespec.NextSuffix
 	return p
 }
 
@@ -192,7 +204,7 @@ func (p *Canaries) canaryFor(m *fleet.Member, report *result.Report, name string
 	}
 	return nodepod.Canary{
 		Settings: p.PodSettings(), Name: nodepod.DaemonSetName(p.Owner, nodepod.CanaryTask) + "-" + names.Hash([]byte(try)),
-		Node: m.Name, RuntimeClass: p.CanaryClass(name),
+		Node: m.Name, RuntimeClass: p.CanaryClass(name + p.suffix), Handler: name + p.suffix, Overhead: p.classes[name].overhead,
 		Image: string(p.spec.Image), InstallerImage: p.Installer(), Command: p.spec.Command, Limits: p.classes[name].limits, Probe: probe,
 	}
 }

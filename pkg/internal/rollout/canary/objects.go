@@ -1,6 +1,7 @@
 package canary
 
 import (
+	"maps"
 	"slices"
 
 	nodev1 "k8s.io/api/node/v1"
@@ -9,6 +10,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/runtimeclass"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
 // WithObjects adds the writes that create the proposal's canaries and their RuntimeClasses, and delete all others.
@@ -19,9 +21,9 @@ func WithObjects(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
 			existing[pod.Name] = pod
 		}
 	}
-	wanted, classes := map[string]bool{}, map[string]bool{}
+	wanted, classes := map[string]bool{}, map[string]nodepod.Canary{}
 	for _, canary := range p.Canaries {
-		wanted[canary.Name], classes[canary.RuntimeClass] = true, true
+		wanted[canary.Name], classes[canary.RuntimeClass] = true, canary
 		key := fleet.ObjectKey{Kind: "Pod", Name: canary.Name}
 		p.Optional = append(p.Optional, key)
 		// Admission refuses a pod whose RuntimeClass does not exist.
@@ -54,14 +56,9 @@ func withDeletion(f *fleet.Fleet, p fleet.Proposal, steps ...fleet.Step) fleet.P
 
 // withClasses keeps a RuntimeClass for each class that has a canary. The class's own
 // will not do: the kubelet would turn the pod away for lack of the label that it is to earn.
-func withClasses(f *fleet.Fleet, p fleet.Proposal, needed map[string]bool) fleet.Proposal {
-	for _, class := range runtimeclass.Build(f.Resolved, func(string) map[string]string { return nil }) {
-		class.Name = f.CanaryClass(class.Name)
-		if !needed[class.Name] {
-			continue
-		}
-		class.Labels = map[string]string{v1beta1.LabelTask: nodepod.CanaryTask}
-		class.Scheduling = &nodev1.Scheduling{NodeSelector: map[string]string{v1beta1.LabelOwner: f.Owner}}
+func withClasses(f *fleet.Fleet, p fleet.Proposal, needed map[string]nodepod.Canary) fleet.Proposal {
+	for _, name := range slices.Sorted(maps.Keys(needed)) {
+		class := classOf(f, needed[name])
 		key := fleet.ObjectKey{Kind: "RuntimeClass", Name: class.Name}
 		p.Optional = append(p.Optional, key)
 		if !f.FailedWrites[key].Denied {
@@ -73,10 +70,17 @@ func withClasses(f *fleet.Fleet, p fleet.Proposal, needed map[string]bool) fleet
 	// They stay from one wave to the next, so that they cost no writes for each node.
 	moreToCome := !f.Deleting && p.AnyNode(func(n *fleet.Status) bool { return n.Phase() == fleet.PhaseInProgress })
 	for _, class := range fleet.Owned(f, f.RuntimeClasses) {
-		willBeNeeded := moreToCome && f.WantsClass(class.Handler)
-		if f.IsCanaryClass(class.Name) && !needed[class.Name] && !willBeNeeded {
+		_, isNeeded := needed[class.Name]
+		willBeNeeded := moreToCome && f.WantsClass(f.Resolved.Spec.ClassOf(class.Handler))
+		if f.IsCanaryClass(class.Name) && !isNeeded && !willBeNeeded {
 			p = withDeletion(f, p, fleet.Delete(class)...)
 		}
 	}
 	return p
+}
+
+func classOf(f *fleet.Fleet, canary nodepod.Canary) nodev1.RuntimeClass {
+	class := runtimeclass.Of(resolve.Class{Name: canary.Handler, Overhead: canary.Overhead}, map[string]string{v1beta1.LabelOwner: f.Owner})
+	class.Name, class.Labels = canary.RuntimeClass, map[string]string{v1beta1.LabelTask: nodepod.CanaryTask}
+	return class
 }

@@ -29,6 +29,8 @@ type Fleet struct {
 	Adopting bool
 	// FromArchived is true if that installer was the archived operator.
 	FromArchived bool
+	// LooksAhead is true for a preview, which takes an update as tried and approved.
+	LooksAhead bool
 	// Members has an entry for each of the cluster's nodes, in the same order.
 	Members []Member
 
@@ -55,6 +57,8 @@ type Member struct {
 	// Task and Report are empty unless the node is owned. A report from before the node was reimaged is left out.
 	Task   string
 	Report *result.Report
+	// Trial is nil unless a revision is staged beside the one in Report.
+	Trial *result.TrialReport
 	// Pods are this CcRuntime's on the node.
 	Pods []*Pod
 }
@@ -88,7 +92,7 @@ func New(cr *v1beta1.CcRuntime, cluster *Cluster, resolved resolve.Resolved, sel
 		if owner == f.Owner {
 			m.Owned, m.Task = true, n.Labels[v1beta1.LabelTask]
 			if report != nil && (report.MachineID == "" || report.MachineID == n.MachineID) {
-				m.Report = report
+				m.Report, m.Trial = report, n.StoredTrial.beside(report)
 			}
 		}
 		f.Members[i] = m
@@ -219,4 +223,12 @@ func (f *Fleet) OfflineFor(n *Node, limit time.Duration) (bool, time.Time) {
 	}
 	deadline := n.OnlineChanged.Add(limit)
 	return f.HasPassed(deadline), deadline
+}
+
+// beside returns nil if the node has been switched or reimaged since it staged the revision.
+func (s StoredTrial) beside(report *result.Report) *result.TrialReport {
+	if s.Report == nil || s.Report.Beside != report.Proofs.Revision || s.Report.Staged.MachineID != report.MachineID {
+		return nil
+	}
+	return s.Report
 }

@@ -43,6 +43,7 @@ type Node struct {
 	// HasPeerPodAdaptor is true if the node has some PeerPodVMs.
 	HasPeerPodAdaptor bool
 	Stored            StoredReport
+	StoredTrial       StoredTrial
 	MCO               MCOProgress
 }
 
@@ -81,6 +82,13 @@ type StoredReport struct {
 	Report *result.Report
 	// Fingerprint is that of the report's result.
 	Fingerprint string
+}
+
+// StoredTrial is a node's trial annotation.
+type StoredTrial struct {
+	Present bool
+	// Report is nil if the annotation is absent or cannot be read.
+	Report *result.TrialReport
 }
 
 // MCOProgress is what the Machine Config Operator (MCO) says in a node's annotations.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
@@ -100,10 +101,15 @@ func (f *Fleet) mayUseAny(pod ClassPod, handlers []string) bool {
 	case pod.Class == names.AliasClass && isOlderThanItsClass:
 		return true
 	case class != nil:
-		return slices.Contains(handlers, class.Handler)
+		return isAmong(handlers, class.Handler)
 	default:
-		return slices.ContainsFunc(handlers, func(handler string) bool { return pod.Class == handler || pod.Class == f.CanaryClass(handler) })
+		return isAmong(handlers, strings.TrimPrefix(pod.Class, f.CanaryClass("")))
 	}
+}
+
+// isAmong also finds the next handler of a class, which goes with the class's own.
+func isAmong(handlers []string, handler string) bool {
+	return slices.Contains(handlers, handler) || slices.Contains(handlers, strings.TrimSuffix(handler, nodespec.NextSuffix))
 }
 
 // ClosingDropped is the condition of a node whose labels are about to come off for the classes that an update drops.

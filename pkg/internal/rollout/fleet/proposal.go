@@ -5,6 +5,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
 // Proposal is what an install method would write in this pass, and what it has to say.
@@ -64,6 +65,9 @@ type Revisions struct {
 	Rollback *Rollback
 	// Hold is set while the revision waits for a check that used to pass.
 	Hold *v1beta1.RevisionFailure
+	// Trial is set until every node has an update. StagedClasses are the update's, once some node has staged it.
+	Trial         *v1beta1.TrialStatus
+	StagedClasses []resolve.Class
 	// LostNode names a deleted node whose failure halts the rollout.
 	LostNode string
 }

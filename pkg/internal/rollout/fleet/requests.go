@@ -43,12 +43,28 @@ func (f *Fleet) AcceptsUpdate(id string) bool {
 	return f.Runtime.Annotations[v1beta1.AnnotationUpdate] == id || f.Runtime.Spec.Rollout.AcceptUpdate == id
 }
 
-// Approves reports whether the admin lets the revision with this name go on, although it is held.
-func (f *Fleet) Approves(revision string) bool { return f.Runtime.Spec.Rollout.Approve == revision }
+// Approves reports whether the admin lets the revision with this name go on.
+func (f *Fleet) Approves(revision string) bool { return approves(f.Runtime, revision) }
 
-// ApprovalAdvice says how to let a held revision go on.
-func ApprovalAdvice(revision string) string {
-	return "set spec.rollout.approve to \"" + revision + "\""
+func approves(cr *v1beta1.CcRuntime, revision string) bool {
+	return revision != "" && (cr.Annotations[v1beta1.AnnotationApprove] == revision || cr.Spec.Rollout.Approve == revision)
+}
+
+// AwaitsApproval reports whether an update to a revision needs an approval that it does not have.
+func AwaitsApproval(cr *v1beta1.CcRuntime, revision string) bool {
+	return cr.Spec.Rollout.Approval == v1beta1.ApprovalManual && !approves(cr, revision)
+}
+
+// ApprovalCommand is the command, in backquotes, that approves a revision, followed by the field that does the same.
+func (f *Fleet) ApprovalCommand(revision string) string {
+	return "`ccruntime approve " + f.Runtime.Name + " " + revision + "` (in Git, set spec.rollout.approve)"
+}
+
+// HoldNotice explains a held update. stopped says what does not happen meanwhile.
+func (f *Fleet) HoldNotice(revision string, hold v1beta1.RevisionFailure, stopped string) *Notice {
+	return Noticef(v1beta1.ReasonUpdateHeld,
+		"revision %s is held on %s: %s. %s. The update goes on by itself once that check passes. Or correct the spec, or run %s",
+		revision, hold.Node, strings.TrimSuffix(hold.Message, "."), stopped, f.ApprovalCommand(revision))
 }
 
 // ConfirmsRemoval reports whether the admin has confirmed the selector with this ID.

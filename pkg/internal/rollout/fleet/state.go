@@ -75,6 +75,8 @@ const (
 	Reboot       Disruption = "reboot"
 	// Restart is of the container runtime, and happens only if its configuration changes.
 	Restart Disruption = "restart"
+	// Switch is a change of revision that is expected to restart nothing.
+	Switch Disruption = "switch"
 )
 
 // Notice is a reason, with a message that gives the cause and the next step.

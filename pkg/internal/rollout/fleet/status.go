@@ -27,6 +27,8 @@ type Status struct {
 	Withheld []WithheldClass
 	// Report is the installer's last result, if any.
 	Report *result.Report
+	// Staged is the node's report of the revision that it has behind its next handlers, if any.
+	Staged *result.Report
 }
 
 // WithheldClass is a class, and why a node does not offer it.

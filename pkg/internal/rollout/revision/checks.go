@@ -19,7 +19,7 @@ type check struct {
 // silences tells of each finished node of one kind that gives no answer to a check which used to pass on that kind.
 // A check that another of the nodes has passed again does not count.
 func silences(f *fleet.Fleet, r Revision, nodes []Witness) (silent []v1beta1.RevisionFailure) {
-	finished := slices.DeleteFunc(slices.Clone(nodes), func(w Witness) bool { return !w.Standing.hasFinished() })
+	finished := slices.DeleteFunc(slices.Clone(nodes), func(w Witness) bool { return !w.Standing.hasFinished() || w.Latest.Proofs.SilentInTrial })
 	if len(finished) == 0 {
 		return nil
 	}

@@ -30,6 +30,9 @@ type Choice struct {
 	// Failed is the revision that the spec asks for, while it has to be undone. Otherwise it is nil.
 	// Target is then the same revision only if there is none to return to.
 	Failed *Revision
+	// OnTrial is the revision that the spec asks for, until it has passed its trial and has any approval that it needs.
+	// Each node keeps what it has meanwhile. Failed is then an earlier revision, if any.
+	OnTrial *Revision
 	// Update is nil unless this operator would make something else of the same inputs.
 	Update *Update
 }
@@ -47,7 +50,7 @@ func Load(f *fleet.Fleet, carrier Carrier) (History, *fleet.Notice) {
 
 // Choose decides which revision the nodes should have. No method decides that for itself.
 //
-//   - If the inputs have changed, it is the new revision.
+//   - If the inputs have changed, it is the new revision, once that has passed its trial.
 //   - If the same inputs now give other output, it stays the old revision, and the new one is offered.
 //   - If that revision has failed, each node returns to what it last served.
 func Choose(f *fleet.Fleet, carrier Carrier) (Choice, *fleet.Notice) {
@@ -61,6 +64,9 @@ func Choose(f *fleet.Fleet, carrier Carrier) (Choice, *fleet.Notice) {
 	}
 	asked, update := askedRevision(f, carrier, history, fresh)
 	choice := Choice{History: history, Target: asked, Update: update}
+	if waiting, mustWait := choice.whileOnTrial(f); mustWait {
+		return waiting, nil
+	}
 	if !asked.mustBeUndone(f) {
 		return choice, nil
 	}
@@ -85,7 +91,7 @@ func freshRevision(f *fleet.Fleet, carrier Carrier, history History) (Revision, 
 		return Revision{}, err
 	}
 	if known := history.Find(fresh.ID); known.ID != "" {
-		fresh.Outcome, fresh.Failure = known.Outcome, known.Failure
+		fresh.Outcome, fresh.Failure, fresh.PassedTrial = known.Outcome, known.Failure, known.PassedTrial
 		if known.Config != nil || fresh.Config == nil {
 			fresh.Config, fresh.PinnedPayload = known.Config, known.PinnedPayload
 		}
@@ -130,9 +136,12 @@ func (r Revision) answers(fresh Revision) bool {
 
 // isWorthKeeping is false of a revision that every node would have to move to. They might as well get the newest form of it.
 func (h History) isWorthKeeping(f *fleet.Fleet, r Revision) bool {
-	isOnANode := f.Any(func(m *fleet.Member) bool { return m.Report != nil && m.Report.Proofs.Revision == r.Name })
-	isInUse := r.ID == h.Current || isOnANode
+	isInUse := r.ID == h.Current || isOnANode(f, r)
 	return (r.hasContent() && isInUse) || r.mustBeUndone(f)
+}
+
+func isOnANode(f *fleet.Fleet, r Revision) bool {
+	return f.Any(func(m *fleet.Member) bool { return m.Report != nil && m.Report.Proofs.Revision == r.Name })
 }
 
 func (r Revision) outputDigest() string {
@@ -174,10 +183,26 @@ func (h History) fitToReturnTo(name string) Revision {
 // IsRollback reports whether the nodes return to an earlier revision than the one that the spec asks for.
 func (c Choice) IsRollback() bool { return c.Failed != nil && c.Failed.ID != c.Target.ID }
 
+// Next is the revision that nodes may stage. It is zero in a rollback, which returns to what they have had,
+// and after a failed trial, unless the admin wants to debug that.
+func (c Choice) Next(f *fleet.Fleet) Revision {
+	switch {
+	case c.OnTrial != nil && !c.OnTrial.mustBeUndone(f):
+		return *c.OnTrial
+	case c.OnTrial != nil, c.IsRollback():
+		return Revision{}
+	default:
+		return c.Target
+	}
+}
+
+// leavesNodesAsTheyAre is true if a node that serves an earlier revision than the target keeps it.
+func (c Choice) leavesNodesAsTheyAre() bool { return c.IsRollback() || c.OnTrial != nil }
+
 // TargetOf returns the revision for one node, where each node can have its own.
-// In a rollback, a node that the failed revision has not reached stays as it is.
+// During a trial or a rollback, a node that the newest revision has not reached stays as it is.
 func (c Choice) TargetOf(m *fleet.Member) Revision {
-	if !c.IsRollback() || m.Report == nil {
+	if !c.leavesNodesAsTheyAre() || m.Report == nil || m.Report.Proofs.Revision == c.Target.Name {
 		return c.Target
 	}
 	for _, name := range []string{m.Report.Proofs.Revision, m.Report.Proofs.Before.Revision} {
@@ -199,16 +224,15 @@ func (c Choice) Serving(f *fleet.Fleet) *fleet.Fleet {
 	if f.Deleting {
 		return f
 	}
-	serving := *f
-	serving.Resolved.Spec, serving.Resolved.Alias = *c.Target.Spec, c.Target.Alias
+	serving := c.Target.Serving(f)
 	serving.Resolved.Classes = c.servedClasses(f)
-	return &serving
+	return serving
 }
 
-// servedClasses are the target's, and in a rollback also those of the revisions that other nodes keep.
+// servedClasses are the target's, and those of any revisions that other nodes keep.
 func (c Choice) servedClasses(f *fleet.Fleet) []resolve.Class {
 	classes := slices.Clone(c.Target.Classes)
-	if !c.IsRollback() {
+	if !c.leavesNodesAsTheyAre() {
 		return classes
 	}
 	for i := range f.Members {

@@ -60,6 +60,8 @@ type Evidence struct {
 	failure *v1beta1.RevisionFailure
 	// isProved is true once a canary has started, and each kind of node has shown all that it showed before.
 	isProved bool
+	// coversEachKind is true once a node of each kind has its verdict.
+	coversEachKind bool
 	// isOver is true once every node has its verdict.
 	isOver bool
 	// priorities says, by node, how much its answer is needed.
@@ -99,6 +101,7 @@ func Gather(f *fleet.Fleet, r Revision, witnesses []Witness) Evidence {
 	}
 	kinds := kindsOf(f, r, witnesses)
 	e.priorities = prioritiesIn(kinds)
+	e.coversEachKind = !slices.ContainsFunc(kinds, func(k *kind) bool { return !k.answered })
 	for _, k := range kinds {
 		e.isProved = e.isProved && k.isProved()
 		if len(k.silent) > 0 && r.IsUntested() {

@@ -75,7 +75,7 @@ func (h History) HasContentOf(name string) bool {
 func (h History) Begin(r Revision, now time.Time) History {
 	known := h.Find(r.ID)
 	if known.ID != "" {
-		r.Outcome, r.Failure = known.Outcome, known.Failure
+		r.Outcome, r.Failure, r.PassedTrial = known.Outcome, known.Failure, known.PassedTrial
 	}
 	goesOn := h.Current == r.ID || h.Current == ""
 	if goesOn && !known.Time.IsZero() {
@@ -83,7 +83,12 @@ func (h History) Begin(r Revision, now time.Time) History {
 	} else {
 		r.Time = now.UTC().Truncate(time.Second)
 	}
-	h.Revisions = append(slices.DeleteFunc(slices.Clone(h.Revisions), func(other Revision) bool { return other.ID == r.ID }), r)
+	if h.Current == r.ID {
+		// A later revision may be on trial, and stays the newest.
+		h = h.Amend(r.ID, func(stored *Revision) { *stored = r })
+	} else {
+		h.Revisions = append(slices.DeleteFunc(slices.Clone(h.Revisions), func(other Revision) bool { return other.ID == r.ID }), r)
+	}
 	h.Current = r.ID
 	if r.Config != nil {
 		h = h.WithWritten(r.Name)

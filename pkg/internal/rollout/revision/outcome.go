@@ -47,9 +47,7 @@ func (r Revision) outcome(f *fleet.Fleet, evidence Evidence) (v1beta1.Outcome, *
 	case r.Outcome == v1beta1.OutcomeGood, evidence.isProved:
 		return v1beta1.OutcomeGood, nil
 	case evidence.failure != nil && r.activeFailure(f) == nil:
-		failure := *evidence.failure
-		failure.Attempt = f.Attempt()
-		return v1beta1.OutcomeFailed, &failure
+		return v1beta1.OutcomeFailed, evidence.failureIn(f)
 	case evidence.failure == nil && evidence.isOver && evidence.Hold == nil:
 		return v1beta1.OutcomeNotProved, nil
 	case r.Outcome == v1beta1.OutcomeFailed && r.activeFailure(f) == nil:
@@ -57,6 +55,13 @@ func (r Revision) outcome(f *fleet.Fleet, evidence Evidence) (v1beta1.Outcome, *
 	default:
 		return r.Outcome, r.Failure
 	}
+}
+
+// failureIn returns the failure, marked with the present attempt.
+func (e Evidence) failureIn(f *fleet.Fleet) *v1beta1.RevisionFailure {
+	failure := *e.failure
+	failure.Attempt = f.Attempt()
+	return &failure
 }
 
 // LostNode names a deleted node whose failure still halts the current revision, or is empty.

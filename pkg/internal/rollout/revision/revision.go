@@ -31,6 +31,9 @@ type Revision struct {
 	Outcome v1beta1.Outcome          `json:"outcome"`
 	Failure *v1beta1.RevisionFailure `json:"failure,omitempty"`
 
+	// PassedTrial is the attempt in which the nodes tried it beside the running revision, with none failing.
+	PassedTrial string `json:"passedTrial,omitempty"`
+
 	// The rest is the content. Only a revision that a node has, or may return to, keeps it, because a ConfigMap holds 1 MiB at most.
 
 	Spec   *nodespec.Spec            `json:"spec,omitempty"`
@@ -67,6 +70,13 @@ func (r Revision) Lacks(class string) bool { return r.Spec == nil || !r.Spec.Has
 func (r Revision) hasContent() bool { return r.Spec != nil }
 
 func (r Revision) isFitToReturnTo() bool { return !r.IsUntested() && r.hasContent() }
+
+// Serving returns the fleet with the revision's node spec and classes, in place of the spec's.
+func (r Revision) Serving(f *fleet.Fleet) *fleet.Fleet {
+	serving := *f
+	serving.Resolved.Spec, serving.Resolved.Classes, serving.Resolved.Alias = *r.Spec, r.Classes, r.Alias
+	return &serving
+}
 
 // WithNodeFilesOf returns the revision with what another one puts on the nodes.
 func (r Revision) WithNodeFilesOf(other Revision) Revision {

@@ -93,7 +93,7 @@ func (v *invariants) workOn(cr *v1beta1.CcRuntime, node *corev1.Node) (due, star
 func changesHost(pod *corev1.PodSpec) bool {
 	changes := func(container corev1.Container) bool {
 		step := kubelet.StepOf(&container)
-		return step != "" && step != nodehost.Preflight && step != nodehost.Verify
+		return step != "" && step != nodehost.Preflight && step != nodehost.Stage && step != nodehost.Verify
 	}
 	return slices.ContainsFunc(pod.InitContainers, changes) || slices.ContainsFunc(pod.Containers, changes)
 }

@@ -175,7 +175,7 @@ func TestARollbackReturnsToARevisionThatNoCanaryCouldTry(t *testing.T) {
 	s.edit("kata", "upgrade", payload(payloadV2))
 	s.approveOnceHeld()
 	s.converge()
-	s.edit("kata", "a bad payload", payload(payloadBroken))
+	s.edit("kata", "a bad payload", payload(payloadBroken), untriable)
 	s.expectStalled("kata", v1beta1.ReasonRolledBack)
 	s.expectOutcomes(notProved, failed, good)
 }
@@ -197,7 +197,7 @@ func TestACommandThatFailsFailsTheCanaryAndChangingItIsARetry(t *testing.T) {
 	s.world.Host("worker-0").Crashes = map[nodehost.Step]string{"": "no GPU found"}
 	s.edit("kata", "upgrade", payload(payloadV2), command("/check"))
 	s.settle()
-	s.expectStatus(stalled, v1beta1.ReasonRolledBack, "exited with code 2", "no GPU found")
+	s.expectStatus(stalled, v1beta1.ReasonTrialFailed, "exited with code 2", "no GPU found")
 	s.world.Host("worker-0").Crashes = nil
 	s.edit("kata", "another command", command("/check", "--lenient"))
 	s.converge()

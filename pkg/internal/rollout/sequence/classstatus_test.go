@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
 )
@@ -164,7 +165,7 @@ func TestAClassWithNoCanaryIsCountedAsUntested(t *testing.T) {
 // expectWait checks what `ccruntime status --wait` does now. With no words it must not fail.
 func (s *scene) expectWait(ends bool, failure ...string) {
 	s.Helper()
-	plan, _ := s.manager.preview(s, s.runtime("kata"))
+	plan, _ := s.manager.preview(s, s.runtime("kata"), rollout.Next)
 	over, err := view.Statuses{CcRuntimes: []view.Status{view.NewStatus(s.runtime("kata"), plan)}}.Outcome()
 	s.must(unless(over == ends && (err != nil) == (len(failure) > 0), "the wait is over: %t, with the error %v", over, err))
 	if err != nil {

@@ -136,7 +136,7 @@ func TestANewDefaultComesWithTheNextEditThatChangesTheNodes(t *testing.T) {
 func TestANewerOperatorDoesNotTryAFailedRevisionAgain(t *testing.T) {
 	each(t, native, func(t *testing.T, m method) {
 		s := m.installed(t)
-		s.edit("kata", "a payload whose shim fails", payload(payloadBroken))
+		s.edit("kata", "a payload whose shim fails", payload(payloadBroken), untriable)
 		s.linger(2 * time.Minute)
 		before := s.revisionsOnHosts()
 		s.forgetDisruptions()

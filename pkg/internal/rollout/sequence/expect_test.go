@@ -78,8 +78,15 @@ func (s *scene) checkNode(node *corev1.Node) (err error) {
 		err = errors.Join(err, s.checkClean(node.Name))
 	}
 	return errors.Join(err,
-		unless(slices.Equal(slices.Sorted(slices.Values(host.Handlers())), handlers), "%s offers %v, not %v", node.Name, host.Handlers(), handlers),
+		unless(slices.Equal(classHandlers(host), handlers), "%s offers %v, not %v", node.Name, host.Handlers(), handlers),
+		unless(host.Model.RevisionRunBy(nodehost.NextSuffix) == revision, "%s still has a revision staged", node.Name),
 		unless(host.Model.Revision() == revision, "%s has revision %q, not %q", node.Name, host.Model.Revision(), revision))
+}
+
+// classHandlers are those that a host offers, sorted and without the next ones.
+func classHandlers(host *memory.Host) []string {
+	isNext := func(handler string) bool { return strings.HasSuffix(handler, nodehost.NextSuffix) }
+	return slices.DeleteFunc(slices.Sorted(slices.Values(host.Handlers())), isNext)
 }
 
 // ourKey matches the labels and annotations that the manager, a custom payload or a hook puts on a node.

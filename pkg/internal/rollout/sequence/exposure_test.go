@@ -51,7 +51,7 @@ func (v *invariants) checkExposure() {
 	e, cr := &v.exposure, memory.Find[*v1beta1.CcRuntime](v.world, "kata")
 	for _, pod := range memory.All[*corev1.Pod](v.world) {
 		if host := v.world.Host(pod.Spec.NodeName); host != nil && pod.Labels[v1beta1.LabelTask] == "canary" && host.Runs[pod.UID].State == memory.Working {
-			e.proved[host.Model.Revision()] = true
+			e.proved[host.Model.RevisionRunBy(host.Runs[pod.UID].Handler)] = true
 		}
 	}
 	before := e.has

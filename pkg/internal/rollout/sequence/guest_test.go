@@ -63,7 +63,7 @@ func TestAnUpdateWhoseGuestStartsNoContainerIsHeld(t *testing.T) {
 	each(t, native, func(t *testing.T, m method) {
 		s := m.on(4).confidential().installed(t)
 		s.breakGuest(payloadV2)
-		s.edit("kata", "a payload whose guest starts no container", payload(payloadV2))
+		s.edit("kata", "a payload whose guest starts no container", payload(payloadV2), untriable)
 		s.playOut()
 		s.expectHeld(m, cocoDev, nodehost.GuestFailure)
 	})
@@ -74,12 +74,12 @@ func TestAnUpdateToAWrongKeyBrokerIsHeld(t *testing.T) {
 		s := m.on(4).attested().installed(t)
 		s.expectAttested(metav1.ConditionTrue)
 		s.world.RefusingBrokers = []string{wrongBroker}
-		s.edit("kata", "a wrong URL", attesting(wrongBroker, canaryResource))
+		s.edit("kata", "a wrong URL", attesting(wrongBroker, canaryResource), untriable)
 		s.playOut()
 		s.expectHeld(m, cocoDev, memory.BrokerRefusal)
 		s.expectBroker(rightBroker, m.spared()...)
 
-		s.edit("kata", "the right URL again", attesting(rightBroker, canaryResource))
+		s.edit("kata", "the right URL again", attesting(rightBroker, canaryResource), triable)
 		s.converge()
 		s.expectBroker(rightBroker, fourWorkers...)
 		s.expectAttested(metav1.ConditionTrue)

@@ -9,7 +9,7 @@ import (
 func TestAnUpdateThatBreaksOnlyTDXIsRolledBackThoughAnotherNodePassedFirst(t *testing.T) {
 	each(t, native, func(t *testing.T, m method) {
 		s := m.installedWithTDX(t)
-		s.edit("kata", "a payload that breaks TDX, three nodes at once", payload(payloadBreaksTDX), atOnce("3"))
+		s.edit("kata", "a payload that breaks TDX, three nodes at once", payload(payloadBreaksTDX), untriable, atOnce("3"))
 		s.playOut()
 		s.expectRolledBack(tdx, nodehost.ShimFailure)
 		s.expectPayload(payloadV1, fourWorkers...)
@@ -25,7 +25,7 @@ func TestAnUpdateThatBreaksOnlyTDXIsRolledBackThoughAnotherNodePassedFirst(t *te
 func TestASecondBadUpdateDoesNotReturnToTheOneThatBrokeTDX(t *testing.T) {
 	each(t, native, func(t *testing.T, m method) {
 		s := m.installedWithTDX(t)
-		s.edit("kata", "a payload that breaks TDX", payload(payloadBreaksTDX))
+		s.edit("kata", "a payload that breaks TDX", payload(payloadBreaksTDX), untriable)
 		s.playOut()
 		s.edit("kata", "a payload that breaks every class", payload(payloadBroken))
 		s.playOut()

@@ -50,7 +50,7 @@ func TestABrokenUpdateWhoseCanariesCannotRunIsHeld(t *testing.T) {
 			each(t, native, func(t *testing.T, m method) {
 				s := m.on(4).installed(t)
 				s.blockCanaries(obstacle)
-				s.edit("kata", "a payload whose shim fails", payload(payloadBroken))
+				s.edit("kata", "a payload whose shim fails", payload(payloadBroken), untriable)
 				s.playOut()
 				s.expectHeld(m, qemu, obstacle.cause)
 				s.playOutLater()
@@ -66,7 +66,7 @@ func TestAHeldUpdateWhoseCanariesLaterFailIsRolledBack(t *testing.T) {
 	each(t, native, func(t *testing.T, m method) {
 		s := m.installed(t)
 		s.blockCanaries(quota)
-		s.edit("kata", "a payload whose shim fails", payload(payloadBroken))
+		s.edit("kata", "a payload whose shim fails", payload(payloadBroken), untriable)
 		s.playOut()
 		s.unblockCanaries()
 		s.playOutLater()
@@ -96,7 +96,7 @@ func TestAHeldUpdateGoesOnOnceItsOwnRevisionIsApproved(t *testing.T) {
 		s := m.on(4).installed(t)
 		installed := s.runtime("kata").Status.History[0].Revision
 		s.blockCanaries(quota)
-		s.edit("kata", "upgrade, with the approval of another revision", payload(payloadV2), approving(installed))
+		s.edit("kata", "upgrade, with the approval of another revision", payload(payloadV2), untriable, approving(installed))
 		s.playOut()
 		s.expectHeld(m, qemu, quota.cause)
 
@@ -110,7 +110,7 @@ func TestAnApprovedUpdateWhoseCanariesLaterFailIsRolledBackAndNeverReturnedTo(t 
 	each(t, native, func(t *testing.T, m method) {
 		s := m.installed(t)
 		s.blockCanaries(quota)
-		s.edit("kata", "a payload whose shim fails", payload(payloadBroken))
+		s.edit("kata", "a payload whose shim fails", payload(payloadBroken), untriable)
 		s.playOut()
 		s.approveUpdate()
 		s.playOut()
@@ -162,5 +162,5 @@ func TestACanaryThatNeverCouldRunHoldsNothing(t *testing.T) {
 func (s *scene) approveOnceHeld() {
 	s.Helper()
 	s.await(func() error { return s.checkStalled("kata", v1beta1.ReasonUpdateHeld) })
-	s.edit("kata", "approve", approving(s.runtime("kata").Status.Revision))
+	s.edit("kata", "approve", approving(s.runtime("kata").Status.History[0].Revision))
 }

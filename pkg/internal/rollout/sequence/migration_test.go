@@ -28,7 +28,8 @@ func TestATakeoverSeesTheArchivedOperatorInAnotherNamespace(t *testing.T) {
 			if left := append(namesOf[*appsv1.DaemonSet](s, "cc-operator"), namesOf[*corev1.Pod](s, "cc-operator")...); len(left) > 0 {
 				t.Errorf("the archived operator's %v are left", left)
 			}
-			s.expectCounts(memory.Restart)
+			// The installer restarts each runtime once. The archived operator's hook would do so again.
+			s.expectCounts(memory.Restart, 1, 1)
 		})
 	}
 }

@@ -181,7 +181,7 @@ func TestNoLabelWhileTheKubeletListsOtherHandlersAndNotOurs(t *testing.T) {
 		host := s.world.Host("worker-0")
 		host.StaleHandlers = true
 		s.settle()
-		s.expectSet("the runtime's handlers", host.Handlers(), qemu)
+		s.expectSet("the runtime's handlers", classHandlers(host), qemu)
 		s.expectStatus(reconciling, v1beta1.ReasonVerifying, "worker-0")
 		s.expectSchedulable(qemu)
 		host.StaleHandlers = false

@@ -22,7 +22,7 @@ func TestARollbackReturnsToTheImageThatWorkedThoughItsTagHasMoved(t *testing.T) 
 	each(t, native, func(t *testing.T, m method) {
 		s := m.installed(t)
 		original := s.moveTag()
-		s.edit("kata", "a payload whose shim fails", payload(payloadBroken))
+		s.edit("kata", "a payload whose shim fails", payload(payloadBroken), untriable)
 		s.playOut()
 		s.expectRolledBack()
 		s.expectPayload(original, bothWorkers...)

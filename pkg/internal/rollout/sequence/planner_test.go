@@ -132,14 +132,14 @@ func (m *manager) plan(cr *v1beta1.CcRuntime) (rollout.Plan, error) {
 }
 
 // preview plans as the CLI does, which reads the pods whenever a plan needs them.
-func (m *manager) preview(s *scene, cr *v1beta1.CcRuntime) (rollout.Plan, *fleet.Cluster) {
+func (m *manager) preview(s *scene, cr *v1beta1.CcRuntime, planner func(*v1beta1.CcRuntime, *fleet.Cluster) rollout.Plan) (rollout.Plan, *fleet.Cluster) {
 	cluster, err := m.snapshot(m.observer)
 	s.must(err)
-	if rollout.NextWith(m.resolve, cr, cluster).NeedsClassPods {
+	if planner(cr, cluster).NeedsClassPods {
 		cluster.ClassPods, err = observe.ClassPods(context.Background(), m.world)
 		s.must(err)
 	}
-	return rollout.NextWith(m.resolve, cr, cluster), cluster
+	return planner(cr, cluster), cluster
 }
 
 func (m *manager) snapshot(observer *observe.Observer) (*fleet.Cluster, error) {

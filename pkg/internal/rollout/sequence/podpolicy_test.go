@@ -16,6 +16,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/podpolicy"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
+	"github.com/ccruntime/ccruntime/test/standin/nodehost"
 )
 
 const (
@@ -64,10 +65,10 @@ func TestNoRuntimeClassExistsWithoutThePodPolicy(t *testing.T) {
 		}
 		s.create("kata", append(slices.Clone(m.spec), aliasOf(qemu))...)
 		s.converge()
-		s.expectCovered("kata", qemu)
+		s.expectCovered("kata", qemu, qemuNext)
 		s.edit("kata", "another class", classes(clh), aliasOf(""))
 		s.converge()
-		s.expectCovered(clh)
+		s.expectCovered(clh, clh+nodehost.NextSuffix)
 		s.deleteAll()
 		left := slices.Concat(namesOf[*admissionv1.ValidatingAdmissionPolicy](s, ""), namesOf[*admissionv1.ValidatingAdmissionPolicyBinding](s, ""))
 		s.must(unless(len(left) == 0, "these are left: %v", left))
@@ -102,7 +103,7 @@ func TestAllowingAnAnnotationTouchesNoNode(t *testing.T) {
 			s.must(s.world.Create(&nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: "gvisor"}, Handler: "runsc"}))
 		})
 		s.converge()
-		s.expectCovered("kata", qemu, "small")
+		s.expectCovered("kata", qemu, qemuNext, "small")
 		for class, allowed := range s.covered() {
 			s.must(unless(slices.Equal(allowed, []string{guestSeccomp}), "%s allows %v", class, allowed))
 		}
@@ -117,7 +118,7 @@ func TestAnInstallOfAReleasedOperatorGetsThePodPolicyEvenIfItIsStopped(t *testin
 		t.Run(name, func(t *testing.T) {
 			s, _ := restoreReleased(t, "3dd39c2/own-pool-at-rest")
 			s.edit("kata", name, stop)
-			s.expectCovered(qemu)
+			s.must(unless(slices.Contains(slices.Collect(maps.Keys(s.covered())), qemu), "the policy covers %v", s.covered()))
 		})
 	}
 }

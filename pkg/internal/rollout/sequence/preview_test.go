@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
 )
@@ -31,7 +32,7 @@ func (s *scene) preview(changes []change) view.Plan {
 func (s *scene) previewFile(file *v1beta1.CcRuntime, remove bool) view.Plan {
 	s.Helper()
 	cr, action := view.Propose(file, s.runtime("kata"), remove, metav1.NewTime(s.world.Now()))
-	plan, cluster := s.manager.preview(s, cr)
+	plan, cluster := s.manager.preview(s, cr, rollout.Preview)
 	preview, err := view.NewPlan(cr, action, plan, cluster)
 	s.must(err)
 	return preview
@@ -40,7 +41,7 @@ func (s *scene) previewFile(file *v1beta1.CcRuntime, remove bool) view.Plan {
 // expectStatusText checks what `ccruntime status` prints.
 func (s *scene) expectStatusText(words ...string) {
 	s.Helper()
-	plan, _ := s.manager.preview(s, s.runtime("kata"))
+	plan, _ := s.manager.preview(s, s.runtime("kata"), rollout.Next)
 	s.expectWords(view.Statuses{CcRuntimes: []view.Status{view.NewStatus(s.runtime("kata"), plan)}}.Text(view.Style{}), words)
 }
 
@@ -85,7 +86,7 @@ func TestPlanNamesThePodsThatWouldBlockARemoval(t *testing.T) {
 func TestStatusShowsTheCanaryNodeAndTheHistory(t *testing.T) {
 	each(t, paced, func(t *testing.T, m method) {
 		s := m.installed(t)
-		s.edit("kata", "a payload whose shim fails", payload(payloadBroken))
+		s.edit("kata", "a payload whose shim fails", payload(payloadBroken), untriable)
 		s.settle()
 		s.expectStatusText("Canary: worker-0", payloadBroken+" Untested")
 		s.linger(time.Minute)

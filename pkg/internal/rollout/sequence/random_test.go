@@ -162,7 +162,7 @@ var otherMoves = []func(*chaos){
 	(*chaos).editPayload, (*chaos).editPayload, (*chaos).editPace, (*chaos).editSuspend,
 	(*chaos).addOrRemoveNode, (*chaos).switchPower, (*chaos).cordonNode, (*chaos).runUserPod, (*chaos).runUserPod,
 	(*chaos).repair, (*chaos).repair, (*chaos).retireArchivedOperator, (*chaos).retireArchivedOperator, (*chaos).settle,
-	(*chaos).editWindows, (*chaos).followAdvice, (*chaos).loseRecord, (*chaos).forgeEvent, (*chaos).obstruct,
+	(*chaos).editWindows, (*chaos).editApproval, (*chaos).followAdvice, (*chaos).loseRecord, (*chaos).forgeEvent, (*chaos).obstruct,
 	func(c *chaos) { c.wait(pick(c, 30*time.Second, 10*time.Minute)) },
 }
 
@@ -181,7 +181,20 @@ func (c *chaos) editPayload() {
 	if c.method.class == enclave {
 		image = pick[v1beta1.ImageReference](c, enclaveV1, enclaveV2, enclaveV1, enclaveV2, enclaveTypo)
 	}
-	c.editKata(string(image), payload(image))
+	c.editKata(string(image), payload(image), c.eitherWay())
+}
+
+// eitherWay makes one update in three one that cannot be tried beside the last.
+func (c *chaos) eitherWay() change {
+	if c.method.class == enclave {
+		return triable
+	}
+	return pick[change](c, triable, triable, untriable)
+}
+
+func (c *chaos) editApproval() {
+	approval := pick(c, v1beta1.ApprovalAutomatic, v1beta1.ApprovalAutomatic, v1beta1.ApprovalManual)
+	c.editKata("approval "+string(approval), func(cr *v1beta1.CcRuntime) { cr.Spec.Rollout.Approval = approval })
 }
 
 func (c *chaos) editClasses() {
@@ -232,7 +245,7 @@ func (c *chaos) editWindows() {
 // followAdvice confirms a removal, or asks for a retry, where the status offers that.
 func (c *chaos) followAdvice() {
 	for _, cr := range c.runtimes() {
-		for _, reason := range []string{v1beta1.ReasonRemovalUnconfirmed, v1beta1.ReasonRolledBack, v1beta1.ReasonNodeLost} {
+		for _, reason := range []string{v1beta1.ReasonRemovalUnconfirmed, v1beta1.ReasonRolledBack, v1beta1.ReasonTrialFailed, v1beta1.ReasonNodeLost} {
 			if c.checkStalled(cr.Name, reason) == nil && annotateCommand.MatchString(c.message(cr.Name)) {
 				c.follow(cr.Name)
 			}
@@ -334,7 +347,7 @@ func (c *chaos) cordonNode() {
 
 func (c *chaos) runUserPod() {
 	node := memory.Find[*corev1.Node](c.world, c.worker())
-	offered := slices.DeleteFunc([]string{"kata-fc", qemu, clh, tdx, alias, enclave}, func(class string) bool { return !c.canSchedule(class, node) })
+	offered := slices.DeleteFunc([]string{"kata-fc", qemu, qemuNext, clh, tdx, alias, enclave}, func(class string) bool { return !c.canSchedule(class, node) })
 	if len(offered) > 0 {
 		c.serial++
 		c.runPod(fmt.Sprint("app-", c.serial), pick(c, offered...), node.Name)
@@ -385,7 +398,7 @@ func (c *chaos) makeSpecsSound() {
 
 // releaseBrakes takes away all that a rollout may rightly wait for, inside the spec.
 func (c *chaos) releaseBrakes() {
-	c.editKata("resume", suspended(false))
+	c.editKata("resume", suspended(false), func(cr *v1beta1.CcRuntime) { cr.Spec.Rollout.Approval = "" })
 	c.editKata("no windows", anyTime)
 	if c.runtime("other") != nil {
 		c.editKata("select team a", forTeam("a"))

@@ -3,6 +3,8 @@ package sequence
 import (
 	"testing"
 	"time"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 )
 
 // The runs of random_test.go seldom finish an install before they break it, so these start from one.
@@ -33,7 +35,7 @@ func TestRandomFailedUpdatesLeaveEveryNodeServingWhatItServedBefore(t *testing.T
 func (c *chaos) editBadly() {
 	switch c.random.IntN(5) {
 	case 0:
-		c.editKata("a payload whose shim fails", payload(payloadBroken), classes(qemu, tdx), withAlias(qemu))
+		c.editKata("a payload whose shim fails", payload(payloadBroken), classes(qemu, tdx), withAlias(qemu), c.eitherWay())
 	case 1:
 		c.editKata("a mistyped class", payload(payloadV1), classes(qemuTypo, tdx), withAlias(qemuTypo))
 	case 2:
@@ -41,7 +43,7 @@ func (c *chaos) editBadly() {
 	case 3:
 		c.editKata("a swap, with a payload that breaks TDX", payload(payloadBreaksTDX), classes(clh, tdx), withAlias(clh))
 	default:
-		c.editKata("a payload that breaks TDX", payload(payloadBreaksTDX), classes(qemu, tdx), withAlias(qemu))
+		c.editKata("a payload that breaks TDX", payload(payloadBreaksTDX), classes(qemu, tdx), withAlias(qemu), c.eitherWay())
 	}
 }
 
@@ -67,4 +69,31 @@ func (c *chaos) settleFailedUpdate() {
 	c.repair()
 	c.playOutLater()
 	c.expectServiceRestored()
+}
+
+// No node is off here, and so each must serve after every move.
+func TestRandomUpdatesThatFailTheirTrialCostNoClassAndNoReboot(t *testing.T) {
+	forSeeds(t, *seedCount/3, func(t *testing.T, seed uint64) string {
+		c := newChaos(t, seed, failureGrounds)
+		c.scene = c.method.installedWithTDX(t, withAlias(qemu))
+		c.manual = true
+		c.keepServing(qemu, fourWorkers...)
+		c.keepServing(alias, fourWorkers...)
+		c.keepServing(tdx, fourWorkers[1:]...)
+		harmless := []func(*chaos){
+			(*chaos).editPace, (*chaos).editSuspend, (*chaos).editWindows, (*chaos).editApproval, (*chaos).runUserPod, (*chaos).obstruct,
+			(*chaos).followAdvice, (*chaos).repair, (*chaos).settle, (*chaos).loseRecord,
+			func(c *chaos) { c.wait(pick(c, 30*time.Second, 10*time.Minute)) },
+		}
+		for range 3 {
+			image := pick[v1beta1.ImageReference](c, payloadBroken, payloadBreaksTDX, payloadTypo)
+			c.editKata(string(image), payload(image))
+			for range 80 {
+				c.move(func() { pick(c, harmless...)(c) })
+			}
+		}
+		c.settleFailedUpdate()
+		c.expectUnchanged(fourWorkers...)
+		return c.log.String()
+	})
 }

@@ -102,7 +102,7 @@ func TestTheReleasedUnitsTakeOneLastReboot(t *testing.T) {
 	everyWorker := []string{"worker-0", "worker-1", "worker-2"}
 	s.expectPreview([]change{payload(payloadV2)}, "because the unit ccruntime-update.service")
 	s.expectAsPlanned(everyWorker, nil, payload(payloadV2))
-	s.expectAsPlanned(nil, everyWorker, payload(payloadV1))
+	s.expectAsPlanned(nil, nil, payload(payloadV1))
 }
 
 func TestThePolicyIsRefusedDuringARolloutThatA662d4fBegan(t *testing.T) {
@@ -117,14 +117,14 @@ func TestThePolicyIsRefusedDuringARolloutThatA662d4fBegan(t *testing.T) {
 		s.converge()
 		s.edit("kata", "restart from now on", restarting, payload("registry.example/kata:3"))
 		s.converge()
-		s.expectAsPlanned(nil, []string{"worker-0", "worker-1", "worker-2"}, payload(payloadV1))
+		s.expectAsPlanned(nil, nil, payload(payloadV1))
 	})
 }
 
 func TestAFailedCanaryIsRolledBackByRestartOnOneNode(t *testing.T) {
 	t.Parallel()
 	s := ownPool.withPolicies(t)
-	s.edit("kata", "a payload whose shim fails", restarting, payload(payloadBroken))
+	s.edit("kata", "a payload whose shim fails", restarting, payload(payloadBroken), classes(qemu, clh))
 	s.linger(2 * time.Minute)
 	s.expectStalled("kata", v1beta1.ReasonRolledBack)
 	s.expectCounts(memory.Reboot)
@@ -135,7 +135,7 @@ func TestAFailedCanaryIsRolledBackByRestartOnOneNode(t *testing.T) {
 func TestAPullThatFailsAfterPreflightRestartsNothingUntilItWorks(t *testing.T) {
 	t.Parallel()
 	s := ownPool.withPolicies(t)
-	s.edit("kata", "upgrade", restarting, payload(payloadV2))
+	s.edit("kata", "upgrade", restarting, payload(payloadV2), classes(qemu, clh))
 	s.playUntil("worker-0 gets new files")
 	serveAgain := s.withhold(payloadV2)
 	s.linger(time.Minute)
@@ -150,7 +150,7 @@ func TestAPullThatFailsAfterPreflightRestartsNothingUntilItWorks(t *testing.T) {
 func TestARestartWaitsForTheWindow(t *testing.T) {
 	each(t, machineConfig, func(t *testing.T, m method) {
 		s := m.withPolicies(t)
-		s.edit("kata", "upgrade at night", restarting, nightly, payload(payloadV2))
+		s.edit("kata", "upgrade at night", restarting, nightly, payload(payloadV2), classes(qemu, clh))
 		s.settle()
 		s.expectStatus(v1beta1.ConditionReconciling, v1beta1.ReasonWaitingForWindow)
 		s.expectCounts(memory.Restart)
@@ -204,7 +204,7 @@ func TestTwoCcRuntimesShareThePolicy(t *testing.T) {
 	s.converge()
 	s.delete(s.runtime("second"))
 	s.await(func() error { return unless(s.runtime("second") == nil, "second is still there") })
-	s.expectAsPlanned(nil, bothWorkers, payload(payloadV2))
+	s.expectAsPlanned(nil, bothWorkers, classes(qemu, "kata-fc"))
 }
 
 func TestThePolicyGoesWithACcRuntimeThatInstalledNothing(t *testing.T) {

@@ -43,6 +43,14 @@ const (
 // change is one edit to a CcRuntime.
 type change func(*v1beta1.CcRuntime)
 
+// untriable makes an update one that no node can try beside what it runs, so that it is tested only after the switch.
+func untriable(cr *v1beta1.CcRuntime) {
+	cr.Spec.SELinux.FileContexts = []v1beta1.FileContext{{Path: "/opt/kata/share/extra", Type: "bin_t"}}
+}
+
+// triable undoes that.
+func triable(cr *v1beta1.CcRuntime) { cr.Spec.SELinux.FileContexts = nil }
+
 func payload(image v1beta1.ImageReference) change {
 	return func(cr *v1beta1.CcRuntime) { cr.Spec.Config.PayloadImage = image }
 }

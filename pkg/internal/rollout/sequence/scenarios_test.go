@@ -160,7 +160,7 @@ func TestNarrowingTheSelectorRebootsOnlyTheNodeThatLeaves(t *testing.T) {
 	})
 }
 
-func TestATakeoverKeepsPodsRunningAndRestartsNothing(t *testing.T) {
+func TestATakeoverKeepsPodsRunningAndRestartsEachRuntimeOnce(t *testing.T) {
 	t.Parallel()
 	scenario(t, "takeover", func(t *testing.T) *scene {
 		s := onKubernetes(t, "", "")
@@ -169,7 +169,7 @@ func TestATakeoverKeepsPodsRunningAndRestartsNothing(t *testing.T) {
 		s.expectStalled("kata", v1beta1.ReasonArchivedOperatorPresent)
 		s.retireArchivedOperator()
 		s.converge()
-		s.expectCounts(memory.Restart)
+		s.expectCounts(memory.Restart, 1, 1)
 		return s
 	})
 }

@@ -104,3 +104,15 @@ func TestANodeWhosePodsBlockAnUnprovedSwapKeepsTheClass(t *testing.T) {
 		s.converge()
 	})
 }
+
+func TestAnEditThatIsHeldBackCostsAnUpdateInMidRolloutNoClass(t *testing.T) {
+	each(t, machineConfig, func(t *testing.T, m method) {
+		s := m.installed(t)
+		s.edit("kata", "upgrade", m.upgrade...)
+		s.playUntil("worker-0", m.begins)
+		s.edit("kata", "mistype the class", classes(qemuTypo, clh))
+		s.playOut()
+		s.expectStatus(stalled, v1beta1.ReasonPreflightFailed, qemuTypo)
+		s.expectServing(qemu, bothWorkers...)
+	})
+}

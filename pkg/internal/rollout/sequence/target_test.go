@@ -25,7 +25,7 @@ func TestABadUpdateOverAHalfRolledOneMovesNoNodeThatNeitherReached(t *testing.T)
 		s.expectPayload(payloadV1, unreached...)
 		s.expectOutcomeOf(payloadV2, good)
 
-		s.edit("kata", "resume, with a payload whose shim fails", payload(payloadBroken), suspended(false))
+		s.edit("kata", "resume, with a payload whose shim fails", payload(payloadBroken), untriable, suspended(false))
 		if m.sharesPool() {
 			s.playUntil(rendering)
 		}
@@ -57,7 +57,7 @@ func TestAnOlderRecordTakesNoNodePastTheLastGoodRevision(t *testing.T) {
 				s.converge()
 				s.forgetChanges()
 
-				s.edit("kata", "a payload whose shim fails", payload(payloadBroken))
+				s.edit("kata", "a payload whose shim fails", payload(payloadBroken), untriable)
 				playToMoment(s)
 				s.admin("restore the record from before the upgrade", func() {
 					memory.Edit(s.world, s.record().Name, func(record *corev1.ConfigMap) { record.Data = backup })
@@ -80,7 +80,7 @@ func TestLosingTheRecordOfAFailedUpdateLeavesKataOnTheOnlyNode(t *testing.T) {
 		t.Run(loss, func(t *testing.T) {
 			each(t, native, func(t *testing.T, m method) {
 				s := m.onOne().installed(t)
-				s.edit("kata", "a payload whose shim fails", payload(payloadBroken))
+				s.edit("kata", "a payload whose shim fails", payload(payloadBroken), untriable)
 				s.playUntil("worker-0", startOfCanary)
 				lose(s)
 				s.playOut()

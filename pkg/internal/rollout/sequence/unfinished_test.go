@@ -53,7 +53,7 @@ func TestARollbackThatFailsSaysSoAndNamesTheNode(t *testing.T) {
 			each(t, native, func(t *testing.T, m method) {
 				s := m.on(4).installed(t)
 				host := s.world.Host("worker-0").Model
-				s.edit("kata", "a payload whose shim fails", payload(payloadBroken))
+				s.edit("kata", "a payload whose shim fails", payload(payloadBroken), untriable)
 				s.playUntil("worker-0", startOfCanary)
 				fault.spoil(host)
 				s.playOut()

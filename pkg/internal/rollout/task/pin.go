@@ -6,6 +6,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
@@ -15,25 +16,29 @@ func CanBePinned(f *fleet.Fleet, image string) bool {
 	return image != "" && !strings.Contains(image, "@") && f.Resolved.PullPolicy != corev1.PullNever
 }
 
-// PinSeenBy returns the digest that the payload's tag had for one of this task's pods. It is empty unless
-// the pod has succeeded, and every selected node could pull that digest.
+// PinSeenBy returns the digest that the payload's tag had for one of this task's pods, if that has succeeded.
 func (t *Task) PinSeenBy(f *fleet.Fleet, m *fleet.Member) string {
 	outcome := m.LivePod(t.DaemonSetName).OutcomeOn(m.Node)
-	if outcome.Result == nil || !outcome.Result.OK {
+	if outcome.Result == nil {
 		return ""
 	}
+	return PinIn(f, m, t.Spec.PayloadImage, &result.Report{Result: *outcome.Result, Payload: PulledPayload(outcome)})
+}
+
+// PinIn returns the digest that a tag had for a node. It is empty unless the report
+// is of a success, and every selected node could pull that digest.
+func PinIn(f *fleet.Fleet, m *fleet.Member, image string, report *result.Report) string {
 	// CRI-O may name the image of the node's architecture, and not the index.
-	if strings.HasPrefix(outcome.Result.Runtime, "cri-o") && hasOtherArchitectureThan(f, m) {
+	if !report.OK || (strings.HasPrefix(report.Runtime, "cri-o") && hasOtherArchitectureThan(f, m)) {
 		return ""
 	}
 	// A side-loaded image has a digest outside its own repository.
-	pulled := PulledPayload(outcome)
-	tagged, tagErr := name.ParseReference(t.Spec.PayloadImage)
-	digest, digestErr := name.NewDigest(pulled)
+	tagged, tagErr := name.ParseReference(image)
+	digest, digestErr := name.NewDigest(report.Payload)
 	if tagErr != nil || digestErr != nil || tagged.Context().Name() != digest.Context().Name() {
 		return ""
 	}
-	return pulled
+	return report.Payload
 }
 
 // PulledPayload names the image that a pod's installer ran in.

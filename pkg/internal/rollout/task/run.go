@@ -23,8 +23,9 @@ const (
 
 // Run is a node's present task, and how far it has come.
 type Run struct {
-	// Task is empty if the node has none.
-	Task string
+	// Task is the ID, and is empty if the node has none. FromTree is true if its pod does without the payload.
+	Task     string
+	FromTree bool
 	// Real is true if the task has a DaemonSet. Anyone who can label a node can name one that has not.
 	Real bool
 	// Pod is nil while the task has no live pod on the node.
@@ -72,7 +73,8 @@ func Latest(f *fleet.Fleet, m *fleet.Member) Run {
 }
 
 func start(f *fleet.Fleet, m *fleet.Member) Run {
-	run := Run{Task: m.Task, Report: m.Report}
+	run := Run{Report: m.Report}
+	run.Task, run.FromTree = nodepod.SplitLabel(m.Task)
 	if m.Task != "" {
 		daemonSet := nodepod.DaemonSetName(f.Owner, m.Task)
 		run.Pod = m.LivePod(daemonSet)
@@ -83,11 +85,30 @@ func start(f *fleet.Fleet, m *fleet.Member) Run {
 }
 
 func (r Run) freshReport(f *fleet.Fleet, m *fleet.Member) *result.Report {
-	return &result.Report{Result: r.Outcome.Result.Lasting(), Owner: f.Owner, Task: r.Task, MachineID: m.MachineID, Proofs: r.keptProofs()}
+	return &result.Report{
+		Result: r.Outcome.Result.Lasting(), Owner: f.Owner, Task: r.Task, MachineID: m.MachineID,
+		Payload: r.payload(m), Proofs: r.keptProofs(m),
+	}
+}
+
+// payload names the image that the node's files came from, if that is known.
+func (r Run) payload(m *fleet.Member) string {
+	switch fresh := r.Outcome.Result; {
+	case fresh.Action != result.Apply:
+		return ""
+	case m.Trial.IsOf(fresh.Revision):
+		return m.Trial.Staged.Payload
+	case r.Report != nil && r.Report.OK && r.Report.Revision == fresh.Revision:
+		return r.Report.Payload
+	case r.FromTree:
+		return ""
+	default:
+		return PulledPayload(r.Outcome)
+	}
 }
 
 // keptProofs are the canaries' verdicts that still hold after the pod's result.
-func (r Run) keptProofs() *result.Proofs {
+func (r Run) keptProofs(m *fleet.Member) *result.Proofs {
 	fresh := r.Outcome.Result
 	// An apply that failed has left the node as it was.
 	unchanged := !fresh.OK && fresh.Action != result.Verify
@@ -96,13 +117,30 @@ func (r Run) keptProofs() *result.Proofs {
 		return &result.Proofs{Version: result.ProofsVersion}
 	case r.Report == nil:
 		return &result.Proofs{Version: result.ProofsVersion, Revision: fresh.Revision}
+	case !unchanged && m.Trial.IsOf(fresh.Revision):
+		return r.proofsAfterTrial(m)
 	case !unchanged && r.Report.Proofs.Revision != fresh.Revision:
 		return r.Report.Proofs.ForNewRevision(fresh)
 	case r.Answered():
 		return r.Report.Proofs
 	}
 	// Another task for the same revision is a retry, so an earlier failure is no answer to it.
-	kept := *r.Report.Proofs
+	return withoutFailures(r.Report.Proofs)
+}
+
+// proofsAfterTrial are the trial's, if the classes now run just what it tried: in the same boot, and with the same handlers.
+func (r Run) proofsAfterTrial(m *fleet.Member) *result.Proofs {
+	fresh, staged := r.Outcome.Result, &m.Trial.Staged
+	proofs := withoutFailures(staged.Proofs)
+	if m.Trial.SwitchRestarts || fresh.Restarted || m.Trial.BootID != m.BootID {
+		proofs = r.Report.Proofs.ForNewRevision(fresh)
+	}
+	proofs.SilentInTrial = slices.ContainsFunc(staged.Proofs.Classes, func(proof result.Proof) bool { return proof.Verdict == result.NotProved })
+	return proofs
+}
+
+func withoutFailures(proofs *result.Proofs) *result.Proofs {
+	kept := *proofs
 	kept.Classes = slices.DeleteFunc(slices.Clone(kept.Classes), func(proof result.Proof) bool { return proof.Verdict == result.Disproved })
 	return &kept
 }
@@ -160,7 +198,7 @@ func (r Run) withHints(f *fleet.Fleet, m *fleet.Member) Run {
 // judged fills in the failure.
 func (r Run) judged(f *fleet.Fleet) Run {
 	switch {
-	case !r.Answered():
+	case !r.Answered(), r.Report.Reason == result.NoPayload:
 		r.Failure = r.Trouble
 	case !r.Report.OK:
 		r.Failure = &fleet.Notice{Reason: conditionReason(r.Report.Reason), Message: r.Report.Message}
@@ -174,6 +212,11 @@ func (r Run) judged(f *fleet.Fleet) Run {
 // RetryAdvice ends the message of a failure that does not heal by itself.
 func RetryAdvice(f *fleet.Fleet) string {
 	return "; to try the same spec again, run " + f.RetryCommand()
+}
+
+// CauseIn is a revision's failure as a clause, with no advice.
+func CauseIn(f *fleet.Fleet, failure v1beta1.RevisionFailure) string {
+	return strings.TrimSuffix(strings.TrimSuffix(failure.Message, RetryAdvice(f)), ".")
 }
 
 // conditionReason keeps an installer's odd reason from making the whole status invalid.
@@ -192,6 +235,11 @@ func (r Run) Answered() bool { return r.Task != "" && r.Report != nil && r.Repor
 func (r Run) IsUnderWay() bool {
 	awaitsResult := r.Real && r.Outcome.Result == nil && r.Trouble == nil
 	return r.awaitsKubelet || awaitsResult
+}
+
+// NeedsPayload reports whether the task's pod has found that it cannot do without the payload.
+func (r Run) NeedsPayload() bool {
+	return r.FromTree && r.Answered() && r.Report.Reason == result.NoPayload
 }
 
 // Removes reports whether the present task takes the runtime off the node.

@@ -3,6 +3,8 @@
 package task
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
@@ -11,10 +13,10 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
-// Task is a nodepod.Task with its ID worked out once.
+// Task is a nodepod.Task with its ID and its label worked out once.
 type Task struct {
 	nodepod.Task
-	ID string
+	ID, Label string
 	// DaemonSetName also names the task's ConfigMap.
 	DaemonSetName string
 	// Pin, unless it is empty, is the digest that new pods pull in place of the payload's tag. It is no part of the ID.
@@ -32,8 +34,19 @@ func New(f *fleet.Fleet, action result.Action, adjust func(*nodepod.Task)) *Task
 	if adjust != nil {
 		adjust(&t)
 	}
-	id := t.ID()
-	return &Task{Task: t, ID: id, DaemonSetName: nodepod.DaemonSetName(f.Owner, id)}
+	label := t.Label()
+	id, _ := nodepod.SplitLabel(label)
+	return &Task{Task: t, ID: id, Label: label, DaemonSetName: nodepod.DaemonSetName(f.Owner, label)}
+}
+
+// Labels are those of the task's forms: with the payload and, if it can do without, from a tree.
+func (t *Task) Labels() []string {
+	if !CanRunFromTree(t.Spec) {
+		return []string{t.ID}
+	}
+	fromTree := t.Task
+	fromTree.FromTree = true
+	return []string{t.ID, fromTree.Label()}
 }
 
 // keep returns the steps that create or repair the task's ConfigMap and DaemonSet.
@@ -64,16 +77,23 @@ func InUse(f *fleet.Fleet, patches []fleet.NodePatch) map[string]bool {
 }
 
 // Workloads returns the writes that keep those of the tasks that are named in keep, and that delete
-// every DaemonSet and ConfigMap that is not. Those about a preflight are guards, which run under suspend too.
-func Workloads(f *fleet.Fleet, keep map[string]bool, tasks ...*Task) (guards, steps []fleet.Step) {
+// every DaemonSet and ConfigMap that is not. Those that change no node are guards, which run under suspend too.
+// The tasks of a trial are all kept.
+func Workloads(f *fleet.Fleet, keep map[string]bool, tasks, ofTrial []*Task) (guards, steps []fleet.Step) {
+	keep = maps.Clone(keep)
+	for _, t := range ofTrial {
+		keep[t.DaemonSetName] = true
+	}
 	var all []fleet.Step
-	for _, t := range tasks {
+	for _, t := range slices.Concat(tasks, ofTrial) {
 		if keep[t.DaemonSetName] {
 			all = append(all, t.keep(f)...)
 		}
 	}
 	for _, step := range append(all, f.Prune(keep)...) {
-		if nodepod.ActionOf(step.Object().GetLabels()[v1beta1.LabelTask]) == result.Preflight {
+		action := nodepod.ActionOf(step.Object().GetLabels()[v1beta1.LabelTask])
+		isUnusedTask := action != "" && step.After == nil
+		if action == result.Preflight || isUnusedTask {
 			guards = append(guards, step)
 		} else {
 			steps = append(steps, step)

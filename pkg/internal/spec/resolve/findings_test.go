@@ -171,6 +171,7 @@ var warnings = []expectation{
 	{"installMethod: DaemonSet\nopenshift: {updateStrategy: RestartRuntime}", "spec.openshift.updateStrategy", "no effect"},
 	{"openshift: {updateStrategy: RestartRuntime}\n" + config(custom), "spec.openshift.updateStrategy", "no effect"},
 	{"rollout: {skipPreflight: true}\n" + config(custom), "spec.rollout.skipPreflight", "no effect"},
+	{"rollout: {approval: Manual}\n" + config(custom), "spec.rollout.approval", "no effect"},
 	{"rollout: {onFailure: Halt}\n" + config(custom), "spec.rollout.onFailure", "no effect"},
 	{"rollout: {canary: {disabled: true}}\n" + config(custom), "spec.rollout.canary", "no effect"},
 	{"openshift: {pool: infra}\nrollout: {maxUnavailable: 2}", "spec.rollout.maxUnavailable", "keeps its own"},

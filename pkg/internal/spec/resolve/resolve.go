@@ -173,7 +173,8 @@ func idleRolloutFields(spec *v1beta1.CcRuntimeSpec, method v1beta1.InstallMethod
 	rollout := spec.Rollout
 	if custom {
 		for _, path := range pathsInUse(map[string]bool{
-			"skipPreflight": rollout.SkipPreflight, "onFailure": rollout.OnFailure != "", "canary": !reflect.ValueOf(rollout.Canary).IsZero(),
+			"skipPreflight": rollout.SkipPreflight, "onFailure": rollout.OnFailure != "", "approval": rollout.Approval != "",
+			"canary": !reflect.ValueOf(rollout.Canary).IsZero(),
 		}) {
 			f.warn(rolloutPath.Child(path), "has no effect with a custom payload: remove it")
 		}

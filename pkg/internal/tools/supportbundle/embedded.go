@@ -37,6 +37,8 @@ func (r *redactor) annotations(annotations map[string]string) map[string]string 
 			annotations[key] = r.keep(value)
 		case key == v1beta1.AnnotationReport:
 			annotations[key] = cleanJSON[result.Report](r, value, json.Marshal)
+		case key == v1beta1.AnnotationTrial:
+			annotations[key] = cleanJSON[result.TrialReport](r, value, json.Marshal)
 		case key == v1beta1.AnnotationRetry:
 			annotations[key] = r.sizeAndHash(value)
 		case key == mcoReasonAnnotation:

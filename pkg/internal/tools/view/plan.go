@@ -31,13 +31,17 @@ type Plan struct {
 	// Custom is true where a payload's own commands do the work, so that restarts are up to it.
 	Custom bool `json:"customPayload,omitempty"`
 	// Reboots and Restarts name the nodes that reboot, or may restart their runtime.
-	Reboots  []string       `json:"reboots"`
-	Restarts []string       `json:"restarts"`
+	Reboots  []string `json:"reboots"`
+	Restarts []string `json:"restarts"`
+	// Switches names the nodes that get another revision with neither.
+	Switches []string       `json:"switches"`
 	Nodes    []PlannedNode  `json:"nodes"`
 	Objects  []ObjectChange `json:"objects"`
 	Files    []FileChange   `json:"files"`
 	Blocked  []Block        `json:"blocked"`
 	Warnings []string       `json:"warnings,omitempty"`
+	// Trial counts the nodes that would try an update beside what they run, and those that could not.
+	Trial *v1beta1.TrialStatus `json:"trial,omitempty"`
 	// CanaryNode is the node that would try the revision before any other.
 	CanaryNode string `json:"canaryNode,omitempty"`
 	// NextWindow is when the disruptions may start, if that is not now.
@@ -103,7 +107,8 @@ func Propose(file, live *v1beta1.CcRuntime, remove bool, now metav1.Time) (*v1be
 func NewPlan(cr *v1beta1.CcRuntime, action Action, plan rollout.Plan, cluster *fleet.Cluster) (Plan, error) {
 	p := Plan{
 		Name: cr.Name, Action: action, Method: plan.Method, Custom: plan.Resolved.Custom, Warnings: slices.Clone(plan.Warnings),
-		Reboots: []string{}, Restarts: []string{}, Nodes: []PlannedNode{}, Objects: []ObjectChange{}, Blocked: []Block{},
+		Reboots: []string{}, Restarts: []string{}, Switches: []string{},
+		Nodes: []PlannedNode{}, Objects: []ObjectChange{}, Blocked: []Block{},
 	}
 	if plan.Problem != nil {
 		p.Blocked = append(p.Blocked, Block{Reason: plan.Problem.Reason, Message: plan.Problem.Message})
@@ -143,6 +148,8 @@ func (p *Plan) addNode(node fleet.Status) {
 		p.Reboots = append(p.Reboots, node.Name)
 	case fleet.Restart:
 		p.Restarts = append(p.Restarts, node.Name)
+	case fleet.Switch:
+		p.Switches = append(p.Switches, node.Name)
 	}
 	if node.Phase().NeedsPerson() {
 		p.Blocked = append(p.Blocked, Block{Node: node.Name, Reason: node.Reason, Message: node.Message})

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -16,12 +17,13 @@ import (
 // addOrder says what the gate will make of the disruptions, which the planner asks for only after the preflight.
 func (p *Plan) addOrder(cr *v1beta1.CcRuntime, plan rollout.Plan) {
 	p.History = cr.Status.History
-	if len(p.Reboots)+len(p.Restarts) == 0 {
+	if len(p.Reboots)+len(p.Restarts)+len(p.Switches) == 0 {
 		return
 	}
+	p.addTrial(cr, plan)
 	if !plan.NextWindow.IsZero() {
 		p.NextWindow = &metav1.Time{Time: plan.NextWindow}
-		p.Order = append(p.Order, "Nothing reboots or restarts before the maintenance window that opens at "+plan.NextWindow.Format(time.RFC3339)+".")
+		p.Order = append(p.Order, "Nothing reboots, restarts or switches before the maintenance window that opens at "+plan.NextWindow.Format(time.RFC3339)+".")
 	}
 	if first := p.firstInLine(plan); plan.Untested && first != "" {
 		p.CanaryNode = cmp.Or(plan.CanaryNode, first)
@@ -49,6 +51,25 @@ func (p *Plan) addOrder(cr *v1beta1.CcRuntime, plan rollout.Plan) {
 		p.Order = append(p.Order, "The removal from "+phrase.Some(delayed)+" waits for spec.rollout.removalDelaySeconds.")
 	}
 	p.addStandingPools(plan)
+}
+
+// addTrial says which way an update takes to the nodes.
+func (p *Plan) addTrial(cr *v1beta1.CcRuntime, plan rollout.Plan) {
+	p.Trial = plan.Trial
+	if p.Trial == nil {
+		return
+	}
+	if p.Trial.Nodes > 0 {
+		p.Order = append(p.Order, fmt.Sprintf("Revision %s is first tried beside the running Kata on %s. If that fails, no node is changed.",
+			p.Trial.Revision, phrase.Count(p.Trial.Nodes, "node")))
+	}
+	if p.Trial.Skipped > 0 {
+		p.Order = append(p.Order, fmt.Sprintf("On %s it cannot be tried beside the running Kata, because %s. There a canary follows the change.",
+			phrase.Count(p.Trial.Skipped, "node"), p.Trial.SkippedBecause))
+	}
+	if plan.AwaitsApproval {
+		p.Order = append(p.Order, "No node gets it before `ccruntime approve "+cr.Name+" "+p.Trial.Revision+"`.")
+	}
 }
 
 // firstInLine is the first node to be installed at our own pace, if any.

@@ -61,7 +61,7 @@ func (p *page) section(title string, rows [][]cell) {
 func (p *page) plannedNodes(plan Plan) {
 	const named = 10
 	var alike groups[PlannedNode]
-	for _, wanted := range []fleet.Disruption{fleet.Reboot, fleet.Restart} {
+	for _, wanted := range []fleet.Disruption{fleet.Reboot, fleet.Restart, fleet.Switch} {
 		for _, node := range plan.Nodes {
 			if node.Disruption == wanted {
 				unnamed := node
@@ -72,7 +72,7 @@ func (p *page) plannedNodes(plan Plan) {
 	}
 	var rows [][]cell
 	for _, g := range alike.all {
-		what, why := "reboot", "to install"
+		what, why := string(g.key.Disruption), "to install"
 		if g.key.Disruption == fleet.Restart {
 			what = "restart runtime"
 		}

@@ -40,6 +40,8 @@ type Status struct {
 	Features []v1beta1.FeatureStatus `json:"features,omitempty"`
 	Warnings []string                `json:"warnings,omitempty"`
 	Nodes    []NodeStatus            `json:"nodes"`
+	// Trial is set until every node has an update.
+	Trial *v1beta1.TrialStatus `json:"trial,omitempty"`
 	// CanaryNode tries a revision that no node has proved, and NextWindow is set while the windows are closed.
 	CanaryNode string       `json:"canaryNode,omitempty"`
 	NextWindow *metav1.Time `json:"nextWindow,omitempty"`
@@ -77,7 +79,7 @@ func NewStatus(cr *v1beta1.CcRuntime, plan rollout.Plan) Status {
 		Stalled:  meta.IsStatusConditionTrue(have.Conditions, v1beta1.ConditionStalled),
 		Observed: have.ObservedGeneration == cr.Generation, Deleting: cr.DeletionTimestamp != nil,
 		Method: cmp.Or(have.InstallMethod, plan.Method), Payload: string(cr.Spec.Config.PayloadImage), Revision: have.Revision,
-		Classes: have.Classes, Features: have.Features,
+		Classes: have.Classes, Features: have.Features, Trial: have.Trial,
 		Warnings:   slices.Concat(plan.Warnings, status.CanaryWarnings(plan.Nodes), status.AttestationWarnings(plan)),
 		CanaryNode: have.CanaryNode, NextWindow: have.NextWindow, History: have.History, Attestation: have.Attestation,
 		Phases: map[fleet.Phase]int{}, Nodes: []NodeStatus{},

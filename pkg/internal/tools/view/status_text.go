@@ -11,6 +11,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
 // urgency lists the phases with what needs a person first.
@@ -106,11 +107,27 @@ func (p *page) summary(s Status) {
 	case metav1.ConditionUnknown:
 		add("Attested", "Unknown ("+s.AttestedMessage+")", yellow)
 	}
+	add("Trial", trialText(s.Trial), plain)
 	add("Canary", s.CanaryNode, plain)
 	if s.NextWindow != nil {
 		add("Window", "closed until "+s.NextWindow.UTC().Format(time.RFC3339), plain)
 	}
 	p.table("", rows)
+}
+
+// trialText tells of the nodes that have yet to be switched.
+func trialText(trial *v1beta1.TrialStatus) string {
+	if trial == nil {
+		return ""
+	}
+	var parts []string
+	if trial.Nodes > 0 {
+		parts = append(parts, fmt.Sprintf("%s is staged on %d of %s, and tried on %d", trial.Revision, trial.Staged, phrase.Count(trial.Nodes, "node"), trial.Tried))
+	}
+	if trial.Skipped > 0 {
+		parts = append(parts, "none on "+phrase.Count(trial.Skipped, "node")+", because "+trial.SkippedBecause)
+	}
+	return strings.Join(parts, "; ")
 }
 
 // history lists the revisions, unless there has been just one and it has not failed.

@@ -125,9 +125,12 @@ func (r *Rollout) Demand() wave.Demand {
 	for i := range r.nodes {
 		n := &r.nodes[i]
 		demand.Count(n.member.Name, n.status.Condition, change)
-		if n.action == beginRemoval {
+		switch {
+		case n.action == beginRemoval:
 			demand.Ask(wave.Request{Subject: n.member.Name, Unpaced: true})
-		} else if n.action.disrupts() {
+		case n.action == postUninstall:
+			demand.Ask(wave.Request{Subject: n.member.Name, Change: change, Rank: wave.First})
+		case n.action.disrupts():
 			demand.Ask(wave.Request{Subject: n.member.Name, Change: change})
 		}
 	}

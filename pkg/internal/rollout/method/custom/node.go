@@ -25,7 +25,7 @@ const (
 	upgrade
 	// uninstall lets the uninstall pod onto the node.
 	uninstall
-	// postUninstall lets the last hook onto a node that has had no uninstall.
+	// postUninstall lets the last hook onto the node.
 	postUninstall
 	// redoHook takes the hook's labels off, so that its outdated pod may be replaced.
 	redoHook

@@ -62,11 +62,10 @@ func (r *Rollout) classifyRemoval(n node, stage string) node {
 		return r.classifyCleanup(n)
 	case stage == stageStopped && len(m.Pods) > 0:
 		n.status.Condition = fleet.Working.With(podsStopping)
-	case skippedUninstall:
+	case stage == stageStopped:
+		// The node may have lost its place in the wave by being offline.
 		n = n.advancedTo(stagePostUninstall)
 		n.status.State, n.action = fleet.Waiting, postUninstall
-	case stage == stageStopped:
-		return n.advancedTo(stagePostUninstall)
 	default:
 		return r.await(n, nodepod.PostUninstall, "set "+fleet.PostUninstallLabel+"=done")
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/task"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/trial"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/wave"
 )
 
@@ -18,6 +19,7 @@ import (
 type classifier struct {
 	*fleet.Fleet
 	choice   revision.Choice
+	trial    *trial.Trial
 	applies  *applyTasks
 	remove   *task.Task
 	canaries *canary.Canaries
@@ -25,9 +27,9 @@ type classifier struct {
 	preflight *task.Task
 }
 
-func newClassifier(f *fleet.Fleet, choice revision.Choice) classifier {
+func newClassifier(f *fleet.Fleet, choice revision.Choice, tried *trial.Trial) classifier {
 	c := classifier{
-		Fleet: f, choice: choice, applies: newApplyTasks(f),
+		Fleet: f, choice: choice, trial: tried, applies: newApplyTasks(f),
 		remove: task.New(f, result.Remove, nil), canaries: canary.New(f, choice.Target.Outcome),
 	}
 	if !f.Deleting {
@@ -47,8 +49,8 @@ type Rollout struct {
 }
 
 // Classify gives each node its state, and the action that it needs next.
-func Classify(f *fleet.Fleet, choice revision.Choice) *Rollout {
-	c := newClassifier(f, choice)
+func Classify(f *fleet.Fleet, choice revision.Choice, tried *trial.Trial) *Rollout {
+	c := newClassifier(f, choice, tried)
 	nodes := make([]node, len(f.Members))
 	for i := range f.Members {
 		nodes[i] = c.classify(&f.Members[i])
@@ -56,18 +58,21 @@ func Classify(f *fleet.Fleet, choice revision.Choice) *Rollout {
 	if f.Deleting {
 		return &Rollout{classifier: c, nodes: nodes, history: choice.History}
 	}
-	evidence := revision.Gather(f, choice.Target, witnessesOf(choice.Target, nodes))
+	evidence := revision.Gather(f, choice.Target, witnessesOf(choice, nodes))
 	history := choice.History.Begin(choice.Target, f.Now)
 	history = history.Weigh(f, evidence)
-	history = c.withPin(history)
+	history = c.withPin(history, nodes)
 	return &Rollout{classifier: c, nodes: nodes, evidence: evidence, history: history}
 }
 
-// witnessesOf returns the nodes that should have a revision.
-func witnessesOf(target revision.Revision, nodes []node) (witnesses []revision.Witness) {
+// witnessesOf returns the nodes that should have the target, or would if a later revision were not on trial.
+func witnessesOf(choice revision.Choice, nodes []node) (witnesses []revision.Witness) {
 	for i := range nodes {
-		if n := &nodes[i]; n.target == target.ID {
+		switch n := &nodes[i]; {
+		case n.target == choice.Target.ID:
 			witnesses = append(witnesses, revision.Witness{Member: n.member, Standing: n.standing, Latest: n.status.Report, Condition: n.status.Condition})
+		case n.target != "" && !choice.IsRollback():
+			witnesses = append(witnesses, revision.Witness{Member: n.member, Latest: n.status.Report, Condition: fleet.Condition{State: fleet.Waiting}})
 		}
 	}
 	return witnesses
@@ -111,7 +116,7 @@ func (r *Rollout) request(n *node, isUntested bool) wave.Request {
 	switch n.action {
 	case start, closeDropped:
 		request.Change = n.change()
-		request.Untested = isUntested && n.target != "" && !n.standing.Reached
+		request.Untested = isUntested && n.target == r.choice.Target.ID && !n.standing.Reached
 	case stopNewPods:
 		request.Change, request.Unpaced = n.change(), true
 	case closeToPods:
@@ -155,7 +160,7 @@ func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 			p.Steps = append(p.Steps, revision.DaemonSetStore.Save(r.Fleet, r.history)...)
 		}
 	}
-	guards, steps := task.Workloads(r.Fleet, keep, tasks...)
+	guards, steps := task.Workloads(r.Fleet, keep, tasks, r.trial.Tasks())
 	p.Guards, p.Steps = guards, slices.Concat(p.Steps, steps, r.replaceStuckPods())
 	return p
 }

@@ -3,6 +3,8 @@ package daemonset
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
@@ -14,9 +16,14 @@ import (
 const spared = "No runtime is restarted for this change"
 
 func (c classifier) classifySelected(m *fleet.Member) node {
-	target := c.choice.TargetOf(m)
-	apply := c.applies.forNode(m, target)
+	target := c.targetOf(m)
 	run := task.Latest(c.Fleet, m)
+	apply := c.applies.forNode(m, target, run.FromTree)
+	if run.Task != apply.ID {
+		apply = c.applies.forNode(m, target, task.MayHaveFiles(c.Fleet, c.choice.History, m, target))
+	}
+	// Its DaemonSet is made in this pass, if that is missing.
+	run.Real = run.Real || run.Task == apply.ID
 	if run.Removes() {
 		// It was selected again in mid-removal, so no report says what is on it.
 		run.Report, run.Failure = nil, run.Trouble
@@ -31,9 +38,12 @@ func (c classifier) classifySelected(m *fleet.Member) node {
 
 	switch {
 	case run.HasInstalled(target.Name):
-		return c.classifyInstalled(n, run, offer, apply)
+		return c.classifyInstalled(n, run, offer, target, apply)
 	case m.Abandoned:
 		return n
+	case run.Task == apply.ID && run.NeedsPayload():
+		n.rank, n.standing = wave.First, revision.Trying
+		n = moveOn(n, run, c.applies.forNode(m, target, false), nil)
 	case run.Task == apply.ID:
 		n = follow(c.Fleet, n, run, task.Installing)
 		if run.NeedsRepair {
@@ -43,13 +53,28 @@ func (c classifier) classifySelected(m *fleet.Member) node {
 		n = c.classifyOutdated(n, run, target, apply)
 	}
 	if n.status.State != fleet.Blocked || run.Task != apply.ID {
-		n.status.Disruption = fleet.Restart
+		n.status.Disruption = c.disruptionOf(m, target)
 	}
 	n.status.Condition = n.status.Lasting(offer.Condition.Until)
 	return n
 }
 
-// classifyOutdated deals with a node that has yet to be given its target. In order, it passes preflight,
+// targetOf lets a node go on with a switch that had begun before a later revision came on trial.
+func (c classifier) targetOf(m *fleet.Member) revision.Revision {
+	if c.applies.running[m.Task].revision == c.choice.Target.Name && !c.choice.IsRollback() {
+		return c.choice.Target
+	}
+	return c.choice.TargetOf(m)
+}
+
+func (c classifier) disruptionOf(m *fleet.Member, target revision.Revision) fleet.Disruption {
+	if m.Report == nil || !m.Report.OK || task.SwitchRestarts(m.Node, c.choice.History.SpecOn(c.Fleet, m), target.Spec) {
+		return fleet.Restart
+	}
+	return fleet.Switch
+}
+
+// classifyOutdated deals with a node that has yet to be given its target. In order, it passes its trial or preflight,
 // closes the classes that the target drops, waits until no pod uses them, and starts the installer.
 func (c classifier) classifyOutdated(n node, run task.Run, target revision.Revision, apply *task.Task) node {
 	m := n.member
@@ -58,17 +83,22 @@ func (c classifier) classifyOutdated(n node, run task.Run, target revision.Revis
 		return run.Report != nil && run.Report.Proofs.Of(class).Verdict.EarnsLabel()
 	})
 	n.losesHandlers = len(lost) > 0
-	n.needsPreflightPod = c.usesPreflight() && (m.HasClassLabel() || hasClosed)
 	if hasClosed {
 		n.rank = wave.First
 	}
 
 	var unchecked *fleet.Condition
-	if n.needsPreflightPod {
-		unchecked = c.preflight.Obstacle(c.Fleet, m, spared)
+	if part := c.trial.PartOf(m.Name, target); part != nil {
+		n.hasTrial, unchecked = true, part.Obstacle
+		if part.Staged != nil {
+			// A canary that fails halts the other nodes. A refusal to stage is this node's own trouble.
+			n.failedChange = n.change()
+		}
+	} else if c.usesPreflight() && (m.HasClassLabel() || hasClosed) {
+		n.needsPreflightPod, unchecked = true, c.preflight.Obstacle(c.Fleet, m, spared)
 	}
 	if unchecked != nil {
-		n = moveOn(n, run, apply, unchecked)
+		n = moveOn(n, run, apply, withoutPlace(*unchecked))
 	} else {
 		users := c.PodsInTheWay(m.Node, lost)
 		n = withDroppedClosedFirst(moveOn(n, run, apply, users), users)
@@ -78,6 +108,14 @@ func (c classifier) classifyOutdated(n node, run task.Run, target revision.Revis
 		n.standing = revision.Trying
 	}
 	return n
+}
+
+// withoutPlace keeps work that disturbs nothing from counting against maxUnavailable.
+func withoutPlace(condition fleet.Condition) *fleet.Condition {
+	if condition.State == fleet.Working {
+		condition.State = fleet.Waiting
+	}
+	return &condition
 }
 
 // withDroppedClosedFirst takes the labels off in a pass of their own, so that the look for pods comes after the last could be scheduled.
@@ -93,7 +131,7 @@ func withDroppedClosedFirst(n node, users *fleet.Condition) node {
 }
 
 // classifyInstalled deals with a node whose installer has succeeded with its target.
-func (c classifier) classifyInstalled(n node, run task.Run, offer task.Offer, apply *task.Task) node {
+func (c classifier) classifyInstalled(n node, run task.Run, offer task.Offer, target revision.Revision, apply *task.Task) node {
 	m := n.member
 	n.status.Condition, n.standing = offer.Condition, offer.Standing
 	switch {
@@ -114,6 +152,8 @@ func (c classifier) classifyInstalled(n node, run task.Run, offer task.Offer, ap
 		}
 	case run.NeedsCheck:
 		n.action, n.rank = rerun, wave.Last
+	case n.status.IsInstalled() && c.holdsPayload(run, target):
+		n.action, n.next, n.rank = start, c.applies.forNode(m, target, true), wave.First
 	}
 	if n.standing.HasFailed() && !run.Answered() {
 		// The failed canary is from before the retry.
@@ -126,6 +166,14 @@ func (c classifier) classifyInstalled(n node, run task.Run, offer task.Offer, ap
 		n = holdingItsPlace(n, run)
 	}
 	return n
+}
+
+// holdsPayload reports whether an idle pod keeps the kubelet from deleting a payload image that the node no longer needs.
+// An image that is never pulled stays, because nothing would bring it back.
+func (c classifier) holdsPayload(run task.Run, target revision.Revision) bool {
+	isIdle := run.Answered() && !run.IsUnderWay()
+	canDoWithout := task.CanRunFromTree(*target.Spec) && c.Resolved.PullPolicy != corev1.PullNever
+	return isIdle && !run.FromTree && canDoWithout
 }
 
 // usesPreflight is false for a rollback, which returns to what the nodes have had.

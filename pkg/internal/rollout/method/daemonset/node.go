@@ -38,7 +38,7 @@ type node struct {
 	// dropped are the classes that the node offers, and that its target lacks.
 	dropped  []string
 	status   fleet.Status
-	standing    revision.Standing
+	standing revision.Standing
 	marks    task.Marks
 	canaries []nodepod.Canary
 
@@ -51,6 +51,8 @@ type node struct {
 	failedChange string
 	// losesHandlers is true if the node's next task takes handlers away.
 	losesHandlers bool
+	// hasTrial is true if the node tries its target before it gets it, and so needs no preflight.
+	hasTrial bool
 	// needsPreflightPod is true while the preflight DaemonSet must stay for this node's sake.
 	needsPreflightPod bool
 }
@@ -148,6 +150,8 @@ func moveOn(n node, run task.Run, next *task.Task, obstacle *fleet.Condition) no
 // holdingItsPlace keeps a node in the wave while the task that it has is at work there, whatever else it waits for.
 func holdingItsPlace(n node, run task.Run) node {
 	switch {
+	case !n.member.Online && runsEarlierTask(n.member):
+		n.status.State = fleet.Stranded
 	case !run.IsUnderWay():
 	case !n.member.Online && run.Answered():
 	case !n.member.Online && !run.Outcome.Started:
@@ -162,6 +166,16 @@ func holdingItsPlace(n node, run task.Run) node {
 		n.status.State = fleet.Working
 	}
 	return n
+}
+
+// runsEarlierTask reports whether the node began a task after it had been given another, and has yet to be told to stop.
+func runsEarlierTask(m *fleet.Member) bool {
+	return slices.ContainsFunc(m.Pods, func(pod *fleet.Pod) bool {
+		action := nodepod.ActionOf(pod.Task)
+		isAtWork := pod.Outcome.Started && pod.Outcome.Result == nil && !pod.Deleting
+		changesHost := action == result.Apply || action == result.Remove
+		return changesHost && pod.Task != m.Task && isAtWork
+	})
 }
 
 // decided returns the node as it is once its action has started, or been put off.
@@ -189,7 +203,7 @@ func (c classifier) decided(n node, decision wave.Decision) node {
 		n.status.Condition, n.canaries = task.Installing, nil
 	}
 	if n.action == start {
-		n.marks.Claim, n.marks.Task = task.Own, n.next.ID
+		n.marks.Claim, n.marks.Task = task.Own, n.next.Label
 	}
 	return n
 }
@@ -201,7 +215,8 @@ func (c classifier) putOff(n node, why fleet.Notice) node {
 	// A node that must wait long checks the spec and pulls its images meanwhile.
 	waitsLong := why.Reason == v1beta1.ReasonWaitingForWindow || c.Suspended()
 	awaitsItsTarget := n.target != "" && n.next != nil && n.status.State == fleet.Waiting
-	if waitsLong && awaitsItsTarget && c.usesPreflight() {
+	isUnchecked := !n.hasTrial && c.usesPreflight()
+	if waitsLong && awaitsItsTarget && isUnchecked {
 		n.needsPreflightPod = true
 		if obstacle := c.preflight.Obstacle(c.Fleet, n.member, spared); obstacle != nil {
 			n.status.Condition = *obstacle

@@ -12,7 +12,7 @@ import (
 const maxDeadPins = 8
 
 // withPin holds the target's tag to the digest that it had on the first node, and drops a pin that its registry no longer serves.
-func (c classifier) withPin(history revision.History) revision.History {
+func (c classifier) withPin(history revision.History, nodes []node) revision.History {
 	target, pinned := c.choice.Target, ""
 	if task.CanBePinned(c.Fleet, target.Payload) {
 		pinned = c.knownPin(history.DeadPins)
@@ -22,7 +22,7 @@ func (c classifier) withPin(history revision.History) revision.History {
 			history.DeadPins, pinned = slices.Concat(recent, []string{pinned}), ""
 		}
 		if pinned == "" {
-			pinned = c.newPin(history.DeadPins)
+			pinned = c.newPin(history.DeadPins, nodes)
 		}
 	}
 	return history.Amend(target.ID, func(r *revision.Revision) { r.PinnedPayload = pinned })
@@ -42,12 +42,14 @@ func (c classifier) knownPin(dead []string) string {
 }
 
 // newPin is the digest that some node has installed from.
-func (c classifier) newPin(dead []string) string {
-	for _, apply := range c.applies.of(c.choice.Target) {
-		for i := range c.Members {
-			if pinned := apply.PinSeenBy(c.Fleet, &c.Members[i]); pinned != "" && !slices.Contains(dead, pinned) {
-				return pinned
-			}
+func (c classifier) newPin(dead []string, nodes []node) string {
+	for i := range nodes {
+		report := nodes[i].status.Report
+		if report == nil || report.Revision != c.choice.Target.Name {
+			continue
+		}
+		if pinned := task.PinIn(c.Fleet, nodes[i].member, c.choice.Target.Payload, report); pinned != "" && !slices.Contains(dead, pinned) {
+			return pinned
 		}
 	}
 	return ""
@@ -78,13 +80,11 @@ func (r *Rollout) replaceStuckPods() (steps []fleet.Step) {
 
 // pinWarnings tells of nodes that have their files from a digest that newer nodes cannot get.
 func (r *Rollout) pinWarnings() []string {
-	for _, apply := range r.applies.of(r.choice.Target) {
-		for _, pod := range r.Pods {
-			pulled := task.PulledPayload(pod.Outcome)
-			if pod.DaemonSet == apply.DaemonSetName && slices.Contains(r.history.DeadPins, pulled) {
-				return []string{"the registry no longer serves " + pulled + ", so new nodes get what " + r.choice.Target.Payload +
-					" is now, and may differ from older ones; name the payload by digest, so that all nodes get the same files"}
-			}
+	for i := range r.nodes {
+		report := r.nodes[i].status.Report
+		if report != nil && report.Revision == r.choice.Target.Name && slices.Contains(r.history.DeadPins, report.Payload) {
+			return []string{"the registry no longer serves " + report.Payload + ", so new nodes get what " + r.choice.Target.Payload +
+				" is now, and may differ from older ones; name the payload by digest, so that all nodes get the same files"}
 		}
 	}
 	return nil

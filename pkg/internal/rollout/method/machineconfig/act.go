@@ -17,7 +17,7 @@ func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 	t, f := r.transition, r.transition.Fleet
 	nodes := make([]node, len(r.nodes))
 	for i := range nodes {
-		nodes[i] = withPauseAdvice(t, r.nodes, r.nodes[i].decided(decision))
+		nodes[i] = withPauseAdvice(t, r.nodes, r.nodes[i].decided(t, decision))
 	}
 	p := r.summary(nodes, decision)
 	p.Steps = t.policy.steps(f)
@@ -36,7 +36,7 @@ func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 
 	keep := task.InUse(f, p.Patches)
 	needsPreflight := slices.ContainsFunc(nodes, func(n node) bool { return n.needsPreflightPod })
-	keep[r.tasks.preflight.DaemonSetName] = needsPreflight && !f.Runtime.Spec.Rollout.SkipPreflight
+	keep[r.tasks.preflight.DaemonSetName] = needsPreflight && !f.Runtime.Spec.Rollout.SkipPreflight && !t.isOnTrial
 	keep[r.tasks.pull.DaemonSetName] = slices.ContainsFunc(nodes, func(n node) bool { return n.needsPull })
 	if r.clearance.mayPublish || t.rollback != nil || r.hasLeftAnyTrace(nodes) {
 		keep[revision.MachineConfigStore.Name(f)] = true
@@ -47,7 +47,7 @@ func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 			p.Waiting, p.Problem = awaitLastRenders(t)
 		}
 	}
-	guards, steps := task.Workloads(f, keep, r.tasks.verify, r.tasks.remove, r.tasks.preflight, r.tasks.pull)
+	guards, steps := task.Workloads(f, keep, []*task.Task{r.tasks.verify, r.tasks.remove, r.tasks.preflight, r.tasks.pull}, r.trial.Tasks())
 	p.Guards, p.Steps = append(p.Guards, guards...), append(p.Steps, steps...)
 	return p
 }

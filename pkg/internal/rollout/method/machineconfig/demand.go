@@ -61,9 +61,14 @@ func publishingReboots(t *transition, nodes []node) bool {
 }
 
 // decided returns the node as it is once its action has started, or been put off.
-func (n node) decided(decision wave.Decision) node {
-	if decision.Admits(closing) {
-		n.status.Classes = slices.DeleteFunc(slices.Clone(n.status.Classes), func(class string) bool { return slices.Contains(n.dropped, class) })
+func (n node) decided(t *transition, decision wave.Decision) node {
+	closes := func(class string) bool {
+		// A class that is about to go gets no new label.
+		isGoing := n.Wanted && t.wanted.Lacks(class)
+		return isGoing && (decision.Admits(closing) || !n.Offers(class))
+	}
+	if decision.Admits(closing) || decision.Admits(publishing) {
+		n.status.Classes = slices.DeleteFunc(slices.Clone(n.status.Classes), closes)
 	}
 	why := decision.Holds(n.Name)
 	switch {

@@ -35,6 +35,8 @@ func costTo(t *transition, n *facts) cost {
 		return cost{fleet.Reboot, "its layered OS image may be rebuilt"}
 	case n.current.change.Restarts:
 		return cost{disruption: fleet.Restart}
+	case n.current.change.Switches:
+		return cost{disruption: fleet.Switch}
 	default:
 		return cost{}
 	}

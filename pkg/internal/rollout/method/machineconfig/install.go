@@ -34,7 +34,10 @@ func (in *installs) classify(n node) node {
 		n.dropped = run.DroppedClasses(n.Member, in.wanted.Revision)
 	}
 	n.status.Report, n.canaries = offer.Report, offer.Canaries
-	n.status.Classes = slices.Concat(offer.Classes, n.dropped)
+	n.status.Classes = slices.Concat(slices.DeleteFunc(offer.Classes, n.isDropped), n.dropped)
+	if in.switchesUnderPods(&n, run) {
+		n.status.Classes, n.marks.Features = n.ClassLabels(), true
+	}
 	// A node is verified for what it has, even while a later change is held back.
 	if n.isVerifiable() {
 		n.marks.Claim, n.marks.Task = task.Own, in.tasks.verify.ID
@@ -57,6 +60,17 @@ func (in *installs) classify(n node) node {
 	return n
 }
 
+// switchesUnderPods reports whether the MCO is taking a node to another revision with no drain and no restart.
+// Its handlers then serve throughout.
+func (in *installs) switchesUnderPods(n *node, run task.Run) bool {
+	isUnreported := run.Report != nil && run.Report.OK && !n.isDescribedBy(run)
+	staysInService := in.policy.restarts() && !n.Cordoned && n.Online
+	if !isUnreported || !staysInService {
+		return false
+	}
+	return !task.SwitchRestarts(n.Member.Node, in.history.SpecOn(in.Fleet, n.Member), in.Rendered[n.MCO.Desired].Spec)
+}
+
 // verification returns the node's verify task. It is the zero run if that task's answer is
 // about another config: the task label then comes off, so that a fresh pod verifies the update.
 func (in *installs) verification(n *node) task.Run {
@@ -73,11 +87,13 @@ func (in *installs) verification(n *node) task.Run {
 func (in *installs) offer(n *node, run task.Run, role string) task.Offer {
 	var ready []string
 	if n.isDescribedBy(run) {
-		ready = slices.DeleteFunc(run.ReadyClasses(in.Fleet, n.Member), in.wanted.Lacks)
+		ready = run.ReadyClasses(in.canaries.Fleet, n.Member)
+		ready = slices.DeleteFunc(ready, func(class string) bool { return !in.canaries.Resolved.Spec.HasClass(class) })
 	}
 	offer := run.Offer(in.canaries, n.Member, ready)
-	if offer.Standing.Verdict == result.Proved && in.changesRevision() && !offer.Report.ProvesItsRevision() {
-		// A later edit has dropped a class before its canary ran, and that proves nothing.
+	awaitsRollback := in.rollback != nil && in.changesRevision()
+	if awaitsRollback && offer.Standing.Verdict == result.Proved && !offer.Report.ProvesItsRevision() {
+		// The rollback has closed the class that failed, and the others prove nothing.
 		offer.Standing = revision.Trying
 	}
 	mayLose := func(class string) bool { return in.mayLose(n, role, class) }
@@ -129,7 +145,7 @@ func (in *installs) steer(n node, role string) (node, *fleet.Condition) {
 
 // awaitPreflight classifies a node that cannot be given the wanted publication yet.
 func (in *installs) awaitPreflight(n node) node {
-	n.needsPreflightPod = in.rollback == nil
+	n.needsPreflightPod = in.rollback == nil && n.part == nil
 	switch {
 	case n.obstacle != nil:
 		n.status.Condition = *n.obstacle
@@ -198,7 +214,10 @@ func (in *installs) classifyReboot(n node) node {
 		return in.classifyDown(n)
 	}
 	isNext := n.awaitsTurn() && n.isAvailable() && n.action == none
-	if isNext && isRendered && !in.mco.pool.isPausedByOthers(in.published) {
+	switch {
+	case isNext && in.isSuperseded && n.Report.ProvesItsRevision():
+		n.progress = fleet.Waiting.Because(v1beta1.ReasonWaiting, "keeps its revision, because the spec no longer asks for "+in.published.Name)
+	case isNext && isRendered && !in.mco.pool.isPausedByOthers(in.published):
 		n.action = takeTurn
 	}
 	return n

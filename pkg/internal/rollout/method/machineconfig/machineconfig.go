@@ -11,11 +11,13 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/task"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/trial"
 )
 
 // Rollout is a fleet whose nodes have been classified.
 type Rollout struct {
 	transition *transition
+	trial      *trial.Trial
 	tasks      tasks
 	pool       ownPool
 	clearance  clearance
@@ -29,7 +31,7 @@ type Rollout struct {
 }
 
 // Classify gives each node its state, and the action that it needs next.
-func Classify(f *fleet.Fleet, choice revision.Choice) (*Rollout, *fleet.Notice) {
+func Classify(f *fleet.Fleet, choice revision.Choice, tried *trial.Trial) (*Rollout, *fleet.Notice) {
 	present := readPresent(f, choice.History)
 	if problem := cmp.Or(present.placementProblem(), present.policy.problem(f, present.published)); problem != nil {
 		return nil, problem
@@ -40,12 +42,12 @@ func Classify(f *fleet.Fleet, choice revision.Choice) (*Rollout, *fleet.Notice) 
 	}
 	tasks := newTasks(t)
 	pool := readOwnPool(&t.present)
-	nodes := readNodes(t, tasks.preflight)
+	nodes := readNodes(t, tasks.preflight, tried)
 	clearance := clearanceOf(t, nodes)
 	stuck := findStuckPools(t, pool, nodes)
 
 	mco := mcoWatch{transition: t, pool: pool, stuck: stuck, isRepairing: len(configSteps(f, t.published)) > 0}
-	installs := installs{transition: t, tasks: tasks, mco: mco, clearance: clearance, canaries: canary.New(f, t.published.Outcome)}
+	installs := installs{transition: t, tasks: tasks, mco: mco, clearance: clearance, canaries: canary.New(t.servingPublished(), t.published.Outcome)}
 	removals := removals{transition: t, remove: tasks.remove, mco: mco, clearance: clearance}
 	for i, n := range nodes {
 		if n.Wanted {
@@ -59,7 +61,7 @@ func Classify(f *fleet.Fleet, choice revision.Choice) (*Rollout, *fleet.Notice) 
 
 	evidence := revision.Gather(f, t.published.Revision, witnessesOf(t, nodes))
 	return &Rollout{
-		transition: t, tasks: tasks, pool: pool, clearance: clearance, stuck: stuck, nodes: nodes,
+		transition: t, trial: tried, tasks: tasks, pool: pool, clearance: clearance, stuck: stuck, nodes: nodes,
 		evidence: evidence, history: t.history.Weigh(f, evidence), update: choice.Update,
 	}, nil
 }

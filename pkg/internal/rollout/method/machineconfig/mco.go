@@ -67,6 +67,8 @@ func (w *mcoWatch) awaitPool(n *node, pool *placement.Pool, rendered bool) fleet
 	case buildFailed:
 		return fleet.Blocked.Because(v1beta1.ReasonPoolDegraded,
 			fmt.Sprintf("pool %s cannot build its OS image: %s; see `oc get machineosbuild`", pool.Name, buildTrouble))
+	case isUnderWay && !reboots && n.cost.disruption == fleet.Switch:
+		return fleet.Working.Because(v1beta1.ReasonInstalling, "the MCO is switching it to the new files")
 	case isUnderWay && !reboots:
 		return fleet.Working.Because(v1beta1.ReasonRestarting, "the MCO is installing the change and restarting its runtime")
 	case isUnderWay:
@@ -77,6 +79,8 @@ func (w *mcoWatch) awaitPool(n *node, pool *placement.Pool, rendered bool) fleet
 		return pausedBy(pausingPool(w.pools, pool))
 	case isStuck:
 		return fleet.Blocked.With(stuck)
+	case !reboots && n.cost.disruption == fleet.Switch:
+		return fleet.Waiting.Because(v1beta1.ReasonInstalling, "queued for its switch in pool "+w.pools.NameOf(pool))
 	case !reboots:
 		return fleet.Waiting.Because(v1beta1.ReasonRestarting, "queued for a runtime restart in pool "+w.pools.NameOf(pool))
 	default:

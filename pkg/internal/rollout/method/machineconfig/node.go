@@ -9,6 +9,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/placement"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/task"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/trial"
 )
 
 // action is what a node needs next.
@@ -44,6 +45,8 @@ type facts struct {
 	cost cost
 	// lostHandlers are those that a wanted node has, and that the wanted publication would take away.
 	lostHandlers []string
+	// part is nil unless the node tries the wanted publication before it gets it, and so needs no preflight.
+	part *trial.Part
 	// obstacle is nil if a wanted node may be rebooted into the wanted publication, and otherwise says why not.
 	obstacle *fleet.Condition
 }
@@ -56,7 +59,7 @@ type node struct {
 	// progress is how far the node has come with what is published, and standing is what that says of the
 	// revision. The status shows the same, unless a later change waits for its preflight.
 	progress fleet.Condition
-	standing    revision.Standing
+	standing revision.Standing
 	canaries []nodepod.Canary
 	// dropped are the classes that the node offers, and that the wanted publication lacks.
 	dropped []string
@@ -77,11 +80,11 @@ type node struct {
 }
 
 // readNodes returns each node with its facts, and with the marks that it has now.
-func readNodes(t *transition, preflight *task.Task) []node {
+func readNodes(t *transition, preflight *task.Task, tried *trial.Trial) []node {
 	nodes := make([]node, len(t.place.Nodes))
 	for i := range nodes {
 		n := &nodes[i]
-		n.facts = readFacts(t, preflight, &t.place.Nodes[i])
+		n.facts = readFacts(t, preflight, tried, &t.place.Nodes[i])
 		n.status = fleet.Status{Name: n.Name, Report: n.Report}
 		if n.Owned {
 			n.marks = task.Marks{Claim: task.Own, Task: n.Task}
@@ -90,7 +93,7 @@ func readNodes(t *transition, preflight *task.Task) []node {
 	return nodes
 }
 
-func readFacts(t *transition, preflight *task.Task, placed *placement.Node) facts {
+func readFacts(t *transition, preflight *task.Task, tried *trial.Trial, placed *placement.Node) facts {
 	n := facts{Node: placed, current: t.renders[placed.MCO.Current], desired: t.renders[placed.MCO.Desired]}
 	n.cost = costTo(t, &n)
 	if !n.Wanted {
@@ -99,9 +102,12 @@ func readFacts(t *transition, preflight *task.Task, placed *placement.Node) fact
 	if t.changesRevision() {
 		n.lostHandlers = slices.DeleteFunc(n.handlers(t.Fleet), func(handler string) bool { return !t.wanted.Lacks(handler) })
 	}
+	n.part = tried.PartOf(n.Name, t.wanted.Revision)
 	n.obstacle = obstacleOn(t, preflight, &n)
 	return n
 }
+
+func (n *node) isDropped(class string) bool { return slices.Contains(n.dropped, class) }
 
 // hasOurConfig reports whether the node runs a revision of ours, or is about to.
 func (n *facts) hasOurConfig() bool { return n.current.isOurs || n.desired.isOurs }

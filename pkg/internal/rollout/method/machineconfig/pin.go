@@ -25,9 +25,9 @@ func withPin(f *fleet.Fleet, history revision.History, wanted publication) (publ
 	return publicationOf(wanted.WithNodeFilesOf(pinned), wanted.roles, wanted.at), nil
 }
 
-// pinOf is the digest that the nodes have for a tag, or else the one that a preflight has pulled. It is empty until there is one.
+// pinOf is the digest that the nodes have, or have staged, for a tag, or else the one that a preflight has pulled. It is empty until there is one.
 func pinOf(f *fleet.Fleet, history revision.History, wanted publication) string {
-	for _, pin := range []*v1beta1.ImagePin{history.Find(history.Current).Pin(), f.Runtime.Status.PayloadPin} {
+	for _, pin := range []*v1beta1.ImagePin{history.Find(wanted.ID).Pin(), history.Find(history.Current).Pin(), f.Runtime.Status.PayloadPin} {
 		if pin != nil && pin.Image == wanted.Payload {
 			return pin.Pinned
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/task"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/trial"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
@@ -23,18 +24,35 @@ func obstacleOn(t *transition, preflight *task.Task, n *facts) *fleet.Condition 
 	if blocked := layeredImageInTheWay(t, n); blocked != nil {
 		return blocked
 	}
-	hasWanted := n.current.hasWanted || n.desired.hasWanted
-	if !t.Runtime.Spec.Rollout.SkipPreflight && !hasWanted {
-		if obstacle := preflight.Obstacle(t.Fleet, n.Member, spared); obstacle != nil {
+	if hasWanted := n.current.hasWanted || n.desired.hasWanted; !hasWanted {
+		if obstacle := uncheckedOn(t, preflight, n); obstacle != nil {
 			return obstacle
-		}
-		passed := n.LivePod(preflight.DaemonSetName).OutcomeOn(n.Member.Node).Result
-		if cause := dropInMisfit(t.wanted, passed); cause != "" {
-			return new(fleet.Failed.Because(v1beta1.ReasonPreflightFailed, cause))
 		}
 	}
 	// The drain would evict pods that have no class to come back to.
 	return t.PodsInTheWay(n.Node.Node, n.lostHandlers)
+}
+
+// uncheckedOn returns nil once a node has passed its trial or, if it has none, its preflight.
+func uncheckedOn(t *transition, preflight *task.Task, n *facts) *fleet.Condition {
+	var passed *result.Result
+	switch {
+	case n.part != nil && n.part.Obstacle != nil:
+		return n.part.Obstacle
+	case n.part != nil:
+		passed = &n.part.Staged.Result
+	case t.Runtime.Spec.Rollout.SkipPreflight, t.isOnTrial:
+		return nil
+	default:
+		if obstacle := preflight.Obstacle(t.Fleet, n.Member, spared); obstacle != nil {
+			return obstacle
+		}
+		passed = n.LivePod(preflight.DaemonSetName).OutcomeOn(n.Member.Node).Result
+	}
+	if cause := dropInMisfit(t.wanted, passed); cause != "" {
+		return new(fleet.Failed.Because(v1beta1.ReasonPreflightFailed, cause))
+	}
+	return nil
 }
 
 // dropInMisfit says why a node's CRI-O must not get the MachineConfig's drop-in, which is the same for all nodes.
@@ -62,6 +80,9 @@ type clearance struct {
 func clearanceOf(t *transition, nodes []node) clearance {
 	if t.wanted.sameAs(t.published) {
 		return clearance{}
+	}
+	if t.isOnTrial {
+		return clearance{heldUp: trial.AwaitingOthers}
 	}
 	if !isSafeToPublish(t, nodes) {
 		return clearance{heldUp: waitForOthers(t, nodes)}

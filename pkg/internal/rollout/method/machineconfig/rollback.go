@@ -13,7 +13,12 @@ import (
 // wantedPublication gives the chosen revision its roles. A first install that has failed
 // is withdrawn if it is in a shared pool, because nothing else stops the MCO there.
 func wantedPublication(p *present, choice revision.Choice) (publication, *fleet.Rollback) {
-	wanted := fitToWriteAgain(p.Fleet, p.history, publicationOf(choice.Target, p.place.Roles, p.published.at))
+	chosen := choice.Target
+	if next := choice.Next(p.Fleet); next.Config != nil && !choice.IsRollback() {
+		// A change of roles waits for the trial too, or a node would reboot for each.
+		chosen = next
+	}
+	wanted := fitToWriteAgain(p.Fleet, p.history, publicationOf(chosen, p.place.Roles, p.published.at))
 	isShared := slices.ContainsFunc(wanted.roles, func(role string) bool { return role != p.pools.OwnName })
 	switch {
 	case choice.IsRollback():

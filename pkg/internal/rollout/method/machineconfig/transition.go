@@ -16,10 +16,12 @@ import (
 // transition is the way from what is published to what is wanted. At rest the two are the same.
 type transition struct {
 	present
-	// wanted is published once the nodes have passed preflight.
+	// wanted is published once the nodes have passed their trial or their preflight.
 	wanted publication
 	// rollback is set if wanted replaces what the spec asks for, because that has failed.
 	rollback *fleet.Rollback
+	// isOnTrial is true while wanted must not be published. isSuperseded is true while no more nodes should get what is.
+	isOnTrial, isSuperseded bool
 	// renders holds the MCO's rendered MachineConfigs by name.
 	renders map[string]render
 	// retired are our MachineConfigs whose role is no longer published.
@@ -40,7 +42,10 @@ func newTransition(p present, choice revision.Choice) (*transition, *fleet.Notic
 		// Taking the last role away needs no preflight, and each node still holds on to what it needs.
 		p.published.roles, p.history.Roles = nil, nil
 	}
-	return &transition{present: p, wanted: wanted, rollback: rollback, renders: readRenders(&p, wanted), retired: retiredConfigs(&p)}, nil
+	t := &transition{present: p, wanted: wanted, rollback: rollback, renders: readRenders(&p, wanted), retired: retiredConfigs(&p)}
+	t.isSuperseded = choice.OnTrial != nil && rollback == nil
+	t.isOnTrial = t.isSuperseded && choice.OnTrial.ID == wanted.ID
+	return t, nil
 }
 
 // publicationTime dates the wanted publication: later than the last one, unless it is the same.
@@ -62,6 +67,15 @@ func retiredConfigs(p *present) []*mcfgv1.MachineConfig {
 
 // changesRevision is false if at most the roles differ.
 func (t *transition) changesRevision() bool { return t.wanted.ID != t.published.ID }
+
+// servingPublished returns the fleet with the classes of what is published. The MCO goes on giving that to nodes while a later change is held back.
+func (t *transition) servingPublished() *fleet.Fleet {
+	isHeldBack := t.changesRevision() && t.rollback == nil && !t.Deleting
+	if !isHeldBack || t.published.Spec == nil {
+		return t.Fleet
+	}
+	return t.published.Serving(t.Fleet)
+}
 
 // target is the render that a pool, which may be nil, is taking its nodes to.
 func (t *transition) target(pool *placement.Pool) render { return t.renders[pool.Target()] }

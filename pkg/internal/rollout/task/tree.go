@@ -1,0 +1,47 @@
+package task
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/config/crio"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
+)
+
+// This file guesses what a revision will cost a node that has a tree of another.
+
+// MayHaveFiles reports whether a node is likely to install a revision with no payload image. If it cannot, its installer says so.
+func MayHaveFiles(f *fleet.Fleet, history revision.History, m *fleet.Member, r revision.Revision) bool {
+	if m.Report == nil || m.Report.Reason == result.NoPayload || !CanRunFromTree(*r.Spec) {
+		return false
+	}
+	// A retry may be for an image that was loaded again under the same tag.
+	mayHaveMoved := r.PinnedPayload == "" && !strings.Contains(r.Payload, "@")
+	if m.Report.Proofs.Revision == r.Name && mayHaveMoved && f.Retry() != "" {
+		return false
+	}
+	if m.Trial.IsOf(r.Name) || m.Report.Proofs.Before.Revision == r.Name {
+		return true
+	}
+	installed := history.SpecOn(f, m)
+	return installed != nil && r.Spec.SharesFilesWith(*installed)
+}
+
+// CanRunFromTree reports whether a task for a spec has a form that does without the payload image.
+func CanRunFromTree(spec nodespec.Spec) bool { return spec.HasTree() && spec.PayloadImage != "" }
+
+// SwitchRestarts reports whether going from one spec to another changes the configuration of a node's runtime. from may be nil.
+func SwitchRestarts(n *fleet.Node, from, to *nodespec.Spec) bool {
+	if from == nil || to == nil || !from.HasTree() || !to.HasTree() {
+		return true
+	}
+	if strings.HasPrefix(n.Runtime, "cri-o") {
+		return !bytes.Equal(crio.DropIn(*from, from.Handlers(), crio.Overlay), crio.DropIn(*to, to.Handlers(), crio.Overlay))
+	}
+	sameHandler := func(a, b nodespec.Class) bool { return a.Name == b.Name && a.Snapshotter == b.Snapshotter }
+	return from.Debug != to.Debug || from.SkipNydus != to.SkipNydus || !slices.EqualFunc(from.Classes, to.Classes, sameHandler)
+}
