@@ -1,6 +1,7 @@
 package sequence
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -63,4 +64,21 @@ func TestARollbackClosesANewClassBeforeItTakesItAway(t *testing.T) {
 		s.expectStatus(stalled, v1beta1.ReasonRolledBack, "is being restored")
 		s.expectOffered(clh)
 	})
+}
+
+// Two DaemonSets do not move together, so a removal may be at work while the earlier task's pod is still there with its result.
+func TestANodeThatIsSelectedAgainIsNotOfferedOnTheWordOfItsOldPod(t *testing.T) {
+	t.Parallel()
+	s := daemonSet.installed(t)
+	release := s.hold("the DaemonSet controller syncs worker-0")
+	s.assign("worker-0", "")
+	s.await(func() error {
+		return unless(strings.HasPrefix(s.node("worker-0").Labels[v1beta1.LabelTask], "remove"), "worker-0 has not been told to remove Kata")
+	})
+	s.assign("worker-0", "a")
+	s.playAll()
+	s.must(unless(!s.canSchedule(qemu, s.node("worker-0")), "worker-0 offers %s", qemu))
+	release()
+	s.converge()
+	s.expectOffered(qemu, "worker-0", "worker-1")
 }

@@ -141,10 +141,20 @@ func moveOn(n node, run task.Run, next *task.Task, obstacle *fleet.Condition) no
 		n.status.Condition = fleet.Offline.With(fleet.NotReady)
 	case obstacle != nil:
 		n.status.Condition = *obstacle
+	case hasOldPodOf(n.member, next):
+		n.status.Condition = fleet.Waiting.Because(v1beta1.ReasonWaiting, "waiting for the pod of an earlier task to be deleted")
 	default:
 		n.status.State, n.action, n.next = fleet.Waiting, start, next
 	}
 	return holdingItsPlace(n, run)
+}
+
+// hasOldPodOf reports whether the node still has a pod from the last time that it had a task.
+// Its result would be taken for the answer to that task, though another may have changed the host since.
+func hasOldPodOf(m *fleet.Member, next *task.Task) bool {
+	return m.Task != next.Label && slices.ContainsFunc(m.Pods, func(pod *fleet.Pod) bool {
+		return pod.Task == next.Label && pod.Outcome.Result != nil && !pod.Deleting
+	})
 }
 
 // holdingItsPlace keeps a node in the wave while the task that it has is at work there, whatever else it waits for.
