@@ -31,7 +31,7 @@ func TestEROFSIsSetUpWhereTheNodeHasItsTools(t *testing.T) {
 			t.Fatal("a node with no mkfs.erofs offers the class")
 		}
 		layered := l.startPods("layered", class, equipped)
-		l.must(mentions(l.environment(layered[0]), "KATA_CONFIG=/opt/kata/share/defaults/kata-containers/runtimes/layers/"))
+		l.must(mentions(l.environment(layered[0]), "KATA_CONFIG=/opt/kata/current/classes/"+class+"/"))
 		l.must(mentions(equipped.Shell("grep -w erofs /proc/1/mounts; grep rootfs /proc/1/mounts"), "layer.erofs", "io.containerd.snapshotter.v1.erofs"))
 		afterAPull := func(prefix, class string) []workload {
 			equipped.Shell("ctr --namespace k8s.io images remove --sync " + nodes.Busybox)

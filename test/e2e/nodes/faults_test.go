@@ -121,8 +121,7 @@ func (f *faults) repair() {
 
 func (f *faults) rebootWithNoRegistry() {
 	files := f.second.Files()
-	before, err := f.installerPod(f.second)
-	f.must(err)
+	before := f.idleInstallerPod(f.second)
 	f.Registry.Stop()
 	defer f.Registry.Restart()
 	// The one start is the boot's own.

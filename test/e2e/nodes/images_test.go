@@ -83,8 +83,7 @@ func (l *nodeImages) install() {
 }
 
 func (l *nodeImages) rebootEKS() {
-	before, err := l.installerPod(l.eks)
-	l.must(err)
+	before := l.idleInstallerPod(l.eks)
 	// The one start is the boot's own.
 	l.expectStarts(map[*nodes.Node]int{l.eks: 1}, func() {
 		l.eks.PowerOff()
@@ -94,6 +93,17 @@ func (l *nodeImages) rebootEKS() {
 	})
 	l.must(mentions(l.eks.Shell("journalctl --boot --unit containerd"), "putting Kata's handlers back"))
 	l.awaitCondition(v1beta1.ConditionReady)
+}
+
+// idleInstallerPod waits for the pod that stays on an installed node.
+func (l *lab) idleInstallerPod(n *nodes.Node) (pod *corev1.Pod) {
+	l.Await("the installer's pod to be idle", func() (err error) {
+		if pod, err = l.installerPod(n); err == nil && pod.Status.Phase != corev1.PodRunning {
+			err = fmt.Errorf("it is %s", pod.Status.Phase)
+		}
+		return err
+	})
+	return pod
 }
 
 // awaitInstallerRerun waits for the installer to have succeeded since a boot.

@@ -3,8 +3,8 @@
 package vm_test
 
 import (
-	"os"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -121,8 +121,8 @@ func (n *node) namedPaths(r release) (programsAndData []string) {
 // policy, not just a chcon, gives them those.
 func (n *node) expectLabels(files []string) {
 	n.t.Helper()
-	for _, kind := range []string{"containerd-shim-kata-v2", "qemu-system-x86_64", "virtiofsd", ".fd", "vmlinu"} {
-		if !slices.ContainsFunc(files, func(file string) bool { return strings.Contains(file, kind) }) {
+	for _, kind := range []string{"containerd-shim-kata-v2", "qemu-system-x86_64", "virtiofsd", `\.fd`, "vmlinu|override-kernel"} {
+		if !slices.ContainsFunc(files, regexp.MustCompile(kind).MatchString) {
 			n.t.Fatalf("no %s among the files to check: %q", kind, files)
 		}
 	}

@@ -68,7 +68,9 @@ func loadConfig(name string) (hypervisor, error) {
 	}
 	var vm hypervisor
 	for _, file := range append([]string{name}, dropIns...) {
-		var config struct{ Hypervisor map[string]hypervisor }
+		var config struct {
+			Hypervisor map[string]struct{ Path, Kernel, Image, Initrd *string }
+		}
 		data, err := os.ReadFile(file)
 		if err == nil {
 			err = toml.Unmarshal(data, &config)
@@ -77,7 +79,8 @@ func loadConfig(name string) (hypervisor, error) {
 			return hypervisor{}, fmt.Errorf("%s: %w", file, err)
 		}
 		for _, h := range config.Hypervisor {
-			vm = hypervisor{cmp.Or(h.Path, vm.Path), cmp.Or(h.Kernel, vm.Kernel), cmp.Or(h.Image, vm.Image), cmp.Or(h.Initrd, vm.Initrd)}
+			// An empty value replaces an earlier one too.
+			vm = hypervisor{*cmp.Or(h.Path, &vm.Path), *cmp.Or(h.Kernel, &vm.Kernel), *cmp.Or(h.Image, &vm.Image), *cmp.Or(h.Initrd, &vm.Initrd)}
 		}
 	}
 	return vm, nil

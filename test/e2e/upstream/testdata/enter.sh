@@ -33,8 +33,8 @@ mount --bind "$root" "$root"
 cd "$root"
 mount -t overlay -o "ro,lowerdir=$root/usr:/usr" overlay usr
 mount --bind -o ro "$upstream/cri-o/bin" usr/local/bin
-for shim in opt/kata/{,runtime-rs/}bin/containerd-shim-kata-v2; do
-	if [ -f "$shim" ]; then mount --bind -o ro "$upstream/kata-static/$shim" "$shim"; fi
+for shim in {,runtime-rs/}bin/containerd-shim-kata-v2; do
+	if [ -f "opt/kata/current/$shim" ]; then mount --bind -o ro "$upstream/kata-static/opt/kata/$shim" "opt/kata/current/$shim"; fi
 done
 for device in dev/{null,zero,random,urandom}; do
 	[ -e "$device" ] || : >"$device"
