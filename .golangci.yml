@@ -106,6 +106,19 @@ linters:
             - github.com/ccruntime/ccruntime/pkg/internal/operator/observe
             - github.com/ccruntime/ccruntime/pkg/internal/operator/status
             - github.com/ccruntime/ccruntime/pkg/internal/tools
+        secrets:
+          files: ["**/pkg/internal/secrets/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/ccruntime/ccruntime/pkg, desc: secrets may import only the parts of the product that .golangci.yml lists for it}]
+          allow:
+            - github.com/ccruntime/ccruntime/pkg/api
+            - github.com/ccruntime/ccruntime/pkg/internal/model
+            - github.com/ccruntime/ccruntime/pkg/internal/text
+            - github.com/ccruntime/ccruntime/pkg/internal/config
+            - github.com/ccruntime/ccruntime/pkg/internal/spec
+            - github.com/ccruntime/ccruntime/pkg/internal/node/payload
+            - github.com/ccruntime/ccruntime/pkg/internal/tools
+            - github.com/ccruntime/ccruntime/pkg/internal/secrets
         node:
           files: ["**/pkg/internal/node/**", "**/pkg/nodecli/**", "!$test"]
           list-mode: lax

@@ -7,7 +7,7 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/tools/measure"
+	"github.com/ccruntime/ccruntime/pkg/internal/secrets/measure"
 	"github.com/ccruntime/ccruntime/test/standin/payload"
 	"github.com/ccruntime/ccruntime/test/standin/payload/payloadimage"
 	"github.com/ccruntime/ccruntime/test/standin/registry"

@@ -12,11 +12,11 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
+	"github.com/ccruntime/ccruntime/pkg/internal/secrets/measure"
+	"github.com/ccruntime/ccruntime/pkg/internal/secrets/snp"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
-	"github.com/ccruntime/ccruntime/pkg/internal/tools/measure"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/mirror"
-	"github.com/ccruntime/ccruntime/pkg/internal/tools/snp"
 	"github.com/ccruntime/ccruntime/pkg/render"
 )
 

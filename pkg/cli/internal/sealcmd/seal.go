@@ -15,7 +15,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kbs"
-	"github.com/ccruntime/ccruntime/pkg/internal/tools/seal"
+	"github.com/ccruntime/ccruntime/pkg/internal/secrets/seal"
 )
 
 type sealCommand struct {

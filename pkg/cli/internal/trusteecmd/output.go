@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
-	"github.com/ccruntime/ccruntime/pkg/internal/tools/trustee"
+	"github.com/ccruntime/ccruntime/pkg/internal/secrets/trustee"
 	"github.com/ccruntime/ccruntime/pkg/render"
 )
 

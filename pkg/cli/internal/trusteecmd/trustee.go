@@ -13,9 +13,9 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kbs"
+	"github.com/ccruntime/ccruntime/pkg/internal/secrets/measure"
+	"github.com/ccruntime/ccruntime/pkg/internal/secrets/trustee"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/initdatafile"
-	"github.com/ccruntime/ccruntime/pkg/internal/tools/measure"
-	"github.com/ccruntime/ccruntime/pkg/internal/tools/trustee"
 )
 
 type trusteeCommand struct {

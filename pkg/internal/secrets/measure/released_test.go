@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/tools/measure"
+	"github.com/ccruntime/ccruntime/pkg/internal/secrets/measure"
 )
 
 // People keep this output of `ccruntime measure`, and give it to `ccruntime trustee`.

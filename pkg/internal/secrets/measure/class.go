@@ -11,8 +11,8 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/config/kataconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/secrets/snp"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
-	"github.com/ccruntime/ccruntime/pkg/internal/tools/snp"
 )
 
 // Class is an SEV-SNP class whose images cannot change.

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
-	"github.com/ccruntime/ccruntime/pkg/internal/tools/snp"
+	"github.com/ccruntime/ccruntime/pkg/internal/secrets/snp"
 )
 
 // Version is the format of a Report.
