@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/ccruntime/ccruntime/pkg/cli/internal/protectcmd"
+
 	"github.com/spf13/cobra"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // for a kubeconfig with auth-provider: oidc
 
@@ -101,6 +103,7 @@ Results go to stdout and messages to stderr. The exit code is 0 for success,
 		measurecmd.New(),
 		mirrorcmd.New(),
 		plancmd.New(),
+		protectcmd.New(),
 		rendercmd.New(),
 		reportcmd.New(),
 		sealcmd.New(),
@@ -108,10 +111,15 @@ Results go to stdout and messages to stderr. The exit code is 0 for success,
 		trusteecmd.New(),
 		versioncmd.New(),
 	)
-	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
-		cmd.Example = strings.ReplaceAll(cmd.Example, "  ccruntime ", "  "+name+" ")
-	}
+	nameInExamples(root, name)
 	return root
+}
+
+func nameInExamples(cmd *cobra.Command, name string) {
+	cmd.Example = strings.ReplaceAll(cmd.Example, "  ccruntime ", "  "+name+" ")
+	for _, child := range cmd.Commands() {
+		nameInExamples(child, name)
+	}
 }
 
 // refuseUnknownHelp makes an error of what Cobra would print by itself, with the argument in it, and call a success.

@@ -3,10 +3,12 @@ package v1beta1
 // Attestation holds the settings that a confidential pod's VM (its guest) needs in order to attest.
 // Put no secret here: every node and every attestation token gets a copy.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.kbs) != has(self.initData)",message="give either kbs or initData"
+// +kubebuilder:validation:XValidation:rule="has(self.initData) ? !has(self.kbs) : has(self.kbs) || has(self.images)",message="give either kbs or initData, or only images"
+// +kubebuilder:validation:XValidation:rule="!has(self.canaryResource) || has(self.kbs) || has(self.initData)",message="canaryResource needs a key broker: give kbs, or remove it"
 // +kubebuilder:validation:XValidation:rule="!has(self.initData) || !has(self.agentPolicy) && !has(self.images)",message="initData is the whole document: remove agentPolicy and images, or give kbs instead"
 type Attestation struct {
-	// The key broker, such as Trustee, that checks a guest and gives it its secrets.
+	// The key broker, such as Trustee, that checks a guest and gives it its secrets. Leave it out if you
+	// need only images.
 	// +optional
 	KBS *KeyBroker `json:"kbs,omitempty"`
 
@@ -31,6 +33,11 @@ type Attestation struct {
 	// attestation. The Attested condition shows the result. Choose a resource that is not secret.
 	// +optional
 	CanaryResource ResourcePath `json:"canaryResource,omitempty"`
+
+	// Lets a pod's VM start with no initdata. By default it refuses every request until it has some. With
+	// this set, `ccruntime trustee` gives no secret to a single workload.
+	// +optional
+	AllowPodsWithoutInitData bool `json:"allowPodsWithoutInitData,omitempty"`
 }
 
 // ResourcePath names a key broker's resource: REPOSITORY/TYPE/TAG, with or without kbs:/// before it.
@@ -68,6 +75,12 @@ type GuestImages struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=512
 	PolicyURI string `json:"policyURI,omitempty"`
+
+	// The image signature policy itself, instead of policyURI. With keyData for its keys it needs no key
+	// broker. It needs Kata 3.25 or later.
+	// +optional
+	// +kubebuilder:validation:MaxLength=16384
+	Policy string `json:"policy,omitempty"`
 
 	// Where to get the registry credentials, in the format of auth.json: kbs:///REPOSITORY/TYPE/TAG, or a
 	// file:// path inside the VM.
@@ -163,7 +176,7 @@ type ClassAttestation struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 	// The VM's kernel command line, as reported by a canary (test pod) of the current configuration. The
-	// cluster can forge it, so read it before you give it to `ccruntime measure`.
+	// status warns if it is not the line that `ccruntime measure` computes. The cluster can forge it.
 	// +optional
 	ReportedKernelCommandLine string `json:"reportedKernelCommandLine,omitempty"`
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/guestmirrors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
@@ -64,9 +66,8 @@ podman login and docker login write.`,
 	flags.StringSliceVar(&m.architectures, "arch", nil, "with --slim, the architectures to keep, such as amd64 (default all)")
 	flags.StringVar(&m.outputDir, "output-dir", "", "write the manifests as files here, instead of to stdout")
 	flags.BoolVar(&m.keepNames, "keep-names", false, "pin the images under their source names, for the ImageDigestMirrorSet to redirect")
-	flags.StringVar(&m.options.AuthFile, "authfile", "", "a pull secret or auth file to search first")
+	command.AddRegistryFlags(cmd, &m.options)
 	flags.BoolVar(&m.options.InsecureTarget, "insecure", false, "allow plain HTTP and unverified certificates for --to")
-	flags.BoolVar(&m.options.InsecureSource, "insecure-source", false, "allow plain HTTP and unverified certificates for the source registries")
 	return cmd
 }
 
@@ -102,8 +103,7 @@ func (m *mirrorCommand) run(cmd *cobra.Command) error {
 	if m.to != "" && err != nil {
 		return command.UsageError(fmt.Errorf("--to: %w", err))
 	}
-	m.options.Progress = cmd.ErrOrStderr()
-	mover, err := mirror.New(m.options)
+	mover, err := command.NewRegistry(cmd, m.options)
 	if err != nil {
 		return err
 	}
@@ -187,6 +187,9 @@ func (m *mirrorCommand) write(cmd *cobra.Command, sets []*mirror.Set, target mir
 	if err != nil {
 		return err
 	}
+	for _, set := range sets {
+		warnOfGuests(cmd, set, set.GuestGap(target, m.keepNames))
+	}
 	if m.outputDir == "" {
 		var documents []string
 		for _, file := range files {
@@ -210,4 +213,18 @@ func (m *mirrorCommand) write(cmd *cobra.Command, sets []*mirror.Set, target mir
 		command.Warn(cmd, single+" was not updated, because each of several CcRuntimes has its own file: delete it unless you still want it")
 	}
 	return nil
+}
+
+func warnOfGuests(cmd *cobra.Command, set *mirror.Set, gap guestmirrors.Gap) {
+	about := "CcRuntime " + set.CcRuntime.Name + ": "
+	if gap.TakesSetting {
+		command.Warn(cmd, about+"its guests pull their own images, and ignore the mirror set, so the canary's image was added to spec.attestation.images.mirrors. "+
+			"That changes the initdata's digest")
+	} else if warning := gap.Warning(); warning != "" {
+		command.Warn(cmd, about+warning)
+	}
+	if guestmirrors.HasNone(set.CcRuntime) {
+		command.Warn(cmd, about+"its guests use none of the nodes' mirrors, CAs or logins: "+
+			"set those for your workloads' images in spec.attestation.images, which needs no key broker")
+	}
 }

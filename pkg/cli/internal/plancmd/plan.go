@@ -5,6 +5,13 @@ import (
 	"context"
 	"errors"
 
+	configv1 "github.com/openshift/api/config/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/guestmirrors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
@@ -84,6 +91,10 @@ func preview(ctx context.Context, c *kube.Connection, files []*v1beta1.CcRuntime
 	if err != nil {
 		return view.Plans{}, err
 	}
+	mirrors, err := clusterMirrors(ctx, c.Client)
+	if err != nil {
+		return view.Plans{}, err
+	}
 	plans := make([]view.Plan, len(proposals))
 	for i, proposed := range proposals {
 		next, err := c.Plan(ctx, rollout.Preview, proposed.CcRuntime, cluster)
@@ -93,6 +104,21 @@ func preview(ctx context.Context, c *kube.Connection, files []*v1beta1.CcRuntime
 		if err != nil {
 			return view.Plans{}, err
 		}
+		if warning := guestmirrors.Find(proposed.CcRuntime, mirrors).Warning(); warning != "" && !remove {
+			plans[i].Warnings = append(plans[i].Warnings, warning)
+		}
 	}
 	return view.Plans{Plans: plans}, nil
+}
+
+// clusterMirrors is empty where there are no mirror sets, or the user may not list them.
+func clusterMirrors(ctx context.Context, reader client.Reader) ([]v1beta1.ImageMirrors, error) {
+	var byDigest configv1.ImageDigestMirrorSetList
+	var byTag configv1.ImageTagMirrorSetList
+	for _, list := range []client.ObjectList{&byDigest, &byTag} {
+		if err := reader.List(ctx, list); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsForbidden(err) {
+			return nil, err
+		}
+	}
+	return guestmirrors.OfOpenShift(byDigest.Items, byTag.Items), nil
 }

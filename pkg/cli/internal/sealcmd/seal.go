@@ -84,8 +84,7 @@ func (s *sealCommand) run(cmd *cobra.Command, name string) error {
 	}
 	var output []byte
 	if s.printsPublicKey {
-		output, err = key.Public()
-		output = append(output, '\n')
+		output = append(key.Public(), '\n')
 	} else {
 		output, err = s.secret(cmd, name, key)
 	}
@@ -114,10 +113,7 @@ func (s *sealCommand) secret(cmd *cobra.Command, name string, key seal.Key) ([]b
 		if secret.StringData[entry.key] != "" {
 			return nil, command.UsageError(fmt.Errorf("--from-resource: the key %s is given twice", entry.key))
 		}
-		secret.StringData[entry.key], err = key.Seal(entry.resource, publicKey[0])
-		if err != nil {
-			return nil, err
-		}
+		secret.StringData[entry.key] = key.Seal(entry.resource, publicKey[0])
 		needed = append(needed, string(entry.resource))
 	}
 	slices.Sort(needed)

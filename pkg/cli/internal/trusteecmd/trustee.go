@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,7 +16,9 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kbs"
 	"github.com/ccruntime/ccruntime/pkg/internal/secrets/measure"
 	"github.com/ccruntime/ccruntime/pkg/internal/secrets/trustee"
+	"github.com/ccruntime/ccruntime/pkg/internal/secrets/trustfile"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/initdatafile"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/mirror"
 )
 
 type trusteeCommand struct {
@@ -24,6 +27,8 @@ type trusteeCommand struct {
 	trial                                                       bool
 	waivers                                                     trustee.Waivers
 	operator                                                    trustee.Operator
+	gpus                                                        int
+	registry                                                    mirror.Options
 	format                                                      *command.FormatFlag
 }
 
@@ -31,14 +36,15 @@ type trusteeCommand struct {
 func New() *cobra.Command {
 	var t trusteeCommand
 	cmd := &cobra.Command{
-		Use:   "trustee -f FILE (--grant FILE=PATH | --resource PATH)",
+		Use:   "trustee -f FILE [--grant FILE=PATH | --resource PATH]",
 		Short: "Write a key broker's reference values and resource policy",
 		Long: `Write the reference values and the resource policy for a Trustee key broker. The policy
 gives a resource only to a guest whose evidence is affirmed, whose initdata is that of a FILE,
 and which asks for a listed path. It needs no cluster, and sends nothing to the broker.
 
-FILE is whatever ` + "`ccruntime initdata`" + ` reads. For an upgrade, give the old and the new one, and the
-values of both. The output replaces the broker's whole policy, so name all that it is to allow.
+FILE is a trust file, or a directory of them, from which the values are computed. Or it is whatever
+` + "`ccruntime initdata`" + ` reads, and flags give the grants and the values: for an upgrade, the old and the new.
+The output replaces the broker's whole policy, so name all that it is to allow.
 
 Except in a trial, it refuses to give a resource to initdata under which any container may run,
 such as a class's own. It also refuses Kata releases with published holes, and debug settings.
@@ -48,9 +54,8 @@ Formats:
   policy-request  the body of POST /kbs/v0/resource-policy
   values-request  the body of POST /kbs/v0/reference-value
   policy, values  the Rego and the reference values, to read`,
-		Example: `  # For SEV-SNP, with the Trustee operator, and a workload that has a policy from genpolicy
-  ccruntime trustee -f ccruntime.yaml --grant app.yaml=default/app/key \
-    --snp-digests snp.txt --snp-tcb bootloader=10,tee=0,snp=25,microcode=84
+		Example: `  # For the Trustee operator, which takes no push
+  ccruntime trustee -f trust.yaml | oc apply -f -
 
   # For a trial with kata-qemu-coco-dev, in every format
   ccruntime trustee -f ccruntime.yaml --resource default/app/key --trial --output-dir trustee`,
@@ -58,16 +63,16 @@ Formats:
 		RunE: func(cmd *cobra.Command, _ []string) error { return t.run(cmd) },
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&t.files, "filename", "f", nil, "a `file` with a CcRuntime or other initdata, whose guests get every --resource; may be repeated")
+	flags.StringArrayVarP(&t.files, "filename", "f", nil, "a trust `file`, or one with a CcRuntime or other initdata whose guests get every --resource; may be repeated")
 	flags.StringSliceVar(&t.resources, "resource", nil, "a `REPOSITORY/TYPE/TAG` that those guests may fetch; may be repeated")
 	flags.StringArrayVar(&t.grants, "grant", nil, "`FILE=PATH[,PATH]` gives resources only to the workload with that initdata; may be repeated")
 	flags.StringArrayVar(&t.digestFiles, "snp-digests", nil, "a `file` with the output of ccruntime measure; may be repeated")
 	flags.StringArrayVar(&t.snpLevels, "snp-tcb", nil, "a host's firmware levels, as `bootloader=N,tee=N,snp=N,microcode=N`; may be repeated")
 	flags.StringArrayVar(&t.tdxValues, "tdx", nil, "a trusted guest's `mr_td=HEX,rtmr_1=HEX,rtmr_2=HEX,xfam=HEX`; may be repeated")
 	flags.BoolVar(&t.trial, "trial", false, "accept only sample evidence, which anyone can forge (default where no class has a TEE)")
-	flags.BoolVar(&t.waivers.AnyWorkload, "any-workload", false, "give resources to initdata under which any container may run, and so to the cluster's admin")
-	flags.BoolVar(&t.waivers.VulnerableKata, "allow-vulnerable-kata", false, "trust a release of Kata in which the host can get around the guest's policy")
-	flags.BoolVar(&t.waivers.DebugGuests, "allow-debug-guests", false, "trust guests whose debug settings open them to the host")
+	flags.IntVar(&t.gpus, "require-gpus", 0, "give the listed resources only to guests that show this many GPUs")
+	addWaiverFlags(cmd, &t.waivers)
+	command.AddRegistryFlags(cmd, &t.registry)
 	flags.StringVar(&t.outputDir, "output-dir", "", "write every format into this directory")
 	flags.StringVarP(&t.operator.Namespace, "namespace", "n", "trustee-operator-system", "the Trustee operator's namespace")
 	flags.StringVar(&t.operator.Config, "trustee-config", "trusteeconfig", "the name of its TrusteeConfig")
@@ -78,7 +83,15 @@ Formats:
 	t.format = command.AddFormatFlag(cmd, "manifests", "policy-request", "values-request", "policy", "values")
 	cmd.MarkFlagsOneRequired("filename", "grant")
 	cmd.MarkFlagsMutuallyExclusive("output", "output-dir")
+	cmd.AddCommand(newInit(), newPush())
 	return cmd
+}
+
+func addWaiverFlags(cmd *cobra.Command, waivers *trustee.Waivers) {
+	flags := cmd.Flags()
+	flags.BoolVar(&waivers.AnyWorkload, "any-workload", false, "give resources to initdata under which any container may run, and so to the cluster's admin")
+	flags.BoolVar(&waivers.VulnerableKata, "allow-vulnerable-kata", false, "trust a release of Kata in which the host can get around the guest's policy")
+	flags.BoolVar(&waivers.DebugGuests, "allow-debug-guests", false, "trust guests whose debug settings open them to the host")
 }
 
 // parseGrant leaves the grant's file unread, and its name in Source.
@@ -108,6 +121,11 @@ func (t *trusteeCommand) parseFlags() (trust trustee.Trust, err error) {
 		trust.Grants = append(trust.Grants, trustee.Grant{Source: file, Resources: resources})
 	}
 	trust.Grants = append(trust.Grants, grants...)
+	for i, grant := range trust.Grants {
+		if len(grant.Resources) > 0 {
+			trust.Grants[i].GPUs = t.gpus
+		}
+	}
 	if len(t.files) == 0 && len(resources) > 0 {
 		err = command.UsageError(errors.New("--resource needs -f; a workload gets only those of its --grant"))
 	}
@@ -134,6 +152,9 @@ func (t *trusteeCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	if slices.ContainsFunc(t.files, trustfile.Is) {
+		return t.runOnTrustFiles(cmd)
+	}
 	for i, grant := range trust.Grants {
 		// The grants of -f come first, and are for the CcRuntime in their file. The others are for its workload.
 		read := initdatafile.Read
@@ -150,16 +171,48 @@ func (t *trusteeCommand) run(cmd *cobra.Command) error {
 		if err != nil {
 			return err
 		}
-		trust.SNPDigests = append(trust.SNPDigests, strings.Fields(report.Text())...)
-		measurement := trustee.Measurement{Source: command.InputName(file), Payload: report.Payload, CommandLine: report.CommandLine}
-		trust.Measurements = append(trust.Measurements, measurement)
+		trust.AddReport(command.InputName(file), report, nil)
 	}
-	trust, warnings, err := trust.Complete()
+	if trust, err = complete(cmd, trust); err != nil {
+		return err
+	}
+	return t.write(cmd, trust)
+}
+
+func (t *trusteeCommand) runOnTrustFiles(cmd *cobra.Command) error {
+	if len(slices.Concat(t.resources, t.grants, t.digestFiles, t.snpLevels, t.tdxValues)) > 0 || t.trial || t.gpus != 0 {
+		return command.UsageError(errors.New("a trust file takes the place of --resource, --grant, --snp-digests, --snp-tcb, --tdx, --trial and --require-gpus"))
+	}
+	files, err := trustfile.Read(t.files)
 	if err != nil {
 		return err
 	}
-	command.Warn(cmd, warnings...)
+	trust, err := computeTrust(cmd, files, t.waivers, t.registry)
+	if err != nil {
+		return err
+	}
+	t.operator.PublicResources = trustfile.PublicContents(trust)
 	return t.write(cmd, trust)
+}
+
+func computeTrust(cmd *cobra.Command, files trustfile.Set, waivers trustee.Waivers, options mirror.Options) (trustee.Trust, error) {
+	registry, err := command.NewRegistry(cmd, options)
+	if err != nil {
+		return trustee.Trust{}, err
+	}
+	trust, warnings, err := files.Trust(cmd.Context(), registry)
+	if err != nil {
+		return trustee.Trust{}, err
+	}
+	command.Warn(cmd, warnings...)
+	trust.Waivers = waivers
+	return complete(cmd, trust)
+}
+
+func complete(cmd *cobra.Command, trust trustee.Trust) (trustee.Trust, error) {
+	trust, warnings, err := trust.Complete()
+	command.Warn(cmd, warnings...)
+	return trust, err
 }
 
 // loadGrant fills in a grant from the file that its Source names.

@@ -2,6 +2,9 @@ package initdata
 
 import (
 	"fmt"
+	"maps"
+	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -11,8 +14,12 @@ import (
 
 const generatedHeader = "# Written by ccruntime, initdata format 1.\n"
 
+// noBroker is the data hub's name for having none. It needs a name and a URL all the same.
+const noBroker = "offline_fs_kbc"
+
 // Settings are what a document is made from.
 type Settings struct {
+	// URL is empty if the guests have no key broker.
 	URL string
 	// CAs, like those of Images, hold one PEM certificate each.
 	CAs      []string
@@ -23,6 +30,7 @@ type Settings struct {
 // Images are the settings for pulls in the guest.
 type Images struct {
 	PolicyURI, CredentialsURI string
+	Policy                    string
 	CAs                       []string
 	Proxy                     Proxy
 	Registries                []Registry
@@ -40,14 +48,33 @@ type Registry struct {
 
 // Build returns the document for some settings.
 func Build(s Settings) Document {
-	d := Document{
-		Version: kataVersion, Algorithm: "sha256",
-		Files: map[string]string{attesterFile: s.attesterConfig(), hubFile: s.hubConfig(), policyFile: agentPolicy(s.AllowAll)},
+	files := map[string]string{hubFile: s.hubConfig(), policyFile: agentPolicy(s.AllowAll)}
+	if s.URL != "" {
+		files[attesterFile] = s.attesterConfig()
 	}
-	d.Text = fmt.Sprintf("%sversion = %s\nalgorithm = %s\n\n[data]", generatedHeader, quote(d.Version), quote(d.Algorithm))
-	for _, name := range []string{attesterFile, hubFile, policyFile} {
-		// No file can end its literal string, because quote leaves no apostrophe in it.
-		d.Text += fmt.Sprintf("\n%s = '''\n%s'''\n", quote(name), d.Files[name])
+	return write(generatedHeader, "sha256", files)
+}
+
+// WithPolicy returns a document that has another agent policy, and the same other files. header is a line of comment.
+func (d Document) WithPolicy(header, policy string) Document {
+	files := map[string]string{}
+	maps.Copy(files, d.Files)
+	files[policyFile] = policy
+	return write(header, d.Algorithm, files)
+}
+
+// notLiteral is what TOML would not read back from between three apostrophes.
+var notLiteral = regexp.MustCompile(`'''|'$|[\x00-\x08\x0b-\x1f\x7f]`)
+
+func write(header, algorithm string, files map[string]string) Document {
+	d := Document{Version: kataVersion, Algorithm: algorithm, Files: files}
+	d.Text = fmt.Sprintf("%sversion = %s\nalgorithm = %s\n\n[data]", header, quote(d.Version), quote(d.Algorithm))
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		value := "'''\n" + files[name] + "'''"
+		if notLiteral.MatchString(files[name]) {
+			value = quote(files[name])
+		}
+		d.Text += fmt.Sprintf("\n%s = %s\n", quote(name), value)
 	}
 	return d
 }
@@ -65,15 +92,19 @@ func (s Settings) attesterConfig() string {
 func (s Settings) hubConfig() string {
 	var t tomlText
 	t.table("[kbc]")
-	t.set("name", "cc_kbc")
-	t.set("url", s.URL)
-	t.set("kbs_cert", strings.Join(s.CAs, ""))
-
+	if s.URL == "" {
+		t.WriteString("name = " + quote(noBroker) + "\nurl = \"\"\n")
+	} else {
+		t.set("name", "cc_kbc")
+		t.set("url", s.URL)
+		t.set("kbs_cert", strings.Join(s.CAs, ""))
+	}
 	// Even an empty table [image] would turn off the settings on the kernel's command line.
 	images := s.Images
-	if images.PolicyURI != "" || images.CredentialsURI != "" || len(images.CAs) > 0 {
+	if images.PolicyURI != "" || images.Policy != "" || images.CredentialsURI != "" || len(images.CAs) > 0 {
 		t.table("[image]")
 		t.set("image_security_policy_uri", images.PolicyURI)
+		t.set("image_security_policy", images.Policy)
 		t.set("authenticated_registry_credentials_uri", images.CredentialsURI)
 		t.setList("extra_root_certificates", images.CAs)
 	}

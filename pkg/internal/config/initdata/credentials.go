@@ -18,7 +18,7 @@ var credentialShapes = []struct {
 	{"a URL with a user name or password", regexp.MustCompile(`(?i)\b(https?|socks\w*)://[^\s/"'@]+@`)},
 	{"a registry login", regexp.MustCompile(`"(auth|identitytoken)\\?"\s*:\s*\\?"[^"\\]`)},
 	{"a password or token", regexp.MustCompile(`(?im)(^|[\s{,."_-])(passw(or)?d|passphrase|client_secret|token|(api|access|private|secret)[_-]?key)` +
-		`"?\s*[:=]\s*["'][^"'\s$]`)},
+		`"?\s*[:=]\s*["'][^"'\s$,]`)},
 }
 
 // CredentialIn names the kind of credential that a text holds, or returns "".

@@ -43,6 +43,24 @@ func (d Document) policy() agentpolicy.Policy {
 	return policy
 }
 
+// HasPolicy reports whether the document replaces the guest's own agent policy.
+func (d Document) HasPolicy() bool { return d.AgentPolicy() != "" }
+
+// AgentPolicy is the Rego.
+func (d Document) AgentPolicy() string { return d.Files[policyFile] }
+
+// essential requests are those without which no pod starts.
+var essential = strings.Fields(`CreateSandboxRequest UpdateInterfaceRequest UpdateRoutesRequest CreateContainerRequest StartContainerRequest WaitProcessRequest`)
+
+// missingRules is empty for a policy that cannot be read, and for one that has the agent serve what it has no rule for.
+func (d Document) missingRules() []string {
+	policy, err := agentpolicy.Parse(d.AgentPolicy())
+	if err != nil || !policy.NeverAllows(agentpolicy.IgnoreFailures) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(essential), policy.Defines)
+}
+
 // alwaysRefuses reports whether the policy has rules for a request, and all of them are false.
 func (d Document) alwaysRefuses(request string) bool {
 	policy := d.policy()

@@ -1,6 +1,7 @@
 package initdata
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -94,7 +95,7 @@ func (d Document) settings() Settings {
 	if image == nil {
 		return settings
 	}
-	settings.Images = Images{PolicyURI: image.PolicyURI, CredentialsURI: image.CredentialsURI, CAs: image.CAs}
+	settings.Images = Images{PolicyURI: image.PolicyURI, Policy: image.Policy, CredentialsURI: image.CredentialsURI, CAs: image.CAs}
 	if image.Proxy != nil {
 		settings.Images.Proxy = Proxy(*image.Proxy)
 	}
@@ -115,6 +116,18 @@ func (d Document) Broker() kbs.Broker {
 	return kbs.Broker{URL: hub.KBC.URL, CAs: hub.KBC.Cert}
 }
 
+// Mirrored lists the prefixes of the images for which the guest has mirrors. It is not complete if the guest fetches more.
+func (d Document) Mirrored() (prefixes []string, isComplete bool) {
+	image := d.hub().Image
+	if image == nil {
+		return nil, true
+	}
+	for _, registry := range image.Registries.Registry {
+		prefixes = append(prefixes, cmp.Or(registry.Prefix, registry.Location))
+	}
+	return prefixes, image.RegistriesURI == ""
+}
+
 // HasImageSettings reports whether the guest will ignore those on its kernel command line.
 func (d Document) HasImageSettings() bool { return d.hub().Image != nil }
 
@@ -133,8 +146,18 @@ func (d Document) Resources() []kbs.Resource {
 	uris := hub.credentialURIs()
 	if image := hub.Image; image != nil {
 		uris = append(uris, image.PolicyURI, image.SigstoreURI, image.RegistriesURI)
+		uris = append(uris, keyPaths([]byte(image.Policy))...)
 	}
 	return brokerResources(uris)
+}
+
+// ImagePolicyResource is empty unless the guest fetches its image policy from the key broker.
+func (d Document) ImagePolicyResource() kbs.Resource {
+	if image := d.hub().Image; image != nil && strings.HasPrefix(image.PolicyURI, kbs.Scheme) {
+		resource, _ := kbs.ParseResource(image.PolicyURI)
+		return resource
+	}
+	return ""
 }
 
 // Credentials are those of the Resources that are secret.

@@ -22,9 +22,22 @@ type document struct {
 }
 
 type agent struct {
-	EnableDebug   bool  `toml:"enable_debug,omitempty"`
-	DebugConsole  bool  `toml:"debug_console_enabled,omitempty"`
-	CreateTimeout int64 `toml:"create_container_timeout,omitempty"`
+	EnableDebug            bool     `toml:"enable_debug,omitempty"`
+	DebugConsole           bool     `toml:"debug_console_enabled,omitempty"`
+	CreateTimeout          int64    `toml:"create_container_timeout,omitempty"`
+	Tracing                bool     `toml:"enable_tracing,omitempty"`
+	PipeSize               int64    `toml:"container_pipe_size,omitempty"`
+	HubTimeout             int64    `toml:"cdh_api_timeout,omitempty"`
+	HubTimeoutMilliseconds *int64   `toml:"cdh_api_timeout_ms,omitempty"`
+	LaunchTimeout          int64    `toml:"launch_process_timeout,omitempty"`
+	VisibleDevices         bool     `toml:"visible_cdi_devices,omitempty"`
+	MemAgent               memAgent `toml:"mem_agent,omitempty"`
+}
+
+// memAgent has two names for its switch.
+type memAgent struct {
+	Enable bool `toml:"enable,omitempty"`
+	Alias  bool `toml:"mem_agent_enable,omitempty"`
 }
 
 type runtime struct {
@@ -36,34 +49,48 @@ type runtime struct {
 	Experimental   []string `toml:"experimental,omitempty"`
 	CreateTimeout  int64    `toml:"create_container_timeout,omitempty"`
 	PodResources   string   `toml:"pod_resource_api_sock,omitempty"`
+	SizesAtBoot    bool     `toml:"static_sandbox_resource_mgmt,omitempty"`
 }
 
 // hypervisor has nil for a key that is absent, since a drop-in may set one to "".
 type hypervisor struct {
-	Path              *string  `toml:"path,omitempty"`
-	Kernel            *string  `toml:"kernel,omitempty"`
-	Image             *string  `toml:"image,omitempty"`
-	Initrd            *string  `toml:"initrd,omitempty"`
-	Firmware          *string  `toml:"firmware,omitempty"`
-	FirmwareVolume    *string  `toml:"firmware_volume,omitempty"`
-	Jailer            *string  `toml:"jailer_path,omitempty"`
-	VirtioFSDaemon    *string  `toml:"virtio_fs_daemon,omitempty"`
-	SharedFS          *string  `toml:"shared_fs,omitempty"`
-	KernelParams      *string  `toml:"kernel_params,omitempty"`
-	VerityParams      string   `toml:"kernel_verity_params,omitempty"`
-	InitData          string   `toml:"initdata,omitempty"`
-	NoSELinux         *bool    `toml:"disable_guest_selinux,omitempty"`
-	DefaultMemory     int64    `toml:"default_memory,omitempty"`
-	EnableDebug       bool     `toml:"enable_debug,omitempty"`
-	EnableAnnotations []string `toml:"enable_annotations,omitempty"`
-	Flash             []string `toml:"pflashes,omitempty"`
-	ValidHypervisors  []string `toml:"valid_hypervisor_paths,omitempty"`
-	ValidDaemons      []string `toml:"valid_virtio_fs_daemon_paths,omitempty"`
-	ValidJailers      []string `toml:"valid_jailer_paths,omitempty"`
-	Extensions        []struct {
-		Path         string `toml:"path"`
-		VerityParams string `toml:"verity_params"`
-	} `toml:"guest_extension_images,omitempty"`
+	Path              *string     `toml:"path,omitempty"`
+	Kernel            *string     `toml:"kernel,omitempty"`
+	Image             *string     `toml:"image,omitempty"`
+	Initrd            *string     `toml:"initrd,omitempty"`
+	Firmware          *string     `toml:"firmware,omitempty"`
+	FirmwareVolume    *string     `toml:"firmware_volume,omitempty"`
+	Jailer            *string     `toml:"jailer_path,omitempty"`
+	VirtioFSDaemon    *string     `toml:"virtio_fs_daemon,omitempty"`
+	SharedFS          *string     `toml:"shared_fs,omitempty"`
+	KernelParams      *string     `toml:"kernel_params,omitempty"`
+	VerityParams      string      `toml:"kernel_verity_params,omitempty"`
+	InitData          string      `toml:"initdata,omitempty"`
+	NoSELinux         *bool       `toml:"disable_guest_selinux,omitempty"`
+	DefaultMemory     int64       `toml:"default_memory,omitempty"`
+	EnableDebug       bool        `toml:"enable_debug,omitempty"`
+	EnableAnnotations []string    `toml:"enable_annotations,omitempty"`
+	Flash             []string    `toml:"pflashes,omitempty"`
+	ValidHypervisors  []string    `toml:"valid_hypervisor_paths,omitempty"`
+	ValidDaemons      []string    `toml:"valid_virtio_fs_daemon_paths,omitempty"`
+	ValidJailers      []string    `toml:"valid_jailer_paths,omitempty"`
+	Extensions        []Extension `toml:"guest_extension_images,omitempty"`
+	RootFSType        string      `toml:"rootfs_type,omitempty"`
+	RootDriver        string      `toml:"vm_rootfs_driver,omitempty"`
+	BlockDriver       string      `toml:"block_device_driver,omitempty"`
+	NoNVDIMM          bool        `toml:"disable_image_nvdimm,omitempty"`
+	Confidential      bool        `toml:"confidential_guest,omitempty"`
+	IOMMU             bool        `toml:"enable_iommu,omitempty"`
+	LegacySerial      bool        `toml:"use_legacy_serial,omitempty"`
+	DefaultVCPUs      float32     `toml:"default_vcpus,omitempty"`
+	OverheadVCPUs     float32     `toml:"overhead_vcpus,omitempty"`
+}
+
+// Extension is an image that the guest mounts beside its own.
+type Extension struct {
+	Name         string `toml:"name"`
+	Path         string `toml:"path"`
+	VerityParams string `toml:"verity_params"`
 }
 
 func hypervisorName(config []byte) (string, error) {

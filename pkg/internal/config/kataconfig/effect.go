@@ -28,15 +28,8 @@ type Effect struct {
 	AsksKubeletForDevices bool
 	// InitData is what runtime-rs gives a pod that brings none.
 	InitData string
-	Boot
-}
-
-// Boot is what a guest starts from. A path is empty if the files do not name it.
-type Boot struct {
-	Firmware, Kernel, Initrd string
-	// KernelParams and Verity are the parts of the kernel command line that are in the files. Verity holds the dm-verity values of each image.
-	KernelParams string
-	Verity       []string
+	// Initrd and KernelParams are empty if the files do not say.
+	Initrd, KernelParams string
 }
 
 // BadDropIn is a file in config.d that the shim cannot read, so that it fails every pod.
@@ -88,23 +81,12 @@ func (s settings) effect(shim kata.Shim) Effect {
 	effect := Effect{
 		Annotations: s.EnableAnnotations, Features: s.features(), SharedFS: text(s.SharedFS), Memory: s.DefaultMemory,
 		ForcesGuestPull: s.runtime.ForceGuestPull, CreateTimeout: s.runtime.CreateTimeout, AsksKubeletForDevices: s.runtime.PodResources != "",
-		InitData: s.InitData, Boot: s.boot(),
+		InitData: s.InitData, Initrd: text(s.Initrd), KernelParams: text(s.KernelParams),
 	}
 	if shim.Rust {
 		effect.ForcesGuestPull, effect.CreateTimeout = slices.Contains(s.runtime.Experimental, rustGuestPull), s.agent.CreateTimeout
 	}
 	return effect
-}
-
-func (h hypervisor) boot() Boot {
-	var verity []string
-	if h.VerityParams != "" {
-		verity = append(verity, h.VerityParams)
-	}
-	for _, extension := range h.Extensions {
-		verity = append(verity, extension.VerityParams)
-	}
-	return Boot{text(h.Firmware), text(h.Kernel), text(h.Initrd), text(h.KernelParams), verity}
 }
 
 // SharesFiles reports whether a shim with this configuration can give its guest the host's files.

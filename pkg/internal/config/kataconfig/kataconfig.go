@@ -59,9 +59,25 @@ func InputFor(spec nodespec.Spec, class nodespec.Class) Input {
 	return in
 }
 
+// ReadShipped adds the configuration that comes with Kata, and its drop-ins.
+func (in *Input) ReadShipped(main string, dropIns []string, read func(name string) ([]byte, error)) (err error) {
+	in.Shipped, err = read(main)
+	if err != nil {
+		return err
+	}
+	for _, name := range dropIns {
+		in.ShippedDropIns[path.Base(name)], err = read(name)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Config is a class's configuration.
 type Config struct {
 	Effect
+	Guest Guest
 	// Files holds contents by host path.
 	Files map[string][]byte
 	// Required are paths without which no pod starts. Optional are patterns that pods may choose from.
@@ -121,6 +137,7 @@ func Build(in Input) (Config, error) {
 		return Config{}, BadOverrides{errors.New(bothGuestRoots)}
 	}
 	config := Config{Effect: effective.effect(b.shim), Files: map[string][]byte{in.Path: b.main}, Warnings: warnings}
+	config.Guest = effective.guest(b.shim, b.Release)
 	for name, content := range b.dropIns {
 		config.Files[path.Join(DropInDir(in.Path), name)] = content
 	}
@@ -229,7 +246,7 @@ func (b *builder) addLists() error {
 		}
 		return "30-"
 	}
-	if extra := b.kernelParams(); len(extra) > 0 {
+	if extra := b.kernelParams(base); len(extra) > 0 {
 		params := strings.TrimSpace(text(base.KernelParams) + " " + strings.Join(extra, " "))
 		b.add(order(user.KernelParams != nil)+"kernel-params.toml", b.forHypervisor(hypervisor{KernelParams: &params}))
 	}
@@ -257,7 +274,7 @@ func (b *builder) wantedAnnotations() []string {
 	return append(slices.Clone(b.Class.AllowedAnnotations), initdata.Setting)
 }
 
-func (b *builder) kernelParams() (params []string) {
+func (b *builder) kernelParams(base settings) (params []string) {
 	if b.Class.HTTPSProxy != "" {
 		params = append(params, "agent.https_proxy="+b.Class.HTTPSProxy)
 	}
@@ -266,6 +283,9 @@ func (b *builder) kernelParams() (params []string) {
 	}
 	if b.Debug {
 		params = append(params, debugOptions)
+	}
+	if b.Class.Locked && b.Release.TakesInitData() {
+		params = append(params, base.lockWords()...)
 	}
 	return params
 }

@@ -16,6 +16,9 @@ const Scheme = "kbs:///"
 // Resource is a checked path, REPOSITORY/TYPE/TAG.
 type Resource string
 
+// Canary is a resource of ours that is no secret. `ccruntime trustee push` stores it if the canaries fetch it.
+const Canary Resource = "default/ccruntime/canary"
+
 var resourcePath = regexp.MustCompile(`^[\w-][\w.-]*(/[\w-][\w.-]*){2}$`)
 
 // ParseResource reads a path, with or without the Scheme.

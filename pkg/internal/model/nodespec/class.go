@@ -30,6 +30,8 @@ type Class struct {
 	// KataCreateTimeout and CRIOCreateTimeout are the seconds that each waits for a container. Zero leaves its default.
 	KataCreateTimeout int64 `json:"kataCreateTimeout,omitempty"`
 	CRIOCreateTimeout int64 `json:"crioCreateTimeout,omitempty"`
+	// Locked has a guest that boots an image refuse every request until it has initdata.
+	Locked bool `json:"locked,omitempty"`
 }
 
 // Shim describes the class's Kata shim.

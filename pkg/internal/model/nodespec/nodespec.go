@@ -16,8 +16,8 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 )
 
-// Version is the format that this release writes, and the newest that it reads. Version 4 has the fields of
-// version 3. It keeps an older installer from a MachineConfig whose handlers lead to trees, which it would not make.
+// Version is the format that this release writes, and the newest that it reads. Version 4 adds a class's
+// Locked. It also keeps an older installer from a MachineConfig whose handlers lead to trees, which it would not make.
 const Version = 4
 
 // Spec is everything a node should have, whatever its architecture and runtime.

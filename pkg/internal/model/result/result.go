@@ -206,6 +206,9 @@ type Class struct {
 	Snapshotter string `json:"snapshotter,omitempty"`
 	// InitData is empty for a class that the spec gives none.
 	InitData Delivery `json:"initData,omitempty"`
+	// CommandLine is the fingerprint of the kernel command line that a guest should have. It is
+	// empty for a class with no initdata, and where the line cannot be computed.
+	CommandLine string `json:"commandLine,omitempty"`
 }
 
 // Unavailable returns the class as one that is not ready.

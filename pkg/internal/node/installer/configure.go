@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -86,6 +87,9 @@ func (d *draft) accept(class nodespec.Class, config kataconfig.Config, way resul
 		ready.Snapshotter = class.Snapshotter
 	}
 	ready.InitData = firstDelivery(d.spec.InitDataOf(class), release)
+	if line, err := config.Guest.CommandLine(1); err == nil && ready.InitData != "" && runtime.GOARCH == "amd64" {
+		ready.CommandLine = kataconfig.Fingerprint(line)
+	}
 	d.setClass(withShimDelivery(ready, config.Effect, d.next.InitData))
 
 	setup := d.next.Setups[class.Name]
@@ -123,16 +127,9 @@ func (d *draft) buildConfig(class nodespec.Class, source *payload.Payload, relea
 		shipped, read = kata.OSNativeConfig, d.host.ReadFile
 		dropIns, _ = d.host.Walk(kataconfig.DropInDir(shipped))
 	}
-	var err error
-	in.Shipped, err = read(shipped)
+	err := in.ReadShipped(shipped, dropIns, read)
 	if err != nil {
 		return kataconfig.Config{}, err
-	}
-	for _, name := range dropIns {
-		in.ShippedDropIns[path.Base(name)], err = read(name)
-		if err != nil {
-			return kataconfig.Config{}, err
-		}
 	}
 	others := d.dropInsToCopy(in.Path)
 	in.OtherDropIns, err = d.readDropIns(others)

@@ -36,6 +36,9 @@ var errTooManyMembers = faultf("the payload has more than %d files", maxMembers)
 
 // Payload is an opened payload image.
 type Payload struct {
+	// Architecture is that of the node, by Go's name. It starts as this program's.
+	Architecture string
+
 	dir string
 	// hookDir holds the files of the hook's image, if the spec names one.
 	hookDir string
@@ -60,7 +63,7 @@ type Payload struct {
 // Open reads the table of contents of the image whose root filesystem is dir.
 // With an empty dir the payload has only its overrides. images names them all.
 func Open(images []string, dir string, overrides Overrides, sink Sink) (*Payload, error) {
-	p := &Payload{dir: dir, sink: sink, files: index{}, unpacked: map[string]bool{}}
+	p := &Payload{Architecture: runtime.GOARCH, dir: dir, sink: sink, files: index{}, unpacked: map[string]bool{}}
 	p.origin = newOrigin(images, Stamp(dir, overrides.Dir))
 	if overrides.Dir != "" && overrides.HasHook {
 		p.hookDir = filepath.Join(overrides.Dir, string(Nydus))
@@ -117,7 +120,7 @@ func readManifest(dir string) (m katadeploy.Manifest, err error) {
 }
 
 func (p *Payload) componentsOf(shim kata.Shim) []string {
-	return p.manifest.Components(shim, runtime.GOARCH)
+	return p.manifest.Components(shim, p.Architecture)
 }
 
 func (p *Payload) hasTarball(component string) bool {
@@ -142,7 +145,7 @@ func (p *Payload) problemWith(shim kata.Shim) string {
 	components := p.componentsOf(shim)
 	if len(components) == 0 && (!p.Has(shim.ShippedConfig()) || !p.Has(shim.Binary())) {
 		return fmt.Sprintf("the payload has no shim %s for %s (it has %s): choose one of those, or another payloadImage",
-			shim.Name, katadeploy.Architecture(runtime.GOARCH), cmp.Or(strings.Join(p.shims(), ", "), "none"))
+			shim.Name, katadeploy.Architecture(p.Architecture), cmp.Or(strings.Join(p.shims(), ", "), "none"))
 	}
 	for _, component := range components {
 		if !p.hasTarball(component) {

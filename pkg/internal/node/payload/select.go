@@ -1,8 +1,10 @@
 package payload
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -34,6 +36,24 @@ func (p *Payload) Require(ctx context.Context, names []string) ([]string, error)
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(names), p.offers), nil
+}
+
+// Deliver returns the regular file that a path leads to, once the sink has had its content.
+func (p *Payload) Deliver(ctx context.Context, name string) (*File, error) {
+	chain, found := p.files.resolve(path.Clean(name))
+	if !found {
+		return nil, faultf("the CcRuntime's images have no %s", name)
+	}
+	for _, step := range chain {
+		if step.fault != nil {
+			return nil, step.fault
+		}
+	}
+	file := chain[len(chain)-1]
+	if file.source != "" {
+		return file, p.copy(ctx, file)
+	}
+	return cmp.Or(file.SameAs, file), nil
 }
 
 func (p *Payload) canUnpack(component string) bool {

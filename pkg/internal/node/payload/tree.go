@@ -46,7 +46,7 @@ func readTree(dir string) (index, error) {
 		if err != nil {
 			return err
 		}
-		name := path.Join(hostpath.Kata, strings.TrimPrefix(source, dir))
+		name := path.Join(hostpath.Kata, filepath.ToSlash(strings.TrimPrefix(source, dir)))
 		files[name], err = treeFile(name, source, info)
 		return err
 	})

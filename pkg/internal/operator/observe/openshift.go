@@ -22,6 +22,9 @@ import (
 // AddOpenShiftKinds registers those that a snapshot reads.
 func AddOpenShiftKinds(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(configv1.GroupVersion, &configv1.Node{}, &configv1.NodeList{})
+	// Only `ccruntime plan` reads the mirror sets.
+	scheme.AddKnownTypes(configv1.GroupVersion,
+		&configv1.ImageDigestMirrorSet{}, &configv1.ImageDigestMirrorSetList{}, &configv1.ImageTagMirrorSet{}, &configv1.ImageTagMirrorSetList{})
 	scheme.AddKnownTypes(operatorv1.GroupVersion, &operatorv1.MachineConfiguration{}, &operatorv1.MachineConfigurationList{})
 	metav1.AddToGroupVersion(scheme, configv1.GroupVersion)
 	metav1.AddToGroupVersion(scheme, operatorv1.GroupVersion)

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/config/kataconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/canary"
@@ -21,6 +22,8 @@ type attestationSurvey struct {
 	// failures and untried hold a sentence for each class.
 	failures, untried []string
 	fetched           int
+	// strangeLines holds a sentence for each class whose guests have another kernel command line than we compute.
+	strangeLines []string
 }
 
 // surveyAttestation returns nil without spec.attestation.
@@ -41,10 +44,13 @@ func surveyAttestation(plan rollout.Plan) *attestationSurvey {
 func (s *attestationSurvey) addClass(plan rollout.Plan, name string) {
 	resource := plan.Resolved.Attestation.CanaryResource
 	attempt, count := canary.FetchAttempt(resource, plan.Decided.LastRetry), v1beta1.ClassAttestation{Name: name}
-	var failed, causes, untried []string
+	var failed, causes, untried, strange []string
 	for i := range plan.Nodes {
 		n := &plan.Nodes[i]
 		count.ReportedKernelCommandLine = cmp.Or(count.ReportedKernelCommandLine, s.commandLineOn(n, plan, name))
+		if hasStrangeCommandLine(n.Staged, name) || hasStrangeCommandLine(n.Report, name) {
+			strange = append(strange, n.Name)
+		}
 		if !slices.Contains(n.Classes, name) || n.Report == nil || !n.Report.HasInitData(s.status.InitDataDigest) {
 			continue
 		}
@@ -72,8 +78,22 @@ func (s *attestationSurvey) addClass(plan rollout.Plan, name string) {
 	if len(untried) > 0 {
 		s.untried = append(s.untried, name+" has yet to be tried on "+phrase.Some(untried))
 	}
+	if len(strange) > 0 {
+		s.strangeLines = append(s.strangeLines, fmt.Sprintf("the guests of %s on %s have another kernel command line than `ccruntime measure -o cmdline` computes, "+
+			"so its reference values would not match them: compare the two with `ccruntime status`, and look for an annotation that a webhook adds, or for another build of Kata",
+			name, phrase.Some(strange)))
+	}
 	s.fetched += count.Attested
 	s.status.Classes = append(s.status.Classes, count)
+}
+
+// hasStrangeCommandLine holds what a canary saw against what the node's installer computed.
+func hasStrangeCommandLine(report *result.Report, class string) bool {
+	if report == nil || report.Proofs == nil || report.Proofs.Revision != report.Revision {
+		return false
+	}
+	computed, seen := report.Class(class).CommandLine, report.Proofs.Of(class).CommandLine
+	return computed != "" && seen != "" && kataconfig.Fingerprint(seen) != computed
 }
 
 // commandLineOn is what a canary of the spec's revision saw on a node, before or after the switch.
@@ -95,12 +115,13 @@ const fetchAdvice = "Check spec.attestation, and that the key broker has the res
 	"its log says why it refuses. The canary tries again by itself, and at once with a new value of spec.rollout.retry or, " +
 	"where that is not set, of the annotation " + v1beta1.AnnotationRetry
 
-// AttestationWarnings tells of the canaries that did not get canaryResource.
+// AttestationWarnings tells of the canaries that did not get canaryResource, or saw a kernel command line that is not ours.
 func AttestationWarnings(plan rollout.Plan) (warnings []string) {
 	if survey := surveyAttestation(plan); survey != nil {
 		for _, failure := range survey.failures {
 			warnings = append(warnings, failure+". "+fetchAdvice)
 		}
+		warnings = append(warnings, survey.strangeLines...)
 	}
 	return warnings
 }

@@ -1,152 +1,147 @@
 package measure
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/resource"
+
 	"github.com/ccruntime/ccruntime/pkg/internal/config/kataconfig"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
-	"github.com/ccruntime/ccruntime/pkg/internal/secrets/snp"
-	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
-// Class is an SEV-SNP class whose images cannot change.
-type Class struct {
-	nodespec.Class
-	// Spec has only this class.
-	Spec nodespec.Spec
-}
+// CanMeasure reports whether a shim's guests have values that can be computed.
+func CanMeasure(shim kata.Shim) bool { return shim.TEE == result.SNP || shim.TEE == result.TDX }
 
-// FindClass picks a class by name. The name may be empty if the CcRuntime has just one SEV-SNP class.
-func FindClass(resolved resolve.Resolved, name string) (Class, error) {
-	spec := resolved.Spec
-	if resolved.Custom {
-		return Class{}, errors.New("a custom payload installs its own files: give them with --firmware and --kernel")
-	}
+// FindClass picks a class by name. With no name, it picks the only SEV-SNP class, or else the only one that can be measured.
+func FindClass(spec nodespec.Spec, name string, tee result.Feature) (nodespec.Class, error) {
 	var names []string
-	spec.Classes = nil
-	for _, class := range resolved.Spec.Classes {
-		switch tee := class.Shim().TEE; {
-		case tee == result.SNP:
-			names = append(names, class.Name)
-			if name == "" || name == class.Name {
-				spec.Classes = append(spec.Classes, class)
+	var candidates, withSNP []nodespec.Class
+	for _, class := range spec.Classes {
+		shim := class.Shim()
+		switch {
+		case tee != "" && shim.TEE != tee:
+		case class.Name == name:
+			return class, nil
+		case CanMeasure(shim):
+			names, candidates = append(names, class.Name), append(candidates, class)
+			if shim.TEE == result.SNP {
+				withSNP = append(withSNP, class)
 			}
-		case tee == result.TDX && name == class.Name:
-			return Class{}, fmt.Errorf("%s is a TDX class, whose values cannot be computed here: "+
-				"read them on a machine that you trust, and give them to `ccruntime trustee --tdx`", name)
 		}
 	}
 	switch {
-	case len(names) == 0:
-		return Class{}, errors.New("it has no SEV-SNP class, such as kata-qemu-snp, and only those can be measured")
-	case len(spec.Classes) != 1:
-		return Class{}, fmt.Errorf("--class must name one of its SEV-SNP classes: %s", strings.Join(names, ", "))
+	case len(candidates) == 0:
+		return nodespec.Class{}, errors.New("it has no such class: only one for SEV-SNP or TDX, such as kata-qemu-snp, can be measured")
+	case name == "" && len(withSNP) == 1:
+		return withSNP[0], nil
+	case name == "" && len(candidates) == 1:
+		return candidates[0], nil
 	}
-	var loose []error
-	for _, image := range [][2]string{
-		{"payloadImage", spec.PayloadImage},
-		{"runtimeImage", spec.RuntimeImage},
-		{"guestKernelImage", spec.GuestKernelImage},
-		{"guestInitrdImage", spec.GuestInitrdImage},
-	} {
-		if field, reference := image[0], image[1]; reference != "" && !strings.Contains(reference, "@") {
-			loose = append(loose, fmt.Errorf("spec.config.%s: a tag can move, so its guest cannot be measured: "+
-				"name the image by digest, as in %s@sha256:DIGEST", field, reference))
-		}
-	}
-	return Class{spec.Classes[0], spec}, errors.Join(loose...)
+	return nodespec.Class{}, fmt.Errorf("--class must name one of %s", strings.Join(names, ", "))
 }
 
-// Files are those that a node would get.
-type Files interface {
-	ReadFile(name string) ([]byte, error)
-	Glob(pattern string) []string
-	// Require unpacks the components with the paths that a configuration names, as the installer does.
-	Require(names []string) error
+// Class is a class as a node would configure it.
+type Class struct {
+	Name string
+	// GivenLine, if it is set, takes the place of the kernel command line that would be computed.
+	GivenLine string
+	guest     kataconfig.Guest
+	payload   *Payload
 }
 
-// Measure reads the files that the class boots. It refuses a command line that the class cannot have.
-func (c Class) Measure(files Files, launch Launch) (Report, error) {
-	boot, err := c.boot(files)
+// Class configures one of the CcRuntime's classes.
+func (p *Payload) Class(class nodespec.Class) (Class, error) {
+	config, err := p.configure(class)
 	if err != nil {
-		return Report{}, fmt.Errorf("%s: %w", c.Name, err)
+		return Class{}, fmt.Errorf("%s: %w", class.Name, err)
 	}
-	if missing := missingWords(boot, launch.CommandLine); len(missing) > 0 {
-		return Report{}, fmt.Errorf("--cmdline is not that of %s with this payload, because it lacks %s: "+
-			"if it is from another revision, replace its values with these; if not, do not trust its source", c.Name, strings.Join(missing, " and "))
+	return Class{Name: class.Name, guest: config.Guest, payload: p}, nil
+}
+
+// VCPUs lists the numbers that the guests of some pods have, on containerd and on CRI-O, and that of a pod with no limits.
+func (c Class) VCPUs(pods []corev1.PodSpec) ([]int, error) {
+	counts := []int{c.guest.VCPUs(kataconfig.Limits{})}
+	if counts[0] == 0 {
+		return nil, fmt.Errorf("%s: with a negative default_vcpus, a guest has as many vCPUs as its host: set a number in the class's kataConfig", c.Name)
 	}
-	var contents [3][]byte
-	for i, name := range []string{boot.Firmware, boot.Kernel, boot.Initrd} {
-		if name == "" {
-			continue
-		}
-		contents[i], err = files.ReadFile(name)
+	for _, spec := range pods {
+		limits := resource.PodLimits(&corev1.Pod{Spec: spec}, resource.PodResourcesOptions{ExcludeOverhead: true})
+		counts = append(counts, c.guest.VCPUs(kataconfig.Limits{MilliCPU: limits.Cpu().MilliValue(), HasMemory: !limits.Memory().IsZero()}))
+	}
+	slices.Sort(counts)
+	return slices.Compact(counts), nil
+}
+
+// CommandLine is that of the class's guest with some vCPUs. It is not checked.
+func (c Class) CommandLine(vcpus int) (string, error) {
+	if c.GivenLine != "" {
+		return withCPULimit(c.GivenLine, vcpus), nil
+	}
+	line, err := c.guest.CommandLine(vcpus)
+	if errors.Is(err, kataconfig.ErrUnknownRelease) {
+		return "", fmt.Errorf("%s: %w. If the payload is one of those, keep its tag beside the digest, as in kata-deploy:4.1.0@sha256:DIGEST, "+
+			"or give --kata-release. If not, give --cmdline. In trust.yaml these are kataRelease and commandLines", c.Name, err)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", c.Name, err)
+	}
+	return line, nil
+}
+
+// Measure reads the files that the class boots. It refuses a guest whose measurement would not cover all that it runs.
+func (c Class) Measure(ctx context.Context, vcpus []int, guestFeatures uint64) (report Report, warnings []string, err error) {
+	launch := Launch{TEE: c.guest.Shim.TEE, GuestFeatures: guestFeatures}
+	for _, count := range vcpus {
+		line, err := c.CommandLine(count)
 		if err != nil {
-			return Report{}, fmt.Errorf("%s: %w: if the nodes have that file, give the guest with --firmware and --kernel", c.Name, err)
+			return Report{}, nil, err
 		}
+		launch.Sizes = append(launch.Sizes, Size{count, line})
 	}
-	guest, err := snp.NewGuest(contents[0], contents[1], contents[2])
+	if err := c.check(launch.Sizes[0].CommandLine); err != nil {
+		return Report{}, nil, fmt.Errorf("%s: %w", c.Name, err)
+	}
+	files, err := ReadFiles(c.guest.Firmware, c.guest.Kernel, c.guest.Initrd, func(name string) ([]byte, error) { return c.payload.read(ctx, name) })
+	if err == nil {
+		report, err = launch.Measure(files)
+	}
 	if err != nil {
-		return Report{}, fmt.Errorf("the firmware of %s, %q: %w", c.Name, boot.Firmware, err)
+		return Report{}, nil, fmt.Errorf("%s: %w", c.Name, err)
 	}
-	report := launch.Measure(guest)
-	report.Class, report.Payload = c.Name, c.Spec.PayloadImage
-	return report, nil
+	report.Class, report.Payload = c.Name, c.payload.spec.PayloadImage
+	return report, append(launch.Warnings(), c.differences(launch.Sizes[0])...), nil
 }
 
-// boot makes the class's Kata configuration as a node would.
-func (c Class) boot(files Files) (kataconfig.Boot, error) {
-	in, shipped := kataconfig.InputFor(c.Spec, c.Class), c.Shim().ShippedConfig()
-	in.Release = c.Spec.KataRelease()
-	var err error
-	in.Shipped, err = files.ReadFile(shipped)
-	if err != nil {
-		return kataconfig.Boot{}, fmt.Errorf("%w: use a payload that has the shim %s", err, c.Shim().Name)
+func (c Class) check(line string) error {
+	switch shim := c.guest.Shim; {
+	case !CanMeasure(shim):
+		return errors.New("it has neither SEV-SNP nor TDX, so it has no values to compute")
+	case shim.TEE == result.TDX && c.guest.Release.Before(3, 27):
+		return errors.New("before Kata 3.27 a TDX guest boots from the host's QEMU, so its values cannot be computed: use a newer payloadImage")
+	case c.guest.Firmware == "" || c.guest.Kernel == "":
+		return errors.New("its configuration names no firmware or no kernel: set both in the class's kataConfig")
 	}
-	for _, name := range files.Glob(kataconfig.DropInDir(shipped) + "/*.toml") {
-		in.ShippedDropIns[path.Base(name)], err = files.ReadFile(name)
-		if err != nil {
-			return kataconfig.Boot{}, err
-		}
+	words := parseLine(line)
+	if err := words.check(); err != nil {
+		return err
 	}
-	config, err := kataconfig.Build(in)
-	if err != nil {
-		return kataconfig.Boot{}, err
+	if err := words.checkVerity(c.guest); err != nil {
+		return err
 	}
-	return config.Boot, files.Require(config.Required)
+	return words.checkHas(c.guest.KernelParams())
 }
 
-var verityHash = regexp.MustCompile(`\b(root_hash|salt)=(\w+)`)
-
-// missingWords lists what the class's files put on the command line, and this one lacks.
-// The guest's root filesystem is measured only through its hash there.
-func missingWords(boot kataconfig.Boot, commandLine string) (missing []string) {
-	words := strings.Fields(commandLine)
-	for word := range strings.FieldsSeq(boot.KernelParams) {
-		if slices.Contains(words, word) {
-			continue
-		}
-		// A proxy's address may hold a password, and so is not quoted.
-		if strings.Contains(word, "@") {
-			name, _, _ := strings.Cut(word, "=")
-			missing = append(missing, "the class's "+name)
-		} else {
-			missing = append(missing, word)
-		}
+// differences tell of a given line that is not the one that would have been computed.
+func (c Class) differences(size Size) []string {
+	if computed, err := c.guest.CommandLine(size.VCPUs); err == nil && computed != size.CommandLine {
+		return []string{"the command line that you gave is not the one that this release of Kata gives " + c.Name + ": leave it out to have it computed"}
 	}
-	for _, params := range boot.Verity {
-		for _, hash := range verityHash.FindAllStringSubmatch(params, -1) {
-			if !strings.Contains(commandLine, hash[2]) {
-				missing = append(missing, "the dm-verity values "+params)
-				break
-			}
-		}
-	}
-	return missing
+	return nil
 }

@@ -1,33 +1,18 @@
 package snp
 
 import (
-	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/secrets/ovmf"
 )
-
-// guid is in EFI's byte order.
-type guid [16]byte
-
-func parseGUID(text string) (id guid) {
-	if _, err := hex.Decode(id[:], []byte(strings.ReplaceAll(text, "-", ""))); err != nil {
-		panic(err)
-	}
-	slices.Reverse(id[0:4])
-	slices.Reverse(id[4:6])
-	slices.Reverse(id[6:8])
-	return id
-}
 
 // The entries of the table at the end of OVMF.
 var (
-	tableFooter    = parseGUID("96b582de-1fb2-45f7-baea-a366c55a082d")
-	metadataEntry  = parseGUID("dc886566-984a-4798-a75e-5585a7bf67cc")
-	resetEntry     = parseGUID("00f771de-1a7e-4fcb-890e-68c77e2fb44e")
-	hashTableEntry = parseGUID("7255371f-3a3b-4b04-927b-1da6efa8d454")
+	metadataEntry  = ovmf.MustParseGUID("dc886566-984a-4798-a75e-5585a7bf67cc")
+	resetEntry     = ovmf.MustParseGUID("00f771de-1a7e-4fcb-890e-68c77e2fb44e")
+	hashTableEntry = ovmf.MustParseGUID("7255371f-3a3b-4b04-927b-1da6efa8d454")
 )
 
 // section is memory that the firmware asks to have set up before the guest starts.
@@ -56,13 +41,13 @@ type firmware struct {
 var errNotSEV = errors.New("it is not OVMF with SEV-SNP support, or is damaged: give the class's firmware, such as share/ovmf/AMDSEV.fd")
 
 func readFirmware(image []byte) (firmware, error) {
-	entries := readTable(image)
+	entries := ovmf.Table(image)
 	if len(image)%pageSize != 0 || entries[metadataEntry] == 0 || entries[resetEntry] == 0 {
 		return firmware{}, errNotSEV
 	}
 	f := firmware{image: image, resetAddress: entries[resetEntry], hashTableAddress: entries[hashTableEntry]}
 	var err error
-	f.sections, err = readSections(image, int(entries[metadataEntry]))
+	f.sections, err = readSections(image, entries[metadataEntry])
 	if err != nil {
 		return firmware{}, err
 	}
@@ -74,45 +59,9 @@ func readFirmware(image []byte) (firmware, error) {
 	return f, nil
 }
 
-// readTable returns the first number of each entry. An entry is its data, its length and its GUID, so the table is read from the end.
-func readTable(image []byte) map[guid]uint32 {
-	const trailer, resetVector = 2 + len(guid{}), 32
-	// last splits the entry at the end of some bytes from those before it.
-	last := func(from []byte) (id guid, data, rest []byte) {
-		if len(from) < trailer {
-			return id, nil, nil
-		}
-		length := int(binary.LittleEndian.Uint16(from[len(from)-trailer:]))
-		if length < trailer || length > len(from) {
-			return id, nil, nil
-		}
-		return guid(from[len(from)-len(id):]), from[len(from)-length : len(from)-trailer], from[:len(from)-length]
-	}
-	footer, table, _ := last(image[:max(0, len(image)-resetVector)])
-	entries := map[guid]uint32{}
-	for footer == tableFooter && len(table) > 0 {
-		id, data, rest := last(table)
-		table = rest
-		if len(data) >= 4 {
-			entries[id] = binary.LittleEndian.Uint32(data)
-		}
-	}
-	return entries
-}
-
-func readSections(image []byte, offsetFromEnd int) ([]section, error) {
-	var header struct {
-		Signature            [4]byte
-		Size, Version, Count uint32
-	}
-	metadata := image[max(0, len(image)-offsetFromEnd):]
-	read, err := binary.Decode(metadata, binary.LittleEndian, &header)
-	isKnownFormat := string(header.Signature[:]) == "ASEV" && header.Version == 1
-	if err != nil || !isKnownFormat || int64(header.Count) > int64(len(metadata)) {
-		return nil, errNotSEV
-	}
-	sections := make([]section, header.Count)
-	if _, err := binary.Decode(metadata[read:], binary.LittleEndian, sections); err != nil {
+func readSections(image []byte, offsetFromEnd uint32) ([]section, error) {
+	sections, isValid := ovmf.Sections[section](image, offsetFromEnd, "ASEV")
+	if !isValid {
 		return nil, errNotSEV
 	}
 	var total int64

@@ -8,6 +8,8 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"slices"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/secrets/ovmf"
 )
 
 const pageSize = 4096
@@ -95,15 +97,15 @@ const (
 )
 
 var (
-	hashTable       = parseGUID("9438d606-4f22-4cc9-b479-a793d411fd21")
-	commandLineHash = parseGUID("97d02dd8-bd20-4c94-aa78-e7714d36ab2a")
-	initrdHash      = parseGUID("44baf731-3a2f-4bd7-9af1-41e29169781d")
-	kernelHash      = parseGUID("4de79437-abd2-427f-b835-d5b172d2045b")
+	hashTable       = ovmf.MustParseGUID("9438d606-4f22-4cc9-b479-a793d411fd21")
+	commandLineHash = ovmf.MustParseGUID("97d02dd8-bd20-4c94-aa78-e7714d36ab2a")
+	initrdHash      = ovmf.MustParseGUID("44baf731-3a2f-4bd7-9af1-41e29169781d")
+	kernelHash      = ovmf.MustParseGUID("4de79437-abd2-427f-b835-d5b172d2045b")
 )
 
 // hashesPage is the page against which the firmware checks the kernel that it is about to boot.
 func (g *Guest) hashesPage(commandLine string) []byte {
-	entry := func(id guid, sum [sha256.Size]byte) []byte {
+	entry := func(id ovmf.GUID, sum [sha256.Size]byte) []byte {
 		return append(binary.LittleEndian.AppendUint16(id[:], hashEntrySize), sum[:]...)
 	}
 	page := make([]byte, pageSize)

@@ -21,7 +21,7 @@ func (t Trust) debugRisks() (risks []risk) {
 		})
 	}
 	for _, grant := range t.Grants {
-		if grant.Runtime == nil {
+		if grant.Runtime == nil || t.IsComputed {
 			continue
 		}
 		for _, class := range grant.Runtime.Classes {

@@ -6,12 +6,16 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kbs"
 )
 
 // Operator describes a key broker that the Trustee operator runs.
@@ -24,6 +28,8 @@ type Operator struct {
 	KeepsConfig bool
 	// Expires is when the reference values stop counting.
 	Expires time.Time
+	// PublicResources are all in the repository default. They become Secrets, from which the operator serves resources.
+	PublicResources map[kbs.Resource][]byte
 }
 
 // TrialAnnotation marks the ConfigMaps of a trial.
@@ -62,6 +68,9 @@ func (t Trust) Manifests(o Operator) ([]byte, error) {
 	objects := []any{
 		t.configMap(o, "rvps-reference-values", "reference_value", values),
 		t.configMap(o, "resource-policy", "resource-policy.rego", t.Policy()),
+	}
+	for _, secret := range o.secrets() {
+		objects = append(objects, secret)
 	}
 	if !o.KeepsConfig {
 		objects = append(objects, t.configMap(o, "kbs-config", "kbs-config.toml", brokerConfig), o.trusteeConfig())
@@ -111,6 +120,21 @@ func (t Trust) configMap(o Operator, suffix, key, text string) corev1.ConfigMap 
 		object.Annotations = map[string]string{TrialAnnotation: "true"}
 	}
 	return object
+}
+
+// secrets have the resource default/NAME/KEY as that key of the Secret NAME.
+func (o Operator) secrets() (secrets []corev1.Secret) {
+	for _, resource := range slices.Sorted(maps.Keys(o.PublicResources)) {
+		name, key := resource.Segments()[1], resource.Segments()[2]
+		if len(secrets) == 0 || secrets[len(secrets)-1].Name != name {
+			secrets = append(secrets, corev1.Secret{
+				TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
+				ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace, Name: name}, StringData: map[string]string{},
+			})
+		}
+		secrets[len(secrets)-1].StringData[key] = string(o.PublicResources[resource])
+	}
+	return secrets
 }
 
 func (o Operator) trusteeConfig() trusteeConfig {

@@ -30,12 +30,15 @@ some_part_is_not_affirmed if {
   not part["ear.status"] == "affirming"
 }
 
+gpus := [name | some name, _ in input.submods; startswith(name, "gpu")]
+
 allow if {
   data.plugin == "resource"
   not some_part_is_not_affirmed
   some grant in grants
   evidence[grant.tee]
   evidence.init_data == grant.init_data
+  count(gpus) >= object.get(grant, "gpus", 0)
   data["resource-path"] in grant.resources
 }
 `
@@ -75,8 +78,11 @@ func (t Trust) Policy() string {
 	out.WriteString(rules + "\ngrants := [\n")
 	for _, grant := range t.Grants {
 		for _, c := range t.claims(grant.InitData.Sum()) {
-			fmt.Fprintf(&out, "  {\n    \"source\": %s,\n    \"tee\": %s,\n    \"init_data\": %s,\n    \"resources\": [\n",
-				encode(grant.Source), encode(c.tee), encode(c.initData))
+			fmt.Fprintf(&out, "  {\n    \"source\": %s,\n    \"tee\": %s,\n    \"init_data\": %s,\n", encode(grant.Source), encode(c.tee), encode(c.initData))
+			if grant.GPUs > 0 {
+				fmt.Fprintf(&out, "    \"gpus\": %d,\n", grant.GPUs)
+			}
+			out.WriteString("    \"resources\": [\n")
 			for _, resource := range grant.Resources {
 				fmt.Fprintf(&out, "      %s,\n", encode(resource.Segments()))
 			}

@@ -23,12 +23,12 @@ func (t Trust) checkRisks() (warnings []string, err error) {
 		return nil, nil
 	}
 	var refusals []error
-	for _, r := range slices.Concat(t.workloadRisks(), t.releaseRisks(), t.debugRisks()) {
+	for _, r := range slices.Concat(t.workloadRisks(), t.lockRisks(), t.releaseRisks(), t.debugRisks()) {
 		if r.isTaken {
 			warnings = append(warnings, r.cause)
 		} else {
 			refusals = append(refusals, fmt.Errorf("%s.\n  %s.\n  To take that risk, pass %s", r.cause, r.fix, r.flag))
 		}
 	}
-	return slices.Concat(warnings, t.imageWarnings(), t.releaseWarnings()), errors.Join(refusals...)
+	return slices.Concat(warnings, t.imageWarnings(), t.lockWarnings(), t.releaseWarnings()), errors.Join(refusals...)
 }

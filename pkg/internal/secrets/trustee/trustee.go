@@ -12,6 +12,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kbs"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/secrets/measure"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
@@ -21,6 +22,8 @@ type Grant struct {
 	Source    string
 	InitData  initdata.Document
 	Resources []kbs.Resource
+	// GPUs is how many a guest must show.
+	GPUs int
 	// Runtime and its Config are nil unless the source holds a CcRuntime.
 	Runtime *resolve.Resolved
 	Config  *v1beta1.InstallConfig
@@ -40,6 +43,48 @@ type Trust struct {
 	// Trial accepts the sample evidence of kata-qemu-coco-dev, which anyone can make, and no other.
 	Trial   bool
 	Waivers Waivers
+	// IsComputed is true if trust files gave all this, so that every reference value has its Measurement.
+	IsComputed bool
+	// Files are the names of those trust files.
+	Files []string
+	// ImagePolicies are those of the guests that are at hand, so that their keys can be granted.
+	ImagePolicies map[kbs.Resource][]byte
+}
+
+// AddReport accepts a guest's values. Those of TDX count with each XFAM.
+func (t *Trust) AddReport(source string, report measure.Report, xfams []string) {
+	t.Measurements = append(t.Measurements, Measurement{source, report.Payload, report.CommandLine})
+	for _, digest := range report.Digests {
+		t.SNPDigests = append(t.SNPDigests, digest.Digest)
+	}
+	for _, rtmr2 := range report.AllRTMR2() {
+		for _, xfam := range xfams {
+			t.TDX = append(t.TDX, TDXValues{report.MRTD, report.RTMR1, rtmr2, xfam})
+		}
+	}
+}
+
+// Granted lists each resource that some guest may fetch.
+func (t Trust) Granted() (resources []kbs.Resource) {
+	for _, grant := range t.Grants {
+		resources = append(resources, grant.Resources...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(resources)))
+}
+
+// Broker is the one that all the guests use. While its CA is being replaced, it has both.
+func (t Trust) Broker() (kbs.Broker, error) {
+	first := t.Grants[0]
+	broker := kbs.Broker{URL: first.InitData.Broker().URL}
+	for _, grant := range t.Grants {
+		own := grant.InitData.Broker()
+		if own.URL != broker.URL {
+			return kbs.Broker{}, fmt.Errorf("%s uses the key broker %s, and %s uses %s: run `ccruntime protect` again, or give each broker its own trust files",
+				first.Source, broker.URL, grant.Source, own.URL)
+		}
+		broker.CAs += own.CAs
+	}
+	return broker, nil
 }
 
 // Complete adds the resources that the guests and their canaries need, and decides whether this is a trial.
@@ -64,7 +109,7 @@ func (t Trust) Complete() (complete Trust, warnings []string, err error) {
 		}
 	}
 	if len(grants) == 0 {
-		return Trust{}, nil, errors.New("the guests could fetch nothing: list each workload's resources with --grant, or for a trial with --resource")
+		return Trust{}, nil, errors.New("the guests could fetch nothing: list each workload's resources in trust.yaml or with --grant, or for a trial with --resource")
 	}
 	t.Grants = grants
 	if t.Trial {
@@ -105,11 +150,15 @@ func (t Trust) classWarnings(grant Grant) (warnings []string) {
 	for _, class := range grant.Runtime.Classes {
 		var cause string
 		switch tee := class.Shim.TEE; {
+		case !class.Shim.NeedsKVM() && !t.Trial:
+			cause = "a peer pod's evidence comes from its cloud, and this policy, which replaces the broker's, has no rule for that"
 		case !class.Shim.IsConfidential(), t.Trial && tee == "":
 		case t.Trial:
 			cause = "a trial policy accepts only sample evidence"
 		case tee == "":
 			cause = "it has no TEE; use --trial, on a key broker of its own"
+		case t.IsComputed && measure.CanMeasure(class.Shim) && !t.hasMeasured(grant, class.Name):
+			cause = "it is not among the runtime's classes in the trust file"
 		case tee == result.SNP && len(t.SNPDigests) == 0:
 			cause = "there is no --snp-digests"
 		case tee == result.TDX && len(t.TDX) == 0:
@@ -119,9 +168,20 @@ func (t Trust) classWarnings(grant Grant) (warnings []string) {
 		}
 		if cause != "" {
 			warnings = append(warnings, fmt.Sprintf("%s: pods of %s get no secrets, because %s", grant.Source, class.Name, cause))
+		} else if class.Shim.NeedsGPU() && class.Shim.IsConfidential() {
+			warnings = append(warnings, fmt.Sprintf("%s: pods of %s get secrets only from a broker that has NVIDIA's remote verifier: "+
+				`set type = "Remote" under [attestation_service.verifier_config.nvidia_verifier]. `+
+				"A guest with no GPU passes too, unless you pass --require-gpus, or set gpus in trust.yaml", grant.Source, class.Name))
 		}
 	}
 	return warnings
+}
+
+// MeasurementOf names the Measurement of a class of the grant's CcRuntime.
+func (g Grant) MeasurementOf(class string) string { return g.Source + ": " + class }
+
+func (t Trust) hasMeasured(grant Grant, class string) bool {
+	return slices.ContainsFunc(t.Measurements, func(m Measurement) bool { return m.Source == grant.MeasurementOf(class) })
 }
 
 // keyValues reads a=1,b=2. It wants each of the names once, and no other.

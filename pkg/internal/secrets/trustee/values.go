@@ -34,24 +34,41 @@ type TDXValues struct{ MRTD, RTMR1, RTMR2, XFAM string }
 
 // ParseTDXValues reads mr_td=HEX,rtmr_1=HEX,rtmr_2=HEX,xfam=HEX.
 func ParseTDXValues(text string) (tdx TDXValues, err error) {
-	names, sizes := []string{"mr_td", "rtmr_1", "rtmr_2", "xfam"}, []int{48, 48, 48, 8}
+	names, sizes := []string{"mr_td", "rtmr_1", "rtmr_2", "xfam"}, []int{48, 48, 48, xfamSize}
 	values, err := keyValues(text, names...)
 	if err != nil {
 		return tdx, err
 	}
 	for i, into := range []*string{&tdx.MRTD, &tdx.RTMR1, &tdx.RTMR2, &tdx.XFAM} {
-		// Trustee compares text, and writes hex in lower case.
-		*into = strings.ToLower(values[names[i]])
-		if decoded, err := hex.DecodeString(*into); err != nil || len(decoded) != sizes[i] {
-			return tdx, fmt.Errorf("%s must be %d hex digits with no 0x, as Trustee logs it", names[i], 2*sizes[i])
+		if *into, err = parseHex(values[names[i]], sizes[i]); err != nil {
+			return tdx, fmt.Errorf("%s %w", names[i], err)
 		}
 	}
 	return tdx, nil
 }
 
+const xfamSize = 8
+
+// ParseXFAM reads the set of processor features that a TDX guest has.
+func ParseXFAM(text string) (string, error) { return parseHex(text, xfamSize) }
+
+// parseHex returns lower case, because Trustee compares text and writes hex so.
+func parseHex(text string, size int) (string, error) {
+	if decoded, err := hex.DecodeString(text); err != nil || len(decoded) != size {
+		return "", fmt.Errorf("must be %d hex digits with no 0x, as Trustee logs it", 2*size)
+	}
+	return strings.ToLower(text), nil
+}
+
+// FilesValue is a reference value that no policy reads. It lists the trust files that were last pushed, in the format 1.
+const FilesValue = "ccruntime_trust_files_1"
+
 // referenceValues are by the names that Trustee's default attestation policy asks for. Each is a list or a number.
 func (t Trust) referenceValues() map[string]json.RawMessage {
 	values := map[string]json.RawMessage{}
+	if len(t.Files) > 0 {
+		values[FilesValue] = encode(t.Files)
+	}
 	if t.Trial {
 		// Every sample attester reports these.
 		values["launch_digest"], values["svn"] = encode([]string{"abcde"}), encode([]string{"1"})

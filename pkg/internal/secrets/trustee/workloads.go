@@ -4,17 +4,27 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kbs"
+	"github.com/ccruntime/ccruntime/pkg/internal/secrets/seal"
+	"github.com/ccruntime/ccruntime/pkg/internal/secrets/workload"
 )
 
 // OwnPolicyAdvice is the safe way to give a workload a secret.
-const OwnPolicyAdvice = "Give the workload a policy of its own: run `ccruntime initdata -f CCRUNTIME >base.toml` and Kata's " +
-	"`genpolicy --initdata-path=base.toml -y MANIFEST`, then use --grant MANIFEST=RESOURCE"
+const OwnPolicyAdvice = "Give the workload a policy of its own with `ccruntime protect -f MANIFEST --runtime CCRUNTIME`, and name its output in trust.yaml or with --grant"
+
+// whyAnyWorkload is empty if the grant's policy limits what runs.
+func (g Grant) whyAnyWorkload() string {
+	if _, isOurs := workload.Of(g.InitData); isOurs {
+		return ""
+	}
+	return g.InitData.WhyAnyWorkload()
+}
 
 // workloadRisks finds the secrets that would go to initdata under which any container may run.
 func (t Trust) workloadRisks() (risks []risk) {
 	for _, grant := range t.Grants {
-		why := grant.InitData.WhyAnyWorkload()
+		why := grant.whyAnyWorkload()
 		if why == "" {
 			continue
 		}
@@ -54,7 +64,7 @@ func (g Grant) canaryResource() kbs.Resource {
 func (t Trust) allResources(grant Grant) (resources []kbs.Resource, warnings []string) {
 	var withheld []kbs.Resource
 	mayGoToAnyone := t.Trial || t.Waivers.AnyWorkload
-	if !mayGoToAnyone && grant.InitData.WhyAnyWorkload() != "" {
+	if !mayGoToAnyone && grant.whyAnyWorkload() != "" {
 		withheld = grant.InitData.Credentials()
 	}
 	resources = slices.Clone(grant.Resources)
@@ -66,6 +76,21 @@ func (t Trust) allResources(grant Grant) (resources []kbs.Resource, warnings []s
 		} else {
 			resources = append(resources, resource)
 		}
+	}
+	pod, _ := workload.Of(grant.InitData)
+	for _, key := range pod.SealKeys {
+		// A path that is not ours could be that of someone else's secret, so it must be granted by name.
+		if seal.IsKeyResource(key.Resource) {
+			resources = append(resources, key.Resource)
+		} else if !slices.Contains(resources, key.Resource) {
+			warnings = append(warnings, fmt.Sprintf("%s: its sealed values stay sealed unless it may fetch their public key: grant it %s", grant.Source, key.Resource))
+		}
+	}
+	if policy := grant.InitData.ImagePolicyResource(); t.ImagePolicies[policy] != nil {
+		resources = append(resources, initdata.ImagePolicyKeys(t.ImagePolicies[policy])...)
+	} else if policy != "" {
+		warnings = append(warnings, fmt.Sprintf("%s: the keys that the image policy %s names cannot be seen here, and no signed image starts without them: "+
+			"grant each with --resource or --grant, or add the policy to files in trust.yaml", grant.Source, policy))
 	}
 	if canary := grant.canaryResource(); canary != "" {
 		resources = append(resources, canary)
@@ -79,7 +104,7 @@ func (t Trust) imageWarnings() (warnings []string) {
 		if grant.InitData.LeavesImageOpen() {
 			warnings = append(warnings,
 				grant.Source+": genpolicy pins each container's command but not its image, so the host can run that command from an image of its own: "+
-					"allow only images that you have signed, with spec.attestation.images.policyURI")
+					"use `ccruntime protect`, or allow only images that you have signed, with spec.attestation.images.policyURI")
 		}
 	}
 	return warnings

@@ -1,8 +1,14 @@
 package input
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
+	"reflect"
+	"strconv"
 	"strings"
+
+	kjson "sigs.k8s.io/json"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
@@ -95,4 +101,45 @@ func Describe(objects []Object) string {
 		names = append(names, fmt.Sprintf("%d more", len(objects)-shown))
 	}
 	return strings.Join(names, ", ")
+}
+
+// Into gives the object a type. Its errors name fields, and quote no value, since the object may be a Secret.
+func (o Object) Into(typed any) error {
+	data, err := json.Marshal(o.Fields)
+	if err != nil {
+		return err
+	}
+	unknown, err := kjson.UnmarshalStrict(data, typed, kjson.DisallowUnknownFields)
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s: has the wrong type: if it is text, put it in quotes", mistyped.Field)
+	}
+	if err != nil {
+		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
+	}
+	findings := o.Duplicates
+	for _, err := range unknown {
+		key, siblings := unknownKey(reflect.TypeOf(typed), fieldOf(err))
+		findings = append(findings, resolve.Finding{Field: shorten(fieldOf(err)), Message: "unknown field: " + spellingHint(key, siblings)})
+	}
+	return newError(findings)
+}
+
+// Set gives a field a value, and makes the mappings on the way. The path has a number for an item of a list, which must exist.
+func (o Object) Set(path []string, value string) { withValue(o.Fields, path, value) }
+
+func withValue(at any, path []string, value string) any {
+	if len(path) == 0 {
+		return value
+	}
+	if items, isList := at.([]any); isList {
+		index, _ := strconv.Atoi(path[0])
+		items[index] = withValue(items[index], path[1:], value)
+		return items
+	}
+	fields, _ := at.(map[string]any)
+	if fields == nil {
+		fields = map[string]any{}
+	}
+	fields[path[0]] = withValue(fields[path[0]], path[1:], value)
+	return fields
 }

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -20,10 +21,19 @@ type Pod struct {
 	corev1.PodTemplateSpec
 	// OuterAnnotations are the names of the workload's own annotations, which its pods do not get.
 	OuterAnnotations []string
+	// Object is the place of the workload among the input's objects, and Path that of the template in it. A Pod has no Path.
+	Object int
+	Path   []string
 }
 
-// TemplatePaths are where Kubernetes' workloads, and most custom ones, keep their pod template.
-var TemplatePaths = []string{"spec.template", "spec.jobTemplate.spec.template", "template"}
+// Title names the workload in a message.
+func (p Pod) Title() string { return p.Kind + "/" + p.Name }
+
+// ClassName is empty if the pod names no RuntimeClass.
+func (p Pod) ClassName() string { return *cmp.Or(p.Spec.RuntimeClassName, new("")) }
+
+// templatePaths are where Kubernetes' workloads, and most custom ones, keep their pod template.
+var templatePaths = []string{"spec.template", "spec.jobTemplate.spec.template", "template"}
 
 // Pods returns every pod and pod template in data. A field that a pod cannot
 // have is an *Error, because the cluster would not act on it.
@@ -34,13 +44,14 @@ func Pods(data []byte) ([]Pod, error) {
 	}
 	var pods []Pod
 	var findings []resolve.Finding
-	for _, object := range objects {
+	for i, object := range objects {
 		template, prefix := templateOf(object)
 		if template == nil {
 			continue
 		}
-		pod := Pod{Kind: object.Kind, Name: object.Name()}
+		pod := Pod{Kind: object.Kind, Name: object.Name(), Object: i}
 		if prefix != "" {
+			pod.Path = strings.Split(strings.TrimSuffix(prefix, "."), ".")
 			for name := range objectAt(object.Fields, "metadata.annotations") {
 				pod.OuterAnnotations = append(pod.OuterAnnotations, name)
 			}
@@ -50,6 +61,7 @@ func Pods(data []byte) ([]Pod, error) {
 			finding.Field = Describe([]Object{object}) + ": " + finding.Field
 			findings = append(findings, finding)
 		}
+		pod.Namespace, _ = objectAt(object.Fields, "metadata")["namespace"].(string)
 		pods = append(pods, pod)
 	}
 	if len(pods) == 0 {
@@ -57,26 +69,6 @@ func Pods(data []byte) ([]Pod, error) {
 			"give a Pod, or a workload with a pod template, such as a Deployment or a Job", Describe(objects))
 	}
 	return pods, newError(findings)
-}
-
-// WithoutPodAnnotation returns the objects in data as they would be if no pod had an annotation, so that two texts can be compared in all else.
-func WithoutPodAnnotation(data []byte, key string) ([]Object, error) {
-	objects, err := Objects(data)
-	for _, object := range objects {
-		template, prefix := templateOf(object)
-		if template != nil && prefix == "" {
-			template = object.Fields
-		}
-		metadata := objectAt(template, "metadata")
-		delete(objectAt(metadata, "annotations"), key)
-		if len(objectAt(metadata, "annotations")) == 0 {
-			delete(metadata, "annotations")
-		}
-		if len(metadata) == 0 {
-			delete(template, "metadata")
-		}
-	}
-	return objects, err
 }
 
 func objectAt(fields map[string]any, path string) map[string]any {
@@ -91,7 +83,7 @@ func templateOf(object Object) (template map[string]any, prefix string) {
 	if object.Kind == "Pod" {
 		return map[string]any{"metadata": object.Fields["metadata"], "spec": object.Fields["spec"]}, ""
 	}
-	for _, path := range TemplatePaths {
+	for _, path := range templatePaths {
 		if template := objectAt(object.Fields, path); objectAt(template, "spec")["containers"] != nil {
 			return template, path + "."
 		}

@@ -18,6 +18,8 @@ type Attestation struct {
 	InitData initdata.Document
 	// CanaryResource is empty if the canaries fetch none.
 	CanaryResource kbs.Resource
+	// InitDataIsOptional leaves the guests unlocked.
+	InitDataIsOptional bool
 }
 
 // resolveAttestation returns nil if the spec has none, or no document can be made of it. The node spec has no classes for a custom payload.
@@ -40,7 +42,7 @@ func resolveAttestation(f *Findings, spec *v1beta1.CcRuntimeSpec, node nodespec.
 	if !isUsable {
 		return nil
 	}
-	return &Attestation{document, resource}
+	return &Attestation{document, resource, given.AllowPodsWithoutInitData}
 }
 
 func resolveCanaryResource(f *Findings, spec *v1beta1.CcRuntimeSpec) kbs.Resource {
@@ -66,7 +68,7 @@ func resolveInitData(f *Findings, given *v1beta1.Attestation, confidential []nod
 		if document, err = initdata.Parse(given.InitData); err != nil {
 			f.refuse(path, "%v", err)
 		}
-	case given.KBS != nil:
+	case given.KBS != nil, given.Images != nil:
 		document = initdata.Build(resolveGuestSettings(f, given, confidential))
 	default:
 		return document, false // The CRD refuses this.
@@ -115,6 +117,7 @@ func withInitData(f *Findings, node nodespec.Spec, classes []declaredClass, atte
 	for i, handler := range node.Classes {
 		if attestation != nil && handler.Shim().IsConfidential() {
 			node.InitData = attestation.InitData.Text
+			node.Classes[i].Locked = whyNotLocked(node, handler, attestation) == ""
 			checkAgainstInitData(f, classes[i], handler, attestation.InitData)
 		}
 	}

@@ -3,7 +3,9 @@ package resolve
 import (
 	"bytes"
 	"crypto/x509"
+	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"net/netip"
 	"net/url"
 	"reflect"
@@ -24,15 +26,19 @@ import (
 
 func resolveGuestSettings(f *Findings, given *v1beta1.Attestation, confidential []nodespec.Class) initdata.Settings {
 	path := attestationPath.Child("kbs")
-	settings := initdata.Settings{
-		URL: resolveBrokerURL(f, given.KBS.URL, path.Child("url")), AllowAll: given.AgentPolicy == v1beta1.AgentAllowAll,
-		CAs: resolveCertificates(f, given.KBS.CABundle, path.Child("caBundle")),
+	settings := initdata.Settings{AllowAll: given.AgentPolicy == v1beta1.AgentAllowAll}
+	if given.KBS != nil {
+		settings.URL = resolveBrokerURL(f, given.KBS.URL, path.Child("url"))
+		settings.CAs = resolveCertificates(f, given.KBS.CABundle, path.Child("caBundle"))
 	}
 	if len(settings.CAs) > 0 && strings.HasPrefix(settings.URL, "http://") {
 		f.warn(path.Child("caBundle"), "has no effect, because the URL is plain HTTP: start the URL with https://")
 	}
 	if given.Images != nil {
 		settings.Images = resolveGuestImages(f, given.Images, confidential)
+	}
+	if given.KBS == nil && len(initdata.Build(settings).Resources()) > 0 {
+		f.refuse(path, "is required, because spec.attestation.images names a resource of the key broker: give its url")
 	}
 	return settings
 }
@@ -107,6 +113,7 @@ func resolveGuestImages(f *Findings, given *v1beta1.GuestImages, confidential []
 	path := attestationPath.Child("images")
 	images := initdata.Images{
 		PolicyURI:      resolveGuestURI(f, given.PolicyURI, path.Child("policyURI")),
+		Policy:         resolveImagePolicy(f, given, path.Child("policy")),
 		CredentialsURI: resolveGuestURI(f, given.CredentialsURI, path.Child("credentialsURI")),
 		CAs:            resolveCertificates(f, given.CABundle, path.Child("caBundle")),
 	}
@@ -126,6 +133,22 @@ func resolveGuestImages(f *Findings, given *v1beta1.GuestImages, confidential []
 		images.Proxy = resolveRestatedProxy(f, confidential, path.Child("proxy"))
 	}
 	return images
+}
+
+// resolveImagePolicy returns the policy with no spaces, so that its layout does not change the initdata's digest.
+func resolveImagePolicy(f *Findings, given *v1beta1.GuestImages, path *field.Path) string {
+	if given.Policy == "" {
+		return ""
+	}
+	var policy initdata.ImagePolicy
+	var compact bytes.Buffer
+	err := errors.Join(json.Unmarshal([]byte(given.Policy), &policy), json.Compact(&compact, []byte(given.Policy)))
+	if err != nil || len(policy.Default) == 0 || policy.Transports == nil {
+		f.refuse(path, `is not a containers-policy.json that a guest can read: give JSON with both "default" and "transports"`)
+	} else if given.PolicyURI != "" {
+		f.refuse(path, "is set together with policyURI: keep one")
+	}
+	return compact.String()
 }
 
 func resolveGuestURI(f *Findings, given string, path *field.Path) string {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 )
 
@@ -63,6 +64,14 @@ func (r Resolved) PermittedAnnotations(class string) []string {
 		}
 	}
 	return nil
+}
+
+// HandlerOf returns the class that the alias stands for. Any other name stays as it is.
+func (r Resolved) HandlerOf(class string) string {
+	if class == names.AliasClass && r.Alias != "" {
+		return r.Alias
+	}
+	return class
 }
 
 // Label is one node label.

@@ -3,45 +3,43 @@ package initdatafile
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
-	"github.com/ccruntime/ccruntime/pkg/internal/tools/annotate"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/manifestedit"
 )
 
 // AddTo returns a manifest whose pods of confidential classes have the initdata, and a line about each pod.
 // Without overwrite it replaces only a document that is still as ccruntime wrote it, because any other may be the only copy.
 func (s Source) AddTo(manifest []byte, overwrite bool) (edited []byte, notes []string, err error) {
-	value, confidential := initdata.Encode(s.Text), 0
-	edited, err = annotate.Pods(manifest, initdata.Annotation, func(pod input.Pod) (string, error) {
-		name, class := pod.Kind+"/"+pod.Name, ""
-		if pod.Spec.RuntimeClassName != nil {
-			class = *pod.Spec.RuntimeClassName
-		}
-		if !s.isConfidential(class) {
-			notes = append(notes, name+" is left as it is, because its runtimeClassName is not a confidential class")
-			return "", nil
-		}
-		confidential++
+	pods, err := input.Pods(manifest)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !slices.ContainsFunc(pods, func(pod input.Pod) bool { return s.isConfidential(pod.ClassName()) }) {
+		return nil, nil, errors.New("no pod has a confidential class: set runtimeClassName to " + s.classAdvice())
+	}
+	var changes []manifestedit.Change
+	for _, pod := range pods {
 		present := pod.Annotations[initdata.Annotation]
 		own, _ := initdata.Decode(present)
 		switch {
+		case !s.isConfidential(pod.ClassName()):
+			notes = append(notes, pod.Title()+" is left as it is, because its runtimeClassName is not a confidential class")
 		case own.Text == s.Text:
-			notes = append(notes, name+" has this initdata already")
-			return "", nil
+			notes = append(notes, pod.Title()+" has this initdata already")
 		case present != "" && !own.IsGenerated() && !overwrite:
-			return "", fmt.Errorf("%s has initdata that someone edited or that another tool wrote, such as genpolicy, and this may be its only copy: "+
-				"make it again from the new settings, or pass --overwrite to lose it", name)
+			return nil, nil, fmt.Errorf("%s has initdata that someone edited, or a policy of its own, and this may be its only copy: "+
+				"make it again from the new settings, or pass --overwrite to lose it", pod.Title())
+		default:
+			notes = append(notes, pod.Title()+" gets the initdata "+s.Digest())
+			changes = append(changes, manifestedit.InPod(pod, initdata.Encode(s.Text), "metadata", "annotations", initdata.Annotation))
 		}
-		notes = append(notes, name+" gets the initdata "+s.Digest())
-		return value, nil
-	})
-	if err == nil && confidential == 0 {
-		err = errors.New("no pod has a confidential class: set runtimeClassName to " + s.classAdvice())
 	}
+	edited, err = manifestedit.Apply(manifest, changes)
 	return edited, notes, err
 }
 
@@ -49,7 +47,7 @@ func (s Source) AddTo(manifest []byte, overwrite bool) (edited []byte, notes []s
 func (s Source) isConfidential(class string) bool {
 	if s.Runtime != nil {
 		for _, listed := range s.Runtime.Classes {
-			if listed.Name == class || class == names.AliasClass && listed.Name == s.Runtime.Alias {
+			if listed.Name == s.Runtime.HandlerOf(class) {
 				return takesInitData(listed.Shim)
 			}
 		}

@@ -99,7 +99,7 @@ func fromObjects(data []byte) (Source, error) {
 		return Source{}, err
 	}
 	if hasCcRuntime(objects) {
-		return fromCcRuntime(data)
+		return ReadCcRuntime(data)
 	}
 	pods, err := input.Pods(data)
 	if len(pods) == 0 {
@@ -111,7 +111,8 @@ func fromObjects(data []byte) (Source, error) {
 	return fromPods(pods)
 }
 
-func fromCcRuntime(data []byte) (Source, error) {
+// ReadCcRuntime takes only a CcRuntime.
+func ReadCcRuntime(data []byte) (Source, error) {
 	cr, err := input.UsableCcRuntime(data)
 	if err != nil {
 		return Source{}, err

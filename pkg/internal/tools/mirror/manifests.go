@@ -15,6 +15,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/guestmirrors"
 )
 
 // Target is a registry, with or without a path below which the copies go.
@@ -101,12 +102,25 @@ func (s *Set) Manifests(target Target, keepNames bool) (ccRuntime, mirrorSet []b
 			*fields[image.Field] = v1beta1.ImageReference(repository + "@" + image.Digest.String())
 		}
 	}
+	s.GuestGap(target, keepNames).Close(pinned)
 	ccRuntime, err = yaml.Marshal(pinned)
 	if err != nil {
 		return nil, nil, err
 	}
 	mirrorSet, err = encodeMirrorSet("ccruntime-"+names.Owner(pinned.Name), mirrors)
 	return ccRuntime, mirrorSet, err
+}
+
+// GuestGap is what the guests lack in order to pull a canary's image. With keepNames that image keeps its source's name, and a guest ignores the mirror set.
+func (s *Set) GuestGap(target Target, keepNames bool) guestmirrors.Gap {
+	var mirrors []v1beta1.ImageMirrors
+	for _, image := range s.Images {
+		source, err := name.ParseReference(image.Source)
+		if err == nil && keepNames && (image.Field == installerField || image.Field == canaryField) {
+			mirrors = append(mirrors, v1beta1.ImageMirrors{Source: podmanName(source.Context().Name()), Mirrors: []string{target.repository(source)}})
+		}
+	}
+	return guestmirrors.Find(s.CcRuntime, mirrors)
 }
 
 func encodeMirrorSet(objectName string, mirrors map[string]string) ([]byte, error) {

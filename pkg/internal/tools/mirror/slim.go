@@ -169,3 +169,17 @@ func (w stoppableWriter) Write(p []byte) (int, error) {
 	}
 	return w.out.Write(p)
 }
+
+// readImage reads an image's root filesystem into scratch, and shows how far it has come.
+func (p *progress) readImage(title string, image v1.Image, scratch *os.File) (files *payloadarchive.Archive, err error) {
+	err = p.track(title, image, &p.download, func() (err error) {
+		flat := mutate.Extract(image)
+		defer flat.Close()
+		files, err = payloadarchive.Read(flat, scratch)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return files, nil
+}

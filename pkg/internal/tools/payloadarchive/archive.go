@@ -1,5 +1,5 @@
 // Package payloadarchive reads a payload image on the user's machine. It picks the
-// files of a slim payload, and finds those that a node would get.
+// files of a slim payload.
 package payloadarchive
 
 import (

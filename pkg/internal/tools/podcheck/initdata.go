@@ -47,7 +47,7 @@ func (c *nodeCheck) checkInitData() {
 		c.add(No, initdata.Annotation, "the node's Kata is older than 3.20, so the pod cannot attest: use a newer payloadImage")
 	case bringsOwn:
 	case class.InitData == result.ByPod:
-		c.add(No, initdata.Annotation, "%s cannot give it to pods of %s by default, so the pod cannot attest: %s", c.runtime(), class.Name, initdata.AddAdvice)
+		c.add(No, initdata.Annotation, "%s cannot give it to pods of %s by default, so the pod cannot attest, and a locked guest does not start: %s", c.runtime(), class.Name, initdata.AddAdvice)
 	case class.InitData.IsDefault():
 		effective = c.report.InitData
 	}

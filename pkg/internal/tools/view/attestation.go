@@ -51,7 +51,6 @@ func attestationImpact(before, after nodespec.Spec, pin *v1beta1.ImagePin) *Atte
 		old := before.Classes[at]
 		if causes := measuredChanges(before, after, old, class); len(causes) > 0 && old.Shim().TEE != "" {
 			impact.Changes = append(impact.Changes, EvidenceChange{class.Name, Measurements, strings.Join(causes, ", ")})
-			impact.RunFirst = append(impact.RunFirst, howToMeasure(class)...)
 		}
 		if was, will := before.InitDataOf(old), after.InitDataOf(class); was != will {
 			impact.Changes = append(impact.Changes, EvidenceChange{class.Name, InitDataDigest, "from " + digestOf(was) + " to " + digestOf(will)})
@@ -60,10 +59,10 @@ func attestationImpact(before, after nodespec.Spec, pin *v1beta1.ImagePin) *Atte
 	if len(impact.Changes) == 0 {
 		return nil
 	}
-	impact.RunFirst = append(impact.RunFirst, "`ccruntime trustee -f OLD -f NEW`, with the values of both, and give its output to the key broker")
 	if before.InitData != after.InitData && after.InitData != "" {
-		impact.RunFirst = append(impact.RunFirst, "`ccruntime initdata -f NEW --add-to MANIFEST` for each workload that carries the annotation itself")
+		impact.RunFirst = append(impact.RunFirst, "`ccruntime protect --runtime NEW`, or `ccruntime initdata -f NEW --add-to`, for each workload that carries initdata")
 	}
+	impact.RunFirst = append(impact.RunFirst, "`ccruntime trustee push`, with the old and the new files in trust.yaml")
 	return &impact
 }
 
@@ -85,6 +84,7 @@ func measuredChanges(before, after nodespec.Spec, old, class nodespec.Class) (fi
 		{"debug", (before.Debug || old.Debug) != (after.Debug || class.Debug)},
 		{"AGENT_HTTPS_PROXY", old.HTTPSProxy != class.HTTPSProxy},
 		{"AGENT_NO_PROXY", old.NoProxy != class.NoProxy},
+		{"guests that need initdata", old.Locked != class.Locked},
 		{"perhaps kataConfig", kataconfig.MayMeasureDifferently(class.Shim(), old.KataConfig, class.KataConfig)},
 	} {
 		if field.differs {
@@ -97,16 +97,6 @@ func measuredChanges(before, after nodespec.Spec, old, class nodespec.Class) (fi
 // isSameImage is true of one digest in two registries.
 func isSameImage(a, b string) bool {
 	return a[strings.LastIndex(a, "@")+1:] == b[strings.LastIndex(b, "@")+1:]
-}
-
-func howToMeasure(class nodespec.Class) []string {
-	switch class.Shim().TEE {
-	case result.SNP:
-		return []string{"`ccruntime measure -f NEW --class " + class.Name + " --cmdline CMDLINE --vcpus RANGE`"}
-	case result.TDX:
-		return []string{"get the new mr_td, rtmr_1 and rtmr_2 of " + class.Name + " from a machine that you trust"}
-	}
-	return nil
 }
 
 func (p *page) attestationImpact(impact *AttestationImpact) {
@@ -142,5 +132,5 @@ func (p *page) attestationStatus(s Status) {
 		}
 	}
 	p.section("Attestation", counts)
-	p.section("Kernel command lines, as the cluster reports them; read one before you trust it", commandLines)
+	p.section("Kernel command lines, as the cluster reports them", commandLines)
 }

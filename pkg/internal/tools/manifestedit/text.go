@@ -1,4 +1,4 @@
-package annotate
+package manifestedit
 
 import (
 	"regexp"
@@ -69,7 +69,10 @@ func (t text) set(mapping *yaml.Node, path []string, value string) edit {
 	if mapping.Alias != nil {
 		mapping = mapping.Alias
 	}
-	key, present := entry(mapping, path[0])
+	if index, err := strconv.Atoi(path[0]); err == nil && mapping.Kind == yaml.SequenceNode && index < len(mapping.Content) {
+		return t.set(mapping.Content[index], path[1:], value)
+	}
+	_, present := entry(mapping, path[0])
 	switch {
 	case present == nil:
 		return t.insert(mapping, path, value)
@@ -82,7 +85,7 @@ func (t text) set(mapping *yaml.Node, path []string, value string) edit {
 	} else if len(path) == 1 && present.Style == 0 && mapping.Style != yaml.FlowStyle {
 		replacement = value
 	}
-	return edit{t.offset(present), t.scalarEnd(key, present), replacement}
+	return edit{t.offset(present), t.scalarEnd(present), replacement}
 }
 
 // flowValue is valid as JSON and as YAML.
@@ -93,19 +96,26 @@ func flowValue(path []string, value string) string {
 	return "{" + strconv.Quote(path[0]) + ": " + flowValue(path[1:], value) + "}"
 }
 
-func (t text) scalarEnd(key, scalar *yaml.Node) int {
-	start := t.offset(scalar)
-	switch scalar.Style {
-	case yaml.SingleQuotedStyle, yaml.DoubleQuotedStyle:
-		return start + 1 + strings.IndexByte(t.content[start+1:], t.content[start]) + 1
-	case yaml.LiteralStyle, yaml.FoldedStyle:
-		last := scalar.Line
-		for last < len(t.lineStarts) && strings.HasPrefix(t.line(last+1), strings.Repeat(" ", key.Column)) {
-			last++
+// quoted matches a scalar in either kind of quotes, with its escapes.
+var quoted = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|'(?:[^']|'')*'`)
+
+func (t text) scalarEnd(scalar *yaml.Node) int {
+	end := t.offset(scalar)
+	switch {
+	case scalar.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0:
+		if found := quoted.FindStringIndex(t.content[end:]); found != nil {
+			return end + found[1]
 		}
-		return t.lineStarts[last-1] + len(strings.TrimRight(t.line(last), "\r\n"))
+	case scalar.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
+		end = t.lineStarts[scalar.Line-1] + len(strings.TrimRight(t.line(scalar.Line), "\r\n"))
+	case scalar.Anchor != "":
+		end += len("&" + scalar.Anchor)
 	}
-	return min(start+len(scalar.Value), len(t.content))
+	// In these styles the value's words stand in the text as they are.
+	for word := range strings.FieldsSeq(scalar.Value) {
+		end = min(end+max(0, strings.Index(t.content[end:], word))+len(word), len(t.content))
+	}
+	return end
 }
 
 // insert adds an entry at the start of a mapping, the only place that is known without reading to the end of a value.

@@ -1,4 +1,4 @@
-package annotate
+package manifestedit
 
 import (
 	"errors"
@@ -14,12 +14,17 @@ import (
 const spec = "spec: {containers: [{name: a}]}"
 
 func annotated(manifest string) (string, error) {
-	edited, err := Pods([]byte(manifest), "k", func(pod input.Pod) (string, error) {
-		if pod.Name == "skipped" {
-			return "", nil
+	pods, err := input.Pods([]byte(manifest))
+	if err != nil {
+		return "", err
+	}
+	var changes []Change
+	for _, pod := range pods {
+		if pod.Name != "skipped" {
+			changes = append(changes, InPod(pod, "V+/=", "metadata", "annotations", "k"))
 		}
-		return "V+/=", nil
-	})
+	}
+	edited, err := Apply([]byte(manifest), changes)
 	return string(edited), err
 }
 
@@ -35,6 +40,10 @@ var cases = map[string]string{
 	"a plain value":           "kind: Pod\nmetadata:\n  annotations:\n    k: ‹old›«V+/=» # stays\n" + spec,
 	"a quoted value":          "kind: Pod\nmetadata:\n  annotations:\n    k: ‹'old'›«\"V+/=\"»\n" + spec,
 	"a block value":           "kind: Pod\nmetadata:\n  annotations:\n    k: ‹>-\n      old\n      er›«\"V+/=\"»\n    z: b\n" + spec,
+	"escapes in quotes":       "kind: Pod\nmetadata:\n  annotations:\n    k: ‹\"a\\\"b\\\\\"›«\"V+/=\"» # stays\n" + spec,
+	"a doubled apostrophe":    "kind: Pod\nmetadata:\n  annotations:\n    k: ‹'it''s'›«\"V+/=\"»\n" + spec,
+	"a folded plain value":    "kind: Pod\nmetadata:\n  annotations:\n    k: ‹two\n      lines›«V+/=»\n" + spec,
+	"a block with a gap":      "kind: Pod\nmetadata:\n  annotations:\n    k: ‹|\n      old\n\n      # old›«\"V+/=\"»\n    z: b\n" + spec,
 	"a List":                  "kind: List\nitems:\n- «metadata:\n    annotations:\n      k: V+/=\n  »kind: Pod\n  " + spec + "\n- kind: Service\n",
 	"several documents": "---\nkind: Secret\n---\n---\nkind: Pod\nmetadata: {name: skipped}\n" + spec +
 		"\n--- # last\n«metadata:\n  annotations:\n    k: V+/=\n»kind: Pod\n" + spec + "\n...\n",

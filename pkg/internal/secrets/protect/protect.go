@@ -1,0 +1,170 @@
+// Package protect gives each confidential workload of a manifest a policy of its own, pins its images, and seals its Secrets.
+package protect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+	"github.com/ccruntime/ccruntime/pkg/internal/secrets/seal"
+	"github.com/ccruntime/ccruntime/pkg/internal/secrets/workload"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/manifestedit"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/mirror"
+)
+
+// Registry says what an image holds.
+type Registry interface {
+	Describe(ctx context.Context, reference, arch string) (mirror.Description, error)
+}
+
+// Options are the same for every workload.
+type Options struct {
+	// Runtime has an Attestation.
+	Runtime      resolve.Resolved
+	Registry     Registry
+	Architecture string
+	// Key is nil if the user gave none. Then each Secret must be sealed already.
+	Key *seal.Key
+	// Repository, if it is set, takes the place of a Secret's namespace in the paths of its resources.
+	Repository    string
+	LogsArePublic bool
+}
+
+// Result is a manifest that is safe to apply.
+type Result struct {
+	Manifest []byte
+	// Notes has a line about each workload.
+	Notes, Warnings []string
+}
+
+// job is the work on one manifest.
+type job struct {
+	Options
+	Result
+	objects *objects
+	changes []manifestedit.Change
+	// problems each name a field and its fix.
+	problems []error
+	images   map[string]mirror.Description
+}
+
+// Manifest returns the manifest with the changes, and all else as it was. It refuses whatever a policy could not pin.
+func Manifest(ctx context.Context, manifest []byte, options Options) (Result, error) {
+	pods, err := input.Pods(manifest)
+	if err != nil {
+		return Result{}, err
+	}
+	j := &job{Options: options, images: map[string]mirror.Description{}}
+	if j.objects, err = readObjects(manifest); err != nil {
+		return Result{}, err
+	}
+	var others []input.Pod
+	for _, pod := range pods {
+		if class, isConfidential := j.classOf(pod); isConfidential {
+			j.protect(ctx, pod, class)
+		} else {
+			others = append(others, pod)
+			j.Notes = append(j.Notes, pod.Title()+" is left as it is, because its runtimeClassName is not a confidential class of the CcRuntime")
+		}
+	}
+	if len(others) == len(pods) {
+		return Result{}, errors.New("no pod has a confidential class: set runtimeClassName to " + j.classAdvice())
+	}
+	j.checkSecrets(pods, others)
+	if err := errors.Join(j.problems...); err != nil {
+		return Result{}, err
+	}
+	j.Manifest, err = manifestedit.Apply(manifest, j.changes)
+	return j.Result, err
+}
+
+func (j *job) classOf(pod input.Pod) (class nodespec.Class, isConfidential bool) {
+	for _, class := range j.Runtime.Spec.Classes {
+		if class.Name == j.Runtime.HandlerOf(pod.ClassName()) {
+			return class, class.Shim().IsConfidential()
+		}
+	}
+	return class, false
+}
+
+func (j *job) classAdvice() string {
+	var names []string
+	for _, class := range j.Runtime.Spec.Classes {
+		if class.Shim().IsConfidential() {
+			names = append(names, class.Name)
+		}
+	}
+	if len(names) == 0 {
+		return "one such as kata-qemu-snp, and add that class to the CcRuntime"
+	}
+	return strings.Join(names, " or ")
+}
+
+func (j *job) protect(ctx context.Context, pod input.Pod, class nodespec.Class) {
+	before := len(j.problems)
+	p := &pinning{job: j, pod: pod}
+	described := p.describe(ctx, class)
+	if len(j.problems) > before {
+		return
+	}
+	document := described.InitData(j.Runtime.Attestation.InitData)
+	for _, fault := range document.Check().Faults {
+		p.refuse("spec", "%s. A pod's arguments, its variables and its ConfigMaps' values are part of its policy: move that to a Secret", fault)
+	}
+	annotation := initdata.Encode(document.Text)
+	const mostAnnotationBytes = 120 << 10 // `kubectl apply` keeps a second copy, and Kubernetes allows 256 KiB in all.
+	if len(annotation) > mostAnnotationBytes {
+		p.refuse("spec", "its policy would take %d KiB, over the limit of %d KiB: move large values from variables into the image",
+			len(annotation)>>10, mostAnnotationBytes>>10)
+	}
+	present, _ := initdata.Decode(pod.Annotations[initdata.Annotation])
+	if _, isOurs := workload.Of(present); present.Text != "" && !isOurs && !present.IsGenerated() {
+		p.warn("the initdata that it had is replaced by the CcRuntime's, with the new policy")
+	}
+	if why := j.Runtime.WhyNotLocked(class.Name); why != "" {
+		p.warn("`ccruntime trustee` will give it no secret beyond a trial, because the guests of %s are not locked: %s", class.Name, why)
+	}
+	p.set(annotation, "metadata", "annotations", initdata.Annotation)
+	j.Notes = append(j.Notes, noteOn(pod, document, described))
+}
+
+func noteOn(pod input.Pod, document initdata.Document, described workload.Pod) string {
+	note := pod.Title() + " gets the initdata " + document.Digest()
+	if len(described.Secrets) == 0 {
+		return note
+	}
+	var paths []string
+	for _, resource := range described.Secrets {
+		paths = append(paths, string(resource))
+	}
+	return fmt.Sprintf("%s\n  In trust.yaml it needs resources: [%s]", note, strings.Join(paths, ", "))
+}
+
+// pinning is the work on one pod.
+type pinning struct {
+	*job
+	pod       input.Pod
+	described workload.Pod
+}
+
+// refuse takes a field of the pod.
+func (p *pinning) refuse(field, format string, args ...any) {
+	path := strings.Join(append(slices.Clone(p.pod.Path), field), ".")
+	p.problems = append(p.problems, fmt.Errorf("%s: %s: %s", p.pod.Title(), path, fmt.Sprintf(format, args...)))
+}
+
+func (p *pinning) warn(format string, args ...any) {
+	if warning := p.pod.Title() + ": " + fmt.Sprintf(format, args...); !slices.Contains(p.Warnings, warning) {
+		p.Warnings = append(p.Warnings, warning)
+	}
+}
+
+func (p *pinning) set(value string, path ...string) {
+	p.changes = append(p.changes, manifestedit.InPod(p.pod, value, path...))
+}
