@@ -74,7 +74,7 @@ func TestASecretGoesToInitDataThatRunsAnyContainerOnlyOnRequest(t *testing.T) {
 		d.write("open.yaml", manifest)
 		for _, grant := range []string{"--grant open.yaml=default/app/key", "-f open.yaml --resource default/app/key"} {
 			got := invoke(t, "", strings.Fields("ccruntime trustee "+grant+withSNP)...)
-			leadsOn := strings.Contains(got.stderr, "genpolicy") && strings.Contains(got.stderr, "--any-workload")
+			leadsOn := strings.Contains(got.stderr, "ccruntime protect") && strings.Contains(got.stderr, "--any-workload")
 			if got.code != 1 || got.stdout != "" || !leadsOn {
 				t.Errorf("%s, with %s: exit code %d, %q", name, grant, got.code, got.stderr)
 				continue
@@ -116,7 +116,7 @@ func TestNoMessageLeadsToASharedDigest(t *testing.T) {
 	d := newGrantDesk(t)
 	d.write("bare.yaml", pod("app", "kata-qemu-snp", ""))
 	got := invoke(t, "", strings.Fields("ccruntime trustee --grant bare.yaml=default/app/key"+withSNP)...)
-	if got.code != 1 || !strings.Contains(got.stderr, "genpolicy") || strings.Contains(got.stderr, "--add-to") {
+	if got.code != 1 || !strings.Contains(got.stderr, "ccruntime protect") || strings.Contains(got.stderr, "--add-to") {
 		t.Errorf("got %+v", got)
 	}
 	// A CcRuntime that needs no resource still says which Kata the guests have.
@@ -144,7 +144,7 @@ func TestAKataWithPublishedHolesIsRefused(t *testing.T) {
 	for tag, hole := range map[string]string{
 		"3.20.0": "CVE-2025-58354", "3.23.0" + digest: "symbolic links", "3.28.0-amd64": "symbolic links", "3.32.0": "shared folder", "4.0.0": "mounts",
 	} {
-		d.write("other.yaml", attestingRuntime(kataImage+tag, "{name: kata-qemu-snp}"))
+		d.write("other.yaml", attestingRuntime(kataImage+tag, "{name: kata-qemu-tdx}"))
 		d.run(1, hole, line)
 		d.run(1, "--allow-vulnerable-kata", line+" --any-workload")
 		d.run(0, hole, line+" --allow-vulnerable-kata")
@@ -164,7 +164,6 @@ func TestAKataThatCannotBeToldIsNotPassedInSilence(t *testing.T) {
 		attestingRuntime("quay.io/kata-containers/kata-deploy@sha256:"+strings.Repeat("a", 64), "{name: kata-qemu-snp}"),
 		attestingRuntime(kataImage+"latest", "{name: kata-qemu-snp}"),
 		attestingRuntime("example.com/payload:4.1.0", "{name: kata-qemu-snp}"),
-		current + "    guestInitrdImage: example.com/initrd:1\n",
 		current + "    runtimeImage: example.com/runtime:1\n",
 	} {
 		d.write("other.yaml", unknown)
@@ -173,7 +172,7 @@ func TestAKataThatCannotBeToldIsNotPassedInSilence(t *testing.T) {
 	d.run(0, "cannot tell which release of Kata", "trustee"+grant)
 	for _, tag := range []string{"4.1.0", "4.10.2", "5.0.0"} {
 		d.write("other.yaml", attestingRuntime(kataImage+tag, "{name: kata-qemu-snp}"))
-		if got := invoke(t, "", strings.Fields("ccruntime trustee -f other.yaml"+grant)...); got.code != 0 || strings.Contains(got.stderr, "warning") {
+		if got := invoke(t, "", strings.Fields("ccruntime trustee -f other.yaml"+grant)...); got.code != 0 || strings.Contains(got.stderr, "release of Kata") {
 			t.Errorf("%s: exit code %d, %q", tag, got.code, got.stderr)
 		}
 	}
@@ -246,4 +245,52 @@ spec:
 	d.run(2, "--tls-secret", line+" --tls-secret Not_A_Name")
 	d.write("cr.yaml", strings.Replace(d.read("cr.yaml"), "https://", "http://", 1))
 	d.run(0, "answers only HTTPS", line)
+}
+
+func TestOneWorkloadGetsNoSecretWhileATrustedGuestIsNotLocked(t *testing.T) {
+	d := newGrantDesk(t)
+	const line = "trustee -f other.yaml --grant app.yaml=default/app/key" + withSNP
+	current := d.read("cr.yaml")
+	for why, runtime := range map[string]string{
+		"boots an initrd":          current + "    guestInitrdImage: example.com/initrd:1\n",
+		"has no systemd":           attestingRuntime(kataImage+"4.1.0", "{name: kata-qemu-nvidia-gpu-snp}"),
+		"allowPodsWithoutInitData": strings.Replace(current, "canaryResource", "allowPodsWithoutInitData: true, canaryResource", 1),
+	} {
+		d.write("other.yaml", runtime)
+		d.run(1, why, line)
+		d.run(0, why, line+" --any-workload")
+	}
+	d.write("other.yaml", current)
+	d.run(0, "cannot tell whether the guests with these reference values are locked", line)
+	d.write("old.json", `{"version": 1, "cmdline": "quiet", "digests": [{"digest": "`+strings.Repeat("b", 96)+`"}]}`)
+	d.run(1, "old.json: its guests are not locked", line+" --snp-digests old.json")
+}
+
+func TestTheKeysOfAnImagePolicyAreGrantedOrAskedFor(t *testing.T) {
+	d := newGrantDesk(t)
+	const line = "trustee -f cr.yaml --trial -o policy"
+	const policy = `{"default": [{"type": "signedBy", "keyPath": "kbs:///default/signers/all"}], ` +
+		`"transports": {"docker": {"example.com": [{"type": "sigstoreSigned", "keyPath": "kbs:///default/signers/team"}]}}}`
+	withImages := func(images string) {
+		d.write("cr.yaml", strings.Replace(attestingRuntime(kataImage+"4.1.0", "{name: kata-qemu-coco-dev}"), "canaryResource", "images: {"+images+"}, canaryResource", 1))
+	}
+	withImages("policy: '" + policy + "'")
+	inline := d.run(0, "", line)
+	withImages("policyURI: default/images/policy")
+	d.run(0, "the keys that the image policy default/images/policy names cannot be seen", line)
+	d.write("policy.json", policy)
+	d.write("trust.yaml", "{kind: Trust, version: 1, name: a, runtimes: [{file: cr.yaml}], files: {default/images/policy: policy.json}}")
+	for _, got := range []string{inline, d.run(0, "", "trustee -f trust.yaml -o policy")} {
+		if !strings.Contains(got, `["default","signers","team"]`) || !strings.Contains(got, `["default","signers","all"]`) {
+			t.Errorf("got:\n%s", got)
+		}
+	}
+}
+
+func TestAClassThatThePolicyDoesNotServeIsNamed(t *testing.T) {
+	d := newGrantDesk(t)
+	for class, warning := range map[string]string{"kata-remote": "pods of kata-remote get no secrets", "kata-qemu-nvidia-gpu-snp": "NVIDIA's remote verifier"} {
+		d.write("cr.yaml", attestingRuntime(kataImage+"4.1.0", "{name: kata-qemu-snp}, {name: "+class+"}"))
+		d.run(0, warning, "trustee -f cr.yaml --any-workload --resource default/app/key"+withSNP)
+	}
 }

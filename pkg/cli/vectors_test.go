@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/config/kataconfig"
+
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
@@ -34,25 +36,34 @@ func TestUpstreamsLaunchDigests(t *testing.T) {
 	}
 }
 
-// These payloads have Kata's own configurations, and dummies for all else, so another image brings the firmware.
-func TestEachReleasesSNPClassIsMeasured(t *testing.T) {
+// These payloads have Kata's own configurations, and dummies for all else, so another image brings the firmware and the kernel.
+func TestEachReleasesClassesAreMeasured(t *testing.T) {
 	d, images := newDesk(t), newRegistry(t)
-	firmware, err := payloadimage.FromLayers("amd64", []payload.Entry{payload.File("opt/kata/share/ovmf/AMDSEV.fd", string(payload.SEVFirmware()))})
-	runtimeImage := d.pushed(images, firmware, err)
-	for release, hasVerity := range map[string]bool{"3.23.0": false, "3.27.0": false, "4.1.0": true} {
+	kernel := string(payload.EFIProgram("a kernel"))
+	files, err := payloadimage.FromLayers("amd64", []payload.Entry{
+		payload.File("opt/kata/share/ovmf/AMDSEV.fd", string(payload.SEVFirmware())),
+		payload.File("opt/kata/share/ovmf/OVMF.inteltdx.fd", string(payload.TDXFirmware())),
+		payload.File("opt/kata/share/kata-containers/vmlinuz.container", kernel),
+	})
+	runtimeImage := d.pushed(images, files, err)
+	for release, classes := range map[string][]string{
+		"3.23.0": {"kata-qemu-snp"},
+		"3.27.0": {"kata-qemu-snp", "kata-qemu-tdx"},
+		"4.1.0":  {"kata-qemu-snp", "kata-qemu-tdx", "kata-qemu-snp-runtime-rs", "kata-qemu-tdx-runtime-rs"},
+	} {
 		layer, err := tarball.LayerFromFile(filepath.Join(os.Getenv("CCRUNTIME_PAYLOADS"), "kata-deploy-"+release+".tar.gz"))
 		d.must(err)
 		base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: "amd64"})
 		d.must(err)
 		image, err := mutate.AppendLayers(base, layer)
-		d.write("cr.yaml", attestingRuntime(d.pushed(images, image, err), "{name: kata-qemu-snp}")+"    runtimeImage: "+runtimeImage)
-		commandLine := shippedParams
-		if hasVerity {
-			d.run(1, "root_hash=", "measure -f cr.yaml --vcpus 1", "--cmdline", commandLine)
-			commandLine += " " + strings.Repeat("a", 64) + " " + strings.Repeat("b", 64)
-		}
-		if got := d.run(0, "", "measure -f cr.yaml --vcpus 1-2", "--cmdline", commandLine); len(strings.Fields(got)) != 2 {
-			t.Errorf("%s: got %s", release, got)
+		payloadImage := d.pushed(images, image, err)
+		for _, class := range classes {
+			d.write("cr.yaml", attestingRuntime(payloadImage, "{name: "+class+"}")+"    runtimeImage: "+runtimeImage)
+			report := d.report("measure -f cr.yaml --kata-release " + release)
+			bootsInitrd := class == "kata-qemu-snp" && release != "4.1.0"
+			if strings.Count(report.Text(), "\n") != 1 || kataconfig.IsLocked(report.CommandLine) == bootsInitrd {
+				t.Errorf("%s of %s: got %+v", class, release, report)
+			}
 		}
 	}
 }

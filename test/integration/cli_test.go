@@ -2,6 +2,7 @@ package integration
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -59,6 +60,28 @@ func TestPlanChecksSeveralRuntimesAgainstEachOther(t *testing.T) {
 	s.expectSet("conflicts with the edit", s.planTogether(kata(selecting(chosen), classes(qemu, clh)), newcomer), younger)
 }
 
+const mirrorSetKind = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: imagedigestmirrorsets.config.openshift.io},
+  spec: {group: config.openshift.io, scope: Cluster, names: {kind: ImageDigestMirrorSet, plural: imagedigestmirrorsets},
+    versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
+
+func TestPlanSaysThatGuestsWouldIgnoreTheClustersMirrors(t *testing.T) {
+	s := onOpenShift(t, cluster.Workers(1)...)
+	s.kubectl("---\n"+mirrorSetKind, "apply", "-f", "-")
+	s.kubectl("", "wait", "crd/imagedigestmirrorsets.config.openshift.io", "--for=condition=Established")
+	s.await(func() error {
+		_, err := s.Kubectl(s.Context(), `{"apiVersion": "config.openshift.io/v1", "kind": "ImageDigestMirrorSet", "metadata": {"name": "site"},
+			"spec": {"imageDigestMirrors": [{"source": "quay.io", "mirrors": ["mirror.example.com/quay"]}]}}`, "apply", "-f", "-")
+		return err
+	})
+	s.await(func() error {
+		out, err := s.Ccruntime(s.Context(), s.toJSON(kata(classes("kata-qemu-coco-dev"))), "plan", "-f", "-")
+		if err == nil && !strings.Contains(out, `[{"source":"quay.io","mirrors":["mirror.example.com/quay"]}]`) {
+			err = errors.New("plan does not give the setting: " + out)
+		}
+		return err
+	})
+}
+
 func TestTheControllerWritesWhatRenderPrints(t *testing.T) {
 	s := onOpenShift(t, cluster.Workers(1)...)
 	cr := kata(classes(qemu, clh), func(cr *v1beta1.CcRuntime) { cr.Spec.OpenShift.KernelArguments = []string{"kvm_intel.tdx=1"} })
@@ -74,4 +97,15 @@ func TestTheControllerWritesWhatRenderPrints(t *testing.T) {
 	s.install(cr, "worker-0")
 	written := s.config(rendered.Name).Spec
 	s.expect(s.toJSON(written) == s.toJSON(rendered.Spec), "the controller wrote\n%s\nand render printed\n%s", s.toJSON(written), s.toJSON(rendered.Spec))
+}
+
+func TestTheAPIServerTakesTheManifestsOfANewKeyBroker(t *testing.T) {
+	s := onOpenShift(t)
+	dir := s.TempDir()
+	_, err := s.Ccruntime(s.Context(), "", "trustee", "init", "--output-dir", dir, "--url", "https://kbs.example.com")
+	s.must(err)
+	s.kubectl("", "apply", "-f", filepath.Join(dir, "broker.yaml"))
+	// Where the level is restricted, a Deployment whose pods would be refused gets a warning.
+	s.kubectl("", "label", "namespace", "trustee", "pod-security.kubernetes.io/warn=restricted")
+	s.kubectl("", "--warnings-as-errors", "--namespace=trustee", "rollout", "restart", "deployment/kbs")
 }

@@ -148,6 +148,14 @@ func TestAProductionPolicy(t *testing.T) {
 	})
 }
 
+func TestAGrantCanDemandAGPU(t *testing.T) {
+	file, digest := ccRuntime(t, "dev.yaml", "kata-qemu-coco-dev", "kbs: {url: 'https://a'}")
+	policy := ccruntime(t, "trustee", "-o", "policy", "-f", file, "--resource", "default/app/key", "--require-gpus", "1")
+	check(t, policy, request{"sample", asSampleClaim(digest), "affirming", "affirming", "resource", "default/app/key"}, map[string]change{
+		"no GPU": {func(r *request) { r.gpuStatus = "" }, false},
+	})
+}
+
 func TestATrialPolicy(t *testing.T) {
 	file, digest := ccRuntime(t, "dev.yaml", "kata-qemu-coco-dev", "kbs: {url: 'https://a'}")
 	policy := ccruntime(t, "trustee", "-o", "policy", "-f", file, "--resource", "default/app/key")

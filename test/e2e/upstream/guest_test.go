@@ -5,7 +5,6 @@ package upstream
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -31,7 +30,7 @@ const (
           default_memory = 768
           kernel_params = "cgroup_no_v1=all systemd.unified_cgroup_hierarchy=1 mitigations=off cryptomgr.notests"
           [agent.kata]
-          dial_timeout = %d
+          dial_timeout = 150
 `
 )
 
@@ -56,7 +55,7 @@ func startGuestLab(t *testing.T) *guestLab {
 	t.Cleanup(func() {
 		if t.Failed() {
 			l.Diagnose(t.Output())
-			journal, _ := l.machine.Try("journalctl -t kata -t containerd -t virtiofsd -t containerd-nydus-grpc -n 120 --no-pager -o cat | cut -c -600", nil)
+			journal, _ := l.machine.Try("journalctl -t kata -t containerd -t crio -t virtiofsd -t containerd-nydus-grpc -n 120 --no-pager -o cat | cut -c -600", nil)
 			t.Log(journal)
 		}
 	})
@@ -101,7 +100,7 @@ spec:
     payloadImage: %s
     runtimeClasses:
       - name: kata-qemu
-        kataConfig: |`+slowGuest, l.specLines, image, 150), "apply", "--filename=-")
+        kataConfig: |`+slowGuest, l.specLines, image), "apply", "--filename=-")
 	}
 	apply(l.Push("kata-deploy:4.1.0", l.kata.image(l.kata.initrd())))
 	l.awaitReady("kata")
@@ -125,7 +124,7 @@ spec:
 	const currentTree = "readlink /opt/kata/current"
 	installed := l.machine.Run(currentTree)
 
-	apply(l.Push("broken/kata-deploy:4.1.0", l.kata.image([]byte("not an initrd"))))
+	apply(l.Push("broken/kata-deploy:4.1.0", l.kata.image([]payload.Entry{payload.File(initrdPath, "not an initrd")})))
 	l.Kubectl("", "wait", "ccruntime/kata", `--for=jsonpath={.status.conditions[?(@.type=="Stalled")].reason}=TrialFailed`, guestPatience)
 	l.step(l.field("ccruntime/kata", `.status.conditions[?(@.type=="Stalled")].message`))
 	if now := l.machine.Run(currentTree); now != installed {
@@ -150,55 +149,5 @@ spec:
 	}
 	if after, restarts := inPod(bootID), l.field("pod/app", ".status.containerStatuses[0].restartCount"); after != before || restarts != "0" {
 		t.Errorf("the first pod's guest was %s and is %s, after %s restarts", before, after, restarts)
-	}
-}
-
-func TestAPodGetsItsSecretAsTheManualSays(t *testing.T) {
-	l := startGuestLab(t)
-	nydus := []payload.Entry{
-		l.kata.program(payload.NydusDir+"/containerd-nydus-grpc", "nydus-snapshotter/bin/containerd-nydus-grpc"),
-		l.kata.program(payload.NydusDir+"/nydus-overlayfs", "nydus-snapshotter/bin/nydus-overlayfs"),
-	}
-	for _, name := range []string{"config-guest-pulling.toml", "nydus-snapshotter.service"} {
-		nydus = append(nydus, l.kata.program(payload.NydusDir+"/"+name, "kata-containers/tools/packaging/kata-deploy/nydus-snapshotter/"+name))
-	}
-	// The node takes these names on quay.io from the cluster's registry.
-	l.Push("kata-containers/kata-deploy:4.1.0", l.kata.image(l.kata.confidentialInitrd(), nydus...))
-	busybox := payload.Program("bin/busybox", l.Program("root/bin/busybox"))
-	l.Push("prometheus/busybox:latest", plainImage(v1.Config{Env: []string{"PATH=/bin"}},
-		[]payload.Entry{busybox, payload.Symlink("bin/sh", "busybox"), payload.Symlink("bin/sleep", "busybox")}))
-
-	r := newReader(t, vm.HostAddress)
-	r.env[0] += ":" + filepath.Dir(nodes.Asset("kubernetes/kubectl"))
-	r.env = append(r.env, "KUBECONFIG="+l.Kubeconfig(), "HOME="+r.dir)
-	r.run(step("1"))
-	r.awaitBroker()
-	r.run(step("2"))
-	r.write("ccruntime.yaml", strings.NewReplacer(
-		"spec:\n", "spec:\n"+l.specLines,
-		"coco-dev\n", "coco-dev\n        kataConfig: |"+fmt.Sprintf(slowGuest, 600)+"          launch_process_timeout = 200\n          cdh_api_timeout = 600\n",
-		"  attestation:\n", fmt.Sprintf(`  attestation:
-    images:
-      mirrors: [{source: quay.io, mirrors: [%[1]q], insecure: true}, {source: %s, mirrors: [%[1]q], insecure: true}]
-`, l.Registry.Host, nodes.RegistryHost),
-	).Replace(r.read("ccruntime.yaml")))
-	r.run(step("3") + step("4"))
-
-	apply, rest, _ := strings.Cut(step("5"), "\n")
-	r.run(apply)
-	l.awaitReady("coco")
-	if attested := l.field("ccruntime/coco", `.status.conditions[?(@.type=="Attested")]`); !strings.Contains(attested, `"status":"True"`) {
-		t.Fatalf("%s\n%s", attested, r.read("kbs.log"))
-	}
-	l.step("the canary has attested")
-	r.run(rest)
-	l.Await("the secret", func() error {
-		if printed := l.Kubectl("", "logs", "app"); printed != secret+"\n" {
-			return fmt.Errorf("the pod printed %q", printed)
-		}
-		return nil
-	})
-	if out, err := r.try("kubectl exec app -- sh -c 'echo $password'"); err == nil || !strings.Contains(out, "ExecProcessRequest is blocked by policy") {
-		t.Errorf("exec gave %v: %s", err, out)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -34,7 +35,7 @@ const (
 	// recorder takes the place of each hypervisor. It keeps what the shim gave it, and starts no guest.
 	recorder = `#!/bin/bash
 for word; do [[ $word =~ (/run/kata-containers/shared/initdata/[^,]*) ]] && cp "${BASH_REMATCH[1]}" /tmp/initdata; done
-echo "$0 $*" >/tmp/launching
+printf '%s\n' "$0" "$@" >/tmp/launching
 mv /tmp/launching /tmp/launched
 exec sleep infinity
 `
@@ -203,11 +204,17 @@ func (h *kataHost) plantRecorders() {
 }
 
 // launch is what a shim gave its hypervisor. It is empty if the shim started none.
-type launch struct{ command, initData string }
+type launch struct {
+	command, initData string
+	arguments         []string
+}
+
+func (l launch) valueOf(flag string) string { return l.arguments[slices.Index(l.arguments, flag)+1] }
 
 // takeLaunch returns the recorder's notes, and removes them.
 func (h *kataHost) takeLaunch() launch {
-	got := launch{command: h.read("/tmp/launched")}
+	arguments := strings.Split(h.read("/tmp/launched"), "\n")
+	got := launch{command: strings.Join(arguments, " "), arguments: arguments}
 	// The disk has a magic word and a length, of 8 bytes each, before the compressed document.
 	if disk := h.read("/tmp/initdata"); disk != "" {
 		document := must(gzip.NewReader(strings.NewReader(disk[16:])))

@@ -12,6 +12,10 @@ import (
 	"testing"
 	"time"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/ccruntime/ccruntime/test/standin/registry"
+
 	"github.com/ccruntime/ccruntime/test/controlplane"
 )
 
@@ -96,13 +100,27 @@ func step(number string) (script string) {
 
 func (r *reader) awaitBroker() {
 	r.Helper()
-	r.run(`curl -s --fail --retry 15 --retry-delay 1 --retry-connrefused --cacert ca.pem "https://$KBS_HOST:8080/healthz"`)
+	r.run(`curl -s --fail --retry 15 --retry-delay 1 --retry-connrefused --cacert broker/ca.pem "https://$KBS_HOST:8080/healthz"`)
 }
 
-// setUpBroker goes as far as the page does with no cluster.
-func (r *reader) setUpBroker() {
+// withoutCluster leaves out a step's kubectl.
+func withoutCluster(script string) string {
+	return regexp.MustCompile(`(?m)^kubectl .*\n`).ReplaceAllString(script, "")
+}
+
+// protect follows the third step, with a registry of the test's own.
+func (r *reader) protect() {
+	r.Helper()
+	images := registry.Start(r.T)
+	images.Push("prometheus/busybox:latest", plainImage(v1.Config{}))
+	r.run(strings.ReplaceAll(step("3"), "quay.io", images.Host))
+}
+
+// startBroker starts one that has had no push.
+func (r *reader) startBroker() {
 	r.Helper()
 	r.run(step("1"))
 	r.awaitBroker()
-	r.run(step("2") + step("3") + step("4"))
+	r.run(withoutCluster(step("2")))
+	r.protect()
 }

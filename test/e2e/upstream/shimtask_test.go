@@ -23,14 +23,14 @@ type shimHandler struct{ binary, config string }
 const sandboxSpec = `{"ociVersion": "1.1.0", "root": {"path": "rootfs"},
 "process": {"args": ["/pause"], "cwd": "/", "user": {"uid": 0, "gid": 0}, "capabilities": {}},
 "linux": {"cgroupsPath": "/pod/%[1]s", "resources": {}, "namespaces": [{"type": "network"}]},
-"annotations": {"io.kubernetes.cri.container-type": "sandbox", "io.kubernetes.cri.sandbox-id": "%[1]s"}}`
+"annotations": {%[2]s"io.kubernetes.cri.container-type": "sandbox", "io.kubernetes.cri.sandbox-id": "%[1]s"}}`
 
 // createSandbox starts a shim and asks it for a sandbox, as containerd does.
 // It returns once the shim has started its hypervisor, or else with the shim's error.
-func (h *kataHost) createSandbox(handler shimHandler) (launch, error) {
+func (h *kataHost) createSandbox(handler shimHandler, annotations ...string) (launch, error) {
 	id := strings.ToLower(rand.Text())
 	bundle := "/run/bundles/" + id
-	h.write(bundle+"/config.json", fmt.Sprintf(sandboxSpec, id))
+	h.write(bundle+"/config.json", fmt.Sprintf(sandboxSpec, id, strings.Join(append(annotations, ""), ", ")))
 	h.write(bundle+"/rootfs/pause", "")
 	h.write(bundle+"/log", "")
 	stop := h.start(fmt.Sprintf(`cd %s

@@ -12,6 +12,11 @@ import (
 	"strings"
 	"testing"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/ccruntime/ccruntime/test/standin/payload"
+	"github.com/ccruntime/ccruntime/test/standin/registry"
+
 	"github.com/pelletier/go-toml/v2"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
@@ -21,18 +26,12 @@ import (
 	"github.com/ccruntime/ccruntime/test/standin/memory"
 )
 
-const (
-	password, secret = "default/app/password", "open sesame"
-	// sendTrust gives the broker what `ccruntime trustee` last wrote.
-	sendTrust = `for what in resource-policy reference-value; do
-  curl -sS --fail-with-body --http1.1 --cacert ca.pem -H "Authorization: Bearer $(cat admin.jwt)" --data-binary @trustee/$what-request.json "https://$KBS_HOST:8080/kbs/v0/$what"
-done`
-)
+const password, secret = "default/app/password", "open sesame"
 
-// expectFetch has Trustee's own client attest, with sample evidence and the initdata of a CcRuntime, if one is named.
+// expectFetch has Trustee's own client attest, with sample evidence and the initdata of a file, if one is named.
 func (r *reader) expectFetch(allowed bool, ccRuntime, path string) {
 	r.Helper()
-	script := need(r.T, "trustee/kbs-client") + ` --url "https://$KBS_HOST:8080" --cert-file ca.pem get-resource --path ` + path
+	script := need(r.T, "trustee/kbs-client") + ` --url "https://$KBS_HOST:8080" --cert-file broker/ca.pem get-resource --path ` + path
 	if ccRuntime != "" {
 		// The dot keeps the shell from dropping the document's last line end.
 		script = `document=$(ccruntime initdata -f ` + ccRuntime + ` 2>/dev/null; echo .); ` + script + ` "${document%.}"`
@@ -45,41 +44,57 @@ func (r *reader) expectFetch(allowed bool, ccRuntime, path string) {
 	}
 }
 
-func TestTrusteeGivesTheSecretOnlyToOurInitData(t *testing.T) {
+func TestTrusteeGivesTheSecretOnlyToTheWorkloadsInitData(t *testing.T) {
 	r := newReader(t, "127.0.0.1")
-	r.setUpBroker()
-	r.write("other.yaml", strings.Replace(r.read("ccruntime.yaml"), "  attestation:\n", "  attestation:\n    agentPolicy: AllowAll\n", 1))
-	r.expectFetch(true, "ccruntime.yaml", password)
-	r.expectFetch(false, "other.yaml", password)
-	r.expectFetch(false, "", password)
-	r.expectFetch(false, "ccruntime.yaml", "default/app/other")
+	r.startBroker()
+	if policy := r.read("broker/data/kbs/resource-policy.rego"); !strings.Contains(policy, "No guest gets anything") {
+		t.Errorf("the broker has started with its own policy:\n%s", policy)
+	}
+	r.expectFetch(false, "app.protected.yaml", password)
 
-	r.run("ccruntime trustee -f ccruntime.yaml -f other.yaml --output-dir trustee --resource " + password + "\n" + sendTrust)
-	r.expectFetch(true, "ccruntime.yaml", password)
-	r.expectFetch(true, "other.yaml", password)
+	r.run(step("4"))
+	r.expectFetch(true, "app.protected.yaml", password)
+	r.expectFetch(false, "ccruntime.yaml", password)
+	r.expectFetch(false, "", password)
+	r.expectFetch(false, "app.protected.yaml", "default/app/other")
+
+	r.write("other.yaml", "kind: Trust\nversion: 1\nname: other\nadminKey: broker/admin.key\nruntimes: [{file: ccruntime.yaml}]\n")
+	if out, err := r.try("ccruntime trustee push -f other.yaml"); err == nil || !strings.Contains(out, "the grants of app would end") {
+		t.Errorf("got %v: %s", err, out)
+	}
+	r.run("ccruntime trustee push -f other.yaml -f trust.yaml")
+	r.expectFetch(true, "app.protected.yaml", password)
+
+	trust := r.read("trust.yaml")
+	r.write("trust.yaml", strings.Replace(trust, "    resources:", "    gpus: 1\n    resources:", 1))
+	r.run("ccruntime trustee push -f trust.yaml --drop other")
+	r.expectFetch(false, "app.protected.yaml", password)
 
 	// The trial's reference values are still there, so only the policy keeps sample evidence out.
-	r.write("snp.txt", strings.Repeat("a", 96))
-	r.run("ccruntime trustee -f ccruntime.yaml --any-workload --snp-digests snp.txt --snp-tcb bootloader=1,tee=0,snp=1,microcode=1 --output-dir trustee --resource " + password + "\n" + sendTrust)
-	r.expectFetch(false, "ccruntime.yaml", password)
+	check(t, payload.Write(filepath.Join(r.dir, "payload"), payload.Options{Arch: "amd64", Version: "4.1.0", Measurable: true}))
+	r.write("ccruntime.yaml", strings.Replace(r.read("ccruntime.yaml"), "coco-dev", "snp", 1))
+	r.write("trust.yaml", strings.Replace(trust, "workloads:", "    payload: payload\nsnpFirmware: [{bootloader: 1, tee: 0, snp: 1, microcode: 1}]\nworkloads:", 1))
+	r.run("ccruntime trustee push -f trust.yaml")
+	r.expectFetch(false, "app.protected.yaml", password)
 }
 
 func TestTrusteeReadsTheOperatorsConfigMapsAsItMountsThem(t *testing.T) {
 	r := newReader(t, "127.0.0.1")
-	keysAndConfig, start, _ := strings.Cut(step("1"), "kbs --config-file")
-	r.run(keysAndConfig + step("2") + "ccruntime trustee -f ccruntime.yaml --resource " + password + " --keep-broker-config >manifests.yaml; mkdir -p kbs-data/{kbs,repository} values")
+	initialize, start, _ := strings.Cut(step("1"), "umask")
+	r.run(initialize + withoutCluster(step("2")) +
+		"ccruntime trustee -f ccruntime.yaml --resource " + password + " --keep-broker-config >manifests.yaml; mkdir -p broker/data/repository values")
 	files := map[string]string{}
 	for document := range strings.SplitSeq(r.read("manifests.yaml"), "---\n") {
 		var configMap corev1.ConfigMap
 		check(t, yaml.UnmarshalStrict([]byte(document), &configMap))
 		maps.Copy(files, configMap.Data)
 	}
-	r.write("kbs-data/kbs/resource-policy.rego", files["resource-policy.rego"])
-	r.write(`kbs-data/repository/default\x2Fapp\x2Fpassword`, secret)
-	r.write("kbs.toml", strings.NewReplacer(
-		"backends.local_fs", fmt.Sprintf("backends.local_json.file_dir_path = %q, backends.local_fs", filepath.Join(r.dir, "values")),
-		"[admin]", "rvps_config = { type = \"BuiltIn\", storage_type = \"LocalJson\" }\n[admin]").Replace(r.read("kbs.toml")))
-	r.run("kbs --config-file" + start)
+	r.write("broker/data/kbs/resource-policy.rego", files["resource-policy.rego"])
+	r.write(`broker/data/repository/default\x2Fapp\x2Fpassword`, secret)
+	r.write("broker/kbs.toml", strings.NewReplacer(
+		"backends.local_fs", fmt.Sprintf("backends.local_json.file_dir_path = %q\nbackends.local_fs", filepath.Join(r.dir, "values")),
+		"[attestation_service]", "[attestation_service]\nrvps_config = { type = \"BuiltIn\", storage_type = \"LocalJson\" }").Replace(r.read("broker/kbs.toml")))
+	r.run("umask" + start)
 	r.awaitBroker()
 
 	// With no reference values, the status is not affirming.
@@ -109,33 +124,47 @@ await cdh.sock
 
 func TestTheGuestsProgramsTakeOurInitDataProbeAndSealedSecret(t *testing.T) {
 	r := newReader(t, "127.0.0.1")
-	r.setUpBroker()
+	r.startBroker()
 	original := r.read("ccruntime.yaml")
-	_, bundle, _ := strings.Cut(original, "      caBundle: |\n")
+	bundle := regexp.MustCompile(`(?s)      caBundle: .*END CERTIFICATE-----\n`).FindString(original)
 	r.write("ccruntime.yaml", original+"    images:\n      policyURI: default/images/policy\n      credentialsURI: default/images/auth\n"+
-		"      proxy: {httpsProxy: 'http://localhost:1', noProxy: localhost}\n      mirrors: [{source: quay.io, mirrors: ['localhost:2']}]\n      caBundle: |\n"+bundle)
+		"      proxy: {httpsProxy: 'http://localhost:1', noProxy: localhost}\n      mirrors: [{source: quay.io, mirrors: ['localhost:2']}]\n"+bundle)
+	r.protect()
 	r.run(step("4"))
-	r.write("no-ca.yaml", strings.TrimSuffix(original, "      caBundle: |\n"+bundle))
+	r.write("no-ca.yaml", strings.Replace(original, bundle, "", 1))
 	r.write("unknown.yaml", original)
 
 	probe := must(controlplane.Installer()) + " probe --resource " + password
-	for file, want := range map[string]string{"ccruntime.yaml": "<nil>", "unknown.yaml": "exit status 3", "no-ca.yaml": "exit status 3"} {
+	for file, want := range map[string]string{"app.protected.yaml": "<nil>", "unknown.yaml": "exit status 3", "no-ca.yaml": "exit status 3"} {
 		out, err := r.inGuest(file, probe)
 		if fmt.Sprint(err) != want || strings.Contains(out, secret) || (err != nil) != strings.Contains(out, memory.BrokerRefusal) {
 			t.Errorf("%s: got %v, want %s\n%s", file, err, want, r.read("guest.log"))
 		}
 	}
 
-	var sealed corev1.Secret
-	check(t, yaml.UnmarshalStrict([]byte(r.read("secret.yaml")), &sealed))
-	r.write("ours", sealed.StringData["password"])
+	r.write("ours", regexp.MustCompile(`sealed\.[\w.-]+`).FindString(r.read("app.protected.yaml")))
+	keyPath := regexp.MustCompile(`default/seal-keys/\w+`).FindString(r.run("ccruntime initdata -f app.protected.yaml"))
 	r.run("openssl ecparam -genkey -name prime256v1 -noout -out other.key; " +
-		"ccruntime seal app --key other.key --key-resource default/keys/seal --from-resource password=" + password + " | grep -o 'sealed.*' | tr -d '\\n' >forged")
+		"ccruntime seal app --key other.key --key-resource " + keyPath + " --from-resource password=" + password + " | grep -o 'sealed.*' | tr -d '\\n' >forged")
 	for file, opens := range map[string]bool{"ours": true, "forged": false} {
-		out, _ := r.inGuest("ccruntime.yaml", need(t, "guest-components/ttrpc-cdh-tool")+" unseal-secret -s "+file)
+		out, _ := r.inGuest("app.protected.yaml", need(t, "guest-components/ttrpc-cdh-tool")+" unseal-secret -s "+file)
 		if strings.Contains(out, base64.StdEncoding.EncodeToString([]byte(secret))) != opens {
 			t.Errorf("%s: want opened to be %t, got %s\n%s", file, opens, out, r.read("guest.log"))
 		}
+	}
+}
+
+func TestTheGuestsProgramsStartWithImageSettingsAndNoBroker(t *testing.T) {
+	r := newReader(t, "")
+	r.write("ccruntime.yaml", `{apiVersion: confidentialcontainers.org/v1beta1, kind: CcRuntime, metadata: {name: a}, spec: {
+  config: {payloadImage: example.com/a, runtimeClasses: [{name: kata-qemu-coco-dev}]},
+  attestation: {images: {mirrors: [{source: localhost, mirrors: ["MIRROR"], insecure: true}], policy: '{"default": [{"type": "insecureAcceptAnything"}], "transports": {}}'}}}}`)
+	images := registry.Start(t)
+	images.Push("app:1", plainImage(v1.Config{}, []payload.Entry{payload.File("hello", "from the mirror")}))
+	r.write("ccruntime.yaml", strings.Replace(r.read("ccruntime.yaml"), "MIRROR", images.Host, 1))
+	pull := "mkdir /run/bundle; " + need(t, "guest-components/ttrpc-cdh-tool") + " pull-image --image-url localhost/app:1 --bundle-path /run/bundle; cat /run/bundle/rootfs/hello"
+	if out, err := r.inGuest("ccruntime.yaml", pull); !strings.Contains(out, "from the mirror") {
+		t.Errorf("got %v: %s\n%s", err, out, r.read("guest.log"))
 	}
 }
 

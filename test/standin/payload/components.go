@@ -54,7 +54,11 @@ func (o Options) component(name string) []Entry {
 		}
 	case strings.HasPrefix(name, "kernel"):
 		release := "-6.18." + o.Version + strings.TrimPrefix(name, "kernel")
-		return append(linked(main, o.file(guestDir+"vmlinux"+release)), linked(compressedKernel(main), o.file(guestDir+"vmlinuz"+release))...)
+		compressed := o.file(guestDir + "vmlinuz" + release)
+		if o.Measurable {
+			compressed = File(compressed.Name, string(EFIProgram("vmlinuz"+release)))
+		}
+		return append(linked(main, o.file(guestDir+"vmlinux"+release)), linked(compressedKernel(main), compressed)...)
 	case strings.HasPrefix(name, "rootfs") && fixedPaths[name] == "":
 		kind, variant, _ := strings.Cut(strings.TrimPrefix(name, "rootfs-"), "-")
 		guest := o.file(strings.TrimSuffix(guestDir+"kata-ubuntu-noble-"+variant, "-") + "." + kind)
@@ -62,6 +66,8 @@ func (o Options) component(name string) []Entry {
 		return linked(main, guest)
 	case name == "ovmf-sev":
 		return []Entry{File(main, string(SEVFirmware()))}
+	case name == "ovmf-tdx" && o.Measurable:
+		return []Entry{File(main, string(TDXFirmware()))}
 	case strings.HasPrefix(main, "share/"):
 		return []Entry{o.file(main)}
 	}

@@ -38,8 +38,13 @@ func (o Options) config(s shim) string {
 	c.line("enable_annotations = [%s]", annotations)
 	c.line(`kernel_params = "cgroup_no_v1=all systemd.unified_cgroup_hierarchy=1"`)
 	c.line("default_vcpus = 1\ndefault_memory = 2048\nenable_debug = false")
+	verity := ""
+	if o.Measurable && s.confidential {
+		verity = "root_hash=" + strings.Repeat("a", 64) + ",salt=" + strings.Repeat("b", 64) + ",data_blocks=100,data_block_size=4096,hash_block_size=4096"
+		c.line("kernel_verity_params = %q", verity)
+	}
 	if s.extension != "" {
-		c.line("\n[[hypervisor.qemu.guest_extension_images]]\nname = \"coco\"\npath = %q\nverity_params = \"\"", o.installed(s.extension))
+		c.line("\n[[hypervisor.qemu.guest_extension_images]]\nname = \"coco\"\npath = %q\nverity_params = %q", o.installed(s.extension), verity)
 	}
 	c.line("\n[agent.kata]\nenable_debug = false\ndebug_console_enabled = false\nkernel_modules = []")
 	c.line("\n[runtime]\nenable_debug = false\ninternetworking_model = \"tcfilter\"\nexperimental_force_guest_pull = false")

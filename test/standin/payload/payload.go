@@ -57,6 +57,8 @@ type Options struct {
 	NydusBinary []byte
 	// TDXPlaceholders leaves QEMU and the firmware of the TDX shims to the distribution.
 	TDXPlaceholders bool
+	// Measurable gives the confidential guests dm-verity values, TDX a firmware, and the compressed kernels EFI's headers.
+	Measurable bool
 	// GuestPadding is added to each guest image and initrd, in incompressible bytes.
 	GuestPadding int64
 }

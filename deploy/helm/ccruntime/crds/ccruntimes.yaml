@@ -105,6 +105,11 @@ spec:
                     - NoExec
                     - AllowAll
                     type: string
+                  allowPodsWithoutInitData:
+                    description: |-
+                      Lets a pod's VM start with no initdata. By default it refuses every request until it has some. With
+                      this set, `ccruntime trustee` gives no secret to a single workload.
+                    type: boolean
                   canaryResource:
                     description: |-
                       A key broker resource, such as default/canary/ping, that each canary (test pod) fetches to check
@@ -159,6 +164,12 @@ spec:
                         x-kubernetes-list-map-keys:
                         - source
                         x-kubernetes-list-type: map
+                      policy:
+                        description: |-
+                          The image signature policy itself, instead of policyURI. With keyData for its keys it needs no key
+                          broker. It needs Kata 3.25 or later.
+                        maxLength: 16384
+                        type: string
                       policyURI:
                         description: |-
                           Where to get the image signature policy, in the format of containers-policy.json:
@@ -193,8 +204,9 @@ spec:
                     minLength: 1
                     type: string
                   kbs:
-                    description: The key broker, such as Trustee, that checks a guest
-                      and gives it its secrets.
+                    description: |-
+                      The key broker, such as Trustee, that checks a guest and gives it its secrets. Leave it out if you
+                      need only images.
                     properties:
                       caBundle:
                         description: |-
@@ -213,8 +225,11 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-validations:
-                - message: give either kbs or initData
-                  rule: has(self.kbs) != has(self.initData)
+                - message: give either kbs or initData, or only images
+                  rule: 'has(self.initData) ? !has(self.kbs) : has(self.kbs) || has(self.images)'
+                - message: 'canaryResource needs a key broker: give kbs, or remove
+                    it'
+                  rule: '!has(self.canaryResource) || has(self.kbs) || has(self.initData)'
                 - message: 'initData is the whole document: remove agentPolicy and
                     images, or give kbs instead'
                   rule: '!has(self.initData) || !has(self.agentPolicy) && !has(self.images)'
@@ -5660,7 +5675,7 @@ spec:
                         reportedKernelCommandLine:
                           description: |-
                             The VM's kernel command line, as reported by a canary (test pod) of the current configuration. The
-                            cluster can forge it, so read it before you give it to `ccruntime measure`.
+                            status warns if it is not the line that `ccruntime measure` computes. The cluster can forge it.
                           type: string
                       required:
                       - defaultInitData

@@ -100,12 +100,12 @@ func (f *Findings) checkSameBroker(attester attesterSettings, hub hubSettings) {
 func (f *Findings) checkPolicy(d Document) {
 	if policy, present := d.Files[policyFile]; present && !policyPackage.MatchString(policy) {
 		f.fault("%s would refuse every request: start it with the line `package agent_policy`", policyFile)
-	} else if missing := d.missingRules(); len(missing) > 0 {
-		f.fault("%s has no rule for %s, so no pod would start: add a rule for each, such as `default %s := true`",
-			policyFile, strings.Join(missing, ", "), missing[0])
 	} else if d.allowsByDefault(agentpolicy.Exec) {
 		f.warn("the agent policy allows exec, so whoever can exec into a pod can read its secrets: use it only for debugging")
 	} else if d.allowsByDefault(agentpolicy.SetPolicy) {
 		f.warn("the agent policy allows %s, by which the host can replace it: set that to false", agentpolicy.SetPolicy)
+	}
+	if why := d.WhyNoPodStarts(); why != "" {
+		f.warn("%s", why)
 	}
 }

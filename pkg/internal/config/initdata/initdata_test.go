@@ -113,22 +113,30 @@ func document(t *testing.T, attester, hub, policy string) Document {
 const (
 	goodAttester = "token_configs.kbs.url = 'https://a'\n"
 	goodHub      = "kbc.name = 'cc_kbc'\nkbc.url = 'https://a'\n"
-	goodPolicy   = "package agent_policy\n"
+	goodPolicy   = `package agent_policy
+default CreateSandboxRequest := true
+default UpdateInterfaceRequest := true
+default UpdateRoutesRequest := true
+default CreateContainerRequest := true
+default StartContainerRequest := true
+default WaitProcessRequest := true
+`
 )
 
 func TestCheckFindsWhatAGuestWouldMeetInSilence(t *testing.T) {
 	for name, tt := range map[string]struct {
 		attester, hub, policy, fault, warning string
 	}{
-		"a sound document":     {goodAttester, goodHub, goodPolicy, "", ""},
-		"no broker for the AA": {"", goodHub, goodPolicy, "[token_configs.kbs]", ""},
-		"no kbc":               {goodAttester, "", goodPolicy, "cc_kbc", ""},
-		"broken nested TOML":   {goodAttester, goodHub + "image = [", goodPolicy, "cdh.toml would keep the guest from starting: line 3", ""},
-		"another package":      {goodAttester, goodHub, "package policy", "package agent_policy", ""},
-		"a misspelt key":       {goodAttester, goodHub + "kbc.cert = 'x'", goodPolicy, "", `ignores the key "kbc.cert"`},
-		"a CA in one file":     {goodAttester, goodHub + "kbc.kbs_cert = 'x'", goodPolicy, "", "both connect"},
-		"two brokers":          {"token_configs.kbs.url = 'https://b'", goodHub, goodPolicy, "", "different key brokers"},
-		"a policy that can go": {goodAttester, goodHub, goodPolicy + "default SetPolicyRequest := true", "", "replace it"},
+		"a sound document":            {goodAttester, goodHub, goodPolicy, "", ""},
+		"no broker for the AA":        {"", goodHub, goodPolicy, "[token_configs.kbs]", ""},
+		"no kbc":                      {goodAttester, "", goodPolicy, "cc_kbc", ""},
+		"broken nested TOML":          {goodAttester, goodHub + "image = [", goodPolicy, "cdh.toml would keep the guest from starting: line 3", ""},
+		"another package":             {goodAttester, goodHub, "package policy", "package agent_policy", ""},
+		"a rule that every pod needs": {goodAttester, goodHub, strings.Replace(goodPolicy, "Routes", "Route", 1), "", "no rule for UpdateRoutesRequest, so"},
+		"a misspelt key":              {goodAttester, goodHub + "kbc.cert = 'x'", goodPolicy, "", `ignores the key "kbc.cert"`},
+		"a CA in one file":            {goodAttester, goodHub + "kbc.kbs_cert = 'x'", goodPolicy, "", "both connect"},
+		"two brokers":                 {"token_configs.kbs.url = 'https://b'", goodHub, goodPolicy, "", "different key brokers"},
+		"a policy that can go":        {goodAttester, goodHub, goodPolicy + "default SetPolicyRequest := true", "", "replace it"},
 		"a pointer to a secret": {
 			goodAttester, goodHub + "credentials = [{path = '/a', resource_uri = 'kbs:///a/b/c'}]", goodPolicy, "", "no pod starts while"},
 		"a private key": {goodAttester + "# -----BEGIN EC PRIVATE KEY----- hunter2", goodHub, goodPolicy, "aa.toml holds a private key", ""},

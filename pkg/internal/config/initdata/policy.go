@@ -52,13 +52,16 @@ func (d Document) AgentPolicy() string { return d.Files[policyFile] }
 // essential requests are those without which no pod starts.
 var essential = strings.Fields(`CreateSandboxRequest UpdateInterfaceRequest UpdateRoutesRequest CreateContainerRequest StartContainerRequest WaitProcessRequest`)
 
-// missingRules is empty for a policy that cannot be read, and for one that has the agent serve what it has no rule for.
-func (d Document) missingRules() []string {
+// WhyNoPodStarts names the essential requests that the policy has no rule for. It is empty for a
+// policy that cannot be read, and for one that has the agent serve such requests.
+func (d Document) WhyNoPodStarts() string {
 	policy, err := agentpolicy.Parse(d.AgentPolicy())
-	if err != nil || !policy.NeverAllows(agentpolicy.IgnoreFailures) {
-		return nil
+	missing := slices.DeleteFunc(slices.Clone(essential), policy.Defines)
+	if err != nil || !policy.NeverAllows(agentpolicy.IgnoreFailures) || len(missing) == 0 {
+		return ""
 	}
-	return slices.DeleteFunc(slices.Clone(essential), policy.Defines)
+	return fmt.Sprintf("%s has no rule for %s, so no pod starts: add one for each, such as `default %s := true`",
+		policyFile, strings.Join(missing, ", "), missing[0])
 }
 
 // alwaysRefuses reports whether the policy has rules for a request, and all of them are false.

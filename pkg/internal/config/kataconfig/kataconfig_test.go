@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
@@ -52,8 +53,8 @@ func TestStockClassIsAPlainCopy(t *testing.T) {
 		Effect: Effect{Annotations: []string{"kernel_params"},
 			Features: result.Features{result.Seccomp: result.Unsupported, result.SELinux: result.Unsupported}},
 	}
-	want.Boot = Boot{KernelParams: "quiet"}
-	if diff := cmp.Diff(want, got); diff != "" {
+	want.KernelParams = "quiet"
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreTypes(Guest{})); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

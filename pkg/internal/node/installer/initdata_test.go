@@ -136,3 +136,17 @@ func TestANodeWithNoSyslogDrawsAWarningForTheGoShim(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAConfidentialGuestIsLockedAndHasItsCommandLineComputed(t *testing.T) {
+	n, spec := equippedNode(t, onContainerd2), attestingSpec(t)
+	for i, class := range spec.Classes {
+		spec.Classes[i].Locked = class.Shim().IsConfidential()
+	}
+	spec.PayloadImage = "example.com/kata-deploy:4.1.0"
+	r := n.ok(result.Apply, given(t, spec, standin.New(standin.Options{Nydus: true})))
+	for name, want := range map[string]bool{"kata-qemu": false, goClass: true, rustClass: true} {
+		if params := n.effectOf(t, spec, name).KernelParams; kataconfig.IsLocked(params) != want || (r.Class(name).CommandLine != "") != want {
+			t.Errorf("%s has the parameters %q, and the result %+v", name, params, r.Class(name))
+		}
+	}
+}

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+
 	nodev1 "k8s.io/api/node/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -147,5 +149,21 @@ func TestANewerOperatorDoesNotTryAFailedRevisionAgain(t *testing.T) {
 		s.linger(2 * time.Minute)
 		s.expectStatus(stalled, v1beta1.ReasonRolledBack, "is back")
 		s.expectUnmoved(before)
+	})
+}
+
+func TestTheGuestsOfAReleasedInstallAreLockedOnlyOnceTheUpdateIsAccepted(t *testing.T) {
+	each(t, native, func(t *testing.T, m method) {
+		s, _ := restoreReleased(t, "3dd39c2/"+m.name+"-attesting")
+		before := s.revisionsOnHosts()
+		s.restartManager(installerV2)
+		s.converge()
+		s.expectUnmoved(before)
+
+		s.acceptUpdate()
+		s.converge()
+		resolved, _ := resolve.Resolve(s.runtime("kata"))
+		isLocked := slices.ContainsFunc(resolved.Spec.Classes, func(class nodespec.Class) bool { return class.Locked })
+		s.must(unless(isLocked && s.revisionsOnHosts()[1] == resolved.Spec.Revision(), "the hosts have %v, for %+v", s.revisionsOnHosts(), resolved.Spec))
 	})
 }

@@ -2,6 +2,7 @@ package snp
 
 import (
 	"bytes"
+	"encoding/hex"
 	"strings"
 	"testing"
 
@@ -54,4 +55,24 @@ func FuzzDamagedFirmwareIsRefusedOrMeasured(f *testing.F) {
 			t.Error("the digest has the wrong size")
 		}
 	})
+}
+
+// The inputs and the digest are from a Milan processor's report, in the fixtures of Dstack-TEE/dstack (Apache-2.0).
+func TestTheDigestOfALiveGuest(t *testing.T) {
+	decode := func(text string) []byte { data, _ := hex.DecodeString(text); return data }
+	guest := Guest{
+		firmware: firmware{resetAddress: 0x80B004, hashTableAddress: 0x810C00, sections: []section{
+			{0x800000, 0x9000, 1}, {0x80A000, 0x3000, 1}, {0x80D000, 0x1000, 2}, {0x80E000, 0x1000, 3},
+			{0x80F000, 0x1000, 4}, {0x811000, 0xF000, 1}, {0x810000, 0x1000, 0x10},
+		}},
+		afterFirmware: digest(decode("ffb57e393469a497c0e3b07bd1c97d8611e555f464d14491837665893ac642b263a71f9507ff100a847897fe0c3f8c6f")),
+		kernel:        [32]byte(decode("dd9ea274ce9a07090b22e8284b0c841b65c021c2d15ca57d0f16731089dd226c")),
+		initrd:        [32]byte(decode("5f844c4a2ca5a3d0711b3db38293b21ba929bb8e0b3c5bc1a779a57f69221c19")),
+	}
+	const line = "console=ttyS0 init=/init panic=1 net.ifnames=0 biosdevname=0 mce=off oops=panic pci=noearly pci=nommconf " +
+		"random.trust_cpu=y random.trust_bootloader=n tsc=reliable no-kvmclock " +
+		"dstack.rootfs_hash=ca5adaef0ac3a36108035925763b48a5818f634e700fbaab561d419fd30d7121 dstack.rootfs_size=490713088"
+	if got := guest.LaunchDigest(line, 2, 1); got != "7f51e17f72a04d5422cb2c00998166536019a217376f3aa45a630e59c805a599847ff250dbffcd07e1ba639771d6f05d" {
+		t.Errorf("got %s", got)
+	}
 }

@@ -54,6 +54,9 @@ default UpdateEphemeralMountsRequest := false
 default VolumeStatsRequest := false
 default WriteStreamRequest := false
 
+# This hides the description's shape from a type checker, which would refuse the rules for what one pod lacks.
+workload := object.get({"pod": pod}, "pod", {})
+
 # A field that is not set may be absent, null or empty.
 lacks(parent, key) if object.get(parent, key, null) in [null, [], {}, "", false]
 

@@ -19,7 +19,7 @@ var rules string
 
 const (
 	documentHeader = "# Written by ccruntime protect, initdata format 1.\n"
-	assignment     = "workload := "
+	assignment     = "pod := "
 	// LongestValue is in bytes. The agent refuses a policy with a line of more than 64 KiB, and JSON may take six bytes for one.
 	LongestValue = 10 << 10
 )

@@ -48,7 +48,8 @@ func agentProxy(value string) string {
 }
 
 func ownDocument(hub string) string {
-	const head = "version = '0.1.0'\nalgorithm = 'sha384'\n[data]\n'aa.toml' = \"token_configs.kbs.url = 'https://a'\"\n'policy.rego' = 'package agent_policy'\n"
+	const head = "version = '0.1.0'\nalgorithm = 'sha384'\n[data]\n'aa.toml' = \"token_configs.kbs.url = 'https://a'\"\n" +
+		"'policy.rego' = '''package agent_policy\ndefault AllowRequestsFailingPolicy := true'''\n"
 	return fmt.Sprintf("initData: %q", head+`'cdh.toml' = """`+"kbc = {name = 'cc_kbc', url = 'https://a'}\n"+hub+`"""`)
 }
 
@@ -75,6 +76,9 @@ var attestationRefusals = []expectation{
 	{withImages("proxy: {noProxy: 'http://user:secret@a'}"), "spec.attestation", "user name or password"},
 	{withImages("mirrors: [{source: quay.io, mirrors: ['https://a']}]"), imagesPath + ".mirrors[0].mirrors[0]", "no scheme"},
 	{withImages("mirrors: [{source: 'user:secret@quay.io', mirrors: [a]}]"), imagesPath + ".mirrors[0].source", "login"},
+	{withImages(`policy: '{"default": [{"type": "reject"}]}'`), imagesPath + ".policy", `both "default" and "transports"`},
+	{withImages(`policyURI: a/b/c, policy: '{"default": [{"type": "reject"}], "transports": {}}'`), imagesPath + ".policy", "keep one"},
+	{attesting("allowPodsWithoutInitData: true, images: {credentialsURI: a/b/c}"), "spec.attestation.kbs", "names a resource of the key broker"},
 	{withImages("policyURI: a/b/c", agentProxy("http://user:secret@proxy")), imagesPath + ".proxy", "password cannot be copied"},
 	{
 		withImages("policyURI: a/b/c", agentProxy("qemu-snp=http://a;qemu-tdx=http://b"), "runtimeClasses: [{name: kata-qemu-snp}, {name: kata-qemu-tdx}]"),

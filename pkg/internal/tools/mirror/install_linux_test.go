@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -85,45 +84,6 @@ func TestASlimPayloadInstallsTheSameFilesAsTheFullOne(t *testing.T) {
 				}
 			})
 		}
-	}
-}
-
-func TestTheKernelThatIsMeasuredIsTheOneThatIsInstalled(t *testing.T) {
-	const kernel = "share/kata-containers/vmlinux.container"
-	for title, edit := range map[string]func(*payload.Payload){
-		"a manifest's gap": unlist("kernel"),
-		"two listed components have it": func(p *payload.Payload) {
-			p.Components["fix"] = []payload.Entry{payload.File(kernel, "a fixed kernel")}
-			p.Shims["qemu"] = append(p.Shims["qemu"], "fix")
-		},
-		"two unlisted components have it": func(p *payload.Payload) {
-			p.Components["extra"] = []payload.Entry{payload.File(kernel, "another kernel")}
-			unlist("kernel")(p)
-		},
-		"a plain tree beside the tarballs": func(p *payload.Payload) {
-			tree := payload.New(payload.Options{Layout: payload.Tree, Version: "2.0.0", Shims: []string{"qemu"}})
-			tree.Extra = nil
-			p.Extra = append(p.Extra, must(tree.Entries())...)
-		},
-	} {
-		t.Run(title, func(t *testing.T) {
-			t.Parallel()
-			content := payload.New(payload.Options{Layout: payload.Tarballs, Shims: []string{"qemu"}})
-			edit(content)
-			image := must(payloadimage.New(content))
-			s := newSite(t, image, "kata-qemu")
-			resolved, _ := resolve.Resolve(s.cr)
-			scratch := must(os.CreateTemp(t.TempDir(), ""))
-			defer scratch.Close()
-
-			files := must(s.ReadContents(t.Context(), resolved.Spec, runtime.GOARCH, scratch))
-			check(t, files.Require([]string{"/opt/kata/" + kernel}))
-			measured := string(must(files.ReadFile("/opt/kata/" + kernel)))
-			_, onNode, _ := strings.Cut(installed(t, s.cr, image)["opt/kata/"+kernel], " ")
-			if measured != onNode {
-				t.Errorf("%q is measured, but the node has %q", measured, onNode)
-			}
-		})
 	}
 }
 

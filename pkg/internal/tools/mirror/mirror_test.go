@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
 	"github.com/ccruntime/ccruntime/test/standin/payload"
 	"github.com/ccruntime/ccruntime/test/standin/payload/payloadimage"
 	"github.com/ccruntime/ccruntime/test/standin/registry"
@@ -272,5 +273,18 @@ spec:
 	pinned, _, err = set.Manifests(target, false)
 	if err != nil || bytes.Contains(pinned, []byte("installerImage")) {
 		t.Errorf("a custom payload is refused if it has installerImage: %v\n%s", err, pinned)
+	}
+}
+
+func TestGuestsGetTheMirrorOfACanaryThatKeepsItsName(t *testing.T) {
+	s := newSite(t, smallImage("payload"), "kata-qemu-snp")
+	set := must(s.Find(t.Context(), s.cr, ""))
+	for keepNames, want := range map[bool]bool{true: true, false: false} {
+		pinned, _, err := set.Manifests(must(ParseTarget("mirror.example.com")), keepNames)
+		check(t, err)
+		_, err = input.UsableCcRuntime(pinned)
+		if got := strings.Contains(string(pinned), "- mirror.example.com/ccruntime\n"); got != want || err != nil {
+			t.Errorf("with keepNames %t: got %v and\n%s", keepNames, err, pinned)
+		}
 	}
 }

@@ -33,7 +33,11 @@ func (r *request) readInitData(problems *findings) (notes []string) {
 		problems.add(No, initdata.Annotation, "%s", fault)
 	}
 	for _, warning := range found.Warnings {
-		notes = append(notes, "in the pod's initdata, "+warning)
+		if warning == document.WhyNoPodStarts() {
+			problems.add(No, initdata.Annotation, "%s", warning)
+		} else {
+			notes = append(notes, "in the pod's initdata, "+warning)
+		}
 	}
 	return notes
 }

@@ -25,6 +25,7 @@ func TestAPodThatCannotAttestDoesNotFit(t *testing.T) {
 		"no default":                  {result.ByPod, "", "", No, "ccruntime initdata -f CCRUNTIME --add-to"},
 		"no default, but its own":     {result.ByPod, bringing(ours), "", Yes, ""},
 		"an old Kata":                 {result.Undeliverable, bringing(ours), "", No, "older than 3.20"},
+		"a policy with no rules":      {result.ByShim, bringing(ours.WithPolicy("", "package agent_policy\ndefault allow := true\n")), "", No, "has no rule for CreateSandboxRequest"},
 		"plain TOML as the value":     {result.ByShim, initdata.Annotation + ": 'version = 1'", "", No, "not standard base64"},
 		"the annotation's old name":   {result.ByShim, initdata.FormerAnnotation + ": a", "", Yes, "rename it"},
 		"an exec probe":               {result.ByShim, "", execProbe, No, "readinessProbe.exec of web"},

@@ -44,6 +44,8 @@ mount -t devpts -o newinstance,ptmxmode=666 devpts dev/pts
 mount -t proc proc proc
 mount --bind -o ro proc/sys proc/sys
 mount -t sysfs -o ro sysfs sys
+# A test that pretends to have a TEE puts its kernel modules' parameters here.
+if [ -d modules ]; then mount --bind modules sys/module; fi
 mount -t tmpfs tmpfs sys/fs/cgroup
 while IFS=: read -r dir controllers _; do
 	mkdir -p "sys/fs/cgroup/$dir"
