@@ -5703,8 +5703,8 @@ spec:
                           type: integer
                         reportedKernelCommandLine:
                           description: |-
-                            The VM's kernel command line, as reported by a canary (test pod) of the current configuration. The
-                            status warns if it is not the line that `ccruntime measure` computes. The cluster can forge it.
+                            The VM's kernel command line, as reported by a canary (test pod) of the current configuration. It
+                            may be absent if it is the line that `ccruntime measure` computes. The cluster can forge it.
                           type: string
                       required:
                       - defaultInitData

@@ -175,8 +175,8 @@ type ClassAttestation struct {
 	// Why the fetch failed, on one of the notAttested nodes.
 	// +optional
 	Message string `json:"message,omitempty"`
-	// The VM's kernel command line, as reported by a canary (test pod) of the current configuration. The
-	// status warns if it is not the line that `ccruntime measure` computes. The cluster can forge it.
+	// The VM's kernel command line, as reported by a canary (test pod) of the current configuration. It
+	// may be absent if it is the line that `ccruntime measure` computes. The cluster can forge it.
 	// +optional
 	ReportedKernelCommandLine string `json:"reportedKernelCommandLine,omitempty"`
 }

@@ -39,7 +39,6 @@ default_vcpus = 1.5
 rootfs_type = "erofs"
 kernel_params = 'a="b  c"   empty= cgroup_no_v1=all systemd.unified_cgroup_hierarchy=1'
 [agent.kata]
-container_pipe_size = 4096
 visible_cdi_devices = true
 launch_process_timeout = 9
 `
@@ -80,14 +79,19 @@ launch_process_timeout = 9
 	}
 }
 
-func (h *kataHost) expectComputedLaunch(spec v1beta1.CcRuntimeSpec, class string) {
-	// The Go shim looks at these to tell which TEE the host has.
+// pretendTEE writes what the shims read to tell which TEE the host has. For SEV-SNP runtime-rs
+// would then ask the processor, and with no such file it goes on without a TEE.
+func (h *kataHost) pretendTEE(class string) {
 	check(h.t, os.RemoveAll(h.root+"/modules"))
 	if strings.Contains(class, "-tdx") {
 		h.write("/modules/kvm_intel/parameters/tdx", "Y\n")
-	} else if strings.Contains(class, "-snp") {
+	} else if strings.HasSuffix(class, "-snp") {
 		h.write("/modules/kvm_amd/parameters/sev_snp", "Y\n")
 	}
+}
+
+func (h *kataHost) expectComputedLaunch(spec v1beta1.CcRuntimeSpec, class string) {
+	h.pretendTEE(class)
 	got, err := h.createSandbox(h.handler(onContainerd, class))
 	if err != nil {
 		h.t.Errorf("%s: %v", class, err)
@@ -105,7 +109,6 @@ func TestTheComputedVCPUsAreThoseThatEachShimStarts(t *testing.T) {
 	h.setUpContainerd()
 	h.install(onContainerd, spec)
 	h.plantRecorders()
-	h.write("/modules/kvm_amd/parameters/sev_snp", "Y\n")
 	// The payload's firmware is a placeholder, which cannot be measured.
 	firmware := t.TempDir()
 	check(t, payload.WriteEntries(firmware, []payload.Entry{payload.File("opt/kata/share/ovmf/AMDSEV.fd", string(payload.SEVFirmware()))}))
@@ -115,6 +118,7 @@ func TestTheComputedVCPUsAreThoseThatEachShimStarts(t *testing.T) {
 		h.write("/tmp/pod.yaml", "kind: Pod\nspec: {containers: [{name: a, resources: {limits: {cpu: '"+cpu+"'}}}]}")
 		for _, class := range spec.Config.RuntimeClasses {
 			name := string(class.Name)
+			h.pretendTEE(name)
 			got, err := h.createSandbox(h.handler(onContainerd, name), `"io.kubernetes.cri.sandbox-cpu-period": "100000"`, `"io.kubernetes.cri.sandbox-cpu-quota": "`+quota+`"`)
 			check(t, err)
 			line := h.cli(spec, "measure", "--payload", h.payload, "--class", name, "--workload", h.root+"/tmp/pod.yaml", "-o", "json")

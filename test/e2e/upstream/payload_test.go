@@ -31,11 +31,19 @@ const (
 exec /bin/busybox switch_root /tmp /usr/lib/systemd/systemd
 `
 	// qemu gives a guest that boots an image the initrd with startImage.
+	// It keeps to one processor, because a guest that moves between emulated ones can crash the node.
 	qemu = `#!/bin/bash
 [[ $* = *-initrd* || $* != *-kernel* ]] || set -- "$@" -initrd "${0%/bin/*}/share/kata-qemu/drivers.img"
-exec /usr/bin/qemu-system-x86_64 "$@"
+arguments=() previous=
+for word; do
+	[[ $previous = -append && -e ` + strayWordFile + ` ]] && word+=" $(<` + strayWordFile + `)"
+	arguments+=("$word") previous=$word
+done
+exec taskset -c 1 /usr/bin/qemu-system-x86_64 "${arguments[@]}"
 `
-	agentUnit = "[Unit]\nDefaultDependencies=no\n[Service]\nExecStart=/usr/bin/kata-agent\nStandardOutput=tty\n"
+	// strayWordFile, if the node has it, holds a word that its guests get on their kernel command line.
+	strayWordFile = "/etc/stray-word"
+	agentUnit     = "[Unit]\nDefaultDependencies=no\n[Service]\nExecStart=/usr/bin/kata-agent\nStandardOutput=tty\n"
 )
 
 // virtiofsd lets Debian's older program take the flags of the one that Kata ships.
@@ -95,7 +103,8 @@ func (m kataMaker) initrd(more ...payload.Entry) []payload.Entry {
 // confidentialGuest returns an image whose init is systemd. It has the programs that attest and pull images, and the pause container.
 func (m kataMaker) confidentialGuest() []payload.Entry {
 	files := append(m.agent(),
-		payload.File("etc/ocicrypt_config.json", `{"key-providers": {}}`), payload.File("etc/machine-id", ""), payload.File("etc/os-release", "ID=debian\n"),
+		payload.File("etc/ocicrypt_config.json", `{"key-providers": {}}`), payload.File("etc/machine-id", ""), payload.Symlink("var/run", "../run"),
+		payload.File("etc/os-release", "ID=debian\n"),
 		payload.File("etc/systemd/system/kata-containers.target", "[Unit]\nDefaultDependencies=no\nRequires=kata-agent.service\n"),
 		payload.File("etc/systemd/system/kata-agent.service", agentUnit),
 		payload.File("pause_bundle/config.json", `{"ociVersion": "1.0.2", "process": {"args": ["/sleep", "1d"], "cwd": "/", "user": {"uid": 0, "gid": 0}}}`),

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -56,7 +56,9 @@ func (j configJudge) ours(shim, text string) verdict {
 // theirs puts the text where the installer would have, and returns the shim's error, or "" if it loaded the text.
 func (j configJudge) theirs(shim, text string) string {
 	handler := j.handler(onCRIO, "kata-"+shim)
-	dropIn := path.Dir(handler.config) + "/config.d/50-user-overrides.toml"
+	// The shims look for drop-ins beside the file that the handler's link leads to.
+	config := strings.TrimPrefix(must(filepath.EvalSymlinks(j.root+handler.config)), j.root)
+	dropIn := filepath.Dir(config) + "/config.d/50-user-overrides.toml"
 	j.write(dropIn, text)
 	_, err := j.createSandbox(handler)
 	check(j.t, os.Remove(j.root+dropIn))

@@ -26,9 +26,11 @@ const slowConfidentialGuest = `
           default_memory = 768
           kernel_params = "cgroup_no_v1=all systemd.unified_cgroup_hierarchy=1 mitigations=off cryptomgr.notests"
           [agent.kata]
-          dial_timeout = 600
+          dial_timeout = 180
           launch_process_timeout = 200
           cdh_api_timeout = 600
+          [runtime]
+          create_container_timeout = 110
 `
 
 // appCommand takes the place of the manual's. It tells the probe whether the variable and the file are the secret, and the host nothing.
@@ -79,10 +81,6 @@ func followTheManual(l *guestLab) secretLab {
 	if attested := l.field("ccruntime/coco", `.status.conditions[?(@.type=="Attested")]`); !strings.Contains(attested, `"status":"True"`) {
 		l.t.Fatalf("%s\n%s", attested, r.read("kbs.log"))
 	}
-	line, warnings := l.field("ccruntime/coco", ".status.attestation.classes[0].reportedKernelCommandLine"), l.field("ccruntime/coco", ".status.warnings")
-	if !strings.Contains(line, "deny.rego") || strings.Contains(warnings, "another kernel command line") {
-		l.t.Errorf("the canary saw %q, and the warnings are %s", line, warnings)
-	}
 	l.step("the canary has attested")
 
 	s := secretLab{l, r}
@@ -99,7 +97,7 @@ func (l *guestLab) pushBusybox(tag string, more ...payload.Entry) (digest string
 	return must(image.Digest()).String()
 }
 
-const refused = "is blocked by policy"
+const blocked, otherLine = "is blocked by policy", "another kernel command line"
 
 // await waits until the state or the Events of a Deployment's pod have some words. A refusal that is not among them fails the test.
 func (s secretLab) await(deployment, words string) {
@@ -111,7 +109,7 @@ func (s secretLab) await(deployment, words string) {
 		if name != "" && strings.Contains(said, words) {
 			return
 		}
-		if name != "" && strings.Contains(said, refused) || time.Now().After(deadline) {
+		if name != "" && strings.Contains(said, blocked) || time.Now().After(deadline) {
 			s.t.Fatalf("the pod of %s never had %q: %s\n%s", deployment, words, said, s.reader.read("kbs.log"))
 		}
 	}
@@ -138,12 +136,16 @@ func (s secretLab) expectRefused(name, old, replacement, refusal string) {
 
 func TestTheFiveCommandsGiveASecretToOneWorkloadAlone(t *testing.T) {
 	s := followTheManual(startGuestLab(t))
-	if out, err := s.reader.try("kubectl exec deployment/app -- sh -c 'echo $password'"); err == nil || !strings.Contains(out, "ExecProcessRequest "+refused) {
+	report, warnings := s.field("node/"+kvmNode, ".metadata.annotations"), s.field("ccruntime/coco", ".status.warnings")
+	if !regexp.MustCompile(`commandLine\W+[0-9a-f]{12}\W`).MatchString(report) || strings.Contains(warnings, otherLine) {
+		t.Errorf("the node computed no command line, or the canary saw another: %s\n%s", report, warnings)
+	}
+	if out, err := s.reader.try("kubectl exec deployment/app -- sh -c 'echo $password'"); err == nil || !strings.Contains(out, "ExecProcessRequest "+blocked) {
 		t.Errorf("exec gave %v: %s", err, out)
 	}
 	s.Kubectl("", "delete", "deployment", "app", "--cascade=foreground", guestPatience)
 
-	const noContainer = "CreateContainerRequest " + refused
+	const noContainer = "CreateContainerRequest " + blocked
 	s.expectRefused("other-image", `sha256:\w+`, s.pushBusybox("other", payload.File("other", "")), noContainer)
 	s.expectRefused("other-command", `exec sleep`, "echo $password; exec sleep", noContainer)
 	// An init container comes first, so the workload's own does not start and fetch the secret.
@@ -154,10 +156,17 @@ func TestTheFiveCommandsGiveASecretToOneWorkloadAlone(t *testing.T) {
 	s.expectRefused("no-initdata", `"io.katacontainers.config.hypervisor.cc_init_data": "[^"]+", `, "", "policy check: unexpected eval_query result")
 }
 
+// The same guests show that a word which we do not expect on their command line is noticed.
 func TestAWorkloadsPolicyAdmitsWhatCRIOAsksFor(t *testing.T) {
 	l := startGuestLab(t)
 	l.switchToCRIO()
+	l.machine.Run("echo stray >" + strayWordFile)
 	followTheManual(l)
+
+	line, warnings := l.field("ccruntime/coco", ".status.attestation.classes[0].reportedKernelCommandLine"), l.field("ccruntime/coco", ".status.warnings")
+	if !strings.HasSuffix(line, "deny.rego stray") || !strings.Contains(warnings, otherLine) {
+		t.Errorf("the canary saw %q, and the warnings are %s", line, warnings)
+	}
 }
 
 const crioOnNode = `[crio.image]
@@ -171,6 +180,9 @@ disable_hostport_mapping = true
 monitor_cgroup = "pod"
 `
 
+// crioUnit spares the containers' monitors at a restart. With cgroupfs they stay in its cgroup.
+const crioUnit = "[Service]\nType=notify\nExecStart=/usr/local/bin/crio\nKillMode=process\nTimeoutStartSec=0\n[Install]\nWantedBy=multi-user.target\n"
+
 // switchToCRIO gives the node's kubelet upstream's CRI-O, before anything is installed there.
 func (l *guestLab) switchToCRIO() {
 	var registries string
@@ -181,7 +193,7 @@ func (l *guestLab) switchToCRIO() {
 		payload.File("etc/crio/crio.conf.d/10-lab.conf", fmt.Sprintf(crioOnNode, nodes.Busybox)),
 		payload.File("etc/containers/registries.conf", registries),
 		payload.File("etc/containers/policy.json", `{"default": [{"type": "insecureAcceptAnything"}]}`),
-		payload.File("etc/systemd/system/crio.service", "[Service]\nType=notify\nExecStart=/usr/local/bin/crio\nTimeoutStartSec=0\n[Install]\nWantedBy=multi-user.target\n"),
+		payload.File("etc/systemd/system/crio.service", crioUnit),
 	}
 	for _, name := range []string{"crio", "pinns", "conmon"} {
 		files = append(files, payload.Program("usr/local/bin/"+name, must(os.ReadFile(need(l.t, "cri-o/bin/"+name)))))

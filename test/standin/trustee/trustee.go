@@ -2,7 +2,6 @@
 package trustee
 
 import (
-	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
@@ -92,8 +91,10 @@ func (b *Broker) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	switch {
 	case !b.isAdmin(request):
 		err = errors.New("AdminAuthAccess")
+	case request.Method == http.MethodGet && b.stored[path] == "":
+		err = errors.New("RvpsError")
 	case request.Method == http.MethodGet && strings.HasPrefix(path, "reference-value/"):
-		_, err = io.WriteString(w, cmp.Or(b.stored[path], "null"))
+		_, err = io.WriteString(w, b.stored[path])
 	case err == nil:
 		b.posted, err = append(b.posted, path), b.store(path, body)
 	}

@@ -14,6 +14,9 @@ const GuestVersion = 1
 const (
 	ExitNoResource = 3
 	ExitNoGuestAPI = 4
+	// ExitOtherCommandLine is a success in a guest whose kernel command line was not the expected one. A guest that
+	// shares no files passes its report on only through the log, which the kubelet reads only after a failure.
+	ExitOtherCommandLine = 5
 )
 
 // GuestReport is what a canary saw inside its guest. It never holds the resource.
@@ -24,6 +27,9 @@ type GuestReport struct {
 	// Error says why the resource did not come.
 	Error string `json:"error,omitempty"`
 }
+
+// UnknownCommandLine stands for the fingerprint of a line that cannot be computed. No line matches it.
+const UnknownCommandLine = "unknown"
 
 // HiddenLogin stands in a reported command line where a proxy's address had a login.
 const HiddenLogin = "REDACTED@"

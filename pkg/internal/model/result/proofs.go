@@ -72,9 +72,10 @@ func (p *Proofs) Of(class string) Proof {
 
 // With returns a copy in which a proof replaces the one for its class.
 func (p *Proofs) With(proof Proof) *Proofs {
-	others := slices.DeleteFunc(slices.Clone(p.Classes), func(other Proof) bool { return other.Class == proof.Class })
 	next := *p
-	next.Version, next.Classes = ProofsVersion, append(others, proof)
+	next.Version = ProofsVersion
+	next.Classes = slices.DeleteFunc(slices.Clone(p.Classes), func(other Proof) bool { return other.Class == proof.Class })
+	next.Classes = append(next.Classes, proof)
 	return &next
 }
 

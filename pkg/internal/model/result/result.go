@@ -207,7 +207,7 @@ type Class struct {
 	// InitData is empty for a class that the spec gives none.
 	InitData Delivery `json:"initData,omitempty"`
 	// CommandLine is the fingerprint of the kernel command line that a guest should have. It is
-	// empty for a class with no initdata, and where the line cannot be computed.
+	// empty for a class with no initdata, and for one that an earlier release installed.
 	CommandLine string `json:"commandLine,omitempty"`
 }
 

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/config/kataconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kbs"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 )
@@ -22,6 +23,8 @@ type Guest struct {
 	// API is the address of the guest components' REST API.
 	API             string
 	CommandLineFile string
+	// ExpectedLine is a fingerprint of that file, or empty.
+	ExpectedLine string
 	// StartTime is how long that API may take to listen, and FetchTime how long to answer.
 	StartTime, FetchTime time.Duration
 }
@@ -35,11 +38,14 @@ const longestError = 400
 // Probe reads the kernel's command line, and fetches a resource unless that is empty. It returns the canary's exit code.
 func (g Guest) Probe(ctx context.Context, broker kbs.Broker, resource kbs.Resource) (result.GuestReport, int) {
 	report := result.GuestReport{Version: result.GuestVersion, CommandLine: g.commandLine()}
-	if resource == "" {
-		return report, 0
+	var err error
+	if resource != "" {
+		err = g.fetchOnceStarted(ctx, resource)
 	}
-	err := g.fetchOnceStarted(ctx, resource)
-	if err == nil {
+	switch {
+	case err == nil && g.ExpectedLine != "" && g.ExpectedLine != kataconfig.Fingerprint(report.CommandLine):
+		return report, result.ExitOtherCommandLine
+	case err == nil:
 		return report, 0
 	}
 	code, cause := result.ExitNoGuestAPI, err.Error()

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/config/kataconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kbs"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 )
@@ -101,6 +102,19 @@ func TestAWrongURLAWrongCAAndARefusalAreToldApart(t *testing.T) {
 		report, _ := g.Probe(t.Context(), broker, "default/canary/ping")
 		if !strings.Contains(report.Error, want) || !strings.HasSuffix(report.Error, "Error: [CDH] [ERROR]: Get Resource failed") {
 			t.Errorf("%s: got %q, want %q", broker.URL, report.Error, want)
+		}
+	}
+}
+
+func TestAnUnexpectedCommandLineHasAnExitCodeOfItsOwn(t *testing.T) {
+	g, _ := guest(t, "quiet nr_cpus=4", answer(http.StatusOK, secret))
+	for expected, want := range map[string]int{
+		"": 0, kataconfig.Fingerprint("quiet nr_cpus=1"): 0,
+		kataconfig.Fingerprint("debug"): result.ExitOtherCommandLine, result.UnknownCommandLine: result.ExitOtherCommandLine,
+	} {
+		g.ExpectedLine = expected
+		if report, code := g.Probe(t.Context(), kbs.Broker{}, "default/canary/ping"); code != want || report.Error != "" {
+			t.Errorf("%q: got %d and %+v", expected, code, report)
 		}
 	}
 }

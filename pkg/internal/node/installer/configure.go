@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -87,8 +86,8 @@ func (d *draft) accept(class nodespec.Class, config kataconfig.Config, way resul
 		ready.Snapshotter = class.Snapshotter
 	}
 	ready.InitData = firstDelivery(d.spec.InitDataOf(class), release)
-	if line, err := config.Guest.CommandLine(1); err == nil && ready.InitData != "" && runtime.GOARCH == "amd64" {
-		ready.CommandLine = kataconfig.Fingerprint(line)
+	if ready.InitData != "" {
+		ready.CommandLine = expectedCommandLine(config.Guest)
 	}
 	d.setClass(withShimDelivery(ready, config.Effect, d.next.InitData))
 

@@ -1,6 +1,8 @@
 package installer
 
 import (
+	"runtime"
+
 	"github.com/ccruntime/ccruntime/pkg/internal/config/crio"
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/config/kataconfig"
@@ -63,4 +65,13 @@ func (s *session) warningsOfInitData(class result.Class) []string {
 		cause = "containerd cannot pass it to the Go shim (runtime-rs classes are not affected)"
 	}
 	return []string{"pods get no initdata by default, because " + cause + ": " + initdata.AddAdvice}
+}
+
+// expectedCommandLine is a fingerprint, which is the same for any number of vCPUs.
+func expectedCommandLine(guest kataconfig.Guest) string {
+	line, err := guest.CommandLine(1)
+	if err != nil || runtime.GOARCH != "amd64" {
+		return result.UnknownCommandLine
+	}
+	return kataconfig.Fingerprint(line)
 }

@@ -145,7 +145,7 @@ func TestOnlyAConfidentialGuestIsLockedAndHasItsCommandLineComputed(t *testing.T
 	spec.PayloadImage = "example.com/kata-deploy:4.1.0"
 	r := n.ok(result.Apply, given(t, spec, standin.New(standin.Options{Nydus: true})))
 	for name, want := range map[string]bool{"kata-qemu": false, goClass: true, rustClass: true} {
-		if params := n.effectOf(t, spec, name).KernelParams; kataconfig.IsLocked(params) != want || (r.Class(name).CommandLine != "") != want {
+		if params := n.effectOf(t, spec, name).KernelParams; kataconfig.IsLocked(params) != want || (len(r.Class(name).CommandLine) > len(result.UnknownCommandLine)) != want {
 			t.Errorf("%s has the parameters %q, and the result %+v", name, params, r.Class(name))
 		}
 	}

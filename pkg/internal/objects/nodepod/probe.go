@@ -21,6 +21,8 @@ type Probe struct {
 	Broker kbs.Broker
 	// InitData is the annotation's value. It is empty where the node gives pods the default, so that the canary tries that too.
 	InitData string
+	// CommandLine is the fingerprint that the node expects. It is empty if the node's installer is too old to take it.
+	CommandLine string
 }
 
 // addProbe has the probe take the place of the default command, or run beside the admin's.
@@ -31,6 +33,9 @@ func (c Canary) addProbe(pod *corev1.Pod) {
 			literal("--resource="+string(c.Probe.Resource), "--broker="+c.Probe.Broker.URL, "--broker-ca="+c.Probe.Broker.CAs)...)
 		// The key broker's name must resolve as it does for users' pods.
 		pod.Spec.DNSPolicy = corev1.DNSClusterFirst
+	}
+	if c.Probe.CommandLine != "" {
+		probe.Command = append(probe.Command, literal("--command-line="+c.Probe.CommandLine)...)
 	}
 	if c.Probe.InitData != "" {
 		pod.Annotations[initdata.Annotation] = c.Probe.InitData
@@ -63,7 +68,7 @@ func readProbe(progress CanaryProgress, state corev1.ContainerState) ProbeOutcom
 	report := result.DecodeGuestReport(state.Terminated.Message)
 	outcome := ProbeOutcome{Ended: true, CommandLine: report.CommandLine}
 	switch state.Terminated.ExitCode {
-	case 0:
+	case 0, result.ExitOtherCommandLine:
 	case result.ExitNoResource:
 		outcome.Failure = cmp.Or(report.Error, "the key broker refused, or the guest could not reach it; the agent policy hides which")
 	case result.ExitNoGuestAPI:

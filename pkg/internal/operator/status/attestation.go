@@ -93,7 +93,7 @@ func hasStrangeCommandLine(report *result.Report, class string) bool {
 		return false
 	}
 	computed, seen := report.Class(class).CommandLine, report.Proofs.Of(class).CommandLine
-	return computed != "" && seen != "" && kataconfig.Fingerprint(seen) != computed
+	return computed != "" && computed != result.UnknownCommandLine && seen != "" && kataconfig.Fingerprint(seen) != computed
 }
 
 // commandLineOn is what a canary of the spec's revision saw on a node, before or after the switch.

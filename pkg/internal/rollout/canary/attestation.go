@@ -69,7 +69,7 @@ func (p *Canaries) probeFor(report *result.Report, name string) *nodepod.Probe {
 	if report.Revision != p.prober.revision && !report.HasInitData(p.prober.digest) {
 		return nil
 	}
-	probe := &nodepod.Probe{Resource: p.prober.resource, Broker: p.prober.broker}
+	probe := &nodepod.Probe{Resource: p.prober.resource, Broker: p.prober.broker, CommandLine: report.Class(name).CommandLine}
 	switch delivery := report.Class(name).InitData; {
 	case delivery == result.Undeliverable:
 		return nil
@@ -96,7 +96,7 @@ func (p *Canaries) fetchDueAt(probe *nodepod.Probe, earlier result.Proof) time.T
 
 // withProbe adds what the guest has shown to a new proof.
 func (p *Canaries) withProbe(proof, earlier result.Proof, probe *nodepod.Probe, outcome nodepod.ProbeOutcome) result.Proof {
-	// A guest that shares no files may tell it only when the probe fails, so an earlier answer is kept.
+	// A guest that shares no files may tell it only when it is not the expected one, or the fetch fails, so an earlier answer is kept.
 	proof.CommandLine = earlier.CommandLine
 	if outcome.CommandLine != "" && len(outcome.CommandLine) <= longestCommandLine {
 		proof.CommandLine = outcome.CommandLine

@@ -71,7 +71,7 @@ type Offer struct {
 	Canaries []nodepod.Canary
 	// Condition is that of the node if it has the revision that it should have, and Standing is what it then shows.
 	Condition fleet.Condition
-	Standing     revision.Standing
+	Standing  revision.Standing
 }
 
 // Offer has the canaries try some of the node's ready classes.

@@ -126,7 +126,8 @@ func (t *Trial) withNodesWaiting(p fleet.Proposal) fleet.Proposal {
 		// The new revision may be the cure for an earlier failure, so that is told only if the trial stands still.
 		mayBeCured := status.HasFailed() && problem == nil
 		isWaiting := status.State == fleet.Waiting && t.node(status.Name) != nil
-		if status.Leaving || !(status.IsInstalled() || mayBeCured || isWaiting) {
+		showsTrial := status.IsInstalled() || mayBeCured || isWaiting
+		if status.Leaving || !showsTrial {
 			continue
 		}
 		status.Condition = t.conditionOf(status.Name).Lasting(status.Until)

@@ -90,7 +90,8 @@ func checkAddress(address string) error {
 // LastPushed returns the names of the trust files that the broker's policy was made from. The policy itself cannot be read back.
 func (a *Admin) LastPushed(ctx context.Context) (names []string, err error) {
 	body, err := a.request(ctx, http.MethodGet, "reference-value/"+trustee.FilesValue, nil)
-	if refused, ok := errors.AsType[refusal](err); ok && refused.status == http.StatusNotFound {
+	// This is how Trustee tells an admin that it has no such value.
+	if refused, ok := errors.AsType[refusal](err); ok && (refused.kind == "RvpsError" || refused.status == http.StatusNotFound) {
 		return nil, nil
 	}
 	if err == nil && len(body) > 0 {

@@ -117,11 +117,9 @@ func (j *job) protect(ctx context.Context, pod input.Pod, class nodespec.Class) 
 	for _, fault := range document.Check().Faults {
 		p.refuse("spec", "%s. A pod's arguments, its variables and its ConfigMaps' values are part of its policy: move that to a Secret", fault)
 	}
-	annotation := initdata.Encode(document.Text)
-	const mostAnnotationBytes = 120 << 10 // `kubectl apply` keeps a second copy, and Kubernetes allows 256 KiB in all.
-	if len(annotation) > mostAnnotationBytes {
-		p.refuse("spec", "its policy would take %d KiB, over the limit of %d KiB: move large values from variables into the image",
-			len(annotation)>>10, mostAnnotationBytes>>10)
+	// The description is in each token of the guest's, which must fit a request's headers.
+	if size := len(document.Text); size > initdata.MaxStableBytes {
+		p.refuse("spec", "its initdata would take %d KiB, over the limit of 64 KiB: move large values from variables into the image", size>>10)
 	}
 	present, _ := initdata.Decode(pod.Annotations[initdata.Annotation])
 	if _, isOurs := workload.Of(present); present.Text != "" && !isOurs && !present.IsGenerated() {
@@ -130,7 +128,7 @@ func (j *job) protect(ctx context.Context, pod input.Pod, class nodespec.Class) 
 	if why := j.Runtime.WhyNotLocked(class.Name); why != "" {
 		p.warn("`ccruntime trustee` will give it no secret beyond a trial, because the guests of %s are not locked: %s", class.Name, why)
 	}
-	p.set(annotation, "metadata", "annotations", initdata.Annotation)
+	p.set(initdata.Encode(document.Text), "metadata", "annotations", initdata.Annotation)
 	j.Notes = append(j.Notes, noteOn(pod, document, described))
 }
 

@@ -101,7 +101,7 @@ func (p *pinning) plainOrSealed(field, value string) variable {
 var sealableTypes = []corev1.SecretType{"", corev1.SecretTypeOpaque, corev1.SecretTypeTLS, corev1.SecretTypeBasicAuth, corev1.SecretTypeSSHAuth}
 
 func (j *job) refuseSecret(s *secret, format string, args ...any) {
-	j.problems = append(j.problems, fmt.Errorf("Secret/%s: %s", s.Name, fmt.Sprintf(format, args...)))
+	j.problems = append(j.problems, fmt.Errorf("%s/%s: %s", s.Kind, s.Name, fmt.Sprintf(format, args...)))
 }
 
 // sealSecret replaces each value that is not sealed yet. An empty one stays.

@@ -101,7 +101,7 @@ func (t Trust) allResources(grant Grant) (resources []kbs.Resource, warnings []s
 
 func (t Trust) imageWarnings() (warnings []string) {
 	for _, grant := range t.Grants {
-		if grant.InitData.LeavesImageOpen() {
+		if _, isOurs := workload.Of(grant.InitData); !isOurs && grant.InitData.LeavesImageOpen() {
 			warnings = append(warnings,
 				grant.Source+": genpolicy pins each container's command but not its image, so the host can run that command from an image of its own: "+
 					"use `ccruntime protect`, or allow only images that you have signed, with spec.attestation.images.policyURI")

@@ -99,7 +99,7 @@ func (s Secrets) parse(manifest []byte) (Contents, error) {
 			continue
 		}
 		if err := object.Into(&secret); err != nil {
-			return nil, fmt.Errorf("Secret/%s: %w", object.Name(), err)
+			return nil, fmt.Errorf("%s/%s: %w", object.Kind, object.Name(), err)
 		}
 		for key, value := range seal.Values(&secret) {
 			if resource, err := seal.ResourceOf(&secret, key, s.Repository); err == nil && !seal.IsSealed(string(value)) {

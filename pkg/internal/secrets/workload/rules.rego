@@ -55,7 +55,7 @@ default VolumeStatsRequest := false
 default WriteStreamRequest := false
 
 # This hides the description's shape from a type checker, which would refuse the rules for what one pod lacks.
-workload := object.get({"pod": pod}, "pod", {})
+workload := object.get({"pod": policy_data}, "pod", {})
 
 # A field that is not set may be absent, null or empty.
 lacks(parent, key) if object.get(parent, key, null) in [null, [], {}, "", false]
@@ -214,6 +214,10 @@ is_plain_container if {
 	every hooks in entries(input.OCI, "Hooks") { hooks in [null, []] }
 	every key, _ in entries(input.OCI, "Annotations") { not startswith(key, "cdi.k8s.io/") }
 	is_confined(input.OCI.Linux)
+
+	# The agent gives the host the mount that this names.
+	message_path := "/dev/termination-log"
+	object.get(entries(input.OCI, "Annotations"), "io.kubernetes.container.terminationMessagePath", message_path) == message_path
 }
 
 is_confined(linux) if {
@@ -265,11 +269,16 @@ runs_as(process, container) if {
 }
 
 has_environment(given, container) if {
-	names := {split(variable, "=")[0] | some variable in given}
-	count(names) == count(given)
-	every variable in container.environment { variable in given }
-	every field in container.fields { field.name in names }
+	every variable in container.environment { last_named(given, split(variable, "=")[0]) == variable }
+	every field in container.fields { last_named(given, field.name) }
 	every variable in given { is_allowed_variable(variable, container) }
+}
+
+# CRI-O gives its own PATH and TERM before the container's. The agent keeps the last variable of each name.
+last_named(given, name) := last if {
+	prefix := concat("", [name, "="])
+	named := [variable | some variable in given; startswith(variable, prefix)]
+	last := named[count(named) - 1]
 }
 
 is_allowed_variable(variable, container) if variable in container.environment

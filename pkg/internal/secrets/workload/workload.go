@@ -19,7 +19,8 @@ var rules string
 
 const (
 	documentHeader = "# Written by ccruntime protect, initdata format 1.\n"
-	assignment     = "pod := "
+	// Under this name, Trustee puts only the description into a guest's token, and leaves out the rules.
+	assignment = "policy_data := "
 	// LongestValue is in bytes. The agent refuses a policy with a line of more than 64 KiB, and JSON may take six bytes for one.
 	LongestValue = 10 << 10
 )

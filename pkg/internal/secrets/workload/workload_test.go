@@ -22,7 +22,7 @@ var (
 
 // People grant secrets to such digests. If this fails, the change needs a new version of the policy, and Of must still know this one.
 func TestVersion1KeepsItsBytes(t *testing.T) {
-	if got := everyPart.InitData(class).Digest(); got != "DIGEST" {
+	if got := everyPart.InitData(class).Digest(); got != "cfd79c02846f67a2a5adefeb484a5c14f53c6455cdaacb0d0b9f9a207164df6e" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -111,7 +111,7 @@ func (o Object) Into(typed any) error {
 	}
 	unknown, err := kjson.UnmarshalStrict(data, typed, kjson.DisallowUnknownFields)
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s: has the wrong type: if it is text, put it in quotes", mistyped.Field)
+		return fmt.Errorf("%s: has the wrong type: text needs quotes, a number must have none, and a list needs dashes", mistyped.Field)
 	}
 	if err != nil {
 		return errors.New(strings.TrimPrefix(err.Error(), "json: "))

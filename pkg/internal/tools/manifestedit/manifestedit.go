@@ -86,8 +86,8 @@ func parse(text []byte) (documents []*yaml.Node, err error) {
 func objectsIn(nodes []*yaml.Node) (objects []*yaml.Node) {
 	for _, node := range nodes {
 		node = cmp.Or(node.Alias, node)
-		_, kind := entry(node, "kind")
-		_, items := entry(node, "items")
+		kind := valueOf(node, "kind")
+		items := valueOf(node, "items")
 		switch {
 		case node.Kind == yaml.SequenceNode:
 			objects = append(objects, objectsIn(node.Content)...)
@@ -100,14 +100,14 @@ func objectsIn(nodes []*yaml.Node) (objects []*yaml.Node) {
 	return objects
 }
 
-func entry(mapping *yaml.Node, name string) (key, value *yaml.Node) {
+func valueOf(mapping *yaml.Node, name string) *yaml.Node {
 	if mapping == nil || mapping.Kind != yaml.MappingNode {
-		return nil, nil
+		return nil
 	}
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		if pair[0].Value == name {
-			return pair[0], pair[1]
+			return pair[1]
 		}
 	}
-	return nil, nil
+	return nil
 }

@@ -72,7 +72,7 @@ func (t text) set(mapping *yaml.Node, path []string, value string) edit {
 	if index, err := strconv.Atoi(path[0]); err == nil && mapping.Kind == yaml.SequenceNode && index < len(mapping.Content) {
 		return t.set(mapping.Content[index], path[1:], value)
 	}
-	_, present := entry(mapping, path[0])
+	present := valueOf(mapping, path[0])
 	switch {
 	case present == nil:
 		return t.insert(mapping, path, value)

@@ -62,7 +62,7 @@ func (e endpoint) explain(err error) error {
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return fmt.Errorf("%w; for plain HTTP use %s", err, e.insecureFlag)
 	case errors.As(err, new(*net.OpError)) || errors.As(err, new(network.BrokenError)):
-		return fmt.Errorf("%w; check that the registry is up and reachable, then run the command again: finished layers are kept", err)
+		return fmt.Errorf("%w; check that the registry is up and reachable, then run the command again; a copy keeps its finished layers", err)
 	}
 	return err
 }

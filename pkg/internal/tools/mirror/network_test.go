@@ -171,7 +171,7 @@ func TestADownloadThatAlwaysStallsEnds(t *testing.T) {
 	s, ctx := newHastySite(t, smallImage("payload")), limited(t)
 	set := must(s.Find(ctx, s.cr, ""))
 	s.source.SetFront(after(0, stall))
-	wantError(t, s.Save(ctx, t.TempDir(), set), s.source.Host+" sent nothing for 1s", "finished layers are kept")
+	wantError(t, s.Save(ctx, t.TempDir(), set), s.source.Host+" sent nothing for 1s", "keeps its finished layers")
 }
 
 func TestAnAddressThatNeverAnsweredIsNotTriedAgain(t *testing.T) {
