@@ -208,7 +208,7 @@ func TestPlanSaysWhenSecretsWouldStopFlowing(t *testing.T) {
 			"debug":               {ofClass(2, "", true), snp + " measurements debug"},
 			"a kernel parameter":  {ofClass(2, "hypervisor.qemu.kernel_params = 'a'", false), snp + " measurements perhaps kataConfig"},
 			"a broker":            {attesting("https://other.example.com", ""), cocoDev + " initdata from, " + snp + " initdata from"},
-			"no attestation":      {func(cr *v1beta1.CcRuntime) { cr.Spec.Attestation = nil }, cocoDev + " initdata from, " + snp + " initdata from"},
+			"no attestation":      {func(cr *v1beta1.CcRuntime) { cr.Spec.Attestation = nil }, cocoDev + " initdata from, " + snp + " measurements attestation, " + snp + " initdata from"},
 			"memory":              {ofClass(2, "hypervisor.qemu.default_memory = 1024", false), ""},
 			"a plain class":       {ofClass(0, "", true), ""},
 			"a class with no TEE": {ofClass(1, "", true), ""},

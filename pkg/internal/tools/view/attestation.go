@@ -84,7 +84,7 @@ func measuredChanges(before, after nodespec.Spec, old, class nodespec.Class) (fi
 		{"debug", (before.Debug || old.Debug) != (after.Debug || class.Debug)},
 		{"AGENT_HTTPS_PROXY", old.HTTPSProxy != class.HTTPSProxy},
 		{"AGENT_NO_PROXY", old.NoProxy != class.NoProxy},
-		{"guests that need initdata", old.Locked != class.Locked},
+		{"attestation", old.Locked != class.Locked},
 		{"perhaps kataConfig", kataconfig.MayMeasureDifferently(class.Shim(), old.KataConfig, class.KataConfig)},
 	} {
 		if field.differs {
