@@ -225,7 +225,7 @@ func TestPlanSaysWhenSecretsWouldStopFlowing(t *testing.T) {
 			}
 			s.must(unless(strings.Join(got, ", ") == tt.want, "%s: got %q, want %q", name, got, tt.want))
 		}
-		s.expectPreview([]change{payload(payloadV2)}, "no secrets until", "Run first", "ccruntime measure -f NEW --class "+snp, "ccruntime trustee -f OLD -f NEW")
+		s.expectPreview([]change{payload(payloadV2)}, "no secrets until", "Run first", "ccruntime trustee push", "the old and the new files in trust.yaml")
 		s.expectPreview([]change{attesting("https://other.example.com", "")}, "from "+s.runtime("kata").Status.Attestation.InitDataDigest+" to ", "--add-to")
 	})
 }
