@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -31,6 +32,9 @@ func complete(document string) (string, error) {
 	whole, marshalErr := yaml.Marshal(cr)
 	return string(whole), errors.Join(err, marshalErr)
 }
+
+// filledInByShell matches a line that a command's output replaces. The test that follows the page checks that part.
+var filledInByShell = regexp.MustCompile(`(?m)^\$\(.*\)\n`)
 
 func TestEveryCcRuntimeExampleIsAccepted(t *testing.T) {
 	plane, err := controlplane.Start(t.Context(), controlplane.Options{})
@@ -59,7 +63,7 @@ func TestEveryCcRuntimeExampleIsAccepted(t *testing.T) {
 				documents = strings.Split(strings.Join(b.lines, "\n")+"\n", "---\n")
 			}
 			for _, c := range b.commands() {
-				documents = append(documents, strings.Split(c.stdin, "---\n")...)
+				documents = append(documents, strings.Split(filledInByShell.ReplaceAllString(c.stdin, ""), "---\n")...)
 			}
 			for _, document := range documents {
 				if err := accept(document); err != nil {

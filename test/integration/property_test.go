@@ -132,6 +132,9 @@ func runChaos(s *scene, seed uint64) {
 	}
 	if s.MCO != nil {
 		s.addPool("infra")
+		// Here a reboot takes milliseconds, and the injected faults can keep the manager from a node for seconds.
+		// The random sequences in memory hold this rule at every move.
+		s.tolerated = kubelet.LabelOutlived
 	}
 	s.Fleet.Registry.Withhold(payloadTypo)
 	s.apply(kata(pick(c, defaultSelector, selecting(chosen))))

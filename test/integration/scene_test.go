@@ -12,6 +12,7 @@ import (
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
 	"github.com/ccruntime/ccruntime/test/standin/kubelet"
+	"github.com/ccruntime/ccruntime/test/standin/sim"
 )
 
 const (
@@ -33,6 +34,8 @@ type scene struct {
 
 	// apiRestarted excuses denials: a new API server denies all until its caches fill.
 	apiRestarted bool
+	// tolerated is a rule that the test's own conditions can break.
+	tolerated sim.Rule
 	// counted holds the disruptions already checked, for every machine that has ever joined.
 	counted map[*kubelet.Machine]disruptions
 }
@@ -78,7 +81,9 @@ func newScene(t *testing.T, from planes, nodes []kubelet.Node) *scene {
 
 func (s *scene) close() {
 	for _, violation := range s.World.Violations() {
-		s.Error(violation)
+		if violation.Rule != s.tolerated {
+			s.Error(violation)
+		}
 	}
 	requests, _ := s.requestsSince(s.opening)
 	denied := func(r controlplane.Request) bool {
