@@ -51,7 +51,7 @@ const (
 )
 
 // InstallMethod is how a runtime reaches the nodes.
-// +kubebuilder:validation:Enum=Auto;MachineConfig;DaemonSet
+// +kubebuilder:validation:Enum=Auto;MachineConfig;DaemonSet;External
 type InstallMethod string
 
 // The install methods.
@@ -59,6 +59,7 @@ const (
 	MethodAuto          InstallMethod = "Auto"
 	MethodMachineConfig InstallMethod = "MachineConfig"
 	MethodDaemonSet     InstallMethod = "DaemonSet"
+	MethodExternal      InstallMethod = "External"
 )
 
 // CcRuntimeSpec is the desired state of a CcRuntime.
@@ -87,7 +88,8 @@ type CcRuntimeSpec struct {
 	// How the runtime is installed. MachineConfig reboots each node once per change. DaemonSet restarts
 	// only the container runtime. Auto, the default, uses MachineConfig if the cluster has that API, as
 	// OpenShift does.
-	// In a takeover from the archived operator, Auto always uses DaemonSet.
+	// In a takeover from the archived operator, Auto always uses DaemonSet. With External, the nodes get
+	// Kata from an export or a baked image, and the operator only verifies, tests and labels them.
 	// +optional
 	InstallMethod InstallMethod `json:"installMethod,omitempty"`
 
@@ -105,8 +107,13 @@ type CcRuntimeSpec struct {
 	// +optional
 	Rollout Rollout `json:"rollout,omitzero"`
 
+	// Says that the selector may match no node yet, as with an autoscaled group that starts at zero. The
+	// CcRuntime is then Ready with no nodes. On OpenShift, the MachineConfig and its pool are made in advance.
+	// +optional
+	ExpectNodes bool `json:"expectNodes,omitempty"`
+
 	// Keys of taints to remove from a node once its runtime is verified. Register new nodes with such a
-	// taint to keep pods off them until then.
+	// taint to keep pods off them until then. A node that has one waits for no window and for no other node.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=32

@@ -35,6 +35,8 @@ const (
 	ReasonCanary           = "Canary"
 	ReasonWaitingForWindow = "WaitingForWindow"
 	ReasonRemovalDelayed   = "RemovalDelayed"
+	ReasonWaitingForTaint  = "WaitingForTaint"
+	ReasonScaledToZero     = "ScaledToZero"
 )
 
 // Reasons that need a person. A node's own failure shows under the reason that
@@ -72,4 +74,6 @@ const (
 	ReasonTrialFailed             = "TrialFailed"
 	ReasonAwaitingApproval        = "AwaitingApproval"
 	ReasonUnsafePayload           = "UnsafePayload"
+	ReasonKeepsComingBack         = "KeepsComingBack"
+	ReasonNoClassInstalled        = "NoClassInstalled"
 )

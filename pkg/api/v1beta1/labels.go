@@ -29,7 +29,7 @@ const (
 	LabelTask = domain + "/task"
 	// LabelNext admits a node to the DaemonSet that stages a revision. Once that is done, it names the revision.
 	LabelNext = domain + "/next"
-	// LabelPull is on a node while the kubelet is to pull the images that the node's boot unit could not.
+	// LabelPull is on a node while the kubelet is to pull the images of the MachineConfig in force, for the node's boot unit.
 	LabelPull = domain + "/pull"
 	// LabelPrefixClass, followed by a class name, is "true" on nodes verified for the class.
 	LabelPrefixClass = "class." + domain + "/"
@@ -41,6 +41,8 @@ const (
 	AnnotationReport = domain + "/report"
 	// AnnotationTrial holds what a node has shown of a staged revision.
 	AnnotationTrial = domain + "/trial"
+	// AnnotationRemovals tells when, and how often in a row, a startup taint or someone else's class label was taken off a node.
+	AnnotationRemovals = domain + "/removals"
 	// AnnotationPrefixUnselected, followed by an owner, holds the time at which a node stopped matching.
 	AnnotationPrefixUnselected = "unselected." + domain + "/"
 	// AnnotationPaused marks a pool that the operator paused, and so may resume.

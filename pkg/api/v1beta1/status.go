@@ -291,6 +291,9 @@ type Selection struct {
 	// for every Linux node without a control-plane taint.
 	// +optional
 	Default DefaultSelection `json:"default,omitempty"`
+	// True once the selector has matched a node, and for as long as nodes stop matching only by leaving the cluster.
+	// +optional
+	HasMatched bool `json:"hasMatched,omitempty"`
 }
 
 // Placement records which MachineConfigPools the runtime is installed on.

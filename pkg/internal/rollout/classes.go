@@ -25,7 +25,7 @@ type classPlanner struct {
 }
 
 // withRuntimeClasses adds the steps that keep the RuntimeClasses. They exist
-// before any node is ready, so that an early pod waits instead of being rejected.
+// before any node does, so that an early pod waits, and an autoscaler sees it, instead of being rejected.
 func withRuntimeClasses(f *fleet.Fleet, p fleet.Proposal, custom bool) fleet.Proposal {
 	c := classPlanner{f, &p, custom}
 	wanted := runtimeclass.Build(f.Resolved, func(class string) map[string]string {
@@ -111,7 +111,7 @@ func (c classPlanner) isDue(have *nodev1.RuntimeClass, handler string) bool {
 		// Wait for one installed node: the payload may create the class itself.
 		return c.method.AnyNode((*fleet.Status).IsInstalled)
 	case have == nil:
-		return c.Any(func(m *fleet.Member) bool { return m.Selected })
+		return true
 	case c.Owns(have):
 		// The alias stays with a class that takes pods, until the class that it moves to does.
 		return have.Handler == handler || c.isOffered(handler) || !c.isOffered(have.Handler)

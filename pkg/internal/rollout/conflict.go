@@ -50,7 +50,8 @@ func conflictWith(f *fleet.Fleet, other *v1beta1.CcRuntime) *fleet.Notice {
 		}
 	}
 	bothNative := !f.Resolved.Custom && !theirs.Custom
-	bothByMCO := bothNative && wantedMethod(f) == byMachineConfig && other.Spec.InstallMethod != v1beta1.MethodDaemonSet
+	otherAvoidsMCO := other.Spec.InstallMethod == v1beta1.MethodDaemonSet || other.Spec.InstallMethod == v1beta1.MethodExternal
+	bothByMCO := bothNative && wantedMethod(f) == byMachineConfig && !otherAvoidsMCO
 	if strategy := updateStrategy(other); bothByMCO && strategy != updateStrategy(f.Runtime) {
 		return fleet.Noticef(v1beta1.ReasonConflict,
 			"the older CcRuntime %s has spec.openshift.updateStrategy %s, and a cluster has one node disruption policy for all pools; give both the same", other.Name, strategy)

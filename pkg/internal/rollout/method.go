@@ -13,6 +13,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/method/custom"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/method/daemonset"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/method/external"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/method/machineconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/revision"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/trial"
@@ -27,6 +28,7 @@ const (
 	byMachineConfig method = "the MachineConfig method"
 	byDaemonSet     method = "the DaemonSet method"
 	byPayload       method = "a custom payload"
+	byOthers        method = "the External method"
 )
 
 // classified is a fleet in which a method has given each node its state.
@@ -46,7 +48,7 @@ func (m method) choose(f *fleet.Fleet) (*fleet.Fleet, revision.Choice, *fleet.No
 	case byDaemonSet:
 		carrier = daemonset.Carrier{}
 	default:
-		return f, revision.Choice{}, nil // A custom payload has no revisions.
+		return f, revision.Choice{}, nil // The other methods roll out no revisions.
 	}
 	choice, problem := revision.Choose(f, carrier)
 	if problem != nil {
@@ -61,16 +63,22 @@ func (m method) classify(f *fleet.Fleet, choice revision.Choice, tried *trial.Tr
 		return machineconfig.Classify(f, choice, tried)
 	case byDaemonSet:
 		return daemonset.Classify(f, choice, tried), nil
+	case byOthers:
+		return external.Classify(f), nil
 	default:
 		return custom.Classify(f)
 	}
 }
 
 func (m method) installMethod() v1beta1.InstallMethod {
-	if m == byMachineConfig {
+	switch m {
+	case byMachineConfig:
 		return v1beta1.MethodMachineConfig
+	case byOthers:
+		return v1beta1.MethodExternal
+	default:
+		return v1beta1.MethodDaemonSet
 	}
-	return v1beta1.MethodDaemonSet
 }
 
 // chooseMethod picks the method, or says why no node may be touched.
@@ -81,6 +89,8 @@ func chooseMethod(f *fleet.Fleet, invalid []resolve.Finding) (method, *fleet.Not
 	wanted := wantedMethod(f)
 	installed := installedMethod(f, wanted)
 	switch {
+	case f.Deleting && installed == "" && wanted == byOthers:
+		return byOthers, nil
 	case f.Deleting && installed != byPayload:
 		// Our own installer needs nothing from the spec to undo its work.
 		return cmp.Or(installed, byDaemonSet), nil
@@ -103,6 +113,8 @@ func wantedMethod(f *fleet.Fleet) method {
 	switch given := f.Runtime.Spec.InstallMethod; {
 	case f.Resolved.Custom:
 		return byPayload
+	case given == v1beta1.MethodExternal:
+		return byOthers
 	case given == v1beta1.MethodMachineConfig, given != v1beta1.MethodDaemonSet && f.HasMCO() && !keepsDaemonSets(f):
 		return byMachineConfig
 	default:
@@ -119,12 +131,15 @@ func installedMethod(f *fleet.Fleet, wanted method) method {
 	hasStage := func(stage nodepod.Stage) bool {
 		return f.DaemonSet(nodepod.DaemonSetName(f.Owner, string(stage))) != nil
 	}
+	hasNodes := f.Any(func(m *fleet.Member) bool { return m.Owned })
 	switch {
+	case revision.ExternalStore.Exists(f):
+		return byOthers
 	case revision.MachineConfigStore.Exists(f), len(fleet.Owned(f, f.MachineConfigs)) > 0, len(fleet.Owned(f, f.Pools)) > 0:
 		return byMachineConfig
 	case revision.CustomStore.Exists(f), slices.ContainsFunc(custom.Stages, hasStage):
 		return byPayload
-	case revision.DaemonSetStore.Exists(f), slices.ContainsFunc(fleet.Owned(f, f.DaemonSets), applies):
+	case revision.DaemonSetStore.Exists(f) && hasNodes, slices.ContainsFunc(fleet.Owned(f, f.DaemonSets), applies):
 		return byDaemonSet
 	}
 	// Others can label nodes, so a label can only confirm what the status or the spec says.
@@ -144,6 +159,8 @@ func reportedMethod(status v1beta1.CcRuntimeStatus) method {
 		return byMachineConfig
 	case status.InstallMethod == v1beta1.MethodDaemonSet:
 		return byDaemonSet
+	case status.InstallMethod == v1beta1.MethodExternal:
+		return byOthers
 	default:
 		return ""
 	}
@@ -153,7 +170,7 @@ func hasLabelOf(f *fleet.Fleet, candidate method, m *fleet.Member) bool {
 	switch candidate {
 	case byPayload:
 		return m.Labels[f.StageLabel()] != ""
-	case byMachineConfig:
+	case byMachineConfig, byOthers:
 		return nodepod.ActionOf(m.Task) == result.Verify
 	case byDaemonSet:
 		return nodepod.ActionOf(m.Task) == result.Apply

@@ -51,7 +51,7 @@ func next(resolver Resolver, cr *v1beta1.CcRuntime, cluster *fleet.Cluster, look
 	f := fleet.New(cr, cluster, resolved, placement.Select(cr, cluster))
 	f.LooksAhead = looksAhead
 	plan := propose(f, findings.Errors)
-	plan.Decided = decided(f, plan.Frozen)
+	plan.Decided = decided(f, plan)
 	plan.Warnings = slices.Concat(texts(findings.Warnings), plan.Warnings)
 	plan = withPodPolicy(f, plan)
 	plan = withScheduling(f, plan)
@@ -113,9 +113,9 @@ func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
 		// A custom payload may have got no further than its binding.
 		plan.Steps = append(plan.Steps, custom.Unbind(f)...)
 	}
-	if !f.Deleting && plan.Problem == nil && !f.Any(func(m *fleet.Member) bool { return m.Selected }) {
-		plan.Problem = placement.NoMatchingNodes(f)
-	}
+	plan.Proposal = withBackOff(f, plan.Proposal)
+	plan = withNoNodesExplained(f, plan)
+	plan.Template = nodeTemplate(f, plan)
 	plan.Proposal = withRuntimeClasses(f, plan.Proposal, how == byPayload)
 	plan.Proposal = withFeatureRule(f, plan.Proposal)
 	return plan

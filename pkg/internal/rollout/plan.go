@@ -30,6 +30,11 @@ type Plan struct {
 
 	// AwaitsApproval is true in a preview of an update that would stop for the admin.
 	AwaitsApproval bool
+	// IsScaledToZero is true if no node is selected, and that is no mistake.
+	IsScaledToZero bool
+	// Template is nil unless the CcRuntime seems to be for an autoscaled group.
+	Template *NodeTemplate
+
 	// Frozen is true if the nodes were not looked at, so that nothing is known of them.
 	Frozen bool
 	// Suspended is true while nothing is changed or repaired.

@@ -30,7 +30,7 @@ func unconfirmedRemoval(f *fleet.Fleet) *fleet.Notice {
 		return nil
 	}
 	hint := ""
-	if !f.Any(func(m *fleet.Member) bool { return m.Selected }) {
+	if !selectsAny(f) {
 		hint = ". " + placement.NoMatchingNodes(f).Message
 	}
 	return fleet.Noticef(v1beta1.ReasonRemovalUnconfirmed,
@@ -43,7 +43,36 @@ func offersRuntime(f *fleet.Fleet, m *fleet.Member) bool {
 		done := f.Resolved.InstallDone
 		return m.HasLabelValue(done.Key, done.Value) && len(m.Pods) > 0
 	}
-	return m.Owned && m.HasClassLabel()
+	return m.Owned && m.OffersAny()
+}
+
+// withNoNodesExplained tells a group that has scaled to zero from a selector that is mistyped.
+func withNoNodesExplained(f *fleet.Fleet, plan Plan) Plan {
+	if f.Deleting || plan.Problem != nil || selectsAny(f) {
+		return plan
+	}
+	switch {
+	case hasMatched(f, plan):
+		plan.IsScaledToZero = true
+	case f.Runtime.Spec.ExpectNodes:
+		plan.IsScaledToZero = true
+		plan.Warnings = append(plan.Warnings, "spec.expectNodes is set, and no node has come yet. If one should be there already: "+placement.NoMatchingNodes(f).Message)
+	default:
+		plan.Problem = placement.NoMatchingNodes(f)
+		if !f.Resolved.Custom {
+			plan.Problem.Message += ". If an autoscaler will add the nodes, set spec.expectNodes"
+		}
+	}
+	return plan
+}
+
+func selectsAny(f *fleet.Fleet) bool { return f.Any(func(m *fleet.Member) bool { return m.Selected }) }
+
+// hasMatched is false again once the last nodes have been deselected, and not deleted.
+func hasMatched(f *fleet.Fleet, plan Plan) bool {
+	known := f.Runtime.Status.Selection
+	matchedBefore := known != nil && known.HasMatched && known.Basis == placement.SelectorDigest(f.Runtime)
+	return selectsAny(f) || (matchedBefore && len(plan.Nodes) == 0)
 }
 
 // Decided holds what was decided once, and is kept in the status so that later passes go by it.
@@ -54,15 +83,15 @@ type Decided struct {
 }
 
 // decided leaves the selection and the labels as they were while the plan is frozen, because the spec is not in force.
-func decided(f *fleet.Fleet, frozen bool) Decided {
+func decided(f *fleet.Fleet, plan Plan) Decided {
 	status := f.Runtime.Status
 	next := Decided{Selection: status.Selection, LastRetry: f.Retry(), DoneLabels: status.DoneLabels}
-	if frozen {
+	if plan.Frozen {
 		return next
 	}
-	next.Selection = &v1beta1.Selection{Basis: placement.SelectorDigest(f.Runtime)}
+	next.Selection = &v1beta1.Selection{Basis: placement.SelectorDigest(f.Runtime), HasMatched: hasMatched(f, plan)}
 	// While the default selects no node, as in a new cluster, its meaning stays open.
-	if (status.Selection != nil && status.Selection.Default != "") || f.Any(func(m *fleet.Member) bool { return m.Selected }) {
+	if (status.Selection != nil && status.Selection.Default != "") || selectsAny(f) {
 		next.Selection.Default = f.Selector.Default
 	}
 	if !f.Resolved.Custom {

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ccruntime/ccruntime/test/standin/controllers"
@@ -44,6 +42,9 @@ type Host struct {
 	Journal []nodehost.Step `json:"-"`
 	// Evidence holds what has earned the machine its class labels.
 	Evidence nodehost.Evidence `json:"-"`
+
+	// Machine is nil unless OpenShift's Machine API keeps labels and taints on the Node.
+	Machine *Machine `json:"-"`
 
 	// Off is true while the machine has no power.
 	Off bool `json:"off,omitempty"`
@@ -90,20 +91,6 @@ func (h *Host) Handlers() []string {
 
 // Host returns a node's machine, or nil.
 func (c *Cluster) Host(node string) *Host { return c.hosts[node] }
-
-// Join boots a new Linux machine with KVM, and registers its Node. The labels may name another architecture or system.
-func (c *Cluster) Join(name string, labels map[string]string) {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{
-		Name:   name,
-		Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelArchStable: "amd64", corev1.LabelOSStable: "linux"},
-	}}
-	maps.Copy(node.Labels, labels)
-	c.hosts[name] = &Host{Model: &nodehost.Model{}, Runs: map[types.UID]Run{}}
-	node.Status.NodeInfo.MachineID = "machine-" + name
-	c.provision(node)
-	c.put(node)
-	c.boot(name)
-}
 
 // Leave scraps a machine and deletes its Node.
 func (c *Cluster) Leave(name string) {

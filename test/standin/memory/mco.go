@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,12 +42,12 @@ func (c *Cluster) PoolOf(node *corev1.Node) string {
 	return pool
 }
 
-// provision gives a new node its first config. It boots as a master or as a plain worker.
-func (c *Cluster) provision(node *corev1.Node) {
+// provision gives a new node its first config. Unless its user data names a pool, it boots as a master or as a plain worker.
+func (c *Cluster) provision(node *corev1.Node, userDataPool string) {
 	if !c.HasMCO() {
 		return
 	}
-	role := mco.Worker
+	role := cmp.Or(userDataPool, mco.Worker)
 	if c.PoolOf(node) == mco.Master {
 		role = mco.Master
 	}

@@ -51,9 +51,10 @@ func checkCounts(cr *v1beta1.CcRuntime) error {
 	completed, failed := nodes.Completed.CompletedNodesCount, nodes.Failed.FailedNodesCount
 	sum := completed + failed + nodes.InProgress.InProgressNodesCount
 	ready := meta.IsStatusConditionTrue(cr.Status.Conditions, v1beta1.ConditionReady)
+	isScaledToZero := ready && meta.FindStatusCondition(cr.Status.Conditions, v1beta1.ConditionReady).Reason == v1beta1.ReasonScaledToZero
 	return errors.Join(
 		unless(sum == total || cr.DeletionTimestamp != nil, "the counts add up to %d of %d nodes", sum, total),
-		unless(!ready || completed == total && total > 0, "Ready with %d of %d nodes", completed, total),
+		unless(!ready || completed == total && (total == 0) == isScaledToZero, "Ready with %d of %d nodes", completed, total),
 		checkList("completed", nodes.Completed.CompletedNodesList, completed),
 		checkList("failed", nodes.Failed.FailedNodesList, failed))
 }

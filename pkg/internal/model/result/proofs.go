@@ -46,6 +46,8 @@ type Proof struct {
 	Tries int `json:"tries,omitempty"`
 	// Run names the installer's run and the canary's settings, unless the class is proved. If either changes, it is tried again.
 	Run string `json:"run,omitempty"`
+	// Rechecks counts the canaries in a row that other pods' failures have caused, and that have passed.
+	Rechecks int `json:"rechecks,omitempty"`
 	// CommandLine is the kernel's, as a canary saw it in a confidential guest.
 	CommandLine string `json:"commandLine,omitempty"`
 	Fetch       Fetch  `json:"fetch,omitzero"`

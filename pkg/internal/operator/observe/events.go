@@ -61,7 +61,7 @@ func addWarning(cluster *fleet.Cluster, event *corev1.Event) {
 	}
 	warnings := cluster.PodWarnings[subject.UID]
 	if event.Reason == EventSandboxFailed && nodepod.BlamesRuntime(event.Message) {
-		warnings.SandboxFailures, warnings.SandboxError = warnings.SandboxFailures+max(int(event.Count), 1), event.Message
+		warnings.SandboxFailures, warnings.SandboxError = warnings.SandboxFailures+occurrences(event), event.Message
 	} else {
 		warnings.Obstacle = event.Reason + ": " + event.Message
 	}

@@ -39,6 +39,7 @@ type Observer struct {
 
 	configs      configMemo
 	featureRules featureRuleMemo
+	failingPods  map[corev1.ObjectReference]failingPod
 	// handedOver are the CcRuntimes for which nothing was left of the archived operator.
 	handedOver []types.UID
 }
@@ -115,5 +116,6 @@ func (o *Observer) readEvents(ctx context.Context, cluster *fleet.Cluster) error
 	var ours, others corev1.EventList
 	err := errors.Join(o.list(ctx, &ours, client.InNamespace(o.Namespace)), o.list(ctx, &others, client.MatchingFields{EventReasonField: EventSandboxFailed}))
 	addEvents(cluster, ours.Items, others.Items)
+	cluster.SandboxFailures = o.sandboxFailures(ctx, others.Items)
 	return err
 }

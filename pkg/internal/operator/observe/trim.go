@@ -27,6 +27,7 @@ func Node(node *corev1.Node) *fleet.Node {
 	n := &fleet.Node{
 		Name: node.Name, ResourceVersion: node.ResourceVersion, Labels: node.Labels, Taints: node.Spec.Taints,
 		UID: node.UID, BootID: node.Status.NodeInfo.BootID, MachineID: node.Status.NodeInfo.MachineID, Cordoned: node.Spec.Unschedulable,
+		Joined:  node.CreationTimestamp.Time,
 		Runtime: node.Status.NodeInfo.ContainerRuntimeVersion, Allocatable: fleet.AmountsOf(node.Status.Allocatable),
 		MCO: fleet.MCOProgress{
 			Current: node.Annotations[mcoPrefix+"currentConfig"], Desired: node.Annotations[mcoPrefix+"desiredConfig"],
@@ -62,6 +63,9 @@ func Node(node *corev1.Node) *fleet.Node {
 		if report, ok := result.DecodeReport(annotation); ok {
 			n.Stored.Report, n.Stored.Fingerprint = &report, report.Fingerprint()
 		}
+	}
+	if annotation, present := node.Annotations[v1beta1.AnnotationRemovals]; present {
+		n.Removals = fleet.DecodeRemovals(annotation)
 	}
 	if annotation, present := node.Annotations[v1beta1.AnnotationTrial]; present {
 		n.StoredTrial = fleet.StoredTrial{Present: true, Report: result.DecodeTrialReport(annotation)}

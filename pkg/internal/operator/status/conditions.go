@@ -39,6 +39,11 @@ func Judge(plan rollout.Plan) Verdict {
 	if len(groups) == 0 && plan.Waiting != nil {
 		return Verdict{v1beta1.ConditionReconciling, *plan.Waiting}
 	}
+	if len(plan.Nodes) == 0 && plan.IsScaledToZero {
+		return Verdict{v1beta1.ConditionReady, fleet.Notice{
+			Reason: v1beta1.ReasonScaledToZero, Message: "no node is selected now. Pods may ask for the classes, and each node that joins is served",
+		}}
+	}
 	if len(plan.Nodes) == 0 {
 		return Verdict{v1beta1.ConditionStalled, fleet.Notice{
 			Reason: v1beta1.ReasonNoMatchingNodes,

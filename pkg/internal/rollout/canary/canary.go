@@ -40,6 +40,8 @@ type Canaries struct {
 	areAwaited bool
 	// suffix ends the name of each handler that the canaries use.
 	suffix string
+	// refreshes holds the next hourly fetch, by class.
+	refreshes map[string]refresh
 }
 
 type class struct {
@@ -50,8 +52,14 @@ type class struct {
 	nodes            labels.Selector
 }
 
-// New reads the spec. outcome is that of the revision which the canaries try.
+// New returns the canaries of what the nodes serve. outcome is that of the revision which they try.
 func New(f *fleet.Fleet, outcome v1beta1.Outcome) *Canaries {
+	p := readSpec(f, outcome)
+	p.refreshes = p.nextRefreshes()
+	return p
+}
+
+func readSpec(f *fleet.Fleet, outcome v1beta1.Outcome) *Canaries {
 	spec := f.Runtime.Spec.Rollout.Canary
 	p := &Canaries{
 		Fleet: f, spec: spec, timeout: cmp.Or(time.Duration(spec.TimeoutSeconds)*time.Second, defaultTimeout),
@@ -81,7 +89,7 @@ func New(f *fleet.Fleet, outcome v1beta1.Outcome) *Canaries {
 
 // NewForTrial returns the canaries of a revision that is staged behind the next handlers.
 func NewForTrial(f *fleet.Fleet) *Canaries {
-	p := New(f, v1beta1.OutcomeUntested)
+	p := readSpec(f, v1beta1.OutcomeUntested)
 	p.suffix = nodespec.NextSuffix
 	return p
 }
@@ -127,7 +135,11 @@ func (p *Canaries) Try(m *fleet.Member, report *result.Report, ready []string, i
 		complete = complete && found.verdict != ""
 		if found.verdict != "" {
 			proof := p.proof(name, found.verdict, found.cause, earlier, p.run(report, installerEnded))
-			verdicts = append(verdicts, p.withProbe(proof, earlier, probe, found.probe))
+			proof = p.withProbe(proof, earlier, probe, found.probe)
+			if proof.Verdict == result.Proved {
+				proof.Rechecks = p.rechecksAfter(m, earlier)
+			}
+			verdicts = append(verdicts, proof)
 		}
 	}
 	// The verdicts wait for each other, so that they cost one write. A failure does not wait.
@@ -153,23 +165,25 @@ func (p *Canaries) wants(m *fleet.Member, name string) bool {
 // dueAt is when a class next needs a canary; zero for never.
 func (p *Canaries) dueAt(m *fleet.Member, report *result.Report, earlier result.Proof, probe *nodepod.Probe, installerEnded time.Time) time.Time {
 	reached := time.Unix(earlier.At, 0)
-	switch earlier.Verdict {
-	case result.Proved:
-		return fleet.Earliest(p.HintDue(m.Name, earlier.Class, reached), p.fetchDueAt(probe, earlier))
-	case result.NotProved, result.Disproved:
-		if installerEnded.IsZero() || earlier.Run == p.run(report, installerEnded) {
-			return reached.Add(p.retryInterval(earlier.Tries))
-		}
+	isSameRun := installerEnded.IsZero() || earlier.Run == p.run(report, installerEnded)
+	retry := reached.Add(p.retryInterval(earlier.Tries))
+	switch {
+	case earlier.Verdict == result.Proved:
+		return fleet.Earliest(p.recheckDueAt(m, earlier), p.fetchDueAt(probe, earlier), p.refreshDueAt(m, earlier.Class))
+	case earlier.Verdict == result.NotProved && isSameRun:
+		return fleet.Earliest(p.recheckDueAt(m, earlier), retry)
+	case earlier.Verdict == result.Disproved && isSameRun:
+		return retry
+	default:
+		return p.Now
 	}
-	return p.Now
 }
 
 func (p *Canaries) retryInterval(tries int) time.Duration {
-	interval := firstRetry << min(max(tries-1, 0), 10)
 	if p.areAwaited {
-		return min(interval, longestAwaitedRetry)
+		return doubled(firstRetry, tries-1, longestAwaitedRetry)
 	}
-	return min(interval, longestRetry)
+	return doubled(firstRetry, tries-1, longestRetry)
 }
 
 // brief makes a cause fit for a node's annotation. A shim's error may have several lines.

@@ -73,6 +73,8 @@ type Cluster struct {
 	// PodWarnings holds what the kubelets have said of our pods, and Hints what they have said of other pods, by node.
 	PodWarnings map[types.UID]PodWarnings
 	Hints       map[string][]Hint
+	// SandboxFailures holds, by node, those of the pods that may name a RuntimeClass. A node with only a few is left out.
+	SandboxFailures map[string][]SandboxFailure
 
 	// ClassPods holds the live pods that name a RuntimeClass, by node. They are
 	// costly to follow, so it is nil until a plan asks for them.

@@ -54,6 +54,10 @@ type Member struct {
 	Owned bool
 	// Abandoned is true if the admin has told us to stop waiting for the node.
 	Abandoned bool
+	// IsNew is true of a selected node that has never served a class, and has just joined or still has a startup taint.
+	IsNew bool
+	// IsShielded is true of a new node whose startup taint keeps pods off. Any class labels are then only its template's promise.
+	IsShielded bool
 	// Task and Report are empty unless the node is owned. A report from before the node was reimaged is left out.
 	Task   string
 	Report *result.Report
@@ -95,6 +99,7 @@ func New(cr *v1beta1.CcRuntime, cluster *Cluster, resolved resolve.Resolved, sel
 				m.Report, m.Trial = report, n.StoredTrial.beside(report)
 			}
 		}
+		m.IsNew, m.IsShielded = f.newness(&m)
 		f.Members[i] = m
 	}
 	return f

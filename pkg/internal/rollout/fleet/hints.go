@@ -27,6 +27,33 @@ func (c *Cluster) HintDue(node, class string, checked time.Time) (due time.Time)
 	return due
 }
 
+// RepeatedFailures is how many sandboxes must have failed on a node before that casts doubt on a class.
+const RepeatedFailures = 3
+
+// SandboxFailure is an Event that says that the runtime failed to start a user's pod. Like a hint, it is only a reason to check.
+type SandboxFailure struct {
+	// Class is the pod's RuntimeClass. It is empty if the pod is gone, and so may have had any.
+	Class string
+	Count int
+	At    time.Time
+}
+
+// KeepsFailingSince returns when a handler's sandboxes began to fail on a node after it was checked, or zero unless they keep failing.
+func (c *Cluster) KeepsFailingSince(node, handler string, checked time.Time) (since time.Time) {
+	count := 0
+	for _, failure := range c.SandboxFailures[node] {
+		class := c.RuntimeClass(failure.Class)
+		mayUseHandler := failure.Class == "" || (class != nil && class.Handler == handler)
+		if mayUseHandler && failure.At.After(checked) {
+			count, since = count+failure.Count, Earliest(since, failure.At)
+		}
+	}
+	if count < RepeatedFailures {
+		return time.Time{}
+	}
+	return since
+}
+
 // PodWarnings sums up the kubelet's warnings about one of our pods.
 type PodWarnings struct {
 	// SandboxFailures counts the sandboxes that the runtime failed to create, and SandboxError is the last one's message.

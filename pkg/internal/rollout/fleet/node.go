@@ -25,6 +25,8 @@ type Node struct {
 	Taints                []corev1.Taint
 	UID                   types.UID
 	BootID, MachineID     string
+	// Joined is when the Node was created.
+	Joined time.Time
 	// Cordoned is true if the node is marked as unschedulable.
 	Cordoned bool
 	// UnselectedSince holds, by owner, when the node stopped matching a CcRuntime, as its annotations say.
@@ -44,6 +46,7 @@ type Node struct {
 	HasPeerPodAdaptor bool
 	Stored            StoredReport
 	StoredTrial       StoredTrial
+	Removals          Removals
 	MCO               MCOProgress
 }
 
@@ -123,7 +126,7 @@ func (n *Node) HasLabelValue(key, value string) bool {
 	return ok && got == value
 }
 
-// HasClassLabel reports whether pods of some class can be scheduled to the node.
+// HasClassLabel reports whether the node has the label of some class.
 func (n *Node) HasClassLabel() bool {
 	for key := range n.Labels {
 		if strings.HasPrefix(key, v1beta1.LabelPrefixClass) {
@@ -133,7 +136,7 @@ func (n *Node) HasClassLabel() bool {
 	return false
 }
 
-// ClassLabels are the classes whose pods can be scheduled to the node, sorted.
+// ClassLabels are the classes whose labels the node has, sorted.
 func (n *Node) ClassLabels() (classes []string) {
 	for key := range n.Labels {
 		if class, ok := strings.CutPrefix(key, v1beta1.LabelPrefixClass); ok {
@@ -143,9 +146,6 @@ func (n *Node) ClassLabels() (classes []string) {
 	slices.Sort(classes)
 	return classes
 }
-
-// Offers reports whether pods of a class can be scheduled to the node.
-func (n *Node) Offers(class string) bool { return n.HasLabel(v1beta1.LabelPrefixClass + class) }
 
 // IsLinux takes a node with no OS label for a Linux one.
 func (n *Node) IsLinux() bool { return n.Labels[corev1.LabelOSStable] != string(corev1.Windows) }

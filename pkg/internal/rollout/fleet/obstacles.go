@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/klog/v2"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
@@ -41,23 +40,6 @@ func (f *Fleet) Ineligible(m *Member) *Notice {
 		return Noticef(v1beta1.ReasonConflict,
 			"has the label %s, so another installer such as kata-deploy put Kata there; uninstall that, or stop it and take over its files with %s",
 			KataDeployLabel, f.Command(AdoptRequest, "true"))
-	}
-	return nil
-}
-
-// UntoleratedTaint names a taint that keeps DaemonSet pods off the node.
-// Kubernetes' own taints come and go, and DaemonSets tolerate them.
-func (f *Fleet) UntoleratedTaint(n *Node) *Notice {
-	for _, taint := range n.Taints {
-		if taint.Effect == corev1.TaintEffectPreferNoSchedule || strings.HasPrefix(taint.Key, "node.kubernetes.io/") ||
-			slices.Contains(f.Runtime.Spec.StartupTaints, taint.Key) {
-			continue
-		}
-		tolerates := func(t corev1.Toleration) bool { return t.ToleratesTaint(klog.Background(), &taint, false) }
-		if !slices.ContainsFunc(f.Runtime.Spec.CcTolerations, tolerates) {
-			return Noticef(v1beta1.ReasonUntoleratedTaint,
-				"has the taint %s; add it to spec.ccTolerations or spec.startupTaints, or leave the node out of spec.ccNodeSelector", taint.ToString())
-		}
 	}
 	return nil
 }

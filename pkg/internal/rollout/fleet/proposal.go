@@ -1,6 +1,8 @@
 package fleet
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
@@ -81,6 +83,8 @@ type PoolStates struct {
 	Paused map[string]Notice
 	// Stuck says, by pool, which nodes use up its maxUnavailable.
 	Stuck map[string]Notice
+	// ForNewNodes names the pool whose config a new machine should boot with, unless that is the worker pool.
+	ForNewNodes string
 	// MayStartNode is true while the MCO may start a node of our pool at any moment, and must then be stopped before the next.
 	MayStartNode bool
 }
@@ -112,4 +116,13 @@ func (p *Proposal) AnyNode(holds func(*Status) bool) bool {
 		}
 	}
 	return false
+}
+
+// Node returns nil if the proposal says nothing of a node.
+func (p *Proposal) Node(name string) *Status {
+	at, found := slices.BinarySearchFunc(p.Nodes, name, func(n Status, name string) int { return strings.Compare(n.Name, name) })
+	if !found {
+		return nil
+	}
+	return &p.Nodes[at]
 }

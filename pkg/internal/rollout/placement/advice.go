@@ -30,7 +30,7 @@ func NoMatchingNodes(f *fleet.Fleet) *fleet.Notice {
 			"no Linux node is a worker or is free of control-plane taints; run `%s label node NODE %s=`, or set spec.ccNodeSelector", f.Client(), names.WorkerLabel)
 	}
 	message := fmt.Sprintf("spec.ccNodeSelector %q matches no node", parseSelector(given).String())
-	wanted := wantedLabels(given)
+	wanted := WantedLabels(given)
 	if len(wanted) == 0 {
 		return fleet.Noticef(v1beta1.ReasonNoMatchingNodes, "%s; change it, or relabel the nodes", message)
 	}
@@ -46,9 +46,12 @@ func NoMatchingNodes(f *fleet.Fleet) *fleet.Notice {
 	return fleet.Noticef(v1beta1.ReasonNoMatchingNodes, "%s%s run `%s label node %s %s --overwrite`", message, advice, f.Client(), target, strings.Join(assignments, " "))
 }
 
-// wantedLabels are labels that would meet a selector's positive requirements.
-func wantedLabels(given *metav1.LabelSelector) map[string]string {
+// WantedLabels are labels that would meet the positive requirements of a selector, which may be nil.
+func WantedLabels(given *metav1.LabelSelector) map[string]string {
 	wanted := map[string]string{}
+	if given == nil {
+		return wanted
+	}
 	maps.Copy(wanted, given.MatchLabels)
 	for _, expression := range given.MatchExpressions {
 		if expression.Operator == metav1.LabelSelectorOpExists {

@@ -21,6 +21,8 @@ type Placement struct {
 	Roles []string
 	// Nodes has an entry for each of the fleet's members, in the same order.
 	Nodes []Node
+	// isInAdvance is true if there is no node to serve yet, and the spec says that some will come.
+	isInAdvance bool
 }
 
 // Node is a node with its place among the pools.
@@ -56,6 +58,7 @@ func Place(f *fleet.Fleet, pools Pools, earlierRoles []string, earlierSelector s
 	if f.Deleting {
 		return p
 	}
+	p.isInAdvance = f.Runtime.Spec.ExpectNodes && !p.Any(func(n *Node) bool { return n.Selected })
 	if earlierSelector == SelectorDigest(f.Runtime) {
 		p.Roles = slices.DeleteFunc(slices.Clone(earlierRoles), p.reachesOnlyBystanders)
 	}
@@ -123,7 +126,11 @@ func (p *Placement) bystanders(role string) (found []string) {
 }
 
 func (p *Placement) placeInEveryPool(selector *metav1.LabelSelector, workersAreServed bool) {
-	hasWorkers := p.Any(func(n *Node) bool { return n.Wanted && n.Home.IsWorker() })
+	var expected *Pool
+	if p.isInAdvance {
+		expected = p.Pools.homeOfExpected(selector)
+	}
+	hasWorkers := expected.IsWorker() || p.Any(func(n *Node) bool { return n.Wanted && n.Home.IsWorker() })
 	if hasWorkers && !slices.Contains(p.Roles, names.Worker) && !slices.Contains(p.Roles, p.Pools.OwnName) {
 		switch others := p.bystanders(p.Pools.OwnName); {
 		case selectsWorkerRole(selector) && len(p.bystanders(names.Worker)) == 0:
@@ -140,15 +147,15 @@ func (p *Placement) placeInEveryPool(selector *metav1.LabelSelector, workersAreS
 	}
 	for _, pool := range p.Pools.Others {
 		if !pool.IsWorker() && !pool.TakesAny(p.Roles) {
-			p.placeInPool(pool)
+			p.placeInPool(pool, pool == expected)
 		}
 	}
 }
 
 // placeInPool adds a pool's role, or blocks the pool's selected nodes.
-func (p *Placement) placeInPool(pool *Pool) {
+func (p *Placement) placeInPool(pool *Pool, expectsNodes bool) {
 	role := pool.role()
-	if !p.Any(func(n *Node) bool { return n.Wanted && (n.Home == pool || n.Home.Takes(role)) }) {
+	if !expectsNodes && !p.Any(func(n *Node) bool { return n.Wanted && (n.Home == pool || n.Home.Takes(role)) }) {
 		return
 	}
 	var problem *fleet.Notice
@@ -180,7 +187,7 @@ func (p *Placement) placeInNamedPool(named *Pool) {
 		return
 	}
 	if !named.TakesAny(p.Roles) {
-		p.placeInPool(named)
+		p.placeInPool(named, p.isInAdvance)
 	}
 	for i := range p.Nodes {
 		if n := &p.Nodes[i]; n.Wanted && !n.Home.TakesAny(p.Roles) {

@@ -6,6 +6,7 @@ import (
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
@@ -91,6 +92,12 @@ func (ps Pools) home(n *fleet.Node) (*Pool, []string) {
 	default:
 		return worker, nil
 	}
+}
+
+// homeOfExpected is the home of a worker that has just the labels that a selector, which may be nil, asks for.
+func (ps Pools) homeOfExpected(selector *metav1.LabelSelector) *Pool {
+	home, _ := ps.home(&fleet.Node{Labels: labels.Merge(WantedLabels(selector), labels.Set{names.WorkerLabel: ""})})
+	return home
 }
 
 // Selects reports whether the pool's node selector matches a node. To the MCO an empty one matches nothing.

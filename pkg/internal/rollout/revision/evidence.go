@@ -92,7 +92,7 @@ func Gather(f *fleet.Fleet, r Revision, witnesses []Witness) Evidence {
 		anyFinished = anyFinished || w.Standing.hasFinished()
 		if !w.Abandoned && !w.Standing.hasFinished() {
 			anyUnfinished = anyUnfinished || w.isUnderWay()
-			e.addUnfinished(w)
+			e.addUnfinished(r, w)
 		}
 	}
 	e.isProved, e.isOver = anyProved, anyFinished && !anyUnfinished
@@ -115,11 +115,13 @@ func (w Witness) isUnderWay() bool {
 	return w.Standing.Reached || w.Condition.State.IsInProgress()
 }
 
-func (e *Evidence) addUnfinished(w Witness) {
+func (e *Evidence) addUnfinished(r Revision, w Witness) {
 	if w.Standing.Reached {
 		e.Trying = append(e.Trying, w.Name)
 	}
-	if w.Standing.Down || (w.Standing.HasFailed() && !w.Online) {
+	isDown := w.Standing.Down || (w.Standing.HasFailed() && !w.Online)
+	// Autoscalers and spot markets take new nodes away all the time, which says nothing of a revision that works.
+	if isDown && (!w.IsNew || r.IsUntested()) {
 		e.down = append(e.down, w.Member)
 	}
 	if w.Standing.HasFailed() && e.failure == nil {

@@ -29,6 +29,8 @@ const (
 	MachineConfigStore Store = "machineconfig"
 	DaemonSetStore     Store = "daemonset"
 	CustomStore        Store = "custom"
+	// ExternalStore holds no revision. It only says that the nodes' Kata is not ours to remove.
+	ExternalStore Store = "external"
 )
 
 // Name is the ConfigMap's.

@@ -39,7 +39,7 @@ func (h History) mustWait(f *fleet.Fleet, r Revision) bool {
 	canTry := func(m *fleet.Member) bool { return isUpdated(m) && h.WhyNotTriedOn(f, m, r) == "" }
 	needsTrial := !r.HasPassedItsTrial(f) && f.Any(canTry)
 	needsApproval := fleet.AwaitsApproval(f.Runtime, r.Name) && f.Any(isUpdated)
-	return needsTrial || needsApproval
+	return needsTrial || needsApproval || h.awaitsFirstNode(f, r)
 }
 
 // Replaces reports whether a revision would take the place of another that a selected node serves.

@@ -77,7 +77,7 @@ func TestOneCanaryProvesAConfidentialClassAndFetchesTheResource(t *testing.T) {
 		s.must(unless(status.InitDataDigest == initdata.Build(initdata.Settings{URL: "https://kbs.example.com"}).Digest(), "got %+v", status))
 		s.expectStatusText("Initdata: sha256:"+status.InitDataDigest, "Attested: True", "as the cluster reports them", "console=hvc0")
 
-		s.skip(3 * time.Hour)
+		s.skip(30 * time.Minute)
 		plain, confidential := s.canaries(qemu)["worker-0"][0], s.canaries(cocoDev)["worker-0"][0]
 		s.must(unless(s.canariesMade() == 4 && !slices.Contains(plain.Spec.Containers[0].Command, "probe"), "%d canaries, such as %+v", s.canariesMade(), plain.Spec))
 		s.must(unless(confidential.Annotations[initdata.Annotation] == "" && confidential.Spec.DNSPolicy == corev1.DNSClusterFirst, "got %+v", confidential))

@@ -1,8 +1,10 @@
 package sequence
 
 import (
+	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +29,44 @@ type admission struct {
 	limit int
 	// byItself is true if a custom payload's DaemonSet started the pod, with no word from the manager.
 	byItself bool
+	// isNew is true of a node that had nothing to lose.
+	isNew bool
+}
+
+// arrival follows one node for as long as it has nothing to lose.
+type arrival struct {
+	// hasServed is true if it has taken pods since its runtime last had no handler of ours.
+	hasServed bool
+	// isNew is true if it has not, and has just joined or has a startup taint. lastTask is the last that it was given as such.
+	isNew    bool
+	lastTask string
+}
+
+func isShielded(node *corev1.Node) bool { return slices.Contains(node.Spec.Taints, startupTaint) }
+
+// noteArrival is called after every move.
+func (v *invariants) noteArrival(node *corev1.Node) {
+	a, host := v.arrivals[node.UID], v.world.Host(node.Name)
+	if a.isNew {
+		a.lastTask = node.Labels[v1beta1.LabelTask]
+	}
+	if len(host.Handlers()) > 0 {
+		a.hasServed = a.hasServed || cmp.Or(node.Labels[kataDoneLabel], node.Labels[enclaveDoneLabel]) == "true"
+	} else if host.IsUp() {
+		a.hasServed = false
+	}
+	joined := node.CreationTimestamp.Time
+	isOlder := func(cr *v1beta1.CcRuntime) bool {
+		return cr.CreationTimestamp.Time.Before(joined) && selects(cr, node.Labels)
+	}
+	hasJustJoined := v.world.Now().Sub(joined) <= 30*time.Minute && slices.ContainsFunc(memory.All[*v1beta1.CcRuntime](v.world), isOlder)
+	a.isNew = !a.hasServed && (hasJustJoined || isShielded(node))
+	v.arrivals[node.UID] = a
+}
+
+func (v *invariants) wasAdmittedAsNew(node *corev1.Node) bool {
+	a := v.arrivals[node.UID]
+	return a.isNew || (a.lastTask != "" && a.lastTask == node.Labels[v1beta1.LabelTask])
 }
 
 // checkBudget takes whether the last move was this CcRuntime's pass.
@@ -41,11 +81,11 @@ func (v *invariants) checkBudget(cr *v1beta1.CcRuntime, reconciled bool) {
 		}
 		admitted, known := before[node.Name]
 		if !known {
-			admitted = admission{limit, isCustom(cr) && (!reconciled || node.Labels[enclaveDoneLabel] == "true")}
+			admitted = admission{limit, isCustom(cr) && (!reconciled || node.Labels[enclaveDoneLabel] == "true"), v.wasAdmittedAsNew(node)}
 			newcomers = append(newcomers, node.Name)
 		}
 		// One that went offline before it started is not being changed until it is back.
-		if (started || v.world.Host(node.Name).IsUp()) && !admitted.byItself {
+		if (started || v.world.Host(node.Name).IsUp()) && !admitted.byItself && !admitted.isNew {
 			counted = append(counted, node.Name)
 		}
 		now[node.Name], allowed = admitted, max(allowed, admitted.limit)

@@ -86,13 +86,19 @@ func (v *invariants) isPacedByUs(cr *v1beta1.CcRuntime, node *corev1.Node) bool 
 	return slices.ContainsFunc(cr.Status.History, func(r v1beta1.RevisionStatus) bool { return r.Outcome == v1beta1.OutcomeGood })
 }
 
+// opens reports whether a write to a node lets pods use one of its labels: by adding it, or by lifting the startup taint.
+func opens(write memory.Write, label string) bool {
+	before, after := write.Before.(*corev1.Node), write.After.(*corev1.Node)
+	return before.Labels[label] == "" || (isShielded(before) && !isShielded(after))
+}
+
 // checkNewLabels sees that a class goes on a node only where its shim works.
 func (v *invariants) checkNewLabels(writes []memory.Write) {
 	for _, write := range writes {
 		node, isNode := write.After.(*corev1.Node)
 		for _, class := range []string{qemu, clh, tdx} {
 			key := v1beta1.LabelPrefixClass + class
-			if isNode && node.Labels[key] == "true" && write.Before.GetLabels()[key] == "" && !v.exposure.canariesBlocked &&
+			if isNode && node.Labels[key] == "true" && opens(write, key) && !v.exposure.canariesBlocked &&
 				v.world.Host(node.Name).Model.ShimError(class) != "" && node.Labels[v1beta1.LabelTask] == write.Before.GetLabels()[v1beta1.LabelTask] {
 				v.violate(labelWithoutPod, "%s for %s", node.Name, class)
 			}
@@ -119,7 +125,7 @@ func (v *invariants) checkEvidence(writes []memory.Write) {
 		}
 		for key := range node.Labels {
 			class, isClass := strings.CutPrefix(key, v1beta1.LabelPrefixClass)
-			if !isClass || write.Before.GetLabels()[key] != "" {
+			if !isClass || !opens(write, key) {
 				continue
 			}
 			if err := v.world.Host(node.Name).Evidence.Check(class, !v.exposure.canariesBlocked); err != nil {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
@@ -39,6 +40,7 @@ type invariants struct {
 	recentSpecs []*v1beta1.CcRuntime
 	// mayReboot holds the nodes that one of those has selected, or that have had our MachineConfig since.
 	mayReboot map[string]bool
+	arrivals  map[types.UID]arrival
 	// seenDisruptions and seenViolations say how much of the cluster's lists has been checked.
 	seenDisruptions, seenViolations int
 
@@ -52,7 +54,7 @@ type invariants struct {
 
 func newInvariants(world *memory.Cluster) *invariants {
 	v := &invariants{world: world, mayReboot: map[string]bool{}, budget: budget{}, exposure: newExposure(world)}
-	v.stalls = map[string]string{}
+	v.stalls, v.arrivals = map[string]string{}, map[types.UID]arrival{}
 	v.noteSelection()
 	v.noteService()
 	assumeEvidence(world)
@@ -85,6 +87,7 @@ func (v *invariants) check(reconciled *v1beta1.CcRuntime) error {
 	v.checkReboots()
 	v.noteSelection()
 	for _, node := range memory.All[*corev1.Node](v.world) {
+		v.noteArrival(node)
 		v.checkClassLabels(node)
 		v.checkPool(node)
 	}
@@ -149,7 +152,7 @@ func (v *invariants) checkClassLabels(node *corev1.Node) {
 			lacking = append(lacking, class)
 		}
 	}
-	if len(lacking) > 0 {
+	if len(lacking) > 0 && !isShielded(node) {
 		v.violate(labelWithoutHandler, "%s lacks %s", node.Name, slices.Min(lacking))
 	}
 }

@@ -97,7 +97,7 @@ func runChaos(t *testing.T, seed uint64, moves int) string {
 		c.layOutArchivedOperator()
 		c.takingOver = true
 	} else {
-		c.create("kata", c.method.spec...)
+		c.create("kata", append(slices.Clone(c.method.spec), liftingTaint)...)
 	}
 	for range moves {
 		c.move(c.adminMove)
@@ -115,8 +115,13 @@ func runChaos(t *testing.T, seed uint64, moves int) string {
 	// One run in three is deleted as it stands.
 	if c.random.IntN(3) > 0 {
 		c.makeSpecsSound()
+		c.giveUpOnShieldedNodes()
 		c.insist()
 	}
+	if cr := c.runtime("kata"); cr != nil && cr.DeletionTimestamp == nil {
+		c.delete(cr)
+	}
+	c.giveUpOnShieldedNodes()
 	c.deleteAll()
 	return c.log.String()
 }
@@ -160,7 +165,7 @@ var removingMoves = []func(*chaos){(*chaos).editClasses, (*chaos).editSelector, 
 
 var otherMoves = []func(*chaos){
 	(*chaos).editPayload, (*chaos).editPayload, (*chaos).editPace, (*chaos).editSuspend,
-	(*chaos).addOrRemoveNode, (*chaos).switchPower, (*chaos).cordonNode, (*chaos).runUserPod, (*chaos).runUserPod,
+	(*chaos).addOrRemoveNode, (*chaos).scaleInABurst, (*chaos).switchPower, (*chaos).cordonNode, (*chaos).runUserPod, (*chaos).runUserPod,
 	(*chaos).repair, (*chaos).repair, (*chaos).retireArchivedOperator, (*chaos).retireArchivedOperator, (*chaos).settle,
 	(*chaos).editWindows, (*chaos).editApproval, (*chaos).followAdvice, (*chaos).loseRecord, (*chaos).forgeEvent, (*chaos).obstruct,
 	func(c *chaos) { c.wait(pick(c, 30*time.Second, 10*time.Minute)) },
@@ -321,6 +326,47 @@ func (c *chaos) addOrRemoveNode() {
 	c.join(name, pick(c, "a", "b", ""))
 	if c.random.IntN(2) == 0 {
 		c.giveTDX(name)
+	}
+}
+
+// mostNodes keeps a run quick.
+const mostNodes = 7
+
+// scaleInABurst has an autoscaler launch several nodes at once, or take several away.
+func (c *chaos) scaleInABurst() {
+	size := 2 + c.random.IntN(2)
+	if len(c.nodes())+size > mostNodes+1 {
+		for range size {
+			c.scrap(c.worker())
+		}
+		c.beatTheMCO()
+		return
+	}
+	template := teamA()
+	cr := c.runtime("kata")
+	if cr != nil && len(cr.Spec.StartupTaints) > 0 && c.random.IntN(2) == 0 {
+		template = promising()
+	}
+	if isCustom(newRuntime("kata", c.method.spec...)) {
+		delete(template.Labels, classLabel)
+	}
+	var names []string
+	for range size {
+		c.serial++
+		names = append(names, fmt.Sprint("joined-", c.serial))
+	}
+	c.launch(template, names...)
+}
+
+// giveUpOnShieldedNodes scraps the nodes that nothing will serve, as their autoscaler would in the end.
+func (c *chaos) giveUpOnShieldedNodes() {
+	cr := c.runtime("kata")
+	liftsTaints := cr != nil && cr.DeletionTimestamp == nil && len(cr.Spec.StartupTaints) > 0
+	for _, node := range c.nodes() {
+		if isShielded(node) && (!liftsTaints || !selects(cr, node.Labels)) {
+			c.scrap(node.Name)
+			c.join(node.Name, node.Labels[teamLabel])
+		}
 	}
 }
 

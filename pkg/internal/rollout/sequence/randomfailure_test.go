@@ -50,8 +50,21 @@ func (c *chaos) editBadly() {
 // distractions give up no node and no class, so all that was served is still owed.
 var distractions = []func(*chaos){
 	(*chaos).editPace, (*chaos).editSuspend, (*chaos).editWindows, (*chaos).switchPower, (*chaos).cordonNode,
-	(*chaos).runUserPod, (*chaos).obstruct, (*chaos).followAdvice, (*chaos).repair, (*chaos).settle,
+	(*chaos).runUserPod, (*chaos).obstruct, (*chaos).followAdvice, (*chaos).repair, (*chaos).settle, (*chaos).scaleUpAndDown,
 	func(c *chaos) { c.wait(pick(c, 30*time.Second, 10*time.Minute)) },
+}
+
+// scaleUpAndDown launches a burst of nodes, or takes the last burst away.
+func (c *chaos) scaleUpAndDown() {
+	burst := []string{"joined-1", "joined-2", "joined-3"}
+	if c.node(burst[0]) == nil {
+		c.launch(teamA(), burst...)
+		return
+	}
+	for _, node := range burst {
+		c.scrap(node)
+	}
+	c.beatTheMCO()
 }
 
 func (c *chaos) stir(moves int) {

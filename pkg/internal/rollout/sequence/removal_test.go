@@ -126,7 +126,8 @@ func TestScalingTheWorkersToZeroInstallsOnNoOtherNode(t *testing.T) {
 			s.world.Leave("worker-1")
 		})
 		s.wait(time.Hour)
-		s.expectStalled("kata", v1beta1.ReasonNoMatchingNodes)
+		s.settle()
+		s.expectStatus(v1beta1.ConditionReady, v1beta1.ReasonScaledToZero)
 		s.must(unless(len(s.touched()) == 0, "%v were touched", s.touched()))
 	})
 }

@@ -99,6 +99,11 @@ func (r Run) Offer(canaries *canary.Canaries, m *fleet.Member, ready []string) O
 			offer.Classes = append(offer.Classes, class)
 		}
 	}
+	if m.IsShielded && len(round.Untried) > 0 {
+		// Its taint goes with its first label, so all its classes open together.
+		offer.Classes = nil
+	}
+
 	switch failed := byVerdict[result.Disproved]; {
 	case failed.Class != "":
 		offer.Standing = revision.Concluded(result.Disproved)

@@ -47,17 +47,17 @@ func (marks Marks) Patch(f *fleet.Fleet, m *fleet.Member, status *fleet.Status) 
 		} else {
 			patch.SetLabel(v1beta1.LabelTask, marks.Task)
 		}
-		publish(f, m, &patch, status.Report, status.Classes, marks.Features)
-		// A taint would keep the peer-pods adaptor away too.
-		if status.IsInstalled() && (len(status.Classes) > 0 || len(f.AwaitingAdaptor(m, status.Report)) > 0) {
+		if isFitForPods(f, m, status) {
 			patch.LiftTaints(f.Runtime.Spec.StartupTaints)
 		}
+		publish(f, m, &patch, status.Report, status.Classes, marks.Features)
 		if status.IsInstalled() && f.Adopting {
 			patch.DropLabels(fleet.HookLabels...)
 		}
 	case Release:
 		publish(f, m, &patch, nil, nil, false)
 		patch.DropLabels(v1beta1.LabelOwner, v1beta1.LabelTask)
+		patch.ForgetRemovals()
 		if f.Adopting {
 			patch.DropLabels(fleet.KataDeployLabel)
 			patch.DropLabels(fleet.HookLabels...)
@@ -66,13 +66,27 @@ func (marks Marks) Patch(f *fleet.Fleet, m *fleet.Member, status *fleet.Status) 
 	return patch
 }
 
+// isFitForPods reports whether a node can do without its startup taints. It need not have the newest revision for that.
+func isFitForPods(f *fleet.Fleet, m *fleet.Member, status *fleet.Status) bool {
+	if len(status.Classes) == 0 {
+		// A taint would keep the peer-pods adaptor away too.
+		return status.IsInstalled() && len(f.AwaitingAdaptor(m, status.Report)) > 0
+	}
+	hasFailed := func(proof result.Proof) bool { return proof.Verdict == result.Disproved }
+	return !status.Leaving && status.Report != nil && status.Report.OK && !slices.ContainsFunc(status.Report.Proofs.Classes, hasFailed)
+}
+
 // publish writes the report, which may be nil, and the labels that follow from it.
 func publish(f *fleet.Fleet, m *fleet.Member, patch *fleet.NodePatch, report *result.Report, classes []string, withFeatures bool) {
 	labels := make([]fleet.Label, 0, 16)
 	for _, class := range classes {
 		labels = append(labels, fleet.Label{Name: class, Value: "true"})
 	}
-	patch.SetLabelsUnder(v1beta1.LabelPrefixClass, labels)
+	// An autoscaler would launch another node if this one lost the labels that its template promises.
+	keepsPromises := m.IsShielded && patch.Taints == nil && len(classes) == 0
+	if !keepsPromises {
+		patch.SetLabelsUnder(v1beta1.LabelPrefixClass, labels)
+	}
 
 	labels = labels[:0]
 	if withFeatures && report != nil {
@@ -82,7 +96,9 @@ func publish(f *fleet.Fleet, m *fleet.Member, patch *fleet.NodePatch, report *re
 			}
 		}
 	}
-	patch.SetLabelsUnder(v1beta1.LabelPrefixFeature, labels)
+	if !keepsPromises || len(labels) > 0 {
+		patch.SetLabelsUnder(v1beta1.LabelPrefixFeature, labels)
+	}
 
 	done := ""
 	if len(classes) > 0 {

@@ -75,7 +75,7 @@ func (t *Task) lostClass(f *fleet.Fleet, m *fleet.Member, passed *result.Result,
 
 // workingClasses include those whose labels are off only while the node reboots, or while their canaries run.
 func workingClasses(m *fleet.Member) []string {
-	classes := m.ClassLabels()
+	classes := m.Offered()
 	if m.Report == nil {
 		return classes
 	}

@@ -16,7 +16,13 @@ import (
 
 // MayHaveFiles reports whether a node is likely to install a revision with no payload image. If it cannot, its installer says so.
 func MayHaveFiles(f *fleet.Fleet, history revision.History, m *fleet.Member, r revision.Revision) bool {
-	if m.Report == nil || m.Report.Reason == result.NoPayload || !CanRunFromTree(*r.Spec) {
+	if !CanRunFromTree(*r.Spec) {
+		return false
+	}
+	if m.Report == nil {
+		return mayBeBaked(f, m, r)
+	}
+	if m.Report.Reason == result.NoPayload {
 		return false
 	}
 	// A retry may be for an image that was loaded again under the same tag.
@@ -29,6 +35,13 @@ func MayHaveFiles(f *fleet.Fleet, history revision.History, m *fleet.Member, r r
 	}
 	installed := history.SpecOn(f, m)
 	return installed != nil && r.Spec.SharesFilesWith(*installed)
+}
+
+// mayBeBaked reports whether a node's image may have come with the revision. Only our installer makes the
+// next handlers. Where the kubelet lists no handlers, a try without the payload is far cheaper than a pull.
+func mayBeBaked(f *fleet.Fleet, m *fleet.Member, r revision.Revision) bool {
+	mayHaveNextHandler := func(class nodespec.Class) bool { return !m.LacksHandler(class.Name + nodespec.NextSuffix) }
+	return !f.Adopting && slices.ContainsFunc(r.Spec.Classes, mayHaveNextHandler)
 }
 
 // CanRunFromTree reports whether a task for a spec has a form that does without the payload image.

@@ -3,7 +3,6 @@ package trial
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
@@ -21,7 +20,7 @@ func (t *Trial) Amend(p fleet.Proposal) fleet.Proposal {
 		patchOf[patch.Node.Name] = i
 	}
 	for _, n := range t.nodes {
-		status := statusOf(p.Nodes, n.Name)
+		status := p.Node(n.Name)
 		if status != nil && status.Report != nil && status.Report.Proofs.Revision == n.label {
 			// The node has switched, and its own report has taken the verdicts over.
 			n.label, n.record, n.canaries = "", nil, nil
@@ -47,14 +46,6 @@ func (t *Trial) Amend(p fleet.Proposal) fleet.Proposal {
 		p = t.withNodesWaiting(p)
 	}
 	return p
-}
-
-func statusOf(nodes []fleet.Status, name string) *fleet.Status {
-	at, found := slices.BinarySearchFunc(nodes, name, func(n fleet.Status, name string) int { return strings.Compare(n.Name, name) })
-	if !found {
-		return nil
-	}
-	return &nodes[at]
 }
 
 // marked returns a patch that also gives the node its label and its record.
@@ -120,6 +111,10 @@ func (t *Trial) withNodesWaiting(p fleet.Proposal) fleet.Proposal {
 	p.Problem = cmp.Or(p.Problem, problem)
 	if t.next.ID == "" {
 		return p
+	}
+	if len(p.Nodes) == 0 {
+		p.Warnings = append(slices.Clip(p.Warnings),
+			"revision "+t.next.Name+" has no node to be tried on. The first node gets revision "+p.Revision+", which has worked, and is then updated")
 	}
 	for i := range p.Nodes {
 		status := &p.Nodes[i]

@@ -152,7 +152,8 @@ func witnessesOf(nodes []node) (witnesses []revision.Witness) {
 // needsPreflight is true while the revision waits, and no node can stage it. Staging makes the same checks.
 func (t *Trial) needsPreflight() bool {
 	anyTries := slices.ContainsFunc(t.nodes, func(n node) bool { return n.tries })
-	return t.choice.OnTrial != nil && t.next.ID != "" && !t.Runtime.Spec.Rollout.SkipPreflight && (t.Suspended() || !anyTries)
+	isWaiting := t.choice.OnTrial != nil && t.next.ID != "" && len(t.nodes) > 0
+	return isWaiting && !t.Runtime.Spec.Rollout.SkipPreflight && (t.Suspended() || !anyTries)
 }
 
 // History returns the choice's, with what the trial has shown in this pass.

@@ -40,7 +40,7 @@ func (g *gate) objection(request Request) *fleet.Notice {
 }
 
 func (g *gate) admit(request Request) {
-	if !request.Unpaced && !request.HasPlace {
+	if !request.Unpaced && !request.IsNew && !request.HasPlace {
 		g.Running = append(g.Running, request.Subject)
 	}
 	if request.Untested {
@@ -72,7 +72,7 @@ func (g *gate) halt(request Request) *fleet.Notice {
 }
 
 func (g *gate) maintenanceWindow(request Request) *fleet.Notice {
-	if g.window.open || request.StopsHarm {
+	if g.window.open || request.StopsHarm || request.IsNew {
 		return nil
 	}
 	return g.notice("window", v1beta1.ReasonWaitingForWindow, func() string {
@@ -90,7 +90,7 @@ func (g *gate) oneNodeFirst(request Request) *fleet.Notice {
 func (g *gate) budget(request Request) *fleet.Notice {
 	hasRoom := len(g.Running) < g.Limit
 	keepsItsPlace := request.HasPlace && len(g.Running) == g.Limit
-	if request.Unpaced || hasRoom || keepsItsPlace {
+	if request.Unpaced || request.IsNew || hasRoom || keepsItsPlace {
 		return nil
 	}
 	return g.notice("budget", v1beta1.ReasonWaiting, func() string { return "waiting for its turn, after " + phrase.Some(g.Running) })

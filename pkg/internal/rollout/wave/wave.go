@@ -25,6 +25,8 @@ type Request struct {
 	HasPlace bool
 	// Untested is true if no node has proved the change, which then goes to one node at a time.
 	Untested bool
+	// IsNew is true of a node that serves nothing yet. It waits for no window, and takes no place in the wave.
+	IsNew bool
 	// StopsHarm is true if the request keeps more nodes from rebooting, and so waits for no window.
 	StopsHarm bool
 }
@@ -61,8 +63,8 @@ type Demand struct {
 }
 
 // Count notes a node's state, and the change that brought it there.
-func (d *Demand) Count(node string, condition fleet.Condition, change string) {
-	if condition.State.TakesPlaceInWave() {
+func (d *Demand) Count(node string, isNew bool, condition fleet.Condition, change string) {
+	if condition.State.TakesPlaceInWave() && !isNew {
 		d.Running = append(d.Running, node)
 	}
 	if condition.HasFailed() {

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
-
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 )
@@ -154,7 +153,8 @@ func checkReplacedVolumes(f *Findings, config *v1beta1.InstallConfig) {
 func checkCustom(f *Findings, cr *v1beta1.CcRuntime, customBy string, classes []declaredClass) {
 	spec, config := &cr.Spec, &cr.Spec.Config
 	nativeOnly := map[string]bool{
-		"spec.installMethod":           spec.InstallMethod == v1beta1.MethodMachineConfig,
+		"spec.installMethod":           spec.InstallMethod == v1beta1.MethodMachineConfig || spec.InstallMethod == v1beta1.MethodExternal,
+		"spec.expectNodes":             spec.ExpectNodes,
 		"spec.installerImage":          spec.InstallerImage != "",
 		"spec.selinux.fileContexts":    len(spec.SELinux.FileContexts) > 0,
 		"spec.crio.workloads":          len(spec.CRIO.Workloads) > 0,

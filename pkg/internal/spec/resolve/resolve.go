@@ -179,6 +179,14 @@ func idleRolloutFields(spec *v1beta1.CcRuntimeSpec, method v1beta1.InstallMethod
 			f.warn(rolloutPath.Child(path), "has no effect with a custom payload: remove it")
 		}
 	}
+	if method == v1beta1.MethodExternal {
+		for _, path := range pathsInUse(map[string]bool{
+			"skipPreflight": rollout.SkipPreflight, "onFailure": rollout.OnFailure != "", "approval": rollout.Approval != "",
+			"windows": len(rollout.Windows) > 0, "restartTimeoutSeconds": rollout.RestartTimeoutSeconds != 0,
+		}) {
+			f.warn(rolloutPath.Child(path), "has no effect with spec.installMethod External, which rolls nothing out: remove it")
+		}
+	}
 	if rollout.RestartTimeoutSeconds != 0 && (method == v1beta1.MethodMachineConfig || custom) {
 		f.warn(specPath.Child("rollout", "restartTimeoutSeconds"), "has no effect with a MachineConfig or a custom payload: remove it")
 	}

@@ -4,6 +4,7 @@
 package custom
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -124,8 +125,12 @@ func (r *Rollout) Demand() wave.Demand {
 	}
 	for i := range r.nodes {
 		n := &r.nodes[i]
-		demand.Count(n.member.Name, n.status.Condition, change)
+		// An upgrade takes the done label off, which does not make the node a new one.
+		isNew := n.member.IsNew && cmp.Or(n.member.Labels[r.label], stageInstall) == stageInstall
+		demand.Count(n.member.Name, isNew, n.status.Condition, change)
 		switch {
+		case isNew && n.action == install:
+			demand.Ask(wave.Request{Subject: n.member.Name, IsNew: true})
 		case n.action == beginRemoval:
 			demand.Ask(wave.Request{Subject: n.member.Name, Unpaced: true})
 		case n.action == postUninstall:

@@ -114,11 +114,11 @@ func (r *Rollout) classifyInstall(n node, stage string) node {
 	}
 	n.status.Disruption = fleet.Restart
 	needsNewPod := outdated || (pod == nil && hook == nil)
-	switch taint := r.UntoleratedTaint(m.Node); {
+	switch taint := r.TaintInTheWay(m.Node); {
 	case !m.IsLinux():
 		n.status.Condition = fleet.Blocked.With(*r.Ineligible(m))
 	case taint != nil && needsNewPod:
-		n.status.Condition = fleet.Blocked.With(*taint)
+		n.status.Condition = *taint
 	case !m.Online:
 		n.status.Condition = fleet.Offline.With(fleet.NotReady)
 	case outdated && !r.upToDate && done:
@@ -209,6 +209,7 @@ func (r *Rollout) patch(n node) fleet.NodePatch {
 		patch.DropLabels(installed, uninstalled, fleet.StartUninstallLabel, fleet.PostUninstallLabel, fleet.OldPostUninstallLabel)
 	case release:
 		patch.DropLabels(r.label, installed, uninstalled, fleet.StartUninstallLabel)
+		patch.ForgetRemovals()
 		if fleet.HasHook(r.Runtime) {
 			patch.DropLabels(fleet.HookLabels...)
 		}

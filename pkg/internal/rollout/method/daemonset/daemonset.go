@@ -85,7 +85,7 @@ func (r *Rollout) target() revision.Revision { return r.history.Find(r.choice.Ta
 func (r *Rollout) isUntestedUpdate() bool {
 	target := r.target()
 	servesAnother := func(m *fleet.Member) bool {
-		return m.Report != nil && m.Report.Revision != target.Name && m.HasClassLabel()
+		return m.Report != nil && m.Report.Revision != target.Name && m.OffersAny()
 	}
 	replacesAnother := r.history.LastGood().ID != "" || r.Any(servesAnother)
 	return !r.Deleting && target.IsUntested() && replacesAnother
@@ -100,7 +100,7 @@ func (r *Rollout) Demand() wave.Demand {
 	demand.Halt(r.choice.Target.ID, r.history.LostNode(r.Fleet))
 	for i := range r.nodes {
 		n := &r.nodes[i]
-		demand.Count(n.member.Name, n.status.Condition, n.failedChange)
+		demand.Count(n.member.Name, n.member.IsNew, n.status.Condition, n.failedChange)
 		// A node with pods in the way cannot try the revision, so it has no reason to close before that is proved.
 		if n.action != none && (n.action != stopNewPods || !isUntested) {
 			demand.Ask(r.request(n, isUntested))
@@ -112,7 +112,7 @@ func (r *Rollout) Demand() wave.Demand {
 var ranks = map[revision.Priority]wave.Rank{revision.MostTelling: wave.Early, revision.NothingNew: wave.Late}
 
 func (r *Rollout) request(n *node, isUntested bool) wave.Request {
-	request := wave.Request{Subject: n.member.Name, Rank: n.rank, HasPlace: n.status.State.TakesPlaceInWave()}
+	request := wave.Request{Subject: n.member.Name, Rank: n.rank, HasPlace: n.status.State.TakesPlaceInWave(), IsNew: n.member.IsNew}
 	switch n.action {
 	case start, closeDropped:
 		request.Change = n.change()
@@ -121,6 +121,10 @@ func (r *Rollout) request(n *node, isUntested bool) wave.Request {
 		request.Change, request.Unpaced = n.change(), true
 	case closeToPods:
 		request.Unpaced = true
+	}
+	if request.IsNew && !r.history.Find(n.target).IsUntested() {
+		// The revision works, so another node's failure is that node's own.
+		request.Change = ""
 	}
 	if request.Untested && request.Rank == wave.Normal {
 		request.Rank = ranks[r.evidence.PriorityOf(n.member.Name)]
@@ -152,9 +156,9 @@ func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 			t.Pin = r.target().PinnedPayload
 		}
 	}
-	// A failure must outlive the last node that had it.
-	hasFailed := p.LostNode != "" || slices.ContainsFunc(p.History, func(r v1beta1.RevisionStatus) bool { return r.Failure != nil })
-	if (hasFailed && !r.Deleting) || r.Any(func(m *fleet.Member) bool { return m.Owned }) {
+	// What has failed and what has worked must outlive the last node that had it.
+	hasOutcome := p.LostNode != "" || slices.ContainsFunc(p.History, func(r v1beta1.RevisionStatus) bool { return r.Outcome != v1beta1.OutcomeUntested })
+	if (hasOutcome && !r.Deleting) || r.Any(func(m *fleet.Member) bool { return m.Owned }) {
 		keep[revision.DaemonSetStore.Name(r.Fleet)] = true
 		if !r.Deleting {
 			p.Steps = append(p.Steps, revision.DaemonSetStore.Save(r.Fleet, r.history)...)

@@ -59,10 +59,16 @@ func (c classifier) classifySelected(m *fleet.Member) node {
 	return n
 }
 
-// targetOf lets a node go on with a switch that had begun before a later revision came on trial.
 func (c classifier) targetOf(m *fleet.Member) revision.Revision {
-	if c.applies.running[m.Task].revision == c.choice.Target.Name && !c.choice.IsRollback() {
+	begun := c.applies.running[m.Task].revision
+	// A node goes on with a switch that had begun before a later revision came on trial.
+	if begun == c.choice.Target.Name && !c.choice.IsRollback() {
 		return c.choice.Target
+	}
+	if c.IsArriving(m) {
+		if good := c.choice.ForNewNode(c.Fleet, m, begun); good.ID != "" {
+			return good
+		}
 	}
 	return c.choice.TargetOf(m)
 }
@@ -94,7 +100,7 @@ func (c classifier) classifyOutdated(n node, run task.Run, target revision.Revis
 			// A canary that fails halts the other nodes. A refusal to stage is this node's own trouble.
 			n.failedChange = n.change()
 		}
-	} else if c.usesPreflight() && (m.HasClassLabel() || hasClosed) {
+	} else if c.usesPreflight() && (m.OffersAny() || hasClosed) {
 		n.needsPreflightPod, unchecked = true, c.preflight.Obstacle(c.Fleet, m, spared)
 	}
 	if unchecked != nil {

@@ -72,13 +72,10 @@ func newNode(m *fleet.Member, run task.Run) node {
 }
 
 func (c classifier) classify(m *fleet.Member) node {
-	var blocked *fleet.Notice
+	var obstacle *fleet.Condition
 	if m.Selected && !c.Deleting {
-		blocked = c.Ineligible(m)
-		if blocked == nil && !m.Owned {
-			blocked = c.UntoleratedTaint(m.Node)
-		}
-		if blocked == nil {
+		obstacle = c.obstacleOn(m)
+		if obstacle == nil {
 			return c.classifySelected(m)
 		}
 	}
@@ -86,10 +83,21 @@ func (c classifier) classify(m *fleet.Member) node {
 		return c.classifyLeaving(m)
 	}
 	n := newNode(m, task.Run{})
-	if blocked != nil && !m.Abandoned {
-		n.status.Condition = fleet.Blocked.With(*blocked)
+	if obstacle != nil && !m.Abandoned {
+		n.status.Condition = *obstacle
 	}
 	return n
+}
+
+// obstacleOn returns nil if our installer may run on a selected node.
+func (c classifier) obstacleOn(m *fleet.Member) *fleet.Condition {
+	if why := c.Ineligible(m); why != nil {
+		return new(fleet.Blocked.With(*why))
+	}
+	if m.Owned {
+		return nil
+	}
+	return c.TaintInTheWay(m.Node)
 }
 
 // follow classifies a node that has the task that it should have, and has not succeeded at it yet.
@@ -225,7 +233,9 @@ func (c classifier) putOff(n node, why fleet.Notice) node {
 	// A node that must wait long checks the spec and pulls its images meanwhile.
 	waitsLong := why.Reason == v1beta1.ReasonWaitingForWindow || c.Suspended()
 	awaitsItsTarget := n.target != "" && n.next != nil && n.status.State == fleet.Waiting
-	isUnchecked := !n.hasTrial && c.usesPreflight()
+	// A preflight would pull the payload, which a baked node can do without.
+	mayBeBaked := awaitsItsTarget && n.next.FromTree && n.member.Report == nil && len(n.member.Handlers) > 0
+	isUnchecked := !n.hasTrial && !mayBeBaked && c.usesPreflight()
 	if waitsLong && awaitsItsTarget && isUnchecked {
 		n.needsPreflightPod = true
 		if obstacle := c.preflight.Obstacle(c.Fleet, n.member, spared); obstacle != nil {

@@ -27,12 +27,12 @@ func (c classifier) classifyLeaving(m *fleet.Member) node {
 	}
 	users := c.PodsInTheWay(m.Node, run.Handlers(c.Fleet))
 	delay := c.RemovalDelay(m)
-	if run.Removes() || (delay == nil && !m.HasClassLabel()) {
+	if run.Removes() || (delay == nil && !m.OffersAny()) {
 		return moveOn(n, run, c.remove, users)
 	}
 
 	// Nothing has been taken away yet.
-	n.status.Classes, n.marks.Features, n.status.InTheWay = m.ClassLabels(), true, users.IfBlocked()
+	n.status.Classes, n.marks.Features, n.status.InTheWay = m.Offered(), true, users.IfBlocked()
 	if delay != nil {
 		n.status.Condition = *delay
 	} else {

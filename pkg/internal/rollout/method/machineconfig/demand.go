@@ -32,7 +32,13 @@ func (r *Rollout) Demand() wave.Demand {
 	}
 	for i := range r.nodes {
 		n := &r.nodes[i]
-		if n.HasOwnLabel && n.progress.State.TakesPlaceInWave() {
+		isNew := n.IsNew && r.pool.awaitsOnlyNewNodes
+		change := t.published.ID
+		if isNew && !isUntested {
+			// The revision works, so another node's failure is that node's own.
+			change = ""
+		}
+		if n.HasOwnLabel && n.progress.State.TakesPlaceInWave() && !isNew {
 			demand.Running = append(demand.Running, n.Name)
 		}
 		if n.progress.HasFailed() && n.standing.Reached {
@@ -41,23 +47,23 @@ func (r *Rollout) Demand() wave.Demand {
 		switch n.action {
 		case takeTurn:
 			// A node that is in the pool already would be taken first by the MCO.
-			demand.Ask(wave.Request{Subject: n.Name, Change: t.published.ID, Untested: isUntested, Rank: wave.First})
+			demand.Ask(wave.Request{Subject: n.Name, Change: change, Untested: isUntested, IsNew: isNew, Rank: wave.First})
 		case joinPool:
-			demand.Ask(wave.Request{Subject: n.Name, Change: t.published.ID, Untested: isUntested})
+			demand.Ask(wave.Request{Subject: n.Name, Change: change, Untested: isUntested, IsNew: isNew})
 		case closeToPods, leavePool, loseConfig:
 			demand.Ask(wave.Request{Subject: n.Name, Unpaced: true, StopsHarm: withdraws(t.rollback)})
 		case followToOwnPool, returnToHomePool:
 			if n.status.Disruption == fleet.Reboot {
-				demand.Ask(wave.Request{Subject: n.Name, Unpaced: true})
+				demand.Ask(wave.Request{Subject: n.Name, Unpaced: true, IsNew: n.IsNew})
 			}
 		}
 	}
 	return demand
 }
 
-// publishingReboots reports whether some node lacks the wanted publication. If none does, writing it only restores what is there.
+// publishingReboots reports whether some node lacks the wanted publication, other than a new one. If none does, writing it disturbs nothing.
 func publishingReboots(t *transition, nodes []node) bool {
-	return slices.ContainsFunc(nodes, func(n node) bool { return isAffected(t, &n) && !n.desired.hasWanted })
+	return slices.ContainsFunc(nodes, func(n node) bool { return isAffected(t, &n) && !n.desired.hasWanted && !n.IsNew })
 }
 
 // decided returns the node as it is once its action has started, or been put off.

@@ -36,11 +36,13 @@ func (in *installs) classify(n node) node {
 	n.status.Report, n.canaries = offer.Report, offer.Canaries
 	n.status.Classes = slices.Concat(slices.DeleteFunc(offer.Classes, n.isDropped), n.dropped)
 	if in.switchesUnderPods(&n, run) {
-		n.status.Classes, n.marks.Features = n.ClassLabels(), true
+		n.status.Classes, n.marks.Features = n.Offered(), true
 	}
 	// A node is verified for what it has, even while a later change is held back.
 	if n.isVerifiable() {
 		n.marks.Claim, n.marks.Task = task.Own, in.tasks.verify.ID
+	} else if n.hasBootedWithEarlierConfig() {
+		n.marks.Claim, n.marks.Task = task.Own, in.tasks.verifyEarlier.ID
 	}
 
 	// Until it has reached the pool that serves it, the node depends on the MachineConfig that it has.
@@ -55,6 +57,9 @@ func (in *installs) classify(n node) node {
 	n.status.Condition = n.progress
 	if in.changesRevision() || role != in.place.RoleFor(n.Node, in.wanted.roles) {
 		n = in.awaitPreflight(n)
+		if in.joinsAheadOfUpdate(&n) && !n.progress.IsInstalled() {
+			n.status.Condition, n.awaitsPublication = n.progress, false
+		}
 	}
 	n.status.Condition = n.status.Lasting(offer.Condition.Until).Lasting(n.progress.Until)
 	return n
@@ -130,7 +135,12 @@ func (in *installs) steer(n node, role string) (node, *fleet.Condition) {
 		move = joinPool
 		// Its preflight result must stay until it has joined.
 		n.needsPreflightPod = true
-		if in.changesRevision() || n.obstacle != nil || !n.Online {
+		if in.joinsAheadOfUpdate(&n) {
+			n.needsPull = true
+			if obstacle := unfitFor(in.Fleet, in.published, in.tasks.pull, &n.facts); obstacle != nil {
+				return n, obstacle
+			}
+		} else if in.changesRevision() || n.obstacle != nil || !n.Online {
 			// Until it joins, what its preflight says halts no other node.
 			n = in.awaitPreflight(n)
 			return n, new(n.status.Condition)
@@ -141,6 +151,13 @@ func (in *installs) steer(n node, role string) (node, *fleet.Condition) {
 	}
 	n.action = move
 	return n, nil
+}
+
+// joinsAheadOfUpdate reports whether a new node takes what is published, because that has worked, while an update is held back.
+func (in *installs) joinsAheadOfUpdate(n *node) bool {
+	isHeldBack := in.changesRevision() && in.rollback == nil && !in.published.IsUntested()
+	hasPromisedClasses := !slices.ContainsFunc(n.ClassLabels(), func(class string) bool { return in.published.Lacks(class) && !in.wanted.Lacks(class) })
+	return isHeldBack && n.IsNew && n.Online && hasPromisedClasses
 }
 
 // awaitPreflight classifies a node that cannot be given the wanted publication yet.

@@ -85,6 +85,8 @@ func witnessesOf(t *transition, nodes []node) (witnesses []revision.Witness) {
 // tasks are the runs of our installer that this method needs. The install itself is the boot unit's.
 type tasks struct {
 	preflight, verify, remove, pull *task.Task
+	// verifyEarlier is for a new node that has booted with an earlier MachineConfig than the published one.
+	verifyEarlier *task.Task
 }
 
 func newTasks(t *transition) tasks {
@@ -93,6 +95,8 @@ func newTasks(t *transition) tasks {
 		verify:    verifyTask(t.Fleet, t.published),
 		remove:    task.New(t.Fleet, result.Remove, nil),
 		pull:      pullTask(t.Fleet, t.published),
+
+		verifyEarlier: task.New(t.Fleet, result.Verify, func(t *nodepod.Task) { t.Subject = "earlier" }),
 	}
 }
 

@@ -114,6 +114,11 @@ func (n *facts) hasOurConfig() bool { return n.current.isOurs || n.desired.isOur
 
 func (n *facts) isVerifiable() bool { return n.current.hasPublished && n.MCO.IsIdle() && n.Online }
 
+// hasBootedWithEarlierConfig is true of a new node that its pool has yet to take to what is published.
+func (n *facts) hasBootedWithEarlierConfig() bool {
+	return n.IsNew && n.current.isOurs && !n.current.hasPublished && n.MCO.IsIdle() && n.Online
+}
+
 // awaitsTurn reports whether the MCO would reboot the node if our pool ran.
 func (n *facts) awaitsTurn() bool {
 	return n.HasOwnLabel && n.Home.IsWorker() && !n.desired.hasPublished

@@ -64,7 +64,10 @@ func (o ownPool) paceFor(published, next publication, nodes []node) pace {
 		p.maxUnavailable = o.pools.Own.Spec.MaxUnavailable
 		return p
 	}
-	needed := min(q.admitted+q.unavailable, o.limit())
+	needed := q.admitted + q.unavailable
+	if !o.awaitsOnlyNewNodes {
+		needed = min(needed, o.limit())
+	}
 	resting := fleet.ScaleLimit(p.maxUnavailable, q.members)
 	wouldStartTooMany := resting > needed && q.waiting > 0
 	if q.admitted > 0 && (wouldStartTooMany || resting < needed) {

@@ -27,6 +27,9 @@ type ownPool struct {
 	hasForeignSelector bool
 	// size counts the selected nodes that are to end up in it.
 	size int
+	// awaitsOnlyNewNodes is true if every other node of it has been given its target. The MCO chooses
+	// the nodes, so only then can the pool run for new nodes without the risk of rebooting one that serves.
+	awaitsOnlyNewNodes bool
 }
 
 func readOwnPool(p *present) ownPool {
@@ -36,6 +39,10 @@ func readOwnPool(p *present) ownPool {
 		pool.exists = p.Owns(named) || isHandedOver
 		pool.hasForeignSelector = pool.exists && !equality.Semantic.DeepEqual(named.Spec.NodeSelector, pool.selector())
 	}
+	pool.awaitsOnlyNewNodes = !p.place.Any(func(n *placement.Node) bool {
+		hasTarget := n.MCO.Desired == p.pools.Own.Target() && p.Rendered[n.MCO.Desired].Contains(p.published.content)
+		return n.HasOwnLabel && !n.IsNew && !hasTarget
+	})
 	for i := range p.place.Nodes {
 		if name, role := p.place.Destination(&p.place.Nodes[i]); name == p.pools.OwnName && role != "" {
 			pool.size++

@@ -35,36 +35,41 @@ func obstacleOn(t *transition, preflight *task.Task, n *facts) *fleet.Condition 
 
 // uncheckedOn returns nil once a node has passed its trial or, if it has none, its preflight.
 func uncheckedOn(t *transition, preflight *task.Task, n *facts) *fleet.Condition {
-	var passed *result.Result
 	switch {
 	case n.part != nil && n.part.Obstacle != nil:
 		return n.part.Obstacle
 	case n.part != nil:
-		passed = &n.part.Staged.Result
-	case t.Runtime.Spec.Rollout.SkipPreflight, t.isOnTrial:
+		return dropInMisfit(t.wanted, &n.part.Staged.Result)
+	case t.isOnTrial:
 		return nil
 	default:
-		if obstacle := preflight.Obstacle(t.Fleet, n.Member, spared); obstacle != nil {
-			return obstacle
-		}
-		passed = n.LivePod(preflight.DaemonSetName).OutcomeOn(n.Member.Node).Result
+		return unfitFor(t.Fleet, t.wanted, preflight, n)
 	}
-	if cause := dropInMisfit(t.wanted, passed); cause != "" {
-		return new(fleet.Failed.Because(v1beta1.ReasonPreflightFailed, cause))
-	}
-	return nil
 }
 
-// dropInMisfit says why a node's CRI-O must not get the MachineConfig's drop-in, which is the same for all nodes.
-func dropInMisfit(wanted publication, preflight *result.Result) string {
+// unfitFor returns nil once a node has passed the preflight of a publication.
+func unfitFor(f *fleet.Fleet, p publication, preflight *task.Task, n *facts) *fleet.Condition {
+	if f.Runtime.Spec.Rollout.SkipPreflight {
+		return nil
+	}
+	if obstacle := preflight.Obstacle(f, n.Member, spared); obstacle != nil {
+		return obstacle
+	}
+	return dropInMisfit(p, n.LivePod(preflight.DaemonSetName).OutcomeOn(n.Member.Node).Result)
+}
+
+// dropInMisfit returns nil unless a node's CRI-O must not get the MachineConfig's drop-in, which is the same for all nodes.
+func dropInMisfit(p publication, preflight *result.Result) *fleet.Condition {
 	switch {
 	case preflight.StorageDriver != "":
-		return "its CRI-O has the storage driver " + preflight.StorageDriver + ", and would not start with the MachineConfig, which is for overlay. " +
-			spared + "; set spec.installMethod to DaemonSet, or leave the node out of spec.ccNodeSelector"
-	case crio.LeaksDefaultAnnotations(preflight.Runtime) && crio.HasDefaultAnnotations(wanted.spec()):
-		return crio.LeakAdvice + ". " + spared
+		return new(fleet.Failed.Because(v1beta1.ReasonPreflightFailed,
+			"its CRI-O has the storage driver "+preflight.StorageDriver+", and would not start with the MachineConfig, which is for overlay. "+
+				spared+"; set spec.installMethod to DaemonSet, or leave the node out of spec.ccNodeSelector"))
+	case crio.LeaksDefaultAnnotations(preflight.Runtime) && crio.HasDefaultAnnotations(p.spec()):
+		return new(fleet.Failed.Because(v1beta1.ReasonPreflightFailed, crio.LeakAdvice+". "+spared))
+	default:
+		return nil
 	}
-	return ""
 }
 
 // clearance says whether the nodes allow the wanted publication to be written.

@@ -59,7 +59,7 @@ func (r *removals) classifyDeselected(n node) node {
 	case r.isInServedPool(&n):
 		n.keepsFiles = true
 		return n
-	case !n.HasClassLabel():
+	case !n.OffersAny():
 		return r.classifyLeaving(n)
 	default:
 		n.status.Condition, n.action = fleet.Closing, closeToPods
@@ -71,7 +71,7 @@ func (r *removals) classifyDeselected(n node) node {
 	}
 	n.marks.Features = n.isDescribedBy(task.Run{Report: n.Report})
 	if n.marks.Features {
-		n.status.Classes = n.ClassLabels()
+		n.status.Classes = n.Offered()
 	}
 	if n.desired.hasPublished && !n.Report.ProvesItsRevision() {
 		// No canary runs here, but the node has the revision all the same.
@@ -83,7 +83,7 @@ func (r *removals) classifyDeselected(n node) node {
 // delay returns nil once the removal of a deselected node may begin, and otherwise what it waits for.
 func (r *removals) delay(n *node) *fleet.Condition {
 	keepsConfig := r.isInServedPool(n)
-	if !n.marks.Unselected || (keepsConfig && !n.HasClassLabel()) {
+	if !n.marks.Unselected || (keepsConfig && !n.OffersAny()) {
 		return nil
 	}
 	if wait := r.RemovalDelay(n.Member); wait != nil {

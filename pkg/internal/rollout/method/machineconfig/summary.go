@@ -37,9 +37,17 @@ func (r *Rollout) summary(nodes []node, decision wave.Decision) fleet.Proposal {
 		Shared:       sharedPoolsToRoll(t, nodes),
 		Paused:       pausedPools(t.pools),
 		Stuck:        r.stuck.why,
+		ForNewNodes:  poolForNewNodes(t),
 		MayStartNode: decision.CanaryNode != "" && slices.ContainsFunc(nodes, takesTurn),
 	}
 	return p
+}
+
+func poolForNewNodes(t *transition) string {
+	if t.wanted.has(t.pools.OwnName) {
+		return t.pools.OwnName
+	}
+	return t.Runtime.Spec.OpenShift.Pool
 }
 
 // sharedPoolsToRoll names the pools, other than ours, in which some node has yet to reboot or restart its runtime.
