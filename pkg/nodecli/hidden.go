@@ -1,6 +1,7 @@
 package nodecli
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/host"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/installer"
+	"github.com/ccruntime/ccruntime/pkg/internal/node/katalog"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/payload"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/startup"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
@@ -27,7 +29,7 @@ func newFinishCommand() *cobra.Command {
 	return cmd
 }
 
-func newStartupCommand(name, short string, run func(*cobra.Command, *host.Host) error) *cobra.Command {
+func newHostCommand(name, short string, run func(*cobra.Command, *host.Host) error) *cobra.Command {
 	var root string
 	cmd := &cobra.Command{
 		Use: name, Short: short, Hidden: true, Args: cobra.NoArgs,
@@ -44,13 +46,23 @@ func newStartupCommand(name, short string, run func(*cobra.Command, *host.Host) 
 }
 
 func newBeforeStartCommand() *cobra.Command {
-	return newStartupCommand(startup.BeforeCommand, "Put the handlers back before containerd starts", func(cmd *cobra.Command, h *host.Host) error {
+	return newHostCommand(startup.BeforeCommand, "Put the handlers back before containerd starts", func(cmd *cobra.Command, h *host.Host) error {
 		return startup.Before(cmd.Context(), h, cmd.ErrOrStderr())
 	})
 }
 
 func newAfterStartCommand() *cobra.Command {
-	return newStartupCommand(startup.AfterCommand, "Note that containerd has started", func(_ *cobra.Command, h *host.Host) error { return startup.After(h) })
+	return newHostCommand(startup.AfterCommand, "Note that containerd has started", func(_ *cobra.Command, h *host.Host) error { return startup.After(h) })
+}
+
+func newLogsCommand() *cobra.Command {
+	return newHostCommand("logs", "Print the last warnings and errors of Kata and its hypervisors", func(cmd *cobra.Command, h *host.Host) error {
+		text, err := katalog.Recent(cmd.Context(), h)
+		if err == nil {
+			_, err = io.WriteString(cmd.OutOrStdout(), text)
+		}
+		return err
+	})
 }
 
 func newCopyCommand() *cobra.Command {

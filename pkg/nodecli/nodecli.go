@@ -46,7 +46,8 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		newActionCommand(result.Apply, "Install, upgrade, roll back or repair Kata"),
 		newActionCommand(result.Verify, "Ask the runtime which installed classes it offers"),
 		newActionCommand(result.Remove, "Give the host back as it was"),
-		newFinishCommand(), newBeforeStartCommand(), newAfterStartCommand(), newCopyCommand(), newExportCommand(), newIdleCommand(), newProbeCommand(),
+		newFinishCommand(), newBeforeStartCommand(), newAfterStartCommand(), newCopyCommand(), newExportCommand(), newIdleCommand(),
+		newProbeCommand(), newLogsCommand(),
 	)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)

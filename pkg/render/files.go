@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/yaml"
 
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/podpolicy"
@@ -86,6 +87,10 @@ func yamlFiles(kind, name string, object any) ([]File, error) {
 
 func (j *job) manifests() ([]File, error) {
 	config := func() ([]File, error) { return j.machineConfig(j.placement.role) }
+	if j.cr.Spec.InstallMethod == v1beta1.MethodExternal {
+		// The operator makes the RuntimeClasses and their policy.
+		return concatenated(config, j.pool)
+	}
 	return concatenated(config, j.pool, j.runtimeClasses, j.podPolicy)
 }
 

@@ -127,10 +127,11 @@ func (j *job) checkMachineConfig() {
 	}
 	j.findings.Warnings = append(j.findings.Warnings, resolve.AutoWarnings(j.cr, v1beta1.MethodMachineConfig)...)
 	const idle = "has no effect without the operator: "
-	if len(spec.StartupTaints) > 0 {
+	hasOperator := spec.InstallMethod == v1beta1.MethodExternal
+	if len(spec.StartupTaints) > 0 && !hasOperator {
 		j.warn("spec.startupTaints", idle+"nothing will lift these taints")
 	}
-	if spec.Attestation != nil && spec.Attestation.CanaryResource != "" {
+	if spec.Attestation != nil && spec.Attestation.CanaryResource != "" && !hasOperator {
 		j.warn("spec.attestation.canaryResource", idle+"nothing will run a canary")
 	}
 	if crio.HasDefaultAnnotations(j.resolved.Spec) && machineconfig.Options(j.options).PredatesDefaultAnnotations() {
@@ -145,7 +146,7 @@ func (j *job) checkMachineConfig() {
 	if j.resolved.PullPolicy != corev1.PullIfNotPresent {
 		j.warn("spec.config.imagePullPolicy", idle+"a node pulls an image only if it lacks it")
 	}
-	if j.resolved.InstallDone != (resolve.Label{Key: resolve.KataDoneKey, Value: "true"}) {
+	if j.resolved.InstallDone != (resolve.Label{Key: resolve.KataDoneKey, Value: "true"}) && !hasOperator {
 		j.warn("spec.config.installDoneLabel", idle+"nothing will label the nodes")
 	}
 

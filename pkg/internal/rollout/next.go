@@ -100,6 +100,7 @@ func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
 	plan.Proposal = tried.Amend(plan.Proposal)
 	plan.Proposal = canary.WithObjects(f, plan.Proposal)
 	plan.Proposal = explainFailure(f, plan.Proposal)
+	plan.Proposal = withKataLogs(f, plan.Proposal)
 	plan.CanaryNode, plan.NextWindow = decision.CanaryNode, decision.NextWindow
 	plan.Until = fleet.Earliest(plan.Until, decision.Until)
 

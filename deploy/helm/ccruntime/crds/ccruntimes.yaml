@@ -5338,16 +5338,23 @@ spec:
                     - name
                     x-kubernetes-list-type: map
                 type: object
+              expectNodes:
+                description: |-
+                  Says that the selector may match no node yet, as with an autoscaled group that starts at zero. The
+                  CcRuntime is then Ready with no nodes. On OpenShift, the MachineConfig and its pool are made in advance.
+                type: boolean
               installMethod:
                 description: |-
                   How the runtime is installed. MachineConfig reboots each node once per change. DaemonSet restarts
                   only the container runtime. Auto, the default, uses MachineConfig if the cluster has that API, as
                   OpenShift does.
-                  In a takeover from the archived operator, Auto always uses DaemonSet.
+                  In a takeover from the archived operator, Auto always uses DaemonSet. With External, the nodes get
+                  Kata from an export or a baked image, and the operator only verifies, tests and labels them.
                 enum:
                 - Auto
                 - MachineConfig
                 - DaemonSet
+                - External
                 type: string
               installerImage:
                 description: The image that holds the node installer. The default
@@ -5613,7 +5620,7 @@ spec:
               startupTaints:
                 description: |-
                   Keys of taints to remove from a node once its runtime is verified. Register new nodes with such a
-                  taint to keep pods off them until then.
+                  taint to keep pods off them until then. A node that has one waits for no window and for no other node.
                 items:
                   maxLength: 317
                   pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
@@ -5901,6 +5908,7 @@ spec:
                 - Auto
                 - MachineConfig
                 - DaemonSet
+                - External
                 type: string
               installationStatus:
                 description: The selected nodes, grouped by install progress.
@@ -6056,6 +6064,10 @@ spec:
                       The rule chosen because ccNodeSelector is unset: Workers for nodes with a worker label, or Untainted
                       for every Linux node without a control-plane taint.
                     type: string
+                  hasMatched:
+                    description: True once the selector has matched a node, and for
+                      as long as nodes stop matching only by leaving the cluster.
+                    type: boolean
                 required:
                 - basis
                 type: object

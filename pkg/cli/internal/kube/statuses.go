@@ -3,9 +3,17 @@ package kube
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
 )
@@ -23,9 +31,37 @@ func (e NoSuchCcRuntimeError) Error() string {
 // Statuses describes the named CcRuntime, or all if the name is empty.
 func (c *Connection) Statuses(ctx context.Context, name string) (view.Statuses, error) {
 	statuses := view.Statuses{CcRuntimes: []view.Status{}}
+	err := c.eachPlan(ctx, name, func(cr *v1beta1.CcRuntime, plan rollout.Plan) {
+		statuses.CcRuntimes = append(statuses.CcRuntimes, view.NewStatus(cr, plan))
+	})
+	return statuses, err
+}
+
+// NodeStory tells what the named CcRuntime, or each if the name is empty, has on a node.
+func (c *Connection) NodeStory(ctx context.Context, name, nodeName string) (view.NodeStory, error) {
+	var nodes corev1.NodeList
+	var ours, sandboxes, onNode corev1.EventList
+	err := errors.Join(
+		c.Client.List(ctx, &nodes, client.MatchingFields{metav1.ObjectNameField: nodeName}),
+		c.Client.List(ctx, &ours, client.InNamespace(c.Namespace), client.MatchingFields{"type": corev1.EventTypeWarning}),
+		c.Client.List(ctx, &sandboxes, client.MatchingFields{observe.EventReasonField: observe.EventSandboxFailed}),
+		c.Client.List(ctx, &onNode, client.MatchingFields{"involvedObject.kind": "Node", "involvedObject.name": nodeName}))
+	if err != nil {
+		return view.NodeStory{}, err
+	}
+	if len(nodes.Items) == 0 {
+		return view.NodeStory{}, fmt.Errorf("--node: the cluster has no node %q; `ccruntime status --all` lists those of each CcRuntime", nodeName)
+	}
+	node := &nodes.Items[0]
+	story := view.NewNodeStory(node, slices.Concat(ours.Items, sandboxes.Items), onNode.Items)
+	err = c.eachPlan(ctx, name, func(cr *v1beta1.CcRuntime, plan rollout.Plan) { story.Add(cr, plan, observe.Node(node)) })
+	return story, err
+}
+
+func (c *Connection) eachPlan(ctx context.Context, name string, take func(*v1beta1.CcRuntime, rollout.Plan)) error {
 	cluster, err := c.Snapshot(ctx)
 	if err != nil {
-		return statuses, err
+		return err
 	}
 	var others []string
 	for i := range cluster.CcRuntimes {
@@ -36,12 +72,12 @@ func (c *Connection) Statuses(ctx context.Context, name string) (view.Statuses, 
 		}
 		plan, err := c.Plan(ctx, rollout.Next, cr, cluster)
 		if err != nil {
-			return statuses, err
+			return err
 		}
-		statuses.CcRuntimes = append(statuses.CcRuntimes, view.NewStatus(cr, plan))
+		take(cr, plan)
 	}
-	if name != "" && len(statuses.CcRuntimes) == 0 {
-		return statuses, NoSuchCcRuntimeError{name, others}
+	if name != "" && len(others) == len(cluster.CcRuntimes) {
+		return NoSuchCcRuntimeError{name, others}
 	}
-	return statuses, nil
+	return nil
 }

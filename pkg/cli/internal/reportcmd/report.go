@@ -33,7 +33,8 @@ func New() *cobra.Command {
 		Use:   "report",
 		Short: "Write a support bundle, with secrets redacted",
 		Long: `Write a .tar.gz with the status, the CcRuntimes, nodes, pools and RuntimeClasses, the
-operator's objects, events and logs, and the failing Kata pods. Then print its path.
+operator's objects, events and logs, the failing Kata pods, and Kata's own log from the nodes
+whose canaries have failed. Then print its path.
 
 Secrets and rendered MachineConfigs are never read. Only fields that are known to be
 harmless keep their text, such as names, labels, addresses and images. The values hidden

@@ -17,6 +17,7 @@ import (
 type statusCommand struct {
 	kube    *kube.Flags
 	output  *command.ViewFlags
+	node    string
 	watch   bool
 	wait    bool
 	timeout time.Duration
@@ -30,6 +31,7 @@ func New() *cobra.Command {
 		Short: "Show each node's progress, handlers and problems",
 		Long: `Show a summary of each CcRuntime, or of the one named, then a row for each node.
 Nodes that need attention come first. In a large cluster, like nodes share a row.
+With --node, show all that is known of one node, with its kubelet's errors.
 
 With --wait, the command follows the rollout to its end. The exit code is then 0
 once the CcRuntimes are Ready, and 1 as soon as one is Stalled and needs you, or
@@ -37,6 +39,7 @@ a canary fails to fetch attestation.canaryResource.
 Without --wait, the exit code is 0 whatever the state.`,
 		Example: `  ccruntime status
   ccruntime status kata --wait
+  ccruntime status kata --node worker-3
   ccruntime status -o json`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: s.completeName,
@@ -46,7 +49,8 @@ Without --wait, the exit code is 0 whatever the state.`,
 	cmd.Flags().BoolVarP(&s.watch, "watch", "w", false, "Keep showing changes until interrupted")
 	cmd.Flags().BoolVar(&s.wait, "wait", false, "Show changes until the rollout is Ready or Stalled")
 	cmd.Flags().DurationVar(&s.timeout, "timeout", 0, "With --wait, give up after this long, such as 30m; the default is no limit")
-	cmd.MarkFlagsMutuallyExclusive("watch", "wait")
+	cmd.Flags().StringVar(&s.node, "node", "", "Show one node's revisions, classes, last results and errors")
+	cmd.MarkFlagsMutuallyExclusive("watch", "wait", "node")
 	return cmd
 }
 
@@ -73,6 +77,13 @@ func (s *statusCommand) run(cmd *cobra.Command, name string) error {
 	cluster, err := s.kube.Connect(cmd.Context())
 	if err != nil {
 		return err
+	}
+	if cmd.Flags().Changed("node") {
+		story, err := cluster.NodeStory(cmd.Context(), name, s.node)
+		if err != nil {
+			return err
+		}
+		return s.output.Print(cmd.OutOrStdout(), story, story.Text)
 	}
 	statuses, err := cluster.Statuses(cmd.Context(), name)
 	if err != nil {

@@ -72,6 +72,11 @@ func (p *Proofs) Of(class string) Proof {
 	return Proof{}
 }
 
+// HasFailure reports whether the canary of some class has failed.
+func (p *Proofs) HasFailure() bool {
+	return slices.ContainsFunc(p.Classes, func(proof Proof) bool { return proof.Verdict == Disproved })
+}
+
 // With returns a copy in which a proof replaces the one for its class.
 func (p *Proofs) With(proof Proof) *Proofs {
 	next := *p

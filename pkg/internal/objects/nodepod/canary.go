@@ -43,23 +43,29 @@ func (c Canary) Pod() *corev1.Pod {
 	for name := range c.Limits {
 		delete(container.Resources.Requests, name)
 	}
-	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: c.Namespace, Name: c.Name,
-			Labels:      map[string]string{v1beta1.LabelOwner: c.Owner, v1beta1.LabelTask: CanaryTask, names.ManagedByLabel: names.ManagedByCcRuntime},
-			Annotations: map[string]string{requiredSCC: "privileged"},
-		},
-		Spec: corev1.PodSpec{
-			NodeName: c.Node, RuntimeClassName: &c.RuntimeClass, RestartPolicy: corev1.RestartPolicyNever,
-			ServiceAccountName: names.NodeAccount, AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
-			DNSPolicy: corev1.DNSDefault, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
-			TerminationGracePeriodSeconds: new(int64(1)), ImagePullSecrets: c.pullSecrets(), Containers: []corev1.Container{container},
-		},
-	}
+	pod := c.placedPod(c.Name, CanaryTask, c.Node, container)
+	pod.Spec.RuntimeClassName = &c.RuntimeClass
 	if c.Probe != nil {
 		c.addProbe(pod)
 	}
 	return pod
+}
+
+// placedPod runs a container once on a node, whatever its taints.
+func (s Settings) placedPod(name, task, node string, container corev1.Container) *corev1.Pod {
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: s.Namespace, Name: name,
+			Labels:      map[string]string{v1beta1.LabelOwner: s.Owner, v1beta1.LabelTask: task, names.ManagedByLabel: names.ManagedByCcRuntime},
+			Annotations: map[string]string{requiredSCC: "privileged"},
+		},
+		Spec: corev1.PodSpec{
+			NodeName: node, RestartPolicy: corev1.RestartPolicyNever,
+			ServiceAccountName: names.NodeAccount, AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
+			DNSPolicy: corev1.DNSDefault, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+			TerminationGracePeriodSeconds: new(int64(1)), ImagePullSecrets: s.pullSecrets(), Containers: []corev1.Container{container},
+		},
+	}
 }
 
 // literal keeps the kubelet from expanding $(...) in the admin's text.

@@ -173,10 +173,8 @@ func (t Task) podSpec(configMap, payload string) corev1.PodSpec {
 		Tolerations:                   append([]corev1.Toleration{{Operator: corev1.TolerationOpExists}}, t.Tolerations...),
 		TerminationGracePeriodSeconds: ptr.To[int64](10),
 		Containers:                    []corev1.Container{idle},
-		Volumes: []corev1.Volume{{Name: "host", VolumeSource: corev1.VolumeSource{
-			HostPath: &corev1.HostPathVolumeSource{Path: "/", Type: ptr.To(corev1.HostPathDirectory)},
-		}}},
-		ImagePullSecrets: t.pullSecrets(),
+		Volumes:                       []corev1.Volume{hostVolume()},
+		ImagePullSecrets:              t.pullSecrets(),
 	}
 	installer := t.container(installerContainer, t.InstallerImage, hostpath.ImageInstaller, string(t.Action),
 		"--root", hostDir, "--result-file", corev1.TerminationMessagePathDefault)
@@ -200,6 +198,11 @@ func (t Task) podSpec(configMap, payload string) corev1.PodSpec {
 	}
 	pod.InitContainers = append(pod.InitContainers, installer)
 	return pod
+}
+
+func hostVolume() corev1.Volume {
+	root := corev1.HostPathVolumeSource{Path: "/", Type: ptr.To(corev1.HostPathDirectory)}
+	return corev1.Volume{Name: "host", VolumeSource: corev1.VolumeSource{HostPath: &root}}
 }
 
 func (t Task) restartFlags() (flags []string) {

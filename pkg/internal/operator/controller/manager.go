@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
 	nodev1 "k8s.io/api/node/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -37,7 +38,7 @@ type Options struct {
 func Run(ctx context.Context, config *rest.Config, options Options) error {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(observe.AddStoredRuntimes, corev1.AddToScheme, appsv1.AddToScheme, nodev1.AddToScheme,
-		rbacv1.AddToScheme, coordinationv1.AddToScheme, apiextensionsv1.AddToScheme, admissionv1.AddToScheme,
+		rbacv1.AddToScheme, coordinationv1.AddToScheme, apiextensionsv1.AddToScheme, admissionv1.AddToScheme, eventsv1.AddToScheme,
 		observe.AddOpenShiftKinds, featurerule.AddToScheme)
 	if err := builder.AddToScheme(scheme); err != nil {
 		return err

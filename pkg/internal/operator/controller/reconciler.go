@@ -38,6 +38,7 @@ type reconciler struct {
 type memory struct {
 	statusWritten time.Time
 	failedWrites  map[fleet.ObjectKey]fleet.FailedWrite
+	nodeNews      status.NodeNews
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -104,6 +105,7 @@ func (r *reconciler) converge(ctx context.Context, cr *v1beta1.CcRuntime, cluste
 	}
 	done := r.writer.apply(ctx, plan)
 	remembered.failedWrites = done.FailedWrites(plan.FailedWrites, time.Now())
+	r.writer.tellNodes(ctx, cluster, remembered.nodeNews.Of(cr.Name, plan, done))
 	for _, step := range plan.Steps {
 		if step.Kind() == featurerule.Kind {
 			r.observer.ForgetFeatureRules()

@@ -24,6 +24,7 @@ const (
 	// progressInterval spaces out status writes that only report progress.
 	progressInterval = time.Second
 	maxEventNote     = 1024
+	eventSource      = "ccruntime"
 )
 
 // report writes the status, or says how much later it should be written.

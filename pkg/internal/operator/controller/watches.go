@@ -62,7 +62,7 @@ func addController(ctx context.Context, mgr manager.Manager, operator fleet.Oper
 			writer:    &writer{client: mgr.GetClient(), lag: &cacheLag{caches: cached}},
 			changes:   changes,
 			classPods: &classPods{pods: core.Pods(corev1.NamespaceAll), changed: changes.inBatches, users: map[string]bool{}},
-			recorder:  mgr.GetEventRecorder("ccruntime"),
+			recorder:  mgr.GetEventRecorder(eventSource),
 			metrics:   newMetrics(ctrlmetrics.Registry),
 			memory:    map[string]*memory{},
 		},

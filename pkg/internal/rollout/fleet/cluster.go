@@ -3,6 +3,8 @@
 package fleet
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -132,6 +134,18 @@ func (w FailedWrite) LastsFrom() time.Time {
 		return w.Since.Add(10 * time.Second)
 	}
 	return w.Since.Add(2 * time.Minute)
+}
+
+// Node returns nil if the cluster has none of that name.
+func (c *Cluster) Node(name string) *Node {
+	if at, found := c.findNode(name); found {
+		return c.Nodes[at]
+	}
+	return nil
+}
+
+func (c *Cluster) findNode(name string) (at int, found bool) {
+	return slices.BinarySearchFunc(c.Nodes, name, func(n *Node, name string) int { return strings.Compare(n.Name, name) })
 }
 
 // DaemonSet returns nil if the operator's namespace has none of that name.

@@ -128,7 +128,7 @@ func (f *Fleet) StageLabel() string { return f.stageLabel }
 
 // Member returns nil if the cluster has no such node.
 func (f *Fleet) Member(name string) *Member {
-	i, found := slices.BinarySearchFunc(f.Nodes, name, func(n *Node, name string) int { return strings.Compare(n.Name, name) })
+	i, found := f.findNode(name)
 	if !found {
 		return nil
 	}

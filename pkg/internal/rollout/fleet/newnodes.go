@@ -49,11 +49,10 @@ func (f *Fleet) IsArriving(m *Member) bool {
 	if report == nil || report.Reason == result.NoPayload {
 		return true
 	}
-	hasFailed := func(proof result.Proof) bool { return proof.Verdict == result.Disproved }
 	awaitsCanary := func(class result.Class) bool {
 		return class.Ready && f.WantsClass(class.Name) && report.Proofs.Of(class.Name).Verdict == ""
 	}
-	return report.OK && !slices.ContainsFunc(report.Proofs.Classes, hasFailed) && slices.ContainsFunc(report.Classes, awaitsCanary)
+	return report.OK && !report.Proofs.HasFailure() && slices.ContainsFunc(report.Classes, awaitsCanary)
 }
 
 // isFailingOnItsWay leaves out the pods that only check a later revision.

@@ -72,8 +72,7 @@ func isFitForPods(f *fleet.Fleet, m *fleet.Member, status *fleet.Status) bool {
 		// A taint would keep the peer-pods adaptor away too.
 		return status.IsInstalled() && len(f.AwaitingAdaptor(m, status.Report)) > 0
 	}
-	hasFailed := func(proof result.Proof) bool { return proof.Verdict == result.Disproved }
-	return !status.Leaving && status.Report != nil && status.Report.OK && !slices.ContainsFunc(status.Report.Proofs.Classes, hasFailed)
+	return !status.Leaving && status.Report != nil && status.Report.OK && !status.Report.Proofs.HasFailure()
 }
 
 // publish writes the report, which may be nil, and the labels that follow from it.

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 )
 
 const (
@@ -44,6 +45,7 @@ func (b *Bundle) Gather(ctx context.Context, s Source) {
 	}
 	runtimes := list("cluster/ccruntimes.yaml", &v1beta1.CcRuntimeList{})
 	list("cluster/events.yaml", &corev1.EventList{}, client.MatchingFields{"involvedObject.kind": v1beta1.Kind})
+	list("cluster/node-events.yaml", &corev1.EventList{}, client.MatchingFields{"involvedObject.kind": "Node"})
 	list("cluster/nodes.yaml", &corev1.NodeList{})
 	classes := list("cluster/runtimeclasses.yaml", &nodev1.RuntimeClassList{})
 	list("cluster/machineconfigpools.yaml", &mcfgv1.MachineConfigPoolList{})
@@ -57,7 +59,15 @@ func (b *Bundle) Gather(ctx context.Context, s Source) {
 	managers := list("operator/manager-pods.yaml", &corev1.PodList{}, here, s.Manager)
 	nodePods := slices.Clone(list("operator/node-pods.yaml", &corev1.PodList{}, here, ours))
 	b.gatherWorkloads(ctx, s, ourClasses(runtimes, classes))
+	for _, object := range nodePods {
+		if pod := object.(*corev1.Pod); pod.Labels[v1beta1.LabelTask] == nodepod.LogsTask && s.NodeLogs > 0 {
+			b.addKataLog(ctx, s.Pods, pod)
+		}
+	}
 
+	nodePods = slices.DeleteFunc(nodePods, func(object runtime.Object) bool {
+		return object.(*corev1.Pod).Labels[v1beta1.LabelTask] == nodepod.LogsTask
+	})
 	slices.SortStableFunc(nodePods, func(a, b runtime.Object) int { return cmp.Compare(trouble(b.(*corev1.Pod)), trouble(a.(*corev1.Pod))) })
 	for _, pod := range slices.Concat(managers, nodePods[:min(len(nodePods), s.NodeLogs)]) {
 		b.addLogs(ctx, s.Pods, pod.(*corev1.Pod))
@@ -125,4 +135,18 @@ func (b *Bundle) addLogs(ctx context.Context, pods corev1client.PodsGetter, pod 
 			add(container.Name, ".previous.log", true)
 		}
 	}
+}
+
+// addKataLog takes the output of a pod that the operator has run on a node whose canary failed.
+func (b *Bundle) addKataLog(ctx context.Context, pods corev1client.PodsGetter, pod *corev1.Pod) {
+	if pod.Status.Phase == corev1.PodPending {
+		return
+	}
+	name := path.Join("logs", pod.Spec.NodeName, "kata.log")
+	log, err := pods.Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{TailLines: new(int64(logLines))}).Do(ctx).Raw()
+	if err != nil {
+		b.gap(name, err)
+		return
+	}
+	b.kataLogs[name] += string(log)
 }

@@ -27,11 +27,13 @@ type Bundle struct {
 	objects   map[string][]runtime.Object
 	workloads workloads
 	texts     map[string]string
+	// kataLogs may quote the users' pods.
+	kataLogs map[string]string
 }
 
 // New returns an empty bundle.
 func New() *Bundle {
-	return &Bundle{objects: map[string][]runtime.Object{}, texts: map[string]string{}}
+	return &Bundle{objects: map[string][]runtime.Object{}, texts: map[string]string{}, kataLogs: map[string]string{}}
 }
 
 // AddText adds a file, or notes why it could not be had.
@@ -80,7 +82,13 @@ func (b *Bundle) redacted() (map[string]string, error) {
 		files["missing.txt"] = r.prose(strings.Join(b.Gaps, "\n") + "\n")
 	}
 	// The users' pods come last, so that their settings are not struck from the operator's logs.
-	return files, r.addFiles(files, b.workloads.reduced(r))
+	if err := r.addFiles(files, b.workloads.reduced(r)); err != nil {
+		return nil, err
+	}
+	for name, text := range b.kataLogs {
+		files[name] = r.prose(text)
+	}
+	return files, nil
 }
 
 // addFiles cleans copies of the objects twice. The first round only learns what the second strikes from their messages.

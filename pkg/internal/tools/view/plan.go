@@ -49,6 +49,8 @@ type Plan struct {
 	// Order says in sentences when, and at what pace, the nodes would change.
 	Order   []string                 `json:"order,omitempty"`
 	History []v1beta1.RevisionStatus `json:"history,omitempty"`
+	// NodeTemplate is set for a CcRuntime that seems to be for an autoscaled group.
+	NodeTemplate *rollout.NodeTemplate `json:"nodeTemplate,omitempty"`
 	// Attestation is set if new pods will show a key broker other evidence than the present ones.
 	Attestation *AttestationImpact `json:"attestation,omitempty"`
 }
@@ -108,7 +110,7 @@ func NewPlan(cr *v1beta1.CcRuntime, action Action, plan rollout.Plan, cluster *f
 	p := Plan{
 		Name: cr.Name, Action: action, Method: plan.Method, Custom: plan.Resolved.Custom, Warnings: slices.Clone(plan.Warnings),
 		Reboots: []string{}, Restarts: []string{}, Switches: []string{},
-		Nodes: []PlannedNode{}, Objects: []ObjectChange{}, Blocked: []Block{},
+		Nodes: []PlannedNode{}, Objects: []ObjectChange{}, Blocked: []Block{}, NodeTemplate: plan.Template,
 	}
 	if plan.Problem != nil {
 		p.Blocked = append(p.Blocked, Block{Reason: plan.Problem.Reason, Message: plan.Problem.Message})

@@ -37,6 +37,7 @@ func (plan Plan) Text(style Style, diffs bool) string {
 	}
 	p.history(plan.History)
 	p.attestationImpact(plan.Attestation)
+	p.nodeTemplate(plan.NodeTemplate)
 	p.list("Warnings", yellow, plan.Warnings)
 	var blocked groups[string]
 	for _, block := range plan.Blocked {

@@ -13,19 +13,29 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 )
 
-// Screen shows statuses as they change. It redraws a terminal, and appends to anything else.
+// Screen shows statuses as they change. It redraws a terminal. Anything else gets the first ones whole, and then only what has changed.
 type Screen struct {
 	Out            io.Writer
 	Style          Style
 	JSON, Terminal bool
 	last           []byte
+	// shown is nil until something has been.
+	shown *Statuses
 }
 
-// Forget has the next statuses shown even if they have not changed.
+// Forget has a terminal redrawn even if nothing has changed.
 func (s *Screen) Forget() { s.last = nil }
 
 // Show writes the statuses, unless they look as the last ones did.
 func (s *Screen) Show(statuses Statuses) error {
+	before := s.shown
+	s.shown = &statuses
+	clock := time.Now().Format(time.TimeOnly)
+	if !s.JSON && !s.Terminal && before != nil {
+		_, err := io.WriteString(s.Out, statuses.changesSince(*before, clock, s.Style))
+		return err
+	}
+
 	frame := []byte(statuses.Text(s.Style))
 	if s.JSON {
 		encoded, err := json.Marshal(statuses)
@@ -38,7 +48,6 @@ func (s *Screen) Show(statuses Statuses) error {
 		return nil
 	}
 	s.last = frame
-	clock := time.Now().Format(time.TimeOnly)
 	var err error
 	switch {
 	case s.JSON:

@@ -48,6 +48,8 @@ type Status struct {
 	// PausedPools are those of the CcRuntime's pools that an admin's pause keeps from rebooting.
 	PausedPools []string                 `json:"pausedPools,omitempty"`
 	History     []v1beta1.RevisionStatus `json:"history,omitempty"`
+	// NodeTemplate is set for a CcRuntime that seems to be for an autoscaled group.
+	NodeTemplate *rollout.NodeTemplate `json:"nodeTemplate,omitempty"`
 	// Attested is the status of that condition, if the CcRuntime has it, and the next two are its reason and its message.
 	Attested        metav1.ConditionStatus     `json:"attested,omitempty"`
 	AttestedReason  string                     `json:"attestedReason,omitempty"`
@@ -82,7 +84,7 @@ func NewStatus(cr *v1beta1.CcRuntime, plan rollout.Plan) Status {
 		Classes: have.Classes, Features: have.Features, Trial: have.Trial,
 		Warnings:   slices.Concat(plan.Warnings, status.CanaryWarnings(plan.Nodes), status.AttestationWarnings(plan)),
 		CanaryNode: have.CanaryNode, NextWindow: have.NextWindow, History: have.History, Attestation: have.Attestation,
-		Phases: map[fleet.Phase]int{}, Nodes: []NodeStatus{},
+		Phases: map[fleet.Phase]int{}, Nodes: []NodeStatus{}, NodeTemplate: plan.Template,
 	}
 	if ready := meta.FindStatusCondition(have.Conditions, v1beta1.ConditionReady); ready != nil && s.Observed {
 		s.Ready, s.Reason, s.Message = ready.Status, ready.Reason, ready.Message

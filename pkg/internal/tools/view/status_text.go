@@ -40,18 +40,18 @@ func (all Statuses) Text(style Style) string {
 		p.nodeDetails(nodes)
 		p.history(s.History)
 		p.attestationStatus(s)
+		// Once there are nodes, the template is known to work, and plan still shows it.
+		if len(s.Nodes) == 0 {
+			p.nodeTemplate(s.NodeTemplate)
+		}
 		p.list("Warnings", yellow, s.Warnings)
 	}
 	return p.String()
 }
 
 func (p *page) summary(s Status) {
-	var rows [][]cell
-	add := func(label, text string, c colour) {
-		if text != "" {
-			rows = append(rows, []cell{{label + ":", bold}, {text, c}})
-		}
-	}
+	var rows facts
+	add := rows.add
 	name, verdict, tone := s.Name, string(s.Ready), cyan
 	if s.Deleting {
 		name += " (being deleted)"

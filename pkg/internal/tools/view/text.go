@@ -46,6 +46,16 @@ func cells(texts ...string) []cell {
 	return row
 }
 
+// facts are the rows of a summary.
+type facts [][]cell
+
+// add leaves out a fact that has no text.
+func (f *facts) add(label, text string, c colour) {
+	if text != "" {
+		*f = append(*f, []cell{{label + ":", bold}, {text, c}})
+	}
+}
+
 type page struct {
 	Style
 	strings.Builder

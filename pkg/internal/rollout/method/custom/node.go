@@ -119,6 +119,9 @@ func (r *Rollout) classifyInstall(n node, stage string) node {
 		n.status.Condition = fleet.Blocked.With(*r.Ineligible(m))
 	case taint != nil && needsNewPod:
 		n.status.Condition = *taint
+	case !m.Online && !done && pod != nil && pod.Outcome.Started:
+		// The payload may be the cause, so no other node takes its place.
+		n.status.Condition = fleet.Stranded.With(fleet.NotReady)
 	case !m.Online:
 		n.status.Condition = fleet.Offline.With(fleet.NotReady)
 	case outdated && !r.upToDate && done:
