@@ -20,7 +20,6 @@ const (
 
 // withBackOff keeps us from fighting a program that puts a taint or a label back whenever we take it off.
 func withBackOff(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
-	p.Nodes, p.Patches = slices.Clone(p.Nodes), slices.Clone(p.Patches)
 	for i := range p.Patches {
 		patch := &p.Patches[i]
 		labels, taints := foreignRemovals(f, patch)

@@ -19,19 +19,21 @@ import (
 // withScheduling adds to a plan what the scheduler will make of its classes. A class is withheld on each node that its
 // RuntimeClass does not select, or that is too small for its overhead. A class that this leaves no node draws a warning.
 func withScheduling(f *fleet.Fleet, plan Plan) Plan {
-	plan.Nodes, plan.Warnings = slices.Clone(plan.Nodes), slices.Clone(plan.Warnings)
+	nodes := make([]*fleet.Node, len(plan.Nodes))
+	for i := range plan.Nodes {
+		nodes[i] = f.Node(plan.Nodes[i].Name)
+	}
 	for _, class := range schedulingOf(f, plan) {
 		var candidates []*fleet.Node
-		for i := range plan.Nodes {
+		for i, node := range nodes {
 			n := &plan.Nodes[i]
-			m := f.Member(n.Name)
-			if m == nil {
+			if !n.Leaving && n.WhyUnavailable(class.name) == nil {
+				candidates = append(candidates, node)
+			}
+			if !slices.Contains(n.Classes, class.name) {
 				continue
 			}
-			if !n.Leaving && n.WhyUnavailable(class.name) == nil {
-				candidates = append(candidates, m.Node)
-			}
-			if why := class.whyNotOn(m.Node); why != nil && slices.Contains(n.Classes, class.name) {
+			if why := class.whyNotOn(node); why != nil {
 				n.Withheld = append(slices.Clip(n.Withheld), fleet.WithheldClass{Name: class.name, Notice: *why})
 			}
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -20,11 +19,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
-const (
-	namespaceEnv = "CCRUNTIME_NAMESPACE"
-	// The manager's heap is nearly all cache, so it needs less room to grow than Go's default of 100%.
-	managerGCPercent = 75
-)
+const namespaceEnv = "CCRUNTIME_NAMESPACE"
 
 // New returns the command.
 func New() *cobra.Command {
@@ -49,9 +44,6 @@ func New() *cobra.Command {
 			}
 			// The API server's own fairness sets the pace.
 			config.QPS, config.UserAgent = -1, "ccruntime/"+version.String()
-			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(managerGCPercent)
-			}
 			logger := logr.FromSlogHandler(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			log.SetLogger(logger)
 			klog.SetLogger(logger)

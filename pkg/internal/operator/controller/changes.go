@@ -34,10 +34,17 @@ type changes struct {
 	mutex sync.Mutex
 	// queue is nil until this manager leads.
 	queue queue
-	// runtimes holds those that have had a pass, and whether the MCO may start a node of its pool at any moment.
-	runtimes map[string]bool
+	// runtimes holds those that have had a pass.
+	runtimes map[string]*followed
 	// nodes is how many the last pass saw.
 	nodes int
+}
+
+type followed struct {
+	// isUrgent is true while the MCO may start a node of the CcRuntime's pool at any moment.
+	isUrgent bool
+	// nextPass is zero until a change has asked for one.
+	nextPass time.Time
 }
 
 // Start implements source.Source, which is how the controller hands over its queue.
@@ -54,9 +61,10 @@ func (c *changes) String() string { return "changes to what the planner reads" }
 func (c *changes) follow(name string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if _, known := c.runtimes[name]; !known {
-		c.runtimes[name] = false
+	if c.runtimes[name] == nil {
+		c.runtimes[name] = &followed{}
 	}
+	c.runtimes[name].nextPass = time.Time{}
 }
 
 func (c *changes) forget(name string) {
@@ -68,7 +76,7 @@ func (c *changes) forget(name string) {
 func (c *changes) notePass(name string, nodes int, isUrgent bool) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.runtimes[name], c.nodes = isUrgent, nodes
+	c.runtimes[name].isUrgent, c.nodes = isUrgent, nodes
 }
 
 // promptly is for edits and for damage to our objects: a repair must come before the MCO's next render.
@@ -84,11 +92,16 @@ func (c *changes) enqueue(perNode time.Duration) {
 	if c.queue == nil {
 		return
 	}
-	for name, isUrgent := range c.runtimes {
+	for name, runtime := range c.runtimes {
 		delay := max(debounce, time.Duration(c.nodes)*perNode)
-		if isUrgent {
+		if runtime.isUrgent {
 			delay /= urgentFactor
 		}
+		due := time.Now().Add(delay)
+		if !runtime.nextPass.IsZero() && runtime.nextPass.Before(due) {
+			continue
+		}
+		runtime.nextPass = due
 		c.queue.AddAfter(reconcile.Request{NamespacedName: types.NamespacedName{Name: name}}, delay)
 	}
 }

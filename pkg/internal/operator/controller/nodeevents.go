@@ -7,19 +7,42 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/flowcontrol"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/operator/status"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
-// tellNodes writes Events on Nodes. The manager's recorder would keep a copy of each for
-// minutes, and drop those of a large wave. An Event that is lost is not tried again.
-func (w *writer) tellNodes(ctx context.Context, cluster *fleet.Cluster, events []status.NodeEvent) {
+// nodeEvents writes Events on Nodes. Good news and warnings each have an allowance, so that
+// a large wave neither floods the API server nor crowds out a failure.
+type nodeEvents struct {
+	client             client.Client
+	goodNews, warnings flowcontrol.PassiveRateLimiter
+}
+
+func newNodeEvents(c client.Client) nodeEvents {
+	const perSecond, atOnce = 1, 100
+	return nodeEvents{
+		client:   c,
+		goodNews: flowcontrol.NewTokenBucketPassiveRateLimiter(perSecond, atOnce),
+		warnings: flowcontrol.NewTokenBucketPassiveRateLimiter(perSecond, atOnce),
+	}
+}
+
+// write does not try an Event again.
+func (e nodeEvents) write(ctx context.Context, cluster *fleet.Cluster, events []status.NodeEvent) {
 	var group errgroup.Group
 	group.SetLimit(parallelWrites)
 	for _, event := range events {
-		group.Go(func() error { return w.client.Create(ctx, nodeEvent(cluster.Node(event.Node), event)) })
+		allowance := e.goodNews
+		if event.IsWarning {
+			allowance = e.warnings
+		}
+		if allowance.TryAccept() {
+			group.Go(func() error { return e.client.Create(ctx, nodeEvent(cluster.Node(event.Node), event)) })
+		}
 	}
 	if err := group.Wait(); err != nil {
 		log.FromContext(ctx).Error(err, "cannot write an Event on a Node")

@@ -24,14 +24,15 @@ const cachePoll = 20 * time.Millisecond
 
 // reconciler handles one CcRuntime at a time.
 type reconciler struct {
-	client    client.Client
-	observer  *observe.Observer
-	writer    *writer
-	changes   *changes
-	classPods *classPods
-	recorder  events.EventRecorder
-	metrics   *metrics
-	memory    map[string]*memory
+	client     client.Client
+	observer   *observe.Observer
+	writer     *writer
+	changes    *changes
+	classPods  *classPods
+	recorder   events.EventRecorder
+	nodeEvents nodeEvents
+	metrics    *metrics
+	memory     map[string]*memory
 }
 
 // memory is what one pass leaves to the next. A manager that has lost it finds it out again.
@@ -105,7 +106,7 @@ func (r *reconciler) converge(ctx context.Context, cr *v1beta1.CcRuntime, cluste
 	}
 	done := r.writer.apply(ctx, plan)
 	remembered.failedWrites = done.FailedWrites(plan.FailedWrites, time.Now())
-	r.writer.tellNodes(ctx, cluster, remembered.nodeNews.Of(cr.Name, plan, done))
+	r.nodeEvents.write(ctx, cluster, remembered.nodeNews.Of(cr.Name, plan, done))
 	for _, step := range plan.Steps {
 		if step.Kind() == featurerule.Kind {
 			r.observer.ForgetFeatureRules()

@@ -43,12 +43,16 @@ func (r *reconciler) report(ctx context.Context, cr *v1beta1.CcRuntime, plan rol
 	if err != nil {
 		return 0, err
 	}
-	if err := r.client.Status().Patch(ctx, next, patch); err != nil {
+	// As metadata, so that the answer does not list every node.
+	answer := &metav1.PartialObjectMetadata{ObjectMeta: next.ObjectMeta}
+	answer.SetGroupVersionKind(v1beta1.GroupVersion.WithKind(v1beta1.Kind))
+	if err := r.client.Status().Patch(ctx, answer, patch); err != nil {
 		if client.IgnoreNotFound(err) == nil {
 			return 0, nil
 		}
 		return 0, fmt.Errorf("cannot write the status: %w", err)
 	}
+	next.ObjectMeta = answer.ObjectMeta
 	r.writer.lag.expect(next, false)
 	r.memory[cr.Name].statusWritten = now
 	r.announce(cr, next.Status)

@@ -22,7 +22,13 @@ type stored[T any] struct {
 	value *T
 }
 
-func newStore[Object client.Object, T any](source *toolscache.ListWatch, example Object, trim func(Object) *T) (store[T], error) {
+// lean is the form in which a watch decodes an Object.
+type lean[Object any] interface {
+	runtime.Object
+	whole() Object
+}
+
+func newStore[Object client.Object, T any](source *toolscache.ListWatch, example lean[Object], trim func(Object) *T) (store[T], error) {
 	convert := func(object Object) *stored[T] {
 		return &stored[T]{metav1.PartialObjectMetadata{ObjectMeta: observe.Identity(object)}, trim(object)}
 	}
@@ -43,8 +49,8 @@ func newStore[Object client.Object, T any](source *toolscache.ListWatch, example
 		},
 	}, example, 0, nil)
 	return store[T]{informer}, informer.SetTransform(func(item any) (any, error) {
-		if object, whole := item.(Object); whole {
-			return convert(object), nil
+		if object, isFromWatch := item.(lean[Object]); isFromWatch {
+			return convert(object.whole()), nil
 		}
 		return item, nil
 	})

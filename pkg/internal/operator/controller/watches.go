@@ -46,25 +46,26 @@ func addController(ctx context.Context, mgr manager.Manager, operator fleet.Oper
 	if err != nil {
 		return err
 	}
-	cached, err := addCaches(ctx, mgr, core, operator.Namespace)
+	cached, err := addCaches(ctx, mgr, operator.Namespace)
 	if err != nil {
 		return err
 	}
-	changes := &changes{runtimes: map[string]bool{}}
+	changes := &changes{runtimes: map[string]*followed{}}
 	observer := &observe.Observer{
 		Operator: operator, Reader: cached, Runtimes: cached, Live: mgr.GetAPIReader(),
 		Nodes: cached.nodes.list, Pods: cached.pods.list,
 	}
 	loop, err := controller.New("ccruntime", mgr, controller.Options{
 		Reconciler: &reconciler{
-			client:    mgr.GetClient(),
-			observer:  observer,
-			writer:    &writer{client: mgr.GetClient(), lag: &cacheLag{caches: cached}},
-			changes:   changes,
-			classPods: &classPods{pods: core.Pods(corev1.NamespaceAll), changed: changes.inBatches, users: map[string]bool{}},
-			recorder:  mgr.GetEventRecorder(eventSource),
-			metrics:   newMetrics(ctrlmetrics.Registry),
-			memory:    map[string]*memory{},
+			client:     mgr.GetClient(),
+			observer:   observer,
+			writer:     &writer{client: mgr.GetClient(), lag: &cacheLag{caches: cached}},
+			changes:    changes,
+			classPods:  &classPods{pods: core.Pods(corev1.NamespaceAll), changed: changes.inBatches, users: map[string]bool{}},
+			recorder:   mgr.GetEventRecorder(eventSource),
+			nodeEvents: newNodeEvents(mgr.GetClient()),
+			metrics:    newMetrics(ctrlmetrics.Registry),
+			memory:     map[string]*memory{},
 		},
 		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 15*time.Second),
 	})
@@ -81,12 +82,17 @@ func addController(ctx context.Context, mgr manager.Manager, operator fleet.Oper
 	return err
 }
 
-func addCaches(ctx context.Context, mgr manager.Manager, core *corev1client.CoreV1Client, namespace string) (caches, error) {
-	everything := func(resource, namespace string) *toolscache.ListWatch {
-		return toolscache.NewListWatchFromClient(core.RESTClient(), resource, namespace, fields.Everything())
+func addCaches(ctx context.Context, mgr manager.Manager, namespace string) (caches, error) {
+	reader, err := leanClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return caches{}, err
 	}
-	nodes, nodesErr := newStore(everything("nodes", ""), &corev1.Node{}, observe.Node)
-	pods, podsErr := newStore(everything("pods", namespace), &corev1.Pod{}, observe.Pod)
+	shared := newSharer()
+	everything := func(resource, namespace string) *toolscache.ListWatch {
+		return toolscache.NewListWatchFromClient(reader, resource, namespace, fields.Everything())
+	}
+	nodes, nodesErr := newStore(everything("nodes", ""), &leanNode{}, shared.node)
+	pods, podsErr := newStore(everything("pods", namespace), &leanPod{}, shared.pod)
 	filled := func(request *http.Request) error {
 		ctx, cancel := context.WithTimeout(request.Context(), 500*time.Millisecond)
 		defer cancel()

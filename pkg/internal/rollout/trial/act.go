@@ -14,7 +14,6 @@ import (
 
 // Amend adds the trial's writes to an install method's proposal, and says how the trial stands.
 func (t *Trial) Amend(p fleet.Proposal) fleet.Proposal {
-	p.Nodes, p.Patches = slices.Clone(p.Nodes), slices.Clone(p.Patches)
 	patchOf := make(map[string]int, len(p.Patches))
 	for i, patch := range p.Patches {
 		patchOf[patch.Node.Name] = i

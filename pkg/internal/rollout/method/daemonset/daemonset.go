@@ -66,7 +66,8 @@ func Classify(f *fleet.Fleet, choice revision.Choice, tried *trial.Trial) *Rollo
 }
 
 // witnessesOf returns the nodes that should have the target, or would if a later revision were not on trial.
-func witnessesOf(choice revision.Choice, nodes []node) (witnesses []revision.Witness) {
+func witnessesOf(choice revision.Choice, nodes []node) []revision.Witness {
+	witnesses := make([]revision.Witness, 0, len(nodes))
 	for i := range nodes {
 		switch n := &nodes[i]; {
 		case n.target == choice.Target.ID:

@@ -67,7 +67,8 @@ func Classify(f *fleet.Fleet, choice revision.Choice, tried *trial.Trial) (*Roll
 }
 
 // witnessesOf returns the nodes that have what is published, or are to have it.
-func witnessesOf(t *transition, nodes []node) (witnesses []revision.Witness) {
+func witnessesOf(t *transition, nodes []node) []revision.Witness {
+	witnesses := make([]revision.Witness, 0, len(nodes))
 	for i := range nodes {
 		n := &nodes[i]
 		if !n.Wanted && !n.standing.Reached {
