@@ -49,4 +49,4 @@ bench-controller: ## Measure the controller on simulated fleets, without canarie
 	go run ./test/bench -canaries=false $(BENCHFLAGS)
 
 bench-canaries: ## Measure the controller on simulated fleets that run canaries
-	go run ./test/bench -custom '' -daemonset 1000 -machineconfig 1000 -ownpool 1000 $(BENCHFLAGS)
+	go run ./test/bench -custom '' -daemonset 1000 -machineconfig 1000 -ownpool 1000 -burst 100 $(BENCHFLAGS)

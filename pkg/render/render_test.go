@@ -134,6 +134,7 @@ func TestWhatExportedFilesCannotDoIsSaid(t *testing.T) {
 		{spec: "installerImage: r.example/own" + digest, want: "warning spec.installerImage: wins over"},
 		{spec: "rollout: {restartTimeoutSeconds: 90}", want: "warning spec.rollout.restartTimeoutSeconds"},
 		{spec: "startupTaints: [a]", want: "warning spec.startupTaints"},
+		{spec: "installMethod: External, startupTaints: [a]"},
 		{spec: "ccTolerations: [{operator: Exists}]", want: "warning spec.ccTolerations"},
 		{spec: "rollout: {maxUnavailable: 2}", want: "warning spec.rollout.maxUnavailable"},
 		{config: "imagePullSecret: {name: s}", want: "warning spec.config.imagePullSecret"},
@@ -320,4 +321,11 @@ spec:
 	// ccruntime-validatingadmissionpolicy-kata.yaml
 	// ccruntime-validatingadmissionpolicybinding-kata.yaml
 	// ccruntime-machineconfig-master.bu
+}
+
+func TestAnExportForExternalNodesLeavesTheClassesToTheOperator(t *testing.T) {
+	result, err := renderText(document("installMethod: External", ""), render.Options{InstallerImage: installer})
+	if err != nil || len(result.Files) != 1 || !strings.Contains(result.Files[0].Name, "machineconfig") {
+		t.Errorf("got %d files, and the error %v", len(result.Files), err)
+	}
 }

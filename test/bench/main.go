@@ -19,6 +19,7 @@ func main() {
 	daemonSet := flag.String("daemonset", "1000,5000", "fleet sizes for the DaemonSet method")
 	machineConfig := flag.String("machineconfig", "1000,5000", "fleet sizes for the MachineConfig method, on the worker pool")
 	ownPool := flag.String("ownpool", "1000,5000", "fleet sizes for the MachineConfig method, on a pool of our own")
+	burst := flag.String("burst", "", "how many new nodes join a DaemonSet fleet at once")
 	canaries := flag.Bool("canaries", true, "prove each class with a canary pod, as the operator does by default")
 	flag.Parse()
 
@@ -29,6 +30,7 @@ func main() {
 		table(ctx, "DaemonSet method", nativeColumns, *daemonSet, native(daemonSetFleet, *canaries)),
 		table(ctx, "MachineConfig method", nativeColumns, *machineConfig, native(workerPoolFleet, *canaries)),
 		table(ctx, "MachineConfig method, on a pool of our own", nativeColumns, *ownPool, native(ownPoolFleet, *canaries)),
+		table(ctx, "New nodes", burstColumns, *burst, measureBurst),
 	)
 	stop()
 	if err != nil {

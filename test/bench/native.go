@@ -139,6 +139,13 @@ func native(kind fleetKind, canaries bool) func(context.Context, int) (row, erro
 	}
 }
 
+func benchConfig() v1beta1.InstallConfig {
+	return v1beta1.InstallConfig{
+		PayloadImage:   "registry.example/kata-deploy:bench",
+		RuntimeClasses: []v1beta1.RuntimeClass{{Name: "kata-qemu"}, {Name: "kata-clh"}, {Name: "kata-qemu-tdx"}},
+	}
+}
+
 func measureNative(ctx context.Context, kind fleetKind, size int, canaries bool) (nativeFigures, error) {
 	f := nativeFigures{nodes: size}
 	// A round of the MCO stand-in visits every node, so its rounds thin out as the fleet grows.
@@ -165,10 +172,7 @@ func measureNative(ctx context.Context, kind fleetKind, size int, canaries bool)
 		cr.Spec.CcNodeSelector = &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelInstanceTypeStable: instanceType}}
 	}
 	cr.Spec.Rollout.MaxUnavailable, cr.Spec.Rollout.Canary.Disabled = new(intstr.FromString(wave)), !canaries
-	cr.Spec.Config = v1beta1.InstallConfig{
-		PayloadImage:   "registry.example/kata-deploy:bench",
-		RuntimeClasses: []v1beta1.RuntimeClass{{Name: "kata-qemu"}, {Name: "kata-clh"}, {Name: "kata-qemu-tdx"}},
-	}
+	cr.Spec.Config = benchConfig()
 	began := time.Now()
 	if err := c.Client.Create(ctx, cr); err != nil {
 		return f, err

@@ -20,17 +20,22 @@ import (
 // payload is a plain tree, the second has tarballs, and any other is empty.
 func (s *scene) joinDirectories(nodes ...kubelet.Node) {
 	s.Helper()
+	s.join(s.withDirectories(nodes)...)
+	s.awaitMCO()
+}
+
+func (s *scene) withDirectories(nodes []kubelet.Node) []kubelet.Node {
+	s.Helper()
 	installer, err := controlplane.Installer()
 	s.must(err)
 	payloads := map[string]string{payloadV1: s.scratch(), payloadV2: s.scratch(), notKata: s.scratch()}
 	s.must(standin.Write(payloads[payloadV1], standin.Options{Layout: standin.Tree}))
 	s.must(standin.Write(payloads[payloadV2], standin.Options{Layout: standin.Tarballs}))
-	for _, node := range nodes {
-		node.Host, err = nodehost.NewDirectory(s.scratch(), installer, payloads)
+	for i := range nodes {
+		nodes[i].Host, err = nodehost.NewDirectory(s.scratch(), installer, payloads)
 		s.must(err)
-		s.join(node)
 	}
-	s.awaitMCO()
+	return nodes
 }
 
 const notKata = "registry.example/busybox@sha256:3333333333333333333333333333333333333333333333333333333333333333"

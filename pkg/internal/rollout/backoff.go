@@ -28,7 +28,7 @@ func withBackOff(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
 			continue
 		}
 		times, due := nextRemoval(f, patch.Node.Removals)
-		if times > promptRemovals && status.IsInstalled() {
+		if times > promptRemovals && (status.IsInstalled() || status.Leaving) {
 			status.Condition = fleet.Blocked.With(comesBack(labels, taints)).Lasting(status.Until)
 		}
 		if f.HasPassed(due) {
@@ -81,7 +81,7 @@ func nextRemoval(f *fleet.Fleet, last fleet.Removals) (times int, due time.Time)
 }
 
 func comesBack(labels, taints []string) fleet.Notice {
-	what := "the label " + phrase.Some(labels) + ", of a class that it does not serve,"
+	what := "the label " + phrase.Some(labels) + ", of a class that it is not to serve,"
 	fix := "Take it out of the MachineSet's template and out of the node's Machine"
 	if len(taints) > 0 {
 		what = "the startup taint " + phrase.Some(taints)

@@ -57,6 +57,7 @@ func next(resolver Resolver, cr *v1beta1.CcRuntime, cluster *fleet.Cluster, look
 	plan = withScheduling(f, plan)
 	plan = withSuspension(f, plan)
 	plan = withLifecycle(f, plan)
+	plan = withPreparation(f, plan)
 	plan = withFailedWrites(f, plan)
 	return withRecheck(f, plan)
 }

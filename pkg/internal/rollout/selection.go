@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
@@ -62,6 +63,15 @@ func withNoNodesExplained(f *fleet.Fleet, plan Plan) Plan {
 		if !f.Resolved.Custom {
 			plan.Problem.Message += ". If an autoscaler will add the nodes, set spec.expectNodes"
 		}
+	}
+	return plan
+}
+
+// withPreparation keeps a CcRuntime with no nodes from being Ready before its objects exist.
+func withPreparation(f *fleet.Fleet, plan Plan) Plan {
+	creates := func(step fleet.Step) bool { return step.Before == nil }
+	if plan.IsScaledToZero && (!isClaimed(f) || slices.ContainsFunc(plan.Steps, creates)) {
+		plan.Waiting = cmp.Or(plan.Waiting, fleet.Noticef(v1beta1.ReasonWaiting, "making the RuntimeClasses, and what a new node will need"))
 	}
 	return plan
 }

@@ -20,7 +20,7 @@ type NodeTemplate struct {
 	// ClassLabels are the promise: the operator's own labels, by which the RuntimeClasses select.
 	ClassLabels map[string]string `json:"classLabels"`
 	// StartupTaints keep pods off until the promise holds. IsTaintInSpec is false while they are only a suggestion.
-	StartupTaints []string `json:"startupTaints"`
+	StartupTaints []string `json:"startupTaints,omitempty"`
 	IsTaintInSpec bool     `json:"taintInSpec"`
 	// HasMachineSets is true on OpenShift. UserDataSecret, if set, makes a machine boot with Kata.
 	HasMachineSets bool   `json:"machineSets,omitempty"`
@@ -38,7 +38,8 @@ func nodeTemplate(f *fleet.Fleet, plan Plan) *NodeTemplate {
 		Labels: placement.WantedLabels(spec.CcNodeSelector), ClassLabels: map[string]string{},
 		StartupTaints: spec.StartupTaints, IsTaintInSpec: len(spec.StartupTaints) > 0, HasMachineSets: f.HasMCO(),
 	}
-	if !template.IsTaintInSpec {
+	// A MachineSet's nodes never get the promised labels, so they can do without a taint.
+	if !template.IsTaintInSpec && !template.HasMachineSets {
 		template.StartupTaints = []string{defaultStartupTaint}
 	}
 	if f.Selector.Default == v1beta1.SelectWorkers && !f.HasMCO() {

@@ -3,7 +3,11 @@
 package nodes_test
 
 import (
+	"errors"
+	"strings"
+
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/test/controlplane"
 	"github.com/ccruntime/ccruntime/test/lab/nodes"
 	"github.com/ccruntime/ccruntime/test/standin/payload"
 	"github.com/ccruntime/ccruntime/test/standin/payload/payloadimage"
@@ -28,10 +32,12 @@ func (l *lifecycle) stopABrokenShim() {
 	files := map[*nodes.Node]map[string]string{}
 	for _, n := range l.Nodes {
 		files[n] = n.Files(stateDir, nydusData, trees, spareRecord)
+		n.Shell(`logger -t kata -p user.err 'no such machine type'; logger -t kata -p user.notice 'qemu stderr: "no such device"'; logger -t kata -p user.debug 'PASSWORD=1'`)
 	}
 	l.expectStarts(nil, func() {
 		l.apply(ccRuntime(l.pushKataWithABrokenShim("3.0.0"), "rollout: {maxUnavailable: 3}", qemuClass, clhClass, nydusClass))
 		l.awaitCondition(v1beta1.ConditionStalled, v1beta1.ReasonTrialFailed, "Failed to create pod sandbox", shimFailure)
+		l.expectKatasLog()
 		fresh := l.startPods("after-trial", "kata-qemu", l.Nodes...)
 		l.expectKernel("2.0.0", fresh...)
 		l.deletePods(fresh...)
@@ -44,6 +50,17 @@ func (l *lifecycle) stopABrokenShim() {
 		l.expectFiles(n, files[n], stateDir, nydusData, trees, spareRecord)
 	}
 	l.expectUndisturbed(l.kata...)
+}
+
+// expectKatasLog reads what a logs pod has taken from the journal of the node that failed.
+func (l *lifecycle) expectKatasLog() {
+	l.Await("a pod that has printed Kata's log", func() error {
+		log, err := l.TryKubectl("", "logs", "--namespace", controlplane.Namespace, "--selector", v1beta1.LabelTask+"=logs", "--tail", "-1")
+		if strings.Contains(log, "PASSWORD") {
+			l.t.Fatalf("the log has a debug line:\n%s", log)
+		}
+		return errors.Join(err, mentions(log, "no such machine type", "no such device"))
+	})
 }
 
 // changeShimUnderPods moves a class to runtime-rs, which takes the Go shim out of what the class runs.

@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,12 +16,12 @@ func (f *Fleet) AllowUntriedLabels() { f.untriedAllowed.Store(true) }
 
 // checkLabels sees every version of every Node.
 func (f *Fleet) checkLabels(before, after *corev1.Node) {
-	if after == nil {
+	if after == nil || hasStartupTaint(after) {
 		return
 	}
 	for key, value := range after.Labels {
 		class, ours := strings.CutPrefix(key, ClassLabel)
-		if !ours || value != "true" || before != nil && before.Labels[key] == value {
+		if !ours || value != "true" || before != nil && before.Labels[key] == value && !hasStartupTaint(before) {
 			continue
 		}
 		machine := f.Machine(after.Name)
@@ -34,6 +35,11 @@ func (f *Fleet) checkLabels(before, after *corev1.Node) {
 		}
 	}
 }
+
+// StartupTaint keeps pods off a node whose template promises a class.
+var StartupTaint = corev1.Taint{Key: "startup-taint.cluster-autoscaler.kubernetes.io/kata", Effect: corev1.TaintEffectNoSchedule}
+
+func hasStartupTaint(node *corev1.Node) bool { return slices.Contains(node.Spec.Taints, StartupTaint) }
 
 // noteTried notes that a pod of a class has got a sandbox.
 func (m *Machine) noteTried(class string) { m.with(func() { m.evidence.NoteTried(class) }) }

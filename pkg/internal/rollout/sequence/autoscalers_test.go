@@ -140,3 +140,19 @@ func TestWeBackOffFromWhatTheMachineAPIPutsBackAndNameTheFix(t *testing.T) {
 		}
 	})
 }
+
+func TestARemovalThatAMachinesLabelHoldsUpNamesTheFix(t *testing.T) {
+	each(t, native, func(t *testing.T, m method) {
+		s := m.onOne().installed(t)
+		s.world.Host("worker-0").Machine = &memory.Machine{Labels: map[string]string{classLabel: "true"}}
+		// The Machine's label comes back on a node that is losing its handler.
+		s.tolerate(labelWithoutHandler)
+		s.manual = true
+		s.delete(s.runtime("kata"))
+		for range 6 {
+			s.playAll()
+			s.pass("kata", nil)
+		}
+		s.expectStatus(stalled, v1beta1.ReasonKeepsComingBack, "worker-0", classLabel)
+	})
+}

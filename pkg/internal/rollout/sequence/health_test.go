@@ -12,6 +12,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+	"github.com/ccruntime/ccruntime/test/standin/memory"
 )
 
 // canariesSince lists the node of each canary that the manager has made since so many writes.
@@ -147,4 +148,44 @@ func TestASuspendedCcRuntimeFetchesNothingAgain(t *testing.T) {
 	s.wait(2 * time.Hour)
 	s.settle()
 	s.expectNeverStalled()
+}
+
+// logPods lists the nodes that have a pod which prints Kata's log.
+func (s *scene) logPods() (nodes []string) {
+	for _, pod := range memory.All[*corev1.Pod](s.world) {
+		if slices.Contains(pod.Spec.Containers[0].Command, "logs") {
+			nodes = append(nodes, pod.Spec.NodeName)
+		}
+	}
+	return nodes
+}
+
+func TestKatasLogIsKeptForAsLongAsAnUpdateHasFailed(t *testing.T) {
+	each(t, native, func(t *testing.T, m method) {
+		s := m.installed(t)
+		for _, way := range []change{triable, untriable} {
+			s.edit("kata", "a bad update", payload(payloadBroken), way)
+			s.playOut()
+			s.expectSet("nodes with a log pod", s.logPods(), s.runtime("kata").Status.History[slices.IndexFunc(s.runtime("kata").Status.History, hasFailed)].Failure.Node)
+			s.edit("kata", "undo it", payload(payloadV1), triable)
+			s.converge()
+			s.expectSet("nodes with a log pod", s.logPods())
+		}
+	})
+}
+
+func hasFailed(r v1beta1.RevisionStatus) bool { return r.Failure != nil }
+
+func TestAFaultThatManyNodesShareCostsOnlyAFewLogPods(t *testing.T) {
+	t.Parallel()
+	s := daemonSet.onOne().installed(t)
+	s.admin("launch broken nodes", func() {
+		for i := range 8 {
+			s.world.Launch(fmt.Sprint("broken-", i), teamA())
+			s.world.Host(fmt.Sprint("broken-", i)).Model.BreakShim(payloadV1, "")
+		}
+	})
+	s.linger(time.Minute)
+	s.must(unless(len(s.logPods()) == 5, "there are log pods on %v", s.logPods()))
+	s.deleteAll()
 }

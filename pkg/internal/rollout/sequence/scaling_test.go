@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/test/standin/kubelet"
 	"github.com/ccruntime/ccruntime/test/standin/mco"
 	"github.com/ccruntime/ccruntime/test/standin/memory"
 	"github.com/ccruntime/ccruntime/test/standin/nodehost"
@@ -17,7 +18,7 @@ import (
 
 const classLabel = v1beta1.LabelPrefixClass + qemu
 
-var startupTaint = corev1.Taint{Key: "example.com/no-kata-yet", Effect: corev1.TaintEffectNoSchedule}
+var startupTaint = kubelet.StartupTaint
 
 func expectingNodes(cr *v1beta1.CcRuntime) { cr.Spec.ExpectNodes = true }
 
@@ -68,6 +69,21 @@ func TestExpectedNodesFindEverythingReadyAndBootWithNoReboot(t *testing.T) {
 		s.expectNoDisruption()
 		s.expectServing(qemu, threeWorkers...)
 		s.expectNeverStalled()
+	})
+}
+
+func TestWithNoNodesReadyMeansThatAPodCanAskForAClass(t *testing.T) {
+	each(t, native, func(t *testing.T, m method) {
+		s := m.cluster(t)
+		s.manual = true
+		s.create("kata", slices.Concat(m.spec, []change{expectingNodes})...)
+		for range mostPasses {
+			if s.pass("kata", nil); isReady(s.runtime("kata")) {
+				break
+			}
+		}
+		s.expectStatus(v1beta1.ConditionReady, v1beta1.ReasonScaledToZero)
+		s.runPod("first", qemu, "")
 	})
 }
 

@@ -111,6 +111,8 @@ var refusals = []expectation{
 	{"installMethod: DaemonSet\n" + config("installType: osnative"), "spec.config.installType", "needs a MachineConfig"},
 
 	{"installMethod: MachineConfig\n" + config(custom), "spec.installMethod", "spec.config.installCmd makes this a custom payload"},
+	{"installMethod: External\n" + config(custom), "spec.installMethod", "custom payload"},
+	{"expectNodes: true\n" + config(custom), "spec.expectNodes", "custom payload"},
 	{"installerImage: r/i\n" + config(custom), "spec.installerImage", "custom payload"},
 	{"selinux: {fileContexts: [{path: /opt/kata, type: a_t}]}\n" + config(custom), "spec.selinux.fileContexts", "custom payload"},
 	{"crio: {workloads: [{name: a}]}\n" + config(custom), "spec.crio.workloads", "custom payload"},
@@ -141,6 +143,7 @@ var refusals = []expectation{
 }
 
 var warnings = []expectation{
+	{"installMethod: External\nrollout: {approval: Manual}", "spec.rollout.approval", "rolls nothing out"},
 	{class("allowedAnnotations: [runtime.disable_new_netn]"), firstClass + ".allowedAnnotations[0]", "the nearest is io.katacontainers.config.runtime.disable_new_netns"},
 	{config("runtimeClasses: [{name: kata-qmeu}]"), firstClass + ".name", "nearest known is kata-qemu"},
 	{config("runtimeClasses: [{name: kata-cl-runtime-rs}]"), firstClass + ".name", "nearest known is kata-clh-runtime-rs"},

@@ -13,6 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/nodepod"
 )
 
 func userPod(name, class string, phase corev1.PodPhase, ready corev1.ConditionStatus) *corev1.Pod {
@@ -109,5 +111,22 @@ func TestTheNewestFailingPodsAreTakenAndTheRestCounted(t *testing.T) {
 	expectText(t, files, map[string][]string{"workloads/summary.txt": {"102", "100"}, "workloads/pods.yaml": {"web-002", "web-101"}})
 	if strings.Contains(files["workloads/pods.yaml"], "web-001") {
 		t.Error("an old pod is taken beyond the limit")
+	}
+}
+
+func TestKatasLogIsTakenFromAFailingNodeAndLosesThePodsSettings(t *testing.T) {
+	logPod := nodepod.Settings{Namespace: names.DefaultNamespace, Owner: "kata"}.LogsPod("logs", "worker-0", "registry.example/ccruntime:1")
+	logPod.Status.Phase = corev1.PodSucceeded
+	failing := userPod("app", "kata", corev1.PodPending, corev1.ConditionFalse)
+	failing.Spec.Containers = []corev1.Container{{Name: "app", Env: []corev1.EnvVar{{Name: "DSN", Value: "sesame-4711"}}}}
+	b := gather(t, aliasClass(), logPod, failing)
+	const file = "logs/worker-0/kata.log"
+	if b.kataLogs[file] == "" {
+		t.Fatalf("the bundle has the logs %v", b.kataLogs)
+	}
+	b.kataLogs[file] = `level=error msg="createContainer failed" env="[DSN=sesame-4711 token=abcdefgh]" qemu: failed to initialize kvm`
+	got := unpack(t, b)[file]
+	if strings.Contains(got, "sesame") || strings.Contains(got, "abcdefgh") || !strings.Contains(got, "failed to initialize kvm") {
+		t.Errorf("got %q", got)
 	}
 }

@@ -34,7 +34,7 @@ func (p *page) nodeTemplate(t *rollout.NodeTemplate) {
 		if t.UserDataSecret != "" {
 			add("providerSpec.value.userDataSecret.name", t.UserDataSecret)
 		}
-		add("annotation "+capacityLabels+", added", strings.Join(assignments(t.ClassLabels), ","))
+		add("in the annotation "+capacityLabels, strings.Join(assignments(t.ClassLabels), ","))
 		add("the KubeletConfig's registerWithTaints", taints...)
 		p.section("A MachineSet for these nodes needs", rows)
 	} else {
@@ -42,7 +42,7 @@ func (p *page) nodeTemplate(t *rollout.NodeTemplate) {
 		add("startup taints", taints...)
 		p.section("A NodePool, or another template for these nodes, needs", rows)
 	}
-	if !t.IsTaintInSpec {
+	if len(taints) > 0 && !t.IsTaintInSpec {
 		p.line(yellow, "  Also add %s to spec.startupTaints, or nothing will lift it.", t.StartupTaints[0])
 	}
 }
