@@ -1,6 +1,8 @@
 GOLANGCI_LINT ?= golangci-lint
 BUILD_TAGS := e2e,samples
 MODULES := . test/gitops test/olm test/rego test/standin/shim tools
+# The linter's cache holds paths. With entries from a checkout that is gone, it reports what a nolint comment excuses.
+export GOLANGCI_LINT_CACHE := $(CACHE)/golangci-lint
 
 .PHONY: lint vet verify
 
