@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -36,7 +35,7 @@ func withBackOff(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
 			continue
 		}
 		status.Condition = status.Lasting(due)
-		patch.Taints, patch.Labels = nil, maps.Clone(patch.Labels)
+		patch.Taints = nil
 		for _, key := range labels {
 			delete(patch.Labels, key)
 		}
@@ -76,8 +75,7 @@ func nextRemoval(f *fleet.Fleet, last fleet.Removals) (times int, due time.Time)
 	if last.Times < promptRemovals {
 		return last.Times + 1, f.Now
 	}
-	const mostDoublings = 10
-	return last.Times + 1, at.Add(min(firstBackOff<<min(last.Times-promptRemovals, mostDoublings), longestBackOff))
+	return last.Times + 1, at.Add(fleet.Doubled(firstBackOff, last.Times-promptRemovals, longestBackOff))
 }
 
 func comesBack(labels, taints []string) fleet.Notice {

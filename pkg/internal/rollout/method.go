@@ -131,7 +131,6 @@ func installedMethod(f *fleet.Fleet, wanted method) method {
 	hasStage := func(stage nodepod.Stage) bool {
 		return f.DaemonSet(nodepod.DaemonSetName(f.Owner, string(stage))) != nil
 	}
-	hasNodes := f.Any(func(m *fleet.Member) bool { return m.Owned })
 	switch {
 	case revision.ExternalStore.Exists(f):
 		return byOthers
@@ -139,7 +138,7 @@ func installedMethod(f *fleet.Fleet, wanted method) method {
 		return byMachineConfig
 	case revision.CustomStore.Exists(f), slices.ContainsFunc(custom.Stages, hasStage):
 		return byPayload
-	case revision.DaemonSetStore.Exists(f) && hasNodes, slices.ContainsFunc(fleet.Owned(f, f.DaemonSets), applies):
+	case revision.DaemonSetStore.Exists(f) && f.OwnsAnyNode(), slices.ContainsFunc(fleet.Owned(f, f.DaemonSets), applies):
 		return byDaemonSet
 	}
 	// Others can label nodes, so a label can only confirm what the status or the spec says.

@@ -181,9 +181,9 @@ func (p *Canaries) dueAt(m *fleet.Member, report *result.Report, earlier result.
 
 func (p *Canaries) retryInterval(tries int) time.Duration {
 	if p.areAwaited {
-		return doubled(firstRetry, tries-1, longestAwaitedRetry)
+		return fleet.Doubled(firstRetry, tries-1, longestAwaitedRetry)
 	}
-	return doubled(firstRetry, tries-1, longestRetry)
+	return fleet.Doubled(firstRetry, tries-1, longestRetry)
 }
 
 // brief makes a cause fit for a node's annotation. A shim's error may have several lines.

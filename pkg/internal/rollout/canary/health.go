@@ -20,7 +20,7 @@ const (
 func (p *Canaries) recheckDueAt(m *fleet.Member, earlier result.Proof) time.Time {
 	reached := time.Unix(earlier.At, 0)
 	doubted := fleet.Earliest(p.HintDue(m.Name, earlier.Class, reached), p.KeepsFailingSince(m.Name, earlier.Class+p.suffix, reached))
-	rested := reached.Add(doubled(firstRecheck, earlier.Rechecks+earlier.Tries, longestRecheck))
+	rested := reached.Add(fleet.Doubled(firstRecheck, earlier.Rechecks+earlier.Tries, longestRecheck))
 	if !doubted.IsZero() && doubted.Before(rested) {
 		return rested
 	}
@@ -34,11 +34,6 @@ func (p *Canaries) rechecksAfter(m *fleet.Member, earlier result.Proof) int {
 		return 0
 	}
 	return earlier.Rechecks + 1
-}
-
-func doubled(first time.Duration, times int, longest time.Duration) time.Duration {
-	const mostDoublings = 10
-	return min(first<<min(max(times, 0), mostDoublings), longest)
 }
 
 // refresh is the next fetch of canaryResource for one class. It is zero if there is none.

@@ -182,3 +182,9 @@ func Earliest(times ...time.Time) (first time.Time) {
 	}
 	return first
 }
+
+// Doubled is an interval that has been doubled so many times, up to a limit.
+func Doubled(first time.Duration, times int, longest time.Duration) time.Duration {
+	const mostDoublings = 10
+	return min(first<<min(max(times, 0), mostDoublings), longest)
+}

@@ -145,6 +145,9 @@ func (f *Fleet) Any(holds func(*Member) bool) bool {
 	return false
 }
 
+// OwnsAnyNode reports whether some node is marked as this CcRuntime's.
+func (f *Fleet) OwnsAnyNode() bool { return f.Any(func(m *Member) bool { return m.Owned }) }
+
 // Suspended reports whether spec.suspend is in force. It never holds up a deletion.
 func (f *Fleet) Suspended() bool { return f.Runtime.Spec.Suspend && !f.Deleting }
 

@@ -159,7 +159,7 @@ func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 	}
 	// What has failed and what has worked must outlive the last node that had it.
 	hasOutcome := p.LostNode != "" || slices.ContainsFunc(p.History, func(r v1beta1.RevisionStatus) bool { return r.Outcome != v1beta1.OutcomeUntested })
-	if (hasOutcome && !r.Deleting) || r.Any(func(m *fleet.Member) bool { return m.Owned }) {
+	if (hasOutcome && !r.Deleting) || r.OwnsAnyNode() {
 		keep[revision.DaemonSetStore.Name(r.Fleet)] = true
 		if !r.Deleting {
 			p.Steps = append(p.Steps, revision.DaemonSetStore.Save(r.Fleet, r.history)...)

@@ -53,7 +53,7 @@ func (r *Rollout) Act(wave.Decision) fleet.Proposal {
 	}
 
 	keep := task.InUse(r.Fleet, p.Patches)
-	if r.Any(func(m *fleet.Member) bool { return m.Owned }) {
+	if r.OwnsAnyNode() {
 		keep[revision.ExternalStore.Name(r.Fleet)] = true
 		p.Steps = append(p.Steps, revision.ExternalStore.Save(r.Fleet, revision.History{})...)
 	}

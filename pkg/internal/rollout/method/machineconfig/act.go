@@ -47,7 +47,8 @@ func (r *Rollout) Act(decision wave.Decision) fleet.Proposal {
 			p.Waiting, p.Problem = awaitLastRenders(t)
 		}
 	}
-	guards, steps := task.Workloads(f, keep, []*task.Task{r.tasks.verify, r.tasks.verifyEarlier, r.tasks.remove, r.tasks.preflight, r.tasks.pull}, r.trial.Tasks())
+	ownTasks := []*task.Task{r.tasks.verify, r.tasks.verifyEarlier, r.tasks.remove, r.tasks.preflight, r.tasks.pull}
+	guards, steps := task.Workloads(f, keep, ownTasks, r.trial.Tasks())
 	p.Guards, p.Steps = append(p.Guards, guards...), append(p.Steps, steps...)
 	return p
 }

@@ -39,8 +39,10 @@ func readOwnPool(p *present) ownPool {
 		pool.exists = p.Owns(named) || isHandedOver
 		pool.hasForeignSelector = pool.exists && !equality.Semantic.DeepEqual(named.Spec.NodeSelector, pool.selector())
 	}
+	target := p.pools.Own.Target()
+	isPublished := p.Rendered[target].Contains(p.published.content)
 	pool.awaitsOnlyNewNodes = !p.place.Any(func(n *placement.Node) bool {
-		hasTarget := n.MCO.Desired == p.pools.Own.Target() && p.Rendered[n.MCO.Desired].Contains(p.published.content)
+		hasTarget := isPublished && n.MCO.Desired == target
 		return n.HasOwnLabel && !n.IsNew && !hasTarget
 	})
 	for i := range p.place.Nodes {
