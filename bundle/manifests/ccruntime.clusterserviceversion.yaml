@@ -352,6 +352,10 @@ spec:
           verbs:
           - create
         serviceAccountName: ccruntime-manager
+      - rules: []
+        serviceAccountName: ccruntime-node
+      - rules: []
+        serviceAccountName: ccruntime-payload
       deployments:
       - label:
           app.kubernetes.io/component: manager
@@ -454,71 +458,6 @@ spec:
                 operator: Exists
               - key: CriticalAddonsOnly
                 operator: Exists
-      permissions:
-      - rules:
-        - apiGroups:
-          - apps
-          resources:
-          - daemonsets
-          verbs:
-          - list
-          - watch
-          - create
-          - patch
-          - delete
-        - apiGroups:
-          - ""
-          resources:
-          - configmaps
-          verbs:
-          - list
-          - watch
-          - create
-          - patch
-          - delete
-        - apiGroups:
-          - ""
-          resources:
-          - pods
-          verbs:
-          - create
-          - delete
-        - apiGroups:
-          - coordination.k8s.io
-          resources:
-          - leases
-          verbs:
-          - get
-          - create
-          - update
-        - apiGroups:
-          - ""
-          resources:
-          - events
-          verbs:
-          - create
-          - patch
-        serviceAccountName: ccruntime-manager
-      - rules:
-        - apiGroups:
-          - security.openshift.io
-          resourceNames:
-          - privileged
-          resources:
-          - securitycontextconstraints
-          verbs:
-          - use
-        serviceAccountName: ccruntime-node
-      - rules:
-        - apiGroups:
-          - security.openshift.io
-          resourceNames:
-          - privileged
-          resources:
-          - securitycontextconstraints
-          verbs:
-          - use
-        serviceAccountName: ccruntime-payload
     strategy: deployment
   installModes:
   - supported: true
@@ -527,7 +466,7 @@ spec:
     type: SingleNamespace
   - supported: false
     type: MultiNamespace
-  - supported: false
+  - supported: true
     type: AllNamespaces
   keywords:
   - kata

@@ -4,6 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.21.0
+    helm.sh/resource-policy: keep
   labels:
     app.kubernetes.io/name: ccruntime
   name: ccruntimes.confidentialcontainers.org

@@ -9,7 +9,6 @@ import (
 
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
-	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 	"sigs.k8s.io/yaml"
 )
 
@@ -75,9 +74,8 @@ func Chart(root string, release Release) (Files, error) {
 	return inChart, err
 }
 
-// addCRD marks the CRD as one to keep, for Helm and for Argo CD. Deleting it would delete every CcRuntime.
 func addCRD(files Files, crd *resource.Resource) error {
-	if err := crd.PipeE(kyaml.SetAnnotation("helm.sh/resource-policy", "keep")); err != nil {
+	if err := markToKeep(crd); err != nil {
 		return err
 	}
 	content, err := crd.AsYAML()

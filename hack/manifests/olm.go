@@ -1,12 +1,8 @@
 package manifests
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
-	"strings"
 )
 
 // The bundle's package and its one channel.
@@ -67,20 +63,9 @@ func Generate(root string, release Release) (Files, error) {
 	if files[CatalogDir+"/"+packageName+"/catalog.yaml"], err = catalog(csv, release); err != nil {
 		return nil, err
 	}
-	files[BundleDir+"/subscribe.yaml"], err = subscription(root, release.CatalogImage)
-	return files, err
-}
-
-// subscription joins all that a cluster needs to install from the catalog.
-func subscription(root, catalogImage string) ([]byte, error) {
-	var documents [][]byte
-	for _, name := range []string{"namespace.yaml", "quota.yaml", "olm/catalogsource.yaml", "olm/operatorgroup.yaml", "olm/subscription.yaml"} {
-		document, err := os.ReadFile(filepath.Join(root, "deploy", name))
-		if err != nil {
-			return nil, err
-		}
-		documents = append(documents, document)
+	if files[BundleDir+"/subscribe.yaml"], err = subscription(root, release.CatalogImage); err != nil {
+		return nil, err
 	}
-	stream := string(bytes.Join(documents, []byte("---\n")))
-	return []byte(header + strings.ReplaceAll(stream, sampleCatalogImage, catalogImage)), nil
+	files[BundleDir+"/extension.yaml"], err = extension(root, parts, release.CatalogImage)
+	return files, err
 }

@@ -14,7 +14,9 @@ import (
 	"github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/operator-framework/api/pkg/validation"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 )
 
@@ -155,23 +157,90 @@ func TestSubscriptionResolvesThroughTheCatalogToTheBundle(t *testing.T) {
 	documents(t, "catalog/ccruntime/catalog.yaml", &pkg, &channel, &entry)
 	bundle := load(t)
 
-	for what, names := range map[string][]string{
+	checkSameNames(t, map[string][]string{
 		"namespace": {namespace.Name, quota.Namespace, source.Namespace, group.Namespace, subscription.Namespace, subscription.Spec.CatalogSourceNamespace,
 			strings.Join(group.Spec.TargetNamespaces, ","), bundle.CSV.Annotations["operatorframework.io/suggested-namespace"]},
 		"source":  {source.Name, subscription.Spec.CatalogSource},
 		"package": {pkg.Name, channel.Package, entry.Package, subscription.Spec.Package, bundle.Package},
 		"channel": {pkg.DefaultChannel, channel.Name, subscription.Spec.Channel, bundle.DefaultChannel},
 		"bundle":  {channel.Entries[0].Name, entry.Name, bundle.CSV.Name},
-	} {
-		if len(slices.Compact(slices.Clone(names))) != 1 || names[0] == "" {
-			t.Errorf("the %s goes by several names: %q", what, names)
-		}
-	}
+	})
 	modes, err := v1alpha1.NewInstallModeSet(bundle.CSV.Spec.InstallModes)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if err := modes.Supports(group.Namespace, group.Spec.TargetNamespaces); err != nil {
 		t.Errorf("the CSV does not support the OperatorGroup: %v", err)
+	}
+}
+
+// On an upgrade, classic OLM makes the new release an owner of only the accounts that its permissions name.
+// Kubernetes deletes any other account together with the old release.
+func TestAnUpgradeKeepsTheAccountsOfTheReleasedBundle(t *testing.T) {
+	var named []string
+	for _, permission := range load(t).CSV.Spec.InstallStrategy.StrategySpec.ClusterPermissions {
+		named = append(named, permission.ServiceAccountName)
+		if permission.Rules == nil {
+			t.Errorf("%s has no list of rules, which OLM's schema requires", permission.ServiceAccountName)
+		}
+	}
+	for _, account := range []string{"ccruntime-manager", "ccruntime-node", "ccruntime-payload"} {
+		if !slices.Contains(named, account) {
+			t.Errorf("the permissions do not name %s", account)
+		}
+	}
+}
+
+// The objects of OLM v1 have no Go types outside its controller's module.
+func TestTheExtensionResolvesThroughItsCatalogToTheBundle(t *testing.T) {
+	var (
+		namespace corev1.Namespace
+		installer corev1.ServiceAccount
+		catalog   struct {
+			metav1.TypeMeta
+			Metadata metav1.ObjectMeta
+			Spec     json.RawMessage
+		}
+		extension struct {
+			metav1.TypeMeta
+			Metadata metav1.ObjectMeta
+			Spec     struct {
+				Namespace      string
+				ServiceAccount struct{ Name string }
+				Source         struct {
+					SourceType string
+					Catalog    struct {
+						PackageName string
+						Channels    []string
+						Selector    metav1.LabelSelector
+					}
+				}
+			}
+		}
+	)
+	documents(t, "extension.yaml", &namespace, &corev1.ResourceQuota{}, &installer,
+		&rbacv1.ClusterRoleBinding{}, &rbacv1.RoleBinding{}, &rbacv1.ClusterRole{}, &rbacv1.Role{}, &catalog, &extension)
+	bundle, source := load(t), extension.Spec.Source.Catalog
+	checkSameNames(t, map[string][]string{
+		"namespace": {namespace.Name, installer.Namespace, extension.Spec.Namespace},
+		"installer": {installer.Name, extension.Spec.ServiceAccount.Name},
+		"catalog":   {catalog.Metadata.Name, source.Selector.MatchLabels["olm.operatorframework.io/metadata.name"]},
+		"package":   {source.PackageName, bundle.Package},
+		"channel":   {strings.Join(source.Channels, ","), bundle.DefaultChannel},
+	})
+	if !slices.Contains(bundle.CSV.Spec.InstallModes, v1alpha1.InstallMode{Type: v1alpha1.InstallModeTypeAllNamespaces, Supported: true}) {
+		t.Error("OLM v1 refuses a bundle that lacks the AllNamespaces mode")
+	}
+	if bundle.V1CRDs[0].Annotations["helm.sh/resource-policy"] != "keep" {
+		t.Error("deleting the extension would delete the CRD, and so every CcRuntime")
+	}
+}
+
+func checkSameNames(t *testing.T, namesOf map[string][]string) {
+	t.Helper()
+	for what, names := range namesOf {
+		if len(slices.Compact(slices.Clone(names))) != 1 || names[0] == "" {
+			t.Errorf("the %s goes by several names: %q", what, names)
+		}
 	}
 }

@@ -4,85 +4,20 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/controlplane"
 )
-
-// csv is the part of a ClusterServiceVersion that OLM installs from.
-type csv struct {
-	Metadata metav1.ObjectMeta
-	Spec     struct {
-		Install struct {
-			Spec struct {
-				ClusterPermissions, Permissions []struct {
-					ServiceAccountName string
-					Rules              []rbacv1.PolicyRule
-				}
-				Deployments []struct {
-					Name  string
-					Label map[string]string
-					Spec  appsv1.DeploymentSpec
-				}
-			}
-		}
-	}
-}
-
-// subscribe does what OLM does for an OperatorGroup that targets its own namespace.
-func (c openShift) subscribe(t *testing.T, namespace string) csv {
-	t.Helper()
-	var found csv
-	files, err := filepath.Glob(filepath.Join(root, "bundle/manifests/*"))
-	check(t, err)
-	apply := []string{"apply", "--server-side", "--force-conflicts", "--namespace", namespace}
-	for _, file := range files {
-		if strings.HasSuffix(file, ".clusterserviceversion.yaml") {
-			check(t, yaml.Unmarshal([]byte(read(t, file)), &found))
-		} else {
-			apply = append(apply, "-f", file)
-		}
-	}
-	var home corev1.Namespace
-	check(t, json.Unmarshal([]byte(found.Metadata.Annotations["operatorframework.io/suggested-namespace-template"]), &home))
-	home.Name = namespace
-	check(t, c.Client.Create(t.Context(), &home))
-	c.kubectl(t, "", apply...)
-
-	var objects []client.Object
-	named := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name, Namespace: namespace} }
-	account := func(name string) []rbacv1.Subject {
-		objects = append(objects, &corev1.ServiceAccount{ObjectMeta: named(name)})
-		return []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: name, Namespace: namespace}}
-	}
-	strategy := found.Spec.Install.Spec
-	for i, p := range strategy.Permissions {
-		meta, subjects := named(fmt.Sprintf("%s-%d", found.Metadata.Name, i)), account(p.ServiceAccountName)
-		objects = append(objects, &rbacv1.Role{ObjectMeta: meta, Rules: p.Rules},
-			&rbacv1.RoleBinding{ObjectMeta: meta, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: meta.Name}, Subjects: subjects})
-	}
-	for i, p := range strategy.ClusterPermissions {
-		meta, subjects := metav1.ObjectMeta{Name: fmt.Sprintf("%s-%d", found.Metadata.Name, i)}, account(p.ServiceAccountName)
-		objects = append(objects, &rbacv1.ClusterRole{ObjectMeta: meta, Rules: p.Rules},
-			&rbacv1.ClusterRoleBinding{ObjectMeta: meta, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: meta.Name}, Subjects: subjects})
-	}
-	for _, d := range strategy.Deployments {
-		objects = append(objects, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: d.Name, Namespace: namespace, Labels: d.Label}, Spec: d.Spec})
-	}
-	for _, object := range objects {
-		check(t, client.IgnoreAlreadyExists(c.Client.Create(t.Context(), object)))
-	}
-	return found
-}
 
 // runDeployment takes the kubelet's place: it starts the manager with the
 // account, arguments and variables of the Deployment that the cluster holds.
@@ -125,7 +60,8 @@ func TestTheBundleInAnotherNamespaceInstallsAndRemovesItsExample(t *testing.T) {
 	t.Parallel()
 	const namespace = "sandboxes"
 	c := newOpenShift(t, append(cluster.Workers(2), cluster.Master("master-0"))...)
-	found := c.subscribe(t, namespace)
+	found := readCSV(t)
+	c.subscribe(t, namespace, allNamespaces)
 	c.runDeployment(t, namespace)
 	var examples []json.RawMessage
 	check(t, json.Unmarshal([]byte(found.Metadata.Annotations["alm-examples"]), &examples))
@@ -148,4 +84,111 @@ func TestTheBundleInAnotherNamespaceInstallsAndRemovesItsExample(t *testing.T) {
 
 	c.kubectl(t, "", "delete", "ccruntime", "--all", "--timeout="+patience.String())
 	c.checkNothingWasForbidden(t)
+}
+
+func TestEachInstallModeGrantsWhatPlainApplyDoes(t *testing.T) {
+	t.Parallel()
+	c := newOpenShift(t)
+	c.kubectl(t, "", "apply", "--server-side", "--force-conflicts", "-f", filepath.Join(root, "deploy/install.yaml"))
+	for namespace, mode := range map[string]installMode{"own": ownNamespace, "all": allNamespaces} {
+		c.subscribe(t, namespace, mode)
+		c.checkRightsAreThoseOfPlainApply(t, namespace)
+	}
+}
+
+// checkRightsAreThoseOfPlainApply compares two installs: each account in its own namespace, and in another.
+func (c openShift) checkRightsAreThoseOfPlainApply(t *testing.T, namespace string) {
+	t.Helper()
+	const plain = controlplane.Namespace
+	// The API server learns of roles and of bindings in the order in which they were made.
+	eventually(t, "the accounts have their rights", func() bool {
+		return c.mayUsePrivileged(t, namespace, "ccruntime-node") &&
+			c.allows(t, namespace, controlplane.ManagerAccount, authorizationv1.ResourceAttributes{Verb: "patch", Resource: "nodes"})
+	})
+	var accounts corev1.ServiceAccountList
+	check(t, c.Client.List(t.Context(), &accounts, client.InNamespace(plain)))
+	for _, account := range accounts.Items {
+		if account.Name == "default" {
+			continue
+		}
+		for where, wherePlain := range map[string]string{namespace: plain, "default": "default"} {
+			want, got := c.rights(t, plain, account.Name, wherePlain), c.rights(t, namespace, account.Name, where)
+			if diff := cmp.Diff(want, got); diff != "" {
+				t.Errorf("the rights of %s/%s in %s (-plain +OLM):\n%s", namespace, account.Name, where, diff)
+			}
+		}
+	}
+}
+
+// rights asks the API server what an account may do in a namespace.
+func (c openShift) rights(t *testing.T, namespace, account, where string) []string {
+	t.Helper()
+	review := &authorizationv1.SelfSubjectRulesReview{Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: where}}
+	check(t, c.clientOf(t, namespace, account).Create(t.Context(), review))
+	var rules []string
+	for _, rule := range review.Status.ResourceRules {
+		rules = append(rules, fmt.Sprint(rule))
+	}
+	slices.Sort(rules)
+	return rules
+}
+
+func (c openShift) clientOf(t *testing.T, namespace, account string) client.Client {
+	t.Helper()
+	config, err := c.AccountConfig(t.Context(), namespace, account)
+	check(t, err)
+	asAccount, err := client.New(config, client.Options{Scheme: c.Client.Scheme()})
+	check(t, err)
+	return asAccount
+}
+
+func TestTheInstallerOfOLMv1CanInstallTheBundleAndReachesNoOtherNamespace(t *testing.T) {
+	t.Parallel()
+	const namespace, installer = controlplane.Namespace, "ccruntime-installer"
+	c := newOpenShift(t)
+	for document := range strings.SplitSeq(read(t, root, "bundle/extension.yaml"), "\n---\n") {
+		if !strings.Contains(document, "apiVersion: olm.operatorframework.io/") {
+			c.kubectl(t, document, "apply", "-f", "-")
+		}
+	}
+	type action = authorizationv1.ResourceAttributes
+	eventually(t, "the installer has its rights", func() bool {
+		return c.allows(t, namespace, installer, action{Namespace: namespace, Verb: "create", Resource: "pods"}) &&
+			c.allows(t, namespace, installer, action{Verb: "update", Group: "olm.operatorframework.io", Resource: "clusterextensions", Subresource: "finalizers", Name: "ccruntime"})
+	})
+
+	asInstaller := c.clientOf(t, namespace, installer)
+	for _, object := range renderBundle(t, namespace, allNamespaces) {
+		kind, err := c.Client.GroupVersionKindFor(object)
+		check(t, err)
+		mapping, err := c.Client.RESTMapper().RESTMapping(kind.GroupKind())
+		check(t, err)
+		// These are the verbs that OLM v1 asks for, where it checks its installer's rights in advance.
+		group, resource := kind.Group, mapping.Resource.Resource
+		needed := []action{{Verb: "list", Group: group, Resource: resource}, {Verb: "watch", Group: group, Resource: resource}}
+		for _, verb := range []string{"get", "update", "patch", "delete"} {
+			needed = append(needed, action{Verb: verb, Group: group, Resource: resource, Namespace: object.GetNamespace(), Name: object.GetName()})
+		}
+		for _, a := range needed {
+			if !c.allows(t, namespace, installer, a) {
+				t.Errorf("the installer may not %s %s %s: add that in deploy/olm/v1", a.Verb, resource, a.Name)
+			}
+		}
+		check(t, client.IgnoreAlreadyExists(asInstaller.Create(t.Context(), object)))
+	}
+
+	for _, account := range []string{installer, controlplane.ManagerAccount} {
+		for _, a := range []action{
+			{Namespace: "default", Verb: "create", Resource: "pods"},
+			{Namespace: "default", Verb: "create", Group: "apps", Resource: "daemonsets"},
+			{Namespace: "default", Verb: "patch", Group: "apps", Resource: "deployments"},
+			{Namespace: namespace, Verb: "get", Resource: "secrets"},
+			{Verb: "escalate", Group: rbacv1.GroupName, Resource: "clusterroles"},
+			{Verb: "bind", Group: rbacv1.GroupName, Resource: "clusterroles", Name: "cluster-admin"},
+		} {
+			if c.allows(t, namespace, account, a) {
+				t.Errorf("%s may %s %s in %q", account, a.Verb, a.Resource, a.Namespace)
+			}
+		}
+	}
 }

@@ -190,7 +190,7 @@ properties:
       type: SingleNamespace
     - supported: false
       type: MultiNamespace
-    - supported: false
+    - supported: true
       type: AllNamespaces
     keywords:
     - kata

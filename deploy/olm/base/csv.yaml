@@ -49,12 +49,12 @@ spec:
     ### Before you uninstall
 
     Delete every CcRuntime and wait until it is gone. The operator is what cleans the nodes.
-  # With AllNamespaces, OLM would turn the rights in our own namespace into cluster-wide ones.
+  # OLM v1 needs AllNamespaces. Both modes give the operator the same rights.
   installModes:
     - {type: OwnNamespace, supported: true}
     - {type: SingleNamespace, supported: false}
     - {type: MultiNamespace, supported: false}
-    - {type: AllNamespaces, supported: false}
+    - {type: AllNamespaces, supported: true}
   customresourcedefinitions:
     owned:
       - name: ccruntimes.confidentialcontainers.org
