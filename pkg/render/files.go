@@ -190,7 +190,7 @@ func (j *job) images() []File {
 const policyFile = "disruption-policy.apply"
 
 func (j *job) policy() ([]File, error) {
-	data, err := yaml.Marshal(machineconfig.NewPolicyPatch(j.restartsRuntime()))
+	data, err := yaml.Marshal(machineconfig.PolicyToApply(j.restartsRuntime()))
 	if err != nil {
 		return nil, fmt.Errorf("writing the node disruption policy: %w", err)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	operatorv1 "github.com/openshift/api/operator/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	operatorapply "github.com/openshift/client-go/operator/applyconfigurations/operator/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
 )
@@ -35,27 +35,21 @@ var policyEntries = func() []policyEntry {
 	}
 }()
 
-// PolicyPatch is a MachineConfiguration for server-side apply. OpenShift's own type would write, and so claim, every field.
-type PolicyPatch struct {
-	metav1.TypeMeta `json:",inline"`
-	Metadata        metav1.ObjectMeta `json:"metadata"`
-	Spec            struct {
-		Policy struct {
-			Files []policyEntry `json:"files"`
-		} `json:"nodeDisruptionPolicy,omitzero"`
-	} `json:"spec,omitzero"`
-}
-
-// NewPolicyPatch adds our entries to the policy or, if they are not wanted, gives them up.
-func NewPolicyPatch(wanted bool) PolicyPatch {
-	patch := PolicyPatch{
-		TypeMeta: metav1.TypeMeta{APIVersion: operatorv1.GroupVersion.String(), Kind: "MachineConfiguration"},
-		Metadata: metav1.ObjectMeta{Name: ConfigurationName},
+// PolicyToApply adds our entries to the policy by server-side apply or, if they are not wanted, gives them up.
+func PolicyToApply(wanted bool) *operatorapply.MachineConfigurationApplyConfiguration {
+	configuration := operatorapply.MachineConfiguration(ConfigurationName)
+	if !wanted {
+		return configuration
 	}
-	if wanted {
-		patch.Spec.Policy.Files = policyEntries
+	policy := operatorapply.NodeDisruptionPolicyConfig()
+	for _, entry := range policyEntries {
+		action := operatorapply.NodeDisruptionPolicySpecAction().WithType(entry.Actions[0].Type)
+		if restart := entry.Actions[0].Restart; restart != nil {
+			action.WithRestart(operatorapply.RestartService().WithServiceName(restart.ServiceName))
+		}
+		policy.WithFiles(operatorapply.NodeDisruptionPolicySpecFile().WithPath(entry.Path).WithActions(action))
 	}
-	return patch
+	return configuration.WithSpec(operatorapply.MachineConfigurationSpec().WithNodeDisruptionPolicy(policy))
 }
 
 // Policy is how a cluster's node disruption policy stands with our entries.

@@ -58,7 +58,7 @@ func (p policy) steps(f *fleet.Fleet) []fleet.Step {
 	if !p.needsWrite() {
 		return nil
 	}
-	fields, _ := json.Marshal(machineconfig.NewPolicyPatch(p.wanted))
+	fields, _ := json.Marshal(machineconfig.PolicyToApply(p.wanted))
 	apply := &fleet.Apply{Manager: machineconfig.PolicyManager(f.Owner), Fields: fields}
 	return []fleet.Step{{Before: f.MachineConfiguration, After: f.MachineConfiguration, Apply: apply}}
 }
