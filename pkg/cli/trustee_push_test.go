@@ -106,7 +106,7 @@ func TestAPushRefusesBeforeItSendsAnything(t *testing.T) {
 	d.run(0, "", "trustee init --output-dir other --url https://example.com")
 	for _, tt := range []struct{ file, old, replacement, refusal string }{
 		{"trust.yaml", "version: 1", "version: 2", "use a newer ccruntime"},
-		{"trust.yaml", "version: 1", `version: "1"`, "a number must have none"},
+		{"trust.yaml", "version: 1", `version: "1"`, "write a whole number"},
 		{"trust.yaml", "snpFirmware", "snpFirmwre", `did you mean "snpFirmware"`},
 		{"trust.yaml", "snpFirmware", "#", "kata-secret needs snpFirmware"},
 		{"trust.yaml", ", microcode: 84", "", "snpFirmware[0]: give"},

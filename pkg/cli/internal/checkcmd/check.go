@@ -19,7 +19,6 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
 	"github.com/ccruntime/ccruntime/pkg/cli/internal/kube"
-	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/podcheck"
 )
 
@@ -59,13 +58,9 @@ func (c *checkCommand) run(cmd *cobra.Command) error {
 	if c.format != "text" && c.format != "json" {
 		return command.UsageError(fmt.Errorf("unknown output format %q: use text or json", c.format))
 	}
-	data, err := command.ReadInput(cmd, c.file)
+	pods, err := command.LoadPods(cmd, c.file)
 	if err != nil {
 		return err
-	}
-	pods, err := input.Pods(data)
-	if err != nil {
-		return fmt.Errorf("%s: %w", command.InputName(c.file), err)
 	}
 	client, err := c.kube.Client()
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 
 // LoadInitData reads the initdata that a file holds or describes, and prints its warnings.
 func LoadInitData(cmd *cobra.Command, path string, read func([]byte) (initdatafile.Source, error)) (initdatafile.Source, error) {
-	data, err := ReadInput(cmd, path)
+	data, err := ReadManifest(cmd, path)
 	if err != nil {
 		return initdatafile.Source{}, err
 	}

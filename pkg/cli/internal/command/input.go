@@ -42,13 +42,39 @@ func InputName(path string) string {
 	return path
 }
 
-// ReadInput reads a file, or stdin for "-". It gives way to Ctrl-C, which a read from a terminal does not.
+// ReadInput reads a file, or stdin for "-".
 func ReadInput(cmd *cobra.Command, path string) ([]byte, error) {
+	return readWith(cmd, path, input.Read)
+}
+
+// ReadManifest is ReadInput for a file that may hold workloads, which may be larger.
+func ReadManifest(cmd *cobra.Command, path string) ([]byte, error) {
+	return readWith(cmd, path, input.ReadManifest)
+}
+
+// LoadPods reads a file of workloads, and warns of what it skips there. An error names the file.
+func LoadPods(cmd *cobra.Command, path string) ([]input.Pod, error) {
+	data, err := ReadManifest(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := input.Workloads(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", InputName(path), err)
+	}
+	Warn(cmd, manifest.Warnings...)
+	return manifest.Pods, nil
+}
+
+type readFunc func(io.Reader) ([]byte, error)
+
+// readWith gives way to Ctrl-C, which a read from a terminal does not.
+func readWith(cmd *cobra.Command, path string, read readFunc) ([]byte, error) {
 	var data []byte
 	done := make(chan error, 1)
 	go func(stdin io.Reader) {
 		var err error
-		data, err = readFile(path, stdin)
+		data, err = readFile(path, stdin, read)
 		done <- err
 	}(cmd.InOrStdin())
 	select {
@@ -65,15 +91,15 @@ func ReadInput(cmd *cobra.Command, path string) ([]byte, error) {
 	}
 }
 
-func readFile(path string, stdin io.Reader) ([]byte, error) {
+func readFile(path string, stdin io.Reader, read readFunc) ([]byte, error) {
 	if path == "-" {
-		return input.Read(stdin)
+		return read(stdin)
 	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	data, err := input.Read(file)
+	data, err := read(file)
 	return data, errors.Join(err, file.Close())
 }
 

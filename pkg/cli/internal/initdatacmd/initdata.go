@@ -11,6 +11,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/cli/internal/command"
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/initdatafile"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/outfile"
@@ -76,6 +77,9 @@ func (c *initDataCommand) run(cmd *cobra.Command) error {
 		return err
 	}
 	if c.manifest == "" {
+		if warning := input.AnnotationWarning(len(initdata.Annotation) + len(initdata.Encode(source.Text))); warning != "" {
+			command.Warn(cmd, "on a pod with this initdata, "+warning)
+		}
 		// A document with faults is shown too, so that they can be found in it.
 		return errors.Join(c.print(cmd.OutOrStdout(), source), command.InitDataFaults(c.file, source))
 	}
@@ -109,7 +113,7 @@ func (c *initDataCommand) print(out io.Writer, source initdatafile.Source) (err 
 }
 
 func (c *initDataCommand) add(cmd *cobra.Command, source initdatafile.Source) error {
-	manifest, err := command.ReadInput(cmd, c.manifest)
+	manifest, err := command.ReadManifest(cmd, c.manifest)
 	if err != nil {
 		return err
 	}
@@ -118,11 +122,12 @@ func (c *initDataCommand) add(cmd *cobra.Command, source initdatafile.Source) er
 		return fmt.Errorf("%s: %w", command.InputName(c.manifest), err)
 	}
 	if c.inPlace {
-		err = outfile.Write(outfile.File{Path: c.manifest, Data: edited})
+		err = outfile.Write(outfile.File{Path: c.manifest, Data: edited.Data})
 	} else {
-		_, err = cmd.OutOrStdout().Write(edited)
+		_, err = cmd.OutOrStdout().Write(edited.Data)
 	}
 	if err == nil {
+		command.Warn(cmd, edited.Warnings...)
 		cmd.PrintErrln(phrase.Escaped(strings.Join(notes, "\n")))
 	}
 	return err

@@ -201,7 +201,7 @@ func (m *measureCommand) allVCPUs(cmd *cobra.Command, class measure.Class) ([]in
 	}
 	var specs []corev1.PodSpec
 	for _, file := range m.workloads {
-		pods, err := command.LoadText(cmd, file, input.Pods)
+		pods, err := command.LoadPods(cmd, file)
 		if err != nil {
 			return nil, err
 		}

@@ -55,7 +55,7 @@ func (p *protectCommand) run(cmd *cobra.Command) error {
 	if err := p.loadOptions(cmd); err != nil {
 		return err
 	}
-	manifest, err := command.ReadInput(cmd, p.file)
+	manifest, err := command.ReadManifest(cmd, p.file)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/secrets/workload"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/manifestedit"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/mirror"
 )
 
@@ -40,7 +41,7 @@ func (p *pinning) addContainer(ctx context.Context, list string, index int, spec
 	}
 	c.image = image.Config
 	if !strings.Contains(spec.Image, "@") {
-		p.set(spec.Image+"@"+image.Digest.String(), "spec", list, strconv.Itoa(index), "image")
+		p.changes = append(p.changes, manifestedit.InSpec(p.pod, spec.Image+"@"+image.Digest.String(), list, strconv.Itoa(index), "image"))
 	}
 	c.check()
 

@@ -78,10 +78,13 @@ func (c container) valueFrom(field string, source *corev1.EnvVarSource) (value v
 
 // configMap returns nil if the manifest lacks it.
 func (c container) configMap(field, name string) environment {
-	found := find(c.objects.configMaps, c.pod.Namespace, name)
+	found := c.objects.configMaps.find(c.pod.Namespace, name)
 	if found == nil {
 		c.refuse(field, "its values are pinned, so they must be known: add the ConfigMap %s to this file", name)
 		return nil
+	}
+	if found.parameter != nil {
+		c.refuse(field, "the ConfigMap %s has a parameter in %s: %s", name, found.parameter, processFirst)
 	}
 	values := environment{}
 	for key, value := range found.Data {

@@ -13,7 +13,29 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/secrets/workload"
+	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
 )
+
+const processFirst = "`oc process` may give a parameter any value, so it cannot be pinned: protect the output of that command"
+
+// checkIsWhole refuses a pod that the file does not show as it will run.
+func (p *pinning) checkIsWhole(object input.Object) {
+	for _, parameter := range object.Parameters {
+		if parameter.Path.StartsWith(p.pod.SpecPath) {
+			p.refuseInWorkload(parameter.Path.String(), processFirst)
+			return
+		}
+	}
+	for _, gap := range p.pod.Gaps {
+		p.refuseInWorkload(gap.Field, gap.Message)
+	}
+	if p.pod.ServerPath != nil {
+		p.refuseInWorkload(p.pod.ServerPath.String(), "KServe completes this container from a ServingRuntime, so it cannot be pinned: write it out in containers")
+	}
+	if p.pod.AnnotationsPath == nil {
+		p.refuse("spec", "the place for its pods' annotations is not known, so they cannot be given a policy: use a kind that has a pod template")
+	}
+}
 
 func (p *pinning) describe(ctx context.Context, class nodespec.Class) workload.Pod {
 	spec := &p.pod.Spec

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
@@ -55,32 +54,34 @@ type job struct {
 }
 
 // Manifest returns the manifest with the changes, and all else as it was. It refuses whatever a policy could not pin.
-func Manifest(ctx context.Context, manifest []byte, options Options) (Result, error) {
-	pods, err := input.Pods(manifest)
+func Manifest(ctx context.Context, data []byte, options Options) (Result, error) {
+	manifest, err := input.Workloads(data)
 	if err != nil {
 		return Result{}, err
 	}
 	j := &job{Options: options, images: map[string]mirror.Description{}}
-	if j.objects, err = readObjects(manifest); err != nil {
+	j.objects, err = readObjects(manifest.Objects)
+	if err != nil {
 		return Result{}, err
 	}
 	var others []input.Pod
-	for _, pod := range pods {
+	for _, pod := range manifest.Pods {
 		if class, isConfidential := j.classOf(pod); isConfidential {
-			j.protect(ctx, pod, class)
+			j.protect(ctx, pod, manifest.Objects[pod.Object], class)
 		} else {
 			others = append(others, pod)
 			j.Notes = append(j.Notes, pod.Title()+" is left as it is, because its runtimeClassName is not a confidential class of the CcRuntime")
 		}
 	}
-	if len(others) == len(pods) {
-		return Result{}, errors.New("no pod has a confidential class: set runtimeClassName to " + j.classAdvice())
+	if len(others) == len(manifest.Pods) {
+		return Result{}, manifest.WithWarnings(errors.New("no pod has a confidential class: set runtimeClassName to " + j.classAdvice()))
 	}
-	j.checkSecrets(pods, others)
+	j.checkSecrets(manifest.Pods, others)
 	if err := errors.Join(j.problems...); err != nil {
 		return Result{}, err
 	}
-	j.Manifest, err = manifestedit.Apply(manifest, j.changes)
+	edited, err := manifestedit.Apply(manifest, j.changes)
+	j.Manifest, j.Warnings = edited.Data, append(j.Warnings, edited.Warnings...)
 	return j.Result, err
 }
 
@@ -106,9 +107,13 @@ func (j *job) classAdvice() string {
 	return strings.Join(names, " or ")
 }
 
-func (j *job) protect(ctx context.Context, pod input.Pod, class nodespec.Class) {
+func (j *job) protect(ctx context.Context, pod input.Pod, object input.Object, class nodespec.Class) {
 	before := len(j.problems)
-	p := &pinning{job: j, pod: pod}
+	p := &pinning{job: j, pod: pod, warned: map[string]bool{}}
+	p.checkIsWhole(object)
+	if len(j.problems) > before {
+		return
+	}
 	described := p.describe(ctx, class)
 	if len(j.problems) > before {
 		return
@@ -128,7 +133,10 @@ func (j *job) protect(ctx context.Context, pod input.Pod, class nodespec.Class) 
 	if why := j.Runtime.WhyNotLocked(class.Name); why != "" {
 		p.warn("`ccruntime trustee` will give it no secret beyond a trial, because the guests of %s are not locked: %s", class.Name, why)
 	}
-	p.set(initdata.Encode(document.Text), "metadata", "annotations", initdata.Annotation)
+	if pod.IsCustom {
+		p.warn("its guest will refuse any container, variable, argument or mount that the controller of a %s adds: start one pod before you rely on it", pod.Kind)
+	}
+	j.changes = append(j.changes, manifestedit.Annotation(pod, initdata.Annotation, initdata.Encode(document.Text)))
 	j.Notes = append(j.Notes, noteOn(pod, document, described))
 }
 
@@ -149,20 +157,20 @@ type pinning struct {
 	*job
 	pod       input.Pod
 	described workload.Pod
+	warned    map[string]bool
 }
 
 // refuse takes a field of the pod.
 func (p *pinning) refuse(field, format string, args ...any) {
-	path := strings.Join(append(slices.Clone(p.pod.Path), field), ".")
-	p.problems = append(p.problems, fmt.Errorf("%s: %s: %s", p.pod.Title(), path, fmt.Sprintf(format, args...)))
+	p.refuseInWorkload(p.pod.Field(field), fmt.Sprintf(format, args...))
+}
+
+func (p *pinning) refuseInWorkload(field, problem string) {
+	p.problems = append(p.problems, fmt.Errorf("%s: %s: %s", p.pod.Title(), field, problem))
 }
 
 func (p *pinning) warn(format string, args ...any) {
-	if warning := p.pod.Title() + ": " + fmt.Sprintf(format, args...); !slices.Contains(p.Warnings, warning) {
-		p.Warnings = append(p.Warnings, warning)
+	if warning := p.pod.Title() + ": " + fmt.Sprintf(format, args...); !p.warned[warning] {
+		p.Warnings, p.warned[warning] = append(p.Warnings, warning), true
 	}
-}
-
-func (p *pinning) set(value string, path ...string) {
-	p.changes = append(p.changes, manifestedit.InPod(p.pod, value, path...))
 }

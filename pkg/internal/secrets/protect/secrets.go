@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/secrets/seal"
 	"github.com/ccruntime/ccruntime/pkg/internal/secrets/workload"
@@ -16,55 +15,9 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/manifestedit"
 )
 
-// objects are those of the manifest that a pod can name.
-type objects struct {
-	configMaps []*corev1.ConfigMap
-	secrets    []*secret
-}
-
-type secret struct {
-	corev1.Secret
-	// object is its place in the manifest.
-	object int
-	// sealed is nil until a protected pod has used the Secret. Then it has each key's new value.
-	sealed map[string]string
-}
-
-func readObjects(manifest []byte) (*objects, error) {
-	all, err := input.Objects(manifest)
-	if err != nil {
-		return nil, err
-	}
-	found := &objects{}
-	for i, object := range all {
-		switch object.Kind {
-		case "ConfigMap":
-			configMap := &corev1.ConfigMap{}
-			found.configMaps, err = append(found.configMaps, configMap), object.Into(configMap)
-		case "Secret":
-			one := &secret{object: i}
-			found.secrets, err = append(found.secrets, one), object.Into(&one.Secret)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", input.Describe(all[i:i+1]), err)
-		}
-	}
-	return found, nil
-}
-
-// find returns the last that matches, which is the one that stays in the cluster. An object with no namespace matches any.
-func find[T metav1.Object](objects []T, namespace, name string) (found T) {
-	for _, object := range objects {
-		if object.GetName() == name && (object.GetNamespace() == namespace || object.GetNamespace() == "" || namespace == "") {
-			found = object
-		}
-	}
-	return found
-}
-
 // secret returns the sealed values of some keys of a Secret, or of all. It returns nil if the Secret cannot be used.
 func (p *pinning) secret(field, name string, keys []string) environment {
-	found := find(p.objects.secrets, p.pod.Namespace, name)
+	found := p.objects.secrets.find(p.pod.Namespace, name)
 	if found == nil {
 		p.refuse(field, "the cluster's admin can read a Secret that is not sealed: add the Secret %s to this file", name)
 		return nil
@@ -124,6 +77,9 @@ func (j *job) sealSecret(s *secret) {
 	if s.Annotations[corev1.LastAppliedConfigAnnotation] != "" {
 		j.refuseSecret(s, "metadata.annotations: %s has a copy of its values: remove it, and change them, since the cluster has seen them", corev1.LastAppliedConfigAnnotation)
 	}
+	if s.parameter != nil {
+		j.refuseSecret(s, "%s: %s", s.parameter, processFirst)
+	}
 	if !slices.Contains(sealableTypes, s.Type) {
 		j.refuseSecret(s, "type: the cluster reads a Secret of the type %s itself, so it cannot be sealed: give the pod an Opaque one", s.Type)
 	}
@@ -149,7 +105,7 @@ func (j *job) sealValue(s *secret, key string) string {
 func (j *job) checkSecrets(all, unprotected []input.Pod) {
 	refuseIfSealed := func(pod input.Pod, names []string) {
 		for _, name := range names {
-			if s := find(j.objects.secrets, pod.Namespace, name); s != nil && s.sealed != nil {
+			if s := j.objects.secrets.find(pod.Namespace, name); s != nil && s.sealed != nil {
 				j.refuseSecret(s, "a protected pod needs it sealed, and %s needs it in the clear: give each a Secret of its own", pod.Title())
 			}
 		}
@@ -162,9 +118,9 @@ func (j *job) checkSecrets(all, unprotected []input.Pod) {
 	for _, pod := range unprotected {
 		refuseIfSealed(pod, secretsUsedBy(pod.Spec))
 	}
-	for _, s := range j.objects.secrets {
+	for _, s := range j.objects.secrets.all {
 		isPlain := func(value []byte) bool { return !seal.IsSealed(string(value)) }
-		last := find(j.objects.secrets, s.Namespace, s.Name)
+		last := j.objects.secrets.find(s.Namespace, s.Name)
 		switch {
 		case s.sealed != nil || !slices.ContainsFunc(slices.Collect(maps.Values(seal.Values(&s.Secret))), isPlain):
 		case last.sealed != nil:

@@ -95,7 +95,7 @@ func (s Secrets) parse(manifest []byte) (Contents, error) {
 	contents := Contents{}
 	for _, object := range objects {
 		var secret corev1.Secret
-		if object.Kind != "Secret" {
+		if !object.IsCore("Secret") || object.ParameterInContent() != nil {
 			continue
 		}
 		if err := object.Into(&secret); err != nil {
@@ -120,7 +120,7 @@ func (f File) readFiles(isWanted func(kbs.Resource) bool) (Contents, error) {
 		resource, err := kbs.ParseResource(path)
 		if err == nil && isWanted(resource) {
 			// The name is not quoted, because the user may have written the secret itself.
-			if contents[resource], err = readFile(f.locate(f.Files[path])); err != nil {
+			if contents[resource], err = readFile(f.locate(f.Files[path]), input.Read); err != nil {
 				err = fmt.Errorf("the file of %s: %w", resource, err)
 			}
 		}

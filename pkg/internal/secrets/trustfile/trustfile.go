@@ -4,6 +4,7 @@ package trustfile
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -91,20 +92,20 @@ func Is(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return err == nil && info.IsDir()
 	}
-	data, _ := readFile(path)
+	data, _ := readFile(path, input.ReadManifest)
 	objects, _ := input.Objects(data)
 	return slices.ContainsFunc(objects, isTrust)
 }
 
 func isTrust(object input.Object) bool { return object.Kind == Kind }
 
-func readFile(path string) ([]byte, error) {
+func readFile(path string, read func(io.Reader) ([]byte, error)) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
 	defer file.Close()
-	return input.Read(file)
+	return read(file)
 }
 
 // Set is all the trust files of one key broker, in the order of their names.
@@ -186,7 +187,7 @@ func (r *reader) addFile(path string) error {
 
 // load parses a file. An error names it.
 func load[T any](path string, parse func([]byte) (T, error)) (value T, err error) {
-	data, err := readFile(path)
+	data, err := readFile(path, input.ReadManifest)
 	if err == nil {
 		value, err = parse(data)
 	}

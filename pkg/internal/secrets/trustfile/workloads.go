@@ -69,11 +69,14 @@ func (b *builder) grantsIn(file File, entry Workload) (grants []trustee.Grant, e
 	if entry.GPUs < 0 {
 		return nil, errors.New("gpus: give zero or more")
 	}
-	pods, err := load(file.locate(entry.File), input.Pods)
+	manifest, err := load(file.locate(entry.File), input.Workloads)
 	if err != nil {
 		return nil, err
 	}
-	for _, pod := range pods {
+	for _, warning := range manifest.Warnings {
+		b.warnings = append(b.warnings, entry.File+": "+warning)
+	}
+	for _, pod := range manifest.Pods {
 		annotation := pod.Annotations[initdata.Annotation]
 		if annotation == "" || entry.Name != "" && pod.Name != entry.Name {
 			continue

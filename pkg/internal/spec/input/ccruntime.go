@@ -30,7 +30,7 @@ func UsableCcRuntime(data []byte) (*v1beta1.CcRuntime, error) {
 
 // UsableCcRuntimes returns the good CcRuntimes of one file, and an error for each bad one. If required is set, it is an error to have none.
 func UsableCcRuntimes(data []byte, required bool) (found []*v1beta1.CcRuntime, problems []error) {
-	objects, err := Objects(data)
+	objects, err := usual.objectsIn(data)
 	if err != nil {
 		return nil, []error{err}
 	}
@@ -72,9 +72,9 @@ func checked(object Object, operatorErrors func(*v1beta1.CcRuntime) []resolve.Fi
 	}
 	// The API server ignores a submitted status, and writes managedFields itself.
 	delete(object.Fields, "status")
-	delete(objectAt(object.Fields, "metadata"), "managedFields")
-	if values, _ := measure(object.Fields); values > MaxSpecValues {
-		return nil, fmt.Errorf("the CcRuntime has %d values, over the limit of %d: shorten its longest list", values, MaxSpecValues)
+	delete(mappingAt(object.Fields, "metadata"), "managedFields")
+	if values, _ := measure(object.Fields); values > maxSpecValues {
+		return nil, fmt.Errorf("the CcRuntime has %d values, over the limit of %d: shorten its longest list", values, maxSpecValues)
 	}
 	errs := validator.validate(object.Fields)
 	errs = append(errs, checkType(object.Fields)...)
@@ -118,7 +118,7 @@ func convert(value, target any) error {
 }
 
 func onlyCcRuntime(data []byte) (Object, error) {
-	objects, err := Objects(data)
+	objects, err := usual.objectsIn(data)
 	if err != nil {
 		return Object{}, err
 	}
@@ -132,13 +132,19 @@ func onlyCcRuntime(data []byte) (Object, error) {
 	return Object{}, fmt.Errorf("found %d CcRuntimes (%s): give one at a time", len(found), Describe(found))
 }
 
+// HasCcRuntime reports whether one of the objects has that kind, in any case.
+func HasCcRuntime(objects []Object) bool { return slices.ContainsFunc(objects, isCcRuntime) }
+
+// isCcRuntime is false of one in a Template, which `oc process` has yet to fill in.
+func isCcRuntime(o Object) bool { return strings.EqualFold(o.Kind, v1beta1.Kind) && !o.isInTemplate }
+
 func ccRuntimesAmong(objects []Object) []Object {
-	found := slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return !strings.EqualFold(o.Kind, v1beta1.Kind) })
+	found := slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return !isCcRuntime(o) })
 	if len(found) == 0 {
 		// Look for an object of our API version whose kind is misspelt or missing.
 		found = slices.DeleteFunc(slices.Clone(objects), func(o Object) bool {
 			_, isTypo := spelling.Nearest(o.Kind, []string{v1beta1.Kind})
-			return o.Fields["apiVersion"] != v1beta1.GroupVersion.String() || o.Kind != "" && !isTypo
+			return o.isInTemplate || o.Fields["apiVersion"] != v1beta1.GroupVersion.String() || o.Kind != "" && !isTypo
 		})
 	}
 	return found

@@ -2,7 +2,6 @@ package input
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"runtime"
 	"strings"
@@ -202,8 +201,8 @@ func TestPastALimitTheRefusalIsShortAndCheap(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, tt := range map[string]struct{ text, want string }{
-		"size":              {tidy + strings.Repeat("#", MaxBytes), "limit of 4 MiB"},
-		"values":            {"[" + strings.Repeat("a,", MaxBytes/4) + "]", "200000 values"},
+		"size":              {tidy + strings.Repeat("#", usual.bytes), "limit of 4 MiB"},
+		"values":            {"[" + strings.Repeat("a,", usual.bytes/4) + "]", "200000 values"},
 		"documents":         {strings.Repeat("---\n", 50_000), "1000 documents"},
 		"JSON documents":    {strings.Repeat("{}", 50_000), "1000 documents"},
 		"nesting":           {"a: " + strings.Repeat("[", 500) + strings.Repeat("]", 500), "levels of nesting"},
@@ -240,7 +239,7 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestAnEndlessStreamIsCutOff(t *testing.T) {
-	if _, err := Read(endless{}); !errors.Is(err, errTooLarge) {
+	if _, err := Read(endless{}); !strings.Contains(fmt.Sprint(err), "limit of 4 MiB") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -14,38 +14,32 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
 
-var (
-	errTooMany = fmt.Errorf("the input is over the limit of %d values or %d documents: give only the objects that are needed", MaxValues, MaxDocuments)
-	errTooDeep = fmt.Errorf("the input is over the limit of %d levels of nesting: look for an unclosed bracket, or an alias inside its own anchor", MaxDepth)
-	errAliases = fmt.Errorf("YAML aliases expand to over the limit of %d values or %d MiB: write the values out", MaxValues, MaxBytes>>20)
-)
-
 // document is one top-level value, in the types that the API server's JSON decoder gives.
 type document struct {
 	value      any
 	duplicates []resolve.Finding
 }
 
-func documents(data []byte) ([]document, error) {
+func (l limits) documentsIn(data []byte) ([]document, error) {
+	if len(data) > l.bytes {
+		return nil, l.tooLarge()
+	}
 	text, err := Text(data)
 	if err != nil {
 		return nil, err
 	}
-	if estimateValues(text) > MaxValues {
-		return nil, errTooMany
+	if values, isJSON := l.jsonValues(text); isJSON {
+		return l.jsonDocuments(values)
 	}
-	if values, isJSON := jsonValues(text); isJSON {
-		return jsonDocuments(values)
-	}
-	return yamlDocuments(text)
+	return l.yamlDocuments(text)
 }
 
 // jsonValues splits a JSON stream, and reports whether the text is one. JSON needs
 // its own reader, because the YAML parser refuses streams and escapes such as \ud83d.
-func jsonValues(text []byte) ([]json.RawMessage, bool) {
+func (l limits) jsonValues(text []byte) ([]json.RawMessage, bool) {
 	var values []json.RawMessage
 	decoder := json.NewDecoder(bytes.NewReader(text))
-	for len(values) <= MaxDocuments {
+	for len(values) <= l.documents {
 		var value json.RawMessage
 		if err := decoder.Decode(&value); err != nil {
 			return values, errors.Is(err, io.EOF)
@@ -55,9 +49,13 @@ func jsonValues(text []byte) ([]json.RawMessage, bool) {
 	return values, true
 }
 
-func jsonDocuments(values []json.RawMessage) ([]document, error) {
-	if len(values) > MaxDocuments {
-		return nil, errTooMany
+func (l limits) jsonDocuments(values []json.RawMessage) ([]document, error) {
+	count := 0
+	for _, value := range values {
+		count += countJSONValues(value)
+	}
+	if count > l.values || len(values) > l.documents {
+		return nil, l.tooMany()
 	}
 	docs := make([]document, len(values))
 	for i, value := range values {
@@ -65,7 +63,7 @@ func jsonDocuments(values []json.RawMessage) ([]document, error) {
 		if err != nil {
 			return nil, fmt.Errorf("not valid JSON: %w", err)
 		}
-		if _, depth := measure(docs[i].value); depth > MaxDepth {
+		if _, depth := measure(docs[i].value); depth > maxDepth {
 			return nil, errTooDeep
 		}
 		// kubectl decodes a file and encodes it again, which makes 2.0 an integer.
@@ -77,6 +75,24 @@ func jsonDocuments(values []json.RawMessage) ([]document, error) {
 		}
 	}
 	return docs, nil
+}
+
+// countJSONValues counts the punctuation that is not inside a string, which may hold a whole file of its own.
+func countJSONValues(text json.RawMessage) int {
+	count, inString := 0, false
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"':
+			inString = !inString
+		case ',', '[', '{':
+			if !inString {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 func fieldOf(strictError error) string {
@@ -97,13 +113,4 @@ func measure(value any) (values, depth int) {
 		values, depth = values+childValues, max(depth, childDepth)
 	}
 	return values + 1, depth + 1
-}
-
-// estimateValues counts punctuation, so that a huge input is refused before a parser spends memory on it.
-func estimateValues(text []byte) int {
-	count := 0
-	for _, mark := range []string{",", ":", "[", "{", "?", "- ", "-\t", "-\n"} {
-		count += bytes.Count(text, []byte(mark))
-	}
-	return count
 }

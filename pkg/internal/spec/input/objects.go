@@ -1,14 +1,10 @@
 package input
 
 import (
-	"encoding/json"
-	"errors"
+	"cmp"
 	"fmt"
-	"reflect"
-	"strconv"
+	"slices"
 	"strings"
-
-	kjson "sigs.k8s.io/json"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
@@ -20,52 +16,98 @@ type Object struct {
 	Fields map[string]any
 	// Duplicates are the keys that were written twice.
 	Duplicates []resolve.Finding
+	// Document counts the file's documents. Path leads from there through any lists to the object.
+	Document int
+	Path     Path
+	// Parameters are the places at which a Template's parameters stand. Fields has their default values there.
+	Parameters []Parameter
+
+	apiVersion   string
+	isInTemplate bool
 }
 
-// Objects returns the objects in YAML or JSON. A list is replaced by its items.
-func Objects(data []byte) ([]Object, error) {
-	docs, err := documents(data)
+// Objects returns the objects in YAML or JSON. A list is replaced by its items, and a Template by its objects.
+func Objects(data []byte) ([]Object, error) { return ofManifests.objectsIn(data) }
+
+func (l limits) objectsIn(data []byte) ([]Object, error) {
+	docs, err := l.documentsIn(data)
 	if err != nil {
 		return nil, err
 	}
-	var objects []Object
-	for _, doc := range docs {
-		objects = append(objects, flatten(doc.value, doc.duplicates)...)
-	}
-	return objects, nil
+	return objectsOf(docs)
 }
 
-func flatten(value any, duplicates []resolve.Finding) []Object {
+func objectsOf(docs []document) ([]Object, error) {
+	var found flattening
+	for i, doc := range docs {
+		found.add(doc.value, Object{Document: i, Duplicates: doc.duplicates})
+	}
+	if found.parameterBytes > usual.bytes {
+		return nil, errParameters
+	}
+	return found.objects, nil
+}
+
+// flattening collects the objects of one input.
+type flattening struct {
+	objects []Object
+	// parameterBytes is the size of what the Templates' parameters have added.
+	parameterBytes int
+}
+
+// add takes an Object that has all that is known from outside the value.
+func (f *flattening) add(value any, object Object) {
 	if items, isArray := value.([]any); isArray {
-		return flattenItems(items, "", duplicates)
+		f.addItems(items, object, nil)
+		return
 	}
 	fields, isObject := value.(map[string]any)
 	if !isObject {
-		return nil
+		return
 	}
-	kind := kindOf(fields)
+	object.Fields = fields
+	object.Kind = cmp.Or(kindOf(fields), object.Kind)
+	object.apiVersion = cmp.Or(textAt(fields, "apiVersion"), object.apiVersion)
 	items, hasItems := fields["items"].([]any)
-	if hasItems && strings.HasSuffix(kind, "List") {
-		return flattenItems(items, "items", duplicates)
+	switch itemKind, isList := strings.CutSuffix(object.Kind, "List"); {
+	case isList && hasItems:
+		// The API server leaves the kind out of the items of a list such as PodList.
+		object.Kind = itemKind
+		f.addItems(items, object, Path{"items"})
+	case object.isTemplate():
+		f.addTemplate(object)
+	default:
+		f.objects = append(f.objects, object)
 	}
-	return []Object{{Kind: kind, Fields: fields, Duplicates: duplicates}}
 }
 
-func flattenItems(items []any, listField string, duplicates []resolve.Finding) []Object {
-	var objects []Object
-	for i, item := range items {
-		prefix := fmt.Sprintf("%s[%d].", listField, i)
-		var own []resolve.Finding
-		for _, duplicate := range duplicates {
-			// If the items key itself is duplicated, a whole list was lost, so report that on every item.
-			if path, inItem := strings.CutPrefix(duplicate.Field, prefix); inItem || path == listField {
-				own = append(own, resolve.Finding{Field: path, Message: duplicate.Message})
+// addItems takes the list at a path below an object, whose kind and version are the defaults for the items.
+func (f *flattening) addItems(items []any, list Object, at Path) {
+	for i, value := range items {
+		item := list
+		item.Path, item.Duplicates = list.Path.Child(at...).Index(i), nil
+		prefix := at.Index(i).String() + "."
+		for _, duplicate := range list.Duplicates {
+			// If the list's own key is duplicated, a whole list was lost, so report that on every item.
+			if path, inItem := strings.CutPrefix(duplicate.Field, prefix); inItem || path == at.String() {
+				item.Duplicates = append(item.Duplicates, resolve.Finding{Field: path, Message: duplicate.Message})
 			}
 		}
-		objects = append(objects, flatten(item, own)...)
+		f.add(value, item)
 	}
-	return objects
 }
+
+// group is empty for Kubernetes' core kinds.
+func (o Object) group() string {
+	group, _, hasGroup := strings.Cut(o.apiVersion, "/")
+	if !hasGroup {
+		return ""
+	}
+	return group
+}
+
+// IsCore reports whether the object is Kubernetes' own kind of that name, and not a custom one.
+func (o Object) IsCore(kind string) bool { return o.Kind == kind && o.group() == "" }
 
 func kindOf(fields map[string]any) string {
 	for _, key := range []string{"kind", "Kind", "KIND"} {
@@ -76,70 +118,44 @@ func kindOf(fields map[string]any) string {
 	return ""
 }
 
-// Name returns the object's metadata.name, if it has one.
+// Name returns the object's metadata.name, or else the start of the name that it is to be given.
 func (o Object) Name() string {
-	metadata, _ := o.Fields["metadata"].(map[string]any)
-	name, _ := metadata["name"].(string)
-	return name
+	return cmp.Or(textAt(o.Fields, "metadata", "name"), textAt(o.Fields, "metadata", "generateName"))
+}
+
+// Title names the object in a message.
+func (o Object) Title() string {
+	if o.Kind == "" {
+		return "an object with no kind"
+	}
+	return shorten(strings.TrimSuffix(o.Kind+"/"+o.Name(), "/"))
 }
 
 // Describe names a few objects, for a message that says what was found instead.
 func Describe(objects []Object) string {
-	const shown = 5
 	if len(objects) == 0 {
 		return "no objects"
 	}
-	var names []string
-	for _, object := range objects[:min(len(objects), shown)] {
-		name := "an object with no kind"
-		if object.Kind != "" {
-			name = shorten(strings.TrimSuffix(object.Kind+"/"+object.Name(), "/"))
-		}
-		names = append(names, name)
+	titles := make([]string, len(objects))
+	for i, object := range objects {
+		titles[i] = object.Title()
 	}
-	if len(objects) > shown {
-		names = append(names, fmt.Sprintf("%d more", len(objects)-shown))
+	const shown = 5
+	if len(titles) > shown {
+		titles = append(titles[:shown], fmt.Sprintf("%d more", len(objects)-shown))
 	}
-	return strings.Join(names, ", ")
+	return strings.Join(titles, ", ")
 }
 
 // Into gives the object a type. Its errors name fields, and quote no value, since the object may be a Secret.
 func (o Object) Into(typed any) error {
-	data, err := json.Marshal(o.Fields)
-	if err != nil {
+	var d decoding
+	if err := d.into(typed, o.Fields, nil); err != nil {
 		return err
 	}
-	unknown, err := kjson.UnmarshalStrict(data, typed, kjson.DisallowUnknownFields)
-	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s: has the wrong type: text needs quotes, a number must have none, and a list needs dashes", mistyped.Field)
-	}
-	if err != nil {
-		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
-	}
-	findings := o.Duplicates
-	for _, err := range unknown {
-		key, siblings := unknownKey(reflect.TypeOf(typed), fieldOf(err))
-		findings = append(findings, resolve.Finding{Field: shorten(fieldOf(err)), Message: "unknown field: " + spellingHint(key, siblings)})
+	findings := slices.Clone(o.Duplicates)
+	for _, misfit := range d.misfits {
+		findings = append(findings, misfit.finding())
 	}
 	return newError(findings)
-}
-
-// Set gives a field a value, and makes the mappings on the way. The path has a number for an item of a list, which must exist.
-func (o Object) Set(path []string, value string) { withValue(o.Fields, path, value) }
-
-func withValue(at any, path []string, value string) any {
-	if len(path) == 0 {
-		return value
-	}
-	if items, isList := at.([]any); isList {
-		index, _ := strconv.Atoi(path[0])
-		items[index] = withValue(items[index], path[1:], value)
-		return items
-	}
-	fields, _ := at.(map[string]any)
-	if fields == nil {
-		fields = map[string]any{}
-	}
-	fields[path[0]] = withValue(fields[path[0]], path[1:], value)
-	return fields
 }

@@ -2,149 +2,236 @@ package input
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"reflect"
+	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	kjson "sigs.k8s.io/json"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/spelling"
 )
 
-// Pod is a Pod, or the pod template of a workload.
+// Pod is a Pod, or a pod spec somewhere in a workload.
 type Pod struct {
 	Kind, Name string
 	corev1.PodTemplateSpec
 	// OuterAnnotations are the names of the workload's own annotations, which its pods do not get.
 	OuterAnnotations []string
-	// Object is the place of the workload among the input's objects, and Path that of the template in it. A Pod has no Path.
-	Object int
-	Path   []string
+	// Gaps each name something that the file does not show of the pod. Nothing can be promised of a pod that has any.
+	Gaps []resolve.Finding
+	// IsCustom is true outside Kubernetes' own kinds, where a controller may add to the pod.
+	IsCustom bool
+
+	// Object is the place of the workload among the input's objects. The paths start there.
+	Object   int
+	SpecPath Path
+	// AnnotationsPath is where to write an annotation for this pod. It is nil if no such place is known.
+	AnnotationsPath Path
+	// ServerPath is where the last container is written, if that is not among the containers: the model of an InferenceService.
+	ServerPath Path
+	// hasSiblings is true if the workload has other pod specs.
+	hasSiblings bool
 }
 
-// Title names the workload in a message.
-func (p Pod) Title() string { return p.Kind + "/" + p.Name }
+// Title names the workload in a message, and the pod spec if it has several.
+func (p Pod) Title() string {
+	title := strings.TrimSuffix(p.Kind+"/"+p.Name, "/")
+	if p.hasSiblings {
+		return fmt.Sprintf("%s (%s)", title, strings.TrimSuffix(p.SpecPath.String(), ".spec"))
+	}
+	return title
+}
 
 // ClassName is empty if the pod names no RuntimeClass.
 func (p Pod) ClassName() string { return *cmp.Or(p.Spec.RuntimeClassName, new("")) }
 
-// templatePaths are where Kubernetes' workloads, and most custom ones, keep their pod template.
-var templatePaths = []string{"spec.template", "spec.jobTemplate.spec.template", "template"}
-
-// Pods returns every pod and pod template in data. A field that a pod cannot
-// have is an *Error, because the cluster would not act on it.
-func Pods(data []byte) ([]Pod, error) {
-	objects, err := Objects(data)
-	if err != nil {
-		return nil, err
+// Field takes the path of a Pod's field, such as spec.hostUsers, and returns its path in the workload.
+func (p Pod) Field(ofPod string) string {
+	last := fmt.Sprintf("spec.containers[%d]", len(p.Spec.Containers)-1)
+	if rest, isInLast := strings.CutPrefix(ofPod, last); isInLast && p.ServerPath != nil {
+		return p.ServerPath.String() + rest
 	}
-	var pods []Pod
-	var findings []resolve.Finding
-	for i, object := range objects {
-		template, prefix := templateOf(object)
-		if template == nil {
+	if rest, isInSpec := strings.CutPrefix(ofPod, "spec"); isInSpec && p.SpecPath != nil {
+		return p.SpecPath.String() + rest
+	}
+	if rest, isAnnotation := strings.CutPrefix(ofPod, "metadata.annotations"); isAnnotation && p.AnnotationsPath != nil {
+		return p.AnnotationsPath.String() + rest
+	}
+	return ofPod
+}
+
+// podReader reads one pod spec of an object.
+type podReader struct {
+	decoding
+	object           Object
+	pod              Pod
+	errors, warnings []resolve.Finding
+}
+
+func readPod(object Object, spec Path, hasSiblings bool) (podReader, error) {
+	_, isBuiltIn := object.builtInTemplate()
+	r := podReader{object: object}
+	r.pod = Pod{Kind: object.Kind, Name: object.Name(), IsCustom: !isBuiltIn, SpecPath: spec, hasSiblings: hasSiblings}
+	for _, read := range []func() error{r.readSpec, r.readKServeServer, r.readMetadata} {
+		if err := read(); err != nil {
+			return r, err
+		}
+	}
+	r.pod.Namespace = textAt(object.Fields, "metadata", "namespace")
+	r.sortMisfits(r.noteParameters())
+	r.checkContainers()
+	return r, nil
+}
+
+func (r *podReader) read(typed any, at Path) error {
+	return r.into(typed, valueAt(r.object.Fields, at...), at)
+}
+
+func (r *podReader) readSpec() error {
+	if r.pod.IsCustom || r.object.Kind == "Pod" {
+		return r.read(&r.pod.Spec, r.pod.SpecPath)
+	}
+	// This also finds a field of the spec that has slipped up into the template.
+	template := r.pod.SpecPath[:len(r.pod.SpecPath)-1]
+	return r.read(&r.pod.PodTemplateSpec, template)
+}
+
+func (r *podReader) readKServeServer() error {
+	if !r.object.isKServeComponent(r.pod.SpecPath) {
+		return nil
+	}
+	for _, key := range kserveServers {
+		if at := r.pod.SpecPath.Child(key); mappingAt(r.object.Fields, at...) != nil {
+			r.pod.ServerPath = at
+			r.pod.Spec.Containers = append(r.pod.Spec.Containers, corev1.Container{Name: kserveContainer})
+			return r.read(&r.pod.Spec.Containers[len(r.pod.Spec.Containers)-1], at)
+		}
+	}
+	return nil
+}
+
+func (r *podReader) readMetadata() error {
+	own := Path{"metadata"}
+	spec := r.pod.SpecPath
+	switch {
+	case r.object.Kind == "Pod" && !r.pod.IsCustom:
+		return r.takeMetadata(own)
+	case r.object.isKServeComponent(spec):
+		return r.takeComponentMetadata()
+	case r.object.passesOnAnnotations():
+		err := r.takeMetadata(own)
+		if r.pod.hasSiblings {
+			r.pod.AnnotationsPath = nil // An annotation there would reach the other pods too.
+		}
+		return err
+	}
+	if !isInPodTemplate(spec) {
+		return nil // Nothing shows where the annotations of its pods come from.
+	}
+	r.pod.OuterAnnotations = slices.Sorted(maps.Keys(mappingAt(r.object.Fields, "metadata", "annotations")))
+	beside := spec[:len(spec)-1].Child("metadata")
+	if !r.pod.IsCustom {
+		r.pod.AnnotationsPath = beside.Child("annotations") // They were read with the template.
+		return nil
+	}
+	return r.takeMetadata(beside)
+}
+
+func (r *podReader) takeMetadata(at Path) error {
+	r.pod.AnnotationsPath = at.Child("annotations")
+	return r.read(&r.pod.ObjectMeta, at)
+}
+
+// takeComponentMetadata lays a component's annotations over those of its InferenceService.
+func (r *podReader) takeComponentMetadata() error {
+	if err := r.read(&r.pod.ObjectMeta, Path{"metadata"}); err != nil {
+		return err
+	}
+	r.pod.AnnotationsPath = r.pod.SpecPath.Child("annotations")
+	var own metav1.ObjectMeta
+	err := r.read(&own.Annotations, r.pod.AnnotationsPath)
+	for name, value := range own.Annotations {
+		metav1.SetMetaDataAnnotation(&r.pod.ObjectMeta, name, value)
+	}
+	return err
+}
+
+// noteParameters returns the fields that have a Template's parameter with no value.
+func (r *podReader) noteParameters() (unset map[string]bool) {
+	unset = map[string]bool{}
+	for _, parameter := range r.object.Parameters {
+		if parameter.HasDefault {
 			continue
 		}
-		pod := Pod{Kind: object.Kind, Name: object.Name(), Object: i}
-		if prefix != "" {
-			pod.Path = strings.Split(strings.TrimSuffix(prefix, "."), ".")
-			for name := range objectAt(object.Fields, "metadata.annotations") {
-				pod.OuterAnnotations = append(pod.OuterAnnotations, name)
-			}
-			slices.Sort(pod.OuterAnnotations)
+		unset[parameter.Path.String()] = true
+		if r.decides(parameter.Path) {
+			r.addGap(parameter.Path, "the parameter "+parameter.Name+" has no default value: give the output of `oc process`")
 		}
-		for _, finding := range append(decodeTemplate(template, prefix, &pod.PodTemplateSpec), object.Duplicates...) {
-			finding.Field = Describe([]Object{object}) + ": " + finding.Field
-			findings = append(findings, finding)
-		}
-		pod.Namespace, _ = objectAt(object.Fields, "metadata")["namespace"].(string)
-		pods = append(pods, pod)
 	}
-	if len(pods) == 0 {
-		return nil, fmt.Errorf("found no pod; the input holds %s: "+
-			"give a Pod, or a workload with a pod template, such as a Deployment or a Job", Describe(objects))
+	if class := r.pod.SpecPath.Child(classKey).String(); unset[class] {
+		r.pod.Spec.RuntimeClassName = nil
+		r.warnings = append(r.warnings, resolve.Finding{Field: class, Message: "is not known, because it is a parameter with no default value"})
 	}
-	return pods, newError(findings)
+	return unset
 }
 
-func objectAt(fields map[string]any, path string) map[string]any {
-	for key := range strings.SplitSeq(path, ".") {
-		fields, _ = fields[key].(map[string]any)
+// sortMisfits refuses them in Kubernetes' own kinds. A custom kind may have fields of its own, and its own types for a pod's.
+func (r *podReader) sortMisfits(unset map[string]bool) {
+	for _, misfit := range r.misfits {
+		switch {
+		case unset[misfit.path.String()] && !misfit.isUnknownField():
+			r.addGap(misfit.path, "a parameter has no default value: give the output of `oc process`")
+		case !r.pod.IsCustom:
+			r.errors = append(r.errors, misfit.finding())
+		case !misfit.isUnknownField():
+			r.addGap(misfit.path, "was not read, because in a pod it "+misfit.problem)
+		case len(r.warnings) < maxFindings:
+			r.warnOfTypo(misfit)
+		}
 	}
-	return fields
 }
 
-// templateOf returns an object's pod template, and the prefix for the paths of its fields.
-func templateOf(object Object) (template map[string]any, prefix string) {
-	if object.Kind == "Pod" {
-		return map[string]any{"metadata": object.Fields["metadata"], "spec": object.Fields["spec"]}, ""
+// decides reports whether a field bears on what a runtime does with the pod. Names, images and what the program is told do not.
+func (r *podReader) decides(field Path) bool {
+	if r.pod.AnnotationsPath != nil && field.StartsWith(r.pod.AnnotationsPath) {
+		return true
 	}
-	for _, path := range templatePaths {
-		if template := objectAt(object.Fields, path); objectAt(template, "spec")["containers"] != nil {
-			return template, path + "."
-		}
+	isPlainText := func(key string) bool {
+		return slices.Contains([]string{"name", "image", "command", "args", "env", "envFrom", "secretName", "claimName", "serviceAccountName"}, key)
 	}
-	return nil, ""
+	return field.StartsWith(r.pod.SpecPath) && !slices.ContainsFunc(field[len(r.pod.SpecPath):], isPlainText)
 }
 
-func decodeTemplate(template map[string]any, prefix string, into *corev1.PodTemplateSpec) []resolve.Finding {
-	if slow := slowQuantities(template, reflect.TypeOf(into), strings.TrimSuffix(prefix, ".")); len(slow) > 0 {
-		return slow
+func (r *podReader) addGap(at Path, message string) {
+	gap := resolve.Finding{Field: at.String(), Message: message}
+	isNew := func() bool {
+		return !slices.ContainsFunc(r.pod.Gaps, func(g resolve.Finding) bool { return g.Field == gap.Field })
 	}
-	data, err := json.Marshal(template)
-	var unknown []error
-	if err == nil {
-		unknown, err = kjson.UnmarshalStrict(data, into, kjson.DisallowUnknownFields)
+	if len(r.pod.Gaps) < maxFindings && isNew() {
+		r.pod.Gaps = append(r.pod.Gaps, gap)
 	}
-	if err != nil {
-		return []resolve.Finding{{Field: prefix + "spec", Message: "is not a valid pod: " + strings.TrimPrefix(err.Error(), "json: ")}}
-	}
-	var findings []resolve.Finding
-	for _, err := range unknown {
-		path := fieldOf(err)
-		key, siblings := unknownKey(reflect.TypeFor[corev1.PodTemplateSpec](), path)
-		findings = append(findings, resolve.Finding{Field: shorten(prefix + path), Message: "unknown field: " + spellingHint(key, siblings)})
-	}
-	if len(into.Spec.Containers) == 0 {
-		findings = append(findings, resolve.Finding{Field: prefix + "spec.containers", Message: "is required: add a container"})
-	}
-	return findings
 }
 
-func spellingHint(key string, siblings []string) string {
-	if nearest, isTypo := spelling.Nearest(key, siblings); isTypo {
-		return fmt.Sprintf("did you mean %q?", nearest)
+// warnOfTypo is stricter about nearness than an error's hint, since most unknown fields here are the kind's own.
+func (r *podReader) warnOfTypo(unknown misfit) {
+	const shortest = 8
+	key := unknown.key()
+	nearest, isTypo := spelling.Nearest(key, unknown.siblings())
+	isAsLong := len(nearest)-1 <= len(key) && len(key) <= len(nearest)+1
+	if strings.EqualFold(key, nearest) || isTypo && isAsLong && len(key) >= shortest {
+		r.warnings = append(r.warnings, resolve.Finding{Field: unknown.path.String(), Message: fmt.Sprintf("is not a field of a pod: did you mean %q?", nearest)})
 	}
-	return "remove it, or check its indentation"
 }
 
-// unknownKey follows a path through a type. It returns the first key that the type lacks, and the valid keys at that level.
-func unknownKey(at reflect.Type, path string) (key string, siblings []string) {
-	for step := range strings.SplitSeq(path, ".") {
-		key, _, _ = strings.Cut(step, "[")
-		for at.Kind() == reflect.Pointer || at.Kind() == reflect.Slice {
-			at = at.Elem()
-		}
-		if at.Kind() != reflect.Struct {
-			return key, nil
-		}
-		siblings = nil
-		var next reflect.Type
-		for _, f := range reflect.VisibleFields(at) {
-			if name := jsonName(f); name == key && next == nil {
-				next = f.Type
-			} else if name != "" {
-				siblings = append(siblings, name)
-			}
-		}
-		if next == nil {
-			break
-		}
-		at = next
+func (r *podReader) checkContainers() {
+	switch field := r.pod.SpecPath.Child("containers"); {
+	case len(r.pod.Spec.Containers) > 0:
+	case r.pod.IsCustom:
+		r.addGap(field, "its controller adds the containers, so the file shows only a part of the pod: give a pod that it has made")
+	default:
+		r.errors = append(r.errors, resolve.Finding{Field: field.String(), Message: "is required: add a container"})
 	}
-	return key, siblings
 }

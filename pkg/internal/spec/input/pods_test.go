@@ -42,11 +42,11 @@ func TestAPodThatTheClusterWouldMisreadIsRefused(t *testing.T) {
 		`containers[1].securityContext.seccompProfil: unknown field: did you mean "seccompProfile"?`: job(
 			"containers: [{}, {securityContext: {seccompProfil: {}}}]"),
 		`volumes[0].hostpath: unknown field: did you mean "hostPath"?`: job("containers: [{}], volumes: [{hostpath: {}}]"),
-		"duplicate key":                job("containers: [{}], hostUsers: true, hostUsers: false"),
-		"hostUsers of type bool":       job("containers: [{}], hostUsers: 'no'"),
-		"exponent":                     job("containers: [{resources: {limits: {cpu: '1e-999999999'}}}]"),
-		"spec.containers: is required": "kind: Pod",
-		"holds Service":                "kind: Service",
+		"duplicate key":                 job("containers: [{}], hostUsers: true, hostUsers: false"),
+		"hostUsers: has the wrong type": job("containers: [{}], hostUsers: 'no'"),
+		"exponent":                      job("containers: [{resources: {limits: {cpu: '1e-999999999'}}}]"),
+		"spec.containers: is required":  "kind: Pod",
+		"holds Service":                 "kind: Service",
 	} {
 		if _, err := Pods([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)

@@ -5,44 +5,14 @@ package input
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// Limits on one input. They bound time and memory, and are far above what real files need.
-const (
-	MaxBytes     = 4 << 20
-	MaxDocuments = 1000
-	// MaxValues and MaxBytes also bound what YAML aliases expand to.
-	MaxValues = 200_000
-	MaxDepth  = 100
-	// MaxSpecValues bounds the CcRuntime itself: the time that the API server's
-	// validator takes grows with the square of the number of errors.
-	MaxSpecValues = 5000
-)
-
-var errTooLarge = fmt.Errorf("the input is over the limit of %d MiB: give only the objects that are needed", MaxBytes>>20)
-
-// Read reads all of r, but stops with an error past MaxBytes.
-func Read(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > MaxBytes {
-		return nil, errTooLarge
-	}
-	return data, nil
-}
-
 // Text returns UTF-8 with LF line ends and no byte order mark.
 func Text(data []byte) ([]byte, error) {
-	if len(data) > MaxBytes {
-		return nil, errTooLarge
-	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(decoderWithoutMark(data)), data)
 	if err != nil {
 		return nil, fmt.Errorf("decoding the text: %w", err)

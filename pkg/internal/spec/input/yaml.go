@@ -19,15 +19,24 @@ var (
 	startBeforeText = regexp.MustCompile(`(?m)^---[ \t]`)
 )
 
-// yamlDocuments returns the documents that are not empty. It uses kubectl's
-// decoder, so that yes, 010 and merge keys mean what they will in the cluster.
-func yamlDocuments(text []byte) ([]document, error) {
+// withPlainSeparators leaves every line, and every value in it, where it is.
+func withPlainSeparators(text []byte) []byte {
 	text = endOrDirective.ReplaceAll(text, []byte("---"))
-	// The decoder can drop a last line that has no line end.
+	// kubectl's decoder can drop a last line that has no line end.
 	if !bytes.HasSuffix(text, []byte("\n")) {
 		text = append(text, '\n')
 	}
-	outlines, err := scanYAML(text)
+	return text
+}
+
+// yamlDocuments returns the documents that are not empty. It uses kubectl's
+// decoder, so that yes, 010 and merge keys mean what they will in the cluster.
+func (l limits) yamlDocuments(text []byte) ([]document, error) {
+	if estimateValues(text) > l.values {
+		return nil, l.tooMany()
+	}
+	text = withPlainSeparators(text)
+	outlines, err := l.scanYAML(text)
 	if err != nil {
 		return nil, err
 	}

@@ -22,34 +22,58 @@ type outline struct {
 
 // yamlScan walks syntax trees as if their aliases were expanded, and stops at the limits.
 type yamlScan struct {
-	values, bytes int
-	duplicates    []resolve.Finding
+	// addedValues and addedBytes are what the aliases stand for.
+	addedValues, addedBytes int
+	openAliases             int
+	duplicates              []resolve.Finding
 }
 
 // scanYAML outlines each document that is not empty. It does what kubectl's decoder
 // cannot: give the path of a duplicate key, and refuse aliases before they fill the memory.
-func scanYAML(text []byte) ([]outline, error) {
+func (l limits) scanYAML(text []byte) ([]outline, error) {
 	var outlines []outline
 	var scan yamlScan
+	err := l.eachTree(text, func(root *yaml.Node) error {
+		scan.duplicates = nil
+		err := scan.walk(root, nil, 0)
+		outlines = append(outlines, outline{root.Line, scan.duplicates})
+		return err
+	})
+	return outlines, err
+}
+
+// eachTree parses the documents in turn, and passes over the empty ones.
+func (l limits) eachTree(text []byte, take func(root *yaml.Node) error) error {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for count := 0; ; count++ {
 		var root yaml.Node
 		switch err := decoder.Decode(&root); {
 		case errors.Is(err, io.EOF):
-			return outlines, nil
+			return nil
 		case err != nil:
-			return nil, syntaxError(text, err)
-		case count > MaxDocuments: // One more is allowed, because a final --- adds an empty document.
-			return nil, errTooMany
+			return syntaxError(text, err)
+		case count > l.documents: // One more is allowed, because a final --- adds an empty document.
+			return l.tooMany()
+		case root.Content[0].ShortTag() == "!!null":
+			continue
 		}
-		scan.duplicates = nil
-		if err := scan.walk(&root, nil, 0); err != nil {
-			return nil, err
-		}
-		if root.Content[0].ShortTag() != "!!null" {
-			outlines = append(outlines, outline{root.Line, scan.duplicates})
+		if err := take(&root); err != nil {
+			return err
 		}
 	}
+}
+
+// YAMLTrees returns the syntax tree of each of a Manifest's documents. Their lines and columns are those of Text.
+func YAMLTrees(data []byte) (trees []*yaml.Node, err error) {
+	text, err := Text(data)
+	if err != nil {
+		return nil, err
+	}
+	err = ofManifests.eachTree(withPlainSeparators(text), func(root *yaml.Node) error {
+		trees = append(trees, root.Content[0])
+		return nil
+	})
+	return trees, err
 }
 
 // syntaxHints explain the usual damage from copying out of a web page or a chat.
@@ -76,16 +100,20 @@ func syntaxError(text []byte, err error) error {
 }
 
 func (s *yamlScan) walk(node *yaml.Node, path *field.Path, depth int) error {
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return errTooDeep
 	}
-	s.values++
-	s.bytes += len(node.Value)
-	if s.values > MaxValues || s.bytes > MaxBytes {
+	if s.openAliases > 0 {
+		s.addedValues++
+		s.addedBytes += len(node.Value)
+	}
+	if s.addedValues > usual.values || s.addedBytes > usual.bytes {
 		return errAliases
 	}
 	switch node.Kind {
 	case yaml.AliasNode:
+		s.openAliases++
+		defer func() { s.openAliases-- }()
 		return s.walk(node.Alias, path, depth)
 	case yaml.MappingNode:
 		return s.walkMapping(node, path, depth)

@@ -14,32 +14,42 @@ import (
 
 // AddTo returns a manifest whose pods of confidential classes have the initdata, and a line about each pod.
 // Without overwrite it replaces only a document that is still as ccruntime wrote it, because any other may be the only copy.
-func (s Source) AddTo(manifest []byte, overwrite bool) (edited []byte, notes []string, err error) {
-	pods, err := input.Pods(manifest)
+func (s Source) AddTo(data []byte, overwrite bool) (edited input.Manifest, notes []string, err error) {
+	manifest, err := input.Workloads(data)
 	if err != nil {
-		return nil, nil, err
+		return edited, nil, err
 	}
-	if !slices.ContainsFunc(pods, func(pod input.Pod) bool { return s.isConfidential(pod.ClassName()) }) {
-		return nil, nil, errors.New("no pod has a confidential class: set runtimeClassName to " + s.classAdvice())
+	if !slices.ContainsFunc(manifest.Pods, func(pod input.Pod) bool { return s.isConfidential(pod.ClassName()) }) {
+		return edited, nil, manifest.WithWarnings(errors.New("no pod has a confidential class: set runtimeClassName to " + s.classAdvice()))
 	}
+	annotation, digest := initdata.Encode(s.Text), s.Digest()
 	var changes []manifestedit.Change
-	for _, pod := range pods {
+	var byHand []string
+	hasAny := false
+	for _, pod := range manifest.Pods {
 		present := pod.Annotations[initdata.Annotation]
 		own, _ := initdata.Decode(present)
 		switch {
 		case !s.isConfidential(pod.ClassName()):
 			notes = append(notes, pod.Title()+" is left as it is, because its runtimeClassName is not a confidential class")
 		case own.Text == s.Text:
-			notes = append(notes, pod.Title()+" has this initdata already")
+			notes, hasAny = append(notes, pod.Title()+" has this initdata already"), true
+		case pod.AnnotationsPath == nil:
+			byHand = append(byHand, pod.Title()+" does not get the initdata, because the place for its pods' annotations is not known: "+
+				"print the value with -o annotation, and put it there as "+initdata.Annotation)
 		case present != "" && !own.IsGenerated() && !overwrite:
-			return nil, nil, fmt.Errorf("%s has initdata that someone edited, or a policy of its own, and this may be its only copy: "+
+			return edited, nil, fmt.Errorf("%s has initdata that someone edited, or a policy of its own, and this may be its only copy: "+
 				"make it again from the new settings, or pass --overwrite to lose it", pod.Title())
 		default:
-			notes = append(notes, pod.Title()+" gets the initdata "+s.Digest())
-			changes = append(changes, manifestedit.InPod(pod, initdata.Encode(s.Text), "metadata", "annotations", initdata.Annotation))
+			notes, hasAny = append(notes, pod.Title()+" gets the initdata "+digest), true
+			changes = append(changes, manifestedit.Annotation(pod, initdata.Annotation, annotation))
 		}
 	}
+	if !hasAny {
+		return edited, nil, errors.New(strings.Join(byHand, "\n"))
+	}
 	edited, err = manifestedit.Apply(manifest, changes)
+	edited.Warnings = append(edited.Warnings, byHand...)
 	return edited, notes, err
 }
 

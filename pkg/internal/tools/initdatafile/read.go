@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
@@ -55,18 +54,14 @@ func Read(data []byte) (Source, error) {
 
 // ReadWorkload is like Read, but where a file holds both a CcRuntime and pods with initdata, it returns the pods' initdata.
 func ReadWorkload(data []byte) (Source, error) {
-	objects, err := input.Objects(data)
-	if err != nil || !hasCcRuntime(objects) {
-		return Read(data)
-	}
-	pods, err := input.Pods(data)
-	if len(pods) == 0 {
+	manifest, err := input.ParseManifest(data)
+	if !input.HasCcRuntime(manifest.Objects) || len(manifest.Pods) == 0 {
 		return Read(data)
 	}
 	if err != nil {
 		return Source{}, err
 	}
-	source, err := fromPods(pods)
+	source, err := fromPods(manifest)
 	if errors.Is(err, ErrNoAnnotation) {
 		return Read(data)
 	}
@@ -82,10 +77,6 @@ func ReadWorkload(data []byte) (Source, error) {
 	return source, nil
 }
 
-func hasCcRuntime(objects []input.Object) bool {
-	return slices.ContainsFunc(objects, func(o input.Object) bool { return strings.EqualFold(o.Kind, v1beta1.Kind) })
-}
-
 func checked(document initdata.Document, err error) (Source, error) {
 	if err != nil {
 		return Source{}, err
@@ -94,21 +85,17 @@ func checked(document initdata.Document, err error) (Source, error) {
 }
 
 func fromObjects(data []byte) (Source, error) {
-	objects, err := input.Objects(data)
-	if err != nil {
-		return Source{}, err
-	}
-	if hasCcRuntime(objects) {
+	manifest, err := input.ParseManifest(data)
+	switch {
+	case input.HasCcRuntime(manifest.Objects):
 		return ReadCcRuntime(data)
-	}
-	pods, err := input.Pods(data)
-	if len(pods) == 0 {
-		return Source{}, fmt.Errorf("found no initdata; the input holds %s: "+
-			"give a CcRuntime, a workload that has the annotation, the annotation's value, or the TOML", input.Describe(objects))
-	} else if err != nil {
+	case err != nil:
 		return Source{}, err
+	case len(manifest.Pods) == 0:
+		return Source{}, manifest.WithWarnings(fmt.Errorf("found no initdata; the input holds %s: "+
+			"give a CcRuntime, a workload that has the annotation, the annotation's value, or the TOML", input.Describe(manifest.Objects)))
 	}
-	return fromPods(pods)
+	return fromPods(manifest)
 }
 
 // ReadCcRuntime takes only a CcRuntime.
@@ -130,9 +117,9 @@ func ReadCcRuntime(data []byte) (Source, error) {
 	return source, nil
 }
 
-func fromPods(pods []input.Pod) (Source, error) {
+func fromPods(manifest input.Manifest) (Source, error) {
 	var first *initdata.Document
-	for _, pod := range pods {
+	for _, pod := range manifest.Pods {
 		value, isSet := pod.Annotations[initdata.Annotation]
 		if !isSet {
 			continue
@@ -140,15 +127,17 @@ func fromPods(pods []input.Pod) (Source, error) {
 		document, err := initdata.Decode(value)
 		switch {
 		case err != nil:
-			return Source{}, fmt.Errorf("%s/%s: %s %w", pod.Kind, pod.Name, initdata.Annotation, err)
+			return Source{}, fmt.Errorf("%s: %s %w", pod.Title(), initdata.Annotation, err)
 		case first == nil:
 			first = &document
 		case first.Text != document.Text:
-			return Source{}, fmt.Errorf("%s/%s has other initdata than the workloads before it: give each a file of its own", pod.Kind, pod.Name)
+			return Source{}, fmt.Errorf("%s has other initdata than the pods before it: give each a file of its own, or name the file in a trust file", pod.Title())
 		}
 	}
 	if first == nil {
 		return Source{}, ErrNoAnnotation
 	}
-	return checked(*first, nil)
+	source, err := checked(*first, nil)
+	source.Warnings = append(source.Warnings, manifest.Warnings...)
+	return source, err
 }

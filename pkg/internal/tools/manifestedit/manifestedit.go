@@ -4,110 +4,150 @@ package manifestedit
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
 )
 
 // Change gives a field a value, and makes the mappings on the way to it.
 type Change struct {
-	// Object counts the manifest's objects as input.Objects does.
+	// Object is a place among the manifest's objects, and Path starts there.
 	Object int
-	// Path has a number for an item of a list.
-	Path []string
+	Path   input.Path
 	// Value must need no quotes in YAML.
 	Value string
 }
 
-// InPod is a change to a field of a pod, or of a workload's pod template.
-func InPod(pod input.Pod, value string, path ...string) Change {
-	return Change{pod.Object, slices.Concat(pod.Path, path), value}
+// InSpec is a change to a field of a pod's spec.
+func InSpec(pod input.Pod, value string, path ...string) Change {
+	return Change{pod.Object, pod.SpecPath.Child(path...), value}
 }
 
-// Apply returns the manifest with the changes. One in UTF-16 comes back as UTF-8.
-func Apply(manifest []byte, changes []Change) ([]byte, error) {
-	wanted, err := input.Objects(manifest)
-	if err != nil {
-		return nil, err
-	}
-	if !utf8.Valid(manifest) || bytes.IndexByte(manifest, 0) >= 0 {
-		manifest, err = input.Text(manifest)
-		if err != nil {
-			return nil, err
-		}
-	}
-	body := bytes.TrimPrefix(manifest, []byte("\uFEFF"))
-	documents, err := parse(body)
-	objects := objectsIn(documents)
-	if err != nil || len(objects) != len(wanted) {
-		return nil, errors.Join(errByHand, err)
-	}
+// Annotation is a change to a pod that has an AnnotationsPath.
+func Annotation(pod input.Pod, name, value string) Change {
+	return Change{pod.Object, pod.AnnotationsPath.Child(name), value}
+}
 
-	text := newText(string(body))
+// editor finds the place for a change in the text of one syntax.
+type editor interface {
+	set(document int, path []string, value string) edit
+}
+
+// edit replaces the bytes from start to end.
+type edit struct {
+	start, end int
+	with       string
+}
+
+var errByHand = errors.New("the file cannot be edited without changing something else too, as when a part is shared through a YAML anchor: write that part out")
+
+// Apply returns the manifest with the changes. One in UTF-16 comes back as UTF-8.
+func Apply(manifest input.Manifest, changes []Change) (input.Manifest, error) {
+	text, err := asUTF8(manifest.Data)
+	if err != nil {
+		return input.Manifest{}, err
+	}
+	editor, err := editorFor(text)
+	if err != nil {
+		return input.Manifest{}, err
+	}
+	wanted := runtime.DeepCopyJSONValue(manifest.Documents).([]any)
 	var edits []edit
 	for _, change := range changes {
-		edits = append(edits, text.set(objects[change.Object], change.Path, change.Value))
-		wanted[change.Object].Set(change.Path, change.Value)
+		object := manifest.Objects[change.Object]
+		path := object.Path.Child(change.Path...)
+		edits = append(edits, editor.set(object.Document, path, change.Value))
+		wanted[object.Document] = withValue(wanted[object.Document], path, change.Value)
 	}
-	edited := slices.Concat(manifest[:len(manifest)-len(body)], []byte(text.apply(edits)))
 
 	// Read as the cluster would read it, the new text must have the changes and no other.
-	if got, err := input.Objects(edited); err != nil || !reflect.DeepEqual(got, wanted) {
-		return nil, errByHand
+	edited, err := input.ParseManifest(apply(text, edits))
+	if err != nil {
+		return input.Manifest{}, fmt.Errorf("the file could not be read with the changes: %w", err)
+	}
+	if !reflect.DeepEqual(edited.Documents, wanted) {
+		return input.Manifest{}, errByHand
 	}
 	return edited, nil
 }
 
-var errByHand = errors.New("the file cannot be edited without changing something else too, as when a part is shared through a YAML anchor, " +
-	"or JSON objects follow each other with no List around them: write that out")
-
-func parse(text []byte) (documents []*yaml.Node, err error) {
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return documents, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("the parser says %w", err)
-		}
-		documents = append(documents, document.Content...)
+// asUTF8 keeps the line ends and the byte order mark of a file that is UTF-8 already.
+func asUTF8(data []byte) (string, error) {
+	if utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
+		return string(data), nil
 	}
+	text, err := input.Text(data)
+	return string(text), err
 }
 
-// objectsIn finds the mappings that input.Objects reads, in the same order.
-func objectsIn(nodes []*yaml.Node) (objects []*yaml.Node) {
-	for _, node := range nodes {
-		node = cmp.Or(node.Alias, node)
-		kind := valueOf(node, "kind")
-		items := valueOf(node, "items")
-		switch {
-		case node.Kind == yaml.SequenceNode:
-			objects = append(objects, objectsIn(node.Content)...)
-		case kind != nil && strings.HasSuffix(kind.Value, "List") && items != nil:
-			objects = append(objects, objectsIn(items.Content)...)
-		case node.Kind == yaml.MappingNode:
-			objects = append(objects, node)
-		}
+const byteOrderMark = "\uFEFF"
+
+func editorFor(text string) (editor, error) {
+	if editor, isJSON := parseJSON(text); isJSON {
+		return editor, nil
 	}
-	return objects
+	return parseYAML(text)
 }
 
-func valueOf(mapping *yaml.Node, name string) *yaml.Node {
-	if mapping == nil || mapping.Kind != yaml.MappingNode {
-		return nil
+func apply(text string, edits []edit) []byte {
+	slices.SortStableFunc(edits, func(a, b edit) int { return a.start - b.start })
+	var out bytes.Buffer
+	done := 0
+	// Pods that share a template through an alias give the same edit.
+	for _, e := range slices.Compact(edits) {
+		out.WriteString(text[done:max(done, e.start)])
+		out.WriteString(e.with)
+		done = max(done, e.end)
 	}
-	for pair := range slices.Chunk(mapping.Content, 2) {
-		if pair[0].Value == name {
-			return pair[1]
+	out.WriteString(text[done:])
+	return out.Bytes()
+}
+
+// withValue makes a change to a decoded document.
+func withValue(at any, path []string, value string) any {
+	if len(path) == 0 {
+		return value
+	}
+	items, _ := at.([]any)
+	if index, err := strconv.Atoi(path[0]); err == nil && index < len(items) {
+		items[index] = withValue(items[index], path[1:], value)
+		return items
+	}
+	fields, _ := at.(map[string]any)
+	if fields == nil {
+		fields = map[string]any{}
+	}
+	fields[path[0]] = withValue(fields[path[0]], path[1:], value)
+	return fields
+}
+
+// flowValue is valid as JSON and as YAML.
+func flowValue(path []string, value string) string {
+	if len(path) == 0 {
+		return strconv.Quote(value)
+	}
+	return "{" + flowPair(path, value) + "}"
+}
+
+func flowPair(path []string, value string) string {
+	return strconv.Quote(path[0]) + ": " + flowValue(path[1:], value)
+}
+
+// beforeFirstPair adds a pair to a mapping in braces. If the first pair starts a line, so does the new one.
+func beforeFirstPair(text string, first int, pair string) edit {
+	before := strings.TrimRight(text[:first], " \t")
+	for _, lineEnd := range []string{"\r\n", "\n", "\r"} {
+		if strings.HasSuffix(before, lineEnd) {
+			return edit{first, first, pair + "," + lineEnd + text[len(before):first]}
 		}
 	}
-	return nil
+	return edit{first, first, pair + ", "}
 }

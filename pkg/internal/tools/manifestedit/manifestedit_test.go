@@ -11,21 +11,24 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
 )
 
-const spec = "spec: {containers: [{name: a}]}"
+const (
+	spec     = "spec: {containers: [{name: a}]}"
+	jsonSpec = `"spec":{"containers":[{}]}`
+)
 
 func annotated(manifest string) (string, error) {
-	pods, err := input.Pods([]byte(manifest))
+	read, err := input.Workloads([]byte(manifest))
 	if err != nil {
 		return "", err
 	}
 	var changes []Change
-	for _, pod := range pods {
-		if pod.Name != "skipped" {
-			changes = append(changes, InPod(pod, "V+/=", "metadata", "annotations", "k"))
+	for _, pod := range read.Pods {
+		if pod.Name != "skipped" && pod.AnnotationsPath != nil && pod.AnnotationsPath != nil {
+			changes = append(changes, Annotation(pod, "k", "V+/="))
 		}
 	}
-	edited, err := Apply([]byte(manifest), changes)
-	return string(edited), err
+	edited, err := Apply(read, changes)
+	return string(edited.Data), err
 }
 
 // In each case, «» is around what is added, and ‹› around what goes.
@@ -49,6 +52,17 @@ var cases = map[string]string{
 		"\n--- # last\n«metadata:\n  annotations:\n    k: V+/=\n»kind: Pod\n" + spec + "\n...\n",
 	"JSON": "{\n\t\"kind\": \"Pod\",\n\t\"metadata\": {\n" +
 		"\t\t«\"annotations\": {\"k\": \"V+/=\"},\n\t\t»\"name\": \"a\"\n\t},\n\t\"spec\": {\"containers\": [{}]}\n}\n",
+	"JSON with escapes": `{"kind":"Pod","metadata":{"annotations":{«"k": "V+/=", »"a\/b":"\ud83d\ude00` + "\x7f\u0085\u2028" + `"}},` + jsonSpec + "}",
+	"JSON with a value": `{"kind":"Pod","metadata":{"annotations":{"\u006b"` + "\n:\t" + `‹"\/"›«"V+/="» }},` + jsonSpec + "}",
+	"JSON with a null":  `[null, {"kind":"Pod","metadata":‹null›«{"annotations": {"k": "V+/="}}»,` + jsonSpec + "}]",
+	"a stream of JSON":  "null\n" + strings.Repeat(`{"kind":"Pod","metadata":{"annotations":‹{ }›«{"k": "V+/="}»},`+jsonSpec+"}\n", 2),
+	"a directive":       "%YAML 1.2\n---\nkind: Secret\n...\n«metadata:\n  annotations:\n    k: V+/=\n»kind: Pod\n" + spec,
+	"joined files":      "kind: Secret\n---\n\uFEFF«metadata:\n  annotations:\n    k: V+/=\n»kind: Pod\n" + spec,
+	"a Template": "kind: Template\nparameters: [{name: N, value: a}]\nobjects:\n- kind: Service\n- kind: Pod\n  metadata:\n" +
+		"«    annotations:\n      k: V+/=\n»    name: ${N}\n  " + spec,
+	"replicas that share a template": "kind: PyTorchJob\nspec:\n  Master: &master\n    template:\n«      metadata:\n        annotations:\n          k: V+/=\n»" +
+		"      " + spec + "\n  Worker:\n    <<: *master\n    replicas: 2\n",
+	"an InferenceService": "apiVersion: serving.kserve.io/v1beta1\nkind: InferenceService\nspec:\n  predictor:\n«    annotations:\n      k: V+/=\n»    model: {}\n",
 	"an anchor that is shared": "kind: Job\nmetadata: {labels: &l {a: b}}\nspec:\n  template:\n" +
 		"    metadata:\n«      annotations:\n        k: V+/=\n»      labels: *l\n    " + spec,
 }
@@ -86,7 +100,6 @@ func TestAnEditThatWouldReachFurtherIsRefused(t *testing.T) {
 		"annotations that the workload shares": "kind: Job\nmetadata: {annotations: &a {x: b}}\n" +
 			"spec:\n  template:\n    metadata: {annotations: *a}\n    " + spec,
 		"annotations that are merged in": "kind: Pod\nx: &m {annotations: {a: b}}\nmetadata:\n  <<: *m\n" + spec,
-		"a stream of JSON":               strings.Repeat(`{"kind": "Pod", "spec": {"containers": [{}]}}`+"\n", 2),
 	} {
 		if got, err := annotated(manifest); !errors.Is(err, errByHand) {
 			t.Errorf("%s: got %v:\n%s", name, err, got)
@@ -105,7 +118,7 @@ func FuzzAnEditIsRightOrRefused(f *testing.F) {
 		}
 		pods, err := input.Pods([]byte(edited))
 		for _, pod := range pods {
-			if err != nil || pod.Name != "skipped" && pod.Annotations["k"] != "V+/=" {
+			if err != nil || pod.Name != "skipped" && pod.AnnotationsPath != nil && pod.Annotations["k"] != "V+/=" {
 				t.Errorf("%v:\n%s", err, edited)
 			}
 		}

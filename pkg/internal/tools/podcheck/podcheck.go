@@ -108,9 +108,12 @@ func Check(pod input.Pod, cluster Cluster) Verdict {
 	r.checkPodPolicy(cluster, &problems)
 	r.checkUserNamespaceRequest(&problems)
 	r.checkOuterAnnotations(&problems)
+	for _, gap := range pod.Gaps {
+		problems.add(Unknown, gap.Field, "%s", gap.Message)
+	}
 	initDataNotes := r.readInitData(&problems)
 
-	verdict := Verdict{Name: strings.TrimSuffix(pod.Kind+"/"+pod.Name, "/"), Fits: No, Problems: problems, Nodes: []NodeVerdict{}}
+	verdict := Verdict{Name: pod.Title(), Fits: No, Problems: problems, Nodes: []NodeVerdict{}}
 	var offerUserNamespaces []string
 	for i := range nodes {
 		c := nodeCheck{request: r, node: &nodes[i], report: reports[i], reported: reported[i]}
