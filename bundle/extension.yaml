@@ -222,6 +222,24 @@ rules:
   - list
   - watch
 - apiGroups:
+  - tuned.openshift.io
+  resources:
+  - tuneds
+  verbs:
+  - list
+- apiGroups:
+  - performance.openshift.io
+  resources:
+  - performanceprofiles
+  verbs:
+  - list
+- apiGroups:
+  - kataconfiguration.openshift.io
+  resources:
+  - kataconfigs
+  verbs:
+  - list
+- apiGroups:
   - operator.openshift.io
   resources:
   - machineconfigurations

@@ -5403,6 +5403,12 @@ spec:
                       type: string
                     maxItems: 64
                     type: array
+                  paused:
+                    description: |-
+                      Pauses (true) or releases (false) the pool that the operator made, and no other. If it is unset, that
+                      pool is paused whenever the worker pool is. The operator may still pause it to pace a rollout, and
+                      never lifts a pause that someone else put on the pool.
+                    type: boolean
                   pool:
                     description: |-
                       An existing MachineConfigPool to install on. If ccNodeSelector is set, it must select every node of
@@ -5773,7 +5779,7 @@ spec:
                   there or could not be tried. Reconciling is present while work is in progress. Stalled is present
                   while you must act. UpdateAvailable is present while a newer operator needs your approval to reboot
                   the nodes. Attested is present if attestation.canaryResource is set, and is True once every canary
-                  has fetched it.
+                  has fetched it. PoolPaused is present while the operator keeps its own MachineConfigPool paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -6088,6 +6094,11 @@ spec:
                   basis:
                     description: A hash of the selector and the pool in use.
                     type: string
+                  besideSandboxedContainers:
+                    description: |-
+                      True if the selector may take in nodes of OpenShift sandboxed containers. It is false for a selector
+                      from a release that left those nodes out, until it is edited or spec.adopt is set.
+                    type: boolean
                   default:
                     description: |-
                       The rule chosen because ccNodeSelector is unset: Workers for nodes with a worker label, or Untainted
@@ -6741,6 +6752,24 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - tuned.openshift.io
+  resources:
+  - tuneds
+  verbs:
+  - list
+- apiGroups:
+  - performance.openshift.io
+  resources:
+  - performanceprofiles
+  verbs:
+  - list
+- apiGroups:
+  - kataconfiguration.openshift.io
+  resources:
+  - kataconfigs
+  verbs:
+  - list
 - apiGroups:
   - operator.openshift.io
   resources:

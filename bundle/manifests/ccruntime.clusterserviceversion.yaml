@@ -263,6 +263,24 @@ spec:
           - list
           - watch
         - apiGroups:
+          - tuned.openshift.io
+          resources:
+          - tuneds
+          verbs:
+          - list
+        - apiGroups:
+          - performance.openshift.io
+          resources:
+          - performanceprofiles
+          verbs:
+          - list
+        - apiGroups:
+          - kataconfiguration.openshift.io
+          resources:
+          - kataconfigs
+          verbs:
+          - list
+        - apiGroups:
           - operator.openshift.io
           resources:
           - machineconfigurations

@@ -37,6 +37,13 @@ spec:
           annotations:
             summary: A newer operator needs your approval to reboot the nodes.
             description: 'Run "ccruntime status {{ $labels.ccruntime }}" for the command that accepts the update.'
+        - alert: CcRuntimeHoldsClusterUpgrade
+          expr: max by (ccruntime) (ccruntime_condition{type="PoolPaused", reason="HoldsClusterUpgrade"}) == 1
+          for: 1h
+          labels: {severity: warning}
+          annotations:
+            summary: A paused pool keeps nodes on an old OpenShift release.
+            description: 'The cluster upgrade ends without the pool of {{ $labels.ccruntime }}. Run "ccruntime status {{ $labels.ccruntime }}" to see why it is paused.'
         - alert: CcRuntimeClassUnavailable
           # A class that only some nodes can run is normal in a cluster with mixed hardware.
           expr: >-

@@ -46,6 +46,16 @@ rules:
   - apiGroups: [config.openshift.io]
     resources: [nodes]
     verbs: [list, watch]
+  # Other operators that one more pool would disturb, or whose RuntimeClass has our alias's name.
+  - apiGroups: [tuned.openshift.io]
+    resources: [tuneds]
+    verbs: [list]
+  - apiGroups: [performance.openshift.io]
+    resources: [performanceprofiles]
+    verbs: [list]
+  - apiGroups: [kataconfiguration.openshift.io]
+    resources: [kataconfigs]
+    verbs: [list]
   # Our entries in the node disruption policy.
   - apiGroups: [operator.openshift.io]
     resources: [machineconfigurations]

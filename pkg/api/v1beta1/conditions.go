@@ -7,6 +7,16 @@ const (
 	ConditionStalled         = "Stalled"
 	ConditionUpdateAvailable = "UpdateAvailable"
 	ConditionAttested        = "Attested"
+	ConditionPoolPaused      = "PoolPaused"
+)
+
+// Reasons of the condition PoolPaused.
+const (
+	ReasonFollowsWorkerPool   = "FollowsWorkerPool"
+	ReasonPausedBySpec        = "PausedBySpec"
+	ReasonPacesRollout        = "PacesRollout"
+	ReasonPausedAgain         = "PausedAgain"
+	ReasonHoldsClusterUpgrade = "HoldsClusterUpgrade"
 )
 
 // Reasons of the condition Attested.

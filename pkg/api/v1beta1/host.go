@@ -22,6 +22,12 @@ type OpenShift struct {
 	// first install, a removal and a change of kernel arguments, subIDs or installType always reboot.
 	// +optional
 	UpdateStrategy UpdateStrategy `json:"updateStrategy,omitempty"`
+
+	// Pauses (true) or releases (false) the pool that the operator made, and no other. If it is unset, that
+	// pool is paused whenever the worker pool is. The operator may still pause it to pace a rollout, and
+	// never lifts a pause that someone else put on the pool.
+	// +optional
+	Paused *bool `json:"paused,omitempty"`
 }
 
 // UpdateStrategy is how the Machine Config Operator applies a change.

@@ -45,8 +45,10 @@ const (
 	AnnotationRemovals = domain + "/removals"
 	// AnnotationPrefixUnselected, followed by an owner, holds the time at which a node stopped matching.
 	AnnotationPrefixUnselected = "unselected." + domain + "/"
-	// AnnotationPaused marks a pool that the operator paused, and so may resume.
+	// AnnotationPaused marks a pool that the operator paused, and so may resume. It is "again" if that undid an unpause.
 	AnnotationPaused = domain + "/paused"
+	// AnnotationReleased marks a pool that an admin has unpaused ahead of the worker pool, for as long as that stays paused.
+	AnnotationReleased = domain + "/released"
 	// AnnotationInheritedLabels lists the labels that the operator has copied from the worker pool to its own.
 	AnnotationInheritedLabels = domain + "/inherited-labels"
 	// AnnotationInstallerImage names the installer that a MachineConfig runs.

@@ -13,7 +13,7 @@ type CcRuntimeStatus struct {
 	// there or could not be tried. Reconciling is present while work is in progress. Stalled is present
 	// while you must act. UpdateAvailable is present while a newer operator needs your approval to reboot
 	// the nodes. Attested is present if attestation.canaryResource is set, and is True once every canary
-	// has fetched it.
+	// has fetched it. PoolPaused is present while the operator keeps its own MachineConfigPool paused.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -294,6 +294,10 @@ type Selection struct {
 	// True once the selector has matched a node, and for as long as nodes stop matching only by leaving the cluster.
 	// +optional
 	HasMatched bool `json:"hasMatched,omitempty"`
+	// True if the selector may take in nodes of OpenShift sandboxed containers. It is false for a selector
+	// from a release that left those nodes out, until it is edited or spec.adopt is set.
+	// +optional
+	BesideSandboxedContainers bool `json:"besideSandboxedContainers,omitempty"`
 }
 
 // Placement records which MachineConfigPools the runtime is installed on.

@@ -164,3 +164,19 @@ tests:
             exp_annotations:
               summary: A canary pod could not get its resource from the key broker.
               description: Confidential pods start, but may get no keys. Run "ccruntime status kata" for the cause.
+
+  - name: a paused pool fires only once it has held back a cluster upgrade for an hour
+    interval: 1m
+    input_series:
+      - {series: 'ccruntime_condition{ccruntime="kata", type="PoolPaused", status="True", reason="HoldsClusterUpgrade"}', values: 1x70 stale}
+      - {series: 'ccruntime_condition{ccruntime="other", type="PoolPaused", status="True", reason="FollowsWorkerPool"}', values: 1x80}
+    alert_rule_test:
+      - {alertname: CcRuntimeHoldsClusterUpgrade, eval_time: 59m}
+      - alertname: CcRuntimeHoldsClusterUpgrade
+        eval_time: 61m
+        exp_alerts:
+          - exp_labels: {severity: warning, ccruntime: kata}
+            exp_annotations:
+              summary: A paused pool keeps nodes on an old OpenShift release.
+              description: The cluster upgrade ends without the pool of kata. Run "ccruntime status kata" to see why it is paused.
+      - {alertname: CcRuntimeHoldsClusterUpgrade, eval_time: 72m}

@@ -93,6 +93,16 @@ spec:
       for: 24h
       labels:
         severity: info
+    - alert: CcRuntimeHoldsClusterUpgrade
+      annotations:
+        description: The cluster upgrade ends without the pool of {{ "{{" }} $labels.ccruntime
+          }}. Run "ccruntime status {{ "{{" }} $labels.ccruntime }}" to see why it is paused.
+        summary: A paused pool keeps nodes on an old OpenShift release.
+      expr: max by (ccruntime) (ccruntime_condition{type="PoolPaused", reason="HoldsClusterUpgrade"})
+        == 1
+      for: 1h
+      labels:
+        severity: warning
     - alert: CcRuntimeClassUnavailable
       annotations:
         description: Pods of {{ "{{" }} $labels.class }} cannot start. Run "ccruntime status
