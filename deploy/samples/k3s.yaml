@@ -9,6 +9,4 @@ spec:
     payloadImage: quay.io/kata-containers/kata-deploy:4.1.0
     runtimeClasses:
       - name: kata-qemu
-      # Pulls images in the guest, as a confidential class does, with no TEE.
-      - name: kata-qemu-coco-dev
     defaultRuntimeClassName: kata-qemu

@@ -42,7 +42,9 @@ func (c *Cluster) Program(asset string) []byte {
 
 // BusyboxImage returns the image that Busybox names.
 func (c *Cluster) BusyboxImage() v1.Image {
-	image, err := payloadimage.FromLayers(runtime.GOARCH, []payload.Entry{payload.Program("bin/busybox", c.Program("root/bin/busybox")), payload.Symlink("bin/sh", "busybox")})
+	image, err := payloadimage.FromLayers(runtime.GOARCH, []payload.Entry{
+		payload.Program("bin/busybox", c.Program("root/bin/busybox")), payload.Symlink("bin/sh", "busybox"), payload.Symlink("bin/uname", "busybox"),
+	})
 	c.must(err)
 	image, err = mutate.Config(image, v1.Config{Env: []string{"PATH=/bin"}, Cmd: []string{"/bin/sh", "-c", "trap exit TERM; busybox sleep 1d & wait"}})
 	c.must(err)

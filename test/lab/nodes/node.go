@@ -32,6 +32,8 @@ const (
 	Containerd2 Kind = "containerd2"
 	// K3s is Containerd2 under the k3s stand-in, with a custom data directory and no systemctl.
 	K3s Kind = "k3s"
+	// K3sDefault is K3s with k3s's own data directory.
+	K3sDefault Kind = "k3s-default"
 	// K3sOpenRC is K3s under busybox's init and Debian's OpenRC, as on Alpine.
 	K3sOpenRC Kind = "k3s-openrc"
 )
@@ -71,11 +73,15 @@ func (c *Cluster) AddNode(name string, kind Kind) *Node {
 	switch kind {
 	case Containerd2:
 		script += `ln -f "$PROGRAMS"/containerd* usr/bin/`
-	case K3s, K3sOpenRC:
+	case K3s, K3sDefault, K3sOpenRC:
+		dataDir, config := K3sDataDir, "data-dir: "+K3sDataDir+"\n"
+		if kind == K3sDefault {
+			dataDir, config = "/var/lib/rancher/k3s", ""
+		}
 		// The stock containerd stays installed, and unused.
 		n.Service = "k3s-agent"
-		defer n.WriteFile("/etc/rancher/k3s/config.yaml", "data-dir: "+K3sDataDir+"\n")
-		script += `bin=.` + K3sDataDir + `/data/current/bin; mkdir -p $bin; ln "$PROGRAMS"/containerd* $bin; ln "$PROGRAMS/k3s" usr/local/bin/
+		defer n.WriteFile("/etc/rancher/k3s/config.yaml", config)
+		script += `bin=.` + dataDir + `/data/current/bin; mkdir -p $bin; ln "$PROGRAMS"/containerd* $bin; ln "$PROGRAMS/k3s" usr/local/bin/
 			rm usr/bin/systemctl usr/bin/nsenter
 			cd etc/systemd/system/multi-user.target.wants; rm containerd.service kubelet.service; ln -s ../k3s-agent.service .
 		`
@@ -88,7 +94,7 @@ func (c *Cluster) AddNode(name string, kind Kind) *Node {
 	cmd.Env = append(os.Environ(), "ROOT="+n.Root, "BASE="+Asset("root"), "PROGRAMS="+Asset("programs"), "OPENRC="+Asset("openrc"), "KUBECONFIG="+c.path("kubeconfig"))
 	c.run(cmd)
 
-	n.Put(c.joiningFiles(name, n.number, RegistryHost)...)
+	n.Put(c.joiningFiles(name, n.number, RegistryHost, "docker.io", "quay.io")...)
 	n.BeforeStart("10-count", "echo >>"+startLog)
 	return n
 }

@@ -17,8 +17,7 @@ build_kubernetes() {
 }
 
 build_programs() {
-	go -C "$top/test/standin/shim" build -buildvcs=false -tags no_btrfs,no_devmapper,no_zfs -ldflags='-s -w' -o "$1/" tool . ./nydus
-	go -C "$top" build -buildvcs=false -ldflags='-s -w' -o "$1/" ./test/lab/nodes/k3s
+	go -C "$top/test/standin/shim" build -buildvcs=false -tags no_btrfs,no_devmapper,no_zfs -ldflags='-s -w' -o "$1/" tool . ./k3s ./nydus
 }
 
 build_root() {
@@ -81,7 +80,7 @@ cached nodes-kubernetes build_kubernetes "$KUBERNETES" >"$answer"
 kubernetes=$(<"$answer")
 cached nodes-root build_root "$base" "$kubernetes" "$(cd "$LAB_DIR/nodes" && digest files)" >"$answer"
 root=$(<"$answer")
-cached nodes-programs build_programs "$(cd "$top" && digest test/standin/shim test/lab/nodes/k3s)" >"$answer"
+cached nodes-programs build_programs "$(cd "$top" && digest test/standin/shim)" >"$answer"
 programs=$(<"$answer")
 cached nodes-openrc build_openrc "$base" "$(cd "$LAB_DIR/nodes" && digest openrc)" >"$answer"
 openrc=$(<"$answer")

@@ -1,7 +1,8 @@
 //go:build linux
 
 // Command k3s stands in for a k3s agent around a real containerd and kubelet. It
-// has k3s's paths, renders its template at each start, and exits when either child does.
+// has k3s's paths, renders its template at each start, imports image archives, and
+// exits when either child does.
 package main
 
 import (
@@ -22,13 +23,13 @@ import (
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
-	"go.yaml.in/yaml/v3"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
+	"sigs.k8s.io/yaml"
 )
 
 // base is like that of k3s 1.33, which imports no drop-in.
@@ -39,8 +40,8 @@ var base string
 const socket = "/run/k3s/containerd/containerd.sock"
 
 type settings struct {
-	DataDir string `yaml:"data-dir"`
-	Socket  string `yaml:"-"`
+	DataDir string `json:"data-dir"`
+	Socket  string `json:"-"`
 }
 
 func main() {
@@ -81,6 +82,13 @@ func run(stopping context.Context) error {
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
+	archives, err := newImporter(filepath.Join(s.DataDir, "agent/images"))
+	if err != nil {
+		return err
+	}
+	archives.load(ctx, archives.dir)
+	go archives.follow(ctx)
+
 	// As in k3s, the process list shows no kubelet.
 	start(ctx, children, "/usr/bin/kubelet", "embedded", "--config=/etc/kubernetes/kubelet.yaml",
 		"--kubeconfig=/etc/kubernetes/kubeconfig", "--container-runtime-endpoint=unix://"+socket)
