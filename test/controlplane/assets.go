@@ -50,14 +50,29 @@ func cacheDir() (string, error) {
 	return filepath.Join(home, ".cache", "ccruntime"), err
 }
 
-// Helm returns the path of conda-forge's build of a release of Helm, such as 4.2.
+// helmSources names the source of each release of Helm that the tests use.
+var helmSources = map[string]string{"4.2": "helm.sh/helm/v4/cmd/helm@v4.2.4", "3.19": "helm.sh/helm/v3/cmd/helm@v3.19.5"}
+
+// Helm returns the path of a release of Helm, such as 4.2: conda-forge's
+// build where micromamba is present, else one built from source.
 func Helm(release string) (string, error) {
 	cache, err := cacheDir()
 	if err != nil {
 		return "", err
 	}
-	bin, err := fromConda(filepath.Join(cache, "helm-"+release), "kubernetes-helm="+release)
-	return filepath.Join(bin, "helm"), err
+	prefix := filepath.Join(cache, "helm-"+release)
+	program := filepath.Join(prefix, "bin", "helm")
+	if _, err := exec.LookPath("micromamba"); err == nil {
+		_, err := fromConda(prefix, "kubernetes-helm="+release)
+		return program, err
+	}
+	return program, locked(prefix+".lock", func() error {
+		if _, err := os.Stat(program); err == nil {
+			return nil
+		}
+		_, err := output(cache, "env", "GOBIN="+filepath.Dir(program), "go", "install", helmSources[release])
+		return err
+	})
 }
 
 // fromConda installs packages below prefix once, and returns the directory of their programs.
