@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strconv"
@@ -21,11 +22,12 @@ import (
 	"github.com/ccruntime/ccruntime/test/standin/registry"
 )
 
-const version = "v9.8.7"
+// version is below v2, which Go would want in the module's path.
+const version = "v1.8.7"
 
 // freshClone commits the work tree, as it is now, to a new repository, tags it,
 // and clones that by URL.
-func freshClone(t *testing.T) string {
+func freshClone(t *testing.T) (url, clone string) {
 	t.Helper()
 	origin, clone := t.TempDir(), t.TempDir()
 	env := []string{
@@ -37,17 +39,18 @@ func freshClone(t *testing.T) string {
 		run(t, root, env, "git", append([]string{"--git-dir", origin, "--work-tree", root}, args...)...)
 	}
 	run(t, clone, env, "git", "clone", "--quiet", "file://"+origin, ".")
-	return clone
+	return "file://" + origin, clone
 }
 
 // The steps share one clone, and so one compilation.
 func TestFromAFreshClone(t *testing.T) {
 	t.Parallel()
-	clone := freshClone(t)
+	url, clone := freshClone(t)
+	t.Run("go install takes the module from its Git URL", func(t *testing.T) { planInstallFromGit(t, url) })
 	t.Run("go install gives a CLI that renders", func(t *testing.T) {
 		bin := t.TempDir()
 		run(t, clone, []string{"GOBIN=" + bin}, "go", "install", "-ldflags=-s -w", "./cmd/ccruntime")
-		rendersASample(t, bin)
+		mustContain(t, rendersASample(t, bin), "ccruntime "+version+" (")
 	})
 	t.Run("make dist gives an archive whose CLI renders", func(t *testing.T) {
 		run(t, clone, nil, "make", "dist", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH, "TRIMPATH=")
@@ -85,6 +88,23 @@ func TestFromAFreshClone(t *testing.T) {
 		helm.must("push", filepath.Join(clone, "dist/ccruntime-chart.tgz"), charts, "--plain-http")
 		mustContain(t, helm.must("template", "a", charts+"/ccruntime", "--version", version[1:], "--plain-http"), `image: "`+pinned+`"`, `value: "`+pinned+`"`)
 	})
+}
+
+// planInstallFromGit runs all of `go install PACKAGE@VERSION` but the compiler, which would start from nothing in a new module
+// cache. That is enough for Go to refuse a replace directive, a file that a module cannot hold, or a missing embedded file.
+func planInstallFromGit(t *testing.T, url string) {
+	const module = "github.com/ccruntime/ccruntime"
+	settings := strings.Fields(run(t, root, nil, "go", "env", "GOMODCACHE", "GOPROXY"))
+	cmd := exec.CommandContext(t.Context(), "go", "install", "-n", "-modcacherw", module+"/cmd/ccruntime@"+version)
+	cmd.Dir = t.TempDir()
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOBIN="+t.TempDir(),
+		// The made-up version must stay out of the real module cache, which only serves the dependencies.
+		"GOMODCACHE="+t.TempDir(), "GOPROXY=file://"+settings[0]+"/cache/download,"+settings[1], "GONOPROXY="+module, "GOSUMDB=off",
+		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url."+url+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module)
+	out, err := cmd.CombinedOutput()
+	if recorded := `mod\t` + module + `\t` + version + `\t`; err != nil || !strings.Contains(string(out), recorded) {
+		t.Errorf("go install would not record %s (%v):\n%s", version, err, out[max(0, len(out)-2000):])
+	}
 }
 
 // rendersASample runs the CLI far from any checkout, also as a kubectl plugin, and returns its version.
