@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/spf13/cobra"
 
 	"github.com/ccruntime/ccruntime/hack/manifests"
@@ -19,7 +21,7 @@ import (
 // options are the flags that both commands take.
 type options struct {
 	tag, out, version, licence string
-	push, insecure             bool
+	push, insecure, openShift  bool
 }
 
 func main() {
@@ -31,6 +33,7 @@ func main() {
 	flags.StringVar(&o.licence, "licence", "", "a licence file to include")
 	flags.BoolVar(&o.push, "push", false, "push to the registry that --tag names")
 	flags.BoolVar(&o.insecure, "insecure", false, "allow plain HTTP")
+	flags.BoolVar(&o.openShift, "openshift", false, "push to the internal registry of the cluster that oc is logged in to")
 	root.AddCommand(operatorCommand(&o), olmCommand(&o))
 	if root.Execute() != nil {
 		os.Exit(1)
@@ -132,16 +135,31 @@ func (o *options) deliver(ctx context.Context, text, file string, images ...v1.I
 	if err != nil {
 		return "", err
 	}
-	if o.push {
-		// Quay stops serving a digest once no tag reaches it, and MachineConfigs name an old installer
-		// for as long as nothing else changes. No later image can take this second tag away.
-		for _, as := range []name.Tag{tag.Tag("build-" + digest.Hex), tag} {
-			if _, err := oci.Push(ctx, artifact, as); err != nil {
-				return "", err
-			}
-		}
+	switch {
+	case o.push && o.openShift:
+		err = pushToOpenShift(ctx, artifact, tag)
+	case o.push:
+		err = push(ctx, artifact, tag, remote.WithAuthFromKeychain(authn.DefaultKeychain))
+	}
+	if err != nil {
+		return "", err
 	}
 	pinned := tag.Context().Digest(digest.String()).String()
 	_, err = fmt.Println(pinned)
 	return pinned, err
+}
+
+// push gives the image a second tag, which no later image can take away. Quay stops serving a digest once
+// no tag reaches it, and MachineConfigs name an old installer for as long as nothing else changes.
+func push(ctx context.Context, artifact oci.Artifact, tag name.Tag, options ...remote.Option) error {
+	digest, err := artifact.Digest()
+	if err != nil {
+		return err
+	}
+	for _, as := range []name.Tag{tag.Tag("build-" + digest.Hex), tag} {
+		if err := remote.Push(as, artifact, append(options, remote.WithContext(ctx))...); err != nil {
+			return fmt.Errorf("pushing %s: %w", as, err)
+		}
+	}
+	return nil
 }

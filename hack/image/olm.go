@@ -65,8 +65,11 @@ func (o olmOptions) run(ctx context.Context, dirs []string) error {
 	if err != nil {
 		return err
 	}
-	_, err = o.deliver(ctx, release.CatalogImage, filepath.Join(o.dir, "catalog.tar"), catalogs...)
-	return err
+	catalog, err := o.deliver(ctx, release.CatalogImage, filepath.Join(o.dir, "catalog.tar"), catalogs...)
+	if err != nil {
+		return err
+	}
+	return manifests.Files{"images.txt": fmt.Appendf(nil, "%s\n%s\n%s\n", release.Image, release.BundleImage, catalog)}.Write(o.dir)
 }
 
 func (o olmOptions) generate(release manifests.Release) error {

@@ -1,4 +1,4 @@
-// Package oci builds, saves and pushes the project's images with no container
+// Package oci builds and saves the project's images with no container
 // engine. The same files always give the same digest.
 package oci
 

@@ -68,7 +68,7 @@ func TestEachArchitecturePullsItsOwnImage(t *testing.T) {
 	for _, arch := range arches {
 		images = append(images, must(Build(arch, v1.Config{}, []File{file(t, "/x", arch, 0o644)})))
 	}
-	pinned := must(Push(t.Context(), must(Index(images)), must(name.NewTag(registry.Start(t).Host+"/all:1"))))
+	pinned := must(name.NewDigest(registry.Start(t).Push("all:1", must(Index(images)))))
 	for i, arch := range arches {
 		pulled := must(remote.Image(pinned, remote.WithPlatform(v1.Platform{OS: "linux", Architecture: arch})))
 		if must(pulled.Digest()) != must(images[i].Digest()) {

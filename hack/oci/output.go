@@ -1,7 +1,6 @@
 package oci
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,8 +8,6 @@ import (
 	"path"
 	"path/filepath"
 
-	"github.com/google/go-containerregistry/pkg/authn"
-	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/layout"
@@ -23,17 +20,6 @@ import (
 type Artifact interface {
 	mutate.Appendable
 	remote.Taggable
-}
-
-// Push uploads an artifact with the credentials of podman or docker login, and
-// returns its name by digest.
-func Push(ctx context.Context, artifact Artifact, ref name.Reference, options ...remote.Option) (name.Digest, error) {
-	options = append([]remote.Option{remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)}, options...)
-	if err := remote.Push(ref, artifact, options...); err != nil {
-		return name.Digest{}, fmt.Errorf("pushing %s: %w", ref, err)
-	}
-	digest, err := artifact.Digest()
-	return ref.Context().Digest(digest.String()), err
 }
 
 // Save writes an OCI archive, as podman load, ctr images import and skopeo
