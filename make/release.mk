@@ -1,15 +1,18 @@
-# Images, manifests and archives. None of it needs a container engine.
+# Images, manifests and archives. None of it needs a container engine. The same programs always give the same
+# digest. The chart's version is the Git tag if that is one such as v1.2.3, and otherwise 0.1.0.
+
+# The image's name, with its registry and tag.
 IMG ?= localhost/ccruntime:latest
 DIST ?= dist
-# The image's architectures, such as ARCHES="amd64 arm64".
+# The image's architectures: any of amd64, arm64, ppc64le and s390x.
 ARCHES ?= $(shell go env GOARCH)
 # IMAGE_FLAGS=--insecure allows a registry that speaks plain HTTP.
 IMAGE_FLAGS ?=
 # The image that serves the catalog; scratch gives its files alone.
 CATALOG_BASE ?= quay.io/operator-framework/opm:latest
-# The default is the version in deploy/olm/base/csv.yaml.
+# The version that OLM sees. The default is the one in deploy/olm/base/csv.yaml.
 BUNDLE_VERSION ?=
-# What `make dist` builds. Its image has each of the Linux architectures.
+# What `make dist` builds. Its image has each of the Linux architectures; other systems get the CLI alone.
 PLATFORMS ?= linux/amd64 linux/arm64 linux/ppc64le linux/s390x darwin/amd64 darwin/arm64 windows/amd64
 # Makes a release the same from any directory. Empty, the everyday build cache applies.
 TRIMPATH ?= -trimpath
@@ -30,7 +33,7 @@ DIST_LINUX_DIRS = $(filter $(PROGRAMS)/linux_%,$(DIST_DIRS))
 INTERNAL_IMG := image-registry.openshift-image-registry.svc:5000/confidential-containers-system/ccruntime:latest
 RELEASE := $(DIST)/release
 # What a release holds, beside the archives, the checksums and their signature.
-RELEASE_FILES := install.yaml ccruntime-chart.tgz subscribe.yaml images.txt ccruntime.spdx.json
+RELEASE_FILES := install.yaml ccruntime-chart.tgz subscribe.yaml extension.yaml images.txt ccruntime.spdx.json
 
 # programs builds into directories named OS_ARCH, with flags. The node installer is for Linux alone.
 define programs
@@ -93,7 +96,7 @@ release: release-check ## Push and sign the images and the chart, and fill dist/
 	$(MAKE) olm-push image-push ARCHES='$(patsubst linux/%,%,$(filter linux/%,$(PLATFORMS)))' BUILD_FLAGS='$(TRIMPATH)' BUNDLE_VERSION='$(VERSION)'
 	$(MAKE) chart-push
 	mkdir $(RELEASE)
-	cp $(addprefix $(DIST)/,install.yaml ccruntime-chart.tgz olm/bundle/subscribe.yaml ccruntime.spdx.json) $(RELEASE)
+	cp $(addprefix $(DIST)/,install.yaml ccruntime-chart.tgz olm/bundle/subscribe.yaml olm/bundle/extension.yaml ccruntime.spdx.json) $(RELEASE)
 	cat $(DIST)/olm/images.txt $(DIST)/chart.txt >$(RELEASE)/images.txt
 	go run ./hack/archive --version '$(VERSION)' --out $(RELEASE) $(addprefix --also ,$(RELEASE_FILES)) $(DIST_DIRS)
 	$(MAKE) release-sign

@@ -72,7 +72,7 @@ func TestMarkedBlocksRunAndPrintWhatIsShown(t *testing.T) {
 		}
 		t.Run(filepath.Base(p.path), func(t *testing.T) {
 			t.Parallel()
-			d := newDesk(t, startCluster(t, !slices.Contains([]string{"README.md", "kubernetes.md", "quickstart-k3s.md"}, filepath.Base(p.path))))
+			d := newDesk(t, startCluster(t, !slices.Contains([]string{"README.md", "kubernetes.md"}, filepath.Base(p.path))))
 			for _, b := range marked {
 				for _, c := range append([]command{{line: b.setUp, script: b.setUp}}, b.commands()...) {
 					script := strings.ReplaceAll(c.script, "go run ./cmd/ccruntime ", "ccruntime ")

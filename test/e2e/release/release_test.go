@@ -88,6 +88,7 @@ func TestARelease(t *testing.T) {
 	pinned := strings.Fields(downloads.run("cat images.txt", repository+"@", repository+"-bundle@", repository+"-catalog@", "/team/charts/ccruntime@"))
 	downloads.run("cat install.yaml", "image: "+pinned[0])
 	downloads.run("cat subscribe.yaml", repository+"-catalog:"+version)
+	downloads.run("cat extension.yaml", repository+"-catalog:"+version)
 	downloads.run("helm template a --plain-http oci://"+pinned[3], pinned[0])
 	shell{t, t.TempDir()}.run("tar -xzf "+downloads.dir+"/ccruntime_"+version+"_linux_*.tar.gz; ./ccruntime version", version)
 	checkSBOM(t, downloads.run("cat ccruntime.spdx.json"))
