@@ -56,7 +56,7 @@ type command struct {
 func pages(t *testing.T) []page {
 	t.Helper()
 	var all []page
-	for _, pattern := range []string{"README.md", "CHANGELOG.md", "docs/*.md", "machineconfigs/*.md"} {
+	for _, pattern := range []string{"README.md", "CHANGELOG.md", "SECURITY.md", "docs/*.md", "machineconfigs/*.md"} {
 		for _, file := range must(filepath.Glob(filepath.Join(root, pattern))) {
 			all = append(all, parsePage(must(filepath.Rel(root, file)), string(must(os.ReadFile(file)))))
 		}
