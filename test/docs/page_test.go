@@ -7,6 +7,7 @@
 // are run in order on a simulated cluster, a new one for each page. In a console
 // block the output must match too; a line "..." stands for any lines. The form
 // "test: run after COMMAND" first sets up what the page takes for granted.
+// The numbered steps of attestation.md and upgrade.md have a test of their own.
 package docs
 
 import (
@@ -43,8 +44,10 @@ type page struct {
 
 type block struct {
 	where, language, setUp string
-	marked                 bool
-	lines                  []string
+	// heading is the title of the section that holds the block.
+	heading string
+	marked  bool
+	lines   []string
 }
 
 // command is one entry of a shell block: its first line, joined up, and all its text.
@@ -70,13 +73,13 @@ func pages(t *testing.T) []page {
 func parsePage(path, text string) page {
 	p := page{path: path}
 	var open *block
-	var indent, previous string
+	var indent, previous, section string
 	for i, line := range strings.Split(text, "\n") {
 		trimmed := strings.TrimSpace(line)
 		language, isFence := strings.CutPrefix(trimmed, "```")
 		switch {
 		case isFence && open == nil:
-			open = &block{where: path + ":" + strconv.Itoa(i+1), language: language}
+			open = &block{where: path + ":" + strconv.Itoa(i+1), language: language, heading: section}
 			if match := marker.FindStringSubmatch(previous); match != nil {
 				open.marked, open.setUp = true, match[1]
 			}
@@ -87,6 +90,9 @@ func parsePage(path, text string) page {
 			open.lines = append(open.lines, strings.TrimPrefix(line, indent))
 		default:
 			p.prose += line + "\n"
+			if title := heading.FindStringSubmatch(line); title != nil {
+				section = title[1]
+			}
 		}
 		if trimmed != "" {
 			previous = trimmed

@@ -32,6 +32,8 @@ func check(t *testing.T, err error) {
 type desk struct {
 	dir string
 	env []string
+	// adapt changes a command for the test's own servers and programs.
+	adapt *strings.Replacer
 }
 
 func newDesk(t *testing.T, kubeconfig string) desk {
@@ -45,7 +47,11 @@ func newDesk(t *testing.T, kubeconfig string) desk {
 		os.Mkdir(bin, 0o700), os.Symlink(must(controlplane.CLI()), filepath.Join(bin, "ccruntime")),
 		os.Symlink(kubectl, filepath.Join(bin, "kubectl")), os.Symlink(kubectl, filepath.Join(bin, "oc")),
 	))
-	return desk{dir, []string{"HOME=" + dir, "PATH=" + bin + ":" + os.Getenv("PATH"), "KUBECONFIG=" + kubeconfig, "KBS_HOST=192.0.2.10"}}
+	return desk{
+		dir:   dir,
+		env:   []string{"HOME=" + dir, "PATH=" + bin + ":" + os.Getenv("PATH"), "KUBECONFIG=" + kubeconfig, "KBS_HOST=192.0.2.10"},
+		adapt: strings.NewReplacer("go run ./cmd/ccruntime ", "ccruntime "),
+	}
 }
 
 // run returns all that a command printed, as a terminal would show it.
@@ -56,6 +62,22 @@ func (d desk) run(t *testing.T, stdin, program string, args ...string) (string, 
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.WaitDelay = d.dir, d.env, strings.NewReader(stdin), time.Second
 	out, err := cmd.CombinedOutput()
 	return string(out), err
+}
+
+// follow runs the commands of blocks, and compares their output with what the page shows.
+func (d desk) follow(t *testing.T, blocks ...block) {
+	t.Helper()
+	for _, b := range blocks {
+		for _, c := range append([]command{{line: b.setUp, script: b.setUp}}, b.commands()...) {
+			out, err := d.run(t, "", "bash", "-o", "pipefail", "-c", d.adapt.Replace(c.script))
+			if (err != nil) != showsError(c) {
+				t.Fatalf("%s: %s: %v\n%s", b.where, c.line, err, out)
+			}
+			if len(c.output) > 0 && !matches(c.output, out) {
+				t.Errorf("%s: %s really prints:\n%s", b.where, c.line, out)
+			}
+		}
+	}
 }
 
 func showsError(c command) bool {
@@ -72,19 +94,8 @@ func TestMarkedBlocksRunAndPrintWhatIsShown(t *testing.T) {
 		}
 		t.Run(filepath.Base(p.path), func(t *testing.T) {
 			t.Parallel()
-			d := newDesk(t, startCluster(t, !slices.Contains([]string{"README.md", "kubernetes.md"}, filepath.Base(p.path))))
-			for _, b := range marked {
-				for _, c := range append([]command{{line: b.setUp, script: b.setUp}}, b.commands()...) {
-					script := strings.ReplaceAll(c.script, "go run ./cmd/ccruntime ", "ccruntime ")
-					out, err := d.run(t, "", "bash", "-o", "pipefail", "-c", script)
-					if (err != nil) != showsError(c) {
-						t.Fatalf("%s: %s: %v\n%s", b.where, c.line, err, out)
-					}
-					if len(c.output) > 0 && !matches(c.output, out) {
-						t.Errorf("%s: %s really prints:\n%s", b.where, c.line, out)
-					}
-				}
-			}
+			d := newDesk(t, startCluster(t, p.path != "README.md"))
+			d.follow(t, marked...)
 		})
 	}
 	if ran == 0 {
