@@ -137,6 +137,12 @@ func (m *Mirror) Load(dir string) ([]*Set, error) {
 	if err := openAll(layout.Path(filepath.Join(dir, imagesDir)), sets); err != nil {
 		return nil, fmt.Errorf("%w; copy the directory again, or rerun mirror --to-dir, which repairs it", err)
 	}
+	for _, set := range sets {
+		for _, image := range set.lackedBy(set.CcRuntime) {
+			m.progress.say("warning: %s: CcRuntime %s uses %s, which an older ccruntime did not save: to have it, run mirror --to-dir again",
+				image.Field, set.CcRuntime.Name, image.Reference)
+		}
+	}
 	return sets, nil
 }
 

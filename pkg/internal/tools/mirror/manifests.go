@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/guestmirrors"
@@ -99,8 +100,11 @@ func (s *Set) Manifests(target Target, keepNames bool) (ccRuntime, mirrorSet []b
 		}
 		// A custom payload may not set spec.installerImage. That image is then copied only to run the operator.
 		if image.Field != installerField || resolve.CustomField(pinned) == "" {
-			*fields[image.Field] = v1beta1.ImageReference(repository + "@" + image.Digest.String())
+			*fields[image.Field] = v1beta1.ImageReference(repository + releaseTag(image.Source) + "@" + image.Digest.String())
 		}
+	}
+	if err := s.limitToCopies(pinned); err != nil {
+		return nil, nil, err
 	}
 	s.GuestGap(target, keepNames).Close(pinned)
 	ccRuntime, err = yaml.Marshal(pinned)
@@ -109,6 +113,35 @@ func (s *Set) Manifests(target Target, keepNames bool) (ccRuntime, mirrorSet []b
 	}
 	mirrorSet, err = encodeMirrorSet("ccruntime-"+names.Owner(pinned.Name), mirrors)
 	return ccRuntime, mirrorSet, err
+}
+
+// releaseTag is a reference's tag, with its colon, if that names a release of Kata. It stays beside
+// the digest, because the release decides defaults, checks, and whether nodes need the hook's image.
+func releaseTag(reference string) string {
+	if kata.TaggedRelease(reference) == 0 {
+		return ""
+	}
+	tagged, _, _ := strings.Cut(reference, "@")
+	return tagged[strings.LastIndex(tagged, ":"):]
+}
+
+// limitToCopies makes sure that a pinned CcRuntime has its nodes pull no image but the set's.
+// A stock hook that supplied nothing would start to, if the payload's new name is in the hook's registry. So it is taken out.
+func (s *Set) limitToCopies(pinned *v1beta1.CcRuntime) error {
+	for _, image := range s.lackedBy(pinned) {
+		if image.Field.String() != preHookField || resolve.CustomField(pinned) != "" {
+			return fmt.Errorf("%s: CcRuntime %s needs %s, which was not copied: run mirror again from the CcRuntime's file", image.Field, pinned.Name, image.Reference)
+		}
+		pinned.Spec.Config.PreInstall = v1beta1.Hook{}
+	}
+	return nil
+}
+
+// lackedBy lists the images that a CcRuntime needs and the set does not have.
+func (s *Set) lackedBy(cr *v1beta1.CcRuntime) []resolve.Image {
+	return slices.DeleteFunc(resolve.InstallImages(cr, string(cr.Spec.InstallerImage)), func(needed resolve.Image) bool {
+		return slices.ContainsFunc(s.Images, func(image Image) bool { return image.Field == needed.Field.String() })
+	})
 }
 
 // GuestGap is what the guests lack in order to pull a canary's image. With keepNames that image keeps its source's name, and a guest ignores the mirror set.
