@@ -1,5 +1,5 @@
 // Command nodebench times ccruntime-node against `tar --zstd -x` and `sync` on
-// the same component tarballs. It needs tar, zstd and 4 GiB of disk.
+// the same component tarballs, and measures their slim payload. It needs tar, zstd and 4 GiB of disk.
 package main
 
 import (
@@ -19,13 +19,14 @@ import (
 
 func main() {
 	installer := flag.String("installer", "bin/ccruntime-node", "the program to time")
-	rounds := flag.Int("rounds", 5, "how often to time each case")
+	cli := flag.String("cli", "bin/ccruntime", "the program that makes the slim payload")
+	rounds := flag.Int("rounds", 5, "how often to time each case; 0 measures only the slim payload")
 	flag.Parse()
 	dir, err := os.MkdirTemp("", "nodebench")
 	if err != nil {
 		log.Fatal(err)
 	}
-	b := &bench{installer: *installer, dir: dir, times: map[string][]time.Duration{}, cpu: map[string][]time.Duration{}}
+	b := &bench{installer: *installer, cli: *cli, dir: dir, times: map[string][]time.Duration{}, cpu: map[string][]time.Duration{}}
 	err = b.run(*rounds)
 	os.RemoveAll(dir)
 	if err != nil {
@@ -43,8 +44,8 @@ const (
 )
 
 type bench struct {
-	installer, dir string
-	components     []string
+	installer, cli, dir string
+	components          []string
 	// times holds each case's wall times, and cpu its user and system times together.
 	times, cpu map[string][]time.Duration
 	// peak is the installer's largest resident set, in KiB.
@@ -60,6 +61,15 @@ func (b *bench) run(rounds int) error {
 	if err != nil {
 		return err
 	}
+	if rounds > 0 {
+		if err := b.reportTimes(rounds, size); err != nil {
+			return err
+		}
+	}
+	return b.reportSlim()
+}
+
+func (b *bench) reportTimes(rounds int, size int64) error {
 	for range rounds {
 		if err := b.round(); err != nil {
 			return err

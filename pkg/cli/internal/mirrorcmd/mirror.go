@@ -61,7 +61,7 @@ podman login and docker login write.`,
 	flags.StringVar(&m.to, "to", "", "the registry to copy to, with an optional path")
 	flags.StringVar(&m.toDir, "to-dir", "", "the directory to copy to")
 	flags.StringVar(&m.installerImage, "installer-image", "", "the ccruntime image, unless spec.installerImage names it")
-	flags.BoolVar(&m.slim, "slim", false, "rebuild the payload with only what the classes need")
+	flags.BoolVar(&m.slim, "slim", false, "rebuild the payload with only what the classes use, in a layer for each component")
 	flags.BoolVar(&m.signatures, "signatures", false, "also copy cosign's signatures and attestations, and OCI referrers")
 	flags.StringSliceVar(&m.architectures, "arch", nil, "with --slim, the architectures to keep, such as amd64 (default all)")
 	flags.StringVar(&m.outputDir, "output-dir", "", "write the manifests as files here, instead of to stdout")

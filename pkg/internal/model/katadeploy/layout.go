@@ -15,7 +15,6 @@ const (
 	Artifacts    = "/opt/kata-artifacts"
 	Tree         = Artifacts + hostpath.Kata
 	ManifestPath = Artifacts + "/shim-components.json"
-	VersionsPath = Artifacts + "/versions.yaml"
 	NydusDir     = Artifacts + "/nydus-snapshotter"
 
 	tarballPrefix = Artifacts + "/tarballs/kata-static-"

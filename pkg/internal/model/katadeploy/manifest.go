@@ -31,17 +31,6 @@ func (m Manifest) Components(shim kata.Shim, goarch string) []string {
 	return m.Shims[shim.Name][Architecture(goarch)]
 }
 
-// Only returns the manifest without the other shims and architectures.
-func (m Manifest) Only(shims []kata.Shim, goarch string) Manifest {
-	kept := Manifest{Shims: map[string]map[string][]string{}}
-	for _, shim := range shims {
-		if components := m.Components(shim, goarch); len(components) > 0 {
-			kept.Shims[shim.Name] = map[string][]string{Architecture(goarch): components}
-		}
-	}
-	return kept
-}
-
 // InUnpackOrder lists each component once, with the largest tarball first, so that parallel
 // workers end together. Where two components have the same file, a node gets the later one's.
 func InUnpackOrder(components []string, tarballSize func(component string) int64) []string {

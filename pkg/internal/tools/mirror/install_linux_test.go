@@ -62,12 +62,17 @@ func TestASlimPayloadInstallsTheSameFilesAsTheFullOne(t *testing.T) {
 			classes []v1beta1.RuntimeClass
 			edit    func(*payload.Payload)
 		}{
-			"every class":       {classes: every},
-			"a Rust shim":       {classes: []v1beta1.RuntimeClass{{Name: "kata-qemu-runtime-rs"}}},
-			"nydus":             {classes: []v1beta1.RuntimeClass{{Name: "kata-qemu", Snapshotter: "nydus"}}},
-			"the user's kernel": {[]v1beta1.RuntimeClass{{Name: "kata-qemu", KataConfig: ownKernel}}, unlist("kernel-debug")},
-			"a manifest's gap":  {[]v1beta1.RuntimeClass{{Name: "kata-qemu"}}, unlist("qemu")},
-			"an absolute link":  {[]v1beta1.RuntimeClass{{Name: "kata-qemu"}}, linkVirtiofsd},
+			"every class":                   {classes: every},
+			"a Rust shim":                   {classes: []v1beta1.RuntimeClass{{Name: "kata-qemu-runtime-rs"}}},
+			"nydus":                         {classes: []v1beta1.RuntimeClass{{Name: "kata-qemu", Snapshotter: "nydus"}}},
+			"the user's kernel":             {[]v1beta1.RuntimeClass{{Name: "kata-qemu", KataConfig: ownKernel}}, unlist("kernel-debug")},
+			"a manifest's gap":              {[]v1beta1.RuntimeClass{{Name: "kata-qemu"}}, unlist("qemu")},
+			"an absolute link":              {[]v1beta1.RuntimeClass{{Name: "kata-qemu"}}, linkVirtiofsd},
+			"a link into another component": {[]v1beta1.RuntimeClass{{Name: "kata-qemu"}}, linkVirtiofsdToNydus},
+			"a shipped drop-in": {[]v1beta1.RuntimeClass{{Name: "kata-qemu"}}, func(p *payload.Payload) {
+				dropIn := payload.File("share/defaults/kata-containers/config.d/10-debug.toml", ownKernel)
+				p.Components["shim-v2-go"] = append(p.Components["shim-v2-go"], dropIn)
+			}},
 		} {
 			t.Run(string(layout)+"/"+title, func(t *testing.T) {
 				t.Parallel()
@@ -97,4 +102,8 @@ func linkVirtiofsd(p *payload.Payload) {
 	p.Components["virtiofsd"] = []payload.Entry{
 		payload.Program("libexec/virtiofsd-1", []byte("virtiofsd")), payload.Symlink("libexec/virtiofsd", "/opt/kata/libexec/virtiofsd-1"),
 	}
+}
+
+func linkVirtiofsdToNydus(p *payload.Payload) {
+	p.Components["virtiofsd"] = []payload.Entry{payload.Symlink("libexec/virtiofsd", "nydusd")}
 }

@@ -113,17 +113,12 @@ func (s slimmer) rebuild(content artifact, architectures []string) (artifact, er
 }
 
 func (s slimmer) rebuildImage(image v1.Image, config *v1.ConfigFile, arch string) (v1.Image, error) {
-	scratch, err := os.CreateTemp(s.workDir, "full-")
+	store, err := os.MkdirTemp(s.workDir, "files-")
 	if err != nil {
 		return nil, err
 	}
-	defer os.Remove(scratch.Name())
-	defer scratch.Close()
-	files, err := s.progress.readImage("Reading the "+arch+" payload", image, scratch)
-	if err != nil {
-		return nil, err
-	}
-	slim, err := files.Slim(s.spec, arch)
+	defer os.RemoveAll(store)
+	slim, err := payloadarchive.Read(s.stream(image, arch), store, s.spec, arch)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", arch, err)
 	}
@@ -131,9 +126,13 @@ func (s slimmer) rebuildImage(image v1.Image, config *v1.ConfigFile, arch string
 		s.foundClasses[class] = true
 	}
 	s.progress.say("Packing the %s payload for %s", arch, cmp.Or(strings.Join(slim.Classes, ", "), "no class"))
-	layer, err := s.pack(slim)
-	if err != nil {
-		return nil, err
+	var layers []mutate.Addendum
+	for _, layer := range slim.Layers {
+		packed, err := s.pack(layer)
+		if err != nil {
+			return nil, err
+		}
+		layers = append(layers, mutate.Addendum{Layer: packed, History: v1.History{CreatedBy: layer.Name}})
 	}
 	// Nodes only copy files out of the payload, so the base image and its command are dropped.
 	base, err := mutate.ConfigFile(mutate.MediaType(empty.Image, types.OCIManifestSchema1), &v1.ConfigFile{
@@ -143,15 +142,29 @@ func (s slimmer) rebuildImage(image v1.Image, config *v1.ConfigFile, arch string
 	if err != nil {
 		return nil, err
 	}
-	return mutate.AppendLayers(mutate.ConfigMediaType(base, types.OCIConfigJSON), layer)
+	return mutate.Append(mutate.ConfigMediaType(base, types.OCIConfigJSON), layers...)
 }
 
-func (s slimmer) pack(slim *payloadarchive.Slim) (v1.Layer, error) {
-	out, err := os.CreateTemp(s.workDir, "slim-")
+// stream shows the progress of each reading of an image.
+func (s slimmer) stream(image v1.Image, arch string) payloadarchive.Stream {
+	title := "Reading the " + arch + " payload"
+	return func(read func(io.Reader) error) error {
+		err := s.progress.track(title, image, &s.progress.download, func() error {
+			flat := mutate.Extract(image)
+			defer flat.Close()
+			return read(flat)
+		})
+		title = "Reading it again, for the files that it has turned out to need"
+		return err
+	}
+}
+
+func (s slimmer) pack(layer payloadarchive.Layer) (v1.Layer, error) {
+	out, err := os.CreateTemp(s.workDir, "layer-")
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(slim.WriteLayer(stoppableWriter{out, s.interrupted}), out.Close()); err != nil {
+	if err := errors.Join(layer.MoveTo(stoppableWriter{out, s.interrupted}), out.Close()); err != nil {
 		return nil, err
 	}
 	return tarball.LayerFromFile(out.Name(), tarball.WithMediaType(types.OCILayer))
@@ -168,18 +181,4 @@ func (w stoppableWriter) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	return w.out.Write(p)
-}
-
-// readImage reads an image's root filesystem into scratch, and shows how far it has come.
-func (p *progress) readImage(title string, image v1.Image, scratch *os.File) (files *payloadarchive.Archive, err error) {
-	err = p.track(title, image, &p.download, func() (err error) {
-		flat := mutate.Extract(image)
-		defer flat.Close()
-		files, err = payloadarchive.Read(flat, scratch)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return files, nil
 }

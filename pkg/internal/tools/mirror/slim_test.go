@@ -83,6 +83,112 @@ func TestSlimKeepsOnlyWhatTheClassesNeed(t *testing.T) {
 	}
 }
 
+func TestSlimLeavesOutTheListedComponentsThatNoConfigurationNames(t *testing.T) {
+	const ownKernel = "[hypervisor.qemu]\nkernel = '/opt/kata/share/kata-containers/vmlinux-debug.container'"
+	for title, test := range map[string]struct {
+		edit func(*site)
+		want string
+	}{
+		"the defaults": {func(*site) {}, "qemu virtiofsd kernel rootfs-image shim-v2-go settings"},
+		"a second class of the shim, with the debug kernel": {
+			func(s *site) {
+				debug := v1beta1.RuntimeClass{Name: "debug", Shim: "qemu", KataConfig: ownKernel}
+				s.cr.Spec.Config.RuntimeClasses = []v1beta1.RuntimeClass{debug, {Name: "kata-qemu"}}
+			},
+			"qemu virtiofsd kernel kernel-debug rootfs-image shim-v2-go settings",
+		},
+		"a confidential class whose pods may share files": {
+			func(s *site) {
+				s.cr.Spec.Config.RuntimeClasses = []v1beta1.RuntimeClass{{Name: "kata-qemu-tdx", AllowedAnnotations: []string{"shared_fs"}}}
+			},
+			"ovmf-tdx qemu virtiofsd kernel rootfs-image-confidential shim-v2-go settings",
+		},
+		"a runtime image, whose configuration is unknown": {
+			func(s *site) { s.cr.Spec.Config.RuntimeImage = s.cr.Spec.InstallerImage },
+			"nydus qemu virtiofsd kernel kernel-debug rootfs-image rootfs-initrd shim-v2-go settings",
+		},
+	} {
+		t.Run(title, func(t *testing.T) {
+			s := newSite(t, must(payloadimage.New(payload.New(payload.Options{Layout: payload.Tarballs, Arch: "amd64"}))))
+			test.edit(s)
+			_, slim := s.slim(t)
+			if names, _ := layersIn(slim); strings.Join(names, " ") != test.want {
+				t.Errorf("got the layers %q, want %s", names, test.want)
+			}
+		})
+	}
+}
+
+// layersIn returns the names of a slim image's layers in order, and each one's digest.
+func layersIn(slim artifact) (names []string, digests map[string]v1.Hash) {
+	image := slim.(v1.Image)
+	digests = map[string]v1.Hash{}
+	for i, layer := range must(image.Manifest()).Layers {
+		name := must(image.ConfigFile()).History[i].CreatedBy
+		names, digests[name] = append(names, name), layer.Digest
+	}
+	return names, digests
+}
+
+func TestOnlyTheLayersOfWhatHasChangedAreNew(t *testing.T) {
+	newKernel := func(p *payload.Payload) {
+		p.Components["kernel"] = payload.New(payload.Options{Arch: "amd64", Version: "2.0.0"}).Components["kernel"]
+	}
+	for _, layout := range payload.Layouts {
+		for title, test := range map[string]struct {
+			edit    func(*payload.Payload)
+			classes []string
+			want    []string
+		}{
+			"a new kernel":  {newKernel, []string{"kata-qemu"}, []string{"kernel"}},
+			"another class": {func(*payload.Payload) {}, []string{"kata-clh", "kata-qemu"}, []string{"cloud-hypervisor", "settings"}},
+		} {
+			t.Run(string(layout)+"/"+title, func(t *testing.T) {
+				content := payload.New(payload.Options{Layout: layout, Arch: "amd64"})
+				_, before := newSite(t, must(payloadimage.New(content)), "kata-qemu").slim(t)
+				test.edit(content)
+				// The order of an image's files differs from build to build.
+				_, after := newSite(t, must(payloadimage.FromLayers("amd64", manifestFirst(content))), test.classes...).slim(t)
+				_, old := layersIn(before)
+				names, digests := layersIn(after)
+				if changed := slices.DeleteFunc(names, func(name string) bool { return digests[name] == old[name] }); !slices.Equal(changed, test.want) {
+					t.Errorf("the new layers are %q, want %q", changed, test.want)
+				}
+			})
+		}
+	}
+}
+
+// manifestFirst moves the last file to the front. Kata's own image is sorted by name, so its manifest comes before its tarballs.
+func manifestFirst(p *payload.Payload) []payload.Entry {
+	entries := must(p.Entries())
+	last := len(entries) - 1
+	return slices.Concat(entries[last:], entries[:last])
+}
+
+func TestSlimDownloadsTarballsOnceAndATreeTwice(t *testing.T) {
+	for layout, want := range map[payload.Layout]int{payload.Tarballs: 1, payload.Tree: 2} {
+		full := must(payloadimage.FromLayers("amd64", manifestFirst(payload.New(payload.Options{Layout: layout, Arch: "amd64", Nydus: true}))))
+		s := newSite(t, full, "kata-qemu", "kata-qemu-tdx")
+		s.slim(t)
+		download := "GET /v2/kata/payload/blobs/" + must(full.Manifest()).Layers[0].Digest.String()
+		if got := strings.Count(strings.Join(s.source.Requests(), "\n"), download); got != want {
+			t.Errorf("%s: downloaded %d times, want %d", layout, got, want)
+		}
+	}
+}
+
+func TestASlimPayloadIsSlimAlready(t *testing.T) {
+	for _, layout := range payload.Layouts {
+		full := must(payloadimage.New(payload.New(payload.Options{Layout: layout, Arch: "amd64", Nydus: true})))
+		_, once := newSite(t, full, "kata-qemu", "kata-qemu-tdx").slim(t)
+		_, twice := newSite(t, once, "kata-qemu", "kata-qemu-tdx").slim(t)
+		if must(once.Digest()) != must(twice.Digest()) {
+			t.Errorf("%s: got %s, and then %s", layout, baseNames(t, once), baseNames(t, twice))
+		}
+	}
+}
+
 func TestSlimIsReproducible(t *testing.T) {
 	for _, layout := range payload.Layouts {
 		t.Run(string(layout), func(t *testing.T) {

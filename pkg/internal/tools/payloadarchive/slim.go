@@ -1,19 +1,10 @@
 package payloadarchive
 
 import (
-	"archive/tar"
-	"encoding/json"
-	"fmt"
-	"io"
+	"maps"
 	"path"
 	"slices"
-	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-
-	"github.com/ccruntime/ccruntime/pkg/internal/config/kataconfig"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/hostpath"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/katadeploy"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 )
@@ -22,149 +13,130 @@ import (
 type Slim struct {
 	// Classes names those of the spec that the payload has.
 	Classes []string
-
-	full *Archive
-	// chosen holds paths and patterns. Those that are no member of the payload count for nothing.
-	chosen map[string]bool
+	// Layers are in the image's order.
+	Layers []Layer
 }
 
-// Slim selects the files that a spec needs. It removes the other shims from the archive's manifest.
-func (a *Archive) Slim(spec nodespec.Spec, goarch string) (*Slim, error) {
-	s := &Slim{full: a, chosen: map[string]bool{}}
-	var err error
-	if a.has(katadeploy.ManifestPath) {
-		err = s.chooseTarballs(spec.Classes, goarch)
-	} else {
-		err = s.chooseFromTree(spec.Classes)
-	}
-	if err != nil {
+// The layers that are not one of Kata's components.
+const (
+	nydusLayer = "nydus-snapshotter"
+	toolsLayer = "tools"
+	// settingsLayer has the small files that change with the release or the classes.
+	settingsLayer = "settings"
+)
+
+// slimmer chooses the members of one image.
+type slimmer struct {
+	archive
+	spec   nodespec.Spec
+	goarch string
+
+	classes []string
+	// layerOf has the name of each chosen member, and of its layer.
+	layerOf map[string]string
+}
+
+// Read picks what a spec needs from an image, and keeps that in dir until the layers are written. It stores only the files that
+// it expects to need, so it streams the image again if one has gone by before the file that names it. A plain tree always needs that.
+func Read(stream Stream, dir string, spec nodespec.Spec, goarch string) (*Slim, error) {
+	s := &slimmer{archive: archive{members: index{}, stream: stream, dir: dir}, spec: spec, goarch: goarch, layerOf: map[string]string{}}
+	if err := s.read(s.isLikelyNeeded); err != nil {
 		return nil, err
 	}
-	if !spec.SkipNydus && spec.UsesSnapshotter(nodespec.Nydus) {
-		s.add(katadeploy.NydusDir, "")
+	choose := s.chooseFromTree
+	if s.members[katadeploy.ManifestPath] != nil {
+		choose = s.chooseTarballs
 	}
-	s.add(katadeploy.VersionsPath, "")
-	return s, nil
+	if err := choose(); err != nil {
+		return nil, err
+	}
+	if s.needsNydus() {
+		s.keep(nydusLayer, s.members.reach(katadeploy.NydusDir, ""))
+	}
+	for name := range s.members {
+		if s.describesPayload(name) {
+			s.keep(settingsLayer, s.members.reach(name, ""))
+		}
+	}
+	for name, stored := range s.members {
+		if s.layerOf[name] != "" {
+			continue
+		}
+		if err := stored.discard(); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.fetch(slices.Collect(maps.Keys(s.layerOf))); err != nil {
+		return nil, err
+	}
+	return &Slim{Classes: s.classes, Layers: layers(s.members, s.layerOf)}, nil
 }
 
-// add selects the members that match a name or a pattern, everything below them,
-// and the targets of their links. An absolute link starts at base.
-func (s *Slim) add(name, base string) {
-	if name == "" || s.chosen[name] {
-		return
+// isLikelyNeeded judges a file by its name, and by the members that came before it.
+func (s *slimmer) isLikelyNeeded(name string) bool {
+	if component, isTarball := katadeploy.ComponentAt(name); isTarball {
+		manifest, _ := s.manifest() // If it is damaged, chooseTarballs says so.
+		return slices.Contains(s.candidates(manifest), component)
 	}
-	s.chosen[name] = true
-	for other, found := range s.full.members {
-		matches, _ := path.Match(name, other)
-		switch {
-		case matches || other == name || strings.HasPrefix(other, name+"/"):
-			s.chosen[other] = true
-			s.add(linkTarget(found.header, base), base)
-		case found.header.Typeflag == tar.TypeSymlink && strings.HasPrefix(name, other+"/"):
-			s.add(other, base)
+	if isBelow(name, katadeploy.NydusDir) {
+		return s.needsNydus()
+	}
+	return s.describesPayload(name) || isBelow(name, katadeploy.Tree) && isConfig(name)
+}
+
+// describesPayload is true of the files at the payload's top, such as its manifest and its versions.
+func (s *slimmer) describesPayload(name string) bool {
+	return path.Dir(name) == katadeploy.Artifacts && s.members.follow(name, "") != nil
+}
+
+func (s *slimmer) needsNydus() bool {
+	return !s.spec.SkipNydus && s.spec.UsesSnapshotter(nodespec.Nydus)
+}
+
+// keep puts members into a layer, unless they have one.
+func (s *slimmer) keep(layer string, names []string) {
+	for _, name := range names {
+		if s.layerOf[name] == "" {
+			s.layerOf[name] = layer
 		}
 	}
 }
 
-// addFromTree takes a path on the node. It also selects what that file needs but no configuration names.
-func (s *Slim) addFromTree(name string) {
-	s.add(katadeploy.Artifacts+name, katadeploy.Artifacts)
-	if dir, hasOne := katadeploy.DataDir(name); hasOne {
-		s.add(katadeploy.Artifacts+dir, katadeploy.Artifacts)
-	}
-	if path.Ext(name) == ".toml" {
-		s.add(katadeploy.Artifacts+kataconfig.DropInDir(name), katadeploy.Artifacts)
-	}
-}
-
-func (s *Slim) chooseFromTree(classes []nodespec.Class) error {
-	for _, name := range katadeploy.Companions() {
-		s.addFromTree(name)
-	}
-	for _, class := range classes {
+// chooseFromTree selects single files. Their names say which component each was built in.
+func (s *slimmer) chooseFromTree() error {
+	tree := kataFiles{s.members, katadeploy.Artifacts}
+	var used []string
+	for _, class := range s.spec.Classes {
 		shim := class.Shim()
-		shipped := katadeploy.Artifacts + shim.ShippedConfig()
-		config, found := s.full.open(shipped, katadeploy.Artifacts)
-		if !found {
+		if !tree.has(shim.ShippedConfig()) {
 			continue
 		}
-		paths, err := namedPaths(config, class)
-		if err != nil {
-			return fmt.Errorf("%s: %w", shim.ShippedConfig(), err)
+		if err := s.fetch(tree.reach(shim.ShippedConfig())); err != nil {
+			return err
 		}
-		s.Classes = append(s.Classes, class.Name)
-		// Kata's own tools read the default configuration.
-		link := s.full.members[katadeploy.Artifacts+shim.DefaultConfig()].header
-		if link != nil && linkTarget(link, katadeploy.Artifacts) == shipped {
-			s.chosen[link.Name] = true
-		}
-		for _, name := range append(paths, shim.Binary(), shim.ShippedConfig()) {
-			s.addFromTree(name)
-		}
-	}
-	return nil
-}
-
-// chooseTarballs selects whole tarballs.
-func (s *Slim) chooseTarballs(classes []nodespec.Class, goarch string) error {
-	manifest, err := s.full.manifest()
-	if err != nil {
-		return err
-	}
-	index := tarballIndex{s.full, map[string]tarballContent{}}
-	var shims []kata.Shim
-	for _, class := range classes {
-		listed := manifest.Components(class.Shim(), goarch)
-		if len(listed) == 0 {
-			continue
-		}
-		unlisted, err := index.unlisted(class, listed)
+		names, err := tree.usedBy(class)
 		if err != nil {
 			return err
 		}
-		for _, component := range slices.Concat(listed, unlisted) {
-			s.add(katadeploy.TarballPath(component), "")
-		}
-		shims = append(shims, class.Shim())
-		s.Classes = append(s.Classes, class.Name)
-	}
-	text, err := json.MarshalIndent(manifest.Only(shims, goarch), "", "  ")
-	s.full.replace(katadeploy.ManifestPath, text)
-	s.chosen[katadeploy.ManifestPath] = true
-	return err
-}
-
-// namedPaths lists the paths under /opt/kata that are values in a configuration or in the
-// class's kataConfig. It looks at every key, so keys that a newer Kata adds are covered.
-func namedPaths(config io.Reader, class nodespec.Class) ([]string, error) {
-	var paths []string
-	var walk func(value any)
-	walk = func(value any) {
-		switch value := value.(type) {
-		case string:
-			if name := path.Clean(value); strings.HasPrefix(name, hostpath.Kata+"/") {
-				paths = append(paths, name)
-			}
-		case []any:
-			for _, item := range value {
-				walk(item)
-			}
-		case map[string]any:
-			sharedFSIsOff := value["shared_fs"] == "none" && !strings.Contains(class.KataConfig, "shared_fs")
-			for key, item := range value {
-				if !sharedFSIsOff || !strings.Contains(key, "virtio_fs_daemon") {
-					walk(item)
-				}
-			}
+		used = append(used, names...)
+		s.classes = append(s.classes, class.Name)
+		// Kata's own tools read the default configuration.
+		link := s.members[tree.root+shim.DefaultConfig()]
+		if link != nil && linkTarget(link.header, tree.root) == tree.root+shim.ShippedConfig() {
+			s.keep(settingsLayer, []string{link.header.Name})
 		}
 	}
-	for _, text := range []io.Reader{config, strings.NewReader(class.KataConfig)} {
-		var document any
-		if err := toml.NewDecoder(text).Decode(&document); err != nil {
-			return nil, err
+	// A file that several paths lead to must get the same layer in any order of the classes.
+	slices.Sort(used)
+	for _, name := range slices.Compact(used) {
+		layer := katadeploy.LikelyComponent(name)
+		if isConfig(name) {
+			layer = settingsLayer
 		}
-		walk(document)
+		s.keep(layer, tree.reach(name))
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths), nil
+	for _, name := range katadeploy.Companions() {
+		s.keep(toolsLayer, tree.reach(name))
+	}
+	return nil
 }
