@@ -12,6 +12,8 @@ var (
 	BootScript string
 	//go:embed node/ccruntime-install.service
 	InstallService string
+	//go:embed node/ccruntime-watch.service
+	WatchService string
 	//go:embed node/ccruntime-retry.service
 	RetryService string
 	//go:embed node/ccruntime-retry.timer

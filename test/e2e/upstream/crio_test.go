@@ -4,6 +4,7 @@ package upstream
 
 import (
 	"maps"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -84,6 +85,77 @@ func TestVerifyReadsOurHandlersFromCRIO(t *testing.T) {
 		if features := handler.GetFeatures(); standIn.Runtimes[handler.GetName()].Type == "vm" && (features.GetUserNamespaces() || features.GetRecursiveReadOnlyMounts()) {
 			t.Errorf("the stand-in gives a Kata handler no features, and CRI-O says: %v", handler)
 		}
+	}
+}
+
+func TestPreflightRefusesWhatCRIOWouldNotStartWith(t *testing.T) {
+	h := newKataHost(t)
+	h.setUpCRIO()
+	h.write("/tmp/spec.json", h.cli(richSpec(), "render", "-o", "nodespec"))
+	h.copyInstaller()
+	check(t, exec.Command("cp", "-a", h.payload, h.root+"/tmp/payload").Run())
+	const adminsFile = "/etc/crio/crio.conf.d/90-admin"
+	for _, tt := range []struct{ admins, complaint string }{
+		{"", ""},
+		{"[crio.runtime.runtimes.absent]\nruntime_path = '/absent'\n", ""},
+		{"[crio.runtime.workloads.w]\nactivation_annotation = 'a'\nallowed_annotations = ['b']\n", "invalid allowed_annotation"},
+		{"[crio.runtime.runtimes.other]\nruntime_pull_image = 'yes'\n", "configuration " + adminsFile},
+		{"[crio.runtime]\ndefault_runtime = 'absent'\n", "default_runtime"},
+	} {
+		h.write(adminsFile, tt.admins)
+		before := h.listFiles()
+		report := h.runInstaller("preflight --no-restart --spec /tmp/spec.json --payload /tmp/payload")
+		if report.OK != (tt.complaint == "") || !strings.Contains(report.Message, tt.complaint) || strings.Contains(strings.Join(report.Warnings, ""), "crio config") {
+			t.Errorf("with %q, preflight gave %+v", tt.admins, report)
+		}
+		if diff := cmp.Diff(before, h.listFiles()); diff != "" {
+			t.Errorf("with %q, preflight changed the host (-before +after):\n%s", tt.admins, diff)
+		}
+		if _, err := crio.Check(crio.Options{Root: h.root}); (err == nil) != report.OK {
+			t.Errorf("with %q, the stand-in says %v", tt.admins, err)
+		}
+	}
+}
+
+// The boot script relies on this to start CRI-O without a drop-in that the MCO owns.
+func TestCRIOTakesItsDropInsFromTheEnvironment(t *testing.T) {
+	h := newKataHost(t)
+	h.setUpCRIO()
+	h.write("/run/copy/10-host.conf", h.read("/etc/crio/crio.conf.d/10-host.conf"))
+	h.write("/etc/crio/crio.conf.d/50-ccruntime.conf", "[crio")
+	h.startCRIOBy("CONTAINER_CONFIG_DIR=/run/copy crio")
+}
+
+func TestApplyLetsAShimSeeTheMountsOfACRIOThatRanBefore(t *testing.T) {
+	h := newKataHost(t)
+	h.setUpCRIO()
+	h.write("/tmp/spec.json", h.cli(v1beta1.CcRuntimeSpec{}, "render", "-o", "nodespec"))
+	h.copyInstaller()
+	check(t, exec.Command("cp", "-a", h.payload, h.root+"/tmp/payload").Run())
+	// CRI-O is killed, because it leaves its mount after a clean stop only if it has containers.
+	// sees takes a mount namespace as Kata's shims do, before the mount that it looks for is made.
+	h.runToEnd(`
+		serve() { rm -f /run/crio/crio.sock; crio 2>/dev/null & until crio status info >/dev/null 2>&1; do sleep 0.1; done; }
+		sees() {
+			dir=/var/lib/containers/storage/overlay/$1; mkdir $dir
+			unshare --mount --propagation slave sh -c "touch /tmp/$1; until [ -e /tmp/$1.made ]; do sleep 0.1; done; ls $dir" >/tmp/$1.seen &
+			until [ -e /tmp/$1 ]; do sleep 0.1; done
+			mount -t tmpfs tmpfs $dir; touch $dir/rootfs /tmp/$1.made; wait $!
+		}
+		serve
+		ccruntime-node apply --no-restart --spec /tmp/spec.json --payload /tmp/payload >/tmp/files-only
+		kill -KILL $!; serve
+		sees before
+		ccruntime-node verify >/tmp/verified || true
+		ccruntime-node apply --spec /tmp/spec.json >/tmp/applied
+		sees after`)
+	for file, want := range map[string]string{"files-only": "needs one reboot", "verified": `"reason":"RestartRequired"`, "applied": `"ready":true`, "after.seen": "rootfs"} {
+		if got := h.read("/tmp/" + file); !strings.Contains(got, want) {
+			t.Errorf("%s lacks %q: %s", file, want, got)
+		}
+	}
+	if seen := h.read("/tmp/before.seen"); seen != "" {
+		t.Errorf("a restart of CRI-O was enough: the shim saw %q", seen)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -70,9 +71,39 @@ func (h *kataHost) setUpCRIO() {
 	h.write("/opt/cni/bin/empty", emptyNetwork)
 }
 
-func (h *kataHost) startCRIO() *crioDaemon {
+// copyInstaller lets the installer run inside the host, where it finds CRI-O's program and mounts.
+func (h *kataHost) copyInstaller() {
+	h.write("/usr/bin/ccruntime-node", string(must(os.ReadFile(filepath.Join(os.Getenv("CCRUNTIME_BIN"), "ccruntime-node")))))
+}
+
+// runToEnd runs a script on the host, and fails if that does.
+func (h *kataHost) runToEnd(script string) {
+	h.t.Helper()
+	h.write("/tmp/status", "")
+	defer h.start("trap 'echo $? >/tmp/status' EXIT\n" + script)()
+	h.await("the script to end", func() bool { return h.read("/tmp/status") != "" })
+	if h.read("/tmp/status") != "0\n" {
+		h.t.Fatalf("the script failed:\n%s", h.read("/tmp/output"))
+	}
+}
+
+func (h *kataHost) runInstaller(arguments string) (report hostReport) {
+	h.t.Helper()
+	h.runToEnd("ccruntime-node " + arguments + " >/tmp/result || true")
+	check(h.t, json.Unmarshal([]byte(h.read("/tmp/result")), &report))
+	return report
+}
+
+// listFiles covers the places where CRI-O writes.
+func (h *kataHost) listFiles() string {
+	return string(must(exec.Command("find", h.root+"/etc", h.root+"/opt", h.root+"/run", h.root+"/var", "-printf", "%p %s\n").Output()))
+}
+
+func (h *kataHost) startCRIO() *crioDaemon { return h.startCRIOBy("crio") }
+
+func (h *kataHost) startCRIOBy(command string) *crioDaemon {
 	check(h.t, os.RemoveAll(h.root+crioSocket))
-	c := &crioDaemon{kataHost: h, stop: h.start("crio")}
+	c := &crioDaemon{kataHost: h, stop: h.start(command)}
 	h.t.Cleanup(c.stop)
 	h.await("CRI-O's socket", func() bool { _, err := os.Stat(h.root + crioSocket); return err == nil })
 	connection := must(grpc.NewClient("unix://"+h.socket(crioSocket), grpc.WithTransportCredentials(insecure.NewCredentials())))

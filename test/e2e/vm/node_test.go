@@ -181,8 +181,10 @@ func (n *node) dropFiles() {
 
 // nodeResult is the part of ccruntime-node's result that the tests read.
 type nodeResult struct {
-	OK      bool
-	Classes []struct {
+	OK              bool
+	Reason, Message string
+	Undone          struct{ Revision string }
+	Classes         []struct {
 		Name, Reason, Message string
 		Ready                 bool
 	}

@@ -29,9 +29,11 @@ func TestThePolicyChangesKataWithNoReboot(t *testing.T) {
 	r, n := startRegistry(t), startNode(t)
 	n.trust(r)
 	first := publish(r, payload.Tarballs, "1.0.0", "kata-qemu")
-	n.apply(restarting(first))
-	n.expectHandlers(first.classes...)
+	n.expectABootSurvivesCRIOsRefusal(first)
 	boot := n.Run(bootID)
+	n.update(restarting(first))
+	n.expectHandlers(first.classes...)
+	n.expectCRIOStarts(2)
 	// Like a running VMM, this holds on to a file of the first payload.
 	kernel := n.Run("find /opt/kata/ -type f -name 'vmlinu*1.0.0*' | head -n 1")
 	content := n.Run("cat " + kernel)
@@ -40,7 +42,7 @@ func TestThePolicyChangesKataWithNoReboot(t *testing.T) {
 	second := publish(r, payload.Tarballs, "2.0.0", "kata-qemu", "kata-qemu-tdx")
 	n.update(restarting(second))
 	n.expectInstalled(second)
-	n.expectCRIOStarts(2)
+	n.expectCRIOStarts(3)
 	n.expectRunning("crio", "kubelet", "pod")
 	if held := n.Run("cat /proc/" + n.property("pod", "MainPID") + "/fd/0"); held != content {
 		t.Errorf("the running pod's kernel now reads %q, not %q", held, content)
@@ -51,7 +53,7 @@ func TestThePolicyChangesKataWithNoReboot(t *testing.T) {
 	r.Stop()
 	n.update(restarting(third))
 	n.expectHandlers(second.classes...)
-	n.expectCRIOStarts(2)
+	n.expectCRIOStarts(3)
 	n.expectRunning("crio", "kubelet", "pod")
 	if cause := n.Run("cat /var/lib/ccruntime/boot-error"); !strings.Contains(cause, "PullFailed\nmessage: cannot pull "+third.payload) {
 		t.Errorf("the recorded cause does not name the image: %s", cause)
@@ -60,8 +62,10 @@ func TestThePolicyChangesKataWithNoReboot(t *testing.T) {
 	r.Restart()
 	n.Await(retryIsOff)
 	n.expectHandlers(third.classes...)
-	n.expectCRIOStarts(3)
+	n.expectCRIOStarts(4)
 	n.expectRunning("crio", "kubelet", "pod")
+
+	n.expectAnUpdateSurvivesCRIOsRefusal(third)
 	if now := n.Run(bootID); now != boot {
 		t.Error("the node rebooted")
 	}
@@ -69,6 +73,20 @@ func TestThePolicyChangesKataWithNoReboot(t *testing.T) {
 
 // update exports a CcRuntime, puts its MachineConfig in place of the last, and runs the actions of its policy.
 func (n *node) update(ccRuntime string) {
+	n.t.Helper()
+	actions := n.exportUpdate(ccRuntime)
+	n.writeFiles(n.Ignite(n.config.Spec.Config.Raw))
+	n.Run(actions)
+	n.step("ran the policy's actions")
+}
+
+func (n *node) writeFiles(archive []byte) {
+	n.t.Helper()
+	n.Feed("tar -x -m -C /; restorecon -R /etc/ccruntime /etc/crio /etc/systemd", archive)
+}
+
+// exportUpdate exports a CcRuntime, and returns as a script what the MCO would run for it.
+func (n *node) exportUpdate(ccRuntime string) (actions string) {
 	n.t.Helper()
 	before := n.config
 	dir := n.export(ccRuntime)
@@ -81,11 +99,10 @@ func (n *node) update(ccRuntime string) {
 	if update.Reboots || len(update.Restarts) == 0 {
 		n.t.Fatalf("under the policy the MCO would do %+v", update)
 	}
-	n.Feed("tar -x -m -C /; restorecon -R /etc/ccruntime /etc/crio /etc/systemd", n.Ignite(n.config.Spec.Config.Raw))
 	for _, unit := range update.Restarts {
-		n.Run("systemctl restart " + unit)
+		actions += "systemctl restart " + unit + "\n"
 	}
-	n.step("ran the policy's actions")
+	return actions
 }
 
 func (n *node) expectRunning(units ...string) {

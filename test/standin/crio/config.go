@@ -58,32 +58,46 @@ type document struct {
 	} `toml:"crio"`
 }
 
+// Check reads the configuration as `crio config` does. That looks at no handler's files, and not at the storage.
+func Check(o Options) (Config, error) {
+	config := Config{DefaultRuntime: "runc", Runtimes: map[string]Handler{"runc": {Type: "oci"}}, Workloads: map[string]Workload{}}
+	files, err := o.configFiles()
+	if err != nil {
+		return Config{}, err
+	}
+	for _, file := range files {
+		if err := config.merge(filepath.Join(o.Root, file)); err != nil {
+			return Config{}, fmt.Errorf("unable to decode configuration %s: %w", file, err)
+		}
+	}
+	if _, ok := config.Runtimes[config.DefaultRuntime]; !ok {
+		return Config{}, fmt.Errorf("default_runtime %q has no table", config.DefaultRuntime)
+	}
+	for name, workload := range config.Workloads {
+		if err := workload.validate(o); err != nil {
+			return Config{}, fmt.Errorf("workload %s: %w", name, err)
+		}
+	}
+	return config, nil
+}
+
 // Load reads the configuration under root as CRI-O does when it starts. There is
 // a warning for each dropped handler, and an error where CRI-O would die.
-func Load(root string) (config Config, warnings []string, err error) {
-	config = Config{DefaultRuntime: "runc", Runtimes: map[string]Handler{"runc": {Type: "oci"}}, Workloads: map[string]Workload{}}
-	files, err := configFiles(root)
+func Load(root string) (Config, []string, error) { return load(Options{Root: root}) }
+
+func load(o Options) (config Config, warnings []string, err error) {
+	config, err = Check(o)
 	if err != nil {
 		return Config{}, nil, err
 	}
-	for _, file := range files {
-		if err := config.merge(file); err != nil {
-			return Config{}, nil, fmt.Errorf("unable to decode configuration %s: %w", file, err)
-		}
-	}
-	if err := config.checkStorage(root); err != nil {
+	if err := config.checkStorage(o.Root); err != nil {
 		return Config{}, nil, err
-	}
-	for name, workload := range config.Workloads {
-		if err := workload.validate(); err != nil {
-			return Config{}, nil, fmt.Errorf("workload %s: %w", name, err)
-		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(config.Runtimes)) {
 		handler := config.Runtimes[name]
 		handler.CreateTimeout = cmp.Or(handler.CreateTimeout, defaultCreateTimeout)
 		config.Runtimes[name] = handler
-		if err := handler.validate(root); err != nil {
+		if err := handler.validate(o); err != nil {
 			warnings = append(warnings, fmt.Sprintf("runtime handler %s is being ignored: %v", name, err))
 			delete(config.Runtimes, name)
 		}
@@ -95,12 +109,12 @@ func Load(root string) (config Config, warnings []string, err error) {
 }
 
 // configFiles lists crio.conf, then every drop-in at any depth, whatever its name.
-func configFiles(root string) ([]string, error) {
+func (o Options) configFiles() ([]string, error) {
 	var files []string
-	for _, top := range []string{"etc/crio/crio.conf", "etc/crio/crio.conf.d"} {
-		err := filepath.WalkDir(filepath.Join(root, top), func(name string, entry fs.DirEntry, err error) error {
+	for _, top := range []string{cmp.Or(o.ConfigFile, "/etc/crio/crio.conf"), cmp.Or(o.ConfigDir, "/etc/crio/crio.conf.d")} {
+		err := fs.WalkDir(os.DirFS(o.Root), strings.TrimPrefix(top, "/"), func(name string, entry fs.DirEntry, err error) error {
 			if err == nil && !entry.IsDir() {
-				files = append(files, name)
+				files = append(files, "/"+name)
 			}
 			return err
 		})
@@ -129,16 +143,16 @@ func (c *Config) merge(file string) error {
 	return nil
 }
 
-func (w Workload) validate() error {
+func (w Workload) validate(o Options) error {
 	if w.ActivationAnnotation == "" {
 		return errors.New("activation_annotation is empty")
 	}
-	return validateAnnotations(w.AllowedAnnotations)
+	return o.validateAnnotations(w.AllowedAnnotations)
 }
 
 var shimName = regexp.MustCompile(`containerd-shim-[a-zA-Z0-9+-]+-v2`)
 
-func (h Handler) validate(root string) error {
+func (h Handler) validate(o Options) error {
 	switch {
 	case !slices.Contains([]string{"", "oci", "vm", "pod"}, h.Type):
 		return fmt.Errorf("invalid runtime_type %q", h.Type)
@@ -151,7 +165,7 @@ func (h Handler) validate(root string) error {
 		if name == "" {
 			continue
 		}
-		resolved, err := securejoin.SecureJoin(root, name)
+		resolved, err := securejoin.SecureJoin(o.Root, name)
 		if err == nil {
 			_, err = os.Stat(resolved)
 		}
@@ -159,7 +173,7 @@ func (h Handler) validate(root string) error {
 			return err
 		}
 	}
-	return validateAnnotations(h.AllowedAnnotations)
+	return o.validateAnnotations(h.AllowedAnnotations)
 }
 
 var knownAnnotations = strings.Fields(`
@@ -170,9 +184,9 @@ var knownAnnotations = strings.Fields(`
 	cpu-load-balancing.crio.io cpu-quota.crio.io irq-load-balancing.crio.io
 	cpu-c-states.crio.io cpu-freq-governor.crio.io`)
 
-func validateAnnotations(annotations []string) error {
+func (o Options) validateAnnotations(annotations []string) error {
 	for _, annotation := range annotations {
-		if !slices.Contains(knownAnnotations, annotation) {
+		if !slices.Contains(knownAnnotations, annotation) || annotation == o.LacksAnnotation {
 			return fmt.Errorf("invalid allowed_annotation %q", annotation)
 		}
 	}

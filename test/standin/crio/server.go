@@ -28,6 +28,10 @@ type Options struct {
 	Root string
 	// Version defaults to 1.33.0. Before 1.30, only GET /config lists the handlers.
 	Version string
+	// ConfigFile and ConfigDir are CRI-O's --config and --config-dir, as the host sees them.
+	ConfigFile, ConfigDir string
+	// LacksAnnotation is one that this build of CRI-O does not know.
+	LacksAnnotation string
 	// Storage outlives a restart, if the next server is given it too. It may be nil.
 	Storage *Storage
 }
@@ -52,7 +56,7 @@ func Start(o Options) (*Server, error) {
 	}
 	s := &Server{}
 	var err error
-	if s.Config, s.Warnings, err = Load(o.Root); err != nil {
+	if s.Config, s.Warnings, err = load(o); err != nil {
 		return nil, err
 	}
 	if err := s.listen(o.Root); err != nil {

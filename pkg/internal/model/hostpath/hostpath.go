@@ -31,6 +31,10 @@ const (
 	Installer = StateDir + "/bin/ccruntime-node"
 	// BootError holds the cause of the boot script's last failure, for verify to pass on.
 	BootError = StateDir + "/boot-error"
+	// Undone names the last revision with which CRI-O or the kubelet did not start, and says why.
+	Undone = "/run/ccruntime-boot/undone"
+	// CRIOFallback is a drop-in of CRI-O's unit. It exists while CRI-O runs without the MachineConfig's drop-in.
+	CRIOFallback = "/run/systemd/system/crio.service.d/zz-ccruntime.conf"
 )
 
 // Where the programs are in our image.

@@ -48,6 +48,7 @@ var shrinkers = []func(*Result){
 			r.Warnings[i] = Shorten(r.Warnings[i], 300)
 		}
 		r.eachClass(func(c *Class) { c.Message = Shorten(c.Message, 200) })
+		r.rewordUndone(func(message string) string { return Shorten(message, 400) })
 	},
 	func(r *Result) { r.Truncated, r.Warnings = true, r.Warnings[:min(len(r.Warnings), 2)] },
 	func(r *Result) { r.eachClass(func(c *Class) { c.Annotations, c.CRIOAnnotations = nil, nil }) },
@@ -65,7 +66,16 @@ var shrinkers = []func(*Result){
 	func(r *Result) { r.eachClass(func(c *Class) { c.Shim, c.Snapshotter, c.InitData = "", "", "" }) },
 	func(r *Result) { r.Features, r.InitData, r.Message = nil, nil, Shorten(r.Message, 64) },
 	// JSON can take six bytes for one of a message.
-	func(r *Result) { r.Message = "see the installer's log" },
+	func(r *Result) {
+		r.Message = "see the installer's log"
+		r.rewordUndone(func(string) string { return r.Message })
+	},
+}
+
+func (r *Result) rewordUndone(reword func(string) string) {
+	if r.Undone != nil {
+		r.Undone = &Undone{Revision: r.Undone.Revision, Message: reword(r.Undone.Message)}
+	}
 }
 
 func (r *Result) eachClass(change func(*Class)) {

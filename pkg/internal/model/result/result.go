@@ -48,7 +48,7 @@ const (
 	HandlerMissing  Reason = "HandlerMissing"
 )
 
-// Reasons for an unavailable class, beside HandlerMissing.
+// Reasons for an unavailable class, beside HandlerMissing, RestartRequired and RolledBack.
 const (
 	NotInPayload  Reason = "NotInPayload"
 	NoKVM         Reason = "NoKVM"
@@ -138,6 +138,8 @@ type Result struct {
 	// BootFailure says why verify found the node NotInstalled. It is empty if that is unknown:
 	// the installer is older than this field, or the boot script is newer than the installer.
 	BootFailure Reason `json:"bootFailure,omitempty"`
+	// Undone, from verify, is the last revision that the boot script took back in this boot. The node may have returned to another since.
+	Undone *Undone `json:"undone,omitempty"`
 	// Revision is that of the spec given or, for verify, installed.
 	Revision string `json:"revision,omitempty"`
 	// Staged is the revision that the next handlers run, unless the classes run it too.
@@ -168,6 +170,12 @@ type Result struct {
 	// Truncated is set where lists were dropped to fit a termination message:
 	// an absent list is then unknown, not empty.
 	Truncated bool `json:"truncated,omitempty"`
+}
+
+// Undone is a MachineConfig's revision with which CRI-O or the kubelet did not start.
+type Undone struct {
+	Revision string `json:"revision"`
+	Message  string `json:"message"`
 }
 
 // Class returns the zero value for one that the result does not list.

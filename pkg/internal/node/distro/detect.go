@@ -68,7 +68,7 @@ type survey struct {
 }
 
 func (s survey) refusal() error {
-	if refusal, ok := refusedSystems[s.root.systemID()]; ok {
+	if refusal, ok := refusedSystems[s.root.System().ID]; ok {
 		return &refusal
 	}
 	switch s.runtime {
@@ -314,6 +314,9 @@ func (s survey) followFlags(host *Host, daemon command) {
 		host.Config = path.Join("/", cmp.Or(started.flag("config", "c"), running, host.Config))
 	} else {
 		host.Config = path.Join("/", cmp.Or(started.flag("config-dir", "d"), host.Config))
+		if file := started.flag("config", "c"); file != "" {
+			host.Source = path.Join("/", file)
+		}
 	}
 }
 

@@ -35,7 +35,7 @@ type Layout int
 const (
 	// PlainFile means that the runtime reads Config as the admin wrote it.
 	PlainFile Layout = iota
-	// DropInDirectory means that Config is a directory of files.
+	// DropInDirectory means that Config is a directory of files. Source is the file that is read before them, if the service names one.
 	DropInDirectory
 	// GoTemplate means that each start renders Config from a Go template beside it.
 	GoTemplate

@@ -1,7 +1,6 @@
 package distro
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"path"
@@ -10,10 +9,6 @@ import (
 
 	"golang.org/x/sys/unix"
 )
-
-func (r Root) systemID() string {
-	return assignments(cmp.Or(r.text("/etc/os-release"), r.text("/usr/lib/os-release")))["ID"]
-}
 
 // nearest returns a path with its links followed or, if the host lacks it, the closest parent that the host has.
 func (r Root) nearest(hostPath string) (resolved, local string, err error) {
@@ -35,7 +30,7 @@ func (r Root) CheckWritable(hostPath string) error {
 		return err
 	}
 	// Flatcar's /usr is read-only at every boot, even if it is not where its image is being built.
-	if strings.HasPrefix(resolved+"/", "/usr/") && r.systemID() == "flatcar" {
+	if strings.HasPrefix(resolved+"/", "/usr/") && r.System().ID == "flatcar" {
 		err = unix.EROFS
 	} else {
 		err = unix.Access(local, unix.W_OK)

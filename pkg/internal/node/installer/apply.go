@@ -60,6 +60,7 @@ func (s *session) apply(ctx context.Context) error {
 	if s.host.Exists("/dev/kvm") {
 		s.loadModules(ctx, "vhost_vsock", "vhost_net")
 	}
+	s.shareOverlayMount(ctx)
 	return s.report(ctx)
 }
 

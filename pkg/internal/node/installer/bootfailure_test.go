@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -54,4 +55,33 @@ func TestVerifyGivesTheReasonOfAFailedBoot(t *testing.T) {
 			wantSame(t, "the boot's failure, once installed", "", n.ok(result.Verify).BootFailure)
 		})
 	}
+}
+
+func TestVerifyBlamesAnUndoneUpdateOnItsRevisionAlone(t *testing.T) {
+	const cause = "crio.service did not start with the new drop-in: it said\nno"
+	good, bad := specOf("qemu"), specOf("clh", "qemu")
+	undone := &result.Undone{Revision: bad.Revision(), Message: cause}
+	n := stoppedNode(t, onCRIO)
+	n.giveMachineConfig(good)
+	n.ok(result.Apply, noRestart, stock(t, "qemu"))
+	n.boot()
+
+	n.giveMachineConfig(bad)
+	n.ok(result.Apply, noRestart, stock(t, "clh", "qemu"))
+	n.write(hostpath.Undone, "version: 1\nrevision: "+bad.Revision()+"\nfiles: 0abc\nmessage: "+cause+"\n")
+	n.write(hostpath.CRIOFallback, "")
+	n.start("crio")
+	r := n.refused(result.RolledBack, []string{"did not start with the new drop-in"}, result.Verify)
+	wantSame(t, "what was undone", undone, r.Undone)
+	wantClasses(t, r, classes{"kata-clh": result.RolledBack, "kata-qemu": result.RolledBack})
+
+	// The MCO puts the old files back, and the timer has yet to install them.
+	n.giveMachineConfig(good)
+	r = n.refused(result.RestartRequired, []string{"returning to revision " + good.Revision()}, result.Verify)
+	wantSame(t, "what was undone", undone, r.Undone)
+
+	n.ok(result.Apply, noRestart, stock(t, "qemu"))
+	must(t, os.Remove(n.root+hostpath.CRIOFallback))
+	n.start("crio")
+	wantSame(t, "what was undone", undone, n.ok(result.Verify).Undone)
 }

@@ -60,6 +60,12 @@ func (d *draft) planClasses(ctx context.Context, source *payload.Payload) (none 
 		Adopted: d.previous.Adopted, StaleRuntime: d.previous.StaleRuntime, Setups: map[string]transaction.Setup{},
 		InitData: initdata.Describe(d.spec.InitData), Labels: selinux.Rules(d.spec),
 	}
+	// At a boot the MCO has already had its turn.
+	if d.spec.OSNative && d.result.Action != result.Apply {
+		if err := d.checkExtension(); err != nil {
+			return none, err
+		}
+	}
 	d.selectClasses(source)
 	if err := d.planTakeover(); err != nil {
 		return none, err

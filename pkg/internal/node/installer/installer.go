@@ -40,6 +40,7 @@ type Options struct {
 	// Tests replace these.
 	intercept    host.Interceptor
 	connect      func(context.Context, *host.Host, distro.Init) (service.Manager, error)
+	runProgram   programRunner
 	timeouts     *transaction.Timeouts
 	snapshotters snapshotter.Set
 }
@@ -56,6 +57,9 @@ type session struct {
 func newSession(o Options) (*session, error) {
 	if o.connect == nil {
 		o.connect = service.Connect
+	}
+	if o.runProgram == nil {
+		o.runProgram = runOnHost
 	}
 	if o.timeouts == nil {
 		o.timeouts = new(transaction.DefaultTimeouts())

@@ -80,6 +80,8 @@ type node struct {
 	hangs  bool
 	// hides is a handler that the runtime does not load.
 	hides string
+	// lacksAnnotation is one that the node's CRI-O does not know.
+	lacksAnnotation string
 	// hasPool is true if devmapper finds the thin pool that containerd's configuration names.
 	hasPool   bool
 	sandboxes criostandin.Storage
@@ -224,6 +226,7 @@ func (n *node) options(more ...func(*Options)) Options {
 	o := Options{
 		Root: n.root, Runtime: n.runtime, Self: n.self,
 		RestartTimeout: time.Minute,
+		runProgram:     n.runCRIO,
 		timeouts:       &transaction.Timeouts{Lock: time.Minute, Recovery: time.Minute, Daemon: time.Minute},
 		intercept: func(op, name string, do func() error) error {
 			if n.fault != nil {

@@ -84,7 +84,7 @@ func (s *session) planRemoval(ctx context.Context, installed *transaction.Instal
 		}
 		fault = plan.Fault
 	case distro.CRIO:
-		fault = s.checkCRIOWithout(installed)
+		fault = s.checkCRIOWithout(ctx, installed)
 	}
 	edits, err := s.restoreEdits(installed.Owned)
 	if err != nil {

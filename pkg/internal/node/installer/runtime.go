@@ -12,7 +12,6 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/containerd"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/distro"
-	"github.com/ccruntime/ccruntime/pkg/internal/node/probe"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/startup"
 	"github.com/ccruntime/ccruntime/pkg/internal/node/transaction"
 )
@@ -24,7 +23,7 @@ func (d *draft) planRuntime(ctx context.Context) (err error) {
 	}
 	d.dropUnusedSnapshotters()
 	if d.node.Runtime == distro.CRIO {
-		d.tx.Edits, err = d.planCRIO()
+		d.tx.Edits, err = d.planCRIO(ctx)
 		return err
 	}
 	if slices.ContainsFunc(d.spec.Classes, func(c nodespec.Class) bool { return len(c.CRIOAnnotations) > 0 }) {
@@ -110,8 +109,7 @@ func (d *draft) planOwnedFiles() error {
 	case d.hasMachineConfig():
 		wanted = append(wanted, d.setAsideKataDeploy()...)
 	default:
-		dropIn := crio.DropIn(d.servedByCRIO(), d.handlers(), probe.CRIOStorageDriver(d.host, d.crioFiles()))
-		wanted = append(wanted, wantedFile{d.crioDropIn(), transaction.Text(dropIn), true})
+		wanted = append(wanted, wantedFile{d.crioDropIn(), transaction.Text(d.ownDropIn()), true})
 	}
 	return d.planOwnedEdits(wanted)
 }

@@ -25,6 +25,11 @@ func (s *session) verify(ctx context.Context) error {
 		return err
 	}
 	detectErr := s.detect(ctx)
+	s.result.Undone = s.undone()
+	if err := s.checkNothingIsUndone(); err != nil {
+		s.reportUndone(ctx, refusal.From(err))
+		return err
+	}
 	installed := s.runner.Record.Install
 	if installed == nil {
 		s.describeNode(s.runtimeStatus(ctx))
@@ -137,6 +142,9 @@ func (s *session) inspectClass(ctx context.Context, in *transaction.Install, cla
 		return class, lacks
 	}
 	class, problem := s.withOthersDropIns(in, class)
+	if problem == nil && !s.NoRestart {
+		problem = s.overlayMountProblem(class)
+	}
 	if problem == nil && status != nil {
 		class.Features, problem = class.Features.With(status.Handlers[class.Name]), s.snapshotterProblem(ctx, in, class, status)
 	}
@@ -160,17 +168,22 @@ func (s *session) installProblem(lost, absent []string, needsRestart bool, statu
 		return refusal.New(result.HostError, "%s does not answer: if it is not restarting, %s", s.node.Name, s.node.RestartHint())
 	case len(absent) > 0:
 		return refusal.New(result.HandlerMissing, "%s does not offer %s: run apply again, or %s", s.node.Name, strings.Join(absent, ", "), s.node.RestartHint())
-	case !slices.ContainsFunc(s.result.Classes, func(c result.Class) bool { return c.Ready }):
-		return noUsableClass(s.result.Classes)
+	case slices.ContainsFunc(s.result.Classes, func(c result.Class) bool { return c.Ready }):
+		return nil
 	}
-	return nil
+	for _, class := range s.result.Classes {
+		if class.Reason == result.RestartRequired {
+			return refusal.New(class.Reason, "%s: %s", class.Name, class.Message)
+		}
+	}
+	return noUsableClass(s.result.Classes)
 }
 
 func (s *session) describeNode(status *cri.Status) {
 	s.result.Features = probe.Features(s.host, status)
 	s.result.UnsafeSysctls = probe.UnsafeSysctls(s.host, s.node.KubeletArgs)
 	if s.node.Runtime == distro.CRIO {
-		if driver := probe.CRIOStorageDriver(s.host, s.crioFiles()); driver != crio.Overlay {
+		if driver := s.crioStorage().Driver; driver != crio.Overlay {
 			s.result.StorageDriver = driver
 		}
 	}

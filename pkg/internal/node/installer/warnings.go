@@ -28,6 +28,7 @@ func (s *session) warnOfClass(class result.Class, setup transaction.Setup) {
 		s.warningsOfHardware(shim),
 		s.warningsOfSyslog(shim),
 		s.warningsOfNydus(class),
+		s.warningsOfOverlayMount(class),
 		s.warningsOfTimeouts(class, setup),
 		s.warningsOfInitData(class),
 	)

@@ -22,12 +22,22 @@ case "$1 $2" in
 "image mount") echo "$ROOT/image" ;;
 pull*) if [ -e "$ROOT/registry-down" ]; then echo "connection refused" >&2; exit 125; fi; touch "$stored" ;;
 esac`,
-	"bin/systemctl": `case "$1 ${*: -1}" in
-"try-restart crio.service") touch "$ROOT/run/crio/crio.sock"; [ ! -e "$ROOT/crio-fails" ] ;;
-"start crio.service") [ ! -e "$ROOT/crio-fails" ] ;;
-"is-active kubelet.service") [ ! -e "$ROOT/kubelet-is-off" ] ;;
+	"bin/systemctl": `dir=$(sed -n 's/^Environment=CONTAINER_CONFIG_DIR=//p' "$ROOT/loaded-unit" 2>/dev/null)
+dir=${dir:-$ROOT/etc/crio/crio.conf.d}
+case "$1 ${*: -1}" in
+daemon-reload*) cat "$ROOT` + hostpath.CRIOFallback + `" >"$ROOT/loaded-unit" 2>/dev/null || true ;;
+*"start crio.service")
+  cat "$dir"/* >"$ROOT/crio-read"
+  # A hang ends only if the caller has a deadline.
+  if grep -q "CRI-O hangs" "$ROOT/crio-read"; then [ "$(<"/proc/$PPID/comm")" = timeout ] || kill -KILL "$PPID"; exit 124; fi
+  ! rm "$ROOT/crio-fails-once" 2>/dev/null && [ ! -e "$ROOT/crio-fails" ] && ! grep -q "CRI-O refuses" "$ROOT/crio-read" ;;
+"start kubelet.service") ! grep -qs "the kubelet refuses" "$ROOT/crio-read" ;;
+"is-active kubelet.service" | "is-enabled kubelet.service") [ ! -e "$ROOT/kubelet-is-off" ] ;;
 esac`,
-	"bin/chcon": ``,
+	"bin/journalctl": `echo "the last words of ${*: -1}"`,
+	"bin/chcon":      ``,
+	"bin/mount":      ``,
+	"bin/sleep":      ``,
 	"image" + hostpath.ImageInstaller: `if [ -e "$ROOT/installer-refuses" ]; then echo "no space left" >&2; exit 1; fi
 if [ -e "$ROOT/script-is-stopped" ]; then kill -TERM "$PPID"; exit 1; fi
 if [ -e "$ROOT/failed-result" ]; then cat "$ROOT/failed-result"; echo "error: it cannot pull its weight" >&2; exit 1; fi
@@ -35,6 +45,8 @@ if [ -e "$ROOT/trees-will-not-do" ] && [ $# = 4 ]; then exit 1; fi
 ls "$ROOT/run/ccruntime-boot/images/overrides" >>"$ROOT/calls"
 sha256sum <"$4" | cut -c1-16 >"$ROOT` + hostpath.InstalledRevision + `"`,
 }
+
+const othersDropIn = "/etc/crio/crio.conf.d/00-default"
 
 // bootHost is a directory that the boot script takes for a node.
 type bootHost struct {
@@ -48,7 +60,7 @@ func newBootHost(t *testing.T, spec nodespec.Spec) bootHost {
 		h.write(name, "#!/bin/bash\necho \"${0##*/} $*\" >>\"$ROOT/calls\"\n"+body)
 	}
 	h.write("stored/.keep", "")
-	h.write("run/crio/.keep", "")
+	h.write(othersDropIn, "# the cluster's own\n")
 	h.write("sys/fs/selinux/enforce", "1")
 	files := contents(t, build(t, spec, Options{InstallerImage: "r.example/installer:1"}))
 	for path, text := range files {
@@ -115,6 +127,7 @@ func TestABootInstallsOnceAndRestartsNothing(t *testing.T) {
 		"ccruntime-node apply --no-restart --spec " + hostpath.NodeSpec +
 			" --payload /run/ccruntime-boot/images/payload/ --overrides /run/ccruntime-boot/images/overrides\nkernel\n",
 		"podman image unmount -- r.example/payload:1",
+		"mount --make-shared /var/lib/containers/storage/overlay",
 	}, []string{"systemctl", "config.json -- r.example/payload"})
 	if got := h.read(hostpath.InstalledRevision); got != everything().Revision()+"\n" {
 		t.Errorf("revision %q", got)
@@ -217,6 +230,7 @@ func TestTheKubeletIsStartedOnceCRIOIsBack(t *testing.T) {
 	h.write("crio-fails", "")
 	h.run("retry", false)
 	h.expect(h.read(hostpath.BootError), []string{"reason: HostError", "did not start again"}, nil)
+	h.expect(h.run("retry", false), nil, []string{"restart"})
 	h.remove("crio-fails")
 	h.expect(h.run("retry", true), []string{"systemctl start crio.service", "systemctl start kubelet.service"}, []string{"try-restart"})
 }

@@ -100,7 +100,7 @@ func TestTheReleasedUnitsTakeOneLastReboot(t *testing.T) {
 	s.converge()
 	s.expectAsPlanned(nil, nil, restarting)
 	everyWorker := []string{"worker-0", "worker-1", "worker-2"}
-	s.expectPreview([]change{payload(payloadV2)}, "because the unit ccruntime-update.service")
+	s.expectPreview([]change{payload(payloadV2)}, "because the unit ccruntime-")
 	s.expectAsPlanned(everyWorker, nil, payload(payloadV2))
 	s.expectAsPlanned(nil, nil, payload(payloadV1))
 }

@@ -105,6 +105,8 @@ func allowRecords(l allowList) {
 	allow[result.Result](l, keep, "Action Reason BootFailure Revision BootID Runtime Distro Features "+
 		"UnsafeSysctls Workloads RuntimeAnnotations StorageDriver InitData Changes")
 	allow[result.Result](l, prose, "Message Warnings")
+	allow[result.Undone](l, keep, "Revision")
+	allow[result.Undone](l, prose, "Message")
 	allow[result.Class](l, keep, "Name Shim Reason Features Annotations CRIOAnnotations RootFS Snapshotter InitData CommandLine")
 	allow[result.Class](l, prose, "Message")
 	allow[result.Proofs](l, keep, "Revision Before")

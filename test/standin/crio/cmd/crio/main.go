@@ -1,12 +1,14 @@
 // Command crio runs the CRI-O stand-in, as a service of Type=notify if need be.
-// With -handlers it asks the running stand-in for its handlers instead.
+// With -handlers it asks the running stand-in for its handlers instead, and with the command config it only checks its files.
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
 	"log"
+	"os"
 	"os/signal"
 	"path/filepath"
 	"strings"
@@ -21,22 +23,33 @@ import (
 )
 
 func main() {
-	var options crio.Options
+	options := crio.Options{ConfigDir: os.Getenv("CONTAINER_CONFIG_DIR")}
+	options.AddConfigFlags(flag.CommandLine)
+	flag.StringVar(&options.LacksAnnotation, "lacks-annotation", "", "an `annotation` that this CRI-O does not know")
 	flag.StringVar(&options.Root, "root", "", "the host's root `directory` (required)")
 	flag.StringVar(&options.Version, "version", "", "the CRI-O version to imitate")
 	ask := flag.Bool("handlers", false, "print the handlers in the running stand-in's CRI status")
 	flag.Parse()
 	log.SetFlags(0)
-	if options.Root == "" {
-		log.Fatal("-root is required")
-	}
 	run := serve
-	if *ask {
+	switch {
+	case flag.Arg(0) == "config":
+		run = check
+	case options.Root == "":
+		log.Fatal("-root is required")
+	case *ask:
 		run = printHandlers
 	}
 	if err := run(options); err != nil {
-		log.Fatal(err)
+		crio.LogFatal(os.Stderr, err)
+		os.Exit(1)
 	}
+}
+
+func check(options crio.Options) error {
+	options.Root = cmp.Or(options.Root, "/")
+	_, err := crio.Check(options)
+	return err
 }
 
 func serve(options crio.Options) error {
