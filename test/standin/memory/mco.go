@@ -143,6 +143,8 @@ func (c *Cluster) updateMoves() []Move {
 			moves = append(moves, Move{node.Name + " degrades", func() {
 				c.setState(node.Name, names[0], mco.Degraded, fmt.Sprintf("machineconfig %q not found", names[missing]))
 			}})
+		case degraded && c.hosts[node.Name].Model.RefusesAgain(c.filesIn(configs[1])[nodehost.NodeSpecPath]):
+			// The MCO tries again each minute, which changes nothing.
 		case c.hosts[node.Name].DrainFault != "" && c.planUpdate(configs[0], configs[1]).Reboots:
 			if !degraded {
 				moves = append(moves, Move{node.Name + " cannot be drained", func() { c.failDrain(node.Name, names[0]) }})

@@ -127,9 +127,22 @@ func (c *Cluster) beginUpdate(node *corev1.Node, config *mcfgv1.MachineConfig, u
 // endUpdate plays the product's update unit, which leaves the runtime alone if it cannot install.
 func (c *Cluster) endUpdate(name string) {
 	host := c.hosts[name]
+	if host.DropIn != host.LoadedDropIn && host.Model.UndoesUpdate() {
+		c.failUpdate(name)
+		return
+	}
 	if c.runBootUnit(host) {
 		c.loadDropIn(name)
 	}
 	c.setState(name, host.UpdatingTo, mco.Done, "")
+	host.UpdatingTo = ""
+}
+
+// failUpdate is the MCO's answer to a unit that fails: it puts the old files back, and degrades the node.
+func (c *Cluster) failUpdate(name string) {
+	host, current := c.hosts[name], Find[*corev1.Node](c, name).Annotations[mco.CurrentConfig]
+	c.Disruptions = append(c.Disruptions, Disruption{Restart, name})
+	c.writeFiles(host, Find[*mcfgv1.MachineConfig](c, current))
+	c.setState(name, current, mco.Degraded, "could not apply update: a unit failed to restart")
 	host.UpdatingTo = ""
 }

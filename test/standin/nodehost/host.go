@@ -115,6 +115,7 @@ type Result struct {
 	Message     string            `json:"message,omitempty"`
 	HostRefused bool              `json:"hostRefused,omitempty"`
 	BootFailure string            `json:"bootFailure,omitempty"`
+	Undone      Undone            `json:"undone,omitzero"`
 	Revision    string            `json:"revision,omitempty"`
 	BootID      string            `json:"bootID,omitempty"`
 	Runtime     string            `json:"runtime,omitempty"`
@@ -123,6 +124,12 @@ type Result struct {
 	Classes     []ClassResult     `json:"classes,omitempty"`
 	Features    map[string]string `json:"features,omitempty"`
 	InitData    map[string]string `json:"initData,omitempty"`
+}
+
+// Undone is a revision that the boot script has taken back.
+type Undone struct {
+	Revision string `json:"revision"`
+	Message  string `json:"message"`
 }
 
 // ClassResult is the state of one handler.

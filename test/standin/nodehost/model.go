@@ -33,6 +33,8 @@ type Model struct {
 	payloads            map[string]payloadFaults
 	rejection           string
 	rolledBack          string
+	// undone lasts until the next boot or update.
+	undone Undone
 }
 
 // tree is one revision's files.
@@ -104,7 +106,7 @@ func (m *Model) WriteFiles(files map[string][]byte) error {
 
 // PowerOn implements Host.
 func (m *Model) PowerOn(platform Platform, bootID string) error {
-	m.with(func() { m.platform, m.bootID = platform, bootID })
+	m.with(func() { m.platform, m.bootID, m.undone = platform, bootID, Undone{} })
 	return nil
 }
 
@@ -159,6 +161,9 @@ func (m *Model) RunInstaller(_ context.Context, call Call) ([]byte, int32) {
 	result.Version, result.Action, result.OK = 1, call.Action, result.Reason == ""
 	result.Revision = cmp.Or(spec.revision, m.installed.revision)
 	result.BootID, result.Runtime, result.Features = m.bootID, m.platform.Runtime, m.features()
+	if call.Action == Verify {
+		result.Undone = m.undone
+	}
 	text := m.installed.InitData
 	if call.Action == Stage {
 		text = spec.InitData

@@ -42,6 +42,25 @@ func (m *Model) fail(action Step, outcome Result) {
 // RejectChanges keeps the runtime from starting with any new configuration, until Heal.
 func (m *Model) RejectChanges(runtimeError string) { m.with(func() { m.rejection = runtimeError }) }
 
+// UndoesUpdate plays the update unit's restart of the runtime, and reports whether that failed and was taken back.
+func (m *Model) UndoesUpdate() (undoes bool) {
+	m.with(func() {
+		undoes, m.undone = m.rejection != "", Undone{}
+		if undoes {
+			m.undone = Undone{Revision: m.carried.revision, Message: "crio.service did not start, and said: " + m.rejection}
+		}
+	})
+	return undoes
+}
+
+// RefusesAgain reports whether the update unit would fail at once for a node spec, because it has undone that.
+func (m *Model) RefusesAgain(spec []byte) (refuses bool) {
+	m.with(func() {
+		refuses = m.rejection != "" && m.undone.Revision != "" && m.undone.Revision == RevisionOf(spec)
+	})
+	return refuses
+}
+
 // Heal ends the faults. A rollback stays on record, as on a real host.
 func (m *Model) Heal() { m.with(func() { m.faults, m.rejection, m.payloads = nil, "", nil }) }
 

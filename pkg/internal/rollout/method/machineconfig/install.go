@@ -39,7 +39,7 @@ func (in *installs) classify(n node) node {
 		n.status.Classes, n.marks.Features = n.Offered(), true
 	}
 	// A node is verified for what it has, even while a later change is held back.
-	if n.isVerifiable() {
+	if n.isVerifiable() || in.mayHaveUndoneUpdate(&n) {
 		n.marks.Claim, n.marks.Task = task.Own, in.tasks.verify.ID
 	} else if n.hasBootedWithEarlierConfig() {
 		n.marks.Claim, n.marks.Task = task.Own, in.tasks.verifyEarlier.ID
@@ -79,7 +79,7 @@ func (in *installs) switchesUnderPods(n *node, run task.Run) bool {
 // verification returns the node's verify task. It is the zero run if that task's answer is
 // about another config: the task label then comes off, so that a fresh pod verifies the update.
 func (in *installs) verification(n *node) task.Run {
-	isAheadOfNode := n.Task == in.tasks.verify.ID && !n.current.hasPublished
+	isAheadOfNode := n.Task == in.tasks.verify.ID && !n.current.hasPublished && !in.mayHaveUndoneUpdate(n)
 	isOutdated := n.current.exists && (!n.current.isOurs || isAheadOfNode)
 	isRemoval := nodepod.ActionOf(n.Task) == result.Remove && in.DaemonSet(nodepod.DaemonSetName(in.Owner, n.Task)) != nil
 	if isOutdated || isRemoval {
@@ -185,6 +185,8 @@ func (in *installs) classifyProgress(n node, run task.Run, offer task.Offer) nod
 		n.standing = revision.Trying
 	}
 	switch {
+	case in.mayHaveUndoneUpdate(&n):
+		return in.classifyFailedUpdate(n, run)
 	case isVerifying && run.Failure != nil:
 		n = in.classifyFailure(n, run)
 	case isInstalled && (n.Online || offer.Standing != revision.Trying):
