@@ -171,7 +171,9 @@ func TestEachKindOfUnsafeChangeIsRefused(t *testing.T) {
 		"a lower maximum":      {"spec.config.runtimeClasses", func(s *schema) { s.MaxItems = new(int64(1)) }},
 		"a higher minimum":     {"spec.config.runtimeClasses", func(s *schema) { s.MinItems = new(int64(2)) }},
 		"another pattern":      {"spec.installerImage", func(s *schema) { s.Pattern = "^quay" }},
-		"a CEL rule":           {"spec", func(s *schema) { s.XValidations = append(s.XValidations, apiextensionsv1.ValidationRule{Rule: "false"}) }},
+		"a CEL rule": {"spec", func(s *schema) {
+			s.XValidations = append(s.XValidations, apiextensionsv1.ValidationRule{Rule: "false"})
+		}},
 	} {
 		changed := released.DeepCopy()
 		edit(t, changed, test.path, test.change)
