@@ -226,7 +226,8 @@ func TestAKubeletThatGivesUpBeforeAGuestPullDrawsAWarning(t *testing.T) {
 		n := equippedNode(t, onContainerd2)
 		n.write("/proc/42/cmdline", "/usr/bin/kubelet\x00--config=/etc/kubelet.yaml\x00")
 		n.write("/proc/42/comm", "kubelet\n")
-		n.write("/etc/kubelet.yaml", config)
+		// With the default thresholds, preflight would fail on a machine whose own disk is 85% full.
+		n.write("/etc/kubelet.yaml", "evictionHard: {memory.available: 100Mi}\n"+config)
 		warnings := strings.Join(n.ok(result.Preflight, everyShim(t, named("qemu", "qemu-tdx")...)).Warnings, "\n")
 		if strings.Contains(warnings, "kata-qemu-tdx: the kubelet") != warns || strings.Contains(warnings, "kata-qemu:") {
 			t.Errorf("with %q the warnings are %q", config, warnings)
