@@ -31,7 +31,7 @@ OLM_FLAGS = --dir $(DIST)/olm --catalog-base '$(CATALOG_BASE)' --bundle-version 
 DIST_DIRS = $(addprefix $(PROGRAMS)/,$(subst /,_,$(PLATFORMS)))
 DIST_LINUX_DIRS = $(filter $(PROGRAMS)/linux_%,$(DIST_DIRS))
 INTERNAL_IMG := image-registry.openshift-image-registry.svc:5000/confidential-containers-system/ccruntime:latest
-RELEASE := $(DIST)/release
+RELEASE_DIR := $(DIST)/release
 # What a release holds, beside the archives, the checksums and their signature.
 RELEASE_FILES := install.yaml ccruntime-chart.tgz subscribe.yaml extension.yaml images.txt ccruntime.spdx.json
 
@@ -91,14 +91,14 @@ sbom: dist-programs ## List the modules of every program in dist/ccruntime.spdx.
 
 # Every program is built before anything is pushed. The images then take those same programs.
 release: release-check ## Push and sign the images and the chart, and fill dist/release; needs .ci/release-tools.yaml's programs
-	rm -rf $(RELEASE) $(PROGRAMS)
+	rm -rf $(RELEASE_DIR) $(PROGRAMS)
 	$(MAKE) sbom
 	$(MAKE) olm-push image-push ARCHES='$(patsubst linux/%,%,$(filter linux/%,$(PLATFORMS)))' BUILD_FLAGS='$(TRIMPATH)' BUNDLE_VERSION='$(VERSION)'
 	$(MAKE) chart-push
-	mkdir $(RELEASE)
-	cp $(addprefix $(DIST)/,install.yaml ccruntime-chart.tgz olm/bundle/subscribe.yaml olm/bundle/extension.yaml ccruntime.spdx.json) $(RELEASE)
-	cat $(DIST)/olm/images.txt $(DIST)/chart.txt >$(RELEASE)/images.txt
-	go run ./hack/archive --version '$(VERSION)' --out $(RELEASE) $(addprefix --also ,$(RELEASE_FILES)) $(DIST_DIRS)
+	mkdir $(RELEASE_DIR)
+	cp $(addprefix $(DIST)/,install.yaml ccruntime-chart.tgz olm/bundle/subscribe.yaml olm/bundle/extension.yaml ccruntime.spdx.json) $(RELEASE_DIR)
+	cat $(DIST)/olm/images.txt $(DIST)/chart.txt >$(RELEASE_DIR)/images.txt
+	go run ./hack/archive --version '$(VERSION)' --out $(RELEASE_DIR) $(addprefix --also ,$(RELEASE_FILES)) $(DIST_DIRS)
 	$(MAKE) release-sign
 
 release-check:
@@ -109,9 +109,9 @@ release-check:
 		command -v $$tool >/dev/null || { echo "a release needs $$tool: see .ci/release-tools.yaml" >&2; exit 1; }; done
 
 release-sign:
-	xargs cosign sign --yes --recursive $(COSIGN_FLAGS) <$(RELEASE)/images.txt
-	cosign sign-blob --yes $(COSIGN_FLAGS) --bundle $(RELEASE)/SHA256SUMS.sigstore.json $(RELEASE)/SHA256SUMS
+	xargs cosign sign --yes --recursive $(COSIGN_FLAGS) <$(RELEASE_DIR)/images.txt
+	cosign sign-blob --yes $(COSIGN_FLAGS) --bundle $(RELEASE_DIR)/SHA256SUMS.sigstore.json $(RELEASE_DIR)/SHA256SUMS
 
 release-publish: ## Make a GitHub release of dist/release; needs gh
 	gh release create '$(VERSION)' --verify-tag $(if $(findstring -,$(VERSION)),--prerelease) --title '$(VERSION)' \
-		--notes 'Read CHANGELOG.md before you upgrade. SECURITY.md shows how to verify these files.' $(RELEASE)/*
+		--notes 'Read CHANGELOG.md before you upgrade. SECURITY.md shows how to verify these files.' $(RELEASE_DIR)/*
