@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -115,6 +116,37 @@ func TestTheCommandLineFollowsTheRelease(t *testing.T) {
 		if line := d.commandLine("--payload payload"); !strings.Contains(line, tt.has) || strings.Contains(line, tt.lacks) || !kataconfig.IsLocked(line) {
 			t.Errorf("%+v: got %s", tt, line)
 		}
+	}
+}
+
+// The settings and the line are those of a test of cohere-ai/cvm-measure.
+func TestRuntimeRSOfKata44NamesTheImagesPartitions(t *testing.T) {
+	d := newDesk(t)
+	d.withPayload("4.4.0", classWith("kata-qemu-tdx-runtime-rs", `[hypervisor.qemu]
+image = "/opt/kata/share/kata-containers/own.img"
+rootfs_type = "erofs"
+vm_rootfs_driver = "virtio-blk-pci"
+disable_guest_selinux = true
+kernel_params = "pci=realloc"
+kernel_verity_params = "root_hash=ab,salt=cd,data_blocks=8,data_block_size=4096,hash_block_size=4096"
+[agent.kata]
+launch_process_timeout = 15`))
+	d.must(os.RemoveAll("payload"))
+	d.must(payload.Write("payload", payload.Options{Layout: payload.Tree, Arch: "amd64", Version: "4.4.0", Measurable: true}))
+	d.write("cr.yaml", strings.NewReplacer("canaryResource:", "allowPodsWithoutInitData: true, canaryResource:", ":4.4.0", ":latest").Replace(d.read("cr.yaml")))
+	const image = "payload/opt/kata-artifacts/opt/kata/share/kata-containers/own.img"
+	d.write(image, "no partition table")
+	d.run(1, "DOS partition table", "measure -f cr.yaml --payload payload")
+
+	d.write(image, strings.Repeat("\x00", 440)+"\x05\xa6\x9e\x40"+strings.Repeat("\x00", 66)+"\x55\xaa and the rest")
+	want := "reboot=k panic=1 systemd.unit=kata-containers.target systemd.mask=systemd-networkd.service systemd.mask=systemd-networkd.socket " +
+		`dm-mod.create="dm-verity,,,ro,0 64 verity 1 PARTUUID=409ea605-01 PARTUUID=409ea605-02 4096 4096 8 0 sha256 ab cd" ` +
+		"root=/dev/dm-0 rootflags=ro rootfstype=erofs dm-mod.waitfor=PARTUUID=409ea605-01,PARTUUID=409ea605-02 " +
+		"agent.cdh_api_timeout=50 agent.launch_process_timeout=15 pci=realloc selinux=0 console=hvc0"
+	// That test's guest has no extension image.
+	got := regexp.MustCompile(` kata\.extension\S+`).ReplaceAllString(d.report("measure -f cr.yaml --payload payload").CommandLine, "")
+	if got != want {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -16,8 +16,8 @@ import (
 
 // knownKey is an entry of the table by which we check a kataConfig.
 type knownKey struct {
-	Type, Until string
-	Values      []string
+	Type, Since, Until string
+	Values             []string
 }
 
 // eachKnownKey visits each key that we take Kata 4.1 to read, by its full name, for the QEMU class of each shim.
@@ -33,7 +33,7 @@ func eachKnownKey(t *testing.T, visit func(j configJudge, shim, name string, key
 			j, visited := newConfigJudge(t, shim), 0
 			for section, keys := range sections {
 				for _, name := range slices.Sorted(maps.Keys(keys)) {
-					if keys[name].Until == "" {
+					if keys[name].Until == "" && keys[name].Since != "4.2" {
 						visit(j, shim, headings[section]+"."+name, keys[name])
 						visited++
 					}

@@ -64,6 +64,8 @@ func (o Options) component(name string) []Entry {
 		guest := o.file(strings.TrimSuffix(guestDir+"kata-ubuntu-noble-"+variant, "-") + "." + kind)
 		guest.Padding = o.GuestPadding
 		return linked(main, guest)
+	case name == "boot-image-se" && o.EmptySEImage:
+		return []Entry{File(main, "")}
 	case name == "ovmf-sev":
 		return []Entry{File(main, string(SEVFirmware()))}
 	case name == "ovmf-tdx" && o.Measurable:

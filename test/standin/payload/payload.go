@@ -59,6 +59,8 @@ type Options struct {
 	TDXPlaceholders bool
 	// Measurable gives the confidential guests dm-verity values, TDX a firmware, and the compressed kernels EFI's headers.
 	Measurable bool
+	// EmptySEImage has an empty file for the Secure Execution image, as Kata publishes it.
+	EmptySEImage bool
 	// GuestPadding is added to each guest image and initrd, in incompressible bytes.
 	GuestPadding int64
 }

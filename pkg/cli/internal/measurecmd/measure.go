@@ -60,7 +60,7 @@ Formats:
 	flags.VarP(command.FileFlag{Path: &m.file}, "filename", "f", "the CcRuntime, which must name its images by digest; - is stdin")
 	flags.StringVar(&m.class, "class", "", "with -f, the class (default: the only one for SEV-SNP, or else for TDX)")
 	flags.StringVar(&m.source.PayloadDir, "payload", "", "with -f, a `directory` with the payload's root filesystem, instead of its image")
-	flags.StringVar(&m.release, "kata-release", "", "with -f, the payload's release, such as 4.1, if its tag does not say")
+	flags.StringVar(&m.release, "kata-release", "", "with -f, the payload's release, such as 4.1, if neither it nor its tag says")
 	flags.StringArrayVar(&m.workloads, "workload", nil, "with -f, a `manifest` whose pods' numbers of vCPUs are measured too; may be repeated")
 	flags.StringVar(&m.tee, "tee", "", "snp or tdx (default: that of the class, or snp)")
 	flags.StringVar(&m.firmware, "firmware", "", "the guest's OVMF `file`")
@@ -90,7 +90,7 @@ func (m *measureCommand) checkUsage(cmd *cobra.Command) (err error) {
 	case !isKnownTEE:
 		return errors.New("--tee: use snp or tdx")
 	case m.release != "" && m.source.Release == 0:
-		return fmt.Errorf("--kata-release: give one from %s to %s; for another, give --cmdline", kata.OldestKnown, kata.NewestKnown)
+		return fmt.Errorf("--kata-release: give %s or a later one, such as %s", kata.OldestKnown, kata.NewestKnown)
 	case m.file == "" && m.vcpuRange == "" && m.tee != "tdx":
 		return errors.New("--vcpus is required with --kernel, because SEV-SNP measures each vCPU")
 	case m.vcpuRange == "":

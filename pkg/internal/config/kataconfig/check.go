@@ -117,7 +117,7 @@ var fileKeys = []string{"path", "kernel", "image", "initrd", "firmware"}
 // knowsValues reports whether the shim is sure to refuse a value that a key does not list.
 func (c *checker) knowsValues(section string, k key) bool {
 	if k.ValuesIn == "" {
-		return c.Release != 0
+		return c.Release.IsInTables()
 	}
 	return c.Release == kata.ParseRelease(k.ValuesIn) && (section != "hypervisor" || c.hypervisor == "qemu")
 }
@@ -126,8 +126,7 @@ func (c *checker) unknownKey(section, heading, name string) {
 	nearest, isTypo := spelling.Nearest(name, slices.Sorted(maps.Keys(c.keys[section])))
 	fix := "the nearest is " + nearest
 	if other, isOtherRelease := known().of(c.Shim)[section][name]; isOtherRelease {
-		fix = fmt.Sprintf("only Kata %s to %s reads it, so remove it",
-			cmp.Or(other.Since, kata.OldestKnown.String()), cmp.Or(other.Until, kata.NewestKnown.String()))
+		fix = "only " + other.readers() + " reads it, so remove it"
 	} else if home := c.sectionOf(name); home != "" {
 		fix = "move it to the " + home + " table"
 	} else if isTypo {
@@ -137,11 +136,13 @@ func (c *checker) unknownKey(section, heading, name string) {
 	isRefused := !c.Shim.Rust && (section == "hypervisor" || section == "agent")
 	// A release that is newer than our table may read a key that its file never mentions.
 	looksMistaken := isTypo || c.sectionOf(name) != ""
-	isSure := c.Release != 0 || c.Shipped != nil && looksMistaken
+	isSure := c.Release.IsInTables() || c.Shipped != nil && looksMistaken
 	outcome := "has no effect"
 	switch {
 	case isRefused && isSure:
 		outcome = "would fail every pod"
+	case isRefused && c.Release > kata.NewestKnown:
+		outcome = "fails every pod, unless Kata " + c.Release.String() + " reads it"
 	case isRefused:
 		outcome = "fails every pod, unless this Kata is newer than " + kata.NewestKnown.String() + " and reads it"
 	}

@@ -9,8 +9,9 @@ import (
 
 func TestCheck(t *testing.T) {
 	const newer = "[hypervisor.qemu]\nkernel_params = 'a=1 pci=x pci=y'\n# newer_key = 1\n"
+	const future = "[hypervisor.qemu]\nfuture_key = 1\nmemory_slots = 'auto'\n[hypervisor.qemu.part]\na = 1\n[section]\non = true\n"
 	for _, tt := range []struct{ shim, release, shipped, text, fault, warning string }{
-		{shim: "qemu", release: "3.23", text: "hypervisor.qemu.kernel_verity_params = ''", fault: "only Kata 3.27 to 4.1 reads it"},
+		{shim: "qemu", release: "3.23", text: "hypervisor.qemu.kernel_verity_params = ''", fault: "only Kata 3.27 or later reads it"},
 		{shim: "qemu", release: "4.1", text: "hypervisor.qemu.file_mem_backend = ''", fault: "only Kata 3.7 to 3.31 reads it"},
 		{shim: "qemu", release: "4.1", text: "hypervisor.qemu.wholly_invented = 1", fault: "the nearest is"},
 		{shim: "qemu", release: "4.1", text: "hypervisor.qemu.Default_Memory = 1", fault: "did you mean default_memory?"},
@@ -42,6 +43,17 @@ func TestCheck(t *testing.T) {
 		{shim: "qemu", shipped: newer, text: "hypervisor.qemu.wholly_invented = 2", warning: "unless this Kata is newer"},
 		{shim: "qemu", shipped: newer, text: "hypervisor.qemu.kernel_params = 'a=2 pci=x'", warning: "drops pci=y:"},
 		{shim: "qemu", shipped: newer, text: "hypervisor.qemu.kernel_params = 'pci=y a=1 pci=x more'"},
+
+		// A release that is newer than the table is held against its own file, and nothing else is refused for being new.
+		{shim: "qemu", release: "4.1", text: "hypervisor.qemu.disable_nested_virtualization = true", fault: "only a Kata after 4.1 reads it"},
+		{shim: "qemu", release: "4.4", text: "hypervisor.qemu.disable_nested_virtualization = true"},
+		{shim: "qemu", release: "4.4", text: "hypervisor.qemu.file_mem_backend = ''", warning: "only Kata 3.7 to 3.31 reads it"},
+		{shim: "qemu", release: "9.0", text: "hypervisor.qemu.future_key = 2", warning: "unless Kata 9.0 reads it"},
+		{shim: "qemu", release: "9.0", text: "hypervisor.qemu.shared_fs = 'future-fs'", warning: "cannot be"},
+		{shim: "qemu-snp", release: "9.0", text: "hypervisor.qemu.initrd = '/a'", warning: `add image = ""`},
+		{shim: "qemu", release: "9.0", shipped: future, text: "hypervisor.qemu = {future_key = 2.5, memory_slots = 'many', part = {a = 2}}\nsection.on = false"},
+		{shim: "qemu", release: "9.0", shipped: future, text: "hypervisor.qemu.future_key = 'two'", fault: "must be a number"},
+		{shim: "qemu", release: "9.0", shipped: future, text: "hypervisor.qemu.future_kye = 2", fault: "did you mean future_key?"},
 
 		{shim: "qemu-snp", release: "3.23", text: "hypervisor.qemu.initrd = '/a'"},
 		{shim: "qemu-snp", release: "4.1", text: "hypervisor.qemu.initrd = '/a'", fault: `add image = ""`},

@@ -2,6 +2,7 @@ package kataconfig
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"regexp"
@@ -23,6 +24,8 @@ type dialect struct {
 	countsCPUs bool
 	// masksSocket has runtime-rs mask the socket of systemd-networkd, and passesHubTimeout has it pass cdh_api_timeout_ms.
 	masksSocket, passesHubTimeout bool
+	// namesPartitions has it name the image's partitions by their IDs, and wait for them.
+	namesPartitions bool
 }
 
 // dialects were read from each of these releases. A later one may differ, and so has none.
@@ -31,10 +34,12 @@ var dialects = []dialect{
 	{first: "3.32", last: "4.1"},
 	{isRust: true, first: "3.27", last: "3.30"},
 	{isRust: true, first: "3.31", last: "4.1", masksSocket: true, passesHubTimeout: true},
+	// This row follows cohere-ai/cvm-measure, which matches the registers of live guests. When the change came is not known.
+	{isRust: true, first: "4.4", last: "4.4", masksSocket: true, passesHubTimeout: true, namesPartitions: true},
 }
 
 // ErrUnknownRelease is why most command lines that cannot be computed cannot be.
-var ErrUnknownRelease = errors.New("its kernel command line is known only for Kata 3.20 to 4.1, and with runtime-rs from 3.27")
+var ErrUnknownRelease = errors.New("its kernel command line is known only for Kata 3.20 to 4.1, and with runtime-rs for 3.27 to 4.1 and 4.4")
 
 func (g Guest) dialect() (dialect, error) {
 	if g.Shim.Hypervisor() != "qemu" || !g.Shim.RunsOn("amd64") {
@@ -48,6 +53,12 @@ func (g Guest) dialect() (dialect, error) {
 	return dialect{}, ErrUnknownRelease
 }
 
+// NeedsBootSector reports whether CommandLine reads that field.
+func (g Guest) NeedsBootSector() bool {
+	d, _ := g.dialect()
+	return d.namesPartitions && g.Image != ""
+}
+
 // CommandLine is what the shim gives the kernel of a guest with some vCPUs, if the pod changes nothing through annotations.
 func (g Guest) CommandLine(vcpus int) (string, error) {
 	d, err := g.dialect()
@@ -57,7 +68,10 @@ func (g Guest) CommandLine(vcpus int) (string, error) {
 	if g.Shim.Rust && g.settings.agent.MemAgent != (memAgent{}) {
 		return "", errors.New("its kernel command line is not known with mem_agent: turn that off")
 	}
-	root, err := g.rootWords()
+	if d.namesPartitions && (g.settings.RootDriver == "virtio-pmem" || g.settings.agent.RegistryAuthFile != "") {
+		return "", errors.New("its kernel command line is not known with virtio-pmem or image_registry_auth_file: give the line")
+	}
+	root, err := g.rootWords(d)
 	if err != nil {
 		return "", err
 	}
@@ -167,7 +181,7 @@ func (g Guest) extensionWords() (line words) {
 }
 
 // rootWords are empty for a guest that boots an initrd.
-func (g Guest) rootWords() (line words, err error) {
+func (g Guest) rootWords(d dialect) (line words, err error) {
 	if g.Image == "" {
 		return nil, nil
 	}
@@ -180,6 +194,12 @@ func (g Guest) rootWords() (line words, err error) {
 	if isInMemory {
 		disk = "/dev/pmem0p"
 	}
+	if d.namesPartitions {
+		disk, err = g.partitionPrefix()
+		if err != nil {
+			return nil, err
+		}
+	}
 	table, err := verityTable(s.VerityParams, disk)
 	line.addIf(table != "", `dm-mod.create="`+table+`"`, "root=/dev/dm-0")
 	line.addIf(table == "", "root="+disk+"1")
@@ -190,7 +210,19 @@ func (g Guest) rootWords() (line words, err error) {
 		flags = append(flags, "data=ordered,errors=remount-ro")
 	}
 	line.add(strings.Replace("rootflags="+strings.Join(flags, ",")+" ro", "= ", "=", 1), "rootfstype="+filesystem)
+	line.addIf(d.namesPartitions && table != "", "dm-mod.waitfor="+disk+"1,"+disk+"2")
+	line.addIf(d.namesPartitions && table == "", "rootwait")
 	return line, err
+}
+
+// partitionPrefix is the name of one of the image's partitions, less its last digit. It has the disk's signature.
+func (g Guest) partitionPrefix() (string, error) {
+	const signatureAt, typeAt, endAt, protectsGPT = 440, 450, 510, 0xEE
+	sector := g.BootSector
+	if len(sector) != SectorSize || string(sector[endAt:]) != "\x55\xaa" || sector[typeAt] == protectsGPT {
+		return "", errors.New("its kernel command line is known only for an image that starts with a DOS partition table: give the line")
+	}
+	return fmt.Sprintf("PARTUUID=%08x-0", binary.LittleEndian.Uint32(sector[signatureAt:])), nil
 }
 
 // verityTable turns kernel_verity_params into a table of the device mapper. The disk's second partition has the hashes.
@@ -205,9 +237,8 @@ func verityTable(params, disk string) (string, error) {
 	if min(blocks, blockSize, hashBlockSize) <= 0 || values["root_hash"] == "" || values["salt"] == "" {
 		return "", errors.New("its kernel_verity_params are incomplete: give root_hash, salt, data_blocks, data_block_size and hash_block_size")
 	}
-	const sectorSize = 512
 	return fmt.Sprintf("dm-verity,,,ro,0 %d verity 1 %[2]s1 %[2]s2 %d %d %d 0 sha256 %s %s",
-		blockSize/sectorSize*blocks, disk, blockSize, hashBlockSize, blocks, values["root_hash"], values["salt"]), nil
+		blockSize/SectorSize*blocks, disk, blockSize, hashBlockSize, blocks, values["root_hash"], values["salt"]), nil
 }
 
 var commandLineWord = regexp.MustCompile(`(?:[^\s"]|"[^"]*(?:"|$))+`)

@@ -31,6 +31,7 @@ type agent struct {
 	HubTimeoutMilliseconds *int64   `toml:"cdh_api_timeout_ms,omitempty"`
 	LaunchTimeout          int64    `toml:"launch_process_timeout,omitempty"`
 	VisibleDevices         bool     `toml:"visible_cdi_devices,omitempty"`
+	RegistryAuthFile       string   `toml:"image_registry_auth_file,omitempty"`
 	MemAgent               memAgent `toml:"mem_agent,omitempty"`
 }
 

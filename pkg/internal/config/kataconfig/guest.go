@@ -13,9 +13,14 @@ type Guest struct {
 	Firmware, Kernel, Initrd, Image string
 	Shim                            kata.Shim
 	// Release is zero if it is unknown.
-	Release  kata.Release
-	settings settings
+	Release kata.Release
+	// BootSector is the start of Image, which the command line of some releases depends on. It is nil unless the caller has read it.
+	BootSector []byte
+	settings   settings
 }
+
+// SectorSize is that of a guest's disk, in bytes.
+const SectorSize = 512
 
 func (s settings) guest(shim kata.Shim, release kata.Release) Guest {
 	return Guest{

@@ -1,6 +1,7 @@
 package kataconfig
 
 import (
+	"cmp"
 	_ "embed" // for keys.toml
 	"fmt"
 	"maps"
@@ -59,29 +60,86 @@ func (k key) isReadBy(release kata.Release) bool {
 	return release == 0 || isAdded && !isRemoved
 }
 
-var (
-	tableLine = regexp.MustCompile(`^[#\s]*\[+([a-z]+)[a-z0-9_.-]*\]+\s*$`)
-	keyLine   = regexp.MustCompile(`^[#\s]*([a-z][a-z0-9_]*)\s*=`)
-)
+// readers says which releases read a key that some do not.
+func (k key) readers() string {
+	if kata.ParseRelease(k.Since) > kata.NewestKnown {
+		return "a Kata after " + kata.NewestKnown.String()
+	}
+	if k.Until == "" {
+		return "Kata " + k.Since + " or later"
+	}
+	return "Kata " + cmp.Or(k.Since, kata.OldestKnown.String()) + " to " + k.Until
+}
 
-// keysOf returns the keys that a release of a shim reads, and those that its shipped file mentions, if only in a comment.
+// keysOf returns the keys that a release of a shim reads, and those that its shipped file has.
 func keysOf(shim kata.Shim, release kata.Release, shipped []byte) keyTable {
 	all := keyTable{}
 	for section, keys := range known().of(shim) {
 		all[section] = maps.Clone(keys)
 		maps.DeleteFunc(all[section], func(_ string, k key) bool { return !k.isReadBy(release) })
 	}
+	all.addSet(shipped)
+	all.addMentioned(shipped)
+	return all
+}
+
+// addSet takes the sections and keys that a shipped file sets. Where its value has another type than the table's, it wins.
+func (t keyTable) addSet(shipped []byte) {
+	// The keys are Kata's, of any release, so no type can describe them.
+	var sections map[string]map[string]any
+	_ = toml.Unmarshal(shipped, &sections) // Build reports a file that cannot be read.
+	for section, table := range sections {
+		if t[section] == nil {
+			t[section] = map[string]key{}
+		}
+		for name, value := range settingsIn(section, table) {
+			if listed, isListed := t[section][name]; !isListed || !listed.Type.accepts(value) {
+				t[section][name] = key{Type: typeOf(value)}
+			}
+		}
+	}
+}
+
+// settingsIn looks inside the named tables of a section such as [hypervisor.NAME].
+func settingsIn(section string, table map[string]any) map[string]any {
+	if section != "hypervisor" && section != "agent" {
+		return table
+	}
+	all := map[string]any{}
+	for _, named := range table {
+		settings, _ := named.(map[string]any)
+		maps.Copy(all, settings)
+	}
+	return all
+}
+
+var (
+	tableLine = regexp.MustCompile(`^[#\s]*\[+([a-z]+)[a-z0-9_.-]*\]+\s*$`)
+	keyLine   = regexp.MustCompile(`^[#\s]*([a-z][a-z0-9_]*)\s*=`)
+)
+
+// addMentioned takes the keys that a shipped file has only in a comment. Their types are not known.
+func (t keyTable) addMentioned(shipped []byte) {
 	section := ""
 	for line := range strings.Lines(string(shipped)) {
 		if match := tableLine.FindStringSubmatch(line); match != nil {
 			section = match[1]
-		} else if match := keyLine.FindStringSubmatch(line); match != nil && all[section] != nil {
-			if _, listed := all[section][match[1]]; !listed {
-				all[section][match[1]] = key{}
+		} else if match := keyLine.FindStringSubmatch(line); match != nil && t[section] != nil {
+			if _, listed := t[section][match[1]]; !listed {
+				t[section][match[1]] = key{}
 			}
 		}
 	}
-	return all
+}
+
+// typeOf is the widest type that a value may stand for. It is empty for a list, whose items may be of any.
+func typeOf(value any) valueType {
+	for _, candidate := range []valueType{"string", "bool", "number", "table"} {
+		if candidate.accepts(value) {
+			return candidate
+		}
+	}
+	return ""
 }
 
 // valueType is the type of a key's value.

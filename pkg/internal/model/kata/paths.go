@@ -15,10 +15,13 @@ const (
 // DefaultsDir holds the payload's configurations, and ours below it.
 const DefaultsDir = hostpath.Kata + "/share/defaults/kata-containers"
 
+// GuestDir holds the guests' kernels and images.
+const GuestDir = hostpath.Kata + "/share/kata-containers"
+
 // Where the guest files of the override images go on a node.
 const (
-	GuestKernel = hostpath.Kata + "/share/kata-containers/override-kernel"
-	GuestInitrd = hostpath.Kata + "/share/kata-containers/override-initrd"
+	GuestKernel = GuestDir + "/override-kernel"
+	GuestInitrd = GuestDir + "/override-initrd"
 )
 
 // Binary is the shim's program on a node.

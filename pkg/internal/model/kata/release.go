@@ -9,6 +9,7 @@ import (
 )
 
 // Release is a minor release of Kata, such as 3.23. Later ones compare as greater, and zero is an unknown one.
+// One that is later than NewestKnown is taken to be like that, but nothing is refused on the strength of our tables alone.
 type Release int
 
 // The releases whose source our tables were read from.
@@ -21,8 +22,8 @@ const perMajor = 1000
 
 var releasePattern = regexp.MustCompile(`^(\d{1,3})\.(\d{1,3})(\.\d+)?$`)
 
-// ParseRelease reads 3.23 or 3.23.0. It returns zero for anything else, and for a release that our tables do not cover.
-func ParseRelease(text string) Release { return parseAnyRelease(text).ifKnown() }
+// ParseRelease reads 3.23 or 3.23.0. It returns zero for anything else, and for a release before OldestKnown.
+func ParseRelease(text string) Release { return parseAnyRelease(text).unlessTooOld() }
 
 func parseAnyRelease(text string) Release {
 	match := releasePattern.FindStringSubmatch(text)
@@ -34,12 +35,15 @@ func parseAnyRelease(text string) Release {
 	return Release(major*perMajor + minor)
 }
 
-func (r Release) ifKnown() Release {
-	if r < OldestKnown || r > NewestKnown {
+func (r Release) unlessTooOld() Release {
+	if r < OldestKnown {
 		return 0
 	}
 	return r
 }
+
+// IsInTables reports whether our tables were read from this release.
+func (r Release) IsInTables() bool { return OldestKnown <= r && r <= NewestKnown }
 
 // TaggedRelease reads the tag of a kata-deploy image, in any registry. The tags of other images say nothing.
 func TaggedRelease(reference string) Release {
@@ -51,8 +55,8 @@ func TaggedRelease(reference string) Release {
 	return parseAnyRelease(tag)
 }
 
-// ReleaseOfImage is TaggedRelease, but zero for a release that our tables do not cover.
-func ReleaseOfImage(reference string) Release { return TaggedRelease(reference).ifKnown() }
+// ReleaseOfImage is TaggedRelease, but zero for a release before OldestKnown.
+func ReleaseOfImage(reference string) Release { return TaggedRelease(reference).unlessTooOld() }
 
 // ReadsConfigPath reports whether the shims obey ConfigPathAnnotation. It is true of an unknown release.
 func (r Release) ReadsConfigPath() bool { return r == 0 || r.Before(4, 0) }

@@ -165,7 +165,7 @@ func (s Shim) MayBootImage(release Release) bool {
 
 // AlwaysBootsImage is true where a release is known to boot an image on every architecture. On ppc64le it boots an initrd.
 func (s Shim) AlwaysBootsImage(release Release) bool {
-	return release != 0 && s.MayBootImage(release) && !s.RunsOn("ppc64le")
+	return release.IsInTables() && s.MayBootImage(release) && !s.RunsOn("ppc64le")
 }
 
 // VitalKernelParams are those of a release's kernel_params without which the guest does not verify its image, or find its GPU.
@@ -173,7 +173,7 @@ func (s Shim) VitalKernelParams(release Release) []string {
 	switch {
 	case (s.Name == "qemu-tdx" || s.Name == "qemu-coco-dev") && release.Before(3, 27):
 		return []string{"rootfs_verity.scheme", "rootfs_verity.hash"}
-	case s.NeedsGPU() && release == NewestKnown:
+	case s.NeedsGPU() && release >= ParseRelease("4.1"):
 		return []string{"pci=realloc", "pci=nocrs", "pci=assign-busses"}
 	}
 	return nil

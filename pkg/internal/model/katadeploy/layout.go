@@ -15,7 +15,9 @@ const (
 	Artifacts    = "/opt/kata-artifacts"
 	Tree         = Artifacts + hostpath.Kata
 	ManifestPath = Artifacts + "/shim-components.json"
-	NydusDir     = Artifacts + "/nydus-snapshotter"
+	// ReleasePath names the release, in the images of Kata 4.3.1 and later. A plain tree has a VERSION of its own.
+	ReleasePath = Artifacts + "/VERSION"
+	NydusDir    = Artifacts + "/nydus-snapshotter"
 
 	tarballPrefix = Artifacts + "/tarballs/kata-static-"
 	tarballSuffix = ".tar.zst"

@@ -46,6 +46,7 @@ type Payload struct {
 	// isTarballs is false for a plain tree, whose manifest is empty.
 	isTarballs bool
 	manifest   katadeploy.Manifest
+	release    kata.Release
 	// files holds every file seen so far. An override replaces the payload's file of the same path.
 	files, overrides index
 	// listed are the manifest's components for the shims that were loaded.
@@ -84,8 +85,10 @@ func Open(images []string, dir string, overrides Overrides, sink Sink) (*Payload
 }
 
 func (p *Payload) readContents() (err error) {
+	p.release = readRelease(p.dir, katadeploy.ReleasePath)
 	if located, info := find(p.dir, katadeploy.Tree); info != nil && info.IsDir() {
 		p.files, err = readTree(located)
+		p.files.dropPlaceholders()
 	} else {
 		p.isTarballs = true
 		p.manifest, err = readManifest(p.dir)
@@ -172,7 +175,7 @@ func (p *Payload) shims() []string {
 	return slices.Compact(names)
 }
 
-// Release is zero unless the payload names a known one, as a plain tree does. Another image may replace its shims.
+// Release is zero unless the payload names it. Another image may replace its shims.
 func (p *Payload) Release() kata.Release {
 	if p.kept != nil {
 		return p.kept.Release
@@ -181,7 +184,26 @@ func (p *Payload) Release() kata.Release {
 		return 0
 	}
 	version, _ := p.text(hostpath.Kata + "/VERSION")
-	return kata.ParseRelease(strings.TrimSpace(string(version)))
+	return cmp.Or(p.release, kata.ParseRelease(strings.TrimSpace(string(version))))
+}
+
+// dropPlaceholders forgets the empty guest files, so that a class that needs one is reported.
+// Kata's build puts such a file in the place of the image for Secure Execution, which each site must make itself.
+func (x index) dropPlaceholders() {
+	maps.DeleteFunc(x, func(name string, file *File) bool {
+		isEmpty := file.Link == "" && file.fault == nil && cmp.Or(file.SameAs, file).Size == 0
+		return isEmpty && path.Dir(name) == kata.GuestDir
+	})
+}
+
+// readRelease returns zero unless the image has a small file at the path, and that names a release.
+func readRelease(dir, name string) kata.Release {
+	located, info := find(dir, name)
+	if info == nil || !info.Mode().IsRegular() || info.Size() > maxPath {
+		return 0
+	}
+	text, _ := os.ReadFile(located) // The tag is left to say it.
+	return kata.ParseRelease(strings.TrimSpace(string(text)))
 }
 
 // Has reports whether a path leads to a file that is unpacked or needs no unpacking.
@@ -211,6 +233,7 @@ func (p *Payload) load(ctx context.Context, components []string) error {
 	}
 	for i, component := range components {
 		p.unpacked[component] = true
+		loaded[i].dropPlaceholders()
 		maps.Copy(p.files, loaded[i])
 	}
 	maps.Copy(p.files, p.overrides)

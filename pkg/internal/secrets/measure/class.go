@@ -62,6 +62,7 @@ func (p *Payload) Class(class nodespec.Class) (Class, error) {
 	if err != nil {
 		return Class{}, fmt.Errorf("%s: %w", class.Name, err)
 	}
+	config.Guest.BootSector = p.bootSectors[config.Guest.Image]
 	return Class{Name: class.Name, guest: config.Guest, payload: p}, nil
 }
 
@@ -85,6 +86,9 @@ func (c Class) CommandLine(vcpus int) (string, error) {
 		return withCPULimit(c.GivenLine, vcpus), nil
 	}
 	line, err := c.guest.CommandLine(vcpus)
+	if errors.Is(err, kataconfig.ErrUnknownRelease) && c.guest.Release != 0 {
+		return "", fmt.Errorf("%s: %w, and the payload is %s: give --cmdline, or commandLines in trust.yaml", c.Name, err, c.guest.Release)
+	}
 	if errors.Is(err, kataconfig.ErrUnknownRelease) {
 		return "", fmt.Errorf("%s: %w. If the payload is one of those, keep its tag beside the digest, as in kata-deploy:4.1.0@sha256:DIGEST, "+
 			"or give --kata-release. If not, give --cmdline. In trust.yaml these are kataRelease and commandLines", c.Name, err)

@@ -45,6 +45,8 @@ type Payload struct {
 	// scratch holds the images, and the copies of the files that the reader has passed on.
 	scratch string
 	copies  sync.Map
+	// bootSectors are those of the guests' images, by path.
+	bootSectors map[string][]byte
 }
 
 // Open reads the payload's shims and configurations. The caller closes it.
@@ -56,7 +58,7 @@ func Open(ctx context.Context, resolved resolve.Resolved, source Source) (*Paylo
 	if err != nil {
 		return nil, err
 	}
-	p := &Payload{spec: resolved.Spec, scratch: scratch}
+	p := &Payload{spec: resolved.Spec, scratch: scratch, bootSectors: map[string][]byte{}}
 	if err := p.load(ctx, source); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
@@ -93,6 +95,9 @@ func (p *Payload) load(ctx context.Context, source Source) error {
 		config, _ := p.configure(class)
 		required := slices.DeleteFunc(config.Required, func(name string) bool { return !strings.HasPrefix(name, hostpath.Kata+"/") })
 		if _, err := p.files.Require(ctx, required); err != nil {
+			return err
+		}
+		if err := p.keepBootSector(ctx, config.Guest); err != nil {
 			return err
 		}
 	}
@@ -140,12 +145,39 @@ func (p *Payload) keep(file *payload.File, content io.Reader) error {
 
 // read takes a path on the node.
 func (p *Payload) read(ctx context.Context, name string) ([]byte, error) {
+	kept, err := p.locate(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(kept)
+}
+
+// locate returns the path of our copy of a node's file.
+func (p *Payload) locate(ctx context.Context, name string) (string, error) {
 	file, err := p.files.Deliver(ctx, name)
 	if err != nil {
-		return nil, fmt.Errorf("%w; if the nodes have that file, give the guest to `ccruntime measure` with --firmware and --kernel", err)
+		return "", fmt.Errorf("%w; if the nodes have that file, give the guest to `ccruntime measure` with --firmware and --kernel", err)
 	}
 	kept, _ := p.copies.Load(file)
-	return os.ReadFile(kept.(string))
+	return kept.(string), nil
+}
+
+// keepBootSector reads the start of a guest's image, if its command line depends on that and the payload has it.
+func (p *Payload) keepBootSector(ctx context.Context, guest kataconfig.Guest) error {
+	if !guest.NeedsBootSector() || !p.files.Has(guest.Image) {
+		return nil
+	}
+	kept, err := p.locate(ctx, guest.Image)
+	if err != nil {
+		return err
+	}
+	image, err := os.Open(kept)
+	if err != nil {
+		return err
+	}
+	defer image.Close()
+	p.bootSectors[guest.Image], err = io.ReadAll(io.LimitReader(image, kataconfig.SectorSize))
+	return err
 }
 
 // configure makes a class's Kata configuration as a node would.

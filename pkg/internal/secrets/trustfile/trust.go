@@ -97,7 +97,7 @@ func (b *builder) addRuntime(ctx context.Context, file File, runtime Runtime) er
 	}
 	from := measure.Source{Registry: b.registry, Release: kata.ParseRelease(runtime.KataRelease)}
 	if runtime.KataRelease != "" && from.Release == 0 {
-		return fmt.Errorf("kataRelease: give one from %s to %s; for another, give commandLines", kata.OldestKnown, kata.NewestKnown)
+		return fmt.Errorf("kataRelease: give %s or a later one, such as %s", kata.OldestKnown, kata.NewestKnown)
 	}
 	if runtime.Payload != "" {
 		from.PayloadDir = file.locate(runtime.Payload)

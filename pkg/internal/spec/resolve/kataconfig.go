@@ -27,6 +27,9 @@ func checkKata(f *Findings, class declaredClass, release kata.Release) {
 			f.warn(path, "%s", warning)
 		}
 	}
+	if shim.Hypervisor() == "dragonball" && release.Before(4, 3) {
+		f.warn(class.path, "before Kata 4.3, a guest of Dragonball can escape to its node, and the payload is %s: use a newer payloadImage, or another shim", release)
+	}
 	overrides := kataconfig.ReadOverrides(shim, []byte(class.KataConfig))
 	if class.CreateTimeoutSeconds > 0 && overrides.CreateTimeout > 0 && overrides.CreateTimeout != int64(class.CreateTimeoutSeconds) {
 		f.warn(class.path.Child("createTimeoutSeconds"), "differs from create_container_timeout in kataConfig, which Kata uses instead: keep one")

@@ -87,10 +87,11 @@ func imageName(reference string) string {
 }
 
 // withHooksNydus takes nydus from the stock hook's image if the payload is, or may be, from before Kata 3.22.
-// If the payload's tag does not say, a hook in another registry is left out: the site has mirrored only the payload.
+// If the payload's tag names no release in our tables, a hook in another registry is left out:
+// the site has mirrored only the payload. A later release keeps the hook, because dropping it would change its nodes' spec.
 func withHooksNydus(spec nodespec.Spec, hookImage string) nodespec.Spec {
 	release := kata.ReleaseOfImage(spec.PayloadImage)
-	mayLackNydus := release.Before(3, 22) || release == 0 && registryOf(hookImage) == registryOf(spec.PayloadImage)
+	mayLackNydus := release.Before(3, 22) || !release.IsInTables() && registryOf(hookImage) == registryOf(spec.PayloadImage)
 	installsNydus := !spec.OSNative && !spec.SkipNydus && spec.UsesSnapshotter(nodespec.Nydus)
 	if !mayLackNydus || !installsNydus {
 		return spec
