@@ -238,7 +238,9 @@ func (s survey) distribution(k kind) (Host, error) {
 	}
 	if k.layout == MergedSnippets {
 		config := s.root.text(k.config)
-		host.WatchesConfig = config == "" || strings.Contains(config, "# k0s_managed=true")
+		// k0s looks only at the first line. Before 1.30 it wrote an empty one above its marker.
+		first, _, _ := strings.Cut(strings.TrimPrefix(config, "\n"), "\n")
+		host.WatchesConfig = config == "" || strings.TrimSuffix(first, "\r") == "# k0s_managed=true"
 		if !host.WatchesConfig {
 			host.Layout, host.Source = PlainFile, ""
 		}

@@ -221,7 +221,13 @@ func TestDetectReadsTheKubeletsFlags(t *testing.T) {
 }
 
 func TestK0sMergesSnippetsOnlyIntoAFileThatItManages(t *testing.T) {
-	for config, want := range map[string]distro.Layout{"# k0s_managed=true\n": distro.MergedSnippets, "version = 2\n": distro.PlainFile} {
+	for config, want := range map[string]distro.Layout{
+		"# k0s_managed=true\n":                distro.MergedSnippets,
+		"\n# k0s_managed=true\r\n":            distro.MergedSnippets,
+		"version = 2\n":                       distro.PlainFile,
+		"# Our own.\n# k0s_managed=true\n":    distro.PlainFile,
+		"# k0s_managed=true was taken out.\n": distro.PlainFile,
+	} {
 		h, err := distro.Detect(t.Context(), host(t, files{"/etc/k0s/containerd.toml": config}), "")
 		if err != nil || h.Layout != want || h.WatchesConfig != (want == distro.MergedSnippets) {
 			t.Errorf("%q: %+v, %v", config, h, err)

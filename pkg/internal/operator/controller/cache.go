@@ -12,6 +12,15 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
 )
 
+// withoutRoutineEvents leaves the warnings and the starts of image pulls. A field selector cannot say "or", so it names what is not wanted.
+func withoutRoutineEvents() fields.Selector {
+	var terms []fields.Selector
+	for _, reason := range []string{"Scheduled", "Pulled", "Created", "Started", "Killing", "AddedInterface", "SuccessfulCreate", "SuccessfulDelete"} {
+		terms = append(terms, fields.OneTermNotEqualSelector(observe.EventReasonField, reason))
+	}
+	return fields.AndSelectors(terms...)
+}
+
 // cacheOptions are for every kind but nodes and pods, which have stores of their own.
 func cacheOptions(namespace string) cache.Options {
 	return cache.Options{
@@ -26,7 +35,7 @@ func cacheOptions(namespace string) cache.Options {
 		ByObject: map[client.Object]cache.ByObject{
 			&rbacv1.ClusterRoleBinding{}: {Field: fields.OneTermEqualSelector(metav1.ObjectNameField, names.PayloadAccount)},
 			&corev1.Event{}: {Namespaces: map[string]cache.Config{
-				namespace:           {FieldSelector: fields.OneTermNotEqualSelector("type", corev1.EventTypeNormal)},
+				namespace:           {FieldSelector: withoutRoutineEvents()},
 				cache.AllNamespaces: {FieldSelector: fields.OneTermEqualSelector(observe.EventReasonField, observe.EventSandboxFailed)},
 			}},
 		},

@@ -120,7 +120,10 @@ func watches(ctx context.Context, mgr manager.Manager, observer *observe.Observe
 	watch(&observe.StoredRuntime{}, &handler.EnqueueRequestForObject{}, edited)
 	watch(&observe.StoredRuntime{}, promptly, edited)
 	watch(&observe.StoredRuntime{}, inBatches)
-	watch(&corev1.Event{}, inBatches)
+	// A pull matters only when a canary's time is up, and a pass runs then anyway.
+	watch(&corev1.Event{}, inBatches, predicate.NewPredicateFuncs(func(event client.Object) bool {
+		return event.(*corev1.Event).Type != corev1.EventTypeNormal
+	}))
 	watch(&appsv1.DaemonSet{}, promptly, edited)
 	for _, example := range []client.Object{&nodev1.RuntimeClass{}, &rbacv1.ClusterRoleBinding{}, &corev1.ConfigMap{}} {
 		watch(example, promptly)

@@ -14,10 +14,11 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
-// Two sets of events are read: the warnings in the operator's namespace, and the kubelets' failed sandboxes in all others.
+// Two sets of events are read: the warnings and image pulls in the operator's namespace, and the kubelets' failed sandboxes in all others.
 const (
 	EventReasonField   = "reason"
 	EventSandboxFailed = "FailedCreatePodSandBox"
+	EventPulling       = "Pulling"
 	eventPodRefused    = "FailedCreate"
 )
 
@@ -36,6 +37,10 @@ func addEvents(cluster *fleet.Cluster, ours, others []corev1.Event) {
 	for i := range ours {
 		if ours[i].Type != corev1.EventTypeNormal {
 			addWarning(cluster, &ours[i])
+		} else if ours[i].Reason == EventPulling {
+			warnings := cluster.PodWarnings[ours[i].InvolvedObject.UID]
+			warnings.Pulling = ours[i].Message
+			cluster.PodWarnings[ours[i].InvolvedObject.UID] = warnings
 		}
 	}
 	for i := range others {

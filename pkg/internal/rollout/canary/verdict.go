@@ -115,6 +115,9 @@ func (p *Canaries) conclusionAtTimeout(pod *fleet.Pod, c class) (result.Verdict,
 		return result.Proved, ""
 	case stage == nodepod.CanarySandboxUp:
 		return c.verdictOnSandboxAlone(cmp.Or(warnings.Obstacle, fmt.Sprintf("the kubelet gave no error within %s", p.timeout)))
+	case stage == nodepod.CanaryCreating && warnings.Pulling != "":
+		// Many kubelets report a sandbox in the pod's status only once its images are there.
+		return c.verdictOnSandboxAlone(fmt.Sprintf("the kubelet was not done within %s: %s", p.timeout, warnings.Pulling))
 	case warnings.SandboxFailures > 0:
 		return result.Disproved, warnings.SandboxError
 	case warnings.Obstacle != "", stage == nodepod.CanaryUnseen:

@@ -49,9 +49,13 @@ func TestWhatEachStateOfACanaryProves(t *testing.T) {
 			status: waiting("CreateContainerError", "failed to create containerd container: failed to mount /a: no mount.fuse"), pullsInGuest: true,
 			early: result.Disproved, late: result.Disproved, cause: "no mount.fuse",
 		},
-		"a host that cannot pull":           {status: waiting("ImagePullBackOff", ""), early: result.Proved, late: result.Proved},
-		"a slow pull, on an old Kubernetes": {status: withAddress, late: result.Proved},
-		"one failed sandbox":                {status: creating, warnings: fleet.PodWarnings{SandboxFailures: 1, SandboxError: "no qemu"}, late: result.Disproved, cause: "no qemu"},
+		"a host that cannot pull":              {status: waiting("ImagePullBackOff", ""), early: result.Proved, late: result.Proved},
+		"a slow pull, on an old Kubernetes":    {status: withAddress, late: result.Proved},
+		"a slow pull that only an event shows": {status: creating, warnings: fleet.PodWarnings{Pulling: "Pulling image"}, late: result.Proved},
+		"the same, for a guest that pulls": {
+			status: creating, warnings: fleet.PodWarnings{Pulling: "Pulling image"}, pullsInGuest: true, late: result.NotProved, cause: "Pulling image",
+		},
+		"one failed sandbox": {status: creating, warnings: fleet.PodWarnings{SandboxFailures: 1, SandboxError: "no qemu"}, late: result.Disproved, cause: "no qemu"},
 		"three failed sandboxes": {
 			status: creating, warnings: fleet.PodWarnings{SandboxFailures: 3, SandboxError: "no qemu"}, early: result.Disproved, late: result.Disproved, cause: "no qemu",
 		},

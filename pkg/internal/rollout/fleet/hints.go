@@ -61,4 +61,6 @@ type PodWarnings struct {
 	SandboxError    string
 	// Obstacle is the last warning that says nothing about the runtime, such as a missing pod network.
 	Obstacle string
+	// Pulling is the kubelet's message that it has begun to pull the pod's image, which it does only once the sandbox is up.
+	Pulling string
 }
