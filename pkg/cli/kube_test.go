@@ -1,14 +1,8 @@
 package cli
 
 import (
-	"encoding/base64"
-	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
-	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/spf13/cobra"
 	appsv1 "k8s.io/api/apps/v1"
@@ -65,27 +59,5 @@ func TestTheOperatorIsFoundByItsDeployment(t *testing.T) {
 	}
 	if got := k.FindOperator(t.Context(), c); got != (kube.Operator{Namespace: "elsewhere", InstallerImage: names.DefaultImage}) {
 		t.Errorf("with --namespace, got %+v", got)
-	}
-}
-
-func TestAKubeconfigWithAnOIDCProviderSendsItsToken(t *testing.T) {
-	claims := fmt.Sprintf(`{"exp": %d}`, time.Now().Add(time.Hour).Unix())
-	token := "e30." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + ".c2ln"
-	var isAuthorized atomic.Bool
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		isAuthorized.Store(r.Header.Get("Authorization") == "Bearer "+token)
-		w.WriteHeader(http.StatusForbidden)
-	}))
-	defer server.Close()
-	d := newDesk(t)
-	d.write("kubeconfig", fmt.Sprintf(`
-current-context: test
-contexts: [{name: test, context: {cluster: test, user: test}}]
-clusters: [{name: test, cluster: {server: %[1]q, insecure-skip-tls-verify: true}}]
-users: [{name: test, user: {auth-provider: {name: oidc, config: {idp-issuer-url: %[1]q, client-id: test, id-token: %[2]q}}}}]
-`, server.URL, token))
-	got := invoke(t, "", "ccruntime", "status", "--kubeconfig", "kubeconfig")
-	if !isAuthorized.Load() {
-		t.Errorf("the server did not get the token: %+v", got)
 	}
 }

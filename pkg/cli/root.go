@@ -11,7 +11,6 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/cli/internal/protectcmd"
 
 	"github.com/spf13/cobra"
-	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // for a kubeconfig with auth-provider: oidc
 
 	"github.com/ccruntime/ccruntime/pkg/cli/internal/approvecmd"
 	"github.com/ccruntime/ccruntime/pkg/cli/internal/checkcmd"

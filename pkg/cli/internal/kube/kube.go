@@ -12,6 +12,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // for a kubeconfig's auth-provider, as in kubectl
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,11 +32,14 @@ var ManagerLabels = client.MatchingLabels{"app.kubernetes.io/name": "ccruntime",
 type Flags struct {
 	rules     *clientcmd.ClientConfigLoadingRules
 	overrides clientcmd.ConfigOverrides
+	// kubeconfig reads its files only once, since one may be a pipe.
+	kubeconfig clientcmd.ClientConfig
 }
 
 // AddFlags gives a command --kubeconfig, --context, --namespace and the rest.
 func AddFlags(cmd *cobra.Command) *Flags {
 	k := &Flags{rules: clientcmd.NewDefaultClientConfigLoadingRules()}
+	k.kubeconfig = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(k.rules, &k.overrides)
 	cmd.Flags().StringVar(&k.rules.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file")
 	flags := clientcmd.RecommendedConfigOverrideFlags("")
 	flags.ClusterOverrideFlags.APIServer.ShortName = "s"
@@ -48,9 +52,9 @@ func AddFlags(cmd *cobra.Command) *Flags {
 
 // RESTConfig loads the kubeconfig that the flags and KUBECONFIG name.
 func (k *Flags) RESTConfig() (*rest.Config, error) {
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(k.rules, &k.overrides).ClientConfig()
+	config, err := k.kubeconfig.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no cluster is configured: log in with oc, set KUBECONFIG, or give --kubeconfig")
+		return nil, errors.New("no cluster is configured: log in with oc, set KUBECONFIG, or give --kubeconfig; k3s has its own in /etc/rancher/k3s/k3s.yaml")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
