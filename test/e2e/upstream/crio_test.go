@@ -4,7 +4,6 @@ package upstream
 
 import (
 	"maps"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -91,9 +90,9 @@ func TestVerifyReadsOurHandlersFromCRIO(t *testing.T) {
 func TestPreflightRefusesWhatCRIOWouldNotStartWith(t *testing.T) {
 	h := newKataHost(t)
 	h.setUpCRIO()
-	h.write("/tmp/spec.json", h.cli(richSpec(), "render", "-o", "nodespec"))
-	h.copyInstaller()
-	check(t, exec.Command("cp", "-a", h.payload, h.root+"/tmp/payload").Run())
+	h.copyInstaller(richSpec())
+	// The first entry into the host makes /run/mount.
+	h.runToEnd("true")
 	const adminsFile = "/etc/crio/crio.conf.d/90-admin"
 	for _, tt := range []struct{ admins, complaint string }{
 		{"", ""},
@@ -129,9 +128,7 @@ func TestCRIOTakesItsDropInsFromTheEnvironment(t *testing.T) {
 func TestApplyLetsAShimSeeTheMountsOfACRIOThatRanBefore(t *testing.T) {
 	h := newKataHost(t)
 	h.setUpCRIO()
-	h.write("/tmp/spec.json", h.cli(v1beta1.CcRuntimeSpec{}, "render", "-o", "nodespec"))
-	h.copyInstaller()
-	check(t, exec.Command("cp", "-a", h.payload, h.root+"/tmp/payload").Run())
+	h.copyInstaller(v1beta1.CcRuntimeSpec{})
 	// CRI-O is killed, because it leaves its mount after a clean stop only if it has containers.
 	// sees takes a mount namespace as Kata's shims do, before the mount that it looks for is made.
 	h.runToEnd(`

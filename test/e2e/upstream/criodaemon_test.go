@@ -22,6 +22,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/test/standin/crio"
 	"github.com/ccruntime/ccruntime/test/standin/registry"
 )
@@ -71,8 +72,10 @@ func (h *kataHost) setUpCRIO() {
 	h.write("/opt/cni/bin/empty", emptyNetwork)
 }
 
-// copyInstaller lets the installer run inside the host, where it finds CRI-O's program and mounts.
-func (h *kataHost) copyInstaller() {
+// copyInstaller puts the installer and its inputs inside the host, where it finds CRI-O's program and mounts.
+func (h *kataHost) copyInstaller(spec v1beta1.CcRuntimeSpec) {
+	h.write("/tmp/spec.json", h.cli(spec, "render", "-o", "nodespec"))
+	check(h.t, exec.Command("cp", "-a", h.payload, h.root+"/tmp/payload").Run())
 	h.write("/usr/bin/ccruntime-node", string(must(os.ReadFile(filepath.Join(os.Getenv("CCRUNTIME_BIN"), "ccruntime-node")))))
 }
 
