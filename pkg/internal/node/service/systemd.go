@@ -25,6 +25,7 @@ const SystemdSocket = "/run/systemd/private"
 
 const (
 	callTimeout  = 30 * time.Second
+	stopTimeout  = 15 * time.Second
 	connectTries = 5
 )
 
@@ -132,14 +133,33 @@ func (s *systemd) Launched(ctx context.Context) bool {
 func (s *systemd) Restart(ctx context.Context, name string) error {
 	unit := name + ".service"
 	return s.call(ctx, "restart", unit, func(ctx context.Context) error {
-		// A daemon stuck in starting or stopping would hold the restart up for minutes.
-		if state := s.state(ctx, unit); state == "activating" || state == "deactivating" {
-			_ = s.conn.KillUnitWithTarget(ctx, unit, systemdbus.Main, int32(syscall.SIGKILL)) // it may have no process
-		}
+		state := s.state(ctx, unit)
+		isBusy, old := state == "activating" || state == "deactivating", s.mainProcess(ctx, unit)
 		_ = s.conn.ResetFailedUnitContext(ctx, unit) // lifts the start limit, if the unit is loaded
 		_, err := s.conn.RestartUnitContext(ctx, unit, "replace", nil)
+		if err == nil && isBusy && old != 0 {
+			s.killIfStuck(ctx, unit, old)
+		}
 		return err
 	})
+}
+
+// mainProcess is zero if the unit has none.
+func (s *systemd) mainProcess(ctx context.Context, unit string) (id uint32) {
+	if found, err := s.conn.GetServicePropertyContext(ctx, unit, "MainPID"); err == nil {
+		id, _ = found.Value.Value().(uint32)
+	}
+	return id
+}
+
+// killIfStuck keeps a daemon that hangs in starting or stopping from holding a restart up for minutes.
+// One that is only slow to start, as RKE2 is, first gets time to stop in order.
+func (s *systemd) killIfStuck(ctx context.Context, unit string, process uint32) {
+	grace, cancel := context.WithTimeout(ctx, stopTimeout)
+	defer cancel()
+	if host.Await(grace, func() (bool, error) { return s.mainProcess(ctx, unit) != process, nil }) != nil {
+		_ = s.conn.KillUnitWithTarget(ctx, unit, systemdbus.Main, int32(syscall.SIGKILL)) // it may just have ended
+	}
 }
 
 func (s *systemd) Failed(ctx context.Context, name string) bool {
