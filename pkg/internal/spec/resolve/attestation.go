@@ -89,9 +89,6 @@ func resolveInitData(f *Findings, given *v1beta1.Attestation, confidential []nod
 	return document, len(found.Faults) == 0
 }
 
-// imageParams are the kernel parameters that a guest stops reading once its initdata has any image setting.
-var imageParams = []string{"agent.https_proxy", "agent.http_proxy", "agent.no_proxy", "agent.image_registry_auth", "agent.image_policy_file"}
-
 // checkAgainstInitData finds a class's own settings that the document would override, or that would override it.
 func checkAgainstInitData(f *Findings, class declaredClass, handler nodespec.Class, document initdata.Document) {
 	overrides := kataconfig.ReadOverrides(class.shim(), []byte(class.KataConfig))
@@ -103,7 +100,7 @@ func checkAgainstInitData(f *Findings, class declaredClass, handler nodespec.Cla
 		return
 	}
 	for word := range strings.FieldsSeq(overrides.KernelParams) {
-		if name, _, _ := strings.Cut(word, "="); slices.Contains(imageParams, name) {
+		if name, _, _ := strings.Cut(word, "="); slices.Contains(initdata.ImageParams, name) {
 			f.warn(path, "%s has no effect on image pulls, because the initdata has image settings of its own: set the same in spec.attestation", name)
 		}
 	}

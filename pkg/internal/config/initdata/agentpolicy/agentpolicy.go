@@ -119,3 +119,19 @@ func (p Policy) NeverAllows(rule string) bool {
 func (p Policy) AllowsByDefault(rule string) bool {
 	return slices.ContainsFunc(p.rules[rule], func(d definition) bool { return d.isDefault && d.value.String() == "true" })
 }
+
+// AlwaysAllows reports whether the rule is true for every request.
+func (p Policy) AlwaysAllows(rule string) bool {
+	var holdsAlways bool
+	for _, d := range p.rules[rule] {
+		isTrue := !d.isPartial && (len(d.value) == 0 || d.value.String() == "true")
+		if !isTrue && !d.isDefault {
+			return false
+		}
+		holdsAlways = holdsAlways || isTrue && (len(d.body) == 0 || d.body.String() == "true")
+	}
+	// Of two defaults that differ, either may win.
+	hasFalseDefault := slices.ContainsFunc(p.rules[rule], func(d definition) bool { return d.isDefault && d.isFalse() })
+	hasBothDefaults := hasFalseDefault && p.AllowsByDefault(rule)
+	return holdsAlways && !hasBothDefaults
+}
