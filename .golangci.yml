@@ -105,6 +105,7 @@ linters:
             - github.com/ccruntime/ccruntime/pkg/internal/rollout
             - github.com/ccruntime/ccruntime/pkg/internal/operator/observe
             - github.com/ccruntime/ccruntime/pkg/internal/operator/status
+            - github.com/ccruntime/ccruntime/pkg/internal/secrets/workload
             - github.com/ccruntime/ccruntime/pkg/internal/tools
         secrets:
           files: ["**/pkg/internal/secrets/**", "!$test"]

@@ -231,6 +231,14 @@ spec:
           - patch
           - delete
         - apiGroups:
+          - ""
+          resourceNames:
+          - cilium-config
+          resources:
+          - configmaps
+          verbs:
+          - list
+        - apiGroups:
           - machineconfiguration.openshift.io
           resources:
           - machineconfigs

@@ -5,3 +5,4 @@ resources:
   - manager.yaml
   - node.yaml
   - metrics-reader.yaml
+  - viewer.yaml

@@ -28,10 +28,15 @@ rules:
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [list, watch, create, patch, delete]
-  # The policy that refuses unsafe annotations on pods of those classes.
+  # The policies that refuse pods of those classes, or warn their authors.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     verbs: [list, watch, create, patch, delete]
+  # One setting of Cilium's keeps Kata pods from every Service.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cilium-config]
+    verbs: [list]
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigs, machineconfigpools]
     verbs: [list, watch, create, patch, delete]

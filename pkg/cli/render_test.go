@@ -53,7 +53,8 @@ func TestAnOutputDirectoryHoldsOneObjectAFileInTheOrderOfApplying(t *testing.T) 
 	want := []string{
 		"ccruntime-machineconfig-ccruntime-tdx.bu", "ccruntime-machineconfig-ccruntime-tdx.yaml",
 		"ccruntime-pool-ccruntime-tdx.yaml", "ccruntime-runtimeclass-kata-qemu-tdx.yaml",
-		"ccruntime-validatingadmissionpolicy-tdx.yaml", "ccruntime-validatingadmissionpolicybinding-tdx.yaml", "images.txt",
+		"ccruntime-validatingadmissionpolicy-tdx-warnings.yaml", "ccruntime-validatingadmissionpolicy-tdx.yaml",
+		"ccruntime-validatingadmissionpolicybinding-tdx-warnings.yaml", "ccruntime-validatingadmissionpolicybinding-tdx.yaml", "images.txt",
 	}
 	if !slices.Equal(files, want) || strings.Count(got.stdout, dir) != len(want) {
 		t.Errorf("wrote %v, and printed %s", files, got.stdout)

@@ -19,6 +19,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/podpolicy"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/podrules"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/runtimeclass"
 )
 
@@ -130,13 +131,23 @@ func (j *job) podPolicy() ([]File, error) {
 	}
 	covered := podpolicy.Classes{}
 	for _, class := range runtimeclass.Build(j.resolved, func(string) map[string]string { return nil }) {
-		covered[class.Name] = j.resolved.PermittedAnnotations(class.Handler)
+		facts := podrules.ClassOf(j.resolved, class.Handler)
+		facts.IsOnCRIO = true
+		covered[class.Name] = facts
 	}
-	owner, policy := names.Owner(j.cr.Name), podpolicy.Build(j.cr.Name, covered)
-	withoutStatus := manifest[admissionv1.ValidatingAdmissionPolicySpec]{policy.TypeMeta, policy.ObjectMeta, policy.Spec}
-	policyFiles, policyErr := yamlFiles("validatingadmissionpolicy", owner, withoutStatus)
-	bindingFiles, bindingErr := yamlFiles("validatingadmissionpolicybinding", owner, podpolicy.Binding(j.cr.Name))
-	return slices.Concat(policyFiles, bindingFiles), errors.Join(policyErr, bindingErr)
+	owner := names.Owner(j.cr.Name)
+	refusals, refusalsErr := policyFiles(owner, podpolicy.Refusals(j.cr.Name, covered))
+	warnings, warningsErr := policyFiles(owner+"-warnings", podpolicy.Warnings(j.cr.Name, covered))
+	files := slices.Concat(refusals, warnings)
+	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Name, b.Name) })
+	return files, errors.Join(refusalsErr, warningsErr)
+}
+
+func policyFiles(name string, bound podpolicy.Bound) ([]File, error) {
+	withoutStatus := manifest[admissionv1.ValidatingAdmissionPolicySpec]{bound.Policy.TypeMeta, bound.Policy.ObjectMeta, bound.Policy.Spec}
+	policy, policyErr := yamlFiles("validatingadmissionpolicy", name, withoutStatus)
+	binding, bindingErr := yamlFiles("validatingadmissionpolicybinding", name, bound.Binding)
+	return slices.Concat(policy, binding), errors.Join(policyErr, bindingErr)
 }
 
 func (j *job) runtimeClasses() ([]File, error) {

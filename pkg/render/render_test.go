@@ -318,7 +318,9 @@ spec:
 	// Output:
 	// ccruntime-machineconfig-master.yaml
 	// ccruntime-runtimeclass-kata-qemu.yaml
+	// ccruntime-validatingadmissionpolicy-kata-warnings.yaml
 	// ccruntime-validatingadmissionpolicy-kata.yaml
+	// ccruntime-validatingadmissionpolicybinding-kata-warnings.yaml
 	// ccruntime-validatingadmissionpolicybinding-kata.yaml
 	// ccruntime-machineconfig-master.bu
 }

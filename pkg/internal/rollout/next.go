@@ -54,6 +54,7 @@ func next(resolver Resolver, cr *v1beta1.CcRuntime, cluster *fleet.Cluster, look
 	plan.Decided = decided(f, plan)
 	plan.Warnings = slices.Concat(texts(findings.Warnings), plan.Warnings)
 	plan = withPodPolicy(f, plan)
+	plan = withCiliumWarning(f, plan)
 	plan = withScheduling(f, plan)
 	plan = withSuspension(f, plan)
 	plan = withLifecycle(f, plan)
@@ -104,6 +105,9 @@ func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
 	plan.Proposal = withKataLogs(f, plan.Proposal)
 	plan.CanaryNode, plan.NextWindow = decision.CanaryNode, decision.NextWindow
 	plan.Until = fleet.Earliest(plan.Until, decision.Until)
+	if choice.Update != nil {
+		plan.updateID = choice.Update.ID
+	}
 
 	plan.Warnings = slices.Concat(warnings, plan.Warnings)
 	plan.Nodes = withOfflineAdvice(f, plan.Nodes)

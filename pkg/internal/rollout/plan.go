@@ -45,4 +45,7 @@ type Plan struct {
 	FailedWrites map[fleet.ObjectKey]fleet.FailedWrite
 	// Recheck is when the plan would change with time alone; zero for never.
 	Recheck time.Duration
+
+	// updateID accepts the update of the nodes, if one is offered.
+	updateID string
 }

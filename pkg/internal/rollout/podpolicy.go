@@ -11,6 +11,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/podpolicy"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/podrules"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 )
@@ -18,7 +19,7 @@ import (
 const noPodPolicyWarning = "this cluster has no ValidatingAdmissionPolicy API, so any pod's author can weaken the sandbox with annotations such as " +
 	kata.ConfigPrefix + "runtime.disable_new_netns. Upgrade to Kubernetes 1.30 or OpenShift 4.17 and restart the operator, or refuse them with an admission webhook"
 
-// withPodPolicy keeps the admission policy that covers the CcRuntime's classes. It comes before them, and goes after them.
+// withPodPolicy keeps the admission policies that cover the CcRuntime's classes. They come before the classes, and go after them.
 func withPodPolicy(f *fleet.Fleet, plan Plan) Plan {
 	if !f.AdmissionPolicyAPI {
 		return withUnprotectedWarnings(f, plan)
@@ -28,13 +29,18 @@ func withPodPolicy(f *fleet.Fleet, plan Plan) Plan {
 	case f.Deleting:
 		hasClasses := slices.ContainsFunc(fleet.Owned(f, f.RuntimeClasses), func(class *nodev1.RuntimeClass) bool { return class.DeletionTimestamp == nil })
 		if !hasClasses {
-			steps = podPolicySteps(f, nil)
+			steps = podPolicySteps(f, nil, "")
 		}
 	case plan.Frozen:
 		// The spec may be unusable or another CcRuntime's, so a policy that exists stays as it is.
-		steps = slices.DeleteFunc(podPolicySteps(f, coveredClasses(f, resolve.Resolved{})), func(step fleet.Step) bool { return step.Before != nil })
+		steps = slices.DeleteFunc(podPolicySteps(f, coveredClasses(f, resolve.Resolved{}), ""), func(step fleet.Step) bool { return step.Before != nil })
 	default:
-		steps = podPolicySteps(f, coveredClasses(f, plan.Resolved))
+		covered := coveredClasses(f, plan.Resolved)
+		var offeredWith string
+		if warned := onlyWarnedOfLostWrites(plan.Resolved, covered); len(warned) > 0 {
+			plan.Update, offeredWith = lostWritesOffer(f, plan.Update, warned), plan.updateID
+		}
+		steps = podPolicySteps(f, covered, offeredWith)
 		if len(steps) > 0 {
 			plan.Steps = slices.DeleteFunc(slices.Clone(plan.Steps), isAboutRuntimeClass)
 		}
@@ -43,74 +49,123 @@ func withPodPolicy(f *fleet.Fleet, plan Plan) Plan {
 	return plan
 }
 
+func runsKata(f *fleet.Fleet) bool { return f.Resolved.RuntimeName == v1beta1.RuntimeKata }
+
 func isAboutRuntimeClass(step fleet.Step) bool {
 	_, isClass := step.Object().(*nodev1.RuntimeClass)
 	return isClass
 }
 
-// coveredClasses are the RuntimeClasses that lead to a handler of ours, or will. That includes
+// handlerOfClass is where a RuntimeClass leads: to a class's own handler, or to its next one.
+type handlerOfClass struct{ handler, class string }
+
+// coveredHandlers holds, by name, the RuntimeClasses that lead to a handler of ours, or will. That includes
 // those that we have yet to delete, and any that an admin has made for one of our handlers.
-func coveredClasses(f *fleet.Fleet, target resolve.Resolved) podpolicy.Classes {
-	if f.Resolved.RuntimeName != v1beta1.RuntimeKata {
-		return nil
-	}
-	// classOf holds, by the name of a RuntimeClass or a handler, the class whose rules it has.
-	classOf := map[string]string{}
+func coveredHandlers(f *fleet.Fleet, target resolve.Resolved) map[string]handlerOfClass {
+	leadsTo := map[string]handlerOfClass{}
 	for _, class := range fleet.Owned(f, f.RuntimeClasses) {
-		classOf[class.Handler] = class.Handler
+		leadsTo[class.Handler] = handlerOfClass{class.Handler, class.Handler}
 	}
+	add := func(to handlerOfClass) { leadsTo[to.handler], leadsTo[f.CanaryClass(to.handler)] = to, to }
 	for _, handler := range target.Spec.Handlers() {
-		classOf[handler.Name], classOf[f.CanaryClass(handler.Name)] = handler.Class.Name, handler.Class.Name
+		add(handlerOfClass{handler.Name, handler.Class.Name})
 	}
 	for _, class := range target.Classes {
-		classOf[class.Name], classOf[f.CanaryClass(class.Name)] = class.Name, class.Name
+		add(handlerOfClass{class.Name, class.Name})
 		if class.Name == target.Alias && f.RuntimeClass(names.AliasClass) == nil {
-			classOf[names.AliasClass] = class.Name
+			leadsTo[names.AliasClass] = leadsTo[class.Name]
 		}
 	}
-	for i := range f.RuntimeClasses {
-		if class := &f.RuntimeClasses[i]; classOf[class.Handler] != "" {
-			classOf[class.Name] = classOf[class.Handler]
+	for _, class := range f.RuntimeClasses {
+		if to, isOurs := leadsTo[class.Handler]; isOurs {
+			leadsTo[class.Name] = to
 		}
 	}
-	var inForce podpolicy.Classes
-	if policy := fleet.Find(f.AdmissionPolicies, podpolicy.Name(f.Runtime.Name)); policy != nil {
-		inForce = podpolicy.Read(policy)
+	return leadsTo
+}
+
+func coveredClasses(f *fleet.Fleet, target resolve.Resolved) podpolicy.Classes {
+	if !runsKata(f) {
+		return nil
 	}
-	covered := podpolicy.Classes{}
-	for name, class := range classOf {
-		if f.WantsClass(class) {
-			covered[name] = f.Resolved.PermittedAnnotations(class)
-		} else {
-			// The spec has dropped the class, and its pods go on as they are for as long as nodes serve it.
-			covered[name] = inForce[class]
+	inForce := publishedClasses(f)
+	covered, described := podpolicy.Classes{}, map[handlerOfClass]podrules.Class{}
+	for name, to := range coveredHandlers(f, target) {
+		if _, isKnown := described[to]; !isKnown {
+			described[to] = describeClass(f, target, to, inForce)
 		}
+		covered[name] = described[to]
 	}
 	return covered
 }
 
-// podPolicySteps makes the policy and its binding cover some classes, and deletes both if there are none.
-// It takes over an exported policy, whose name only this CcRuntime can have.
-func podPolicySteps(f *fleet.Fleet, classes podpolicy.Classes) (steps []fleet.Step) {
-	name := podpolicy.Name(f.Runtime.Name)
-	policy, binding := fleet.Find(f.AdmissionPolicies, name), fleet.Find(f.AdmissionBindings, name)
-	if len(classes) == 0 {
-		if binding != nil && f.Owns(binding) {
-			steps = fleet.Delete(binding)
-		}
-		if policy != nil && f.Owns(policy) {
-			steps = append(steps, fleet.Delete(policy)...)
-		}
-		return steps
+// publishedClasses reads both policies, so that either can be deleted and made again as it was.
+func publishedClasses(f *fleet.Fleet) podpolicy.Classes {
+	if classes := podpolicy.Read(fleet.Find(f.AdmissionPolicies, podpolicy.Name(f.Runtime.Name))); classes != nil {
+		return classes
 	}
-	wantPolicy, wantBinding := podpolicy.Build(f.Runtime.Name, classes), podpolicy.Binding(f.Runtime.Name)
-	return slices.Concat(
-		fleet.Converge(f, policy, wantPolicy, func(p *admissionv1.ValidatingAdmissionPolicy) { p.Spec = wantPolicy.Spec }),
-		fleet.Converge(f, binding, wantBinding, func(b *admissionv1.ValidatingAdmissionPolicyBinding) { b.Spec = wantBinding.Spec }))
+	return podpolicy.Read(fleet.Find(f.AdmissionPolicies, podpolicy.WarningsName(f.Runtime.Name)))
+}
+
+// describeClass goes by the revision that the nodes should have. A next handler runs the spec's.
+func describeClass(f *fleet.Fleet, target resolve.Resolved, to handlerOfClass, inForce podpolicy.Classes) podrules.Class {
+	var class podrules.Class
+	switch isNext := to.handler != to.class; {
+	case target.Spec.HasClass(to.class) && !(isNext && f.WantsClass(to.class)):
+		class = podrules.ClassOf(target, to.handler)
+	case !f.WantsClass(to.class) && inForce[to.handler].IsDescribed():
+		class = inForce[to.handler]
+	default:
+		class = podrules.ClassOf(f.Resolved, to.handler)
+	}
+	// The pods of a class that the spec has dropped go on as they are, for as long as nodes serve it.
+	class.Allowed = inForce[to.class].Allowed
+	if f.WantsClass(to.class) {
+		class.Allowed = f.Resolved.PermittedAnnotations(to.class)
+	}
+	class.RefusesLostWrites = refusesLostWrites(f, to.class, inForce)
+	class.IsOnCRIO = isOnCRIO(f, inForce[to.class].IsOnCRIO)
+	class.MissesServices = f.SocketBalancer != ""
+	return class
+}
+
+// isOnCRIO keeps the last answer while no node says what it runs.
+func isOnCRIO(f *fleet.Fleet, last bool) bool {
+	runsAnother := func(m *fleet.Member) bool { return m.Selected && m.Runtime != "" && !runsCRIO(m) }
+	return !f.Any(runsAnother) && (last || f.HasMCO() || f.Any(runsCRIO))
+}
+
+func runsCRIO(m *fleet.Member) bool { return m.Selected && strings.HasPrefix(m.Runtime, "cri-o://") }
+
+// podPolicySteps makes the policies and their bindings cover some classes, and deletes them if there are none.
+// It takes over exported policies, whose names only this CcRuntime can have.
+func podPolicySteps(f *fleet.Fleet, classes podpolicy.Classes, offeredWith string) (steps []fleet.Step) {
+	for _, want := range []podpolicy.Bound{podpolicy.Refusals(f.Runtime.Name, classes), podpolicy.Warnings(f.Runtime.Name, classes)} {
+		policy, binding := fleet.Find(f.AdmissionPolicies, want.Policy.Name), fleet.Find(f.AdmissionBindings, want.Binding.Name)
+		if len(classes) == 0 {
+			if binding != nil && f.Owns(binding) {
+				steps = append(steps, fleet.Delete(binding)...)
+			}
+			if policy != nil && f.Owns(policy) {
+				steps = append(steps, fleet.Delete(policy)...)
+			}
+			continue
+		}
+		if offeredWith != "" {
+			fleet.SetAnnotation(want.Policy, offeredWithAnnotation, offeredWith)
+		}
+		assignPolicy := func(p *admissionv1.ValidatingAdmissionPolicy) {
+			p.Spec = want.Policy.Spec
+			delete(p.Annotations, offeredWithAnnotation)
+		}
+		steps = slices.Concat(steps, fleet.Converge(f, policy, want.Policy, assignPolicy),
+			fleet.Converge(f, binding, want.Binding, func(b *admissionv1.ValidatingAdmissionPolicyBinding) { b.Spec = want.Binding.Spec }))
+	}
+	return steps
 }
 
 func withUnprotectedWarnings(f *fleet.Fleet, plan Plan) Plan {
-	if f.Deleting || f.Resolved.RuntimeName != v1beta1.RuntimeKata {
+	if f.Deleting || !runsKata(f) {
 		return plan
 	}
 	warnings := []string{noPodPolicyWarning}
@@ -132,7 +187,6 @@ func unsafePayload(f *fleet.Fleet) *fleet.Notice {
 
 // configPathRisk is nil where the API server or each node's runtime keeps the annotation from the shim.
 func configPathRisk(f *fleet.Fleet) *resolve.Finding {
-	runsCRIO := func(m *fleet.Member) bool { return m.Selected && strings.HasPrefix(m.Runtime, "cri-o://") }
 	if f.AdmissionPolicyAPI || !f.Any(runsCRIO) {
 		return nil
 	}

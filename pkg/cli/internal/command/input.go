@@ -52,18 +52,24 @@ func ReadManifest(cmd *cobra.Command, path string) ([]byte, error) {
 	return readWith(cmd, path, input.ReadManifest)
 }
 
-// LoadPods reads a file of workloads, and warns of what it skips there. An error names the file.
-func LoadPods(cmd *cobra.Command, path string) ([]input.Pod, error) {
+// LoadWorkloads reads a file of workloads, and warns of what it skips there. An error names the file.
+func LoadWorkloads(cmd *cobra.Command, path string) (input.Manifest, error) {
 	data, err := ReadManifest(cmd, path)
 	if err != nil {
-		return nil, err
+		return input.Manifest{}, err
 	}
 	manifest, err := input.Workloads(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", InputName(path), err)
+		return input.Manifest{}, fmt.Errorf("%s: %w", InputName(path), err)
 	}
 	Warn(cmd, manifest.Warnings...)
-	return manifest.Pods, nil
+	return manifest, nil
+}
+
+// LoadPods returns only the pods of LoadWorkloads.
+func LoadPods(cmd *cobra.Command, path string) ([]input.Pod, error) {
+	manifest, err := LoadWorkloads(cmd, path)
+	return manifest.Pods, err
 }
 
 type readFunc func(io.Reader) ([]byte, error)

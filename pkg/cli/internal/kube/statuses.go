@@ -9,12 +9,14 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/operator/observe"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
 )
 
@@ -58,8 +60,24 @@ func (c *Connection) NodeStory(ctx context.Context, name, nodeName string) (view
 	return story, err
 }
 
+// ViewerRole is the ClusterRole that lets people read the CcRuntimes, and all that `check` reads.
+const ViewerRole = "ccruntime-viewer"
+
+// lastReported stands in for the planner where the user may read the CcRuntimes, but not all that a plan needs.
+func lastReported(cr *v1beta1.CcRuntime, _ *fleet.Cluster) rollout.Plan {
+	plan := rollout.Plan{Frozen: true}
+	plan.Warnings = append(slices.Clone(cr.Status.Warnings), "this is what the operator last reported; an admin also sees each node's handlers and what it waits for")
+	return plan
+}
+
 func (c *Connection) eachPlan(ctx context.Context, name string, take func(*v1beta1.CcRuntime, rollout.Plan)) error {
+	planner := rollout.Next
 	cluster, err := c.Snapshot(ctx)
+	if apierrors.IsForbidden(err) {
+		var runtimes v1beta1.CcRuntimeList
+		err = c.Client.List(ctx, &runtimes)
+		cluster, planner = &fleet.Cluster{CcRuntimes: runtimes.Items}, lastReported
+	}
 	if err != nil {
 		return err
 	}
@@ -70,7 +88,7 @@ func (c *Connection) eachPlan(ctx context.Context, name string, take func(*v1bet
 			others = append(others, cr.Name)
 			continue
 		}
-		plan, err := c.Plan(ctx, rollout.Next, cr, cluster)
+		plan, err := c.Plan(ctx, planner, cr, cluster)
 		if err != nil {
 			return err
 		}

@@ -1,60 +1,126 @@
-// Package podpolicy builds the ValidatingAdmissionPolicy that refuses the
-// annotations with which a pod's author could weaken a Kata sandbox.
+// Package podpolicy publishes the table of pod rules in two ValidatingAdmissionPolicies.
+// One refuses pods, and the other warns the authors of pods and of workloads.
 package podpolicy
 
 import (
-	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
+	"sync"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/podrules"
 )
 
-// Classes holds the RuntimeClasses that a policy covers, each with the annotations that it allows by name.
-type Classes map[string][]string
+// Classes holds the RuntimeClasses that a policy covers, by name.
+type Classes map[string]podrules.Class
 
-// Name is that of a CcRuntime's policy, and of its binding.
+// Name is that of the policy that refuses a CcRuntime's pods, and of its binding.
 func Name(ccRuntime string) string { return "ccruntime-" + names.Owner(ccRuntime) + "-pods" }
 
-const (
-	// classCondition is followed by the list of the classes.
-	classCondition = `object.spec.?runtimeClassName.orValue("") in `
-	// allowedVariable lists what the classes allow, each as CLASS/ANNOTATION.
-	allowedVariable = "allowed"
-)
+// WarningsName is that of the policy that warns, and of its binding.
+func WarningsName(ccRuntime string) string {
+	return "ccruntime-" + names.Owner(ccRuntime) + "-warnings"
+}
 
-// Build returns a CcRuntime's policy. It spells out the API server's defaults, so that it equals the stored one.
-func Build(ccRuntime string, classes Classes) *admissionv1.ValidatingAdmissionPolicy {
-	return &admissionv1.ValidatingAdmissionPolicy{
-		TypeMeta:   typeMeta("ValidatingAdmissionPolicy"),
-		ObjectMeta: metav1.ObjectMeta{Name: Name(ccRuntime)},
-		Spec: admissionv1.ValidatingAdmissionPolicySpec{
-			FailurePolicy:    new(admissionv1.Fail),
-			MatchConstraints: writesToPods(),
-			MatchConditions: []admissionv1.MatchCondition{
-				{Name: "has-one-of-the-classes", Expression: classCondition + literal(slices.Sorted(maps.Keys(classes)))},
-				{Name: "sets-annotations", Expression: `oldObject == null || object.metadata.?annotations != oldObject.metadata.?annotations`},
-			},
-			Variables:   variables(classes),
-			Validations: []admissionv1.Validation{validation(ccRuntime)},
+// Bound is a policy, with the binding that puts it in force. Both spell out the API server's defaults, so that they equal the stored ones.
+type Bound struct {
+	Policy  *admissionv1.ValidatingAdmissionPolicy
+	Binding *admissionv1.ValidatingAdmissionPolicyBinding
+}
+
+// Refusals returns the policy that refuses pods. It includes updates, also through the
+// status, because each new sandbox of a pod gets its latest annotations.
+func Refusals(ccRuntime string, classes Classes) Bound {
+	return bound(Name(ccRuntime), admissionv1.Deny, admissionv1.ValidatingAdmissionPolicySpec{
+		FailurePolicy:    new(admissionv1.Fail),
+		MatchConstraints: matching(metav1.LabelSelector{}, writesTo("", createAndUpdate, "pods", "pods/status")),
+		MatchConditions: []admissionv1.MatchCondition{
+			hasOneOf(podClass, classes),
+			{Name: "sets-annotations", Expression: `oldObject == null || object.metadata.?annotations != oldObject.metadata.?annotations`},
 		},
+		Variables:   slices.Concat(classVariables(classes), refusing().variables),
+		Validations: slices.Clone(refusing().validations),
+	})
+}
+
+// Warnings returns the policy that warns. It never stands in the way, so it also lets through what it cannot evaluate.
+func Warnings(ccRuntime string, classes Classes) Bound {
+	notOurs := metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: v1beta1.LabelTask, Operator: metav1.LabelSelectorOpDoesNotExist}}}
+	return bound(WarningsName(ccRuntime), admissionv1.Warn, admissionv1.ValidatingAdmissionPolicySpec{
+		FailurePolicy: new(admissionv1.Ignore),
+		MatchConstraints: matching(notOurs,
+			writesTo("", []admissionv1.OperationType{admissionv1.Create}, "pods"),
+			writesTo("", createAndUpdate, "replicationcontrollers"),
+			writesTo("apps", createAndUpdate, "daemonsets", "deployments", "replicasets", "statefulsets"),
+			writesTo("batch", createAndUpdate, "cronjobs", "jobs")),
+		MatchConditions: []admissionv1.MatchCondition{hasOneOf(templateClass, classes)},
+		Variables:       slices.Concat(classVariables(classes), warning().variables),
+		Validations:     slices.Clone(warning().validations),
+	})
+}
+
+// checks are the part of a policy that is the same for every CcRuntime.
+type checks struct {
+	variables   []admissionv1.Variable
+	validations []admissionv1.Validation
+}
+
+var refusing = sync.OnceValue(func() checks {
+	var validations []admissionv1.Validation
+	for _, rule := range podrules.Rules {
+		if rule.Refuses() == "" {
+			continue
+		}
+		refuses := rule.Refuses()
+		if rule.Name != podrules.WeakeningRule {
+			refuses = "oldObject == null && " + refuses // A pod that exists can change nothing else that a rule reads.
+		}
+		validation := validationOf(rule, refuses+" && ("+rule.Applies()+")")
+		validation.Reason = new(metav1.StatusReasonForbidden)
+		validations = append(validations, validation)
+	}
+	return checks{usedBy(validations, podInputs), validations}
+})
+
+var warning = sync.OnceValue(func() checks {
+	var validations []admissionv1.Validation
+	for _, rule := range podrules.Rules {
+		switch {
+		case rule.Answer == podrules.Yes:
+		case rule.Refuses() == "":
+			validations = append(validations, validationOf(rule, rule.Applies()))
+		default:
+			// The refusal of a pod says the same already.
+			validation := validationOf(rule, `!(request.resource.resource == "pods" && `+rule.Refuses()+") && ("+rule.Applies()+")")
+			validation.MessageExpression += " + (" + rule.Refuses() + " ? " + podrules.Literal(podrules.RefusalNotice) + ` : "")`
+			validations = append(validations, validation)
+		}
+	}
+	return checks{usedBy(validations, workloadInputs), validations}
+})
+
+func validationOf(rule podrules.Rule, fails string) admissionv1.Validation {
+	return admissionv1.Validation{
+		Expression:        "!(" + fails + ")",
+		MessageExpression: podrules.Literal(rule.Subject+": ") + " + " + rule.Message(),
 	}
 }
 
-// Binding returns the object that puts a CcRuntime's policy in force.
-func Binding(ccRuntime string) *admissionv1.ValidatingAdmissionPolicyBinding {
-	return &admissionv1.ValidatingAdmissionPolicyBinding{
-		TypeMeta:   typeMeta("ValidatingAdmissionPolicyBinding"),
-		ObjectMeta: metav1.ObjectMeta{Name: Name(ccRuntime)},
-		Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
-			PolicyName:        Name(ccRuntime),
-			ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+func hasOneOf(condition string, classes Classes) admissionv1.MatchCondition {
+	return admissionv1.MatchCondition{Name: "has-one-of-the-classes", Expression: condition + podrules.Literal(slices.Sorted(maps.Keys(classes)))}
+}
+
+func bound(name string, action admissionv1.ValidationAction, spec admissionv1.ValidatingAdmissionPolicySpec) Bound {
+	return Bound{
+		&admissionv1.ValidatingAdmissionPolicy{TypeMeta: typeMeta("ValidatingAdmissionPolicy"), ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec},
+		&admissionv1.ValidatingAdmissionPolicyBinding{
+			TypeMeta:   typeMeta("ValidatingAdmissionPolicyBinding"),
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: name, ValidationActions: []admissionv1.ValidationAction{action}},
 		},
 	}
 }
@@ -63,85 +129,17 @@ func typeMeta(kind string) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: kind}
 }
 
-// writesToPods includes updates, also through the status, because each new sandbox of a pod gets its latest annotations.
-func writesToPods() *admissionv1.MatchResources {
+var createAndUpdate = []admissionv1.OperationType{admissionv1.Create, admissionv1.Update}
+
+func matching(objects metav1.LabelSelector, rules ...admissionv1.NamedRuleWithOperations) *admissionv1.MatchResources {
 	return &admissionv1.MatchResources{
-		MatchPolicy:       new(admissionv1.Equivalent),
-		NamespaceSelector: &metav1.LabelSelector{},
-		ObjectSelector:    &metav1.LabelSelector{},
-		ResourceRules: []admissionv1.NamedRuleWithOperations{{
-			RuleWithOperations: admissionv1.RuleWithOperations{
-				Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
-				Rule: admissionv1.Rule{
-					APIGroups:   []string{""},
-					APIVersions: []string{"v1"},
-					Resources:   []string{"pods", "pods/status"},
-					Scope:       new(admissionv1.NamespacedScope),
-				},
-			},
-		}},
+		MatchPolicy: new(admissionv1.Equivalent), NamespaceSelector: &metav1.LabelSelector{}, ObjectSelector: &objects, ResourceRules: rules,
 	}
 }
 
-// variables narrow a pod's annotations down to those that are refused.
-func variables(classes Classes) []admissionv1.Variable {
-	var allowed []string
-	for _, class := range slices.Sorted(maps.Keys(classes)) {
-		for _, annotation := range classes[class] {
-			allowed = append(allowed, class+"/"+annotation)
-		}
-	}
-	// This is kata.NeedsPermission in CEL.
-	needsPermission := fmt.Sprintf(`key.startsWith(%q) ? key == %q : key.startsWith(%q) && !(key in variables.harmless)`,
-		kata.HypervisorPrefix, kata.VirtiofsdArgsAnnotation, kata.AnnotationPrefix)
-	return []admissionv1.Variable{
-		{Name: "harmless", Expression: literal(kata.HarmlessAnnotations)},
-		{Name: allowedVariable, Expression: literal(allowed)},
-		{Name: "given", Expression: `object.metadata.?annotations.orValue({})`},
-		{Name: "stored", Expression: `oldObject == null ? {} : oldObject.metadata.?annotations.orValue({})`},
-		{Name: "restricted", Expression: `variables.given.filter(key, ` + needsPermission + `)`},
-		// A pod that is older than the policy keeps what it has.
-		{Name: "changed", Expression: `variables.restricted.filter(key, !(key in variables.stored) || variables.stored[key] != variables.given[key])`},
-		{Name: "refused", Expression: `variables.changed.filter(key, !(object.spec.runtimeClassName + "/" + key in variables.allowed))`},
-	}
-}
-
-func validation(ccRuntime string) admissionv1.Validation {
-	fix := ", which can weaken the sandbox. Remove it from the pod, or have an admin add it to the class's allowedAnnotations in CcRuntime " + ccRuntime
-	return admissionv1.Validation{
-		Expression: `size(variables.refused) == 0`,
-		MessageExpression: fmt.Sprintf(`"class " + object.spec.runtimeClassName + " does not allow the annotation " + %s + %q`,
-			`variables.refused.join(" or ")`, fix),
-		Reason: new(metav1.StatusReasonForbidden),
-	}
-}
-
-// literal writes a list of strings for CEL, which reads JSON's form of one.
-func literal(items []string) string {
-	data, _ := json.Marshal(append([]string{}, items...)) // Strings always encode.
-	return string(data)
-}
-
-// Read returns the classes that Build was given. It returns none for any other policy.
-func Read(policy *admissionv1.ValidatingAdmissionPolicy) Classes {
-	var covered, allowed []string
-	for _, condition := range policy.Spec.MatchConditions {
-		list, isOurs := strings.CutPrefix(condition.Expression, classCondition)
-		if isOurs && json.Unmarshal([]byte(list), &covered) != nil {
-			return nil
-		}
-	}
-	at := slices.IndexFunc(policy.Spec.Variables, func(v admissionv1.Variable) bool { return v.Name == allowedVariable })
-	if at < 0 || json.Unmarshal([]byte(policy.Spec.Variables[at].Expression), &allowed) != nil {
-		return nil
-	}
-	classes := Classes{}
-	for _, class := range covered {
-		classes[class] = nil
-	}
-	for _, entry := range allowed {
-		class, annotation, _ := strings.Cut(entry, "/")
-		classes[class] = append(classes[class], annotation)
-	}
-	return classes
+func writesTo(group string, operations []admissionv1.OperationType, resources ...string) admissionv1.NamedRuleWithOperations {
+	return admissionv1.NamedRuleWithOperations{RuleWithOperations: admissionv1.RuleWithOperations{
+		Operations: slices.Clone(operations),
+		Rule:       admissionv1.Rule{APIGroups: []string{group}, APIVersions: []string{"v1"}, Resources: resources, Scope: new(admissionv1.NamespacedScope)},
+	}}
 }

@@ -39,6 +39,7 @@ type Observer struct {
 
 	configs      configMemo
 	featureRules featureRuleMemo
+	cilium       ciliumMemo
 	failingPods  map[corev1.ObjectReference]failingPod
 	// handedOver are the CcRuntimes for which nothing was left of the archived operator.
 	handedOver []types.UID
@@ -73,7 +74,7 @@ func (o *Observer) Snapshot(ctx context.Context) (*fleet.Cluster, error) {
 		DaemonSets: byName(daemonSets.Items), ConfigMaps: byName(configMaps.Items), Pods: pods,
 	}
 	if err := errors.Join(o.readPayloadBinding(ctx, cluster), o.readRuntimes(ctx, cluster), o.readArchived(ctx, cluster),
-		o.readEvents(ctx, cluster), o.readFeatureRules(ctx, cluster), o.readAdmissionPolicies(ctx, cluster)); err != nil {
+		o.readEvents(ctx, cluster), o.readFeatureRules(ctx, cluster), o.readAdmissionPolicies(ctx, cluster), o.readCilium(ctx, cluster)); err != nil {
 		return nil, err
 	}
 	if o.MachineConfigAPI {

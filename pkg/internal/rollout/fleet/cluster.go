@@ -66,6 +66,9 @@ type Cluster struct {
 	AdmissionPolicies  []admissionv1.ValidatingAdmissionPolicy
 	AdmissionBindings  []admissionv1.ValidatingAdmissionPolicyBinding
 
+	// SocketBalancer names Cilium's ConfigMap, if that has Services balanced where a guest's packets never pass.
+	SocketBalancer string
+
 	// DaemonSets, ConfigMaps and Pods are those in the operator's namespace.
 	DaemonSets []appsv1.DaemonSet
 	ConfigMaps []corev1.ConfigMap
@@ -90,6 +93,9 @@ type Cluster struct {
 	// PayloadBinding gives custom payloads' pods their API rights. It is nil if there is none.
 	PayloadBinding *rbacv1.ClusterRoleBinding
 }
+
+// SocketBalancerAge is how old a Cluster's SocketBalancer may be.
+const SocketBalancerAge = time.Minute
 
 // Tuning is an object that gives settings to the pools that it selects by their labels.
 type Tuning struct {

@@ -104,8 +104,8 @@ func TestAllowingAnAnnotationTouchesNoNode(t *testing.T) {
 		})
 		s.converge()
 		s.expectCovered("kata", qemu, qemuNext, "small")
-		for class, allowed := range s.covered() {
-			s.must(unless(slices.Equal(allowed, []string{guestSeccomp}), "%s allows %v", class, allowed))
+		for class, facts := range s.covered() {
+			s.must(unless(slices.Equal(facts.Allowed, []string{guestSeccomp}), "%s allows %v", class, facts.Allowed))
 		}
 		s.expectCounts(m.disruption)
 		s.expectOutcomes(v1beta1.OutcomeGood)

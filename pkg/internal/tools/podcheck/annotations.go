@@ -9,7 +9,6 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
-	"github.com/ccruntime/ccruntime/pkg/internal/objects/podpolicy"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/spelling"
 )
 
@@ -22,25 +21,6 @@ func (r *request) checkOuterAnnotations(problems *findings) {
 	for _, key := range r.OuterAnnotations {
 		if _, onPod := r.Annotations[key]; !onPod && (isCRIOAnnotation(key) || strings.HasPrefix(key, kata.AnnotationPrefix)) {
 			problems.add(No, key, "is on the %s, where no runtime sees it: move it to the pod template's metadata", r.Kind)
-		}
-	}
-}
-
-// checkPodPolicy finds the annotations for which the API server would refuse the pod.
-func (r *request) checkPodPolicy(cluster Cluster, problems *findings) {
-	for _, key := range slices.Sorted(maps.Keys(r.Annotations)) {
-		if !r.isKata() || !kata.NeedsPermission(key) {
-			continue
-		}
-		if cluster.PoliciesAreHidden {
-			problems.add(Unknown, key, "is refused unless %s allows it by name, and you may not list the ValidatingAdmissionPolicies that would tell",
-				r.class.Name)
-		}
-		for i := range cluster.Policies {
-			if allowed, isCovered := podpolicy.Read(&cluster.Policies[i])[r.class.Name]; isCovered && !slices.Contains(allowed, key) {
-				problems.add(No, key, "can weaken the sandbox, so the API server refuses the pod: "+
-					"remove it, or add it to the allowedAnnotations of %s in the CcRuntime", r.class.Handler)
-			}
 		}
 	}
 }
@@ -68,8 +48,9 @@ func (c *nodeCheck) checkKataAnnotation(key string) {
 	case !c.isKata():
 		c.add(No, key, "only Kata reads it: set runtimeClassName to a Kata class")
 	case !guarded || slices.ContainsFunc(class.Annotations, enables):
-	case class.Name == "" || c.report.Truncated && class.Annotations == nil:
-		c.add(Unknown, key, "it is unknown which hypervisor settings %s lets a pod change", c.class.Handler)
+	case c.isImagined || class.Name == "" || c.report.Truncated && class.Annotations == nil:
+		c.add(Unknown, key, "it is unknown which hypervisor settings %s lets a pod change: "+
+			"to be sure, add %s to that class's allowedAnnotations in the CcRuntime", c.class.Handler, setting)
 	default:
 		c.add(No, key, "%s does not let a pod change %s: add it to that class's allowedAnnotations in the CcRuntime", class.Name, setting)
 	}
@@ -114,7 +95,7 @@ func (c *nodeCheck) crioAllows(key string) bool {
 	}
 	// Of a handler that is neither the default nor ours, the report lacks the list.
 	answer, verb := No, "drops"
-	if c.class.Handler != "" && c.reportedClass().Name == "" {
+	if c.isImagined || c.class.Handler != "" && c.reportedClass().Name == "" {
 		answer, verb = Unknown, "may drop"
 	}
 	switch {
@@ -138,7 +119,7 @@ func (c *nodeCheck) crioAllows(key string) bool {
 func (c *nodeCheck) knowsWorkloads() bool {
 	succeeded := c.reported && c.report.OK
 	complete := succeeded && !c.report.Truncated && c.report.Action != result.Preflight
-	return complete || len(c.report.Workloads) > 0
+	return complete || len(c.report.Workloads) > 0 && !c.isImagined
 }
 
 func (c *nodeCheck) workloadAdvice(key string) string {

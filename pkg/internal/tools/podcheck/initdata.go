@@ -1,19 +1,14 @@
 package podcheck
 
 import (
-	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/podrules"
 )
 
-const policyAnnotation = kata.ConfigPrefix + "agent.policy"
-
-// readInitData checks the pod's own initdata, keeps its description, and returns its warnings.
+// readInitData checks the pod's own initdata, keeps it, and returns its warnings.
 func (r *request) readInitData(problems *findings) (notes []string) {
 	value, isSet := r.Annotations[initdata.Annotation]
 	if _, hasFormer := r.Annotations[initdata.FormerAnnotation]; hasFormer && !isSet {
@@ -27,7 +22,7 @@ func (r *request) readInitData(problems *findings) (notes []string) {
 		problems.add(No, initdata.Annotation, "%v", err)
 		return nil
 	}
-	r.ownInitData = initdata.Describe(document.Text)
+	r.ownInitData = &document
 	found := document.Check()
 	for _, fault := range found.Faults {
 		problems.add(No, initdata.Annotation, "%s", fault)
@@ -42,14 +37,17 @@ func (r *request) readInitData(problems *findings) (notes []string) {
 	return notes
 }
 
-// checkInitData looks for a pod that would not get the CcRuntime's initdata, or that its agent policy would fail.
+// checkInitData looks for a pod that would not get the CcRuntime's initdata, or that would replace an agent policy that is fixed.
 func (c *nodeCheck) checkInitData() {
-	effective := c.ownInitData
+	var effective *result.InitData
+	if c.ownInitData != nil {
+		effective = initdata.Describe(c.ownInitData.Text)
+	}
 	_, bringsOwn := c.Annotations[initdata.Annotation]
 	switch class := c.reportedClass(); {
 	case class.InitData == result.Undeliverable:
 		c.add(No, initdata.Annotation, "the node's Kata is older than 3.20, so the pod cannot attest: use a newer payloadImage")
-	case bringsOwn:
+	case bringsOwn, c.isRuled(initdata.Annotation):
 	case class.InitData == result.ByPod:
 		c.add(No, initdata.Annotation, "%s cannot give it to pods of %s by default, so the pod cannot attest, and a locked guest does not start: %s", c.runtime(), class.Name, initdata.AddAdvice)
 	case class.InitData.IsDefault():
@@ -58,38 +56,10 @@ func (c *nodeCheck) checkInitData() {
 	if effective == nil {
 		return
 	}
-	if effective.NoExec {
-		for _, field := range c.execFields() {
-			c.add(No, field, "the agent policy in the pod's initdata refuses exec: use httpGet, tcpSocket, grpc or sleep instead")
-		}
-	}
-	if _, replaces := c.Annotations[policyAnnotation]; replaces && effective.FixedPolicy {
-		c.add(No, policyAnnotation, "the agent policy in the pod's initdata refuses to be replaced, so no sandbox starts: "+
+	if _, replaces := c.Annotations[podrules.PolicyAnnotation]; replaces && effective.FixedPolicy {
+		c.add(No, podrules.PolicyAnnotation, "the agent policy in the pod's initdata refuses to be replaced, so no sandbox starts: "+
 			"put this policy in the initdata instead")
 	}
-}
-
-// execFields names the probes and hooks that run a command.
-func (r *request) execFields() (fields []string) {
-	for _, container := range r.containers() {
-		uses := map[string]bool{}
-		for name, probe := range map[string]*corev1.Probe{
-			"livenessProbe": container.LivenessProbe, "readinessProbe": container.ReadinessProbe, "startupProbe": container.StartupProbe,
-		} {
-			uses[name] = probe != nil && probe.Exec != nil
-		}
-		if hooks := container.Lifecycle; hooks != nil {
-			uses["lifecycle.postStart"] = hooks.PostStart != nil && hooks.PostStart.Exec != nil
-			uses["lifecycle.preStop"] = hooks.PreStop != nil && hooks.PreStop.Exec != nil
-		}
-		for name, isExec := range uses {
-			if isExec {
-				fields = append(fields, fmt.Sprintf("%s.exec of %s", name, container.Name))
-			}
-		}
-	}
-	slices.Sort(fields)
-	return fields
 }
 
 // replacementNotes tell of a pod whose own initdata is not that of its class.
@@ -98,10 +68,10 @@ func (r *request) replacementNotes(reports []result.Report) []string {
 		return nil
 	}
 	differs := func(report result.Report) bool {
-		return report.Class(r.class.Handler).InitData != "" && report.InitData != nil && !report.HasInitData(r.ownInitData.Digest)
+		return report.Class(r.class.Handler).InitData != "" && report.InitData != nil && !report.HasInitData(r.ownInitData.Digest())
 	}
 	if !slices.ContainsFunc(reports, differs) {
 		return nil
 	}
-	return []string{"the pod's own initdata replaces all of the CcRuntime's, so the key broker must allow its digest, " + r.ownInitData.Digest}
+	return []string{"the pod's own initdata replaces all of the CcRuntime's, so the key broker must allow its digest, " + r.ownInitData.Digest()}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/podrules"
 )
 
 func TestAPodThatCannotAttestDoesNotFit(t *testing.T) {
@@ -30,7 +31,7 @@ func TestAPodThatCannotAttestDoesNotFit(t *testing.T) {
 		"the annotation's old name":   {result.ByShim, initdata.FormerAnnotation + ": a", "", Yes, "rename it"},
 		"an exec probe":               {result.ByShim, "", execProbe, No, "readinessProbe.exec of web"},
 		"an exec probe, own policy":   {result.ByShim, bringing(lax), execProbe, Yes, "must allow its digest, " + lax.Digest()},
-		"a policy beside the default": {result.ByCRIO, policyAnnotation + ": a", "", No, "refuses to be replaced"},
+		"a policy beside the default": {result.ByCRIO, podrules.PolicyAnnotation + ": a", "", No, "refuses to be replaced"},
 	} {
 		attesting := func(_ *corev1.Node, r *result.Report) {
 			r.InitData, r.Classes[0].InitData, r.Classes[0].Annotations = initdata.Describe(ours.Text), tt.delivery, []string{initdata.Setting}

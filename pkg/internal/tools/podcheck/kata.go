@@ -9,68 +9,48 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
-	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/podrules"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
 const (
-	// handlerAnnotation tells containerd which handler an image is pulled for.
-	handlerAnnotation = "io.containerd.cri.runtime-handler"
-
 	containerGPU corev1.ResourceName = "nvidia.com/gpu"
 	vmGPU        corev1.ResourceName = "nvidia.com/pgpu"
 )
 
-// checkKataRequest finds what no node can give a pod in a VM.
-func (r *request) checkKataRequest(problems *findings) {
-	if !r.isKata() {
-		return
-	}
-	if r.Spec.HostNetwork {
-		problems.add(No, "hostNetwork", "a Kata pod runs in a VM, which cannot use the host's network: remove it, or use another class")
-	}
-	if _, set := r.Annotations[kata.ConfigPathAnnotation]; set {
-		problems.add(No, kata.ConfigPathAnnotation, "would replace the class's Kata configuration, so containerd drops it and Kata 4.0 ignores it: "+
-			"make a class with the settings that you need")
-	}
-}
-
-// shimOf goes by what the nodes report of a handler, and else by its name.
-func shimOf(handler string, reports ...result.Report) kata.Shim {
-	for _, report := range reports {
-		for _, class := range report.Classes {
-			if class.Name == handler && class.Shim != "" {
-				return kata.Lookup(class.Shim)
-			}
-		}
-	}
-	return kata.Lookup(handler)
-}
-
-func (c *nodeCheck) checkKata() {
+// checkKata adds what depends on the node's container runtime, and on its release.
+func (c *nodeCheck) checkKata(ruled ruling) {
 	if !c.isKata() {
 		return
 	}
+	onThisRuntime := ruled.onContainerd
+	if strings.HasPrefix(c.runtime(), "cri-o://") {
+		onThisRuntime = ruled.onCRIO
+	}
+	c.findings = append(c.findings, onThisRuntime...)
+	c.ruled = slices.Concat(ruled.everywhere, onThisRuntime)
 	c.checkGuestPull()
 	c.checkInitData()
-	if shimOf(c.class.Handler, c.report).NeedsGPU() && c.asksFor(containerGPU) {
-		c.add(No, string(containerGPU), "names a GPU of the host's containers, and %s passes a whole GPU to its VM: ask for %s", c.class.Name, vmGPU)
-	}
+}
+
+// isRuled reports whether the table of rules has found something about a subject already.
+func (c *nodeCheck) isRuled(subject string) bool {
+	return slices.ContainsFunc(c.ruled, func(finding Finding) bool { return finding.Subject == subject })
 }
 
 // checkGuestPull looks for a pod whose images containerd would pull on the host, though its class has nydus.
 func (c *nodeCheck) checkGuestPull() {
 	class, handler := c.reportedClass(), c.class.Handler
 	release, isContainerd := strings.CutPrefix(c.runtime(), "containerd://")
-	if !isContainerd || c.Annotations[handlerAnnotation] == handler || !nodespec.IsNydus(class.Snapshotter) {
+	if !isContainerd || c.Annotations[podrules.HandlerAnnotation] == handler || !nodespec.IsNydus(class.Snapshotter) {
 		return
 	}
 	const fix = "set it to %s, or containerd %s pull the images on the host, where the guest cannot use them"
 	if parsed, err := version.ParseGeneric(release); err == nil && parsed.LessThan(version.MajorMinor(2, 2)) {
-		c.add(No, handlerAnnotation, fix, handler, "will")
-	} else {
+		c.add(No, podrules.HandlerAnnotation, fix, handler, "will")
+	} else if !c.isRuled(podrules.HandlerAnnotation) {
 		// A newer containerd goes by the handler that the kubelet names, if the kubelet names one.
-		c.add(Unknown, handlerAnnotation, fix, handler, "may")
+		c.add(Unknown, podrules.HandlerAnnotation, fix, handler, "may")
 	}
 }
 

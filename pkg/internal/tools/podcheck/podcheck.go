@@ -1,5 +1,5 @@
 // Package podcheck says on which nodes a pod gets what it asks of the runtime.
-// It goes only by what nodes have reported, and answers Unknown otherwise.
+// It goes by the table of pod rules and by what nodes have reported, and answers Unknown otherwise.
 package podcheck
 
 import (
@@ -12,21 +12,23 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/podrules"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 	"github.com/ccruntime/ccruntime/pkg/internal/text/spelling"
 )
 
 // Answer says whether a pod gets something.
-type Answer string
+type Answer = podrules.Answer
 
 // The answers.
 const (
-	Yes     Answer = "yes"
-	Unknown Answer = "unknown"
-	No      Answer = "no"
+	Yes     = podrules.Yes
+	Unknown = podrules.Unknown
+	No      = podrules.No
 )
 
 // answers runs from best to worst.
@@ -38,6 +40,8 @@ type Finding struct {
 	Subject string `json:"subject"`
 	Answer  Answer `json:"answer"`
 	Message string `json:"message"`
+	// Rule is empty unless the finding is from the table that the admission policies also have.
+	Rule string `json:"rule,omitempty"`
 }
 
 // NodeVerdict is the answer for one node: the worst of its findings.
@@ -56,15 +60,23 @@ type Verdict struct {
 	Problems []Finding     `json:"problems,omitempty"`
 	Notes    []string      `json:"notes,omitempty"`
 	Nodes    []NodeVerdict `json:"nodes"`
+	// SawNoNodes is true if the answer is about the pod's class alone.
+	SawNoNodes bool `json:"sawNoNodes,omitempty"`
+	// State is nil unless the pod exists.
+	State *State `json:"state,omitempty"`
 }
 
 type findings []Finding
 
 func (f *findings) add(answer Answer, subject, format string, args ...any) {
-	finding := Finding{subject, answer, fmt.Sprintf(format, args...)}
+	finding := Finding{Subject: subject, Answer: answer, Message: fmt.Sprintf(format, args...)}
 	if !slices.Contains(*f, finding) {
 		*f = append(*f, finding)
 	}
+}
+
+func (f findings) without(others findings) findings {
+	return slices.DeleteFunc(slices.Clone(f), func(finding Finding) bool { return slices.Contains(others, finding) })
 }
 
 // request is a pod, with its class looked up.
@@ -73,7 +85,7 @@ type request struct {
 	// class is the zero value for a pod with none; its Handler is then the default, "".
 	class nodev1.RuntimeClass
 	// ownInitData is nil unless the pod has an annotation with initdata that Kata can read.
-	ownInitData *result.InitData
+	ownInitData *initdata.Document
 }
 
 // nodeCheck holds one pod against one node.
@@ -84,6 +96,10 @@ type nodeCheck struct {
 	// report is the zero value where the installer has not run.
 	report   result.Report
 	reported bool
+	// isImagined is true if there is no node to look at, so that the report holds only what a CcRuntime tells.
+	isImagined bool
+	// ruled is what the table of rules has found for this node.
+	ruled findings
 }
 
 // Cluster is what a pod is held against.
@@ -91,11 +107,19 @@ type Cluster struct {
 	Nodes    []corev1.Node
 	Classes  []nodev1.RuntimeClass
 	Policies []admissionv1.ValidatingAdmissionPolicy
-	// PoliciesAreHidden is true if the user may not list them.
-	PoliciesAreHidden bool
+	// Runtimes describe the classes that no policy does.
+	Runtimes []resolve.Resolved
+	// NamespaceLabels are by namespace.
+	NamespaceLabels map[string]map[string]string
+	// Each of these is true if the user may not list them.
+	NodesAreHidden, ClassesAreHidden, PoliciesAreHidden bool
+	// IsOnCRIO counts only where no node and no policy says which container runtime there is.
+	IsOnCRIO bool
+
+	isImagined bool
 }
 
-// Check holds a pod against every node.
+// Check holds a pod against every node. Where none can be seen, it holds it against its class.
 func Check(pod input.Pod, cluster Cluster) Verdict {
 	r, nodes := &request{Pod: pod}, cluster.Nodes
 	var problems findings
@@ -103,17 +127,29 @@ func Check(pod input.Pod, cluster Cluster) Verdict {
 	for i := range nodes {
 		reports[i], reported[i] = result.DecodeReport(nodes[i].Annotations[v1beta1.AnnotationReport])
 	}
-	classExists := r.findClass(cluster.Classes, reports, &problems)
-	r.checkKataRequest(&problems)
-	r.checkPodPolicy(cluster, &problems)
+	classExists := r.findClass(cluster, reports, &problems)
 	r.checkUserNamespaceRequest(&problems)
 	r.checkOuterAnnotations(&problems)
 	for _, gap := range pod.Gaps {
 		problems.add(Unknown, gap.Field, "%s", gap.Message)
 	}
 	initDataNotes := r.readInitData(&problems)
+	var ruled ruling
+	if r.isKata() {
+		ruled = r.applyRules(r.describeClass(cluster, reports), cluster)
+	}
+	problems = append(problems, ruled.everywhere...)
 
-	verdict := Verdict{Name: pod.Title(), Fits: No, Problems: problems, Nodes: []NodeVerdict{}}
+	verdict := Verdict{Name: pod.Title(), Fits: No, Nodes: []NodeVerdict{}, SawNoNodes: cluster.NodesAreHidden}
+	if cluster.NodesAreHidden {
+		if classExists {
+			problems = append(problems, r.checkWithNoNode(cluster)...)
+		}
+		if !cluster.isImagined && pod.Spec.NodeName == "" {
+			problems.add(Unknown, "nodes", "you may not list them, so it is unknown whether one can take the pod: give --runtime FILE to check it against its class alone")
+		}
+		verdict.Fits = worst(problems)
+	}
 	var offerUserNamespaces []string
 	for i := range nodes {
 		c := nodeCheck{request: r, node: &nodes[i], report: reports[i], reported: reported[i]}
@@ -122,7 +158,7 @@ func Check(pod input.Pod, cluster Cluster) Verdict {
 			c.checkFeatures()
 			c.checkSysctls()
 			c.checkAnnotations()
-			c.checkKata()
+			c.checkKata(ruled)
 			if c.handlerFeature(result.UserNamespaces) == result.Supported {
 				offerUserNamespaces = append(offerUserNamespaces, c.node.Name)
 			}
@@ -135,7 +171,8 @@ func Check(pod input.Pod, cluster Cluster) Verdict {
 	}
 	slices.SortFunc(verdict.Nodes, func(a, b NodeVerdict) int { return strings.Compare(a.Name, b.Name) })
 	slices.Sort(offerUserNamespaces)
-	verdict.Notes = slices.Concat(r.userNamespaceNotes(offerUserNamespaces),
+	verdict.Problems = problems
+	verdict.Notes = slices.Concat(r.userNamespaceNotes(offerUserNamespaces), ruled.notes,
 		r.hardwareNotes(shimOf(r.class.Handler, reports...)), initDataNotes, r.replacementNotes(reports))
 	return verdict
 }
@@ -148,25 +185,35 @@ func worst(list []Finding) Answer {
 	return answers[rank]
 }
 
-func (r *request) findClass(classes []nodev1.RuntimeClass, reports []result.Report, problems *findings) bool {
-	if r.Spec.RuntimeClassName == nil || *r.Spec.RuntimeClassName == "" {
+func (r *request) findClass(cluster Cluster, reports []result.Report, problems *findings) bool {
+	name := r.ClassName()
+	if name == "" {
 		return true
 	}
 	var names []string
 	shims := map[string]kata.Shim{}
-	for _, class := range classes {
-		if class.Name == *r.Spec.RuntimeClassName {
+	for _, class := range cluster.Classes {
+		if class.Name == name {
 			r.class = class
 			return true
 		}
 		names, shims[class.Name] = append(names, class.Name), shimOf(class.Handler, reports...)
 	}
+	// A custom payload makes classes that its CcRuntime need not list.
+	mayBeUnlisted := cluster.isImagined && (!isKataHandler(name) || slices.ContainsFunc(cluster.Runtimes, func(r resolve.Resolved) bool { return r.Custom }))
+	if cluster.ClassesAreHidden || mayBeUnlisted {
+		r.class.Name, r.class.Handler = name, name
+		if mayBeUnlisted || !r.isKata() {
+			problems.add(Unknown, classField, "nothing at hand describes %s: check the pod against a cluster whose RuntimeClasses you may list", name)
+		}
+		return true
+	}
 	fix := "add it to a CcRuntime's runtimeClasses"
-	names = resolve.Substitutes(*r.Spec.RuntimeClassName, names, func(name string) kata.Shim { return shims[name] })
-	if nearest, isSlip := spelling.Nearest(*r.Spec.RuntimeClassName, names); isSlip {
+	names = resolve.Substitutes(name, names, func(name string) kata.Shim { return shims[name] })
+	if nearest, isSlip := spelling.Nearest(name, names); isSlip {
 		fix = "did you mean " + nearest + "?"
 	}
-	problems.add(No, classField, "there is no RuntimeClass %s: %s", *r.Spec.RuntimeClassName, fix)
+	problems.add(No, classField, "there is no RuntimeClass %s: %s", name, fix)
 	return false
 }
 

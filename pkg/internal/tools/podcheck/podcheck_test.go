@@ -14,6 +14,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/podpolicy"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/podrules"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
 )
 
@@ -144,9 +145,9 @@ func TestAnswers(t *testing.T) {
 		{"the host's network elsewhere", "", "hostNetwork: true", asIs, Yes, ""},
 		{"another configuration", kataPrefix + "config_path: /a", inKata, asIs, No, "make a class"},
 		{"a guest pull that containerd 1.7 does on the host", "", inKata, withNydus("1.7.27"), No, "containerd will pull the images on the host"},
-		{"a guest pull that containerd 2.1 does on the host", handlerAnnotation + ": kata", inKata, withNydus("2.1.4-k3s1"), No, "set it to kata-qemu"},
+		{"a guest pull that containerd 2.1 does on the host", podrules.HandlerAnnotation + ": kata", inKata, withNydus("2.1.4-k3s1"), No, "set it to kata-qemu"},
 		{"a guest pull that containerd 2.2 may do on the host", "", inKata, withNydus("2.2.1"), Unknown, "may pull"},
-		{"a guest pull with the annotation", handlerAnnotation + ": kata-qemu", inKata, withNydus("1.7.27"), Yes, ""},
+		{"a guest pull with the annotation", podrules.HandlerAnnotation + ": kata-qemu", inKata, withNydus("1.7.27"), Yes, ""},
 		{"a container's GPU in a VM", "",
 			"containers: [{resources: {limits: {nvidia.com/gpu: 1}}}], " + inKata, madeFrom("qemu-nvidia-gpu"), No, "nvidia.com/pgpu"},
 		{"a peer pod with no adaptor", "", inKata,
@@ -310,7 +311,8 @@ func TestAHintNeverLeadsFromAConfidentialClassToAnother(t *testing.T) {
 
 func TestAnAnnotationThatThePodPolicyRefusesIsANo(t *testing.T) {
 	const seccomp, netns = kataPrefix + "config.runtime.disable_guest_seccomp", kataPrefix + "config.runtime.disable_new_netns"
-	policies := []admissionv1.ValidatingAdmissionPolicy{{}, *podpolicy.Build("kata", podpolicy.Classes{"kata": {seccomp}, "kata-clh": {netns}})}
+	covered := podpolicy.Classes{"kata": {Allowed: []string{seccomp}}, "kata-clh": {Allowed: []string{netns}}}
+	policies := []admissionv1.ValidatingAdmissionPolicy{{}, *podpolicy.Refusals("kata", covered).Policy}
 	for name, tt := range map[string]struct {
 		annotation string
 		cluster    Cluster

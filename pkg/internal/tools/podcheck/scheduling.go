@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
@@ -120,6 +121,10 @@ func (c *nodeCheck) kubeletHandler() *corev1.NodeRuntimeHandler {
 // reportedClass is the zero value unless the handler is one that we installed.
 func (c *nodeCheck) reportedClass() result.Class { return c.report.Class(c.class.Handler) }
 
-func (r *request) isKata() bool {
-	return r.class.Handler == "kata" || strings.HasPrefix(r.class.Handler, "kata-")
+func (r *request) isKata() bool { return isKataHandler(r.class.Handler) }
+
+func isKataHandler(name string) bool { return name == "kata" || strings.HasPrefix(name, "kata-") }
+
+func (r *request) classSelects(node *corev1.Node) bool {
+	return r.class.Scheduling == nil || labels.ValidatedSetSelector(r.class.Scheduling.NodeSelector).Matches(labels.Set(node.Labels))
 }

@@ -1,6 +1,7 @@
 package podcheck
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +20,16 @@ func (v Verdict) Text() string {
 		// What a node reported must not steer the terminal.
 		words := strings.FieldsFunc(fmt.Sprintf(format, args...), unicode.IsControl)
 		out.WriteString(strings.Join(words, " ") + "\n")
+	}
+	if v.State != nil {
+		line("%s is %s", v.Name, strings.TrimSuffix(string(v.State.Phase)+" on "+v.State.Node, " on "))
+		for _, trouble := range v.State.Troubles {
+			line("  %s: %s", trouble.Source, trouble.Message)
+			for _, advice := range trouble.Advice {
+				line("    %s", advice)
+			}
+		}
+		line("")
 	}
 	line("%s", v.summary())
 	for _, problem := range v.Problems {
@@ -40,7 +51,25 @@ func (v Verdict) Text() string {
 	return out.String()
 }
 
+// Failure is nil for a pod that gets what it asks for, and is in no trouble.
+func (v Verdict) Failure() error {
+	switch {
+	case v.State != nil && len(v.State.Troubles) > 0:
+		return fmt.Errorf("%s is not ready", v.Name)
+	case v.Fits == Yes:
+		return nil
+	case v.SawNoNodes:
+		return errors.New(v.summary())
+	case v.Fits == No:
+		return fmt.Errorf("no node fits %s", v.Name)
+	}
+	return fmt.Errorf("no node is known to fit %s", v.Name)
+}
+
 func (v Verdict) summary() string {
+	if v.SawNoNodes {
+		return v.Name + map[Answer]string{Yes: " fits its class", Unknown: " is not known to fit its class", No: " does not fit its class"}[v.Fits]
+	}
 	counts := map[Answer]int{}
 	for _, node := range v.Nodes {
 		counts[node.Fits]++
