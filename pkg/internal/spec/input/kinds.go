@@ -1,8 +1,11 @@
 package input
 
 import (
+	"maps"
 	"slices"
 	"strings"
+
+	"github.com/ccruntime/ccruntime/pkg/internal/text/spelling"
 )
 
 // Most workloads need no entry here, because a pod spec is found by its shape. This file has what the shape does not tell.
@@ -20,10 +23,21 @@ var builtInTemplates = map[string]Path{
 	"CronJob":               {"spec", "jobTemplate", "spec", "template"},
 }
 
+var builtInGroups = []string{"", "apps", "batch", "extensions"}
+
+// misspeltKind returns the kind that was probably meant, in a group that has no custom ones.
+func (o Object) misspeltKind() (meant string, isMisspelt bool) {
+	if o.apiVersion == "" || !slices.Contains(builtInGroups, o.group()) && o.group() != templateGroup {
+		return "", false
+	}
+	meant, isNear := spelling.Nearest(o.Kind, append(slices.Sorted(maps.Keys(builtInTemplates)), "Template"))
+	return meant, isNear && meant != o.Kind
+}
+
 // builtInTemplate goes by the group too, because custom kinds reuse names such as Job.
 func (o Object) builtInTemplate() (path Path, isBuiltIn bool) {
 	path, isBuiltIn = builtInTemplates[o.Kind]
-	return path, isBuiltIn && slices.Contains([]string{"", "apps", "batch", "extensions"}, o.group())
+	return path, isBuiltIn && slices.Contains(builtInGroups, o.group())
 }
 
 // onlyDescribesPods is true of policies, schemas and stores of data. What looks like a pod spec in them starts no pod.

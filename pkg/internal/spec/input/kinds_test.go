@@ -166,6 +166,18 @@ func TestAClassAtTheWrongLevelIsRefused(t *testing.T) {
 	}
 }
 
+func TestAMisspeltKindIsNotTakenForACustomOne(t *testing.T) {
+	for meant, data := range map[string][]byte{
+		"Pod":        workload("v1", "POD", "spec: SPEC"),
+		"Deployment": workload("apps/v1", "Deploymnet", "spec: {template: TEMPLATE}"),
+		"Template":   workload("template.openshift.io/v1", "template", "objects: [{kind: Pod, spec: SPEC}]"),
+	} {
+		if _, err := Pods(data); !strings.Contains(fmt.Sprint(err), `no such kind: did you mean "`+meant) {
+			t.Errorf("%s: got %v", meant, err)
+		}
+	}
+}
+
 func TestLargeAnnotationsAreAWarning(t *testing.T) {
 	annotated := func(size int) string {
 		return "{metadata: {annotations: {a: " + strings.Repeat("x", size-len("a")) + "}}, spec: " + kataSpec

@@ -92,6 +92,9 @@ func (m *Manifest) addPods(index int) (findings []resolve.Finding, err error) {
 	}
 	if len(found.specs) > 0 {
 		findings = append(findings, object.Duplicates...)
+		if meant, isMisspelt := object.misspeltKind(); isMisspelt {
+			findings = append(findings, resolve.Finding{Field: "kind", Message: fmt.Sprintf("the cluster has no such kind: did you mean %q?", meant)})
+		}
 		m.Warnings = append(m.Warnings, sizeWarnings(object, m.Pods[first:])...)
 	}
 	return m.addStrays(found, findings), nil

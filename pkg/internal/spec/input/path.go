@@ -27,7 +27,7 @@ func (p Path) String() string {
 		if _, err := strconv.Atoi(key); err == nil {
 			out.WriteString("[" + key + "]")
 		} else {
-			out.WriteString("." + key)
+			out.WriteString("." + shorten(key))
 		}
 	}
 	return shorten(strings.TrimPrefix(out.String(), "."))

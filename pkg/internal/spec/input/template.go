@@ -35,9 +35,11 @@ func (o Object) ParameterInContent() Path {
 	return nil
 }
 
+const templateGroup = "template.openshift.io"
+
 func (o Object) isTemplate() bool {
 	_, hasObjects := o.Fields["objects"].([]any)
-	return o.Kind == "Template" && hasObjects && (o.group() == "template.openshift.io" || o.group() == "")
+	return o.Kind == "Template" && hasObjects && (o.group() == templateGroup || o.group() == "")
 }
 
 // addTemplate adds a Template's objects, as `oc process` would make them with the default values.
