@@ -23,7 +23,7 @@ func annotated(manifest string) (string, error) {
 	}
 	var changes []Change
 	for _, pod := range read.Pods {
-		if pod.Name != "skipped" && pod.AnnotationsPath != nil && pod.AnnotationsPath != nil {
+		if pod.Name != "skipped" && pod.AnnotationsPath != nil {
 			changes = append(changes, Annotation(pod, "k", "V+/="))
 		}
 	}
