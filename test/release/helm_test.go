@@ -121,9 +121,11 @@ func TestTheChartThroughAWholeLife(t *testing.T) {
 			mustContain(t, get("crd", crdName, ".spec.names.shortNames"), `"ccr"`)
 			mustContain(t, c.ccruntime(t, "", "status", "kata", "--wait", "--timeout", patience.String()), "r.example/kata:2", "True (Installed)")
 
+			// A Helm 3 that was built from source assumes Kubernetes 1.20.
+			guard := h.must("template", "coco", chart, "--kube-version", "1.34.0", "--show-only", "templates/uninstall-guard.yaml")
 			// The API server takes a moment to put a new policy into force.
 			eventually(t, "the uninstall guard holds", func() bool {
-				_, err := c.Kubectl(t.Context(), h.must("template", "coco", chart, "--show-only", "templates/uninstall-guard.yaml"), "create", "--dry-run=server", "-f", "-")
+				_, err := c.Kubectl(t.Context(), guard, "create", "--dry-run=server", "-f", "-")
 				return strings.Contains(fmt.Sprint(err), "still exists")
 			})
 			mustContain(t, h.refused("uninstall", "coco"), "CcRuntime kata still exists", "kubectl delete ccruntime kata", "helm rollback coco 2 -n "+namespace)
