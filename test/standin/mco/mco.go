@@ -30,6 +30,8 @@ const (
 	DesiredConfig = "machineconfiguration.openshift.io/desiredConfig"
 	State         = "machineconfiguration.openshift.io/state"
 	Reason        = "machineconfiguration.openshift.io/reason"
+	// Release is on a rendered MachineConfig, and names the OpenShift release that it is for.
+	Release = "machineconfiguration.openshift.io/release-image-version"
 	// CurrentImage and DesiredImage are set on a node whose pool has a layered OS image.
 	CurrentImage = "machineconfiguration.openshift.io/currentImage"
 	DesiredImage = "machineconfiguration.openshift.io/desiredImage"

@@ -135,7 +135,7 @@ func retarget(pool *mcfgv1.MachineConfigPool, members []member) {
 		}
 	}
 	for _, n := range members {
-		if limit > 0 && n.desired != target && (n.isDone() || n.state == Degraded) {
+		if limit > 0 && n.ready && n.desired != target && (n.isDone() || n.state == Degraded) {
 			n.desired = target
 			n.poke()
 			limit--

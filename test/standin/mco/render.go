@@ -1,6 +1,7 @@
 package mco
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -38,12 +39,14 @@ func render(pool *mcfgv1.MachineConfigPool, all []mcfgv1.MachineConfig) (*mcfgv1
 		return nil, target, err
 	}
 	target.Name = fmt.Sprintf("rendered-%s-%.16x", pool.Name, sha256.Sum256(encode(spec)))
+	release := "4.18.0"
 	for _, source := range sources {
+		release = cmp.Or(source.Annotations[Release], release)
 		target.Source = append(target.Source, corev1.ObjectReference{Kind: "MachineConfig", APIVersion: mcfgv1.GroupVersion.String(), Name: source.Name})
 	}
 	return &mcfgv1.MachineConfig{Spec: spec, ObjectMeta: metav1.ObjectMeta{
 		Name:            target.Name,
-		Annotations:     map[string]string{"machineconfiguration.openshift.io/generated-by-controller-version": "stand-in"},
+		Annotations:     map[string]string{"machineconfiguration.openshift.io/generated-by-controller-version": "stand-in", Release: release},
 		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(pool, mcfgv1.GroupVersion.WithKind("MachineConfigPool"))},
 	}}, target, nil
 }

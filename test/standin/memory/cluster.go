@@ -74,7 +74,7 @@ type Move struct {
 func (c *Cluster) Moves() iter.Seq[Move] {
 	return func(yield func(Move) bool) {
 		for _, source := range []func() []Move{
-			c.garbageMoves, c.machineMoves, c.daemonSetMoves, c.podStopMoves, c.handlerListMoves, c.podStartMoves,
+			c.garbageMoves, c.sandboxedMoves, c.machineMoves, c.daemonSetMoves, c.podStopMoves, c.handlerListMoves, c.podStartMoves,
 			c.renderMoves, c.roundMoves, c.updateMoves, c.podFinishMoves, c.bootMoves, c.policyMoves,
 		} {
 			for _, move := range source() {

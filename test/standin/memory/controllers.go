@@ -3,7 +3,6 @@ package memory
 import (
 	"slices"
 
-	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,10 +11,10 @@ import (
 	"github.com/ccruntime/ccruntime/test/standin/controllers"
 )
 
-// garbageMoves deletes the pods of deleted nodes, and the DaemonSets and MachineConfigs of deleted owners.
+// garbageMoves deletes the pods of deleted nodes, and the DaemonSets, MachineConfigs and RuntimeClasses of deleted owners.
 func (c *Cluster) garbageMoves() []Move {
 	var garbage []client.Object
-	for _, object := range slices.Concat(c.objects[KindOf(&appsv1.DaemonSet{})], c.objects[KindOf(&mcfgv1.MachineConfig{})]) {
+	for _, object := range slices.Concat(c.objects["DaemonSet"], c.objects["MachineConfig"], c.objects["RuntimeClass"]) {
 		if reference := metav1.GetControllerOfNoCopy(object); reference != nil {
 			if owner := c.find(reference.Kind, reference.Name); owner == nil || owner.GetUID() != reference.UID {
 				garbage = append(garbage, object)

@@ -31,6 +31,8 @@ type Host struct {
 	BrokerRefuses bool `json:"-"`
 	// DrainFault is why the MCO cannot drain the node. It is empty if it can.
 	DrainFault string `json:"-"`
+	// FatalHandler is one whose loading by a restart takes the machine down for good, and too late for the MCO to notice.
+	FatalHandler string `json:"-"`
 	// StaleHandlers keeps the Node's list of handlers as it is, even over a reboot.
 	StaleHandlers bool `json:"-"`
 	// Runtime is the one that the machine has from its next boot. The default is CRI-O 1.33.
@@ -275,4 +277,7 @@ func (c *Cluster) loadDropIn(node string) {
 	defer c.checkLostHandlers(node, c.hosts[node].Handlers())
 	c.check(c.hosts[node].Model.RestartRuntime())
 	c.Disruptions = append(c.Disruptions, Disruption{Restart, node})
+	if slices.Contains(host.Handlers(), host.FatalHandler) {
+		c.PowerOff(node)
+	}
 }

@@ -3,6 +3,7 @@ package memory
 import (
 	"context"
 	"reflect"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
+
+var otherOperatorsLists = []string{"TunedList", "PerformanceProfileList", "KataConfigList"}
 
 // Get implements client.Reader for typed objects. It gives a copy.
 func (c *Cluster) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
@@ -37,6 +40,12 @@ func (c *Cluster) List(_ context.Context, into client.ObjectList, options ...cli
 	// No cluster here has Node Feature Discovery.
 	if kind == "NodeFeatureRuleList" || (c.PredatesAdmissionPolicies && strings.HasPrefix(kind, "ValidatingAdmissionPolicy")) {
 		return &meta.NoKindMatchError{GroupKind: into.GetObjectKind().GroupVersionKind().GroupKind()}
+	}
+	if named := into.GetObjectKind().GroupVersionKind().Kind; slices.Contains(otherOperatorsLists, named) {
+		// The client has its own types for these.
+		return convert(struct {
+			Items []client.Object `json:"items"`
+		}{c.objects[strings.TrimSuffix(named, "List")]}, into)
 	}
 	var items []runtime.Object
 	for _, object := range c.objects[strings.TrimSuffix(kind, "List")] {

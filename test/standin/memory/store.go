@@ -94,7 +94,15 @@ func (c *Cluster) put(object client.Object) bool {
 	if ds, ok := object.(*appsv1.DaemonSet); ok && old != nil {
 		noteTemplateChange(old.(*appsv1.DaemonSet), ds)
 	}
+	pool, isPool := object.(*mcfgv1.MachineConfigPool)
+	if isPool && old != nil && pool.Spec.Paused != old.(*mcfgv1.MachineConfigPool).Spec.Paused {
+		// Whoever changes a field takes it from its other managers.
+		pool.ManagedFields = nil
+	}
 	c.insert(object)
+	if isPool && old == nil {
+		c.checkTuning()
+	}
 	return true
 }
 

@@ -31,7 +31,8 @@ func checkConditions(cr *v1beta1.CcRuntime) error {
 	for _, condition := range cr.Status.Conditions {
 		holds := condition.Status == metav1.ConditionTrue
 		isAttested := condition.Type == v1beta1.ConditionAttested
-		if holds && condition.Type != v1beta1.ConditionUpdateAvailable && !isAttested {
+		isAside := isAttested || condition.Type == v1beta1.ConditionUpdateAvailable || condition.Type == v1beta1.ConditionPoolPaused
+		if holds && !isAside {
 			states = append(states, condition.Type)
 		}
 		mayBeFalse := isAttested || condition.Type == v1beta1.ConditionReady
