@@ -49,6 +49,8 @@ func withRuntimeClasses(f *fleet.Fleet, p fleet.Proposal, custom bool) fleet.Pro
 	for _, want := range wanted {
 		have := f.RuntimeClass(want.Name)
 		switch {
+		case have == nil && want.Name == names.AliasClass && f.KataConfig.ReservesAlias():
+			// A warning says when the name becomes ours.
 		case have != nil && custom:
 			// The payload may have applied its own over ours.
 		case have != nil && !c.mayOverwrite(have):

@@ -26,7 +26,8 @@ func conflict(f *fleet.Fleet) *fleet.Notice {
 			continue
 		}
 		// A custom payload makes its own classes.
-		if fleet.OwnerOf(existing) != "" || (!f.Adopting && !f.Resolved.Custom) {
+		mayBePayloads := f.Resolved.Custom && fleet.OwnerOf(existing) == ""
+		if !mayBePayloads && !f.MayAdopt(existing) {
 			return f.NotOurs("RuntimeClass", existing)
 		}
 	}

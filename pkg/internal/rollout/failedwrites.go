@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
@@ -15,6 +16,7 @@ func withFailedWrites(f *fleet.Fleet, plan Plan) Plan {
 	}
 	plan.FailedWrites = map[fleet.ObjectKey]fleet.FailedWrite{}
 	var lasting []string
+	var isMCOClosed bool
 	for key := range pendingWrites(plan) {
 		failure, failed := f.FailedWrites[key]
 		if !failed {
@@ -25,12 +27,16 @@ func withFailedWrites(f *fleet.Fleet, plan Plan) Plan {
 			plan.Until = fleet.Earliest(plan.Until, failure.LastsFrom())
 		} else if !slices.Contains(plan.Optional, key) {
 			lasting = append(lasting, failure.Message)
+			isMCOClosed = isMCOClosed || (failure.Denied && strings.HasPrefix(key.Kind, "MachineConfig"))
 		}
 	}
 	if len(lasting) > 0 && plan.Problem == nil {
 		slices.Sort(lasting)
 		plan.Problem = fleet.Noticef(v1beta1.ReasonWriteRefused,
 			"%s. Allow the operator's service account to make this write. The operator keeps retrying, and continues with other work", phrase.First(1, lasting))
+		if isMCOClosed && plan.Method == v1beta1.MethodMachineConfig && !f.Deleting && isFreeToLeave(f, byMachineConfig) {
+			plan.Problem.Message += ". ROSA and OpenShift Dedicated never allow it: there, set spec.installMethod to DaemonSet, which is safe because no node has been changed"
+		}
 	}
 	return plan
 }

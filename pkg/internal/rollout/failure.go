@@ -22,7 +22,7 @@ func explainFailure(f *fleet.Fleet, p fleet.Proposal) fleet.Proposal {
 		p.Problem = f.HoldNotice(p.Revision, *p.Hold, "No other node is started")
 	case p.LostNode != "":
 		p.Problem = fleet.Noticef(v1beta1.ReasonNodeLost,
-			"%s failed or went down during the change, and its Node was then deleted, so the rollout has stopped. Find out why; to continue, run %s",
+			"%s failed or went down during the change, and was then deleted or given up on, so the rollout has stopped. Find out why; to continue, run %s",
 			p.LostNode, f.RetryCommand())
 	}
 	return p

@@ -98,7 +98,7 @@ func chooseMethod(f *fleet.Fleet, invalid []resolve.Finding) (method, *fleet.Not
 		return installed, nil
 	case len(invalid) > 0:
 		return "", fleet.Noticef(v1beta1.ReasonInvalidSpec, "%s", strings.Join(texts(invalid), "; "))
-	case installed != "" && installed != wanted:
+	case installed != "" && installed != wanted && !isFreeToLeave(f, installed):
 		return "", fleet.Noticef(v1beta1.ReasonMethodChangeRefused,
 			"the nodes were installed by %s, and the spec now asks for %s. Nothing was changed. Undo the edit; to switch, then run `%s delete ccruntime %s`, wait for it to finish, and apply the new spec",
 			installed, wanted, f.Client(), f.Runtime.Name)
@@ -107,6 +107,11 @@ func chooseMethod(f *fleet.Fleet, invalid []resolve.Finding) (method, *fleet.Not
 	default:
 		return wanted, cmp.Or(methodProblem(f, wanted), conflict(f), unconfirmedRemoval(f), unsafePayload(f))
 	}
+}
+
+// isFreeToLeave is true of the MachineConfig method while it has made only objects, as where the cluster refuses them.
+func isFreeToLeave(f *fleet.Fleet, installed method) bool {
+	return installed == byMachineConfig && !machineconfig.HasReachedANode(f)
 }
 
 func wantedMethod(f *fleet.Fleet) method {

@@ -52,9 +52,10 @@ func next(resolver Resolver, cr *v1beta1.CcRuntime, cluster *fleet.Cluster, look
 	f.LooksAhead = looksAhead
 	plan := propose(f, findings.Errors)
 	plan.Decided = decided(f, plan)
-	plan.Warnings = slices.Concat(texts(findings.Warnings), plan.Warnings)
+	plan.Warnings = slices.Concat(texts(findings.Warnings), plan.Warnings, sandboxedWarnings(f))
 	plan = withPodPolicy(f, plan)
 	plan = withCiliumWarning(f, plan)
+	plan = withPoolPause(f, plan)
 	plan = withScheduling(f, plan)
 	plan = withSuspension(f, plan)
 	plan = withLifecycle(f, plan)
@@ -69,46 +70,29 @@ func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
 	if problem != nil {
 		return frozen(f, problem)
 	}
-	plan := Plan{Method: how.installMethod(), Resolved: f.Resolved}
 	var warnings []string
 	if how != byPayload && !f.Deleting {
-		warnings = texts(resolve.AutoWarnings(f.Runtime, plan.Method))
+		warnings = texts(resolve.AutoWarnings(f.Runtime, how.installMethod()))
 		if keepsDaemonSets(f) {
 			warnings = append(warnings, keptDaemonSetsWarning)
 		}
 	}
 	if steps, waiting := retireArchivedPods(f); waiting != nil {
-		plan.Steps, plan.Waiting, plan.Warnings = steps, waiting, warnings
-		plan.Frozen = true
+		proposal := fleet.Proposal{Writes: fleet.Writes{Steps: steps}, Waiting: waiting, Warnings: warnings}
+		return Plan{Proposal: proposal, Method: how.installMethod(), Resolved: f.Resolved, Frozen: true}
+	}
+	if how != byMachineConfig && !f.LooksAhead && installedMethod(f, how) == byMachineConfig {
+		return withdrawal(f)
+	}
+
+	plan, f := how.run(f)
+	plan.Method = how.installMethod()
+	if plan.Frozen {
+		plan.Warnings = warnings
 		return plan
 	}
-
-	serving, choice, problem := how.choose(f)
-	var tried *trial.Trial
-	var classified classified
-	if problem == nil {
-		tried = trial.Classify(serving, choice)
-		choice.History = tried.History()
-		classified, problem = how.classify(serving, choice, tried)
-	}
-	if problem != nil {
-		stopped := frozen(f, problem)
-		stopped.Method, stopped.Warnings = plan.Method, warnings
-		return stopped
-	}
-	f, plan.Resolved = serving, serving.Resolved
-	decision := wave.Admit(f, classified.Demand())
-	plan.Proposal = classified.Act(decision)
-	plan.Proposal = tried.Amend(plan.Proposal)
-	plan.Proposal = canary.WithObjects(f, plan.Proposal)
 	plan.Proposal = explainFailure(f, plan.Proposal)
 	plan.Proposal = withKataLogs(f, plan.Proposal)
-	plan.CanaryNode, plan.NextWindow = decision.CanaryNode, decision.NextWindow
-	plan.Until = fleet.Earliest(plan.Until, decision.Until)
-	if choice.Update != nil {
-		plan.updateID = choice.Update.ID
-	}
-
 	plan.Warnings = slices.Concat(warnings, plan.Warnings)
 	plan.Nodes = withOfflineAdvice(f, plan.Nodes)
 	plan.Nodes = withAdaptorAdvice(f, plan.Nodes)
@@ -124,6 +108,40 @@ func propose(f *fleet.Fleet, invalid []resolve.Finding) Plan {
 	plan.Template = nodeTemplate(f, plan)
 	plan.Proposal = withRuntimeClasses(f, plan.Proposal, how == byPayload)
 	plan.Proposal = withFeatureRule(f, plan.Proposal)
+	return plan
+}
+
+// run takes a method through its stages. It also returns the fleet with the classes of the revision that was chosen.
+func (m method) run(f *fleet.Fleet) (Plan, *fleet.Fleet) {
+	serving, choice, problem := m.choose(f)
+	if problem != nil {
+		return frozen(f, problem), f
+	}
+	tried := trial.Classify(serving, choice)
+	choice.History = tried.History()
+	classified, problem := m.classify(serving, choice, tried)
+	if problem != nil {
+		return frozen(f, problem), f
+	}
+	decision := wave.Admit(serving, classified.Demand())
+	plan := Plan{Resolved: serving.Resolved, CanaryNode: decision.CanaryNode, NextWindow: decision.NextWindow}
+	plan.Proposal = classified.Act(decision)
+	plan.Proposal = tried.Amend(plan.Proposal)
+	plan.Proposal = canary.WithObjects(serving, plan.Proposal)
+	plan.Until = fleet.Earliest(plan.Until, decision.Until)
+	if choice.Update != nil {
+		plan.updateID = choice.Update.ID
+	}
+	return plan, serving
+}
+
+// withdrawal takes back what the MachineConfig method has made, as a deletion would, before another method begins.
+func withdrawal(f *fleet.Fleet) Plan {
+	leaving := *f
+	leaving.Deleting = true
+	plan, _ := byMachineConfig.run(&leaving)
+	plan.Waiting = fleet.Noticef(v1beta1.ReasonRemoving, "taking back the objects of the MachineConfig method, which has changed no node")
+	plan.Frozen = true
 	return plan
 }
 

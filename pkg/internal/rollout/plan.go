@@ -28,6 +28,9 @@ type Plan struct {
 	// NextWindow is when the next maintenance window opens. It is zero unless the windows are closed.
 	NextWindow time.Time
 
+	// PoolPause is nil unless we keep our pool paused.
+	PoolPause *fleet.Notice
+
 	// AwaitsApproval is true in a preview of an update that would stop for the admin.
 	AwaitsApproval bool
 	// IsScaledToZero is true if no node is selected, and that is no mistake.

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	nodev1 "k8s.io/api/node/v1"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
@@ -141,25 +140,14 @@ func runsCRIO(m *fleet.Member) bool { return m.Selected && strings.HasPrefix(m.R
 // It takes over exported policies, whose names only this CcRuntime can have.
 func podPolicySteps(f *fleet.Fleet, classes podpolicy.Classes, offeredWith string) (steps []fleet.Step) {
 	for _, want := range []podpolicy.Bound{podpolicy.Refusals(f.Runtime.Name, classes), podpolicy.Warnings(f.Runtime.Name, classes)} {
-		policy, binding := fleet.Find(f.AdmissionPolicies, want.Policy.Name), fleet.Find(f.AdmissionBindings, want.Binding.Name)
 		if len(classes) == 0 {
-			if binding != nil && f.Owns(binding) {
-				steps = append(steps, fleet.Delete(binding)...)
-			}
-			if policy != nil && f.Owns(policy) {
-				steps = append(steps, fleet.Delete(policy)...)
-			}
+			steps = append(steps, dropAdmissionPolicy(f, want.Policy.Name)...)
 			continue
 		}
 		if offeredWith != "" {
 			fleet.SetAnnotation(want.Policy, offeredWithAnnotation, offeredWith)
 		}
-		assignPolicy := func(p *admissionv1.ValidatingAdmissionPolicy) {
-			p.Spec = want.Policy.Spec
-			delete(p.Annotations, offeredWithAnnotation)
-		}
-		steps = slices.Concat(steps, fleet.Converge(f, policy, want.Policy, assignPolicy),
-			fleet.Converge(f, binding, want.Binding, func(b *admissionv1.ValidatingAdmissionPolicyBinding) { b.Spec = want.Binding.Spec }))
+		steps = append(steps, keepAdmissionPolicy(f, want.Policy, want.Binding)...)
 	}
 	return steps
 }

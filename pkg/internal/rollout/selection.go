@@ -100,6 +100,7 @@ func decided(f *fleet.Fleet, plan Plan) Decided {
 		return next
 	}
 	next.Selection = &v1beta1.Selection{Basis: placement.SelectorDigest(f.Runtime), HasMatched: hasMatched(f, plan)}
+	next.Selection.BesideSandboxedContainers = f.Selector.BesideSandboxedContainers
 	// While the default selects no node, as in a new cluster, its meaning stays open.
 	if (status.Selection != nil && status.Selection.Default != "") || selectsAny(f) {
 		next.Selection.Default = f.Selector.Default

@@ -33,6 +33,8 @@ func TestANodeThatGoesDownUnderTheInstallerStopsTheWave(t *testing.T) {
 	w.expect("Failed/NodeOffline", waiting)
 
 	w.cr.Annotations = map[string]string{v1beta1.AnnotationAbandon: "x, a"}
+	w.expect(waiting)
+	w.cr.Annotations[v1beta1.AnnotationRetry] = "1"
 	w.expect(installing)
 }
 

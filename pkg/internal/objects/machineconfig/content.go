@@ -22,6 +22,7 @@ import (
 const (
 	maxFileSize = 16 << 20
 	unitPrefix  = "unit "
+	osImagePart = "OS image"
 )
 
 func filePart(path string) string { return "file " + path }
@@ -36,7 +37,9 @@ type Content struct {
 	InstallerImage, PayloadImage string
 	// KernelArguments are in their order.
 	KernelArguments []string
-	// parts maps each file, unit, kernel argument and extension to the hash of its content.
+	// Release is the OpenShift release that a rendered MachineConfig is for.
+	Release string
+	// parts maps each file, unit, kernel argument and extension, the OS image and the kernel type to the hash of its content.
 	parts map[string]string
 }
 
@@ -77,6 +80,12 @@ func Summarise(spec mcfgv1.MachineConfigSpec) (Content, error) {
 	}
 	for _, extension := range spec.Extensions {
 		content.parts["extension "+extension] = ""
+	}
+	if spec.OSImageURL != "" {
+		content.parts[osImagePart] = spec.OSImageURL
+	}
+	if spec.KernelType != "" {
+		content.parts["kernel type"] = spec.KernelType
 	}
 	return content, nil
 }
@@ -127,6 +136,11 @@ func (c Content) Contains(want Content) bool {
 // HasSameFile reports whether two MachineConfigs agree on a file, or both lack it.
 func (c Content) HasSameFile(other Content, path string) bool {
 	return c.parts[filePart(path)] == other.parts[filePart(path)]
+}
+
+// IsOfOtherRelease reports whether two rendered MachineConfigs are known to be for different OpenShift releases.
+func (c Content) IsOfOtherRelease(other Content) bool {
+	return c.Release != "" && other.Release != "" && c.Release != other.Release
 }
 
 // PinnedPayload is empty unless the boot unit pulls a digest in place of the node spec's tag.

@@ -64,6 +64,8 @@ type Policy struct {
 	InForce bool
 	// Clashes are the paths of ours for which someone has asked for other actions.
 	Clashes []string
+	// inForce is the policy as the MCO has read it, with the MCO's own entries.
+	inForce operatorv1.NodeDisruptionPolicyClusterStatus
 }
 
 // ReadPolicy takes a MachineConfiguration, which may be nil, and a CcRuntime's owner name.
@@ -76,6 +78,7 @@ func ReadPolicy(configuration *operatorv1.MachineConfiguration, owner string) Po
 		Supported: len(configuration.Status.NodeDisruptionPolicyStatus.ClusterPolicies.Files) > 0,
 		InForce:   configuration.Status.ObservedGeneration == configuration.Generation,
 		Listed:    true,
+		inForce:   configuration.Status.NodeDisruptionPolicyStatus.ClusterPolicies,
 	}
 	given := configuration.Spec.NodeDisruptionPolicy.Files
 	for _, ours := range policyEntries {
@@ -119,11 +122,47 @@ func (c Content) ChangeTo(next Content) Change {
 	}
 	var change Change
 	for _, part := range c.Lacks(next) {
-		if !slices.ContainsFunc(policyEntries, func(entry policyEntry) bool { return part == filePart(entry.Path) }) {
+		if !hasOurEntry(part) {
 			return Change{RebootCause: "the " + part + " changes"}
 		}
 		change.Switches = change.Switches || part == filePart(hostpath.NodeSpec)
 		change.Restarts = change.Restarts || part == filePart(hostpath.CRIODropIn)
 	}
 	return change
+}
+
+func hasOurEntry(part string) bool {
+	return slices.ContainsFunc(policyEntries, func(entry policyEntry) bool { return part == filePart(entry.Path) })
+}
+
+// RebootCause is empty if the MCO can take a node from one rendered MachineConfig to another with no
+// reboot, once the policy has our entries. Otherwise it ends the sentence "The node reboots because".
+func (p Policy) RebootCause(from, to Content) string {
+	for _, part := range slices.Concat(from.Lacks(to), to.Lacks(from)) {
+		if !hasOurEntry(part) && !p.spares(part) {
+			return "the MCO's next update also changes the " + part
+		}
+	}
+	return ""
+}
+
+// spares reports whether a change to a part has an entry with no reboot. For a file, the entry with the longest path counts.
+func (p Policy) spares(part string) bool {
+	var actions []operatorv1.NodeDisruptionPolicyStatusAction
+	longest := 0
+	for _, file := range p.inForce.Files {
+		covers := strings.HasPrefix(part+"/", filePart(strings.TrimSuffix(file.Path, "/"))+"/")
+		if covers && len(file.Path) > longest {
+			actions, longest = file.Actions, len(file.Path)
+		}
+	}
+	for _, unit := range p.inForce.Units {
+		if part == unitPrefix+string(unit.Name) {
+			actions = unit.Actions
+		}
+	}
+	reboots := func(action operatorv1.NodeDisruptionPolicyStatusAction) bool {
+		return action.Type == operatorv1.RebootStatusAction
+	}
+	return len(actions) > 0 && !slices.ContainsFunc(actions, reboots)
 }

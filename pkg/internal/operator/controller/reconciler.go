@@ -78,8 +78,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if later == 0 || (plan.Recheck > 0 && plan.Recheck < later) {
 		later = plan.Recheck
 	}
-	if plan.WantsFeatureRule && (later == 0 || later > observe.FeatureRuleAge) {
-		later = observe.FeatureRuleAge
+	readsUnwatched := plan.WantsFeatureRule || cluster.HasMCO()
+	if readsUnwatched && (later == 0 || later > observe.PollInterval) {
+		later = observe.PollInterval
 	}
 	return reconcile.Result{RequeueAfter: later}, nil
 }
@@ -109,7 +110,7 @@ func (r *reconciler) converge(ctx context.Context, cr *v1beta1.CcRuntime, cluste
 	r.nodeEvents.write(ctx, cluster, remembered.nodeNews.Of(cr.Name, plan, done))
 	for _, step := range plan.Steps {
 		if step.Kind() == featurerule.Kind {
-			r.observer.ForgetFeatureRules()
+			r.observer.ForgetPolled()
 			if done[step.Key()] == nil {
 				r.changes.promptly() // No watch tells of this write.
 			}

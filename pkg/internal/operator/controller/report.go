@@ -62,15 +62,20 @@ func (r *reconciler) report(ctx context.Context, cr *v1beta1.CcRuntime, plan rol
 // onlyProgress reports whether the same conditions hold, and the same thing stalls it, if any.
 func onlyProgress(before, after v1beta1.CcRuntimeStatus) bool {
 	return before.ObservedGeneration == after.ObservedGeneration &&
-		slices.EqualFunc(before.Conditions, after.Conditions, func(a, b metav1.Condition) bool {
+		slices.EqualFunc(notable(before), notable(after), func(a, b metav1.Condition) bool {
 			stallsAnew := a.Type == v1beta1.ConditionStalled && a.Reason != b.Reason
 			return a.Type == b.Type && a.Status == b.Status && !stallsAnew
 		})
 }
 
+// notable leaves out the pause that paces a rollout, which comes and goes with each wave.
+func notable(status v1beta1.CcRuntimeStatus) []metav1.Condition {
+	return slices.DeleteFunc(slices.Clone(status.Conditions), func(c metav1.Condition) bool { return c.Reason == v1beta1.ReasonPacesRollout })
+}
+
 // announce makes an Event of each condition that comes to hold, or holds for a new cause, and of an attestation that begins to fail.
 func (r *reconciler) announce(cr *v1beta1.CcRuntime, next v1beta1.CcRuntimeStatus) {
-	for _, condition := range next.Conditions {
+	for _, condition := range notable(next) {
 		previous := meta.FindStatusCondition(cr.Status.Conditions, condition.Type)
 		failsToAttest := condition.Type == v1beta1.ConditionAttested && condition.Status == metav1.ConditionFalse
 		matters := condition.Status == metav1.ConditionTrue || failsToAttest
@@ -78,7 +83,8 @@ func (r *reconciler) announce(cr *v1beta1.CcRuntime, next v1beta1.CcRuntimeStatu
 			continue
 		}
 		kind := corev1.EventTypeNormal
-		if condition.Type == v1beta1.ConditionStalled || failsToAttest {
+		isUnexpectedPause := condition.Reason == v1beta1.ReasonPausedAgain || condition.Reason == v1beta1.ReasonHoldsClusterUpgrade
+		if condition.Type == v1beta1.ConditionStalled || failsToAttest || isUnexpectedPause {
 			kind = corev1.EventTypeWarning
 		}
 		r.recorder.Eventf(cr, nil, kind, condition.Reason, condition.Type, "%s", status.Clip(condition.Message, maxEventNote))

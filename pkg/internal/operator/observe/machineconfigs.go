@@ -17,6 +17,9 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
+// releaseAnnotation names the OpenShift release that a rendered MachineConfig is for.
+const releaseAnnotation = "machineconfiguration.openshift.io/release-image-version"
+
 // configMemo keeps, by name, what the last snapshot read of each MachineConfig.
 type configMemo map[string]readConfig
 
@@ -113,5 +116,6 @@ func (o *Observer) readConfig(ctx context.Context, name, version string) (readCo
 		return readConfig{resourceVersion: config.ResourceVersion, whole: config}, nil
 	}
 	content, unreadable := machineconfig.Summarise(config.Spec)
+	content.Release = config.Annotations[releaseAnnotation]
 	return readConfig{resourceVersion: config.ResourceVersion, content: content, unreadable: unreadable}, nil
 }

@@ -40,6 +40,7 @@ type Observer struct {
 	configs      configMemo
 	featureRules featureRuleMemo
 	cilium       ciliumMemo
+	neighbours   neighbourMemo
 	failingPods  map[corev1.ObjectReference]failingPod
 	// handedOver are the CcRuntimes for which nothing was left of the archived operator.
 	handedOver []types.UID
@@ -78,7 +79,7 @@ func (o *Observer) Snapshot(ctx context.Context) (*fleet.Cluster, error) {
 		return nil, err
 	}
 	if o.MachineConfigAPI {
-		if err := errors.Join(o.readMachineConfigs(ctx, cluster), o.readMCOSettings(ctx, cluster)); err != nil {
+		if err := errors.Join(o.readMachineConfigs(ctx, cluster), o.readMCOSettings(ctx, cluster), o.readNeighbours(ctx, cluster)); err != nil {
 			return nil, err
 		}
 	}

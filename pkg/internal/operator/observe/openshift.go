@@ -9,8 +9,6 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,6 +26,7 @@ func AddOpenShiftKinds(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(operatorv1.GroupVersion, &operatorv1.MachineConfiguration{}, &operatorv1.MachineConfigurationList{})
 	metav1.AddToGroupVersion(scheme, configv1.GroupVersion)
 	metav1.AddToGroupVersion(scheme, operatorv1.GroupVersion)
+	addNeighbourKinds(scheme)
 	return mcfgv1.Install(scheme)
 }
 
@@ -56,7 +55,7 @@ func (o *Observer) listIfServed(ctx context.Context, into client.ObjectList) err
 	if o.isUnserved(into) {
 		return nil
 	}
-	if err := o.list(ctx, into); !meta.IsNoMatchError(err) && !apierrors.IsForbidden(err) {
+	if err := o.list(ctx, into); !isOutOfReach(err) {
 		return err
 	}
 	return nil

@@ -102,6 +102,7 @@ func Trim(object metav1.Object) {
 		o.Status = appsv1.DaemonSetStatus{}
 	case *mcfgv1.MachineConfigPool:
 		o.Status = mcfgv1.MachineConfigPoolStatus{Conditions: o.Status.Conditions}
+		return // Its managed fields say who has paused it.
 	case *operatorv1.MachineConfiguration:
 		return // Its managed fields say whether we own entries in it.
 	case *metav1.PartialObjectMetadata:

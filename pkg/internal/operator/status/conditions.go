@@ -202,9 +202,13 @@ func setConditions(status *v1beta1.CcRuntimeStatus, cr *v1beta1.CcRuntime, plan 
 	} else if plan.Resolved.RuntimeName != "" {
 		meta.RemoveStatusCondition(&status.Conditions, v1beta1.ConditionAttested)
 	}
-	if plan.Update != nil {
-		set(v1beta1.ConditionUpdateAvailable, metav1.ConditionTrue, *plan.Update)
-	} else {
-		meta.RemoveStatusCondition(&status.Conditions, v1beta1.ConditionUpdateAvailable)
+	setWhile := func(kind string, what *fleet.Notice) {
+		if what != nil {
+			set(kind, metav1.ConditionTrue, *what)
+		} else {
+			meta.RemoveStatusCondition(&status.Conditions, kind)
+		}
 	}
+	setWhile(v1beta1.ConditionUpdateAvailable, plan.Update)
+	setWhile(v1beta1.ConditionPoolPaused, plan.PoolPause)
 }

@@ -57,6 +57,8 @@ type Cluster struct {
 	// MachineConfiguration holds the node disruption policy. It is nil on older clusters.
 	MachineConfiguration *operatorv1.MachineConfiguration
 
+	Neighbours
+
 	// FeatureRuleAPI is the apiVersion of FeatureRules. It is empty where there is no Node Feature Discovery.
 	FeatureRuleAPI string
 	FeatureRules   []featurerule.NodeFeatureRule

@@ -44,6 +44,8 @@ type Selector struct {
 	Terms []corev1.NodeSelectorTerm
 	// Default is empty unless the CcRuntime names neither a selector nor a pool.
 	Default v1beta1.DefaultSelection
+	// BesideSandboxedContainers is true if we may install on their nodes.
+	BesideSandboxedContainers bool
 }
 
 // Member is a node as one CcRuntime sees it.

@@ -136,4 +136,6 @@ func (f *Fleet) Prune(keep map[string]bool) (steps []Step) {
 }
 
 // MayAdopt reports whether an object is nobody's, and the CcRuntime takes over what another installer left.
-func (f *Fleet) MayAdopt(object Object) bool { return f.Adopting && OwnerOf(object) == "" }
+func (f *Fleet) MayAdopt(object Object) bool {
+	return f.Adopting && OwnerOf(object) == "" && !IsOfKataConfig(object)
+}

@@ -13,8 +13,6 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/text/phrase"
 )
 
-const sandboxedContainersRole = names.NodeRolePrefix + "kata-oc"
-
 // Ineligible says why our installer must stay off a selected node, whichever the method.
 func (f *Fleet) Ineligible(m *Member) *Notice {
 	if !m.IsLinux() {
@@ -32,9 +30,10 @@ func (f *Fleet) Ineligible(m *Member) *Notice {
 	if other := m.Labels[v1beta1.LabelOwner]; other != "" {
 		return Noticef(v1beta1.ReasonConflict, "belongs to CcRuntime %s; take it out of one of the two selectors", other)
 	}
-	if m.HasLabel(sandboxedContainersRole) {
+	if m.HasLabel(SandboxedLabel) && !f.Selector.BesideSandboxedContainers {
 		return Noticef(v1beta1.ReasonConflict,
-			"is in the kata-oc pool of OpenShift sandboxed containers; take it out of the KataConfig or out of spec.ccNodeSelector")
+			"is in the kata-oc pool of OpenShift sandboxed containers; take it out of spec.ccNodeSelector, or install beside them with %s",
+			f.Command(AdoptRequest, "true"))
 	}
 	if m.HasLabelValue(KataDeployLabel, "true") && !f.Adopting {
 		return Noticef(v1beta1.ReasonConflict,

@@ -70,7 +70,7 @@ type Revisions struct {
 	// Trial is set until every node has an update. StagedClasses are the update's, once some node has staged it.
 	Trial         *v1beta1.TrialStatus
 	StagedClasses []resolve.Class
-	// LostNode names a deleted node whose failure halts the rollout.
+	// LostNode names a node that was deleted or given up on, and whose failure halts the rollout.
 	LostNode string
 }
 

@@ -60,12 +60,12 @@ func Place(f *fleet.Fleet, pools Pools, earlierRoles []string, earlierSelector s
 	}
 	p.isInAdvance = f.Runtime.Spec.ExpectNodes && !p.Any(func(n *Node) bool { return n.Selected })
 	if earlierSelector == SelectorDigest(f.Runtime) {
-		p.Roles = slices.DeleteFunc(slices.Clone(earlierRoles), p.reachesOnlyBystanders)
+		p.Roles = slices.DeleteFunc(slices.Clone(earlierRoles), p.isOutdated)
 	}
 	if name := f.Runtime.Spec.OpenShift.Pool; name != "" {
 		p.placeInNamedPool(pools.Named(name))
 	} else {
-		p.placeInEveryPool(f.Runtime.Spec.CcNodeSelector, slices.Contains(earlierRoles, names.Worker) || slices.Contains(earlierRoles, pools.OwnName))
+		p.placeInEveryPool(f, slices.Contains(earlierRoles, names.Worker) || slices.Contains(earlierRoles, pools.OwnName))
 	}
 	slices.Sort(p.Roles)
 	return p
@@ -110,7 +110,11 @@ func (p *Placement) Any(holds func(*Node) bool) bool {
 	return false
 }
 
-func (p *Placement) reachesOnlyBystanders(role string) bool {
+// isOutdated is true of a role that reaches only bystanders, or whose pool has gone for good.
+func (p *Placement) isOutdated(role string) bool {
+	if role == fleet.SandboxedPool && p.Pools.Named(role) == nil {
+		return true
+	}
 	serves := func(n *Node) bool { return n.Wanted && n.Home.Takes(role) }
 	return role != p.Pools.OwnName && !p.Any(serves) && len(p.bystanders(role)) > 0
 }
@@ -125,12 +129,13 @@ func (p *Placement) bystanders(role string) (found []string) {
 	return found
 }
 
-func (p *Placement) placeInEveryPool(selector *metav1.LabelSelector, workersAreServed bool) {
+func (p *Placement) placeInEveryPool(f *fleet.Fleet, workersAreServed bool) {
+	selector := f.Runtime.Spec.CcNodeSelector
 	var expected *Pool
 	if p.isInAdvance {
 		expected = p.Pools.homeOfExpected(selector)
 	}
-	hasWorkers := expected.IsWorker() || p.Any(func(n *Node) bool { return n.Wanted && n.Home.IsWorker() })
+	hasWorkers := expected.IsWorker() || p.expectsSandboxedWorkers(f) || p.Any(func(n *Node) bool { return n.Wanted && n.Home.IsWorker() })
 	if hasWorkers && !slices.Contains(p.Roles, names.Worker) && !slices.Contains(p.Roles, p.Pools.OwnName) {
 		switch others := p.bystanders(p.Pools.OwnName); {
 		case selectsWorkerRole(selector) && len(p.bystanders(names.Worker)) == 0:

@@ -108,9 +108,6 @@ func (p *Pool) Selects(n *fleet.Node) bool {
 // IsWorker reports whether this is the stock worker pool.
 func (p *Pool) IsWorker() bool { return p != nil && p.Name == names.Worker }
 
-// IsPaused reports whether the MCO leaves the pool's nodes as they are.
-func (p *Pool) IsPaused() bool { return p != nil && p.Spec.Paused }
-
 // Takes reports whether the pool renders a role's MachineConfigs.
 func (p *Pool) Takes(role string) bool {
 	if p == nil || role == "" {
@@ -118,10 +115,14 @@ func (p *Pool) Takes(role string) bool {
 	}
 	taken, known := p.roles[role]
 	if !known {
-		taken = !p.configs.Empty() && p.configs.Matches(labels.Set{names.RoleLabel: role})
+		taken = p.takesLabels(labels.Set{names.RoleLabel: role})
 		p.roles[role] = taken
 	}
 	return taken
+}
+
+func (p *Pool) takesLabels(config labels.Set) bool {
+	return !p.configs.Empty() && p.configs.Matches(config)
 }
 
 // TakesAny reports whether the pool renders the MachineConfigs of one of the roles.

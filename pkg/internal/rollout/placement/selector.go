@@ -16,6 +16,22 @@ import (
 
 // Select works out which nodes a CcRuntime is for.
 func Select(cr *v1beta1.CcRuntime, cluster *fleet.Cluster) fleet.Selector {
+	selector := selectorOf(cr, cluster)
+	selector.BesideSandboxedContainers = mayShareSandboxedNodes(cr) || fleet.TakesOver(cr, cluster)
+	return selector
+}
+
+// mayShareSandboxedNodes is false for a selector that was written when it left those nodes out.
+// Upgrading the operator would otherwise reboot them.
+func mayShareSandboxedNodes(cr *v1beta1.CcRuntime) bool {
+	recorded := cr.Status.Selection
+	if recorded == nil {
+		return cr.Status.InstallMethod == ""
+	}
+	return recorded.BesideSandboxedContainers || recorded.Basis != SelectorDigest(cr)
+}
+
+func selectorOf(cr *v1beta1.CcRuntime, cluster *fleet.Cluster) fleet.Selector {
 	if given := cr.Spec.CcNodeSelector; given != nil {
 		return givenSelector(given)
 	}

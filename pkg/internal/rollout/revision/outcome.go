@@ -23,16 +23,23 @@ func (n DownNode) isGone(f *fleet.Fleet) bool {
 	return m == nil || m.UID != n.UID
 }
 
-const lostMessage = "it was not Ready while the change was under way, and its Node was then deleted"
+// isLost reports whether nobody waits for the node any more, although it never came back.
+func (n DownNode) isLost(f *fleet.Fleet) bool {
+	return n.isGone(f) || (f.Abandons(n.Name) && !f.Member(n.Name).Online)
+}
+
+const lostMessage = "it was not Ready while the change was under way, and was then deleted or given up on"
 
 // Weigh returns the history with what the evidence says about the current revision.
 func (h History) Weigh(f *fleet.Fleet, evidence Evidence) History {
-	attempt := f.Attempt()
+	attempt, isUntested := f.Attempt(), h.Find(h.Current).IsUntested()
 	h.Down = slices.DeleteFunc(slices.Clone(h.Down), func(n DownNode) bool {
 		isOutdated := n.Revision != h.Current || n.Attempt != attempt
-		return isOutdated || f.Abandons(n.Name) || !n.isGone(f)
+		// Giving up on a node clears only a revision that has worked elsewhere. Any other might take the next node down too.
+		isExcused := f.Abandons(n.Name) && !isUntested
+		return isOutdated || isExcused || !n.isLost(f)
 	})
-	if evidence.failure == nil && len(h.Down) > 0 && h.Find(h.Current).IsUntested() {
+	if evidence.failure == nil && len(h.Down) > 0 && isUntested {
 		evidence.failure = &v1beta1.RevisionFailure{Node: h.Down[0].Name, Reason: v1beta1.ReasonNodeLost, Message: lostMessage}
 	}
 	for _, m := range evidence.down {
@@ -64,10 +71,10 @@ func (e Evidence) failureIn(f *fleet.Fleet) *v1beta1.RevisionFailure {
 	return &failure
 }
 
-// LostNode names a deleted node whose failure still halts the current revision, or is empty.
+// LostNode names a node that was deleted or given up on, and whose failure still halts the current revision, or is empty.
 func (h History) LostNode(f *fleet.Fleet) string {
 	for _, n := range h.Down {
-		if n.isGone(f) {
+		if n.isLost(f) {
 			return n.Name
 		}
 	}

@@ -1,7 +1,6 @@
 package sequence
 
 import (
-	"slices"
 	"testing"
 
 	nodev1 "k8s.io/api/node/v1"
@@ -99,28 +98,6 @@ func TestTheKataClassOfSandboxedContainersIsReportedAndLeftAlone(t *testing.T) {
 	s.expectWarning("RuntimeClass kata")
 	s.deleteOnly("kata")
 	s.expectNoWritesTo(foreign)
-}
-
-func TestNodesOfSandboxedContainersAreLeftAlone(t *testing.T) {
-	t.Parallel()
-	const theirPool = "kata-oc"
-	for name, selector := range map[string]change{"all workers": forAllWorkers, "its pool": selecting(mco.NodeRole + theirPool)} {
-		t.Run(name, func(t *testing.T) {
-			s := onOpenShift(t, "")
-			extension := mco.NewConfig("50-enable-sandboxed-containers-extension", theirPool, nil)
-			extension.Spec.Extensions = []string{"sandboxed-containers"}
-			s.add(extension)
-			s.addPool(theirPool)
-			s.addNode("sandboxed", asWorker, mco.NodeRole+theirPool+"=")
-			s.world.Writes = nil
-			s.create("kata", selector)
-			s.settle()
-			s.expectStatus(stalled, v1beta1.ReasonConflict, theirPool)
-			s.deleteAll()
-			s.must(unless(!slices.Contains(s.touched(), "sandboxed"), "their node was disrupted"))
-			s.expectNoWritesTo(extension)
-		})
-	}
 }
 
 func TestAHostWithKataDeployIsReportedAndKeepsItsLabel(t *testing.T) {

@@ -160,7 +160,7 @@ func TestAnOfflineNodeHoldsUpNoWave(t *testing.T) {
 }
 
 // The installer may be the cause, and must not take down the next node too.
-func TestANodeThatGoesDownUnderTheInstallerStopsTheWaveUntilItIsGivenUp(t *testing.T) {
+func TestANodeThatGoesDownUnderTheInstallerStopsTheWaveUntilItIsGivenUpAndRetried(t *testing.T) {
 	t.Parallel()
 	s := daemonSet.start(t)
 	s.playUntil("worker-0", daemonSet.begins)
@@ -171,6 +171,9 @@ func TestANodeThatGoesDownUnderTheInstallerStopsTheWaveUntilItIsGivenUp(t *testi
 	s.expectBegun(nodehost.Apply, "worker-0")
 	// The budget still counts the node that the admin gives up on.
 	s.tolerate(overBudget)
+	s.follow("kata")
+	s.expectStalled("kata", v1beta1.ReasonNodeLost)
+	s.expectBegun(nodehost.Apply, "worker-0")
 	s.follow("kata")
 	s.settle()
 	s.expectCompleted("worker-1")

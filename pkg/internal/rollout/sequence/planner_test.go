@@ -143,6 +143,8 @@ func (m *manager) preview(s *scene, cr *v1beta1.CcRuntime, planner func(*v1beta1
 }
 
 func (m *manager) snapshot(observer *observe.Observer) (*fleet.Cluster, error) {
+	// The observer goes by the real clock.
+	observer.ForgetPolled()
 	cluster, err := observer.Snapshot(context.Background())
 	if err != nil {
 		return nil, err

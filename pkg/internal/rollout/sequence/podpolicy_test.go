@@ -57,7 +57,7 @@ func TestNoRuntimeClassExistsWithoutThePodPolicy(t *testing.T) {
 				_, isCovered := s.covered()[class.Name]
 				s.must(unless(isCovered, "RuntimeClass %s is made before the policy covers it", class.Name))
 			}
-			if _, isPolicy := write.Before.(*admissionv1.ValidatingAdmissionPolicy); isPolicy && write.After == nil {
+			if policy, isPolicy := write.Before.(*admissionv1.ValidatingAdmissionPolicy); isPolicy && policy.Name == policyName && write.After == nil {
 				left := namesOf[*nodev1.RuntimeClass](s, "")
 				s.must(unless(len(left) == 0, "the policy is deleted before %v", left))
 			}

@@ -45,6 +45,8 @@ type Status struct {
 	// CanaryNode tries a revision that no node has proved, and NextWindow is set while the windows are closed.
 	CanaryNode string       `json:"canaryNode,omitempty"`
 	NextWindow *metav1.Time `json:"nextWindow,omitempty"`
+	// Pause says why the operator keeps its own pool paused, if it does.
+	Pause string `json:"pause,omitempty"`
 	// PausedPools are those of the CcRuntime's pools that an admin's pause keeps from rebooting.
 	PausedPools []string                 `json:"pausedPools,omitempty"`
 	History     []v1beta1.RevisionStatus `json:"history,omitempty"`
@@ -94,6 +96,9 @@ func NewStatus(cr *v1beta1.CcRuntime, plan rollout.Plan) Status {
 	}
 	if attested := meta.FindStatusCondition(have.Conditions, v1beta1.ConditionAttested); attested != nil {
 		s.Attested, s.AttestedReason, s.AttestedMessage = attested.Status, attested.Reason, attested.Message
+	}
+	if plan.PoolPause != nil {
+		s.Pause = plan.PoolPause.Message
 	}
 	if have.Placement != nil {
 		s.Pools = have.Placement.Pools

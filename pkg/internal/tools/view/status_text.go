@@ -95,6 +95,7 @@ func (p *page) summary(s Status) {
 	add("Payload", s.Payload, plain)
 	add("Nodes", strings.Join(phases, ", "), plain)
 	add("Pools", strings.Join(pools, ", "), plain)
+	add("Paused", s.Pause, yellow)
 	add("Classes", strings.Join(classes, ", "), plain)
 	if s.Attestation != nil {
 		add("Initdata", s.Attestation.Algorithm+":"+s.Attestation.InitDataDigest, plain)

@@ -54,7 +54,8 @@ func (r *Rollout) Demand() wave.Demand {
 			demand.Ask(wave.Request{Subject: n.Name, Unpaced: true, StopsHarm: withdraws(t.rollback)})
 		case followToOwnPool, returnToHomePool:
 			if n.status.Disruption == fleet.Reboot {
-				demand.Ask(wave.Request{Subject: n.Name, Unpaced: true, IsNew: n.IsNew})
+				// A node that has fallen into a pool without our MachineConfig would lose Kata while it waited.
+				demand.Ask(wave.Request{Subject: n.Name, Unpaced: true, IsNew: n.IsNew, StopsHarm: !t.target(n.Pool).isOurs})
 			}
 		}
 	}

@@ -33,6 +33,8 @@ func costTo(t *transition, n *facts) cost {
 		return cost{fleet.Reboot, n.current.change.RebootCause}
 	case n.MCO.Image != "":
 		return cost{fleet.Reboot, "its layered OS image may be rebuilt"}
+	case n.bundledRebootCause() != "":
+		return cost{fleet.Reboot, n.bundledRebootCause()}
 	case n.current.change.Restarts:
 		return cost{disruption: fleet.Restart}
 	case n.current.change.Switches:
@@ -40,6 +42,19 @@ func costTo(t *transition, n *facts) cost {
 	default:
 		return cost{}
 	}
+}
+
+// bundledRebootCause is empty unless the MCO's next update of the node has another's change in it, such as an OS update, that needs a reboot.
+func (n *facts) bundledRebootCause() string {
+	if n.MCO.Desired != n.MCO.Current {
+		return n.current.rebootCauses[n.MCO.Desired]
+	}
+	return n.current.rebootCauses[n.Pool.Target()]
+}
+
+// reboots reports whether the MCO's next update of the node is by a reboot.
+func (n *facts) reboots(t *transition) bool {
+	return !t.policy.restarts() || !n.Wanted || n.cost.disruption == fleet.Reboot || n.bundledRebootCause() != ""
 }
 
 // moveRebootCause is empty unless a node is to move between the worker pool and ours, and reboots for that

@@ -131,6 +131,10 @@ func (in *installs) steer(n node, role string) (node, *fleet.Condition) {
 	if blocked := layeredImageInTheWay(in.transition, &n.facts); blocked != nil {
 		return n, blocked
 	}
+	// Outside our pool, its pause would no longer keep the node from rebooting.
+	if paused := in.pauses.holding(in.pools.Own); paused != nil && move == returnToHomePool && !n.Home.IsPaused() {
+		return n, paused
+	}
 	if belongsInOurs && !n.hasOurConfig() {
 		move = joinPool
 		// Its preflight result must stay until it has joined.
@@ -228,7 +232,7 @@ func (in *installs) classifyReboot(n node) node {
 	isRendered := in.target(pool).hasPublished
 	n.progress = in.mco.await(&n, pool, isRendered)
 
-	hasBegun := n.desired.hasPublished && (n.MCO.IsWorking() || n.current.hasPublished)
+	hasBegun := n.desired.hasPublished && (n.MCO.IsWorking() || n.MCO.IsDegraded() || n.current.hasPublished)
 	if hasBegun && !n.Online {
 		return in.classifyDown(n)
 	}
@@ -249,8 +253,15 @@ func (in *installs) classifyDown(n node) node {
 		n.standing = revision.Concluded(result.Disproved)
 		return n
 	}
-	// Every reboot takes a node down. That is worth a write only if the revision is in doubt, or the node is slow to return.
 	isSlow, deadline := in.OfflineFor(n.Node.Node, slowReboot)
+	mayBeBooting := n.MCO.IsWorking() && n.reboots(in.transition)
+	if isSlow && !mayBeBooting && in.published.IsUntested() {
+		// The MCO says Done as soon as our unit has run, and never looks at the node again.
+		n.progress = fleet.Recovering.Because(v1beta1.ReasonNodeOffline, "not Ready since the MCO gave it the revision")
+		n.standing = revision.Concluded(result.Disproved)
+		return n
+	}
+	// Every reboot takes a node down. That is worth a write only if the revision is in doubt, or the node is slow to return.
 	n.progress = n.progress.Lasting(deadline)
 	if isSlow || in.published.IsUntested() {
 		n.standing = revision.Down

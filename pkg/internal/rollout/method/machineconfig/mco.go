@@ -17,6 +17,7 @@ const (
 	// rebootLimit is how long a node may be away before it counts as offline. Bare metal boots slowly.
 	rebootLimit = 30 * time.Minute
 	// slowReboot is how long a node may be away before its deletion counts as a failure of a good revision.
+	// An unproved revision fails after as long, unless the MCO is rebooting the node.
 	slowReboot = 3 * time.Minute
 	// renderGrace is how long the MCO may take to render a changed MachineConfig.
 	renderGrace = 20 * time.Second
@@ -54,7 +55,7 @@ func (w *mcoWatch) awaitPool(n *node, pool *placement.Pool, rendered bool) fleet
 	stuck, isStuck := w.stuck.why[w.pools.NameOf(pool)]
 	isOurs := pool == w.pools.Own
 	isUnderWay := n.MCO.Current != n.MCO.Desired || n.MCO.IsWorking()
-	reboots := n.cost.disruption == fleet.Reboot || !n.Wanted || !w.policy.restarts()
+	reboots := n.reboots(w.transition)
 	switch {
 	case pool == nil && !n.HasOwnLabel:
 		return fleet.Blocked.Because(v1beta1.ReasonPlacementBlocked,
@@ -75,8 +76,8 @@ func (w *mcoWatch) awaitPool(n *node, pool *placement.Pool, rendered bool) fleet
 		return fleet.Working.Because(v1beta1.ReasonRebooting, "the MCO is draining and rebooting it")
 	case isOurs && w.pool.inheritsWorkerConfig(w.published):
 		return fleet.Waiting.Because(v1beta1.ReasonRendering, "pool "+w.pools.OwnName+" waits until the worker pool's MachineConfig has gone")
-	case pausingPool(w.pools, pool) != "":
-		return pausedBy(pausingPool(w.pools, pool))
+	case w.pauses.holding(pool) != nil:
+		return *w.pauses.holding(pool)
 	case isStuck:
 		return fleet.Blocked.With(stuck)
 	case !reboots && n.cost.disruption == fleet.Switch:
@@ -86,26 +87,6 @@ func (w *mcoWatch) awaitPool(n *node, pool *placement.Pool, rendered bool) fleet
 	default:
 		return fleet.Waiting.Because(v1beta1.ReasonRebooting, "queued for a reboot in pool "+w.pools.NameOf(pool))
 	}
-}
-
-// pausingPool names the pool that an admin has paused, if that keeps a pool's nodes from rebooting.
-func pausingPool(pools placement.Pools, pool *placement.Pool) string {
-	switch {
-	case pool == pools.Own && pools.Named(names.Worker).IsPaused():
-		return names.Worker
-	case pool.IsPaused() && pool.Annotations[v1beta1.AnnotationPaused] == "":
-		return pool.Name
-	default:
-		return ""
-	}
-}
-
-func pausedBy(pool string) fleet.Condition {
-	return fleet.Blocked.Because(v1beta1.ReasonPoolPaused, "pool "+pool+" is paused; when its nodes may reboot, run "+pauseCommand(pool, false))
-}
-
-func pauseCommand(pool string, paused bool) string {
-	return fmt.Sprintf("`oc patch machineconfigpool %s --type merge -p '{\"spec\":{\"paused\":%t}}'`", pool, paused)
 }
 
 // cannotRender returns nil unless the MCO has failed to render a pool.

@@ -17,7 +17,7 @@ type pace struct {
 
 // restingPace is the pool's pace under a publication while the gate holds no node back.
 func (o ownPool) restingPace(p publication) pace {
-	mustStandStill := o.pools.Named(names.Worker).IsPaused() || o.inheritsWorkerConfig(p)
+	mustStandStill := o.pauses.isAsked || o.pauses.followsWorker || o.inheritsWorkerConfig(p)
 	return pace{paused: o.fleet.Suspended() || mustStandStill, maxUnavailable: o.maxUnavailable()}
 }
 
@@ -35,7 +35,7 @@ func (o ownPool) limit() int { return fleet.ScaleLimit(o.maxUnavailable(), o.siz
 
 // isPausedByOthers reports whether the pool stands still whatever the gate says.
 func (o ownPool) isPausedByOthers(published publication) bool {
-	return pausingPool(o.pools, o.pools.Own) != "" || o.inheritsWorkerConfig(published)
+	return o.pauses.holding(o.pools.Own) != nil || o.inheritsWorkerConfig(published)
 }
 
 // inheritsWorkerConfig is true while nodes move between the worker role and our

@@ -19,8 +19,9 @@ import (
 
 // ownPool is the MachineConfigPool that we make, whether or not it is there.
 type ownPool struct {
-	fleet *fleet.Fleet
-	pools placement.Pools
+	fleet  *fleet.Fleet
+	pools  placement.Pools
+	pauses pauses
 	// exists is true if a pool has our name, and is ours.
 	exists bool
 	// hasForeignSelector is true if it picks its nodes by something other than our label, as an exported pool does when it is handed over.
@@ -33,7 +34,7 @@ type ownPool struct {
 }
 
 func readOwnPool(p *present) ownPool {
-	pool := ownPool{fleet: p.Fleet, pools: p.pools}
+	pool := ownPool{fleet: p.Fleet, pools: p.pools, pauses: p.pauses}
 	if named := p.pools.Own; named != nil {
 		isHandedOver := p.published.has(p.pools.OwnName) && fleet.OwnerOf(named) == ""
 		pool.exists = p.Owns(named) || isHandedOver
@@ -98,7 +99,7 @@ func (o ownPool) steps(pace pace, nodes []node) []fleet.Step {
 	}
 	if o.pools.Own == nil {
 		setInherited(want, inherited.Labels)
-		setPaused(want, pace.paused)
+		o.pauses.set(want, pace.paused)
 		return fleet.Converge(o.fleet, nil, want, nil)
 	}
 	awaitsLabels := slices.ContainsFunc(nodes, func(n node) bool { return o.holdsWithoutLabel(&n) })
@@ -109,7 +110,7 @@ func (o ownPool) steps(pace pace, nodes []node) []fleet.Step {
 		pool.Spec.MachineConfigSelector = want.Spec.MachineConfigSelector
 		pool.Spec.MaxUnavailable = want.Spec.MaxUnavailable
 		setInherited(pool, inherited.Labels)
-		setPaused(pool, pace.paused)
+		o.pauses.set(pool, pace.paused)
 	})
 }
 
@@ -119,7 +120,7 @@ func (o ownPool) pauseSteps() []fleet.Step {
 		return nil
 	}
 	paused := o.pools.Own.DeepCopy()
-	setPaused(paused, true)
+	o.pauses.set(paused, true)
 	return []fleet.Step{{Before: o.pools.Own.MachineConfigPool, After: paused}}
 }
 
@@ -132,17 +133,6 @@ func setInherited(pool *mcfgv1.MachineConfigPool, labels map[string]string) {
 	if len(labels) > 0 {
 		pool.Labels = k8slabels.Merge(pool.Labels, labels)
 		fleet.SetAnnotation(pool, v1beta1.AnnotationInheritedLabels, strings.Join(slices.Sorted(maps.Keys(labels)), ","))
-	}
-}
-
-// setPaused leaves a pause in place that an admin set.
-func setPaused(pool *mcfgv1.MachineConfigPool, paused bool) {
-	if paused && !pool.Spec.Paused {
-		pool.Spec.Paused = true
-		fleet.SetAnnotation(pool, v1beta1.AnnotationPaused, "true")
-	} else if !paused && pool.Annotations[v1beta1.AnnotationPaused] != "" {
-		pool.Spec.Paused = false
-		delete(pool.Annotations, v1beta1.AnnotationPaused)
 	}
 }
 

@@ -17,6 +17,7 @@ type present struct {
 	pools     placement.Pools
 	place     placement.Placement
 	policy    policy
+	pauses    pauses
 	history   revision.History
 	published publication
 }
@@ -28,7 +29,7 @@ func readPresent(f *fleet.Fleet, history revision.History) present {
 		return !hasReachedCluster(f, &place, history, role)
 	})
 	published := publicationOf(history.Find(history.Current), roles, history.Published)
-	return present{Fleet: f, pools: pools, place: place, policy: readPolicy(f), history: history, published: published}
+	return present{Fleet: f, pools: pools, place: place, policy: readPolicy(f), pauses: readPauses(f, pools), history: history, published: published}
 }
 
 // hasReachedCluster reports whether a role's MachineConfig exists, or did until lately. If it
@@ -43,7 +44,7 @@ func hasReachedCluster(f *fleet.Fleet, place *placement.Placement, history revis
 	return f.MachineConfig(name) != nil || isRendered || place.Any(runsIt)
 }
 
-// placementProblem finds a missing pool, or someone else's MachineConfig or pool with a name that we need.
+// placementProblem finds a missing pool, someone else's MachineConfig or pool with a name that we need, or a pool that we must not make.
 func (p *present) placementProblem() *fleet.Notice {
 	if name := p.Runtime.Spec.OpenShift.Pool; name != "" && !p.Deleting && p.pools.Named(name) == nil {
 		var known []string
@@ -60,11 +61,33 @@ func (p *present) placementProblem() *fleet.Notice {
 		if config := p.MachineConfig(names.MachineConfig(role)); config != nil && !p.Owns(config) {
 			return p.NotOurs("MachineConfig", config)
 		}
-		if own := p.pools.Own; role == p.pools.OwnName && own != nil && !p.Owns(own) {
-			return p.NotOurs("MachineConfigPool", own)
+		if problem := p.ownPoolProblem(role); problem != nil {
+			return problem
 		}
 	}
 	return nil
+}
+
+func (p *present) ownPoolProblem(role string) *fleet.Notice {
+	switch own := p.pools.Own; {
+	case role != p.pools.OwnName:
+		return nil
+	case own == nil:
+		return p.place.HarmOfOwnPool(p.Fleet)
+	case !p.Owns(own):
+		return p.NotOurs("MachineConfigPool", own)
+	default:
+		return nil
+	}
+}
+
+// HasReachedANode reports whether some node has our MachineConfig, has been told to take it, or still serves from it.
+func HasReachedANode(f *fleet.Fleet) bool {
+	history, unreadable := revision.Load(f, Carrier{})
+	isOurs := func(render string) bool { return slices.Contains(history.Written, f.Rendered[render].Revision) }
+	return unreadable != nil || f.Any(func(m *fleet.Member) bool {
+		return isOurs(m.MCO.Current) || isOurs(m.MCO.Desired) || (m.Owned && m.OffersAny())
+	})
 }
 
 // Protect returns the writes that keep the MCO from rebooting nodes while a problem stops the rollout.

@@ -89,10 +89,10 @@ func (r *removals) delay(n *node) *fleet.Condition {
 	if wait := r.RemovalDelay(n.Member); wait != nil {
 		return wait
 	}
-	if paused := pausingPool(r.pools, n.Pool); paused != "" && !r.Deleting && !keepsConfig {
-		return new(pausedBy(paused))
+	if r.Deleting || keepsConfig || n.Pool == nil {
+		return nil
 	}
-	return nil
+	return r.pauses.holding(n.Pool)
 }
 
 // classifyLeaving follows the order of a removal: once the labels are off, wait for

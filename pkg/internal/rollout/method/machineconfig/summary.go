@@ -35,7 +35,7 @@ func (r *Rollout) summary(nodes []node, decision wave.Decision) fleet.Proposal {
 	p.Pools = fleet.PoolStates{
 		Placement:    placementStatus(t, nodes),
 		Shared:       sharedPoolsToRoll(t, nodes),
-		Paused:       pausedPools(t.pools),
+		Paused:       t.pauses.byAdmin,
 		Stuck:        r.stuck.why,
 		ForNewNodes:  poolForNewNodes(t),
 		MayStartNode: decision.CanaryNode != "" && slices.ContainsFunc(nodes, takesTurn),
@@ -60,16 +60,6 @@ func sharedPoolsToRoll(t *transition, nodes []node) (pools []string) {
 		}
 	}
 	return pools
-}
-
-func pausedPools(pools placement.Pools) map[string]fleet.Notice {
-	paused := map[string]fleet.Notice{}
-	for _, pool := range append([]*placement.Pool{pools.Own}, pools.Others...) {
-		if by := pausingPool(pools, pool); by != "" {
-			paused[pools.NameOf(pool)] = pausedBy(by).Notice
-		}
-	}
-	return paused
 }
 
 // preview lists what becomes of the policy, the MachineConfigs and the pool.
@@ -111,6 +101,17 @@ func placementStatus(t *transition, nodes []node) *v1beta1.Placement {
 	return &v1beta1.Placement{Basis: placement.SelectorDigest(t.Runtime), Pools: pools}
 }
 
+// sharedPoolsServed names the pools, other than ours, that have selected nodes.
+func sharedPoolsServed(t *transition, nodes []node) (pools []string) {
+	for i := range nodes {
+		pool := nodes[i].status.Pool
+		if nodes[i].Wanted && pool != t.pools.OwnName && !slices.Contains(pools, pool) {
+			pools = append(pools, pool)
+		}
+	}
+	return pools
+}
+
 func warningsOf(t *transition, nodes []node) (warnings []string) {
 	isPinned := func(image resolve.Image) bool {
 		return t.wanted.PinnedPayload != "" && image.Reference == t.wanted.Payload
@@ -121,7 +122,9 @@ func warningsOf(t *transition, nodes []node) (warnings []string) {
 	warnings = append(warnings, t.policy.warnings()...)
 	if t.wanted.has(t.pools.OwnName) {
 		warnings = append(warnings, t.pools.Inherit(t.Cluster).Warnings...)
+		warnings = append(warnings, t.pools.TuningWarnings(t.NodeTunings)...)
 	}
+	warnings = append(warnings, t.pauses.warnings(t.Fleet, sharedPoolsServed(t, nodes))...)
 	var keepFiles []string
 	for i := range nodes {
 		if nodes[i].keepsFiles {

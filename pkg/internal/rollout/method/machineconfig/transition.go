@@ -94,6 +94,8 @@ type render struct {
 	isOurs, hasPublished, hasWanted bool
 	// change is what the wanted publication does to a node that runs this render, if the policy has our entries.
 	change machineconfig.Change
+	// rebootCauses says, for each other render, why a node would reboot on its way there in spite of those entries.
+	rebootCauses map[string]string
 }
 
 func readRenders(p *present, wanted publication) map[string]render {
@@ -106,7 +108,19 @@ func readRenders(p *present, wanted publication) map[string]render {
 			hasPublished: content.Contains(p.published.content),
 			hasWanted:    content.Contains(wanted.content),
 			change:       content.ChangeTo(wanted.content),
+			rebootCauses: rebootCausesFrom(p, content),
 		}
 	}
 	return renders
+}
+
+func rebootCausesFrom(p *present, from machineconfig.Content) map[string]string {
+	if !p.policy.restarts() {
+		return nil
+	}
+	causes := make(map[string]string, len(p.Rendered))
+	for name, to := range p.Rendered {
+		causes[name] = p.policy.RebootCause(from, to)
+	}
+	return causes
 }
