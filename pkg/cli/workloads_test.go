@@ -65,6 +65,17 @@ func TestAWorkloadThatCannotGetInitDataIsNamed(t *testing.T) {
 	}
 }
 
+func TestCheckPromisesNothingOfAPartOfAPod(t *testing.T) {
+	d := newDesk(t)
+	d.write("cr.yaml", attestingRuntime(kataImage+"4.1.0", "{name: kata-qemu}, {name: kata-qemu-snp}"))
+	d.write("app.yaml", "{apiVersion: tekton.dev/v1, kind: TaskRun, metadata: {name: t}, spec: {podTemplate: {runtimeClassName: kata-qemu}}}\n---\n"+
+		"{kind: Workflow, spec: {podSpecPatch: 'runtimeClassName: kata-qemu'}}")
+	out := d.run(1, "warning: Workflow: skipped", "check -f app.yaml --runtime cr.yaml")
+	if !strings.Contains(out, "its controller adds the containers") || strings.Contains(out, "could not be checked") {
+		t.Errorf("got:\n%s", out)
+	}
+}
+
 func TestInitDataThatWouldPassTheAnnotationLimitIsAWarning(t *testing.T) {
 	d := newGrantDesk(t)
 	const over = "over Kubernetes' limit of 256 KiB"

@@ -230,6 +230,7 @@ func (r *podReader) checkContainers() {
 	switch field := r.pod.SpecPath.Child("containers"); {
 	case len(r.pod.Spec.Containers) > 0:
 	case r.pod.IsCustom:
+		r.pod.Spec.Containers = []corev1.Container{} // The pod rules take a list here, and cannot take null.
 		r.addGap(field, "its controller adds the containers, so the file shows only a part of the pod: give a pod that it has made")
 	default:
 		r.errors = append(r.errors, resolve.Finding{Field: field.String(), Message: "is required: add a container"})
