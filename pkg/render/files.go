@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
@@ -121,7 +122,8 @@ func (j *job) pool() ([]File, error) {
 		return nil, nil
 	}
 	pool := machineconfig.Pool(j.placement.role, j.cr.Spec.CcNodeSelector)
-	spec := poolSpec{pool.Spec.MachineConfigSelector, pool.Spec.NodeSelector, j.cr.Spec.Rollout.MaxUnavailable, j.cr.Spec.Suspend}
+	isPaused := j.cr.Spec.Suspend || ptr.Deref(j.cr.Spec.OpenShift.Paused, false)
+	spec := poolSpec{pool.Spec.MachineConfigSelector, pool.Spec.NodeSelector, j.cr.Spec.Rollout.MaxUnavailable, isPaused}
 	return yamlFiles("pool", pool.Name, manifest[poolSpec]{pool.TypeMeta, pool.ObjectMeta, spec})
 }
 

@@ -331,3 +331,12 @@ func TestAnExportForExternalNodesLeavesTheClassesToTheOperator(t *testing.T) {
 		t.Errorf("got %d files, and the error %v", len(result.Files), err)
 	}
 }
+
+func TestThePauseInTheSpecReachesTheExportedPool(t *testing.T) {
+	for given, want := range map[string]bool{"true": true, "false": false} {
+		result := mustRender(t, document("ccNodeSelector: {matchLabels: {a: b}}, openshift: {paused: "+given+"}", ""), render.Options{})
+		if got := object[mcfgv1.MachineConfigPool](t, result.Files[1].Data).Spec.Paused; got != want {
+			t.Errorf("with paused: %s, the pool has paused: %t", given, got)
+		}
+	}
+}

@@ -52,6 +52,27 @@ func TestMachineConfigFromBootToRemoval(t *testing.T) {
 	n.wantSnapshot(before)
 }
 
+func TestSandboxedContainersKeepTheirFilesBesideOurs(t *testing.T) {
+	n := stoppedNode(t, onCRIO)
+	const theirConfig = "/opt/kata/configuration-remote.toml"
+	n.write(theirConfig, "[hypervisor.remote]\n")
+	n.write("/usr/bin/containerd-shim-kata-v2", "their shim")
+	for _, handler := range []string{"kata", "kata-remote"} {
+		n.write("/etc/crio/crio.conf.d/50-"+handler, "[crio.runtime.runtimes."+handler+"]\nruntime_path = \"/usr/bin/containerd-shim-kata-v2\"\nruntime_type = \"vm\"\n")
+	}
+	before := n.snapshot()
+	n.boot()
+	n.ok(result.Preflight, stock(t, "qemu"))
+	n.giveMachineConfig(specOf("qemu"))
+	n.ok(result.Apply, noRestart, stock(t, "qemu"))
+	n.boot()
+	wantClasses(t, n.ok(result.Verify), classes{"kata-qemu": ""})
+
+	n.takeMachineConfig()
+	n.ok(result.Remove)
+	n.wantSnapshot(before)
+}
+
 func TestVerifyPassesOnWhyTheBootFailed(t *testing.T) {
 	n := stoppedNode(t, onCRIO)
 	before := n.snapshot()

@@ -122,9 +122,11 @@ func TestAChangeWaitsForThePauseInTheSpec(t *testing.T) {
 
 func TestThePauseInTheSpecSaysWhereItHasNoEffect(t *testing.T) {
 	t.Parallel()
-	s := workerRole.installed(t)
-	s.edit("kata", "pause", poolPaused(new(true)))
-	s.expectWarning("spec.openshift.paused", "pool worker")
+	for advice, m := range map[string]method{"pool worker": workerRole, "spec.suspend": daemonSet} {
+		s := m.installed(t)
+		s.edit("kata", "pause", poolPaused(new(true)))
+		s.expectWarning("spec.openshift.paused", advice)
+	}
 }
 
 func TestAPauseThatIsNotOursIsNeverLifted(t *testing.T) {

@@ -101,6 +101,17 @@ func TestAKataConfigThatComesAfterOurAliasIsToldOf(t *testing.T) {
 	s.expectWarning(kataConfig, "get this CcRuntime's handler")
 }
 
+func TestNodesThatTheyTakeFromOurPoolKeepKata(t *testing.T) {
+	t.Parallel()
+	s := ownPool.installed(t)
+	// Their label puts a node in two pools, until we take ours off.
+	s.tolerate(mco.TwoCustomPools)
+	s.add(memory.NewKataConfig(kataConfig, map[string]string{teamLabel: "a"}))
+	s.converge()
+	s.expectNeverUnlabelled(qemu, bothWorkers...)
+	s.expectDisrupted(memory.Reboot, bothWorkers...)
+}
+
 func TestASelectionThatEndsWithTheirPoolIsWarnedOf(t *testing.T) {
 	for name, selection := range map[string]change{"by pool": inPool(memory.SandboxedPool), "by label": selecting(mco.NodeRole + memory.SandboxedPool)} {
 		t.Run(name, func(t *testing.T) {
