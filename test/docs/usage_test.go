@@ -16,7 +16,7 @@ import (
 )
 
 // onlyOC are the verbs that kubectl, which stands in for oc, does not have.
-var onlyOC = []string{"adm", "extract", "image", "login", "mirror", "new-project", "project", "registry", "whoami"}
+var onlyOC = []string{"adm", "extract", "image", "login", "mirror", "new-project", "process", "project", "registry", "whoami"}
 
 var (
 	repositoryPath = regexp.MustCompile(`^(?:\./)?((?:bundle|cmd|deploy|docs|hack|machineconfigs|make|pkg|test)/[\w./-]*)$`)
