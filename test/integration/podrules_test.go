@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,6 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/cli"
 	"github.com/ccruntime/ccruntime/test/cluster"
 	"github.com/ccruntime/ccruntime/test/podcases"
@@ -160,6 +162,26 @@ func TestAnExportsPoliciesAndCheckAgreeOnEveryPodCase(t *testing.T) {
 	s.must(err)
 	s.kubectl(export, "apply", "--filename", "-")
 	s.expectAgreement([]string{"--runtime", s.casesRuntime(), "--container-runtime", "cri-o"})
+}
+
+func TestAClassThatIsInUseOnlyWarnsOfLostWritesUntilTheAdminAccepts(t *testing.T) {
+	s := onKubernetes(t)
+	s.create(&nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: "earlier"}, Handler: "kata-qemu-coco-dev-runtime-rs"})
+	s.startManager()
+	s.kubectl("", "apply", "--filename", s.casesRuntime())
+	author, pod := s.author(), podcases.File("reports/unshared-volume/pod.yaml")
+	awaitAnswer := func(isRefused bool) {
+		s.Helper()
+		s.await(func() error {
+			said := author.apply(pod)
+			isRight := len(said) == 1 && strings.Contains(said[0], "writes to records are lost") && strings.HasSuffix(said[0], refusalNotice) == isRefused
+			return errors.Join(unless(isRight, "the API server says %q", said), sameSet("what check finds", s.ruled(pod), said))
+		})
+	}
+	awaitAnswer(false)
+	s.awaitReasonOf(runtimeName, v1beta1.ConditionUpdateAvailable, v1beta1.ReasonOperatorUpdated, v1beta1.AnnotationUpdate+"=refuseLostWrites")
+	s.kubectl("", "annotate", "ccruntime", runtimeName, v1beta1.AnnotationUpdate+"=refuseLostWrites")
+	awaitAnswer(true)
 }
 
 func TestCiliumsSocketLoadBalancerIsNamedEverywhere(t *testing.T) {

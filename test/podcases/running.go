@@ -71,6 +71,7 @@ func guest() []Case {
 	)
 	// This has no image settings.
 	own := strings.Replace(File("reports/exec-policy-misread/initdata.toml"), denyExec+"\n'''", "'''", 1)
+	noPolicy, _, _ := strings.Cut(own, `"policy.rego"`)
 	execBy := func(rules string) pod {
 		return pod{class: confidentialGo, container: probe, annotations: bringing(strings.Replace(own, denyExec, rules, 1))}
 	}
@@ -113,6 +114,6 @@ func guest() []Case {
 		execBy(denyExec+"\ndefault AllowRequestsFailingPolicy := true").is(yes, "a policy that is not enforced", "").warnedOf("exec"),
 		pod{class: plain, container: probe, annotations: "io.katacontainers.config.agent.policy: " + allowAll}.
 			is(no, "a policy by annotation", "does not allow the annotation").warnedOf("annotations", "exec"),
-		pod{class: confidentialGo, annotations: bringing(own[:strings.Index(own, `"policy.rego"`)])}.is(no, "no policy for a locked guest", "has no policy.rego").warnedOf(),
+		pod{class: confidentialGo, annotations: bringing(noPolicy)}.is(no, "no policy for a locked guest", "has no policy.rego").warnedOf(),
 	}
 }

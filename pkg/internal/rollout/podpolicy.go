@@ -109,13 +109,19 @@ func publishedClasses(f *fleet.Fleet) podpolicy.Classes {
 // describeClass goes by the revision that the nodes should have. A next handler runs the spec's.
 func describeClass(f *fleet.Fleet, target resolve.Resolved, to handlerOfClass, inForce podpolicy.Classes) podrules.Class {
 	var class podrules.Class
-	switch isNext := to.handler != to.class; {
-	case target.Spec.HasClass(to.class) && !(isNext && f.WantsClass(to.class)):
+	isNext := to.handler != to.class
+	switch {
+	case target.Spec.HasClass(to.class) && (!isNext || !f.WantsClass(to.class)):
 		class = podrules.ClassOf(target, to.handler)
 	case !f.WantsClass(to.class) && inForce[to.handler].IsDescribed():
 		class = inForce[to.handler]
 	default:
 		class = podrules.ClassOf(f.Resolved, to.handler)
+	}
+	// A pod may still land on a node that has yet to get the revision that shares files.
+	startsSharing := class.SharesFiles != podrules.No && inForce[to.handler].SharesFiles == podrules.No
+	if startsSharing && !isNext && isStillOffered(f, to.class, target) {
+		class.SharesFiles = podrules.No
 	}
 	// The pods of a class that the spec has dropped go on as they are, for as long as nodes serve it.
 	class.Allowed = inForce[to.class].Allowed
@@ -126,6 +132,12 @@ func describeClass(f *fleet.Fleet, target resolve.Resolved, to handlerOfClass, i
 	class.IsOnCRIO = isOnCRIO(f, inForce[to.class].IsOnCRIO)
 	class.MissesServices = f.SocketBalancer != ""
 	return class
+}
+
+// isStillOffered reports whether some node offers a class under another revision than the target.
+func isStillOffered(f *fleet.Fleet, class string, target resolve.Resolved) bool {
+	revision := target.Spec.Revision()
+	return f.Any(func(m *fleet.Member) bool { return m.Offers(class) && m.Report != nil && m.Report.Revision != revision })
 }
 
 // isOnCRIO keeps the last answer while no node says what it runs.

@@ -66,12 +66,6 @@ func LoadWorkloads(cmd *cobra.Command, path string) (input.Manifest, error) {
 	return manifest, nil
 }
 
-// LoadPods returns only the pods of LoadWorkloads.
-func LoadPods(cmd *cobra.Command, path string) ([]input.Pod, error) {
-	manifest, err := LoadWorkloads(cmd, path)
-	return manifest.Pods, err
-}
-
 type readFunc func(io.Reader) ([]byte, error)
 
 // readWith gives way to Ctrl-C, which a read from a terminal does not.

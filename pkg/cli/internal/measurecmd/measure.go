@@ -201,11 +201,11 @@ func (m *measureCommand) allVCPUs(cmd *cobra.Command, class measure.Class) ([]in
 	}
 	var specs []corev1.PodSpec
 	for _, file := range m.workloads {
-		pods, err := command.LoadPods(cmd, file)
+		manifest, err := command.LoadWorkloads(cmd, file)
 		if err != nil {
 			return nil, err
 		}
-		for _, pod := range pods {
+		for _, pod := range manifest.Pods {
 			specs = append(specs, pod.Spec)
 		}
 	}

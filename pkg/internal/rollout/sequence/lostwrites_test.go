@@ -126,6 +126,31 @@ func TestAnInstallWhoseClassesShareFilesIsOfferedNothing(t *testing.T) {
 	s.expectLostWritesRefused(true)
 }
 
+func TestLostWritesAreRefusedUntilEveryNodeSharesFiles(t *testing.T) {
+	each(t, native, func(t *testing.T, m method) {
+		sharing := func(way string) change {
+			return func(cr *v1beta1.CcRuntime) {
+				cr.Spec.Config.RuntimeClasses[0].KataConfig = "[hypervisor.qemu]\nshared_fs = \"" + way + "\"\n"
+			}
+		}
+		s := m.start(t, sharingNoFiles, sharing("none"))
+		s.converge()
+		class, old := string(s.runtime("kata").Spec.Config.RuntimeClasses[0].Name), s.runtime("kata").Status.Revision
+		s.world.Policy = func(write memory.Write) error {
+			if policy, isPolicy := write.After.(*admissionv1.ValidatingAdmissionPolicy); isPolicy && podpolicy.Read(policy)[class].SharesFiles == podrules.Yes {
+				for _, node := range s.nodes() {
+					takesPods := node.Labels[v1beta1.LabelPrefixClass+class] != ""
+					s.must(unless(!takesPods || s.world.Host(node.Name).Model.Revision() != old, "writes are let through, and lost on %s", node.Name))
+				}
+			}
+			return nil
+		}
+		s.edit("kata", "share files", sharing("virtio-fs"))
+		s.converge()
+		s.must(unless(s.covered()[class].SharesFiles == podrules.Yes, "the class is described as %+v", s.covered()[class]))
+	})
+}
+
 func TestCiliumsSocketLoadBalancerIsWarnedOf(t *testing.T) {
 	t.Parallel()
 	for name, tt := range map[string]struct {

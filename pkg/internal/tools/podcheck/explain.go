@@ -118,53 +118,48 @@ func latestWarnings(events []corev1.Event) []corev1.Event {
 }
 
 // hint is advice on a message from the scheduler, the kubelet, the container runtime, Kata or the guest.
-type hint struct {
-	said   *regexp.Regexp
-	advice string
-}
-
-func on(pattern, advice string) hint { return hint{regexp.MustCompile(`(?is)` + pattern), advice} }
+type hint struct{ pattern, advice string }
 
 // schedulerHints may apply together, because the scheduler gives a reason for each group of nodes. CLASS and OVERHEAD stand for the pod's.
 var schedulerHints = []hint{
-	on(`didn't match Pod's node affinity/selector`,
-		"CLASS runs only on nodes that the operator has verified for it. Unless your own selector rules them out, have an admin run `ccruntime status`."),
-	on(`Insufficient (cpu|memory)`, "The class adds OVERHEAD to the pod's requests, for its VM. Request less, or wait for room."),
-	on(`Insufficient (tdx\.intel\.com/keys|sev-snp\.amd\.com/esids)`, "Each confidential VM takes one of its node's encryption keys, and all are in use. Wait for a pod to end."),
-	on(`Insufficient kata\.peerpods\.io/vm`, "The nodes have as many peer pods as they may. Wait for one to end, or have an admin raise the adaptor's limit."),
-	on(`Insufficient nvidia\.com/`, "No node has a free GPU of that name. A Kata pod asks for nvidia.com/pgpu, or for a model by its name."),
-	on(`untolerated taint`, "Some nodes are tainted. Add the toleration, if they are meant for this pod."),
-	on(`unbound .*PersistentVolumeClaims|persistentvolumeclaim .* not found|volume node affinity`, "A claim has no volume that these nodes can use: see `kubectl describe pvc`."),
-	on(`^SchedulingGated`, "A controller holds the pod back by spec.schedulingGates."),
+	{`didn't match Pod's node affinity/selector`,
+		"CLASS runs only on nodes that the operator has verified for it. Unless your own selector rules them out, have an admin run `ccruntime status`."},
+	{`Insufficient (cpu|memory)`, "The class adds OVERHEAD to the pod's requests, for its VM. Request less, or wait for room."},
+	{`Insufficient (tdx\.intel\.com/keys|sev-snp\.amd\.com/esids)`, "Each confidential VM takes one of its node's encryption keys, and all are in use. Wait for a pod to end."},
+	{`Insufficient kata\.peerpods\.io/vm`, "The nodes have as many peer pods as they may. Wait for one to end, or have an admin raise the adaptor's limit."},
+	{`Insufficient nvidia\.com/`, "No node has a free GPU of that name. A Kata pod asks for nvidia.com/pgpu, or for a model by its name."},
+	{`untolerated taint`, "Some nodes are tainted. Add the toleration, if they are meant for this pod."},
+	{`unbound .*PersistentVolumeClaims|persistentvolumeclaim .* not found|volume node affinity`, "A claim has no volume that these nodes can use: see `kubectl describe pvc`."},
+	{`^SchedulingGated`, "A controller holds the pod back by spec.schedulingGates."},
 }
 
 // nodeHints go from the most exact to the least, and only the first that matches is given.
 var nodeHints = []hint{
-	on(`ExecProcessRequest.{0,2} is blocked by policy`, "The guest's agent policy refuses the command. Use httpGet, tcpSocket or grpc, or run `ccruntime protect` again."),
-	on(`is blocked by policy`, "The guest's agent policy refuses the pod. If the pod has changed since `ccruntime protect`, run that again. If it has no initdata, add it."),
-	on(`annotation \S+ is not enabled`, "CLASS does not let a pod change that setting. Remove the annotation, or have an admin add it to allowedAnnotations."),
-	on(`no runtime for .* is configured|failed to find runtime handler|runtimeclass\S* "[^"]*" not found`,
-		"The node lacks the handler of CLASS. Have an admin run `ccruntime status --node NODE`."),
-	on(`Image policy rejected`, "The guest's image policy refuses the image. Sign it with a key that the policy names."),
-	on(`\[CDH\].*No space left|No space left.*\[CDH\]`, "The guest unpacks its images into memory. Raise resources.limits.memory, or use a smaller image."),
-	on(`Image Pull error.*(unauthorized|not authorized|authentication|denied)`,
-		"The guest pulls the image itself, and imagePullSecrets serve only the host. Have an admin set spec.attestation.images.credentialsURI."),
-	on(`Get Resource failed|Unseal Secret failed|Decrypt Image|kbs client`,
-		"The key broker is out of reach, or refuses this guest. Have its owner read its log, and run `ccruntime trustee push` with this workload."),
-	on(`Image Pull error|Image Client error`,
-		"The guest pulls the image itself, with none of the node's mirrors, proxies or certificates. Have an admin set them in spec.attestation.images."),
-	on(`content digest \S+ not found|failed to get reader from content store`,
-		"containerd has pulled the image for another class. Set the annotation "+podrules.HandlerAnnotation+" to the class's handler."),
-	on(`failed to setup network for sandbox|failed to create pod network sandbox|network (plugin )?is not ready`,
-		"The node's network plugin failed before Kata was involved. Tell an admin."),
-	on(`CreateContainer.*(timed out|timeout|deadline exceeded)`,
-		"The container took too long to create, as it does when the guest pulls a large image. Have an admin raise the class's createTimeoutSeconds."),
-	on(`^OOMKilled`, "It ran out of memory. Set or raise resources.limits.memory, which also sizes the VM."),
-	on(`^FailedCreatePodSandBox`, "The VM did not start. Have an admin run `ccruntime status --node NODE`, and read Kata's log there."),
-	on(`ErrImagePull|ImagePullBackOff|Failed to pull image`, "The node could not pull the image. Check its name, and imagePullSecrets."),
-	on(`^(FailedMount|FailedAttachVolume|FailedMapVolume)`, "The node could not set up a volume. Check that the claim, ConfigMap or Secret exists."),
-	on(`^Evicted.*EmptyDir`, "Raise the emptyDir's sizeLimit. On a disk of its own, the filesystem's metadata counts too."),
-	on(`^Error, exit code`, "The program itself has failed: see `kubectl logs --previous`."),
+	{`ExecProcessRequest.{0,2} is blocked by policy`, "The guest's agent policy refuses the command. Use httpGet, tcpSocket or grpc, or run `ccruntime protect` again."},
+	{`is blocked by policy`, "The guest's agent policy refuses the pod. If the pod has changed since `ccruntime protect`, run that again. If it has no initdata, add it."},
+	{`annotation \S+ is not enabled`, "CLASS does not let a pod change that setting. Remove the annotation, or have an admin add it to allowedAnnotations."},
+	{`no runtime for .* is configured|failed to find runtime handler|runtimeclass\S* "[^"]*" not found`,
+		"The node lacks the handler of CLASS. Have an admin run `ccruntime status --node NODE`."},
+	{`Image policy rejected`, "The guest's image policy refuses the image. Sign it with a key that the policy names."},
+	{`\[CDH\].*No space left|No space left.*\[CDH\]`, "The guest unpacks its images into memory. Raise resources.limits.memory, or use a smaller image."},
+	{`Image Pull error.*(unauthorized|not authorized|authentication|denied)`,
+		"The guest pulls the image itself, and imagePullSecrets serve only the host. Have an admin set spec.attestation.images.credentialsURI."},
+	{`Get Resource failed|Unseal Secret failed|Decrypt Image|kbs client`,
+		"The key broker is out of reach, or refuses this guest. Have its owner read its log, and run `ccruntime trustee push` with this workload."},
+	{`Image Pull error|Image Client error`,
+		"The guest pulls the image itself, with none of the node's mirrors, proxies or certificates. Have an admin set them in spec.attestation.images."},
+	{`content digest \S+ not found|failed to get reader from content store`,
+		"containerd has pulled the image for another class. Set the annotation " + podrules.HandlerAnnotation + " to the class's handler."},
+	{`failed to setup network for sandbox|failed to create pod network sandbox|network (plugin )?is not ready`,
+		"The node's network plugin failed before Kata was involved. Tell an admin."},
+	{`CreateContainer.*(timed out|timeout|deadline exceeded)`,
+		"The container took too long to create, as it does when the guest pulls a large image. Have an admin raise the class's createTimeoutSeconds."},
+	{`^OOMKilled`, "It ran out of memory. Set or raise resources.limits.memory, which also sizes the VM."},
+	{`^FailedCreatePodSandBox`, "The VM did not start. Have an admin run `ccruntime status --node NODE`, and read Kata's log there."},
+	{`ErrImagePull|ImagePullBackOff|Failed to pull image`, "The node could not pull the image. Check its name, and imagePullSecrets."},
+	{`^(FailedMount|FailedAttachVolume|FailedMapVolume)`, "The node could not set up a volume. Check that the claim, ConfigMap or Secret exists."},
+	{`^Evicted.*EmptyDir`, "Raise the emptyDir's sizeLimit. On a disk of its own, the filesystem's metadata counts too."},
+	{`^Error, exit code`, "The program itself has failed: see `kubectl logs --previous`."},
 }
 
 func adviceOn(pod *corev1.Pod, said string) (advice []string) {
@@ -181,7 +176,7 @@ func adviceOn(pod *corev1.Pod, said string) (advice []string) {
 		hints = schedulerHints
 	}
 	for _, hint := range hints {
-		if hint.said.MatchString(said) && (wantsAll || len(advice) == 0) {
+		if (wantsAll || len(advice) == 0) && regexp.MustCompile(`(?is)`+hint.pattern).MatchString(said) {
 			advice = append(advice, names.Replace(hint.advice))
 		}
 	}
