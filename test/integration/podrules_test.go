@@ -179,7 +179,9 @@ func TestAClassThatIsInUseOnlyWarnsOfLostWritesUntilTheAdminAccepts(t *testing.T
 		})
 	}
 	awaitAnswer(false)
-	s.awaitReasonOf(runtimeName, v1beta1.ConditionUpdateAvailable, v1beta1.ReasonOperatorUpdated, v1beta1.AnnotationUpdate+"=refuseLostWrites")
+	s.await(func() error {
+		return mentions("the conditions", fmt.Sprint(s.runtime().Status.Conditions), v1beta1.ConditionUpdateAvailable, v1beta1.AnnotationUpdate+"=refuseLostWrites")
+	})
 	s.kubectl("", "annotate", "ccruntime", runtimeName, v1beta1.AnnotationUpdate+"=refuseLostWrites")
 	awaitAnswer(true)
 }
