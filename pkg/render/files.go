@@ -207,6 +207,8 @@ func (j *job) policy() ([]File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("writing the node disruption policy: %w", err)
 	}
-	usage := "# Apply this only with: oc apply --server-side --field-manager " + machineconfig.PolicyManager(names.Owner(j.cr.Name)) + " -f FILE\n"
+	usage := "# Apply this only with: oc apply --server-side --field-manager " + machineconfig.PolicyManager(names.Owner(j.cr.Name)) + " -f FILE\n" +
+		"# First run this, or oc deletes the entries that you have added with a plain apply:\n" +
+		"#   oc annotate machineconfiguration cluster kubectl.kubernetes.io/last-applied-configuration-\n"
 	return []File{{policyFile, append([]byte(usage), data...)}}, nil
 }

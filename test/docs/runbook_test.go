@@ -15,16 +15,21 @@ import (
 	"github.com/ccruntime/ccruntime/test/standin/trustee"
 )
 
-// step returns the blocks under the heading of a page that starts with a number.
-func step(t *testing.T, path, number string) []block {
+// section returns the blocks under the heading of a page that starts with a text.
+func section(t *testing.T, path, start string) []block {
 	t.Helper()
 	all := pages(t)
 	p := all[slices.IndexFunc(all, func(p page) bool { return p.path == path })]
-	blocks := slices.DeleteFunc(p.blocks, func(b block) bool { return !strings.HasPrefix(b.heading, number+". ") })
+	blocks := slices.DeleteFunc(p.blocks, func(b block) bool { return !strings.HasPrefix(b.heading, start) })
 	if len(blocks) == 0 {
-		t.Fatalf("%s has no commands in step %s", path, number)
+		t.Fatalf("%s has no commands under %q", path, start)
 	}
 	return blocks
+}
+
+func step(t *testing.T, path, number string) []block {
+	t.Helper()
+	return section(t, path, number+". ")
 }
 
 // pushPayload returns the image by its tag and its digest, as the manual asks for hardware.
