@@ -3,8 +3,6 @@ package rollout
 import (
 	"slices"
 
-	"k8s.io/utils/ptr"
-
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 	objects "github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
@@ -14,10 +12,6 @@ import (
 // withPoolPause tells of our pause of our pool: in the status, and by an admission policy to whoever pauses it too.
 func withPoolPause(f *fleet.Fleet, plan Plan) Plan {
 	plan.PoolPause = machineconfig.OwnPause(f)
-	isAsked := ptr.Deref(f.Runtime.Spec.OpenShift.Paused, false)
-	if isAsked && wantedMethod(f) != byMachineConfig {
-		plan.Warnings = append(slices.Clip(plan.Warnings), "spec.openshift.paused pauses only a MachineConfigPool, and this install has none. To stop all changes, set spec.suspend")
-	}
 	if !f.AdmissionPolicyAPI {
 		return plan
 	}

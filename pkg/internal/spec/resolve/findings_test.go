@@ -172,6 +172,7 @@ var warnings = []expectation{
 	{config("installCmd: [/own.sh]"), "spec.config.uninstallCmd", "leaves the payload's files"},
 	{"installMethod: MachineConfig\nrollout: {restartTimeoutSeconds: 90}", "spec.rollout.restartTimeoutSeconds", "no effect"},
 	{"installMethod: DaemonSet\nopenshift: {updateStrategy: RestartRuntime}", "spec.openshift.updateStrategy", "no effect"},
+	{"installMethod: DaemonSet\nopenshift: {paused: true}", "spec.openshift.paused", "no effect"},
 	{"openshift: {updateStrategy: RestartRuntime}\n" + config(custom), "spec.openshift.updateStrategy", "no effect"},
 	{"rollout: {skipPreflight: true}\n" + config(custom), "spec.rollout.skipPreflight", "no effect"},
 	{"rollout: {approval: Manual}\n" + config(custom), "spec.rollout.approval", "no effect"},

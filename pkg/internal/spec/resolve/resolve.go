@@ -193,6 +193,10 @@ func idleRolloutFields(spec *v1beta1.CcRuntimeSpec, method v1beta1.InstallMethod
 	if spec.OpenShift.UpdateStrategy == v1beta1.UpdateByRestart && (method == v1beta1.MethodDaemonSet || custom) {
 		f.warn(specPath.Child("openshift", "updateStrategy"), "has no effect with the DaemonSet method or a custom payload: remove it")
 	}
+	hasNoPool := method == v1beta1.MethodDaemonSet || method == v1beta1.MethodExternal || custom
+	if spec.OpenShift.Paused != nil && hasNoPool {
+		f.warn(specPath.Child("openshift", "paused"), "has no effect without a MachineConfigPool: to stop all changes, set spec.suspend")
+	}
 	return f.Warnings
 }
 
