@@ -5980,6 +5980,11 @@ spec:
                   object, so that tools do not report a new object as healthy.
                 format: int64
                 type: integer
+              observedRequests:
+                description: |-
+                  A hash of the annotations, such as retry and approve, that this status takes into account. Setting one
+                  does not change the generation.
+                type: string
               payloadPin:
                 description: |-
                   The digest that payloadImage's tag resolved to on the first node. Later nodes, and a rollback, get

@@ -9,6 +9,11 @@ type CcRuntimeStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
+	// A hash of the annotations, such as retry and approve, that this status takes into account. Setting one
+	// does not change the generation.
+	// +optional
+	ObservedRequests string `json:"observedRequests,omitempty"`
+
 	// Ready is True when every selected node is installed, and each class's canary (test pod) has started
 	// there or could not be tried. Reconciling is present while work is in progress. Stalled is present
 	// while you must act. UpdateAvailable is present while a newer operator needs your approval to reboot

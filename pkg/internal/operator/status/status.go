@@ -27,7 +27,7 @@ const (
 // Compute returns the status after a pass. err is the pass's failure, if any.
 func Compute(cr *v1beta1.CcRuntime, plan rollout.Plan, err error, now time.Time) v1beta1.CcRuntimeStatus {
 	status := *cr.Status.DeepCopy()
-	status.ObservedGeneration = cr.Generation
+	status.ObservedGeneration, status.ObservedRequests = cr.Generation, fleet.RequestsDigest(cr)
 	setConditions(&status, cr, plan, err, now)
 	if plan.Resolved.RuntimeName != "" {
 		status.RuntimeName = plan.Resolved.RuntimeName
@@ -61,6 +61,12 @@ func Compute(cr *v1beta1.CcRuntime, plan rollout.Plan, err error, now time.Time)
 	}
 	status.RuntimeClass = strings.Join(classes, ",")
 	return status
+}
+
+// IsCurrent reports whether a status takes into account the spec, and the requests that an admin has made by annotation.
+func IsCurrent(cr *v1beta1.CcRuntime) bool {
+	lacksRequest := cr.Status.ObservedRequests != "" && cr.Status.ObservedRequests != fleet.RequestsDigest(cr)
+	return cr.Status.ObservedGeneration == cr.Generation && !lacksRequest
 }
 
 // nodeWarnings gives each of the installers' warnings once, with the nodes that have it.

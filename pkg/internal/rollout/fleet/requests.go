@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
 )
 
 // AdminRequest is something that an admin can ask for in two ways: at once with an annotation, or in Git with a field.
@@ -19,6 +20,18 @@ var (
 	RemovalRequest = AdminRequest{v1beta1.AnnotationConfirmRemoval, "spec.rollout.confirmRemoval"}
 	AdoptRequest   = AdminRequest{v1beta1.AnnotationAdopt, "spec.adopt"}
 )
+
+// RequestsDigest changes with each request that an admin makes by annotation.
+func RequestsDigest(cr *v1beta1.CcRuntime) string {
+	var values []string
+	for _, key := range []string{
+		v1beta1.AnnotationRetry, v1beta1.AnnotationUpdate, v1beta1.AnnotationApprove,
+		v1beta1.AnnotationAbandon, v1beta1.AnnotationConfirmRemoval, v1beta1.AnnotationAdopt,
+	} {
+		values = append(values, cr.Annotations[key])
+	}
+	return names.Digest(values)
+}
 
 // Command is the command, in backquotes, that makes a request, followed by the field that does the same.
 func (f *Fleet) Command(request AdminRequest, value string) string {

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
+	"github.com/ccruntime/ccruntime/pkg/internal/rollout"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/view"
 )
 
 func TestManualApprovalStopsAfterTheTrialAndLetsPeopleTryTheirPods(t *testing.T) {
@@ -81,4 +83,26 @@ func TestANewNodeNeverGetsARevisionThatAwaitsApproval(t *testing.T) {
 		s.approveUpdate()
 		s.converge()
 	})
+}
+
+func TestWaitingAfterARequestByAnnotationIgnoresTheStatusFromBeforeIt(t *testing.T) {
+	t.Parallel()
+	s := daemonSet.installed(t)
+	outcome := func() (bool, error) {
+		cr := s.runtime("kata")
+		plan, _ := s.manager.preview(s, cr, rollout.Next)
+		return view.Statuses{CcRuntimes: []view.Status{view.NewStatus(cr, plan)}}.Outcome()
+	}
+	s.edit("kata", "upgrade once approved", payload(payloadV2), func(cr *v1beta1.CcRuntime) { cr.Spec.Rollout.Approval = v1beta1.ApprovalManual })
+	s.expectStalled("kata", v1beta1.ReasonAwaitingApproval)
+	over, err := outcome()
+	s.must(unless(over && err != nil, "the wait goes on before the approval"))
+
+	s.manual = true
+	s.edit("kata", "approve", annotated(v1beta1.AnnotationApprove, s.runtime("kata").Status.Trial.Revision))
+	over, err = outcome()
+	s.must(unless(!over, "the wait ends before the manager has seen the approval: %v", err))
+	s.converge()
+	over, err = outcome()
+	s.must(unless(over && err == nil, "the wait does not end well: %v", err))
 }

@@ -71,7 +71,7 @@ func allowSpec(l allowList) {
 }
 
 func allowStatus(l allowList) {
-	allow[v1beta1.CcRuntimeStatus](l, keep, "RuntimeClass RuntimeName InstallMethod Revision PayloadPin CanaryNode Selection DoneLabels Placement Features")
+	allow[v1beta1.CcRuntimeStatus](l, keep, "ObservedRequests RuntimeClass RuntimeName InstallMethod Revision PayloadPin CanaryNode Selection DoneLabels Placement Features")
 	allow[v1beta1.CcRuntimeStatus](l, sizeAndHash, "LastRetry")
 	allow[v1beta1.CcRuntimeStatus](l, prose, "Warnings")
 	allow[v1beta1.InstallingNodes](l, keep, "BinariesInstallNodesList")

@@ -27,7 +27,7 @@ type Status struct {
 	Reason  string                 `json:"reason,omitempty"`
 	Message string                 `json:"message,omitempty"`
 	Stalled bool                   `json:"stalled"`
-	// Observed is false until the manager has acted on the present spec.
+	// Observed is false until the manager has acted on the present spec, and on any request by annotation.
 	Observed bool                    `json:"observed"`
 	Deleting bool                    `json:"deleting,omitempty"`
 	Method   v1beta1.InstallMethod   `json:"method,omitempty"`
@@ -81,7 +81,7 @@ func NewStatus(cr *v1beta1.CcRuntime, plan rollout.Plan) Status {
 	s := Status{
 		Name: cr.Name, Ready: metav1.ConditionUnknown,
 		Stalled:  meta.IsStatusConditionTrue(have.Conditions, v1beta1.ConditionStalled),
-		Observed: have.ObservedGeneration == cr.Generation, Deleting: cr.DeletionTimestamp != nil,
+		Observed: status.IsCurrent(cr), Deleting: cr.DeletionTimestamp != nil,
 		Method: cmp.Or(have.InstallMethod, plan.Method), Payload: string(cr.Spec.Config.PayloadImage), Revision: have.Revision,
 		Classes: have.Classes, Features: have.Features, Trial: have.Trial,
 		Warnings:   slices.Concat(plan.Warnings, status.CanaryWarnings(plan.Nodes), status.AttestationWarnings(plan)),
