@@ -2,39 +2,33 @@ package observe
 
 import (
 	"context"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
-// ciliumMemo remembers Cilium's setting, which seldom changes and is not worth a watch.
-type ciliumMemo struct {
-	socketBalancer string
-	read           time.Time
+// readCilium polls Cilium's setting, which seldom changes and is not worth a watch.
+func (o *Observer) readCilium(ctx context.Context, cluster *fleet.Cluster) error {
+	err := o.socketBalancer.refresh(fleet.SocketBalancerAge, func() (string, error) { return findSocketBalancer(ctx, o.Live) })
+	cluster.SocketBalancer = o.socketBalancer.value
+	return err
 }
 
-// readCilium asks for Cilium's ConfigMap by name, in whichever namespace it is.
-func (o *Observer) readCilium(ctx context.Context, cluster *fleet.Cluster) error {
-	if time.Since(o.cilium.read) >= fleet.SocketBalancerAge {
-		var configs corev1.ConfigMapList
-		// Someone who may use the CLI need not have a right to it.
-		if err := list(ctx, o.Live, &configs, client.MatchingFields{metav1.ObjectNameField: "cilium-config"}); err != nil && !apierrors.IsForbidden(err) {
-			return err
-		}
-		o.cilium = ciliumMemo{read: time.Now()}
-		for _, config := range configs.Items {
-			if balancesAtPodSockets(config.Data) {
-				o.cilium.socketBalancer = config.Namespace + "/" + config.Name
-			}
+// findSocketBalancer asks for Cilium's ConfigMap by name, in whichever namespace it is.
+func findSocketBalancer(ctx context.Context, live client.Reader) (string, error) {
+	var configs corev1.ConfigMapList
+	if err := list(ctx, live, &configs, client.MatchingFields{metav1.ObjectNameField: "cilium-config"}); err != nil && !isOutOfReach(err) {
+		return "", err
+	}
+	for _, config := range configs.Items {
+		if balancesAtPodSockets(config.Data) {
+			return config.Namespace + "/" + config.Name, nil
 		}
 	}
-	cluster.SocketBalancer = o.cilium.socketBalancer
-	return nil
+	return "", nil
 }
 
 // balancesAtPodSockets is true where Cilium does the work of kube-proxy, and does it for pods only at their sockets.

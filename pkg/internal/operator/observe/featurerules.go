@@ -2,7 +2,6 @@ package observe
 
 import (
 	"context"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -10,25 +9,18 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
-type featureRuleMemo struct {
+type featureRules struct {
 	api   string
 	rules []featurerule.NodeFeatureRule
-	read  time.Time
 }
 
 func (o *Observer) readFeatureRules(ctx context.Context, cluster *fleet.Cluster) error {
-	if time.Since(o.featureRules.read) >= PollInterval {
-		found, err := o.listFeatureRules(ctx)
-		if err != nil {
-			return err
-		}
-		o.featureRules, o.featureRules.read = found, time.Now()
-	}
-	cluster.FeatureRuleAPI, cluster.FeatureRules = o.featureRules.api, o.featureRules.rules
-	return nil
+	err := o.featureRules.refresh(PollInterval, func() (featureRules, error) { return o.listFeatureRules(ctx) })
+	cluster.FeatureRuleAPI, cluster.FeatureRules = o.featureRules.value.api, o.featureRules.value.rules
+	return err
 }
 
-func (o *Observer) listFeatureRules(ctx context.Context) (featureRuleMemo, error) {
+func (o *Observer) listFeatureRules(ctx context.Context) (featureRules, error) {
 	for _, api := range featurerule.APIs {
 		var rules featurerule.NodeFeatureRuleList
 		rules.SetGroupVersionKind(api.WithKind(featurerule.Kind + "List"))
@@ -39,7 +31,7 @@ func (o *Observer) listFeatureRules(ctx context.Context) (featureRuleMemo, error
 		for i := range rules.Items {
 			rules.Items[i].SetGroupVersionKind(api.WithKind(featurerule.Kind))
 		}
-		return featureRuleMemo{api: api.String(), rules: rules.Items}, err
+		return featureRules{api: api.String(), rules: rules.Items}, err
 	}
-	return featureRuleMemo{}, nil
+	return featureRules{}, nil
 }

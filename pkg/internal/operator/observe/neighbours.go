@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -84,21 +83,10 @@ func addNeighbourKinds(scheme *runtime.Scheme) {
 	}
 }
 
-type neighbourMemo struct {
-	fleet.Neighbours
-	read time.Time
-}
-
 func (o *Observer) readNeighbours(ctx context.Context, cluster *fleet.Cluster) error {
-	if time.Since(o.neighbours.read) >= PollInterval {
-		found, err := listNeighbours(ctx, o.Live)
-		if err != nil {
-			return err
-		}
-		o.neighbours = neighbourMemo{found, time.Now()}
-	}
-	cluster.Neighbours = o.neighbours.Neighbours
-	return nil
+	err := o.neighbours.refresh(PollInterval, func() (fleet.Neighbours, error) { return listNeighbours(ctx, o.Live) })
+	cluster.Neighbours = o.neighbours.value
+	return err
 }
 
 func listNeighbours(ctx context.Context, live client.Reader) (found fleet.Neighbours, err error) {

@@ -37,11 +37,11 @@ type Observer struct {
 	// Unserved are the kinds not to ask the Reader for. A cache would look for them on the API server each time.
 	Unserved []OptionalKind
 
-	configs      configMemo
-	featureRules featureRuleMemo
-	cilium       ciliumMemo
-	neighbours   neighbourMemo
-	failingPods  map[corev1.ObjectReference]failingPod
+	configs        configMemo
+	featureRules   polled[featureRules]
+	socketBalancer polled[string]
+	neighbours     polled[fleet.Neighbours]
+	failingPods    map[corev1.ObjectReference]failingPod
 	// handedOver are the CcRuntimes for which nothing was left of the archived operator.
 	handedOver []types.UID
 }
