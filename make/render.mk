@@ -1,4 +1,4 @@
-.PHONY: generate-examples generate-api-docs bench-render
+.PHONY: generate-examples generate-api-docs bench-render bench-input
 
 EXAMPLES := openshift tdx-subset user-namespaces
 
@@ -13,7 +13,10 @@ generate-examples: generate-api
 generate-api-docs: generate-api
 	go run ./hack/apidoc docs/api.md
 
-bench: bench-render
+bench: bench-render bench-input
 
 bench-render: build ## Measure ccruntime render, from start to exit
 	go run ./test/bench/render bin/ccruntime
+
+bench-input: build ## Measure how the time to read workloads grows with their size
+	go run ./test/bench/input bin/ccruntime
