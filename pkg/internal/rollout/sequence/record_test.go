@@ -109,3 +109,14 @@ func TestARecordThatIsDamagedInMidRolloutStopsOurPool(t *testing.T) {
 	s.expectStalled("kata", v1beta1.ReasonRecordDamaged)
 	s.expectUnchanged("worker-2", "worker-3")
 }
+
+func TestASelectorEditThatStillWaitsOutlastsALostRecord(t *testing.T) {
+	t.Parallel()
+	s := workerRole.onOneOfTwo().installed(t)
+	s.edit("kata", "select team a, with a payload that no node can pull", forTeam("a"), payload(payloadTypo))
+	s.settle()
+	s.delete(s.record())
+	s.edit("kata", "correct the payload", payload(payloadV2))
+	s.converge()
+	s.expectSet("pools", s.poolsOf("worker-0"), ourPool)
+}

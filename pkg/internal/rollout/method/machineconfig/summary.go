@@ -1,6 +1,7 @@
 package machineconfig
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -98,7 +99,9 @@ func placementStatus(t *transition, nodes []node) *v1beta1.Placement {
 		}
 	}
 	slices.SortFunc(pools, func(a, b v1beta1.PoolStatus) int { return strings.Compare(a.Name, b.Name) })
-	return &v1beta1.Placement{Basis: placement.SelectorDigest(t.Runtime), Pools: pools}
+	// A lost record is rebuilt from this, so an edit shows here only once its roles are published.
+	basis := cmp.Or(t.history.SelectorDigest, placement.SelectorDigest(t.Runtime))
+	return &v1beta1.Placement{Basis: basis, Pools: pools}
 }
 
 // sharedPoolsServed names the pools, other than ours, that have selected nodes.
