@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -108,9 +107,6 @@ func TestCheckReadsTheCommandsThatProtectHasPinned(t *testing.T) {
 	manifest := strings.Replace(podcases.File("reports/exec-policy-misread/pod.yaml"), "INITDATA", annotation, 1)
 	expectAnswer(t, checkOffline(t, manifest, nil, "-o", "json"), "no", "refuses livenessProbe.exec")
 	expectAnswer(t, checkOffline(t, strings.Replace(manifest, "cache-cli, ping", "ready", 1), nil, "-o", "json"), "yes", "")
-	if !regexp.MustCompile(initdata.ProtectedPattern).MatchString(annotation) {
-		t.Errorf("the admission policy would not know that protect wrote %.80s", annotation)
-	}
 }
 
 func TestCheckSaysHowToCallIt(t *testing.T) {

@@ -85,12 +85,12 @@ func (d desk) described(manifest string) workload.Pod {
 	return pod
 }
 
-func TestProtectChangesOnlyTheImageTheAnnotationAndTheSecretsValues(t *testing.T) {
+func TestProtectChangesOnlyTheImageTheAnnotationsAndTheSecretsValues(t *testing.T) {
 	d := newDesk(t)
 	manifest := d.withApp("https://kbs.example.com", appImage)
 	out := d.run(0, "resources: [shop/db/password, shop/db/user]", protectApp)
 
-	parts := regexp.MustCompile(`(?s)user: (\S+).*password: "(\S+)".*(    metadata:\n      annotations:\n[^\n]+\n).*(@sha256:\w+)`).FindStringSubmatch(out)
+	parts := regexp.MustCompile(`(?s)user: (\S+).*password: "(\S+)".*(    metadata:\n      annotations:\n(?:[^\n]+\n){2}).*(@sha256:\w+)`).FindStringSubmatch(out)
 	if parts == nil {
 		t.Fatalf("got:\n%s", out)
 	}

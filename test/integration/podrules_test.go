@@ -94,13 +94,22 @@ func (s *scene) ccruntime(stdin string, args ...string) (output string, code int
 	return cmp.Or(stdout.String(), stderr.String()), code
 }
 
-// ruled returns what `check` finds by the table of rules.
-func (s *scene) ruled(manifest string, flags ...string) (said []string) {
+// checked is what `check` says of a manifest's pods.
+type checked struct {
+	// ruled is what it finds by the table of rules.
+	ruled []string
+	fits  bool
+	// summary is the annotation that it offers, if any.
+	summary string
+}
+
+func (s *scene) check(manifest string, flags ...string) (found checked) {
 	s.Helper()
-	output, _ := s.ccruntime(manifest, append([]string{"check", "-f", "-", "-o", "json"}, flags...)...)
+	output, code := s.ccruntime(manifest, append([]string{"check", "-f", "-", "-o", "json"}, flags...)...)
 	var printed struct {
 		Pods []struct {
 			Problems []struct{ Subject, Message, Rule string }
+			Notes    []string
 		}
 	}
 	if err := json.Unmarshal([]byte(output), &printed); err != nil {
@@ -109,38 +118,72 @@ func (s *scene) ruled(manifest string, flags ...string) (said []string) {
 	for _, pod := range printed.Pods {
 		for _, problem := range pod.Problems {
 			if problem.Rule != "" {
-				said = append(said, problem.Subject+": "+problem.Message)
+				found.ruled = append(found.ruled, problem.Subject+": "+problem.Message)
+			}
+		}
+		for _, note := range pod.Notes {
+			if _, annotation, isOffer := strings.Cut(note, "annotate the pod with "); isOffer {
+				found.summary = annotation
 			}
 		}
 	}
-	return slices.Sorted(slices.Values(said))
+	slices.Sort(found.ruled)
+	found.fits = code == 0
+	return found
 }
 
-// expectAgreement wants the same words from the API server as from `check`, with each set of flags.
-func (s *scene) expectAgreement(flagSets ...[]string) {
+func (s *scene) ruled(manifest string, flags ...string) []string {
 	s.Helper()
-	author, all := s.author(), podcases.All()
-	// The API server takes a moment to load each policy.
+	return s.check(manifest, flags...).ruled
+}
+
+// awaitPolicies gives the API server the moment that it takes to load each policy.
+func (a *author) awaitPolicies(flags ...string) {
+	a.Helper()
 	for _, probe := range []string{"unshared-volume/pod.yaml", "host-kernel-features/host-pid.yaml"} {
 		manifest := podcases.File("reports/" + probe)
-		s.await(func() error { return sameSet(probe, author.apply(manifest), s.ruled(manifest, flagSets[0]...)) })
+		a.await(func() error { return sameSet(probe, a.apply(manifest), a.ruled(manifest, flags...)) })
 	}
-	for _, tt := range all {
-		said := author.apply(tt.Manifest)
-		for _, flags := range flagSets {
-			if found := s.ruled(tt.Manifest, flags...); tt.Warned == nil && !slices.Equal(said, found) {
-				s.Errorf("%s, with %v:\nthe API server: %q\ncheck:          %q", tt.Name, flags, said, found)
+}
+
+// expectSameWords wants the API server to say what `check` does, and so to be silent exactly where that says yes.
+func (a *author) expectSameWords(name, manifest string, flags ...string) {
+	a.Helper()
+	said, found := a.apply(manifest), a.check(manifest, flags...)
+	if !slices.Equal(said, found.ruled) || found.summary != "" {
+		a.Errorf("%s, with %v:\nthe API server: %q\ncheck:          %q %s", name, flags, said, found.ruled, found.summary)
+	}
+	// With no CcRuntime's file, `check` says no for want of a node.
+	if slices.Contains(flags, "--runtime") && found.fits != (len(said) == 0) {
+		a.Errorf("%s, with %v: the API server says %q, and that it fits is %t to check", name, flags, said, found.fits)
+	}
+}
+
+// expectAgreement tries every case, with each set of flags for `check`.
+func (s *scene) expectAgreement(flagSets ...[]string) {
+	s.Helper()
+	author := s.author()
+	author.awaitPolicies(flagSets[0]...)
+	for _, tt := range podcases.All() {
+		manifest := tt.Manifest
+		if tt.Warned != nil {
+			s.expectSet(tt.Name+": the warnings with no summary", subjectsOf(author.apply(manifest)), tt.Warned...)
+			if summary := s.check(manifest, flagSets[0]...).summary; summary != "" {
+				manifest = podcases.Annotated(manifest, summary)
 			}
 		}
-		var subjects []string
-		for _, message := range said {
-			subject, _, _ := strings.Cut(message, ": ")
-			subjects = append(subjects, subject)
-		}
-		if tt.Warned != nil && !slices.Equal(subjects, tt.Warned) {
-			s.Errorf("%s: want warnings of %v, got %q", tt.Name, tt.Warned, said)
+		for _, flags := range flagSets {
+			author.expectSameWords(tt.Name, manifest, flags...)
 		}
 	}
+}
+
+func subjectsOf(messages []string) (subjects []string) {
+	for _, message := range messages {
+		subject, _, _ := strings.Cut(message, ": ")
+		subjects = append(subjects, subject)
+	}
+	return subjects
 }
 
 func (s *scene) casesRuntime() (path string) {

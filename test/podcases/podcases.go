@@ -29,8 +29,8 @@ type Case struct {
 	Name, Manifest string
 	// Answer is yes, no or unknown, and Words are some of what `check` prints.
 	Answer, Words string
-	// Warned is nil unless the pod brings initdata or a policy, which the API server cannot unpack.
-	// It then lists the subjects that the API server warns of.
+	// Warned is nil unless the pod brings initdata or a policy that was packed by hand, which the API server cannot read.
+	// It then lists the subjects that the API server warns of, until the pod has the summary that `check` offers.
 	Warned []string
 }
 
@@ -84,6 +84,14 @@ func (c Case) warnedOf(subjects ...string) Case {
 	return c
 }
 
+// Annotated adds "NAME: VALUE" to the annotations of a manifest's first pod.
+func Annotated(manifest, annotation string) string {
+	if strings.Contains(manifest, "annotations: {") {
+		return strings.Replace(manifest, "annotations: {", "annotations: {"+annotation+", ", 1)
+	}
+	return strings.Replace(manifest, "  annotations:\n", "  annotations:\n    "+annotation+"\n", 1)
+}
+
 func other(name, fields string) string {
 	return "{" + list("name: "+name, "image: registry.example.com/other:1", fields) + "}"
 }
@@ -106,7 +114,7 @@ func reports() []Case {
 	}
 	withLogin := report("guest-pull-secret/pod.yaml", yes, "")
 	withLogin.Name = "guest-pull-secret/control.toml"
-	withLogin.Manifest = strings.Replace(withLogin.Manifest, "annotations: {", "annotations: {"+bringing(File("reports/"+withLogin.Name))+", ", 1)
+	withLogin.Manifest = Annotated(withLogin.Manifest, bringing(File("reports/"+withLogin.Name)))
 	exec := report("exec-policy-misread/pod.yaml", no, "refuses livenessProbe.exec of app")
 	exec.Manifest = strings.Replace(exec.Manifest, "INITDATA", encoded(File("reports/exec-policy-misread/initdata.toml")), 1)
 	return []Case{

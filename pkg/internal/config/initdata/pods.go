@@ -19,10 +19,6 @@ const (
 // ImageParams are the kernel parameters that a guest stops reading once its initdata has any image setting.
 var ImageParams = []string{"agent.https_proxy", "agent.http_proxy", "agent.no_proxy", LoginParam, ImagePolicyParam, SignaturesParam}
 
-// ProtectedPattern matches the annotation that Encode makes of a document from `ccruntime protect`. Such a
-// document is not compressed: the gzip header and a length are followed by the line "# Written by ccruntime protect".
-const ProtectedPattern = "^H4sIAAAAAAAA/w.{6}IyBXcml0dGVuIGJ5IGNjcnVudGltZSBwcm90ZWN0"
-
 // HasRegistryLogin reports whether the guest fetches credentials for the registries that it pulls from.
 func (d Document) HasRegistryLogin() bool {
 	image := d.hub().Image

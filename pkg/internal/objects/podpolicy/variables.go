@@ -9,7 +9,6 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/podrules"
 )
 
@@ -43,20 +42,7 @@ var workloadInputs = []podrules.Variable{
 	{Name: podrules.InputStored, Expression: `dyn({})`},
 	{Name: podrules.InputNamespaceLabels, Expression: `namespaceObject.metadata.?labels.orValue({})`},
 	classInput,
-	{Name: "given", Expression: `$template.?metadata.?annotations.orValue({})`},
-	// CEL cannot unpack a pod's own initdata. It can tell that `ccruntime protect` wrote it, with a policy that allows the pod's probes.
-	{Name: podrules.InputInitData, Expression: `"` + initdata.Annotation + `" in $given ?
-		($given["` + initdata.Annotation + `"].matches("` + initdata.ProtectedPattern + `") ? ` + unread(podrules.Yes) + ` : ` + unread(podrules.Unknown) + `) :
-		"` + podrules.PolicyAnnotation + `" in $given ?
-		{"hasPolicy": "yes", "allowsExec": "unknown",
-		"hasImageSettings": $facts.hasImageSettings, "hasLogin": $facts.hasLogin, "namesBroker": $facts.namesBroker} : $facts`},
-}
-
-// unread describes initdata that a pod brings. It is taken to have a login, since a pod that needs one has no other place for it.
-func unread(allowsExec podrules.Answer) string {
-	described := podrules.UnknownInitData
-	described.AllowsExec, described.HasLogin = allowsExec, podrules.Yes
-	return podrules.Literal(described)
+	{Name: podrules.InputUnpacked, Expression: `""`},
 }
 
 var variableUse = regexp.MustCompile(`variables\.(\w+)`)

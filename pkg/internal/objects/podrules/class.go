@@ -44,6 +44,8 @@ type Class struct {
 	// IsLocked is true if the guest refuses every request until initdata gives it a policy.
 	IsLocked bool `json:"isLocked,string"`
 	InitData
+	// Summary describes the CcRuntime's initdata, for a pod that brings just that.
+	Summary string `json:"summary"`
 
 	// Allowed are the annotations that the class allows by name.
 	Allowed []string `json:"-"`
@@ -78,32 +80,6 @@ const (
 	ByCloud Sizing = "cloud"
 )
 
-// InitData is what the rules know of the initdata that a pod gets.
-type InitData struct {
-	HasPolicy        Answer `json:"hasPolicy"`
-	AllowsExec       Answer `json:"allowsExec"`
-	HasImageSettings Answer `json:"hasImageSettings"`
-	HasLogin         Answer `json:"hasLogin"`
-	NamesBroker      Answer `json:"namesBroker"`
-}
-
-// NoInitData describes a guest as Kata ships it, and UnknownInitData one whose initdata we have not seen.
-var (
-	NoInitData      = InitDataOf(initdata.Document{})
-	UnknownInitData = InitData{Unknown, Unknown, Unknown, Unknown, Unknown}
-)
-
-// InitDataOf describes a document.
-func InitDataOf(document initdata.Document) InitData {
-	return InitData{
-		HasPolicy:        yesIf(document.HasPolicy()),
-		AllowsExec:       AnswerOf(document.Exec()),
-		HasImageSettings: yesIf(document.HasImageSettings()),
-		HasLogin:         yesIf(document.HasRegistryLogin()),
-		NamesBroker:      yesIf(document.Broker().URL != ""),
-	}
-}
-
 // AnswerOf says the same as a node's answer.
 func AnswerOf(support result.Support) Answer {
 	return cmp.Or(map[result.Support]Answer{result.Supported: Yes, result.Unsupported: No}[support], Unknown)
@@ -113,6 +89,14 @@ func yesIf(holds bool) Answer { return AnswerOf(result.SupportIf(holds)) }
 
 // ClassOf describes the pods of a CcRuntime's handler, as a new install on containerd treats them.
 func ClassOf(runtime resolve.Resolved, handler string) Class {
+	class := classOfHandler(runtime, handler)
+	if given := runtime.Attestation; given != nil {
+		class.Summary = InitDataOf(given.InitData).Summary(map[string]string{initdata.Annotation: initdata.Encode(given.InitData.Text)})
+	}
+	return class
+}
+
+func classOfHandler(runtime resolve.Resolved, handler string) Class {
 	for _, known := range runtime.Spec.Handlers() {
 		if known.Name == handler {
 			class := nativeClass(runtime.Spec, known)

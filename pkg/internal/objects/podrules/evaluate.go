@@ -22,8 +22,8 @@ type Pod struct {
 	corev1.PodTemplateSpec
 	NamespaceLabels map[string]string
 	Class           Class
-	// InitData is the pod's own, or else the class's.
-	InitData InitData
+	// Unpacked is the true summary of what the pod brings. With none, the answers are the API server's.
+	Unpacked string
 }
 
 // Finding is a rule that applies to a pod.
@@ -80,7 +80,7 @@ func (p Pod) inputs() map[string]ref.Val {
 	value := types.DefaultTypeAdapter.NativeToValue
 	return map[string]ref.Val{
 		InputTemplate: value(fields), InputClaims: value([]string{}), InputNamespaceLabels: value(p.NamespaceLabels),
-		InputClass: value(asStrings(p.Class)), InputInitData: value(asStrings(p.InitData)),
+		InputClass: value(asStrings(p.Class)), InputUnpacked: value(p.Unpacked),
 		InputAllowed: value(allowed), InputStored: value(map[string]string{}),
 	}
 }
@@ -135,7 +135,7 @@ const variablesType = "kubernetes.variables"
 // That release takes new expressions only if its predecessor can run them.
 var oldestCEL = sync.OnceValue(func() *cel.Env {
 	fields := map[string]*apiservercel.DeclField{}
-	names := []string{InputTemplate, InputClaims, InputClass, InputInitData, InputAllowed, InputStored, InputNamespaceLabels}
+	names := []string{InputTemplate, InputClaims, InputClass, InputUnpacked, InputAllowed, InputStored, InputNamespaceLabels}
 	for _, variable := range table().variables {
 		names = append(names, variable.Name)
 	}

@@ -8,16 +8,16 @@ import (
 const (
 	// HandlerAnnotation tells containerd which handler an image is pulled for.
 	HandlerAnnotation = "io.containerd.cri.runtime-handler"
-	// PolicyAnnotation holds an agent policy, in base64.
-	PolicyAnnotation = kata.ConfigPrefix + "agent.policy"
 
 	kernelParamsAnnotation = kata.HypervisorPrefix + "kernel_params"
 	forcedPullAnnotation   = kata.ConfigPrefix + "runtime.experimental_force_guest_pull"
 )
 
-// execsOf is the CEL that names the containers' probes or hooks in a field, if they run a command.
+// execsOf is the CEL that names the containers' probes or hooks in a field, if they run a command that is not known to be allowed.
 func execsOf(field, path string) string {
-	return `$containers.filter(c, c.?` + path + `.?exec.hasValue()).map(c, "` + field + `.exec of " + c.?name.orValue(""))`
+	exec := `c.?` + path + `.?exec`
+	return `$containers.filter(c, ` + exec + `.hasValue() && !(` + isExcepted(exec+`.?command.orValue([])`) + `))
+		.map(c, "` + field + `.exec of " + c.?name.orValue(""))`
 }
 
 var guestVariables = []Variable{
@@ -50,7 +50,7 @@ var guestRules = []Rule{{
 	message: `set it to {$facts.nydusHandler}, or containerd may pull the images on the host, where the guest cannot use them`,
 }, {
 	Name: "no-initdata", Subject: initdata.Annotation, Answer: No,
-	when: `!$isOnCRIO && $facts.needsOwnInitData == "true" && !("` + initdata.Annotation + `" in $annotations)`,
+	when: `!$isOnCRIO && $facts.needsOwnInitData == "true" && !$bringsInitData`,
 	message: `containerd cannot give it to pods of {$className} by default, so the pod cannot attest, and a locked guest does not start: ` +
 		initdata.AddAdvice,
 }, {
@@ -64,7 +64,7 @@ var guestRules = []Rule{{
 }, {
 	Name: "perhaps-ignored-image-params", Subject: kernelParamsAnnotation, Answer: Unknown,
 	when:    `size($imageParams) > 0 && $pullsInGuest && $initData.hasImageSettings == "unknown"`,
-	message: `the guest ignores {$imageParams...} if its initdata has any image setting: ` + useInitData,
+	message: `the guest ignores {$imageParams...} if its initdata has any image setting: ` + useInitData + `{$unreadAdvice}`,
 }, {
 	Name: "image-params-without-guest-pull", Subject: kernelParamsAnnotation, Answer: No,
 	when:    `size($imageParams) > 0 && !$pullsInGuest`,
@@ -81,7 +81,7 @@ var guestRules = []Rule{{
 }, {
 	Name: "perhaps-ignored-broker-param", Subject: kernelParamsAnnotation, Answer: Unknown,
 	when:    `"` + initdata.BrokerParam + `" in $paramNames && $initData.namesBroker == "unknown"`,
-	message: `the guest ignores ` + initdata.BrokerParam + ` if its initdata names a key broker: ` + useInitData,
+	message: `the guest ignores ` + initdata.BrokerParam + ` if its initdata names a key broker: ` + useInitData + `{$unreadAdvice}`,
 }, {
 	// The peer-pods adaptor passes a pod's secrets on to its guest.
 	Name: "pull-secrets", Subject: "imagePullSecrets", Answer: Unknown,
@@ -95,10 +95,10 @@ var guestRules = []Rule{{
 		set runAsUser and runAsGroup`,
 }, {
 	Name: "refused-exec", Subject: "exec", Answer: No,
-	when:    `size($execs) > 0 && $initData.allowsExec == "no"`,
+	when:    `size($execs) > 0 && $allowsExec == "no"`,
 	message: `the guest's agent policy refuses {$execs...}: ` + avoidExec,
 }, {
 	Name: "perhaps-refused-exec", Subject: "exec", Answer: Unknown,
-	when:    `size($execs) > 0 && $initData.allowsExec == "unknown"`,
-	message: `it is unknown whether the guest's agent policy allows {$execs...}: ` + avoidExec,
+	when:    `size($execs) > 0 && $allowsExec == "unknown"`,
+	message: `it is unknown whether the guest's agent policy allows {$execs...}: ` + avoidExec + `{$unreadAdvice}`,
 }}

@@ -47,9 +47,10 @@ const (
 	InputTemplate = "template"
 	// InputClaims lists the names of a StatefulSet's volumeClaimTemplates.
 	InputClaims = "claims"
-	// InputClass is a Class, and InputInitData the InitData that the pod gets.
-	InputClass    = "facts"
-	InputInitData = "initData"
+	// InputClass is a Class.
+	InputClass = "facts"
+	// InputUnpacked is the true summary of the pod's initdata. It is empty in the API server.
+	InputUnpacked = "unpacked"
 	// InputAllowed lists what the classes allow, each as CLASS/ANNOTATION.
 	InputAllowed = "allowed"
 	// InputStored holds the annotations that a pod had before an update.
@@ -73,7 +74,7 @@ var Rules = slices.Concat(annotationRules, storageRules, sizingRules, hostRules,
 
 // Variables returns all that the rules use, in order.
 func Variables() []Variable {
-	all := slices.Concat(podVariables, annotationVariables, storageVariables, sizingVariables, hostVariables, guestVariables)
+	all := slices.Concat(podVariables, annotationVariables, storageVariables, sizingVariables, hostVariables, initDataVariables, guestVariables)
 	for i := range all {
 		all[i].Expression = Expand(all[i].Expression)
 	}

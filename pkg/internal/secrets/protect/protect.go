@@ -9,6 +9,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/podrules"
 	"github.com/ccruntime/ccruntime/pkg/internal/secrets/seal"
 	"github.com/ccruntime/ccruntime/pkg/internal/secrets/workload"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
@@ -47,7 +48,8 @@ type job struct {
 	Options
 	Result
 	objects *objects
-	changes []manifestedit.Change
+	// summaries come after the changes, which make a place for each pod's annotations.
+	changes, summaries []manifestedit.Change
 	// problems each name a field and its fix.
 	problems []error
 	images   map[string]mirror.Description
@@ -81,6 +83,10 @@ func Manifest(ctx context.Context, data []byte, options Options) (Result, error)
 		return Result{}, err
 	}
 	edited, err := manifestedit.Apply(manifest, j.changes)
+	if err != nil {
+		return Result{}, err
+	}
+	edited, err = manifestedit.Apply(edited, j.summaries)
 	j.Manifest, j.Warnings = edited.Data, append(j.Warnings, edited.Warnings...)
 	return j.Result, err
 }
@@ -136,8 +142,17 @@ func (j *job) protect(ctx context.Context, pod input.Pod, object input.Object, c
 	if pod.IsCustom {
 		p.warn("its guest will refuse any container, variable, argument or mount that the controller of a %s adds: start one pod before you rely on it", pod.Kind)
 	}
-	j.changes = append(j.changes, manifestedit.Annotation(pod, initdata.Annotation, initdata.Encode(document.Text)))
+	j.annotate(pod, document)
 	j.Notes = append(j.Notes, noteOn(pod, document, described))
+}
+
+// annotate gives a pod its initdata, and the summary by which the API server knows what that holds.
+func (j *job) annotate(pod input.Pod, document initdata.Document) {
+	encoded, described := initdata.Encode(document.Text), podrules.InitDataOf(document)
+	described.AllowsExec = podrules.No
+	summary := described.Summary(map[string]string{initdata.Annotation: encoded}, podrules.CommandsOf(pod.Spec)...)
+	j.changes = append(j.changes, manifestedit.Annotation(pod, initdata.Annotation, encoded))
+	j.summaries = append(j.summaries, manifestedit.Annotation(pod, podrules.SummaryAnnotation, summary))
 }
 
 func noteOn(pod input.Pod, document initdata.Document, described workload.Pod) string {

@@ -22,7 +22,7 @@ type Change struct {
 	// Object is a place among the manifest's objects, and Path starts there.
 	Object int
 	Path   input.Path
-	// Value must need no quotes in YAML.
+	// Value is printable ASCII.
 	Value string
 }
 
@@ -49,7 +49,7 @@ type edit struct {
 
 var errByHand = errors.New("the file cannot be edited without changing something else too, as when a part is shared through a YAML anchor: write that part out")
 
-// Apply returns the manifest with the changes. One in UTF-16 comes back as UTF-8.
+// Apply returns the manifest with the changes, no two of which may make the same mapping. One in UTF-16 comes back as UTF-8.
 func Apply(manifest input.Manifest, changes []Change) (input.Manifest, error) {
 	text, err := asUTF8(manifest.Data)
 	if err != nil {

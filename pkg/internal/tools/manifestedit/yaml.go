@@ -105,9 +105,17 @@ func (t yamlEditor) setBelow(mapping *yaml.Node, path []string, value string) ed
 	if present.Value == "" && present.Style == 0 {
 		replacement = " " + replacement // The key has nothing after its colon.
 	} else if len(path) == 1 && present.Style == 0 && mapping.Style != yaml.FlowStyle {
-		replacement = value
+		replacement = blockValue(value)
 	}
 	return edit{t.offset(present), t.scalarEnd(present), replacement}
+}
+
+// blockValue leaves one word as it is, such as an image's name or base64.
+func blockValue(value string) string {
+	if strings.Contains(value, " ") {
+		return strconv.Quote(value)
+	}
+	return value
 }
 
 // quoted matches a scalar in either kind of quotes, with its escapes.
@@ -143,7 +151,7 @@ func (t yamlEditor) insert(mapping *yaml.Node, path []string, value string) edit
 	for depth, key := range path[1:] {
 		lines += t.lineEnd + indent + strings.Repeat("  ", depth+1) + key + ":"
 	}
-	lines += " " + value + t.lineEnd
+	lines += " " + blockValue(value) + t.lineEnd
 	if t.before(first) != indent {
 		return edit{t.offset(first), t.offset(first), lines + indent} // The mapping starts after a list's dash.
 	}

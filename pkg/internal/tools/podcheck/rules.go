@@ -1,19 +1,16 @@
 package podcheck
 
 import (
-	"encoding/base64"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/result"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/podpolicy"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/podrules"
-	"github.com/ccruntime/ccruntime/pkg/internal/secrets/workload"
 )
 
 // classFacts is what is known of a pod's Kata class.
@@ -86,7 +83,7 @@ type ruling struct {
 
 // applyRules evaluates the table for each container runtime that the nodes with the class have.
 func (r *request) applyRules(facts classFacts, cluster Cluster) (ruled ruling) {
-	pod := podrules.Pod{PodTemplateSpec: r.PodTemplateSpec, NamespaceLabels: cluster.NamespaceLabels[r.Namespace], InitData: r.initDataUnder(facts.Class)}
+	pod := podrules.Pod{PodTemplateSpec: r.PodTemplateSpec, NamespaceLabels: cluster.NamespaceLabels[r.Namespace], Unpacked: r.unpack(facts.Class)}
 	evaluate := func(isOnCRIO bool) findings {
 		pod.Class = facts.Class
 		pod.Class.IsOnCRIO = isOnCRIO
@@ -107,6 +104,9 @@ func (r *request) applyRules(facts classFacts, cluster Cluster) (ruled ruling) {
 		}
 	}
 	ruled.everywhere = slices.DeleteFunc(ruled.everywhere, isNote)
+	if facts.isGuarded == Yes {
+		ruled.notes = append(ruled.notes, r.summaryNotes(pod)...)
+	}
 	if facts.isAssumed && cluster.PoliciesAreHidden {
 		ruled.notes = append(ruled.notes, "Kata's defaults were assumed for "+r.class.Name+". `kubectl apply --dry-run=server` warns by its real settings.")
 	}
@@ -133,54 +133,6 @@ func (facts classFacts) findingsOf(evaluated []podrules.Finding) (all findings) 
 		all = append(all, finding)
 	}
 	return all
-}
-
-// initDataUnder reads what the admission policy cannot: the initdata and the agent policy that a pod brings.
-func (r *request) initDataUnder(class podrules.Class) podrules.InitData {
-	described := class.InitData
-	if _, bringsOwn := r.Annotations[initdata.Annotation]; bringsOwn && r.ownInitData == nil {
-		described = podrules.UnknownInitData
-	} else if bringsOwn {
-		described = podrules.InitDataOf(*r.ownInitData)
-		if pinned, isProtected := workload.Of(*r.ownInitData); isProtected {
-			described.AllowsExec = podrules.AnswerOf(result.SupportIf(r.runsOnlyCommandsOf(pinned)))
-		}
-	}
-	if encoded, replacesPolicy := r.Annotations[podrules.PolicyAnnotation]; replacesPolicy {
-		rego, _ := base64.StdEncoding.DecodeString(encoded) // What is not a policy answers Unknown.
-		described.AllowsExec = podrules.AnswerOf(initdata.ExecUnder(string(rego)))
-	}
-	return described
-}
-
-// runsOnlyCommandsOf reports whether the policy from `ccruntime protect` still has each probe and hook of the pod.
-func (r *request) runsOnlyCommandsOf(pinned workload.Pod) bool {
-	// The policy has the values of the variables in a command.
-	isSameWord := func(given, allowed string) bool { return given == allowed || strings.Contains(given, "$") }
-	for _, container := range r.containers() {
-		for _, command := range commandsOf(container) {
-			allows := func(c workload.Container) bool {
-				return c.Name == container.Name && slices.ContainsFunc(c.Commands, func(allowed []string) bool { return slices.EqualFunc(command, allowed, isSameWord) })
-			}
-			if !slices.ContainsFunc(pinned.Containers, allows) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-func commandsOf(container corev1.Container) (commands [][]string) {
-	hooks := valueOf(container.Lifecycle)
-	for _, exec := range []*corev1.ExecAction{
-		valueOf(container.StartupProbe).Exec, valueOf(container.LivenessProbe).Exec, valueOf(container.ReadinessProbe).Exec,
-		valueOf(hooks.PostStart).Exec, valueOf(hooks.PreStop).Exec,
-	} {
-		if exec != nil {
-			commands = append(commands, exec.Command)
-		}
-	}
-	return commands
 }
 
 // shimOf goes by what the nodes report of a handler, and else by its name.
