@@ -9,11 +9,13 @@ import (
 )
 
 // keepAdmissionPolicy returns the steps, if any, that create or repair a policy and its binding.
-func keepAdmissionPolicy(f *fleet.Fleet, policy *admissionv1.ValidatingAdmissionPolicy, binding *admissionv1.ValidatingAdmissionPolicyBinding) []fleet.Step {
+// Each annotation named in optional is removed, unless the wanted policy has it.
+func keepAdmissionPolicy(f *fleet.Fleet, policy *admissionv1.ValidatingAdmissionPolicy, binding *admissionv1.ValidatingAdmissionPolicyBinding, optional ...string) []fleet.Step {
 	setPolicy := func(stored *admissionv1.ValidatingAdmissionPolicy) {
 		stored.Spec = policy.Spec
-		// It comes back if the wanted policy has it.
-		delete(stored.Annotations, offeredWithAnnotation)
+		for _, annotation := range optional {
+			delete(stored.Annotations, annotation)
+		}
 	}
 	setBinding := func(stored *admissionv1.ValidatingAdmissionPolicyBinding) { stored.Spec = binding.Spec }
 	return slices.Concat(

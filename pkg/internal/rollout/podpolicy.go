@@ -159,7 +159,7 @@ func podPolicySteps(f *fleet.Fleet, classes podpolicy.Classes, offeredWith strin
 		if offeredWith != "" {
 			fleet.SetAnnotation(want.Policy, offeredWithAnnotation, offeredWith)
 		}
-		steps = append(steps, keepAdmissionPolicy(f, want.Policy, want.Binding)...)
+		steps = append(steps, keepAdmissionPolicy(f, want.Policy, want.Binding, offeredWithAnnotation)...)
 	}
 	return steps
 }

@@ -2,7 +2,6 @@ package machineconfig
 
 import (
 	"fmt"
-	"slices"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 
@@ -86,16 +85,19 @@ func (p pauses) set(next *mcfgv1.MachineConfigPool, paused bool) {
 	}
 }
 
-// warnings tell of a pause that does less than the admin may think. shared names the other pools that have selected nodes.
-func (p pauses) warnings(f *fleet.Fleet, shared []string) []string {
-	switch {
-	case p.isAsked && len(shared) > 0:
-		return []string{"spec.openshift.paused pauses only a pool that the operator has made. To hold pool " + phrase.Some(shared) + ", run " + pauseCommand(shared[0], true)}
-	case p.pools.IsOwnReleased() && f.Runtime.Spec.OpenShift.Paused == nil:
-		return []string{"pool " + p.pools.OwnName + " was unpaused, and runs although pool worker is paused. To hold it again, set spec.openshift.paused to true"}
-	default:
+// pauseWarnings tell of a pause that does less than the admin may think.
+func pauseWarnings(t *transition, nodes []node) []string {
+	if t.pools.IsOwnReleased() && t.Runtime.Spec.OpenShift.Paused == nil {
+		return []string{"pool " + t.pools.OwnName + " was unpaused, and runs although pool worker is paused. To hold it again, set spec.openshift.paused to true"}
+	}
+	if !t.pauses.isAsked {
 		return nil
 	}
+	shared := sharedPools(t, nodes, func(n *node) bool { return n.Wanted })
+	if len(shared) == 0 {
+		return nil
+	}
+	return []string{"spec.openshift.paused pauses only a pool that the operator has made. To hold pool " + phrase.Some(shared) + ", run " + pauseCommand(shared[0], true)}
 }
 
 // OwnPause returns nil unless we keep our pool paused. It then says why, and what that holds back.
@@ -111,12 +113,15 @@ func OwnPause(f *fleet.Fleet) *fleet.Notice {
 		notice = fleet.Notice{Reason: v1beta1.ReasonPausedAgain, Message: "the pool was unpaused, but " + notice.Message}
 	}
 	target := f.Rendered[own.Target()]
-	behind := slices.DeleteFunc(slices.Clone(f.Nodes), func(n *fleet.Node) bool {
-		return !own.Selects(n) || !f.Rendered[n.MCO.Desired].IsOfOtherRelease(target)
-	})
-	if len(behind) > 0 {
+	behind := 0
+	for _, n := range f.Nodes {
+		if f.Rendered[n.MCO.Desired].IsOfOtherRelease(target) && own.Selects(n) {
+			behind++
+		}
+	}
+	if behind > 0 {
 		return fleet.Noticef(v1beta1.ReasonHoldsClusterUpgrade,
-			"the upgrade to OpenShift %s is held back on %s: %s", target.Release, phrase.Count(len(behind), "node"), notice.Message)
+			"the upgrade to OpenShift %s is held back on %s: %s", target.Release, phrase.Count(behind, "node"), notice.Message)
 	}
 	return &notice
 }

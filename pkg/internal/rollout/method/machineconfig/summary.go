@@ -33,9 +33,10 @@ func (r *Rollout) summary(nodes []node, decision wave.Decision) fleet.Proposal {
 		p.Hold = r.evidence.Hold
 	}
 	takesTurn := func(n node) bool { return n.action == takeTurn }
+	awaitsDisruption := func(n *node) bool { return n.status.Disruption != fleet.NoDisruption }
 	p.Pools = fleet.PoolStates{
 		Placement:    placementStatus(t, nodes),
-		Shared:       sharedPoolsToRoll(t, nodes),
+		Shared:       sharedPools(t, nodes, awaitsDisruption),
 		Paused:       t.pauses.byAdmin,
 		Stuck:        r.stuck.why,
 		ForNewNodes:  poolForNewNodes(t),
@@ -51,13 +52,12 @@ func poolForNewNodes(t *transition) string {
 	return t.Runtime.Spec.OpenShift.Pool
 }
 
-// sharedPoolsToRoll names the pools, other than ours, in which some node has yet to reboot or restart its runtime.
-func sharedPoolsToRoll(t *transition, nodes []node) (pools []string) {
+// sharedPools names the pools, other than ours, that have a node of some kind.
+func sharedPools(t *transition, nodes []node, isOfKind func(*node) bool) (pools []string) {
 	for i := range nodes {
-		status := &nodes[i].status
-		isToRoll := status.Disruption != fleet.NoDisruption && status.Pool != t.pools.OwnName
-		if isToRoll && !slices.Contains(pools, status.Pool) {
-			pools = append(pools, status.Pool)
+		pool := nodes[i].status.Pool
+		if isOfKind(&nodes[i]) && pool != t.pools.OwnName && !slices.Contains(pools, pool) {
+			pools = append(pools, pool)
 		}
 	}
 	return pools
@@ -104,17 +104,6 @@ func placementStatus(t *transition, nodes []node) *v1beta1.Placement {
 	return &v1beta1.Placement{Basis: basis, Pools: pools}
 }
 
-// sharedPoolsServed names the pools, other than ours, that have selected nodes.
-func sharedPoolsServed(t *transition, nodes []node) (pools []string) {
-	for i := range nodes {
-		pool := nodes[i].status.Pool
-		if nodes[i].Wanted && pool != t.pools.OwnName && !slices.Contains(pools, pool) {
-			pools = append(pools, pool)
-		}
-	}
-	return pools
-}
-
 func warningsOf(t *transition, nodes []node) (warnings []string) {
 	isPinned := func(image resolve.Image) bool {
 		return t.wanted.PinnedPayload != "" && image.Reference == t.wanted.Payload
@@ -127,7 +116,7 @@ func warningsOf(t *transition, nodes []node) (warnings []string) {
 		warnings = append(warnings, t.pools.Inherit(t.Cluster).Warnings...)
 		warnings = append(warnings, t.pools.TuningWarnings(t.NodeTunings)...)
 	}
-	warnings = append(warnings, t.pauses.warnings(t.Fleet, sharedPoolsServed(t, nodes))...)
+	warnings = append(warnings, pauseWarnings(t, nodes)...)
 	var keepFiles []string
 	for i := range nodes {
 		if nodes[i].keepsFiles {
