@@ -1,7 +1,9 @@
 package podcases
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
+	"fmt"
 	"strings"
 )
 
@@ -79,6 +81,12 @@ func guest() []Case {
 	ownAndParams := func(document string) pod {
 		return pod{class: confidentialGo, annotations: bringing(document) + ", " + params + ": '" + signature + "'"}
 	}
+	// Digests do not compress, so this nears the limit of an annotation.
+	large := []byte(own)
+	for line := range 4000 {
+		large = fmt.Appendf(large, "# %x\n", sha256.Sum256(fmt.Append(nil, line)))
+	}
+	script := "livenessProbe: {exec: {command: [sh, -c, '" + strings.Repeat("test -f /run/alive; ", 1000) + "']}}"
 	allowAll := base64.StdEncoding.EncodeToString([]byte("package agent_policy\ndefault ExecProcessRequest := true\n"))
 	return []Case{
 		{Name: "no handler for containerd", Answer: unknown, Words: "set it to " + confidential,
@@ -112,6 +120,8 @@ func guest() []Case {
 		execBy(denyExec+"\ndefault ExecProcessRequest := true").is(unknown, "two defaults that differ", "unknown whether").warnedOf("exec"),
 		execBy("default ExecProcessRequest := true").is(yes, "a policy that allows exec", "").warnedOf("exec"),
 		execBy(denyExec+"\ndefault AllowRequestsFailingPolicy := true").is(yes, "a policy that is not enforced", "").warnedOf("exec"),
+		pod{class: confidentialGo, annotations: bringing(string(large)), others: other("b", script) + ", " + other("c", script)}.
+			is(no, "large initdata and long scripts, within CEL's budget", "exec of b, livenessProbe.exec of c").warnedOf("exec"),
 		pod{class: plain, container: probe, annotations: "io.katacontainers.config.agent.policy: " + allowAll}.
 			is(no, "a policy by annotation", "does not allow the annotation").warnedOf("annotations", "exec"),
 		pod{class: confidentialGo, annotations: bringing(noPolicy)}.is(no, "no policy for a locked guest", "has no policy.rego").warnedOf(),

@@ -5,10 +5,19 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"io"
+	"log"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"strings"
 	"time"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/registry"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/ccruntime/ccruntime/test/standin/payload/payloadimage"
 )
 
 const (
@@ -17,13 +26,21 @@ const (
 	sample     = "test/bench/input/ccruntime.yaml"
 	deployment = `{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"name":"app-%d"},"spec":{"selector":{"matchLabels":{"app":"a"}},` +
 		`"template":{"metadata":{"labels":{"app":"a"},"annotations":{"io.containerd.cri.runtime-handler":"kata-qemu-coco-dev-runtime-rs"}},` +
-		`"spec":{"runtimeClassName":"kata-qemu-coco-dev-runtime-rs",` +
-		`"containers":[{"name":"app","image":"registry.example.com\/app:1","args":[%s"last"],"resources":{"limits":{"memory":"1Gi"}}}]}}}},`
+		`"spec":{"runtimeClassName":"kata-qemu-coco-dev-runtime-rs","enableServiceLinks":false,"securityContext":{"runAsUser":1,"runAsGroup":1},` +
+		`"containers":[{"name":"app","image":"%s\/app:1","args":[%s"last"],"resources":{"limits":{"memory":"1Gi"}}}]}}}},`
 )
 
-var commands = []string{
-	"check -f - --runtime " + sample,
-	"initdata -f " + sample + " --add-to -",
+// command is a command line, with the smaller of the two sizes that it is given.
+type command struct {
+	line string
+	size int
+}
+
+var commands = []command{
+	{"check -f - --runtime " + sample, usualSize},
+	{"initdata -f " + sample + " --add-to -", usualSize},
+	// A policy makes each Deployment over twenty times as long, and a manifest may have 64 MiB.
+	{"protect -f - --insecure-source --runtime " + sample, usualSize / 10},
 }
 
 func main() {
@@ -31,39 +48,61 @@ func main() {
 		fmt.Fprintln(os.Stderr, "usage: input PATH-OF-CCRUNTIME")
 		os.Exit(2)
 	}
-	for _, command := range commands {
-		if err := compare(os.Args[1], command); err != nil {
-			fmt.Fprintln(os.Stderr, "input benchmark:", err)
-			os.Exit(1)
-		}
+	if err := compareAll(os.Args[1]); err != nil {
+		fmt.Fprintln(os.Stderr, "input benchmark:", err)
+		os.Exit(1)
 	}
 }
 
-func compare(program, command string) error {
-	var times []time.Duration
-	for _, size := range []int{usualSize, 10 * usualSize} {
-		var complaint bytes.Buffer
-		run := exec.Command(program, strings.Fields(command)...)
-		run.Stdin, run.Stderr = deployments(size), &complaint
-		if err := run.Run(); err != nil {
-			return fmt.Errorf("%s: %w: %.500s", command, err, &complaint)
-		}
-		cpu := run.ProcessState.UserTime() + run.ProcessState.SystemTime()
-		times = append(times, cpu)
-		fmt.Printf("%s, %.1f MB: %.1f s of CPU time\n", command, float64(size)/1e6, cpu.Seconds())
+// compareAll serves the Deployments' image on loopback, because protect reads it.
+func compareAll(program string) error {
+	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	defer server.Close()
+	host := server.Listener.Addr().String()
+	image, err := payloadimage.FromLayers("amd64")
+	if err != nil {
+		return err
 	}
-	if times[1] > mostGrowth*times[0] {
-		return fmt.Errorf("%s takes over %d times as long for ten times the input", command, mostGrowth)
+	tag, err := name.NewTag(host + "/app:1")
+	if err != nil {
+		return err
+	}
+	if err := remote.Write(tag, image); err != nil {
+		return err
+	}
+	for _, command := range commands {
+		if err := compare(program, command, host); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func deployments(size int) *bytes.Buffer {
+func compare(program string, command command, host string) error {
+	var times []time.Duration
+	for _, size := range []int{command.size, 10 * command.size} {
+		var complaint bytes.Buffer
+		run := exec.Command(program, strings.Fields(command.line)...)
+		run.Stdin, run.Stderr = deployments(size, host), &complaint
+		if err := run.Run(); err != nil {
+			return fmt.Errorf("%s: %w: %.500s", command.line, err, &complaint)
+		}
+		cpu := run.ProcessState.UserTime() + run.ProcessState.SystemTime()
+		times = append(times, cpu)
+		fmt.Printf("%s, %.2f MB: %.1f s of CPU time\n", command.line, float64(size)/1e6, cpu.Seconds())
+	}
+	if times[1] > mostGrowth*times[0] {
+		return fmt.Errorf("%s takes over %d times as long for ten times the input", command.line, mostGrowth)
+	}
+	return nil
+}
+
+func deployments(size int, host string) *bytes.Buffer {
 	// These bring each Deployment to about 1 kB.
 	arguments := strings.Repeat(`"--some-setting=value",`, 25)
 	list := bytes.NewBufferString(`{"apiVersion":"v1","kind":"List","items":[`)
 	for i := 0; list.Len() < size; i++ {
-		fmt.Fprintf(list, deployment, i, arguments)
+		fmt.Fprintf(list, deployment, i, host, arguments)
 	}
 	list.Truncate(list.Len() - len(","))
 	list.WriteString("]}")

@@ -48,8 +48,8 @@ type job struct {
 	Options
 	Result
 	objects *objects
-	// summaries come after the changes, which make a place for each pod's annotations.
-	changes, summaries []manifestedit.Change
+	// summaries are applied first, and so make a place for each pod's annotations.
+	summaries, changes []manifestedit.Change
 	// problems each name a field and its fix.
 	problems []error
 	images   map[string]mirror.Description
@@ -82,11 +82,11 @@ func Manifest(ctx context.Context, data []byte, options Options) (Result, error)
 	if err := errors.Join(j.problems...); err != nil {
 		return Result{}, err
 	}
-	edited, err := manifestedit.Apply(manifest, j.changes)
+	edited, err := manifestedit.Apply(manifest, j.summaries)
 	if err != nil {
 		return Result{}, err
 	}
-	edited, err = manifestedit.Apply(edited, j.summaries)
+	edited, err = manifestedit.Apply(edited, j.changes)
 	j.Manifest, j.Warnings = edited.Data, append(j.Warnings, edited.Warnings...)
 	return j.Result, err
 }
