@@ -225,7 +225,7 @@ spec:
       + ", or containerd may pull the images on the host, where the guest cannot use
       them"'
   - expression: '!(!variables.isOnCRIO && variables.facts.needsOwnInitData == "true"
-      && !("io.katacontainers.config.hypervisor.cc_init_data" in variables.annotations))'
+      && !variables.bringsInitData)'
     messageExpression: '"io.katacontainers.config.hypervisor.cc_init_data: " + "containerd
       cannot give it to pods of " + string(variables.className) + " by default, so
       the pod cannot attest, and a locked guest does not start: add it with `ccruntime
@@ -248,7 +248,7 @@ spec:
       guest ignores " + (size(variables.imageParams) > 5 ? variables.imageParams[0]
       + " and " + string(size(variables.imageParams) - 1) + " more" : variables.imageParams.join(",
       ")) + " if its initdata has any image setting: set the same in the initdata,
-      or have an admin set it in the CcRuntime''s spec.attestation"'
+      or have an admin set it in the CcRuntime''s spec.attestation" + string(variables.unreadAdvice)'
   - expression: '!(size(variables.imageParams) > 0 && !variables.pullsInGuest)'
     messageExpression: '"io.katacontainers.config.hypervisor.kernel_params: " + (size(variables.imageParams)
       > 5 ? variables.imageParams[0] + " and " + string(size(variables.imageParams)
@@ -269,7 +269,8 @@ spec:
       == "unknown")'
     messageExpression: '"io.katacontainers.config.hypervisor.kernel_params: " + "the
       guest ignores agent.aa_kbc_params if its initdata names a key broker: set the
-      same in the initdata, or have an admin set it in the CcRuntime''s spec.attestation"'
+      same in the initdata, or have an admin set it in the CcRuntime''s spec.attestation"
+      + string(variables.unreadAdvice)'
   - expression: '!(variables.pullsInGuest && variables.facts.sizing != "cloud" &&
       size(variables.pullSecrets) > 0 && !variables.logsIn)'
     messageExpression: '"imagePullSecrets: " + (size(variables.pullSecrets) > 5 ?
@@ -278,20 +279,21 @@ spec:
       the guest of " + string(variables.className) + " pulls with no login unless
       its initdata has a credentialsURI: have an admin set spec.attestation.images.credentialsURI,
       or remove the secret if the images are public"'
-  - expression: '!(size(variables.execs) > 0 && variables.initData.allowsExec == "no")'
+  - expression: '!(size(variables.execs) > 0 && variables.allowsExec == "no")'
     messageExpression: '"exec: " + "the guest''s agent policy refuses " + (size(variables.execs)
       > 5 ? variables.execs[0] + " and " + string(size(variables.execs) - 1) + " more"
       : variables.execs.join(", ")) + ": use httpGet, tcpSocket, grpc or sleep instead,
       or give the pod a policy of its own with ccruntime protect"'
-  - expression: '!(size(variables.execs) > 0 && variables.initData.allowsExec == "unknown")'
+  - expression: '!(size(variables.execs) > 0 && variables.allowsExec == "unknown")'
     messageExpression: '"exec: " + "it is unknown whether the guest''s agent policy
       allows " + (size(variables.execs) > 5 ? variables.execs[0] + " and " + string(size(variables.execs)
       - 1) + " more" : variables.execs.join(", ")) + ": use httpGet, tcpSocket, grpc
-      or sleep instead, or give the pod a policy of its own with ccruntime protect"'
+      or sleep instead, or give the pod a policy of its own with ccruntime protect"
+      + string(variables.unreadAdvice)'
   variables:
   - expression: '[]'
     name: allowed
-  - expression: '[{"sharesFiles":"no","refusesLostWrites":"true","emptyDir":"block","sizing":"boot","memory":"2048","vCPUs":"1","overheadMemory":"0","overheadVCPUs":"0","hasGPU":"false","isRouted":"false","missesServices":"false","isOnCRIO":"true","pullsInGuest":"true","nydusHandler":"kata-qemu-tdx","needsOwnInitData":"false","isLocked":"false","hasPolicy":"no","allowsExec":"yes","hasImageSettings":"no","hasLogin":"no","namesBroker":"no"}]'
+  - expression: '[{"sharesFiles":"no","refusesLostWrites":"true","emptyDir":"block","sizing":"boot","memory":"2048","vCPUs":"1","overheadMemory":"0","overheadVCPUs":"0","hasGPU":"false","isRouted":"false","missesServices":"false","isOnCRIO":"true","pullsInGuest":"true","nydusHandler":"kata-qemu-tdx","needsOwnInitData":"false","isLocked":"false","hasPolicy":"no","allowsExec":"yes","hasImageSettings":"no","hasLogin":"no","namesBroker":"no","summary":""}]'
     name: factsV1
   - expression: '{"kata-qemu-tdx":0}'
     name: places
@@ -305,17 +307,8 @@ spec:
     name: namespaceLabels
   - expression: variables.factsV1[variables.places[variables.template.spec.runtimeClassName]]
     name: facts
-  - expression: variables.template.?metadata.?annotations.orValue({})
-    name: given
-  - expression: '"io.katacontainers.config.hypervisor.cc_init_data" in variables.given
-      ? (variables.given["io.katacontainers.config.hypervisor.cc_init_data"].matches("^H4sIAAAAAAAA/w.{6}IyBXcml0dGVuIGJ5IGNjcnVudGltZSBwcm90ZWN0")
-      ? {"hasPolicy":"unknown","allowsExec":"yes","hasImageSettings":"unknown","hasLogin":"yes","namesBroker":"unknown"}
-      : {"hasPolicy":"unknown","allowsExec":"unknown","hasImageSettings":"unknown","hasLogin":"yes","namesBroker":"unknown"})
-      : "io.katacontainers.config.agent.policy" in variables.given ? {"hasPolicy":
-      "yes", "allowsExec": "unknown", "hasImageSettings": variables.facts.hasImageSettings,
-      "hasLogin": variables.facts.hasLogin, "namesBroker": variables.facts.namesBroker}
-      : variables.facts'
-    name: initData
+  - expression: '""'
+    name: unpacked
   - expression: variables.template.spec
     name: spec
   - expression: variables.spec.runtimeClassName
@@ -498,6 +491,36 @@ spec:
     name: meshValidators
   - expression: variables.annotations.filter(key, key.matches("^(blockio|rdt)[.]resources[.]beta[.]kubernetes[.]io/"))
     name: hostControls
+  - expression: '"io.katacontainers.config.hypervisor.cc_init_data" in variables.annotations'
+    name: bringsInitData
+  - expression: '"io.katacontainers.config.agent.policy" in variables.annotations'
+    name: bringsPolicy
+  - expression: '"for " + [variables.annotations[?"io.katacontainers.config.hypervisor.cc_init_data"].orValue(""),
+      variables.annotations[?"io.katacontainers.config.agent.policy"].orValue("")].map(value,
+      value.substring([0, size(value) - 16].max())).join()'
+    name: mark
+  - expression: 'variables.unpacked != "" ? variables.unpacked.split("; ") : [string(variables.facts.summary),
+      variables.annotations[?"ccruntime.confidentialcontainers.org/initdata-summary"].orValue("")].map(text,
+      text.split("; ")) .filter(parts, "v1" in parts && variables.mark in parts)[?0].orValue([])'
+    name: summary
+  - expression: 'size(variables.summary) > 0 ? {"allowsExec": "allowsExec=yes" in
+      variables.summary ? "yes" : "allowsExec=no" in variables.summary ? "no" : "unknown",
+      "hasImageSettings": "hasImageSettings=yes" in variables.summary ? "yes" : "hasImageSettings=no"
+      in variables.summary ? "no" : "unknown", "hasLogin": "hasLogin=yes" in variables.summary
+      ? "yes" : "hasLogin=no" in variables.summary ? "no" : "unknown", "hasPolicy":
+      "hasPolicy=yes" in variables.summary ? "yes" : "hasPolicy=no" in variables.summary
+      ? "no" : "unknown", "namesBroker": "namesBroker=yes" in variables.summary ?
+      "yes" : "namesBroker=no" in variables.summary ? "no" : "unknown"} : variables.bringsInitData
+      ? {"hasPolicy":"unknown","allowsExec":"unknown","hasImageSettings":"unknown","hasLogin":"yes","namesBroker":"unknown"}
+      : variables.facts'
+    name: initData
+  - expression: size(variables.summary) == 0 && (variables.bringsInitData || variables.bringsPolicy)
+    name: isUnread
+  - expression: 'variables.isUnread ? "unknown" : variables.initData.allowsExec'
+    name: allowsExec
+  - expression: 'variables.isUnread ? ". The API server cannot unpack what the pod
+      brings, so ask ccruntime check" : ""'
+    name: unreadAdvice
   - expression: variables.facts.pullsInGuest == "true" || variables.annotations[?"io.katacontainers.config.runtime.experimental_force_guest_pull"].orValue("")
       == "true"
     name: pullsInGuest
@@ -517,12 +540,20 @@ spec:
   - expression: variables.initData.hasLogin == "yes" || variables.readsImageParams
       && "agent.image_registry_auth" in variables.imageParams
     name: logsIn
-  - expression: variables.containers.filter(c, c.?startupProbe.?exec.hasValue()).map(c,
-      "startupProbe.exec of " + c.?name.orValue("")) + variables.containers.filter(c,
-      c.?livenessProbe.?exec.hasValue()).map(c, "livenessProbe.exec of " + c.?name.orValue(""))
-      + variables.containers.filter(c, c.?readinessProbe.?exec.hasValue()).map(c,
-      "readinessProbe.exec of " + c.?name.orValue("")) + variables.containers.filter(c,
-      c.?lifecycle.?postStart.?exec.hasValue()).map(c, "lifecycle.postStart.exec of
-      " + c.?name.orValue("")) + variables.containers.filter(c, c.?lifecycle.?preStop.?exec.hasValue()).map(c,
-      "lifecycle.preStop.exec of " + c.?name.orValue(""))
+  - expression: variables.containers.filter(c, c.?startupProbe.?exec.hasValue() &&
+      !((c.?name.orValue("") + " runs " + c.?startupProbe.?exec.?command.orValue([]).join("
+      ").findAll("[!-:<-~]+").join(" ")) in variables.summary)) .map(c, "startupProbe.exec
+      of " + c.?name.orValue("")) + variables.containers.filter(c, c.?livenessProbe.?exec.hasValue()
+      && !((c.?name.orValue("") + " runs " + c.?livenessProbe.?exec.?command.orValue([]).join("
+      ").findAll("[!-:<-~]+").join(" ")) in variables.summary)) .map(c, "livenessProbe.exec
+      of " + c.?name.orValue("")) + variables.containers.filter(c, c.?readinessProbe.?exec.hasValue()
+      && !((c.?name.orValue("") + " runs " + c.?readinessProbe.?exec.?command.orValue([]).join("
+      ").findAll("[!-:<-~]+").join(" ")) in variables.summary)) .map(c, "readinessProbe.exec
+      of " + c.?name.orValue("")) + variables.containers.filter(c, c.?lifecycle.?postStart.?exec.hasValue()
+      && !((c.?name.orValue("") + " runs " + c.?lifecycle.?postStart.?exec.?command.orValue([]).join("
+      ").findAll("[!-:<-~]+").join(" ")) in variables.summary)) .map(c, "lifecycle.postStart.exec
+      of " + c.?name.orValue("")) + variables.containers.filter(c, c.?lifecycle.?preStop.?exec.hasValue()
+      && !((c.?name.orValue("") + " runs " + c.?lifecycle.?preStop.?exec.?command.orValue([]).join("
+      ").findAll("[!-:<-~]+").join(" ")) in variables.summary)) .map(c, "lifecycle.preStop.exec
+      of " + c.?name.orValue(""))
     name: execs

@@ -44,7 +44,7 @@ spec:
   variables:
   - expression: '[]'
     name: allowed
-  - expression: '[{"sharesFiles":"no","refusesLostWrites":"true","emptyDir":"block","sizing":"boot","memory":"2048","vCPUs":"1","overheadMemory":"0","overheadVCPUs":"0","hasGPU":"false","isRouted":"false","missesServices":"false","isOnCRIO":"true","pullsInGuest":"true","nydusHandler":"kata-qemu-tdx","needsOwnInitData":"false","isLocked":"false","hasPolicy":"no","allowsExec":"yes","hasImageSettings":"no","hasLogin":"no","namesBroker":"no"}]'
+  - expression: '[{"sharesFiles":"no","refusesLostWrites":"true","emptyDir":"block","sizing":"boot","memory":"2048","vCPUs":"1","overheadMemory":"0","overheadVCPUs":"0","hasGPU":"false","isRouted":"false","missesServices":"false","isOnCRIO":"true","pullsInGuest":"true","nydusHandler":"kata-qemu-tdx","needsOwnInitData":"false","isLocked":"false","hasPolicy":"no","allowsExec":"yes","hasImageSettings":"no","hasLogin":"no","namesBroker":"no","summary":""}]'
     name: factsV1
   - expression: '{"kata-qemu-tdx":0}'
     name: places

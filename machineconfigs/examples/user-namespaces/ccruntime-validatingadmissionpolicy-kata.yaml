@@ -44,7 +44,7 @@ spec:
   variables:
   - expression: '[]'
     name: allowed
-  - expression: '[{"sharesFiles":"yes","refusesLostWrites":"true","emptyDir":"host","sizing":"hotplug","memory":"2048","vCPUs":"1","overheadMemory":"0","overheadVCPUs":"0","hasGPU":"false","isRouted":"false","missesServices":"false","isOnCRIO":"true","pullsInGuest":"false","nydusHandler":"","needsOwnInitData":"false","isLocked":"false","hasPolicy":"no","allowsExec":"yes","hasImageSettings":"no","hasLogin":"no","namesBroker":"no"}]'
+  - expression: '[{"sharesFiles":"yes","refusesLostWrites":"true","emptyDir":"host","sizing":"hotplug","memory":"2048","vCPUs":"1","overheadMemory":"0","overheadVCPUs":"0","hasGPU":"false","isRouted":"false","missesServices":"false","isOnCRIO":"true","pullsInGuest":"false","nydusHandler":"","needsOwnInitData":"false","isLocked":"false","hasPolicy":"no","allowsExec":"yes","hasImageSettings":"no","hasLogin":"no","namesBroker":"no","summary":""}]'
     name: factsV1
   - expression: '{"kata-qemu":0}'
     name: places
