@@ -149,14 +149,23 @@ func TestAKubeconfigMayBeInPartsOrComeFromAPipe(t *testing.T) {
 	}
 
 	t.Setenv("KUBECONFIG", "absent")
-	reader, writer, err := os.Pipe()
-	d.must(err)
-	defer reader.Close()
-	_, err = writer.WriteString(strings.Replace(whole, "certificate-authority: ca.crt", "insecure-skip-tls-verify: true", 1))
-	d.must(err)
-	d.must(writer.Close())
-	if got := invoke(t, "", "ccruntime", "status", "--kubeconfig", fmt.Sprint("/dev/fd/", reader.Fd())); got != want {
+	piped := func() string {
+		reader, writer, err := os.Pipe()
+		d.must(err)
+		t.Cleanup(func() { d.must(reader.Close()) })
+		_, err = writer.WriteString(strings.Replace(whole, "certificate-authority: ca.crt", "insecure-skip-tls-verify: true", 1))
+		d.must(err)
+		d.must(writer.Close())
+		return fmt.Sprint("/dev/fd/", reader.Fd())
+	}
+	if got := invoke(t, "", "ccruntime", "status", "--kubeconfig", piped()); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
+	}
+
+	// This command needs the kubeconfig's namespace as well as its server.
+	got := invoke(t, "{kind: Pod, spec: {containers: [{name: a}]}}", "ccruntime", "check", "-f", "-", "--kubeconfig", piped(), "--token", "checking")
+	if calls := s.takeCalls(); !strings.Contains(calls, "Bearer checking") {
+		t.Errorf("the server got %q: %+v", calls, got)
 	}
 }
 
