@@ -52,7 +52,8 @@ func (r *request) commandsIn(pinned workload.Pod) []podrules.Command {
 func (r *request) summaryNotes(pod podrules.Pod) []string {
 	_, bringsInitData := r.Annotations[initdata.Annotation]
 	isBroken := bringsInitData && r.ownInitData == nil
-	if isBroken || pod.Unpacked == "" || pod.Unpacked == r.Annotations[podrules.SummaryAnnotation] {
+	isKnownAtAdmission := pod.Unpacked == pod.Class.Summary || pod.Unpacked == r.Annotations[podrules.SummaryAnnotation]
+	if isBroken || pod.Unpacked == "" || isKnownAtAdmission {
 		return nil
 	}
 	asAdmitted := pod
