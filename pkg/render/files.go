@@ -18,6 +18,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/admission"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/machineconfig"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/podpolicy"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/podrules"
@@ -145,7 +146,7 @@ func (j *job) podPolicy() ([]File, error) {
 	return files, errors.Join(refusalsErr, warningsErr)
 }
 
-func policyFiles(name string, bound podpolicy.Bound) ([]File, error) {
+func policyFiles(name string, bound admission.Bound) ([]File, error) {
 	withoutStatus := manifest[admissionv1.ValidatingAdmissionPolicySpec]{bound.Policy.TypeMeta, bound.Policy.ObjectMeta, bound.Policy.Spec}
 	policy, policyErr := yamlFiles("validatingadmissionpolicy", name, withoutStatus)
 	binding, bindingErr := yamlFiles("validatingadmissionpolicybinding", name, bound.Binding)

@@ -5,12 +5,14 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/admission"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
 )
 
 // keepAdmissionPolicy returns the steps, if any, that create or repair a policy and its binding.
 // Each annotation named in optional is removed, unless the wanted policy has it.
-func keepAdmissionPolicy(f *fleet.Fleet, policy *admissionv1.ValidatingAdmissionPolicy, binding *admissionv1.ValidatingAdmissionPolicyBinding, optional ...string) []fleet.Step {
+func keepAdmissionPolicy(f *fleet.Fleet, want admission.Bound, optional ...string) []fleet.Step {
+	policy, binding := want.Policy, want.Binding
 	setPolicy := func(stored *admissionv1.ValidatingAdmissionPolicy) {
 		stored.Spec = policy.Spec
 		for _, annotation := range optional {

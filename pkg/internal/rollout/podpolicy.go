@@ -9,6 +9,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/admission"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/podpolicy"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/podrules"
 	"github.com/ccruntime/ccruntime/pkg/internal/rollout/fleet"
@@ -151,7 +152,7 @@ func runsCRIO(m *fleet.Member) bool { return m.Selected && strings.HasPrefix(m.R
 // podPolicySteps makes the policies and their bindings cover some classes, and deletes them if there are none.
 // It takes over exported policies, whose names only this CcRuntime can have.
 func podPolicySteps(f *fleet.Fleet, classes podpolicy.Classes, offeredWith string) (steps []fleet.Step) {
-	for _, want := range []podpolicy.Bound{podpolicy.Refusals(f.Runtime.Name, classes), podpolicy.Warnings(f.Runtime.Name, classes)} {
+	for _, want := range []admission.Bound{podpolicy.Refusals(f.Runtime.Name, classes), podpolicy.Warnings(f.Runtime.Name, classes)} {
 		if len(classes) == 0 {
 			steps = append(steps, dropAdmissionPolicy(f, want.Policy.Name)...)
 			continue
@@ -159,7 +160,7 @@ func podPolicySteps(f *fleet.Fleet, classes podpolicy.Classes, offeredWith strin
 		if offeredWith != "" {
 			fleet.SetAnnotation(want.Policy, offeredWithAnnotation, offeredWith)
 		}
-		steps = append(steps, keepAdmissionPolicy(f, want.Policy, want.Binding, offeredWithAnnotation)...)
+		steps = append(steps, keepAdmissionPolicy(f, want, offeredWithAnnotation)...)
 	}
 	return steps
 }

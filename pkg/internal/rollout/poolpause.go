@@ -15,10 +15,10 @@ func withPoolPause(f *fleet.Fleet, plan Plan) Plan {
 	if !f.AdmissionPolicyAPI {
 		return plan
 	}
-	policy, binding := objects.PausePolicy(f.Runtime.Name)
-	steps := dropAdmissionPolicy(f, policy.Name)
+	want := objects.PausePolicy(f.Runtime.Name)
+	steps := dropAdmissionPolicy(f, want.Policy.Name)
 	if pool := fleet.Find(f.Pools, names.Pool(f.Runtime.Name)); pool != nil && f.Owns(pool) && !f.Deleting {
-		steps = keepAdmissionPolicy(f, policy, binding)
+		steps = keepAdmissionPolicy(f, want)
 	}
 	plan.Guards = slices.Concat(plan.Guards, steps)
 	return plan

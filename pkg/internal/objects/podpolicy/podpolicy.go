@@ -12,6 +12,7 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/api/v1beta1"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/names"
+	"github.com/ccruntime/ccruntime/pkg/internal/objects/admission"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/podrules"
 )
 
@@ -26,18 +27,12 @@ func WarningsName(ccRuntime string) string {
 	return "ccruntime-" + names.Owner(ccRuntime) + "-warnings"
 }
 
-// Bound is a policy, with the binding that puts it in force. Both spell out the API server's defaults, so that they equal the stored ones.
-type Bound struct {
-	Policy  *admissionv1.ValidatingAdmissionPolicy
-	Binding *admissionv1.ValidatingAdmissionPolicyBinding
-}
-
 // Refusals returns the policy that refuses pods. It includes updates, also through the
 // status, because each new sandbox of a pod gets its latest annotations.
-func Refusals(ccRuntime string, classes Classes) Bound {
-	return bound(Name(ccRuntime), admissionv1.Deny, admissionv1.ValidatingAdmissionPolicySpec{
+func Refusals(ccRuntime string, classes Classes) admission.Bound {
+	return admission.Bind(Name(ccRuntime), admissionv1.Deny, admissionv1.ValidatingAdmissionPolicySpec{
 		FailurePolicy:    new(admissionv1.Fail),
-		MatchConstraints: matching(metav1.LabelSelector{}, writesTo("", createAndUpdate, "pods", "pods/status")),
+		MatchConstraints: admission.Matching(metav1.LabelSelector{}, writesTo("", createAndUpdate, "pods", "pods/status")),
 		MatchConditions: []admissionv1.MatchCondition{
 			hasOneOf(podClass, classes),
 			{Name: "sets-annotations", Expression: `oldObject == null || object.metadata.?annotations != oldObject.metadata.?annotations`},
@@ -48,11 +43,11 @@ func Refusals(ccRuntime string, classes Classes) Bound {
 }
 
 // Warnings returns the policy that warns. It never stands in the way, so it also lets through what it cannot evaluate.
-func Warnings(ccRuntime string, classes Classes) Bound {
+func Warnings(ccRuntime string, classes Classes) admission.Bound {
 	notOurs := metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: v1beta1.LabelTask, Operator: metav1.LabelSelectorOpDoesNotExist}}}
-	return bound(WarningsName(ccRuntime), admissionv1.Warn, admissionv1.ValidatingAdmissionPolicySpec{
+	return admission.Bind(WarningsName(ccRuntime), admissionv1.Warn, admissionv1.ValidatingAdmissionPolicySpec{
 		FailurePolicy: new(admissionv1.Ignore),
-		MatchConstraints: matching(notOurs,
+		MatchConstraints: admission.Matching(notOurs,
 			writesTo("", []admissionv1.OperationType{admissionv1.Create}, "pods"),
 			writesTo("", createAndUpdate, "replicationcontrollers"),
 			writesTo("apps", createAndUpdate, "daemonsets", "deployments", "replicasets", "statefulsets"),
@@ -114,28 +109,7 @@ func hasOneOf(condition string, classes Classes) admissionv1.MatchCondition {
 	return admissionv1.MatchCondition{Name: "has-one-of-the-classes", Expression: condition + podrules.Literal(slices.Sorted(maps.Keys(classes)))}
 }
 
-func bound(name string, action admissionv1.ValidationAction, spec admissionv1.ValidatingAdmissionPolicySpec) Bound {
-	return Bound{
-		&admissionv1.ValidatingAdmissionPolicy{TypeMeta: typeMeta("ValidatingAdmissionPolicy"), ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec},
-		&admissionv1.ValidatingAdmissionPolicyBinding{
-			TypeMeta:   typeMeta("ValidatingAdmissionPolicyBinding"),
-			ObjectMeta: metav1.ObjectMeta{Name: name},
-			Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: name, ValidationActions: []admissionv1.ValidationAction{action}},
-		},
-	}
-}
-
-func typeMeta(kind string) metav1.TypeMeta {
-	return metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: kind}
-}
-
 var createAndUpdate = []admissionv1.OperationType{admissionv1.Create, admissionv1.Update}
-
-func matching(objects metav1.LabelSelector, rules ...admissionv1.NamedRuleWithOperations) *admissionv1.MatchResources {
-	return &admissionv1.MatchResources{
-		MatchPolicy: new(admissionv1.Equivalent), NamespaceSelector: &metav1.LabelSelector{}, ObjectSelector: &objects, ResourceRules: rules,
-	}
-}
 
 func writesTo(group string, operations []admissionv1.OperationType, resources ...string) admissionv1.NamedRuleWithOperations {
 	return admissionv1.NamedRuleWithOperations{RuleWithOperations: admissionv1.RuleWithOperations{

@@ -97,7 +97,8 @@ func pauseWarnings(t *transition, nodes []node) []string {
 	if len(shared) == 0 {
 		return nil
 	}
-	return []string{"spec.openshift.paused pauses only a pool that the operator has made. To hold pool " + phrase.Some(shared) + ", run " + pauseCommand(shared[0], true)}
+	fix := "To hold pool " + phrase.Some(shared) + ", run " + pauseCommand(shared[0], true)
+	return []string{"spec.openshift.paused pauses only a pool that the operator has made. " + fix}
 }
 
 // OwnPause returns nil unless we keep our pool paused. It then says why, and what that holds back.
