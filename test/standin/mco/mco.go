@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"maps"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
@@ -90,7 +89,10 @@ type MCO struct {
 	machines        Machines
 	options         Options
 	renders, rounds sim.Queue
-	rendersHeld     atomic.Bool
+
+	// rendering is locked for the whole of a render, and guards rendersHeld.
+	rendering   sync.Mutex
+	rendersHeld bool
 
 	mu           sync.Mutex
 	daemons      map[string]*daemon
@@ -202,10 +204,17 @@ func (m *MCO) FailDrain(node, message string) {
 }
 
 // HoldRendering stretches the render controller's delay until the returned function is called.
+// It waits for a render that has begun, which could otherwise see the caller's next edit.
 func (m *MCO) HoldRendering() (release func()) {
-	m.rendersHeld.Store(true)
+	m.setRendersHeld(true)
 	return func() {
-		m.rendersHeld.Store(false)
+		m.setRendersHeld(false)
 		m.scheduleRender()
 	}
+}
+
+func (m *MCO) setRendersHeld(held bool) {
+	m.rendering.Lock()
+	defer m.rendering.Unlock()
+	m.rendersHeld = held
 }

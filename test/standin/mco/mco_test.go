@@ -74,11 +74,15 @@ func (r rig) annotation(name, key string) string {
 	return node.Annotations[key]
 }
 
-// condition returns the message of a pool's condition, and whether it is True.
-func (r rig) condition(name string, kind mcfgv1.MachineConfigPoolConditionType) (string, bool) {
+func (r rig) status(name string) mcfgv1.MachineConfigPoolStatus {
 	pool := &mcfgv1.MachineConfigPool{}
 	r.must(r.Client.Get(r.Context(), client.ObjectKey{Name: name}, pool))
-	for _, condition := range pool.Status.Conditions {
+	return pool.Status
+}
+
+// condition returns the message of a pool's condition, and whether it is True.
+func (r rig) condition(name string, kind mcfgv1.MachineConfigPoolConditionType) (string, bool) {
+	for _, condition := range r.status(name).Conditions {
 		if condition.Type == kind {
 			return condition.Message, condition.Status == corev1.ConditionTrue
 		}
@@ -119,7 +123,6 @@ var cases = map[string]func(rig){
 		r.expectReboots(map[string]int{"worker-0": 1, "worker-1": 1})
 	},
 	"a pool still shows Updated just after an edit": func(r rig) {
-		r.awaitCondition(mco.Worker, mcfgv1.MachineConfigPoolUpdated, "")
 		release := r.MCO.HoldRendering()
 		r.create(motd("50-motd", mco.Worker, "hello"))
 		if _, updated := r.condition(mco.Worker, mcfgv1.MachineConfigPoolUpdated); !updated {
@@ -196,22 +199,34 @@ var cases = map[string]func(rig){
 	},
 }
 
+// simulate runs a case on two workers and a master, once the MCO is idle.
+func simulate(t *testing.T, plane *controlplane.ControlPlane, pace mco.Options, run func(rig)) {
+	c, err := cluster.Simulate(t.Context(), plane, cluster.Options{MCO: pace})
+	r := rig{t, c}
+	r.must(err)
+	defer func() {
+		c.StopStandIns()
+		r.must(cluster.Wipe(t.Context(), plane))
+	}()
+	r.must(c.Join(t.Context(), append(cluster.Workers(2), cluster.Node("master-0", mco.Master, mco.Worker))...))
+	r.settle()
+	run(r)
+}
+
 func TestStandInFollowsTheRealRules(t *testing.T) {
 	plane, err := controlplane.Start(t.Context(), controlplane.Options{OpenShift: true})
 	rig{T: t}.must(err)
 	defer plane.Stop()
 	for name, run := range cases {
 		t.Run(name, func(t *testing.T) {
-			c, err := cluster.Simulate(t.Context(), plane, cluster.Options{MCO: mco.Options{RenderDelay: time.Millisecond, NodeDelay: time.Millisecond}})
-			r := rig{t, c}
-			r.must(err)
-			defer func() {
-				c.StopStandIns()
-				r.must(cluster.Wipe(t.Context(), plane))
-			}()
-			r.must(c.Join(t.Context(), append(cluster.Workers(2), cluster.Node("master-0", mco.Master, mco.Worker))...))
-			r.settle()
-			run(r)
+			simulate(t, plane, mco.Options{RenderDelay: time.Millisecond, NodeDelay: time.Millisecond}, run)
 		})
 	}
+	t.Run("a slow MCO is idle only when a pool's status has caught up with its nodes", func(t *testing.T) {
+		simulate(t, plane, mco.Options{RenderDelay: time.Millisecond, NodeDelay: 500 * time.Millisecond}, func(r rig) {
+			if status := r.status(mco.Worker); status.ReadyMachineCount != 2 {
+				r.Errorf("%d of %d workers are ready, want both", status.ReadyMachineCount, status.MachineCount)
+			}
+		})
+	})
 }

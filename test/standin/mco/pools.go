@@ -119,9 +119,7 @@ func (m *MCO) daemonFor(node *corev1.Node, poolName string, pools []mcfgv1.Machi
 
 func retarget(pool *mcfgv1.MachineConfigPool, members []member) {
 	// With layering, a node waits for the image as well as for the rendered MachineConfig.
-	if slices.ContainsFunc(pool.Status.Conditions, func(c mcfgv1.MachineConfigPoolCondition) bool {
-		return c.Type == mcfgv1.MachineConfigPoolImageBuildDegraded && c.Status == corev1.ConditionTrue
-	}) {
+	if hasCondition(pool, mcfgv1.MachineConfigPoolImageBuildDegraded) {
 		return
 	}
 	target := pool.Spec.Configuration.Name
@@ -175,6 +173,12 @@ func setStatus(pool *mcfgv1.MachineConfigPool, members []member, renderError str
 	setCondition(status, mcfgv1.MachineConfigPoolDegraded, len(reports) > 0 || renderError != "", "")
 }
 
+func hasCondition(pool *mcfgv1.MachineConfigPool, kind mcfgv1.MachineConfigPoolConditionType) bool {
+	return slices.ContainsFunc(pool.Status.Conditions, func(c mcfgv1.MachineConfigPoolCondition) bool {
+		return c.Type == kind && c.Status == corev1.ConditionTrue
+	})
+}
+
 func setCondition(status *mcfgv1.MachineConfigPoolStatus, kind mcfgv1.MachineConfigPoolConditionType, holds bool, message string) {
 	condition := mcfgv1.MachineConfigPoolCondition{Type: kind, Status: corev1.ConditionFalse, Message: message, LastTransitionTime: metav1.Now()}
 	if holds {
@@ -189,40 +193,4 @@ func setCondition(status *mcfgv1.MachineConfigPoolStatus, kind mcfgv1.MachineCon
 		}
 	}
 	status.Conditions = append(status.Conditions, condition)
-}
-
-// Idle reports whether the MCO would do nothing more if the API stayed as it
-// is now. A pool that is paused, or has a node that is degraded or not ready, is
-// idle once none of its nodes is at work.
-func (m *MCO) Idle(ctx context.Context) (bool, error) {
-	var pools mcfgv1.MachineConfigPoolList
-	var configs mcfgv1.MachineConfigList
-	var nodes corev1.NodeList
-	api := m.world.Client
-	if err := errors.Join(api.List(ctx, &configs), api.List(ctx, &pools), api.List(ctx, &nodes)); err != nil {
-		return false, err
-	}
-	targets := map[string]string{}
-	for _, pool := range pools.Items {
-		_, target, err := render(&pool, configs.Items)
-		if err == nil && (target.Name != pool.Spec.Configuration.Name || pool.Status.ObservedGeneration != pool.Generation) {
-			return false, nil
-		}
-		if !pool.Spec.Paused {
-			targets[pool.Name] = pool.Spec.Configuration.Name
-		}
-	}
-	for _, node := range nodes.Items {
-		if !isReady(&node) || node.Annotations[State] == Degraded {
-			delete(targets, m.poolOf(&node, pools.Items))
-		}
-	}
-	for _, node := range nodes.Items {
-		pool, state, current := m.poolOf(&node, pools.Items), node.Annotations[State], node.Annotations[CurrentConfig]
-		atWork := state != Done || current != node.Annotations[DesiredConfig]
-		if pool != "" && state != Degraded && (atWork || targets[pool] != "" && targets[pool] != current) {
-			return false, nil
-		}
-	}
-	return true, nil
 }

@@ -52,7 +52,9 @@ func render(pool *mcfgv1.MachineConfigPool, all []mcfgv1.MachineConfig) (*mcfgv1
 }
 
 func (m *MCO) renderPools(ctx context.Context) error {
-	if m.rendersHeld.Load() {
+	m.rendering.Lock()
+	defer m.rendering.Unlock()
+	if m.rendersHeld {
 		return nil
 	}
 	var pools mcfgv1.MachineConfigPoolList
