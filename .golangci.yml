@@ -117,7 +117,6 @@ linters:
             - github.com/ccruntime/ccruntime/pkg/internal/text
             - github.com/ccruntime/ccruntime/pkg/internal/config
             - github.com/ccruntime/ccruntime/pkg/internal/spec
-            - github.com/ccruntime/ccruntime/pkg/internal/objects/podrules
             - github.com/ccruntime/ccruntime/pkg/internal/node/payload
             - github.com/ccruntime/ccruntime/pkg/internal/tools
             - github.com/ccruntime/ccruntime/pkg/internal/secrets

@@ -74,6 +74,15 @@ func TestThePoliciesAndCheckAgreeOnTheInitDataThatTheCLIWrites(t *testing.T) {
 			replaced, err := s.Ccruntime(s.Context(), protected, "initdata", "-f", runtime, "--add-to", "-", "--overwrite")
 			s.must(err)
 			expect("replaced initdata", replaced, tt.added...)
+
+			// An edited document is not the one that the policy knows.
+			document, err := s.Ccruntime(s.Context(), "", "initdata", "-f", runtime)
+			s.must(err)
+			podFile := filepath.Join(t.TempDir(), "pod.yaml")
+			s.must(os.WriteFile(podFile, []byte(pod), 0o600))
+			edited, err := s.Ccruntime(s.Context(), document+"# edited\n", "initdata", "-f", "-", "--add-to", podFile)
+			s.must(err)
+			expect("initdata from a TOML file", edited, tt.added...)
 		})
 	}
 }

@@ -9,13 +9,13 @@ import (
 
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/nodespec"
-	"github.com/ccruntime/ccruntime/pkg/internal/objects/podrules"
 	"github.com/ccruntime/ccruntime/pkg/internal/secrets/seal"
 	"github.com/ccruntime/ccruntime/pkg/internal/secrets/workload"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/resolve"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/manifestedit"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/mirror"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/podsummary"
 )
 
 // Registry says what an image holds.
@@ -82,11 +82,7 @@ func Manifest(ctx context.Context, data []byte, options Options) (Result, error)
 	if err := errors.Join(j.problems...); err != nil {
 		return Result{}, err
 	}
-	edited, err := manifestedit.Apply(manifest, j.summaries)
-	if err != nil {
-		return Result{}, err
-	}
-	edited, err = manifestedit.Apply(edited, j.changes)
+	edited, err := manifestedit.Apply(manifest, j.summaries, j.changes)
 	j.Manifest, j.Warnings = edited.Data, append(j.Warnings, edited.Warnings...)
 	return j.Result, err
 }
@@ -142,17 +138,9 @@ func (j *job) protect(ctx context.Context, pod input.Pod, object input.Object, c
 	if pod.IsCustom {
 		p.warn("its guest will refuse any container, variable, argument or mount that the controller of a %s adds: start one pod before you rely on it", pod.Kind)
 	}
-	j.annotate(pod, document)
+	j.changes = append(j.changes, manifestedit.Annotation(pod, initdata.Annotation, initdata.Encode(document.Text)))
+	j.summaries = append(j.summaries, podsummary.Change(pod, document))
 	j.Notes = append(j.Notes, noteOn(pod, document, described))
-}
-
-// annotate gives a pod its initdata, and the summary by which the API server knows what that holds.
-func (j *job) annotate(pod input.Pod, document initdata.Document) {
-	encoded, described := initdata.Encode(document.Text), podrules.InitDataOf(document)
-	described.AllowsExec = podrules.No
-	summary := described.Summary(map[string]string{initdata.Annotation: encoded}, podrules.CommandsOf(pod.Spec)...)
-	j.changes = append(j.changes, manifestedit.Annotation(pod, initdata.Annotation, encoded))
-	j.summaries = append(j.summaries, manifestedit.Annotation(pod, podrules.SummaryAnnotation, summary))
 }
 
 func noteOn(pod input.Pod, document initdata.Document, described workload.Pod) string {

@@ -10,6 +10,7 @@ import (
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 	"github.com/ccruntime/ccruntime/pkg/internal/spec/input"
 	"github.com/ccruntime/ccruntime/pkg/internal/tools/manifestedit"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/podsummary"
 )
 
 // AddTo returns a manifest whose pods of confidential classes have the initdata, and a line about each pod.
@@ -23,7 +24,7 @@ func (s Source) AddTo(data []byte, overwrite bool) (edited input.Manifest, notes
 		return edited, nil, manifest.WithWarnings(errors.New("no pod has a confidential class: set runtimeClassName to " + s.classAdvice()))
 	}
 	annotation, digest := initdata.Encode(s.Text), s.Digest()
-	var changes []manifestedit.Change
+	var summaries, changes []manifestedit.Change
 	var byHand []string
 	hasAny := false
 	for _, pod := range manifest.Pods {
@@ -43,12 +44,16 @@ func (s Source) AddTo(data []byte, overwrite bool) (edited input.Manifest, notes
 		default:
 			notes, hasAny = append(notes, pod.Title()+" gets the initdata "+digest), true
 			changes = append(changes, manifestedit.Annotation(pod, initdata.Annotation, annotation))
+			// The API server knows a CcRuntime's own initdata with no summary.
+			if s.Runtime == nil {
+				summaries = append(summaries, podsummary.Change(pod, s.Document))
+			}
 		}
 	}
 	if !hasAny {
 		return edited, nil, errors.New(strings.Join(byHand, "\n"))
 	}
-	edited, err = manifestedit.Apply(manifest, changes)
+	edited, err = manifestedit.Apply(manifest, summaries, changes)
 	edited.Warnings = append(edited.Warnings, byHand...)
 	return edited, notes, err
 }

@@ -49,12 +49,25 @@ type edit struct {
 
 var errByHand = errors.New("the file cannot be edited without changing something else too, as when a part is shared through a YAML anchor: write that part out")
 
-// Apply returns the manifest with the changes, no two of which may make the same mapping. One in UTF-16 comes back as UTF-8.
-func Apply(manifest input.Manifest, changes []Change) (input.Manifest, error) {
-	text, err := asUTF8(manifest.Data)
-	if err != nil {
+// Apply returns the manifest after each round of changes. Two changes that make the same mapping need a round each.
+// A manifest in UTF-16 comes back as UTF-8.
+func Apply(manifest input.Manifest, rounds ...[]Change) (_ input.Manifest, err error) {
+	if manifest.Data, err = asUTF8(manifest.Data); err != nil {
 		return input.Manifest{}, err
 	}
+	for _, changes := range rounds {
+		if manifest, err = applyRound(manifest, changes); err != nil {
+			return input.Manifest{}, err
+		}
+	}
+	return manifest, nil
+}
+
+func applyRound(manifest input.Manifest, changes []Change) (input.Manifest, error) {
+	if len(changes) == 0 {
+		return manifest, nil
+	}
+	text := string(manifest.Data)
 	editor, err := editorFor(text)
 	if err != nil {
 		return input.Manifest{}, err
@@ -80,12 +93,11 @@ func Apply(manifest input.Manifest, changes []Change) (input.Manifest, error) {
 }
 
 // asUTF8 keeps the line ends and the byte order mark of a file that is UTF-8 already.
-func asUTF8(data []byte) (string, error) {
+func asUTF8(data []byte) ([]byte, error) {
 	if utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
-		return string(data), nil
+		return data, nil
 	}
-	text, err := input.Text(data)
-	return string(text), err
+	return input.Text(data)
 }
 
 const byteOrderMark = "\uFEFF"

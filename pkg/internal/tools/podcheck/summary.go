@@ -1,51 +1,27 @@
 package podcheck
 
 import (
-	"encoding/base64"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/objects/podrules"
-	"github.com/ccruntime/ccruntime/pkg/internal/secrets/workload"
+	"github.com/ccruntime/ccruntime/pkg/internal/tools/podsummary"
 )
 
-// unpack sums up what the API server cannot read: the initdata and the agent policy that a pod brings. It is empty if the pod brings neither.
+// unpack sums up the initdata and the agent policy that a pod brings. It is empty if the pod brings neither.
 func (r *request) unpack(class podrules.Class) (summary string) {
 	_, bringsInitData := r.Annotations[initdata.Annotation]
-	encodedPolicy, bringsPolicy := r.Annotations[podrules.PolicyAnnotation]
-	described := class.InitData
+	_, bringsPolicy := r.Annotations[podrules.PolicyAnnotation]
 	switch {
 	case r.ownInitData != nil:
-		described = podrules.InitDataOf(*r.ownInitData)
+		return podsummary.Of(r.PodTemplateSpec, *r.ownInitData)
 	case bringsInitData:
-		described = podrules.UnknownInitData
-	case !bringsPolicy:
-		return ""
+		return podsummary.Given(r.PodTemplateSpec, podrules.UnknownInitData)
+	case bringsPolicy:
+		return podsummary.Given(r.PodTemplateSpec, class.InitData)
 	}
-	if bringsPolicy {
-		rego, _ := base64.StdEncoding.DecodeString(encodedPolicy) // What is not a policy answers Unknown.
-		described.AllowsExec = podrules.AnswerOf(initdata.ExecUnder(string(rego)))
-		return described.Summary(r.Annotations)
-	}
-	if pinned, isProtected := workload.Of(valueOf(r.ownInitData)); isProtected {
-		described.AllowsExec = No
-		return described.Summary(r.Annotations, r.commandsIn(pinned)...)
-	}
-	return described.Summary(r.Annotations)
-}
-
-// commandsIn returns those of the pod's probes and hooks that the policy from `ccruntime protect` has.
-func (r *request) commandsIn(pinned workload.Pod) []podrules.Command {
-	// The policy has the values of the variables in a command.
-	isSameWord := func(given, allowed string) bool { return given == allowed || strings.Contains(given, "$") }
-	return slices.DeleteFunc(podrules.CommandsOf(r.Spec), func(command podrules.Command) bool {
-		isSame := func(allowed []string) bool { return slices.EqualFunc(command.Words, allowed, isSameWord) }
-		return !slices.ContainsFunc(pinned.Containers, func(c workload.Container) bool {
-			return c.Name == command.Container && slices.ContainsFunc(c.Commands, isSame)
-		})
-	})
+	return ""
 }
 
 // summaryNotes offer the summary to a pod of which the API server would otherwise say something else.
