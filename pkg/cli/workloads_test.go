@@ -141,6 +141,14 @@ func TestProtectRefusesAPodThatTheFileDoesNotShowWhole(t *testing.T) {
 	}
 }
 
+func TestProtectRefusesTooManyWorkloadsBeforeItWorksOnAny(t *testing.T) {
+	d := newDesk(t)
+	d.withApp("https://kbs.example.com", appImage)
+	// Work on a pod would first meet this image, which has no valid name.
+	d.write("app.yaml", strings.Repeat("{apiVersion: v1, kind: Pod, spec: {runtimeClassName: kata-secret, containers: [{image: A}]}}\n---\n", 4000))
+	d.run(1, "the initdata of 4000 workloads would take over 64 MiB, which is the limit for a manifest: split the file", protectApp)
+}
+
 // Allocated bytes stand for the time, which a busy machine would blur.
 func TestTenTimesTheInputTakesTenTimesTheWork(t *testing.T) {
 	d := newGrantDesk(t)

@@ -66,6 +66,9 @@ func Manifest(ctx context.Context, data []byte, options Options) (Result, error)
 	if err != nil {
 		return Result{}, err
 	}
+	if err := j.checkRoomFor(manifest.Pods); err != nil {
+		return Result{}, err
+	}
 	var others []input.Pod
 	for _, pod := range manifest.Pods {
 		if class, isConfidential := j.classOf(pod); isConfidential {
@@ -85,6 +88,22 @@ func Manifest(ctx context.Context, data []byte, options Options) (Result, error)
 	edited, err := manifestedit.Apply(manifest, j.summaries, j.changes)
 	j.Manifest, j.Warnings = edited.Data, append(j.Warnings, edited.Warnings...)
 	return j.Result, err
+}
+
+// checkRoomFor spares the minutes of work on a result that would be too large to read back.
+func (j *job) checkRoomFor(pods []input.Pod) error {
+	count := 0
+	for _, pod := range pods {
+		if _, isConfidential := j.classOf(pod); isConfidential {
+			count++
+		}
+	}
+	smallest := initdata.Encode(workload.Pod{}.InitData(j.Runtime.Attestation.InitData).Text)
+	if count*len(smallest) > input.MaxManifestBytes {
+		return fmt.Errorf("the initdata of %d workloads would take over %d MiB, which is the limit for a manifest: split the file",
+			count, input.MaxManifestBytes>>20)
+	}
+	return nil
 }
 
 func (j *job) classOf(pod input.Pod) (class nodespec.Class, isConfidential bool) {

@@ -6,6 +6,9 @@ import (
 	"io"
 )
 
+// MaxManifestBytes bounds a file that may hold workloads.
+const MaxManifestBytes = 64 << 20
+
 // limits bound the time and the memory that one input takes.
 type limits struct{ bytes, values, documents int }
 
@@ -13,7 +16,7 @@ var (
 	// usual is far above what a file with a CcRuntime needs. It also bounds what YAML aliases add to any file.
 	usual = limits{bytes: 4 << 20, values: 200_000, documents: 1000}
 	// ofManifests has room for the workloads of a whole cluster, each with its initdata.
-	ofManifests = limits{bytes: 64 << 20, values: 4_000_000, documents: 50_000}
+	ofManifests = limits{bytes: MaxManifestBytes, values: 4_000_000, documents: 50_000}
 )
 
 const (
