@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/ccruntime/ccruntime/pkg/internal/config/initdata"
 	"github.com/ccruntime/ccruntime/pkg/internal/model/kata"
 )
@@ -61,31 +59,6 @@ func InitDataOf(document initdata.Document) InitData {
 type Command struct {
 	Container string
 	Words     []string
-}
-
-// CommandsOf lists those of all of a pod's containers.
-func CommandsOf(spec corev1.PodSpec) (commands []Command) {
-	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
-		var actions []*corev1.ExecAction
-		for _, probe := range []*corev1.Probe{container.StartupProbe, container.LivenessProbe, container.ReadinessProbe} {
-			if probe != nil {
-				actions = append(actions, probe.Exec)
-			}
-		}
-		if hooks := container.Lifecycle; hooks != nil {
-			for _, hook := range []*corev1.LifecycleHandler{hooks.PostStart, hooks.PreStop} {
-				if hook != nil {
-					actions = append(actions, hook.Exec)
-				}
-			}
-		}
-		for _, action := range actions {
-			if action != nil {
-				commands = append(commands, Command{container.Name, action.Command})
-			}
-		}
-	}
-	return commands
 }
 
 // Summary is the value of SummaryAnnotation for a pod with some annotations. It repeats the ends of

@@ -157,8 +157,9 @@ func (j *job) protect(ctx context.Context, pod input.Pod, object input.Object, c
 	if pod.IsCustom {
 		p.warn("its guest will refuse any container, variable, argument or mount that the controller of a %s adds: start one pod before you rely on it", pod.Kind)
 	}
-	j.changes = append(j.changes, manifestedit.Annotation(pod, initdata.Annotation, initdata.Encode(document.Text)))
-	j.summaries = append(j.summaries, podsummary.Change(pod, document))
+	encoded := initdata.Encode(document.Text)
+	j.changes = append(j.changes, manifestedit.Annotation(pod, initdata.Annotation, encoded))
+	j.summaries = append(j.summaries, podsummary.Change(pod, document, encoded))
 	j.Notes = append(j.Notes, noteOn(pod, document, described))
 }
 

@@ -46,7 +46,7 @@ func (s Source) AddTo(data []byte, overwrite bool) (edited input.Manifest, notes
 			changes = append(changes, manifestedit.Annotation(pod, initdata.Annotation, annotation))
 			// The API server knows a CcRuntime's own initdata with no summary.
 			if s.Runtime == nil {
-				summaries = append(summaries, podsummary.Change(pod, s.Document))
+				summaries = append(summaries, podsummary.Change(pod, s.Document, annotation))
 			}
 		}
 	}

@@ -36,12 +36,12 @@ func Given(pod corev1.PodTemplateSpec, described podrules.InitData) string {
 	return described.Summary(pod.Annotations)
 }
 
-// Change annotates a pod with the summary of a document that it is about to get.
-func Change(pod input.Pod, document initdata.Document) manifestedit.Change {
+// Change annotates a pod with the summary of a document that it is about to get, in the encoded form.
+func Change(pod input.Pod, document initdata.Document, encoded string) manifestedit.Change {
 	future := pod.PodTemplateSpec
 	future.Annotations = map[string]string{}
 	maps.Copy(future.Annotations, pod.Annotations)
-	future.Annotations[initdata.Annotation] = initdata.Encode(document.Text)
+	future.Annotations[initdata.Annotation] = encoded
 	return manifestedit.Annotation(pod, podrules.SummaryAnnotation, Of(future, document))
 }
 
@@ -49,10 +49,35 @@ func Change(pod input.Pod, document initdata.Document) manifestedit.Change {
 func commandsIn(pinned workload.Pod, spec corev1.PodSpec) []podrules.Command {
 	// The policy has the values of the variables in a command.
 	isSameWord := func(given, allowed string) bool { return given == allowed || strings.Contains(given, "$") }
-	return slices.DeleteFunc(podrules.CommandsOf(spec), func(command podrules.Command) bool {
+	return slices.DeleteFunc(commandsOf(spec), func(command podrules.Command) bool {
 		isSame := func(allowed []string) bool { return slices.EqualFunc(command.Words, allowed, isSameWord) }
 		return !slices.ContainsFunc(pinned.Containers, func(c workload.Container) bool {
 			return c.Name == command.Container && slices.ContainsFunc(c.Commands, isSame)
 		})
 	})
+}
+
+// commandsOf lists what the probes and hooks of a pod's containers run.
+func commandsOf(spec corev1.PodSpec) (commands []podrules.Command) {
+	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+		var actions []*corev1.ExecAction
+		for _, probe := range []*corev1.Probe{container.StartupProbe, container.LivenessProbe, container.ReadinessProbe} {
+			if probe != nil {
+				actions = append(actions, probe.Exec)
+			}
+		}
+		if hooks := container.Lifecycle; hooks != nil {
+			for _, hook := range []*corev1.LifecycleHandler{hooks.PostStart, hooks.PreStop} {
+				if hook != nil {
+					actions = append(actions, hook.Exec)
+				}
+			}
+		}
+		for _, action := range actions {
+			if action != nil {
+				commands = append(commands, podrules.Command{Container: container.Name, Words: action.Command})
+			}
+		}
+	}
+	return commands
 }
